@@ -1,0 +1,113 @@
+//! Machine functions, their blocks and the tables that operands refer to.
+
+use crate::{Constant, Instruction, Name, Type};
+
+/// An index into [`Function::blocks`]: the block's place in the layout, whatever number the file gave it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(pub u32);
+
+/// An index into [`Function::vregs`], whatever number or name the file gave the register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VReg(pub u32);
+
+/// An index into [`Function::stack`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StackId(pub u32);
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Function {
+    pub name: Name,
+    /// The line of `name:`, counted from 1.
+    pub line: u32,
+    pub legalized: bool,
+    pub reg_bank_selected: bool,
+    pub selected: bool,
+    pub failed_isel: bool,
+    pub tracks_reg_liveness: bool,
+    /// In the order in which llc's parser numbers them: the `registers:` table, `liveins:`, then first mention.
+    pub vregs: Vec<VRegInfo>,
+    /// Physical registers that are live on entry, each with the virtual register that stands for it, if any.
+    pub live_ins: Vec<(Name, Option<VReg>)>,
+    /// The objects of `fixedStack:`, then those of `stack:`.
+    pub stack: Vec<StackObject>,
+    pub constants: Vec<PoolEntry>,
+    pub jump_tables: Vec<JumpTable>,
+    pub blocks: Vec<Block>,
+}
+
+impl Function {
+    pub fn block(&self, id: BlockId) -> &Block {
+        &self.blocks[id.0 as usize]
+    }
+
+    pub fn vreg(&self, id: VReg) -> &VRegInfo {
+        &self.vregs[id.0 as usize]
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct VRegInfo {
+    /// What follows `%` in the file: a number or a name.
+    pub name: Name,
+    /// The register class or bank. `None` for `_`.
+    pub class: Option<Name>,
+    pub ty: Option<Type>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Block {
+    /// The `N` of `bb.N`.
+    pub number: u32,
+    /// The IR block's name, as in `bb.1.entry`.
+    pub name: Option<Name>,
+    pub address_taken: bool,
+    pub landing_pad: bool,
+    /// As listed, or as llc infers them where the list is left out.
+    pub successors: Vec<BlockId>,
+    /// Physical registers, without `$`.
+    pub live_ins: Vec<Name>,
+    /// A bundle appears as its header and then its members.
+    pub instructions: Vec<Instruction>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct StackObject {
+    /// The `N` of `%stack.N` or `%fixed-stack.N`.
+    pub number: u32,
+    pub name: Option<Name>,
+    pub fixed: bool,
+    pub spill_slot: bool,
+    pub variable_sized: bool,
+    pub immutable: bool,
+    pub offset: i64,
+    pub size: u64,
+    pub alignment: u64,
+    /// `None` for the default stack.
+    pub stack_id: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PoolEntry {
+    /// The `N` of `%const.N`.
+    pub number: u32,
+    /// `None` for a target-specific entry or an expression that has no [`Constant`].
+    pub value: Option<Constant>,
+    pub alignment: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct JumpTable {
+    /// The `N` of `%jump-table.N`.
+    pub number: u32,
+    pub blocks: Vec<BlockId>,
+}

@@ -1,0 +1,75 @@
+//! What the embedded LLVM IR module says about the target and its globals.
+
+use std::collections::BTreeMap;
+
+use crate::Name;
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Module {
+    pub triple: Option<String>,
+    pub data_layout: DataLayout,
+    /// Variables, functions and aliases, by their unquoted names without `@`.
+    pub globals: BTreeMap<Name, Global>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct DataLayout {
+    pub big_endian: bool,
+    /// Pointer sizes in bits, for the address spaces that state one.
+    pub pointer_bits: BTreeMap<u32, u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Global {
+    pub kind: GlobalKind,
+    pub address_space: u32,
+    /// The size in bytes of a variable whose type has one.
+    pub size: Option<u64>,
+    /// The stated alignment, or else that of a variable's type. 1 if nothing is known.
+    pub alignment: u64,
+    pub thread_local: bool,
+    /// `extern_weak`: its address may be null.
+    pub may_be_null: bool,
+    /// Marked `constant`.
+    pub constant: bool,
+    /// The initial value of a constant whose definition the linker cannot replace.
+    pub value: Option<Constant>,
+    /// A function's attributes with groups expanded. `nounwind` has an empty value; `memory(none)` has `none`.
+    pub attributes: BTreeMap<Name, Name>,
+    /// Whether a function has a `noalias` parameter.
+    pub has_noalias_parameter: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GlobalKind {
+    #[default]
+    Variable,
+    Function,
+    Alias,
+}
+
+/// A constant as it lies in memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Constant {
+    /// `None` where the byte is undef, poison, padding or part of an address.
+    pub bytes: Vec<Option<u8>>,
+    /// Addresses within it: the byte offset, the global, and what is added to the global's address.
+    pub addresses: Vec<(u64, Name, i64)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FloatFormat {
+    Half,
+    BFloat,
+    Single,
+    Double,
+    X87,
+    Quad,
+    DoubleDouble,
+}

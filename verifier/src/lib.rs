@@ -1,0 +1,5 @@
+//! Proves that one Machine IR function refines another, or finds a counterexample.
+
+mod outcome;
+
+pub use outcome::{Difference, Effort, Kind, Options, Outcome, Refutation, Site, Verdict};
