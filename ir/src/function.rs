@@ -1,6 +1,8 @@
 //! Machine functions, their blocks and the tables that operands refer to.
 
-use crate::{Constant, Instruction, Name, Type};
+use std::collections::BTreeMap;
+
+use crate::{Constant, Instruction, Name, Note, Type};
 
 /// An index into [`Function::blocks`]: the block's place in the layout, whatever number the file gave it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,7 +16,7 @@ pub struct VReg(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StackId(pub u32);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Function {
     pub name: Name,
@@ -33,7 +35,15 @@ pub struct Function {
     pub stack: Vec<StackObject>,
     pub constants: Vec<PoolEntry>,
     pub jump_tables: Vec<JumpTable>,
+    /// How the entries of the jump tables are stored, such as `block-address`.
+    pub jump_table_kind: Option<Name>,
     pub blocks: Vec<Block>,
+    /// `machineFunctionInfo` under dotted keys such as `mode.ieee`. The items of a list are numbered from 0.
+    pub info: BTreeMap<Name, Name>,
+    /// `frameInfo`, flattened like [`Function::info`].
+    pub frame: BTreeMap<Name, Name>,
+    /// The YAML of every other key.
+    pub(crate) other_keys: Note<String>,
 }
 
 impl Function {
@@ -58,6 +68,8 @@ pub struct VRegInfo {
     /// The register class or bank. `None` for `_`.
     pub class: Option<Name>,
     pub ty: Option<Type>,
+    /// The other keys of its row in `registers:`, flattened.
+    pub(crate) other_keys: Note<Vec<(Name, Name)>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,6 +87,11 @@ pub struct Block {
     pub live_ins: Vec<Name>,
     /// A bundle appears as its header and then its members.
     pub instructions: Vec<Instruction>,
+    /// What stands in parentheses after the label, as written.
+    pub(crate) attributes: Note<Vec<Name>>,
+    pub(crate) probabilities: Note<Vec<(BlockId, u32)>>,
+    /// The live-in registers that have a lane mask, each with its mask as written.
+    pub(crate) lane_masks: Note<Vec<(Name, Name)>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -92,9 +109,11 @@ pub struct StackObject {
     pub alignment: u64,
     /// `None` for the default stack.
     pub stack_id: Option<Name>,
+    /// The other keys of its row, flattened.
+    pub(crate) other_keys: Note<Vec<(Name, Name)>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct PoolEntry {
     /// The `N` of `%const.N`.
@@ -102,9 +121,12 @@ pub struct PoolEntry {
     /// `None` for a target-specific entry or an expression that has no [`Constant`].
     pub value: Option<Constant>,
     pub alignment: u64,
+    pub(crate) target_specific: bool,
+    /// The value as LLVM IR, which has the type that the bytes lack.
+    pub(crate) text: Note<Name>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct JumpTable {
     /// The `N` of `%jump-table.N`.

@@ -2,7 +2,7 @@
 
 use num_bigint::BigUint;
 
-use crate::{BlockId, FloatFormat, MemOperand, Name, StackId, VReg};
+use crate::{BlockId, FloatFormat, MemOperand, Name, Note, StackId, VReg};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -18,6 +18,8 @@ pub struct Instruction {
     pub bundled: bool,
     /// The line in the file, counted from 1.
     pub line: u32,
+    /// What follows the operands, such as `debug-location !7`, as written.
+    pub(crate) trailer: Note<Name>,
 }
 
 bitflags::bitflags! {
@@ -76,6 +78,11 @@ pub enum Operand {
     Predicate(Predicate),
     /// `shufflemask(0, undef)`.
     ShuffleMask(Vec<Option<u32>>),
+    /// `target-flags(arm-lo16) 5`: target flags on anything but a symbol.
+    Flagged {
+        target_flags: Vec<Name>,
+        operand: Box<Operand>,
+    },
     /// Metadata, CFI directives and whatever else means nothing to execution, as written.
     Other(Name),
 }
@@ -98,6 +105,12 @@ pub struct RegOperand {
     pub flags: RegFlags,
     /// The `N` of `(tied-def N)`.
     pub tied_def: Option<u32>,
+}
+
+impl RegOperand {
+    pub fn new(reg: Reg, flags: RegFlags) -> Self {
+        RegOperand { reg, sub: None, flags, tied_def: None }
+    }
 }
 
 bitflags::bitflags! {
@@ -124,6 +137,12 @@ pub struct SymbolOperand {
     pub symbol: Symbol,
     pub offset: i64,
     pub target_flags: Vec<Name>,
+}
+
+impl SymbolOperand {
+    pub fn new(symbol: Symbol) -> Self {
+        SymbolOperand { symbol, offset: 0, target_flags: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

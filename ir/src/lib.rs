@@ -1,11 +1,28 @@
-//! LLVM Machine IR as data.
+//! LLVM Machine IR as data: a parser, a printer and control-flow analyses.
+//!
+//! [`File::parse`] splits a `.mir` file and reads its embedded module. Each function is then parsed on its own, so
+//! that threads can share the work and one bad function does not hide the others. The parser knows no instruction
+//! set: opcodes, physical registers and register classes are just names.
 
+mod cfg;
+mod cursor;
+mod error;
+mod file;
+mod float;
 mod function;
 mod instruction;
+mod keywords;
+pub mod limits;
+mod llvm;
 mod memory;
 mod module;
+mod parse;
 mod types;
+mod yaml;
 
+pub use cfg::{Cfg, Loop, Region};
+pub use error::ParseError;
+pub use file::{File, FunctionText};
 pub use function::{Block, BlockId, Function, JumpTable, PoolEntry, StackId, StackObject, VReg, VRegInfo};
 pub use instruction::{Flags, Instruction, Operand, Predicate, Reg, RegFlags, RegOperand, Symbol, SymbolOperand};
 pub use memory::{MemFlags, MemOperand, Ordering};
@@ -14,3 +31,13 @@ pub use types::{Scalar, Type};
 
 /// A short string that is cheap to clone.
 pub type Name = smol_str::SmolStr;
+
+/// Something kept only so that it can be printed again. It has no bearing on equality.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Note<T>(pub T);
+
+impl<T> PartialEq for Note<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}

@@ -2,7 +2,7 @@
 
 use num_bigint::BigUint;
 
-use crate::{Name, Symbol, Type};
+use crate::{Name, Note, Symbol, Type};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -22,6 +22,31 @@ pub struct MemOperand {
     pub offset: i64,
     /// The half-open, wrapping intervals of `!range`. Empty if there is none.
     pub range: Vec<(BigUint, BigUint)>,
+    pub(crate) spelling: Note<MemSpelling>,
+}
+
+impl MemOperand {
+    /// The base alignment that llc assumes where none is stated.
+    pub(crate) fn natural_alignment(&self) -> u64 {
+        self.ty.map_or(1, |ty| u64::from(ty.bits().div_ceil(8)).next_power_of_two())
+    }
+
+    /// The alignment that is left of the base's at this offset.
+    pub(crate) fn alignment_from(&self, base: u64) -> u64 {
+        1 << (base | self.offset as u64).trailing_zeros().min(63)
+    }
+}
+
+/// The parts of a memory operand that only the printer needs, as written.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MemSpelling {
+    /// Such as `"amdgpu-noclobber"`, with the quotes.
+    pub target_flags: Vec<Name>,
+    /// What is accessed, where that is no [`Symbol`]: `%ir.p`, `got`.
+    pub pointer: Option<Name>,
+    pub base_alignment: u64,
+    /// Such as `tbaa` and `!3`.
+    pub metadata: Vec<(Name, Name)>,
 }
 
 bitflags::bitflags! {

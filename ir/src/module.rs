@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Name;
+use crate::llvm::{Alignments, NamedTypes, Ranges};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -11,6 +12,8 @@ pub struct Module {
     pub data_layout: DataLayout,
     /// Variables, functions and aliases, by their unquoted names without `@`.
     pub globals: BTreeMap<Name, Global>,
+    pub(crate) types: NamedTypes,
+    pub(crate) ranges: Ranges,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,6 +22,16 @@ pub struct DataLayout {
     pub big_endian: bool,
     /// Pointer sizes in bits, for the address spaces that state one.
     pub pointer_bits: BTreeMap<u32, u32>,
+    /// The address space of the stack.
+    pub stack_space: u32,
+    pub(crate) alignments: Alignments,
+}
+
+impl DataLayout {
+    /// The size in bits of a pointer. An address space that states none takes that of address space 0.
+    pub fn pointer_size(&self, space: u32) -> u32 {
+        self.pointer_bits.get(&space).or_else(|| self.pointer_bits.get(&0)).copied().unwrap_or(64)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,6 +54,8 @@ pub struct Global {
     pub attributes: BTreeMap<Name, Name>,
     /// Whether a function has a `noalias` parameter.
     pub has_noalias_parameter: bool,
+    /// A function's calling convention, such as `amdgpu_kernel`, if it states one.
+    pub calling_convention: Option<Name>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,5 +1,7 @@
 //! GlobalISel's low-level types.
 
+use std::fmt;
+
 /// A type that is not a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -50,5 +52,24 @@ impl Type {
 
     pub fn bits(self) -> u32 {
         self.lanes() * self.element().bits()
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Scalar::Bits(bits) => write!(f, "s{bits}"),
+            Scalar::Pointer { space, .. } => write!(f, "p{space}"),
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Type::Scalar(scalar) => scalar.fmt(f),
+            Type::Vector { lanes, element } => write!(f, "<{lanes} x {element}>"),
+            Type::Scalable { lanes, element } => write!(f, "<vscale x {lanes} x {element}>"),
+        }
     }
 }

@@ -1,0 +1,102 @@
+//! The words of MIR, shared by the parser and the printer.
+
+use crate::{Flags, FloatFormat, MemFlags, Ordering, Predicate, RegFlags};
+
+pub(crate) struct Keywords<T: 'static>(pub &'static [(&'static str, T)]);
+
+impl<T: Copy + PartialEq> Keywords<T> {
+    #[inline]
+    pub fn meaning(&self, word: &str) -> Option<T> {
+        self.0.iter().find(|entry| entry.0 == word).map(|entry| entry.1)
+    }
+
+    pub fn word(&self, meaning: T) -> &'static str {
+        self.0.iter().find(|entry| entry.1 == meaning).map_or("", |entry| entry.0)
+    }
+}
+
+pub(crate) const FLAGS: Keywords<Flags> = Keywords(&[
+    ("frame-setup", Flags::FRAME_SETUP),
+    ("frame-destroy", Flags::FRAME_DESTROY),
+    ("nnan", Flags::NNAN),
+    ("ninf", Flags::NINF),
+    ("nsz", Flags::NSZ),
+    ("arcp", Flags::ARCP),
+    ("contract", Flags::CONTRACT),
+    ("afn", Flags::AFN),
+    ("reassoc", Flags::REASSOC),
+    ("nuw", Flags::NUW),
+    ("nsw", Flags::NSW),
+    ("exact", Flags::EXACT),
+    ("nofpexcept", Flags::NOFPEXCEPT),
+    ("nomerge", Flags::NOMERGE),
+    ("unpredictable", Flags::UNPREDICTABLE),
+    ("noconvergent", Flags::NOCONVERGENT),
+    ("nneg", Flags::NNEG),
+    ("disjoint", Flags::DISJOINT),
+    ("nusw", Flags::NUSW),
+    ("samesign", Flags::SAMESIGN),
+    ("inbounds", Flags::INBOUNDS),
+]);
+
+/// A word that stands for two flags comes before the words for each.
+pub(crate) const REG_FLAGS: Keywords<RegFlags> = Keywords(&[
+    ("implicit-def", RegFlags::IMPLICIT.union(RegFlags::DEF)),
+    ("implicit", RegFlags::IMPLICIT),
+    ("def", RegFlags::DEF),
+    ("internal", RegFlags::INTERNAL),
+    ("dead", RegFlags::DEAD),
+    ("killed", RegFlags::KILLED),
+    ("undef", RegFlags::UNDEF),
+    ("early-clobber", RegFlags::EARLY_CLOBBER),
+    ("renamable", RegFlags::RENAMABLE),
+    ("debug-use", RegFlags::DEBUG),
+]);
+
+pub(crate) const MEM_FLAGS: Keywords<MemFlags> = Keywords(&[
+    ("volatile", MemFlags::VOLATILE),
+    ("non-temporal", MemFlags::NON_TEMPORAL),
+    ("dereferenceable", MemFlags::DEREFERENCEABLE),
+    ("invariant", MemFlags::INVARIANT),
+    ("load", MemFlags::LOAD),
+    ("store", MemFlags::STORE),
+]);
+
+/// The metadata that [`MemFlags::ALIAS_INFO`] stands for.
+pub(crate) const ALIAS_METADATA: [&str; 3] = ["tbaa", "alias.scope", "noalias"];
+
+pub(crate) const ORDERINGS: Keywords<Ordering> = Keywords(&[
+    ("unordered", Ordering::Unordered),
+    ("monotonic", Ordering::Monotonic),
+    ("acquire", Ordering::Acquire),
+    ("release", Ordering::Release),
+    ("acq_rel", Ordering::AcqRel),
+    ("seq_cst", Ordering::SeqCst),
+]);
+
+pub(crate) const INT_PREDICATES: Keywords<Predicate> = Keywords(&[
+    ("eq", Predicate::Eq),
+    ("ne", Predicate::Ne),
+    ("ugt", Predicate::Ugt),
+    ("uge", Predicate::Uge),
+    ("ult", Predicate::Ult),
+    ("ule", Predicate::Ule),
+    ("sgt", Predicate::Sgt),
+    ("sge", Predicate::Sge),
+    ("slt", Predicate::Slt),
+    ("sle", Predicate::Sle),
+]);
+
+/// Indexed by the number in [`Predicate::Float`].
+pub(crate) const FLOAT_PREDICATES: [&str; 16] =
+    ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true"];
+
+pub(crate) const FLOAT_FORMATS: Keywords<FloatFormat> = Keywords(&[
+    ("half", FloatFormat::Half),
+    ("bfloat", FloatFormat::BFloat),
+    ("float", FloatFormat::Single),
+    ("double", FloatFormat::Double),
+    ("x86_fp80", FloatFormat::X87),
+    ("fp128", FloatFormat::Quad),
+    ("ppc_fp128", FloatFormat::DoubleDouble),
+]);

@@ -1,0 +1,155 @@
+//! Global variables, aliases, and the headers of functions.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{ConstantReader, types};
+use crate::cursor::Cursor;
+use crate::error::Result;
+use crate::{Global, GlobalKind, Module, Name};
+
+type Attributes = BTreeMap<Name, Name>;
+
+/// Reads from just after the `@`.
+pub(super) fn variable(mut cursor: Cursor, module: &Module, constants: &mut ConstantReader) -> Result<(Name, Global)> {
+    let name = cursor.name()?;
+    cursor.expect("=")?;
+    let mut global = Global { alignment: 1, ..Global::default() };
+    // What was read before a failure still holds.
+    _ = describe_variable(&mut cursor, &mut global, module, constants);
+    Ok((name, global))
+}
+
+fn describe_variable(
+    cursor: &mut Cursor,
+    global: &mut Global,
+    module: &Module,
+    constants: &mut ConstantReader,
+) -> Result<()> {
+    let is_definitive = qualifiers(cursor, global)?;
+    if global.kind == GlobalKind::Alias {
+        return Ok(());
+    }
+    let ty = types::parse(cursor, module, 0)?;
+    global.size = ty.as_ref().map(|ty| ty.size);
+    if let Some(ty) = ty.as_ref().filter(|_| global.constant && is_definitive) {
+        let mut after = *cursor;
+        global.value = constants.value(&mut after, ty);
+        if global.value.is_some() {
+            *cursor = after;
+        }
+    }
+    let mut alignment = ty.map_or(1, |ty| ty.alignment);
+    while !cursor.at_end() {
+        if !cursor.eat(",") {
+            cursor.skip_item()?;
+        } else if cursor.eat_word("align") {
+            alignment = cursor.number()?;
+        }
+    }
+    global.alignment = alignment.max(1);
+    Ok(())
+}
+
+/// Reads up to the type, and says whether the initial value is the one that the program will see.
+fn qualifiers(cursor: &mut Cursor, global: &mut Global) -> Result<bool> {
+    let mut is_definitive = true;
+    loop {
+        if let Some(space) = types::address_space(cursor)? {
+            global.address_space = space;
+        }
+        let word = cursor.word("`global` or `constant`")?;
+        global.may_be_null |= word == "extern_weak";
+        match word {
+            "global" | "constant" => {
+                global.constant = word == "constant";
+                return Ok(is_definitive);
+            }
+            "alias" | "ifunc" => {
+                global.kind = GlobalKind::Alias;
+                return Ok(false);
+            }
+            "thread_local" => global.thread_local = true,
+            "external" | "extern_weak" | "weak" | "linkonce" | "common" | "appending" | "externally_initialized" => {
+                is_definitive = false;
+            }
+            _ => {}
+        }
+        if cursor.peek() == b'(' {
+            cursor.skip_item()?;
+        }
+    }
+}
+
+/// Reads from just after `define` or `declare`.
+pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) -> Result<(Name, Global)> {
+    let mut global = Global { kind: GlobalKind::Function, alignment: 1, ..Global::default() };
+    while !cursor.eat("@") {
+        let word = cursor.peek_word();
+        global.may_be_null |= word == "extern_weak";
+        if word.ends_with("cc") || word.starts_with("amdgpu_") || word.ends_with("_pcs") || word.starts_with("spir_") {
+            global.calling_convention = Some(word.into());
+        }
+        cursor.skip_item()?;
+    }
+    let name = cursor.name()?;
+    cursor.expect("(")?;
+    while !cursor.eat(")") {
+        if cursor.eat("%") {
+            cursor.name()?;
+        } else {
+            global.has_noalias_parameter |= cursor.peek_word() == "noalias";
+            cursor.skip_item()?;
+        }
+    }
+    // What was read before a failure still holds.
+    _ = function_attributes(&mut cursor, &mut global, groups);
+    Ok((name, global))
+}
+
+fn function_attributes(cursor: &mut Cursor, global: &mut Global, groups: &FxHashMap<u32, Attributes>) -> Result<()> {
+    // A word that starts a line after a declaration may belong to something else.
+    while !cursor.on_new_line() || matches!(cursor.peek(), b'#' | b'"') {
+        if cursor.eat("#") {
+            global.attributes.extend(groups.get(&cursor.number()?).cloned().unwrap_or_default());
+        } else if let Some(space) = types::address_space(cursor)? {
+            global.address_space = space;
+        } else {
+            let (key, value) = attribute(cursor)?;
+            match key.as_str() {
+                "align" => global.alignment = cursor.number::<u64>()?.max(1),
+                "section" | "partition" | "gc" => _ = cursor.string()?,
+                "unnamed_addr" | "local_unnamed_addr" | "comdat" => {}
+                "prefix" | "prologue" | "personality" => break,
+                _ => _ = global.attributes.insert(key, value),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Reads from just after `attributes`.
+pub(super) fn attribute_group(mut cursor: Cursor) -> Result<(u32, Attributes)> {
+    cursor.expect("#")?;
+    let number = cursor.number()?;
+    cursor.expect("=")?;
+    cursor.expect("{")?;
+    let mut attributes = Attributes::new();
+    while !cursor.eat("}") {
+        attributes.extend([attribute(&mut cursor)?]);
+    }
+    Ok((number, attributes))
+}
+
+fn attribute(cursor: &mut Cursor) -> Result<(Name, Name)> {
+    let key = cursor.name()?;
+    let value = if cursor.eat("=") {
+        cursor.name()?
+    } else if cursor.peek() == b'(' {
+        cursor.parenthesized(|cursor| cursor.verbatim(b")"))?.into()
+    } else {
+        Name::default()
+    };
+    Ok((key, value))
+}

@@ -1,0 +1,118 @@
+//! The embedded LLVM IR module.
+//!
+//! Only what starts a line at the top level is read: function bodies, the bulk of a module, are passed over. Whatever
+//! cannot be understood about a global is left unknown.
+
+mod constant;
+mod global;
+mod layout;
+mod types;
+
+use num_bigint::BigUint;
+use rustc_hash::FxHashMap;
+
+pub(crate) use constant::ConstantReader;
+pub(crate) use layout::Alignments;
+pub(crate) use types::{NamedTypes, integer_width};
+
+use crate::cursor::Cursor;
+use crate::error::{Fault, Result};
+use crate::{Module, Name, yaml};
+
+/// The metadata nodes that can serve as a `!range`, by their numbers.
+pub(crate) type Ranges = FxHashMap<u32, Vec<(BigUint, BigUint)>>;
+
+/// Where the parts of a module start. They refer to each other in any order, so all are found before any is read.
+#[derive(Default)]
+struct Outline<'t> {
+    triple: Option<Name>,
+    layout: Option<(usize, Name)>,
+    types: Vec<(Name, Cursor<'t>)>,
+    variables: Vec<Cursor<'t>>,
+    functions: Vec<Cursor<'t>>,
+    attribute_groups: Vec<Cursor<'t>>,
+    ranges: Ranges,
+}
+
+pub(crate) fn module(text: &str, triple: Option<&str>) -> Result<Module> {
+    let outline = outline(text)?;
+    let triple = triple.or(outline.triple.as_deref()).filter(|triple| !triple.is_empty());
+    let (layout_at, layout) = outline.layout.unwrap_or_default();
+    let data_layout =
+        layout::data_layout(triple, &layout).ok_or_else(|| Fault::new(layout_at, "this data layout is malformed"))?;
+    let mut module =
+        Module { triple: triple.map(String::from), data_layout, ranges: outline.ranges, ..Module::default() };
+    types::define_all(&mut module, outline.types);
+    let groups = outline.attribute_groups.into_iter().filter_map(|cursor| global::attribute_group(cursor).ok());
+    let groups = groups.collect();
+    let mut constants = ConstantReader::new(&module);
+    let variables = outline.variables.into_iter().map(|cursor| global::variable(cursor, &module, &mut constants));
+    let functions = outline.functions.into_iter().map(|cursor| global::function(cursor, &groups));
+    module.globals = variables.chain(functions).flatten().collect();
+    Ok(module)
+}
+
+fn outline(text: &str) -> Result<Outline<'_>> {
+    let mut outline = Outline::default();
+    let starts = yaml::lines(text).filter(|(_, line)| may_start_entity(line.trim_ascii_start()));
+    let mut starts = starts.map(|(at, _)| at).peekable();
+    while let Some(at) = starts.next() {
+        // Ending each entity where the next starts keeps an unclosed bracket from costing a pass over the module.
+        let entity = &text[at..starts.peek().copied().unwrap_or(text.len())];
+        outline.add(Cursor::llvm(entity), at).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
+    }
+    Ok(outline)
+}
+
+fn may_start_entity(line: &str) -> bool {
+    match line.as_bytes().first() {
+        Some(b'@' | b'!') => true,
+        Some(b'%') => line.split_once('=').is_some_and(|(_, value)| value.trim_ascii_start().starts_with("type")),
+        Some(b'd') => line.starts_with("define") || line.starts_with("declare"),
+        _ => line.starts_with("attributes") || line.starts_with("target "),
+    }
+}
+
+impl<'t> Outline<'t> {
+    fn add(&mut self, mut cursor: Cursor<'t>, at: usize) -> Result<()> {
+        if cursor.eat("@") {
+            self.variables.push(cursor);
+        } else if cursor.peek() == b'!' {
+            self.ranges.extend(range_definition(cursor));
+        } else if cursor.eat("%") {
+            if let (Ok(name), true) = (cursor.name(), cursor.eat("=") && cursor.eat_word("type")) {
+                self.types.push((name, cursor));
+            }
+        } else if cursor.eat_word("define") || cursor.eat_word("declare") {
+            self.functions.push(cursor);
+        } else if cursor.eat_word("attributes") {
+            self.attribute_groups.push(cursor);
+        } else if cursor.eat_word("target") {
+            let property = cursor.word("`triple` or `datalayout`")?;
+            cursor.expect("=")?;
+            match property {
+                "triple" => self.triple = Some(cursor.name()?),
+                "datalayout" => self.layout = Some((at + cursor.at(), cursor.name()?)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads `!3 = !{i8 0, i8 2}`. Any other metadata gives `None`.
+pub(crate) fn range_definition(mut cursor: Cursor) -> Option<(u32, Vec<(BigUint, BigUint)>)> {
+    cursor.eat("!");
+    let number = cursor.number().ok()?;
+    cursor.eat("=");
+    cursor.eat_word("distinct");
+    if !cursor.eat("!{") || cursor.peek() != b'i' {
+        return None;
+    }
+    let bound = |cursor: &mut Cursor| {
+        let bits = cursor.keyword(integer_width).ok_or_else(|| cursor.expected("an integer type"))?;
+        cursor.wide_integer(bits)
+    };
+    let interval = |cursor: &mut Cursor| Ok((bound(cursor)?, cursor.expect(",").and_then(|()| bound(cursor))?));
+    Some((number, cursor.list("}", interval).ok()?))
+}

@@ -1,0 +1,94 @@
+//! Instructions.
+
+use super::Parser;
+use super::register::starts_register;
+use crate::cursor::Cursor;
+use crate::error::Result;
+use crate::keywords::FLAGS;
+use crate::{Instruction, Operand, RegFlags};
+
+/// The words that start what may follow the operands.
+const TRAILERS: [&str; 9] = [
+    "debug-location",
+    "debug-instr-number",
+    "pre-instr-symbol",
+    "post-instr-symbol",
+    "heap-alloc-marker",
+    "pcsections",
+    "mmra",
+    "cfi-type",
+    "deactivation-symbol",
+];
+
+impl Parser<'_> {
+    /// Reads up to the end of the line, or the `{` of a bundle.
+    pub(super) fn instruction(&mut self, cursor: &mut Cursor) -> Result<Instruction> {
+        let mut instruction = Instruction { operands: Vec::with_capacity(4), ..Instruction::default() };
+        self.results(cursor, &mut instruction.operands)?;
+        instruction.defs = instruction.operands.len();
+        while cursor.peek().is_ascii_lowercase()
+            && let Some(flag) = cursor.keyword(|word| FLAGS.meaning(word))
+        {
+            instruction.flags |= flag;
+        }
+        if !cursor.peek().is_ascii_alphabetic() {
+            return Err(cursor.expected("an opcode"));
+        }
+        instruction.opcode = cursor.word("an opcode")?.into();
+        self.operands(cursor, &mut instruction)?;
+        if cursor.eat("::") {
+            instruction.memory = vec![cursor.parenthesized(|cursor| self.memory_operand(cursor))?];
+            while cursor.eat(",") || cursor.peek() == b'(' {
+                instruction.memory.push(cursor.parenthesized(|cursor| self.memory_operand(cursor))?);
+            }
+        }
+        if cursor.at_line_end() || cursor.peek() == b'{' {
+            Ok(instruction)
+        } else {
+            Err(cursor.expected("`,` or the end of the instruction"))
+        }
+    }
+
+    fn results(&mut self, cursor: &mut Cursor, operands: &mut Vec<Operand>) -> Result<()> {
+        if !matches!(cursor.peek(), b'%' | b'$') && !starts_register(cursor.peek_word()) {
+            return Ok(());
+        }
+        loop {
+            operands.push(Operand::Reg(self.register(cursor, RegFlags::DEF)?));
+            if !cursor.eat(",") {
+                return cursor.expect("=");
+            }
+        }
+    }
+
+    fn operands(&mut self, cursor: &mut Cursor, instruction: &mut Instruction) -> Result<()> {
+        while !cursor.at_line_end() && !matches!(cursor.peek(), b':' | b'{') {
+            if cursor.peek().is_ascii_lowercase() && TRAILERS.contains(&cursor.peek_word()) {
+                instruction.trailer.0 = cursor.verbatim(b":{")?.into();
+                break;
+            }
+            let operand = match instruction.opcode.as_str() {
+                "CFI_INSTRUCTION" => directive(cursor)?,
+                _ => self.operand(cursor)?,
+            };
+            instruction.operands.push(operand);
+            if !cursor.eat(",") {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A CFI directive is one operand, though it has commas of its own.
+fn directive(cursor: &mut Cursor) -> Result<Operand> {
+    let start = cursor.at();
+    loop {
+        cursor.verbatim(b",:{")?;
+        let mut next = *cursor;
+        if !next.eat(",") || TRAILERS.contains(&next.peek_word()) {
+            return Ok(Operand::Other(cursor.since(start).into()));
+        }
+        *cursor = next;
+    }
+}
