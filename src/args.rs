@@ -1,0 +1,89 @@
+//! The flags that several subcommands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use mirtv_verifier::Options;
+
+/// The longest `--timeout`: a year, so that a deadline cannot overflow the clock.
+const MAX_TIMEOUT_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
+
+/// The target, spelt as for llc.
+#[derive(Args)]
+#[command(next_help_heading = "Target")]
+pub(crate) struct TargetArgs {
+    /// The target triple [default: the one that the files name]
+    #[arg(long, value_name = "TRIPLE")]
+    pub mtriple: Option<String>,
+    /// The processor [default: each function's target-cpu]
+    #[arg(long, value_name = "CPU")]
+    pub mcpu: Option<String>,
+    /// Target features, such as +lse,-neon
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    pub mattr: Option<String>,
+}
+
+/// How functions are checked.
+#[derive(Args)]
+#[command(next_help_heading = "Checking")]
+pub(crate) struct CheckArgs {
+    /// How many functions to check at once [default: the number of processors]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// The time allowed for one function
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    pub timeout: Duration,
+    /// Neither read nor write the cache of verdicts
+    #[arg(long)]
+    pub no_cache: bool,
+    /// Read the output as if it had no poison-generating flags, such as nuw
+    #[arg(long)]
+    pub ignore_flags: bool,
+    /// Write each solver query to this folder as SMT-LIB (implies --no-cache)
+    #[arg(long, value_name = "DIR")]
+    pub dump_smt: Option<PathBuf>,
+}
+
+impl CheckArgs {
+    /// The verifier's options, where `triple` is what the flags or the files settled on.
+    pub fn options(&self, triple: &str, target: &TargetArgs) -> Options {
+        let mut options = Options::default();
+        options.triple = Some(triple.to_owned());
+        options.cpu = target.mcpu.clone();
+        options.features = target.mattr.clone();
+        options.timeout = self.timeout;
+        options.ignore_flags = self.ignore_flags;
+        options.keep_queries = self.dump_smt.is_some();
+        options
+    }
+}
+
+/// How verdicts are reported.
+#[derive(Args)]
+#[command(next_help_heading = "Reporting")]
+pub(crate) struct ReportArgs {
+    /// How to print the verdicts
+    #[arg(long, default_value = "human")]
+    pub format: Format,
+    /// Say where each function's time went
+    #[arg(long)]
+    pub timings: bool,
+    /// Exit with 0, not 3, when nothing is refuted but something is unproved
+    #[arg(long)]
+    pub allow_unproved: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    Human,
+    Json,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    match text.parse() {
+        Ok(seconds) if seconds > 0.0 && seconds <= MAX_TIMEOUT_SECONDS => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err(format!("expected a number of seconds above 0 and at most {MAX_TIMEOUT_SECONDS}")),
+    }
+}

@@ -1,0 +1,125 @@
+//! Verdicts kept on disk, one file for each.
+//!
+//! A file is a checksum, a line break and an [`Entry`] in JSON. It appears by renaming, so concurrent runs need no
+//! lock. Nothing is synced: a file that a crash tore fails its checksum. The cache only ever saves time, so each
+//! failure to read it is a miss and each failure to write it is ignored.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::{env, fs};
+
+use blake3::{Hash, Hasher};
+use mirtv_verifier::Options;
+use serde::{Deserialize, Serialize};
+
+use crate::finding::{Finding, Verdict};
+use crate::source::FunctionPair;
+
+/// Names the folder of entries, and changes with their format.
+const FORMAT: &str = "verdicts-v1";
+
+pub(crate) struct Cache {
+    folder: PathBuf,
+    /// All that a verdict depends on, apart from the files.
+    context: Hash,
+}
+
+/// The place of one pair's verdict.
+pub(crate) struct Slot<'a> {
+    folder: PathBuf,
+    key: String,
+    pair: FunctionPair<'a>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    key: String,
+    /// Where the two functions began when the finding was made.
+    lines: (u32, u32),
+    finding: Finding,
+}
+
+impl Cache {
+    /// `None` if the user has no cache folder or this build cannot be told from others.
+    pub fn open(options: &Options) -> Option<Cache> {
+        let chosen = env::var_os("MIRTV_CACHE_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let root = chosen.or_else(|| Some(dirs::cache_dir()?.join("mirtv")))?;
+        // `Debug` covers every option, present or future, and its form is fixed within one build.
+        let context = [FORMAT, &build_identity().ok()?, &mirtv_verifier::solver_version(), &format!("{options:?}")];
+        Some(Cache { folder: root.join(FORMAT), context: hash_parts(&context.map(str::as_bytes)) })
+    }
+
+    pub fn slot<'a>(&self, pair: FunctionPair<'a>) -> Slot<'a> {
+        let key = hash_parts(&[
+            self.context.as_bytes(),
+            pair.sources.before.module_hash().as_bytes(),
+            pair.sources.after.module_hash().as_bytes(),
+            pair.before.text.as_bytes(),
+            pair.after.text.as_bytes(),
+        ])
+        .to_string();
+        Slot { folder: self.folder.join(&key[..2]), key, pair }
+    }
+}
+
+impl Slot<'_> {
+    pub fn load(&self) -> Option<Finding> {
+        let text = fs::read_to_string(self.folder.join(&self.key)).ok()?;
+        let (_, json) = text.split_once('\n').filter(|(sum, json)| *sum == checksum(json))?;
+        let entry = serde_json::from_str(json).ok().filter(|entry: &Entry| entry.key == self.key)?;
+        self.relocate(entry)
+    }
+
+    /// Keeps the finding, unless more time or a quieter machine could change it.
+    pub fn store(&self, finding: &Finding) {
+        if matches!(finding.verdict, Verdict::Proved | Verdict::Refuted | Verdict::Unsupported) {
+            let lines = (self.pair.before.line, self.pair.after.line);
+            let _ = self.write(&Entry { key: self.key.clone(), lines, finding: finding.clone() });
+        }
+    }
+
+    fn write(&self, entry: &Entry) -> io::Result<()> {
+        let json = serde_json::to_string(entry)?;
+        fs::create_dir_all(&self.folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(format!("{}\n{json}", checksum(&json)).as_bytes())?;
+        file.persist(self.folder.join(&self.key))?;
+        Ok(())
+    }
+
+    /// The functions' text is as it was, but it may now lie in other files or on other lines.
+    fn relocate(&self, Entry { lines, mut finding, .. }: Entry) -> Option<Finding> {
+        let FunctionPair { sources, before, after } = self.pair;
+        if let Some(example) = &mut finding.counterexample {
+            for (site, source, then, now) in [
+                (&mut example.before, &sources.before, lines.0, before.line),
+                (&mut example.after, &sources.after, lines.1, after.line),
+            ] {
+                if let Some(site) = site {
+                    site.location = source.location(site.location.line.checked_add(now)?.checked_sub(then)?);
+                }
+            }
+        }
+        Some(finding)
+    }
+}
+
+/// Changes with every build or installation, and costs far less than hashing the executable on each run.
+fn build_identity() -> io::Result<String> {
+    let path = env::current_exe()?;
+    let metadata = fs::metadata(&path)?;
+    Ok(format!("{} {path:?} {} {:?}", env!("CARGO_PKG_VERSION"), metadata.len(), metadata.modified()?))
+}
+
+/// Lengths are hashed too, so that moving text from one part to the next changes the result.
+fn hash_parts(parts: &[&[u8]]) -> Hash {
+    let mut hasher = Hasher::new();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+    }
+    hasher.finalize()
+}
+
+fn checksum(json: &str) -> String {
+    blake3::hash(json.as_bytes()).to_string()
+}

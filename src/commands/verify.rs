@@ -1,0 +1,69 @@
+//! `mirtv verify`: one pass, given as two files.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use mirtv_ir::FunctionText;
+
+use crate::args::{CheckArgs, ReportArgs, TargetArgs};
+use crate::check::Checker;
+use crate::parallel;
+use crate::report::Reporter;
+use crate::source::{SourcePair, Text};
+use crate::status::Status;
+
+#[derive(clap::Args)]
+pub(crate) struct Verify {
+    /// The pass's input
+    #[arg(value_name = "BEFORE.mir")]
+    before: PathBuf,
+    /// The pass's output
+    #[arg(value_name = "AFTER.mir")]
+    after: PathBuf,
+    /// Check only this function; may be repeated
+    #[arg(long = "function", value_name = "NAME")]
+    functions: Vec<String>,
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    check: CheckArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+impl Verify {
+    pub fn run(self) -> Result<Status> {
+        let (before, after) = (Text::read(&self.before)?, Text::read(&self.after)?);
+        let sources = SourcePair::parse(&before, &after, self.target.mtriple.as_deref())?;
+        let functions = self.chosen_functions(&sources)?;
+        let checker = Checker::new(self.check.options(&sources.triple, &self.target), &self.check)?;
+        let mut reporter = Reporter::new(&self.report, functions.len());
+        if self.functions.is_empty() {
+            for added in sources.after.functions().iter().filter(|added| sources.before.find(&added.name).is_none()) {
+                reporter.warn(&format!("{} is only in {}, and is not checked", added.name, sources.after.name));
+            }
+        }
+        parallel::for_each(
+            &functions,
+            self.check.jobs,
+            |function| checker.check(&sources, function),
+            |event| {
+                match event {
+                    parallel::Event::Next(record) => reporter.add(&record?)?,
+                    parallel::Event::Progress(done) => reporter.progress(done),
+                }
+                Ok(())
+            },
+        )?;
+        Ok(reporter.finish()?)
+    }
+
+    /// The functions of BEFORE to check, in the file's order.
+    fn chosen_functions<'a>(&self, sources: &'a SourcePair) -> Result<Vec<&'a FunctionText<'a>>> {
+        if let Some(name) = self.functions.iter().find(|name| sources.before.find(name).is_none()) {
+            bail!("{}: there is no function named {name}", sources.before.name);
+        }
+        let chosen = |name: &str| self.functions.is_empty() || self.functions.iter().any(|wanted| wanted == name);
+        Ok(sources.before.functions().iter().filter(|function| chosen(&function.name)).collect())
+    }
+}

@@ -1,0 +1,73 @@
+//! Prints verdicts as they arrive, and sums them up.
+
+mod human;
+mod json;
+mod progress;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::time::Instant;
+
+pub(crate) use human::error;
+
+use crate::args::{Format, ReportArgs};
+use crate::finding::{Record, Verdict};
+use crate::status::Status;
+use progress::Progress;
+
+pub(crate) struct Reporter<'a> {
+    args: &'a ReportArgs,
+    output: Box<dyn Write>,
+    progress: Progress,
+    start: Instant,
+    tally: Tally,
+}
+
+#[derive(Default)]
+struct Tally {
+    verdicts: BTreeMap<Verdict, usize>,
+    vacuous: usize,
+    cached: usize,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(args: &'a ReportArgs, functions: usize) -> Reporter<'a> {
+        let output: Box<dyn Write> = match args.format {
+            Format::Human => Box::new(anstream::stdout()),
+            Format::Json => Box::new(io::stdout()),
+        };
+        Reporter { args, output, progress: Progress::new(functions), start: Instant::now(), tally: Tally::default() }
+    }
+
+    pub fn add(&mut self, record: &Record) -> io::Result<()> {
+        *self.tally.verdicts.entry(record.finding.verdict).or_default() += 1;
+        self.tally.vacuous += usize::from(record.finding.vacuous);
+        self.tally.cached += usize::from(record.cost.cached);
+        let text = match self.args.format {
+            Format::Human => human::record(record, self.args.timings),
+            Format::Json => json::record(record, self.args.timings)?,
+        };
+        self.progress.suspend(|| self.output.write_all(text.as_bytes()))
+    }
+
+    pub fn progress(&mut self, done: usize) {
+        self.progress.update(done, self.start.elapsed());
+    }
+
+    /// Says something on standard error that changes no verdict.
+    pub fn warn(&self, message: &str) {
+        // A closed standard error is no reason to withhold the verdicts.
+        let _ = self.progress.suspend(|| writeln!(anstream::stderr(), "{}", human::warning(message)));
+    }
+
+    pub fn finish(mut self) -> io::Result<Status> {
+        drop(self.progress);
+        if self.args.format == Format::Human {
+            writeln!(self.output, "{}", human::summary(&self.tally, self.start.elapsed()))?;
+        }
+        self.output.flush()?;
+        let statuses = self.tally.verdicts.keys().map(|verdict| verdict.status());
+        let allowed = |status: &Status| self.args.allow_unproved && *status == Status::Unproved;
+        Ok(statuses.filter(|status| !allowed(status)).max().unwrap_or(Status::Success))
+    }
+}
