@@ -1,0 +1,179 @@
+//! Loads, stores and atomic operations, and what their memory operands make of them.
+
+use mirtv_ir::{MemFlags, MemOperand, Ordering};
+
+use super::{Contents, Event, EventKind, Lane, Result, Step, Value, unsupported};
+use crate::term::Term;
+
+bitflags::bitflags! {
+    /// What an access promises about order. A stronger one may stand in for a weaker.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Strength: u8 {
+        const ACQUIRE = 1;
+        const RELEASE = 1 << 1;
+        /// An acquiring read that also stays after earlier releasing writes.
+        const SEQUENTIAL = 1 << 2;
+    }
+}
+
+impl Strength {
+    /// What `ordering` asks of an access that reads, writes or does both.
+    pub fn of(ordering: Ordering, reads: bool, writes: bool) -> Strength {
+        let mut strength = Strength::empty();
+        strength.set(
+            Strength::ACQUIRE,
+            reads && matches!(ordering, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst),
+        );
+        strength.set(
+            Strength::RELEASE,
+            writes && matches!(ordering, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst),
+        );
+        strength.set(Strength::SEQUENTIAL, reads && ordering == Ordering::SeqCst);
+        strength
+    }
+}
+
+/// A run of bytes that an instruction touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access<'a> {
+    pub address: Term<'a>,
+    /// As wide as the address.
+    pub length: Term<'a>,
+    /// What the instruction states.
+    pub alignment: u64,
+    pub writes: bool,
+}
+
+impl<'a> Access<'a> {
+    pub fn is_misaligned(self) -> Term<'a> {
+        (self.address & self.address.like(self.alignment.max(1) - 1)).nonzero() & self.length.nonzero()
+    }
+
+    /// Whether it reaches the top of the address space, so that the address just past it would wrap.
+    pub fn wraps(self) -> Term<'a> {
+        self.address.add_overflows(self.length, false)
+    }
+
+    pub fn is_undefined(self) -> Term<'a> {
+        self.is_misaligned() | self.wraps()
+    }
+
+    pub fn contains(self, byte: Term<'a>) -> Term<'a> {
+        (byte - self.address).ult(self.length)
+    }
+}
+
+fn of_size(what: &str, bytes: u32) -> String {
+    format!("{what} of {bytes} byte{}", if bytes == 1 { "" } else { "s" })
+}
+
+impl<'s, 'a> Step<'s, 'a> {
+    /// The memory operands of the instruction's reads, or of its writes.
+    fn memory_operands(&self, writes: bool) -> impl Iterator<Item = &'a MemOperand> + Clone + use<'a> {
+        let flag = if writes { MemFlags::STORE } else { MemFlags::LOAD };
+        self.instruction.memory.iter().filter(move |operand| operand.flags.contains(flag))
+    }
+
+    /// The memory operand of the instruction's read or write, if it has just one.
+    pub fn memory_operand(&self, writes: bool) -> Option<&'a MemOperand> {
+        self.memory_operands(writes).next().filter(|_| self.memory_operands(writes).count() == 1)
+    }
+
+    /// What the memory operands ask for. A generic opcode has this strength; a real one has its own.
+    pub fn stated_strength(&self) -> Strength {
+        let orderings = self.instruction.memory.iter().flat_map(|operand| {
+            let (reads, writes) = (operand.flags.contains(MemFlags::LOAD), operand.flags.contains(MemFlags::STORE));
+            let failure = operand.failure_ordering.map(|ordering| Strength::of(ordering, reads, false));
+            operand.ordering.map(|ordering| Strength::of(ordering, reads, writes)).into_iter().chain(failure)
+        });
+        orderings.collect()
+    }
+
+    /// Claims `length` bytes at `address`, with the alignment that the memory operand states.
+    pub fn touch(&mut self, address: Lane<'a>, length: Term<'a>, writes: bool) -> Result<Term<'a>> {
+        self.undefined_if(address.poison & length.nonzero(), "an access through a poison address")?;
+        let alignment = self.memory_operand(writes).map_or(1, |operand| operand.alignment);
+        self.machine.access(Access { address: address.bits, length, alignment, writes })?;
+        Ok(address.bits)
+    }
+
+    /// The event that an access is, unless it is plain.
+    fn access_event(&self, writes: bool, bytes: u32, strength: Strength) -> Option<Event<'a>> {
+        let operands = self.memory_operands(writes);
+        let (kind, name) = match operands.clone().any(|operand| operand.ordering.is_some()) || !strength.is_empty() {
+            true => (EventKind::Atomic, if writes { "an atomic store" } else { "an atomic load" }),
+            false if !operands.clone().any(|operand| operand.flags.contains(MemFlags::VOLATILE)) => return None,
+            false => (EventKind::Volatile, if writes { "a volatile store" } else { "a volatile load" }),
+        };
+        Some(Event::new(kind, of_size(name, bytes)).strength(strength))
+    }
+
+    /// A load that is plain, volatile or atomic as its memory operand says. `strength` is what the opcode gives it.
+    pub fn load_value(&mut self, address: Lane<'a>, bytes: u32, strength: Strength) -> Result<Value<'a>> {
+        let address = self.touch(address, address.bits.like(bytes), false)?;
+        if let Some(event) = self.access_event(false, bytes, strength) {
+            return Ok(self.machine.event(event.arg("the address", address).result(8 * bytes))?[0].into());
+        }
+        match self.objects.constant_at(self.program, address, bytes) {
+            Some(known) => Ok(known.into()),
+            None => self.machine.read(address, bytes),
+        }
+    }
+
+    /// As [`Step::load_value`]. The value is whole bytes.
+    pub fn store_value(&mut self, address: Lane<'a>, value: Value<'a>, strength: Strength) -> Result<()> {
+        let bytes = value.width() / 8;
+        let address = self.touch(address, address.bits.like(bytes), true)?;
+        if let Some(event) = self.access_event(true, bytes, strength) {
+            self.machine.event(event.arg("the address", address).arg("the stored value", value))?;
+        }
+        self.machine.write(address, value)
+    }
+
+    /// An address that was worked out from operands read as plain bits. Work it out before reading the others.
+    pub fn pointer(&self, address: Term<'a>) -> Lane<'a> {
+        Lane { bits: address, poison: self.taint }
+    }
+
+    /// A real instruction's load. One that reads several registers makes one load of them all.
+    pub fn load(&mut self, address: Term<'a>, bytes: u32) -> Result<Term<'a>> {
+        let value = self.load_value(self.pointer(address), bytes, Strength::empty())?;
+        Ok(self.bits_of(value))
+    }
+
+    /// A real instruction's store of bits that it has read or computed.
+    pub fn store(&mut self, address: Lane<'a>, bits: Term<'a>) -> Result<()> {
+        self.store_value(address, self.tainted(bits), Strength::empty())
+    }
+
+    /// Copies or fills `length` bytes, which is as wide as the address. [`Step::touch`] must have claimed them.
+    pub fn write_range(&mut self, address: Term<'a>, length: Term<'a>, contents: Contents<'a>) -> Result<()> {
+        self.machine.write_range(address, length, contents)
+    }
+
+    /// Begins an atomic read-modify-write, as a load-exclusive does, and gives the value read. Until it is completed
+    /// it counts as writing that value back.
+    pub fn begin_update(&mut self, address: Lane<'a>, bytes: u32, strength: Strength) -> Result<Term<'a>> {
+        if bytes == 0 {
+            return unsupported("an atomic access to part of a byte");
+        }
+        let address = self.touch(address, address.bits.like(bytes), false)?;
+        let event = Event::new(EventKind::Update, of_size("an atomic update", bytes));
+        Ok(self.machine.event(event.arg("the address", address).result(8 * bytes).strength(strength))?[0])
+    }
+
+    /// Completes the update that this instruction began: it writes `value` if `when` holds.
+    pub fn finish_update(&mut self, address: Term<'a>, value: Value<'a>, when: Term<'a>) -> Result<()> {
+        self.machine.complete_update(address, value, when, Strength::empty(), false).map(drop)
+    }
+
+    /// Completes the update that a load-exclusive began, unless it fails. Gives whether it succeeded.
+    pub fn store_exclusive(&mut self, address: Lane<'a>, value: Value<'a>, strength: Strength) -> Result<Term<'a>> {
+        self.undefined_if(address.poison, "an access through a poison address")?;
+        self.machine.complete_update(address.bits, value, self.terms.truth(true), strength, true)
+    }
+
+    pub fn fence(&mut self, strength: Strength) -> Result<()> {
+        self.machine.event(Event::new(EventKind::Atomic, "a fence").strength(strength)).map(drop)
+    }
+}

@@ -1,0 +1,286 @@
+//! Branches, calls, returns and other events.
+
+use std::fmt::Write;
+
+use mirtv_ir::{BlockId, Name, Operand, Reg, RegFlags, Symbol};
+
+use super::program::{is_def, register_operands};
+use super::{Event, EventKind, Lane, Origin, Result, Step, malformed, unsupported};
+use crate::semantics::Register;
+use crate::term::Term;
+
+impl<'s, 'a> Step<'s, 'a> {
+    /// Branches if a condition on operands read as plain bits holds.
+    pub fn branch_if(&mut self, condition: Term<'a>, to: BlockId) -> Result<()> {
+        self.branch_on(Lane { bits: condition, poison: self.taint }, to)
+    }
+
+    pub fn branch_on(&mut self, condition: Lane<'a>, to: BlockId) -> Result<()> {
+        if !self.program.cfg.successors(self.block).contains(&to) {
+            return malformed(format!("{} goes to a block that is not a successor", self.instruction.opcode));
+        }
+        self.undefined_if(condition.poison, "a branch on poison")?;
+        self.flow.branches.push((condition.bits, to));
+        Ok(())
+    }
+
+    pub fn jump(&mut self, to: BlockId) -> Result<()> {
+        self.branch_on(self.terms.truth(true).into(), to)
+    }
+
+    /// The address of a block's code.
+    pub fn block_address(&self, block: BlockId, width: u32) -> Term<'a> {
+        self.code(width) + self.terms.int(width, 4 * block.0)
+    }
+
+    fn code(&self, width: u32) -> Term<'a> {
+        self.objects.label("the function's code", width)
+    }
+
+    /// The address of the block that entry `index` of the jump table in operand `table` names.
+    pub fn jump_table_entry(&mut self, table: usize, index: Lane<'a>, width: u32) -> Result<Term<'a>> {
+        let Symbol::JumpTable(number) = self.symbol(table)?.symbol else { return malformed("not a jump table") };
+        let blocks = &self.program.function.jump_tables[number as usize].blocks;
+        let offsets: Vec<_> = blocks.iter().map(|block| self.terms.int(width, 4 * block.0)).collect();
+        let Some((&last, others)) = offsets.split_last() else { return malformed("an empty jump table") };
+        let wide = index.bits.zext(index.bits.width().max(32));
+        self.undefined_if(
+            index.poison | !wide.ult(wide.like(offsets.len() as u64)),
+            "a jump table index out of range",
+        )?;
+        Ok(self.code(width) + index.bits.index_into(others, last))
+    }
+
+    /// Branches to the successor whose [`Step::block_address`] or `blockaddress` this is.
+    pub fn jump_to_address(&mut self, address: Lane<'a>) -> Result<()> {
+        let (width, mut found) = (address.bits.width(), self.terms.truth(false));
+        let mut successors = self.program.cfg.successors(self.block).to_vec();
+        successors.sort();
+        successors.dedup();
+        for to in successors {
+            let block = self.program.function.block(to);
+            let here = match block.name.clone().filter(|_| block.address_taken) {
+                Some(block) => {
+                    self.approximate("the addresses of blocks are not modelled as distinct");
+                    let symbol = Symbol::BlockAddress { function: self.program.function.name.clone(), block };
+                    address.bits.equals(self.objects.address(self.program, &symbol, width)?)
+                }
+                None if block.address_taken => return unsupported("an indirect branch to a block with no name"),
+                None => self.terms.truth(false),
+            };
+            let here = here | (address.bits - self.code(width)).equals(self.terms.int(width, 4 * to.0));
+            self.branch_on(address.map(|_| here), to)?;
+            found = found | here;
+        }
+        self.undefined_if(!found, "an indirect branch to a block that is not a successor")?;
+        self.flow.leaves = true;
+        Ok(())
+    }
+
+    /// Makes an event and gives its results.
+    pub fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
+        self.machine().event(event)
+    }
+
+    /// Adds the instruction's implicit uses to what `event` sees.
+    fn with_implicit_uses(&mut self, mut event: Event<'a>) -> Result<Event<'a>> {
+        for (index, operand) in self.instruction.operands.iter().enumerate() {
+            let Operand::Reg(operand) = operand else { continue };
+            match &operand.reg {
+                _ if is_def(operand) || !operand.flags.contains(RegFlags::IMPLICIT) => {}
+                _ if operand.flags.contains(RegFlags::UNDEF) => {}
+                Reg::Physical(name) => event.registers.push((name.clone(), self.program.register(name)?)),
+                Reg::Virtual(_) => event.args.push(("an implicit operand", self.value(index)?)),
+                Reg::None => {}
+            }
+        }
+        Ok(event)
+    }
+
+    /// Leaves the function by `event`, which also sees what the caller relies on.
+    fn leave(&mut self, mut event: Event<'a>) -> Result<()> {
+        if self.program.allocated {
+            for name in self.program.model.target.kept_for_caller(self.program) {
+                event.registers.push((name.clone(), self.program.register(&name)?));
+            }
+        }
+        event.leaves = true;
+        self.flow.leaves = true;
+        self.event(event).map(drop)
+    }
+
+    /// Returns to the caller, through `address` if the instruction names one.
+    pub fn ret(&mut self, address: Option<Lane<'a>>) -> Result<()> {
+        let mut event = Event::new(EventKind::Return, "a return");
+        event
+            .args
+            .extend(address.filter(|_| self.program.allocated).map(|address| ("the return address", address.into())));
+        event = self.with_implicit_uses(event)?;
+        if event.registers.is_empty() {
+            event.registers.clone_from(&self.program.loose_registers);
+        }
+        for &(register, width) in &self.program.loose_values {
+            event.args.push(("an unused value", self.virtual_value(register)?.extract(0, width)));
+        }
+        self.leave(event)
+    }
+
+    /// Shows the instruction's implicit operands to the world, as tests do with a no-op.
+    pub fn sink(&mut self) -> Result<()> {
+        let event = self.with_implicit_uses(Event::new(EventKind::Volatile, "a use of values"))?;
+        if event.args.is_empty() && event.registers.is_empty() { Ok(()) } else { self.event(event).map(drop) }
+    }
+
+    /// Stops the program. `name` tells one kind of trap from another.
+    pub fn trap(&mut self, name: &str) -> Result<()> {
+        self.flow.leaves = true;
+        self.event(Event::new(EventKind::Trap, name)).map(drop)
+    }
+
+    /// How many low bits of each unit outlive the instruction, given its register mask and its definitions.
+    fn kept_bits(&self) -> Result<Vec<u32>> {
+        let mut kept = self.program.kept_by_mask(self.instruction)?;
+        for operand in register_operands(self.instruction).filter(|operand| is_def(operand)) {
+            if let Reg::Physical(name) = &operand.reg {
+                self.program.register(name)?.units().for_each(|unit| kept[unit] = 0);
+            }
+        }
+        let stack_pointer = self.program.model.target.stack_pointer();
+        kept[stack_pointer] = self.program.model.units[stack_pointer].width;
+        Ok(kept)
+    }
+
+    /// Loses the registers that this call instruction does not keep. For runtime calls, which are no events.
+    pub fn clobber_as_call(&mut self) -> Result<()> {
+        let kept = self.kept_bits()?;
+        self.machine.clobber(kept, false);
+        Ok(())
+    }
+
+    /// Calls the symbol in operand `index`, or the address in it. A call of the runtime library is the operation
+    /// that it stands for. A `tail` call then leaves the function.
+    pub fn call(&mut self, index: usize, pointer_bits: u32, tail: bool) -> Result<()> {
+        let callee = match self.operand(index)? {
+            Operand::Symbol(operand) => {
+                if let Symbol::External(name) = &operand.symbol
+                    && let Some(routine) = self.program.model.routine(name)
+                {
+                    (routine.meaning)(self)?;
+                    return if tail { self.return_from_routine() } else { Ok(()) };
+                }
+                self.symbol_address(index, pointer_bits)?.into()
+            }
+            _ => self.value(index)?.as_lane(),
+        };
+        self.call_address(callee, tail)
+    }
+
+    /// A tail call of a runtime routine returns whatever that leaves, which the source's return then looks at.
+    fn return_from_routine(&mut self) -> Result<()> {
+        let mut event = Event::new(EventKind::Return, "a return");
+        event.registers = self
+            .program
+            .model
+            .target
+            .result_registers()
+            .iter()
+            .map(|&name| Ok((name.into(), self.program.register(name)?)))
+            .collect::<Result<_>>()?;
+        self.leave(event)
+    }
+
+    pub fn call_address(&mut self, callee: Lane<'a>, tail: bool) -> Result<()> {
+        self.undefined_if(callee.poison, "a call of poison")?;
+        let mask = self.instruction.operands.iter().find_map(|operand| match operand {
+            Operand::RegMask(name) => Some(name.to_string()),
+            Operand::CustomRegMask(names) => Some(names.join(",")),
+            _ => None,
+        });
+        let name = match mask {
+            _ if tail => "a tail call".into(),
+            Some(mask) => format!("a call that keeps {mask}"),
+            None => "a call".into(),
+        };
+        let event = self.with_implicit_uses(Event::new(EventKind::Call, name).arg("the callee", callee.bits))?;
+        if tail {
+            return self.leave(event);
+        }
+        self.event(event)?;
+        let kept = self.kept_bits()?;
+        self.machine.clobber(kept, true);
+        Ok(())
+    }
+
+    /// Treats the instruction as an event that only the same instruction matches.
+    pub fn opaque(&mut self) -> Result<()> {
+        let instruction = self.instruction;
+        let mut event = Event::new(EventKind::Opaque, "");
+        let mut name = crate::semantics::name_of(instruction).to_string();
+        let mut results = Vec::new();
+        for (index, operand) in instruction.operands.iter().enumerate() {
+            match operand {
+                Operand::Block(_) => return unsupported(crate::semantics::name_of(instruction)),
+                Operand::Reg(reg) if reg.reg == Reg::None => name.push_str(" _"),
+                Operand::Reg(reg) if is_def(reg) => results.push(index),
+                Operand::Reg(_) => event.args.push(("an operand", self.value(index)?)),
+                Operand::Symbol(symbol) => {
+                    event.args.push((
+                        "an operand",
+                        self.symbol_address(index, self.program.model.target.pointer_bits())?.into(),
+                    ));
+                    write!(name, " {:?}", symbol.target_flags).ok();
+                }
+                other => name.push_str(
+                    &self
+                        .program
+                        .model
+                        .target
+                        .opaque_operand(instruction, index)
+                        .unwrap_or_else(|| format!(" {other:?}")),
+                ),
+            }
+        }
+        for operand in &instruction.memory {
+            write!(
+                name,
+                " {:?}",
+                (operand.flags, operand.ty, operand.alignment, operand.ordering, &operand.sync_scope)
+            )
+            .ok();
+        }
+        write!(name, " {}", event.args.len()).ok();
+        event.name = Name::from(name);
+        event.results = results.iter().map(|&index| self.width(index)).collect::<Result<_>>()?;
+        let values = self.event(event)?;
+        if instruction.operands.iter().any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)))
+        {
+            let kept = self.kept_bits()?;
+            self.machine.clobber(kept, true);
+        }
+        results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
+    }
+
+    /// Writes a physical register that a runtime routine returns in.
+    pub fn set_result(&mut self, register: &Register, value: super::Value<'a>) {
+        self.set_register(register, value, Origin::Computed);
+    }
+}
+
+impl super::Program<'_> {
+    /// How many low bits of each unit the instruction's register mask keeps: all of them if it has none.
+    pub fn kept_by_mask(&self, instruction: &mirtv_ir::Instruction) -> Result<Vec<u32>> {
+        let model = self.model;
+        for operand in &instruction.operands {
+            match operand {
+                Operand::RegMask(name) => {
+                    return model
+                        .mask(name)
+                        .map_or_else(|| unsupported(format!("register mask {name}")), |kept| Ok(kept.to_vec()));
+                }
+                Operand::CustomRegMask(names) => return Ok(model.kept_bits(names)),
+                _ => {}
+            }
+        }
+        Ok(model.units.iter().map(|unit| unit.width).collect())
+    }
+}

@@ -1,0 +1,288 @@
+//! Things that have addresses: globals, stack objects, constant pools and tables.
+//!
+//! Both sides share one set of objects. In a proof an address is a variable whose low bits are zero; in a concrete
+//! run it is a fixed number.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use mirtv_ir::{Constant, Function, GlobalKind, Name, StackId, StackObject, Symbol};
+use rustc_hash::FxHashMap;
+
+use super::{Program, Result, Side, unsupported};
+use crate::term::{Bits, Op, Term, Terms};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ObjectKey {
+    /// Anything that the linker or loader places, by name.
+    Global(Name),
+    /// A stack object that both sides have, by its place in the source.
+    Stack(StackId),
+    /// A stack object that only one side has.
+    Private(Side, StackId),
+    /// Where the fixed stack objects are, at their offsets.
+    Incoming,
+    Pool(Constant),
+    /// A table entry that holds a global's address.
+    Got(Name),
+    /// Code, jump tables and the like, which are only ever pointed at.
+    Label(Name),
+}
+
+#[derive(Debug)]
+pub struct Object<'a> {
+    pub key: ObjectKey,
+    /// How reports name it.
+    pub name: String,
+    pub address: Term<'a>,
+    pub size: Option<u64>,
+    pub alignment: u64,
+    pub may_be_null: bool,
+    /// Whether nothing can write to it.
+    pub constant: bool,
+    contents: Option<&'a Constant>,
+}
+
+impl Object<'_> {
+    pub fn is_stack(&self) -> bool {
+        matches!(self.key, ObjectKey::Stack(_) | ObjectKey::Private(..))
+    }
+
+    pub fn is_private(&self) -> bool {
+        matches!(self.key, ObjectKey::Private(..))
+    }
+
+    /// Whether `bytes` bytes at `offset` are known to lie within it.
+    pub fn holds(&self, offset: i128, bytes: u64) -> bool {
+        offset >= 0 && self.size.is_some_and(|size| offset + i128::from(bytes) <= size.into())
+    }
+}
+
+pub struct Objects<'a> {
+    terms: &'a Terms<'a>,
+    /// For each of the target's stack objects, the source's that it is.
+    partners: Vec<Option<StackId>>,
+    functions: [&'a Function; 2],
+    concrete: bool,
+    all: RefCell<Vec<Rc<Object<'a>>>>,
+    by_key: RefCell<FxHashMap<ObjectKey, Rc<Object<'a>>>>,
+    by_address: RefCell<FxHashMap<Term<'a>, Rc<Object<'a>>>>,
+}
+
+/// Pairs stack objects by place, or failing that by number, since llc renumbers them when it reads a file.
+fn pair_stack_objects(source: &Function, target: &Function) -> Vec<Option<StackId>> {
+    fn locals(function: &Function) -> Vec<(usize, &StackObject)> {
+        function.stack.iter().enumerate().filter(|(_, object)| !object.fixed).collect()
+    }
+    let (ours, theirs) = (locals(source), locals(target));
+    let same = |a: &StackObject, b: &StackObject| (a.size, a.variable_sized) == (b.size, b.variable_sized);
+    let in_place = ours.len() <= theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| same(a.1, b.1));
+    let mut partners = vec![None; target.stack.len()];
+    for (place, &(index, object)) in theirs.iter().enumerate() {
+        let by_number = || ours.iter().find(|(_, ours)| ours.number == object.number && same(ours, object));
+        partners[index] = if in_place { ours.get(place) } else { by_number() }.map(|&(id, _)| StackId(id as u32));
+    }
+    partners
+}
+
+impl<'a> Objects<'a> {
+    pub fn new(terms: &'a Terms<'a>, source: &'a Function, target: &'a Function, concrete: bool) -> Self {
+        let (all, by_key, by_address) = Default::default();
+        let partners = pair_stack_objects(source, target);
+        Objects { terms, partners, functions: [source, target], concrete, all, by_key, by_address }
+    }
+
+    pub fn terms(&self) -> &'a Terms<'a> {
+        self.terms
+    }
+
+    pub fn all(&self) -> Vec<Rc<Object<'a>>> {
+        self.all.borrow().clone()
+    }
+
+    /// Where a concrete run puts an object: far from the others and from small numbers. It depends only on the
+    /// object, so that a solver can be told the same.
+    pub fn concrete_address(&self, key: &ObjectKey, width: u32) -> Bits {
+        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+        let (region, slot) = match key {
+            ObjectKey::Stack(id) | ObjectKey::Private(Side::Source, id) => (0x70, id.0.into()),
+            ObjectKey::Private(Side::Target, id) => (0x78, id.0.into()),
+            ObjectKey::Incoming => (0x7c, 0),
+            _ => (0x50, BuildHasherDefault::<DefaultHasher>::default().hash_one(key)),
+        };
+        let (top, spacing) = if width >= 64 { (40, 24) } else { (width - 8, 14) };
+        let slots = 1u64 << (top - spacing + if region == 0x50 { 4 } else { 2 });
+        Bits::new(width, (region << top) + (u128::from(slot % slots) << spacing))
+    }
+
+    /// Finds the object, or makes it from what `describe` fills in.
+    fn object(&self, key: ObjectKey, width: u32, describe: impl FnOnce(&mut Object<'a>)) -> Term<'a> {
+        if let Some(known) = self.by_key.borrow().get(&key) {
+            return known.address.zext(width);
+        }
+        let (name, address) = (String::new(), self.terms.zero(width));
+        let mut object = Object {
+            key,
+            name,
+            address,
+            size: None,
+            alignment: 1,
+            may_be_null: false,
+            constant: false,
+            contents: None,
+        };
+        describe(&mut object);
+        // A private object's address stays a bare variable, so that it can be subtracted from a pointer into it.
+        let zeros = if object.is_private() { 0 } else { object.alignment.max(1).ilog2().min(width - 1) };
+        object.address = match self.concrete {
+            true => self.terms.constant(self.concrete_address(&object.key, width)),
+            false => self.terms.var(width - zeros).zext(width).shl_by(zeros),
+        };
+        let object = Rc::new(object);
+        self.by_key.borrow_mut().insert(object.key.clone(), object.clone());
+        self.by_address.borrow_mut().insert(object.address, object.clone());
+        self.all.borrow_mut().push(object.clone());
+        object.address
+    }
+
+    /// The address of something that is only ever pointed at.
+    pub fn label(&self, name: &str, width: u32) -> Term<'a> {
+        self.object(ObjectKey::Label(name.into()), width, |object| object.name = name.into())
+    }
+
+    pub fn global(&self, program: &Program<'a>, name: &Name, width: u32) -> Term<'a> {
+        self.object(ObjectKey::Global(name.clone()), width, |object| {
+            object.name = format!("@{name}");
+            let global = program.module.globals.get(name);
+            object.may_be_null = global.is_none_or(|global| global.may_be_null);
+            if let Some(global) = global.filter(|global| global.kind != GlobalKind::Alias) {
+                (object.size, object.alignment) = (global.size, global.alignment);
+                (object.constant, object.contents) = (global.constant, global.value.as_ref());
+            }
+        })
+    }
+
+    /// The address of the table entry that holds the address of the global `name`.
+    pub fn got_entry(&self, name: &Name, width: u32) -> Term<'a> {
+        self.object(ObjectKey::Got(name.clone()), width, |object| {
+            object.name = format!("the table entry of @{name}");
+            (object.size, object.alignment, object.constant) = (Some((width / 8).into()), (width / 8).into(), true);
+        })
+    }
+
+    fn stack(&self, side: Side, id: StackId, width: u32) -> Result<Term<'a>> {
+        let described = &self.functions[side as usize].stack[id.0 as usize];
+        if described.stack_id.as_ref().is_some_and(|stack| stack.contains("scalable")) {
+            return unsupported("scalable vectors");
+        } else if described.fixed {
+            let base = self.object(ObjectKey::Incoming, width, |object| {
+                let stated = self.functions[0].stack.iter().filter(|fixed| fixed.fixed);
+                let aligned = stated.filter(|fixed| (fixed.offset as u64).is_multiple_of(fixed.alignment));
+                object.name = "the incoming arguments".into();
+                object.alignment = aligned.map(|fixed| fixed.alignment).max().unwrap_or(1);
+            });
+            return Ok(base.plus(described.offset));
+        }
+        let pair = match side {
+            Side::Source => self.partners.iter().position(|&partner| partner == Some(id)).map(|index| (id, index)),
+            Side::Target => self.partners[id.0 as usize].map(|partner| (partner, id.0 as usize)),
+        };
+        let key = pair.map_or(ObjectKey::Private(side, id), |(source, _)| ObjectKey::Stack(source));
+        Ok(self.object(key, width, |object| {
+            object.name = format!("%stack.{}", described.number);
+            object.size = Some(described.size);
+            object.alignment = pair.map_or(described.alignment, |(source, target)| {
+                self.functions[0].stack[source.0 as usize].alignment.max(self.functions[1].stack[target].alignment)
+            });
+        }))
+    }
+
+    pub fn address(&self, program: &Program<'a>, symbol: &Symbol, width: u32) -> Result<Term<'a>> {
+        Ok(match symbol {
+            Symbol::Global(name) | Symbol::External(name) | Symbol::Mc(name) => self.global(program, name, width),
+            Symbol::Stack(id) => self.stack(program.side, *id, width)?,
+            Symbol::Constant(index) => {
+                let entry = &program.function.constants[*index as usize];
+                let Some(value) = &entry.value else { return unsupported("a target-specific constant pool entry") };
+                self.object(ObjectKey::Pool(value.clone()), width, |object| {
+                    object.name = format!("%const.{}", entry.number);
+                    (object.size, object.alignment) = (Some(value.bytes.len() as u64), entry.alignment);
+                    (object.constant, object.contents) = (true, Some(value));
+                })
+            }
+            Symbol::JumpTable(index) => self.label(&format!("%jump-table.{index}"), width),
+            Symbol::BlockAddress { function, block } => {
+                self.label(&format!("blockaddress(@{function}, {block})"), width)
+            }
+            _ => return unsupported("target-index operands"),
+        })
+    }
+
+    /// The object that `address` visibly points into or near, and how far from its start.
+    pub fn resolve(&self, address: Term<'a>) -> Option<(Rc<Object<'a>>, i128)> {
+        if self.concrete {
+            return self.all.borrow().iter().find_map(|object| {
+                let offset = address.distance_from(object.address.zext(address.width()))?;
+                object.holds(offset, 1).then(|| (object.clone(), offset))
+            });
+        }
+        let (base, offset) = address.base_and_offset();
+        Some((self.by_address.borrow().get(&base)?.clone(), offset.to_i128()))
+    }
+
+    /// The object whose address is one of the terms that `address` is a sum of.
+    pub fn summand(&self, address: Term<'a>) -> Option<Rc<Object<'a>>> {
+        fn find<'a>(
+            objects: &FxHashMap<Term<'a>, Rc<Object<'a>>>,
+            term: Term<'a>,
+            depth: u32,
+        ) -> Option<Rc<Object<'a>>> {
+            let inner = if term.op() == Op::Add && depth > 0 { term.args() } else { &[] };
+            objects.get(&term).cloned().or_else(|| inner.iter().find_map(|&arg| find(objects, arg, depth - 1)))
+        }
+        find(&self.by_address.borrow(), address, 3)
+    }
+
+    /// What the file says is at `address`, if it says so for every byte.
+    pub fn constant_at(&self, program: &Program<'a>, address: Term<'a>, bytes: u32) -> Option<Term<'a>> {
+        let (object, offset) = self.resolve(address).filter(|(object, offset)| object.holds(*offset, bytes.into()))?;
+        if let ObjectKey::Got(name) = &object.key {
+            return Some(self.global(program, name, address.width()).extract(8 * offset as u32, 8 * bytes));
+        }
+        let (contents, pointer_bytes) = (object.contents?, u64::from(address.width() / 8));
+        let byte =
+            |at: u64| match contents.addresses.iter().find(|(start, ..)| (*start..start + pointer_bytes).contains(&at))
+            {
+                Some((start, name, addend)) => {
+                    Some(self.global(program, name, address.width()).plus(*addend).lane((at - start) as u32, 8))
+                }
+                None => contents.bytes.get(at as usize)?.map(|byte| self.terms.int(8, byte)),
+            };
+        let found: Option<Vec<_>> = (offset as u64..offset as u64 + u64::from(bytes)).map(byte).collect();
+        Some(self.terms.concat(found?))
+    }
+
+    /// What always holds of the addresses of `objects`: none is null or wraps, and those with sizes are apart.
+    pub fn facts(&self, objects: &[Rc<Object<'a>>]) -> Vec<Term<'a>> {
+        let mut facts = Vec::new();
+        for (index, object) in objects.iter().enumerate() {
+            let (address, size) = (object.address, object.size.unwrap_or(0));
+            if !object.may_be_null {
+                facts.push(address.nonzero() & address.ule(!address.like(size)));
+            }
+            if object.is_private() {
+                facts.push((address & address.like(object.alignment.max(1) - 1)).equals_zero());
+            }
+            for other in objects[..index].iter().filter(|other| other.address.width() == address.width()) {
+                // The linker may merge constants, and two declarations may name one thing.
+                if let (Some(ours), Some(theirs), true) =
+                    (object.size, other.size, object.is_stack() || other.is_stack())
+                {
+                    let clear = |from: Term<'a>, to: Term<'a>, size: u64| from.like(size).ule(to - from);
+                    facts.push(clear(address, other.address, ours) & clear(other.address, address, theirs));
+                }
+            }
+        }
+        facts
+    }
+}

@@ -1,0 +1,139 @@
+//! What each opcode means.
+//!
+//! [`generic`] holds the opcodes that every target has. Each other folder is one target: its registers, behind
+//! [`Target`], and its opcode families, each of which adds rows to a [`Table`].
+
+mod aarch64;
+mod generic;
+mod registers;
+mod table;
+
+use mirtv_ir::{Instruction, Name, Operand};
+use rustc_hash::FxHashMap;
+
+pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
+pub use table::{Check, Opcode, Table};
+
+use crate::machine::Program;
+
+/// What a comparison's result holds, when it is wider than a bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Booleans {
+    ZeroOrOne,
+    ZeroOrAllOnes,
+}
+
+/// How a runtime routine takes or gives one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passed {
+    Int(u32),
+    Float(u32),
+}
+
+/// All that the rest of the verifier knows about an architecture.
+pub trait Target: Send + Sync {
+    /// Adds the target's opcodes and intrinsics.
+    fn add_opcodes(&self, table: &mut Table);
+
+    fn registers(&self) -> RegisterFile;
+
+    fn pointer_bits(&self) -> u32;
+
+    fn stack_pointer(&self) -> Unit;
+
+    fn class_width(&self, class: &str) -> Option<u32>;
+
+    /// The lowest bit and the width of a sub-register, in a register of `class` if that is known.
+    fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)>;
+
+    /// What a caller expects to find unchanged, after register allocation: the stack pointer, the return address and
+    /// the callee-saved registers.
+    fn kept_for_caller(&self, program: &Program) -> Vec<Name>;
+
+    /// The registers in which a runtime routine may return.
+    fn result_registers(&self) -> &'static [&'static str];
+
+    /// The registers that carry each of a runtime routine's arguments, or each of its results, the low part first.
+    fn routine_registers(&self, program: &Program, routine: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>>;
+
+    fn booleans(&self, vector: bool) -> Booleans;
+
+    /// How to spell an operand of an opaque instruction, where a pass may change it without changing its meaning.
+    fn opaque_operand(&self, _instruction: &Instruction, _index: usize) -> Option<String> {
+        None
+    }
+}
+
+/// A target with its tables built.
+pub struct Model {
+    pub target: Box<dyn Target>,
+    pub table: Table,
+    pub units: Vec<UnitInfo>,
+    registers: FxHashMap<Name, Register>,
+    masks: FxHashMap<Name, Vec<u32>>,
+}
+
+/// The architectures that have a model, by the names that `--mtriple` begins with.
+pub const ARCHITECTURES: [&str; 1] = ["aarch64"];
+
+/// The place in [`ARCHITECTURES`] for a triple, or what about it has no model.
+pub fn architecture(triple: &str) -> Result<usize, String> {
+    match triple.split('-').next().unwrap_or_default() {
+        "aarch64" | "arm64" | "arm64e" | "arm64ec" if !triple.ends_with("ilp32") => Ok(0),
+        "aarch64_be" | "armeb" | "thumbeb" => Err("big-endian targets".into()),
+        other => Err(format!("target {other}")),
+    }
+}
+
+/// What a table knows an instruction by: its intrinsic if it calls one, else its opcode.
+pub fn name_of(instruction: &Instruction) -> &str {
+    match instruction.operands.get(instruction.defs) {
+        Some(Operand::Intrinsic(name)) => name,
+        _ => &instruction.opcode,
+    }
+}
+
+impl Model {
+    pub fn new(architecture: usize) -> Model {
+        let target: Box<dyn Target> = match ARCHITECTURES[architecture] {
+            "aarch64" => Box::new(aarch64::AArch64),
+            other => unreachable!("{other} has no model"),
+        };
+        let mut table = Table::default();
+        generic::add_opcodes(&mut table);
+        target.add_opcodes(&mut table);
+        let RegisterFile { units, registers, masks } = target.registers();
+        let mut model = Model { target, table, units, registers, masks: FxHashMap::default() };
+        model.masks = masks.into_iter().map(|(name, kept)| (name, model.kept_bits(&kept))).collect();
+        model
+    }
+
+    pub fn opcode(&self, instruction: &Instruction) -> Option<&Opcode> {
+        self.table.get(name_of(instruction))
+    }
+
+    /// A routine of the runtime library.
+    pub fn routine(&self, name: &str) -> Option<&Opcode> {
+        self.table.get(&format!("&{name}"))
+    }
+
+    pub fn register(&self, name: &str) -> Option<&Register> {
+        self.registers.get(name)
+    }
+
+    /// How many low bits of each unit a named register mask keeps.
+    pub fn mask(&self, name: &str) -> Option<&[u32]> {
+        self.masks.get(name).map(Vec::as_slice)
+    }
+
+    /// How many low bits of each unit `registers` cover.
+    pub fn kept_bits(&self, registers: &[Name]) -> Vec<u32> {
+        let mut kept = vec![0; self.units.len()];
+        for part in registers.iter().filter_map(|name| self.register(name)).flat_map(|register| &register.parts) {
+            if let Some(unit) = part.unit.filter(|_| part.low == 0) {
+                kept[unit] = part.width.max(kept[unit]);
+            }
+        }
+        kept
+    }
+}

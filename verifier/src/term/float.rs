@@ -1,0 +1,327 @@
+//! IEEE 754 arithmetic on the bits of binary16, 32, 64 and 128, rounding to nearest unless it says otherwise.
+//!
+//! The operations here never look at a NaN's sign or payload, and where the result is a NaN they give *some* NaN.
+//! [`Term::with_nan`] then says which. That keeps the arithmetic of two functions the same node even where their NaNs
+//! are chosen differently.
+
+use smallvec::SmallVec;
+
+use super::{Bits, Op, Term};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOp {
+    Add,
+    Mul,
+    Div,
+    /// `a * b + c`, rounded once.
+    Fma,
+    Sqrt,
+    /// To an integral value in the same format.
+    Round(Rounding),
+    /// To the format of the node's width.
+    Convert,
+    FromInt {
+        signed: bool,
+    },
+    /// Towards zero and saturating. A NaN gives zero.
+    ToInt {
+        signed: bool,
+    },
+    /// The ordered outcomes for which it holds: 1 equal, 2 greater, 4 less.
+    Compare(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    NearestEven,
+    NearestAway,
+    Up,
+    Down,
+    TowardZero,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatFormat {
+    pub exponent_bits: u32,
+    /// Without the hidden bit.
+    pub fraction_bits: u32,
+}
+
+impl FloatFormat {
+    /// The format of this width, if there is one.
+    pub fn of_width(width: u32) -> Option<FloatFormat> {
+        let exponent_bits = match width {
+            16 => 5,
+            32 => 8,
+            64 => 11,
+            128 => 15,
+            _ => return None,
+        };
+        Some(FloatFormat { exponent_bits, fraction_bits: width - 1 - exponent_bits })
+    }
+
+    pub(crate) fn expect(width: u32) -> FloatFormat {
+        FloatFormat::of_width(width).unwrap_or_else(|| panic!("no float format has {width} bits"))
+    }
+
+    pub fn width(self) -> u32 {
+        1 + self.exponent_bits + self.fraction_bits
+    }
+
+    pub fn bias(self) -> i32 {
+        (1 << (self.exponent_bits - 1)) - 1
+    }
+
+    pub fn infinity(self) -> Bits {
+        Bits::ones(self.exponent_bits).resize(self.width()).shl(self.fraction_bits)
+    }
+
+    pub fn quiet_bit(self) -> Bits {
+        Bits::new(self.width(), 1).shl(self.fraction_bits - 1)
+    }
+
+    /// Positive, quiet and with no payload.
+    pub fn default_nan(self) -> Bits {
+        self.infinity().or(&self.quiet_bit())
+    }
+}
+
+/// The outcome bit of an unordered comparison.
+const UNORDERED: u8 = 8;
+
+impl<'a> Term<'a> {
+    pub fn format(self) -> FloatFormat {
+        FloatFormat::expect(self.width())
+    }
+
+    fn sign_mask(self) -> Term<'a> {
+        self.terms().constant(Bits::sign_mask(self.width()))
+    }
+
+    pub fn fneg(self) -> Term<'a> {
+        self ^ self.sign_mask()
+    }
+
+    pub fn fabs(self) -> Term<'a> {
+        self.magnitude().zext(self.width())
+    }
+
+    fn magnitude(self) -> Term<'a> {
+        self.unsigned().0.trunc(self.width() - 1)
+    }
+
+    /// The sign comes from the top bit of `other`, of any width.
+    pub fn copy_sign(self, other: Term<'a>) -> Term<'a> {
+        self.magnitude().concat(other.sign())
+    }
+
+    /// Strips a visible negation, and says whether there was one.
+    fn unsigned(self) -> (Term<'a>, bool) {
+        if self.is(Op::Xor) && self.arg(1) == self.sign_mask() { (self.arg(0), true) } else { (self, false) }
+    }
+
+    fn negated_if(self, negate: bool) -> Term<'a> {
+        if negate { self.fneg() } else { self }
+    }
+
+    /// The same number, without the choice of NaN.
+    fn number(self) -> Term<'a> {
+        let (inner, negated) = self.unsigned();
+        if inner.is(Op::PickNan) { inner.arg(0).negated_if(negated) } else { self }
+    }
+
+    fn compare_magnitude(self, compare: fn(Term<'a>, Term<'a>) -> Term<'a>, with: Bits) -> Term<'a> {
+        compare(self.terms().constant(with).magnitude(), self.number().magnitude())
+    }
+
+    pub fn is_nan(self) -> Term<'a> {
+        self.compare_magnitude(Term::ult, self.format().infinity())
+    }
+
+    pub fn is_signalling_nan(self) -> Term<'a> {
+        self.is_nan() & !self.bit(self.format().fraction_bits - 1)
+    }
+
+    pub fn is_infinite(self) -> Term<'a> {
+        self.compare_magnitude(Term::equals, self.format().infinity())
+    }
+
+    /// Either zero.
+    pub fn is_float_zero(self) -> Term<'a> {
+        self.compare_magnitude(Term::equals, Bits::zero(self.width()))
+    }
+
+    pub fn is_subnormal(self) -> Term<'a> {
+        let format = self.format();
+        self.number().extract(format.fraction_bits, format.exponent_bits).equals_zero() & !self.is_float_zero()
+    }
+
+    pub fn quieted(self) -> Term<'a> {
+        self | self.terms().constant(self.format().quiet_bit())
+    }
+
+    pub fn default_nan(self) -> Term<'a> {
+        self.terms().constant(self.format().default_nan())
+    }
+
+    /// `value`, rounded to this term's format.
+    pub fn float_like(self, value: f64) -> Term<'a> {
+        self.terms().int(64, value.to_bits()).fconvert(self.width())
+    }
+
+    fn float(op: FloatOp, width: u32, args: &[Term<'a>]) -> Term<'a> {
+        args[0].terms().node(Op::Float(op), width, args)
+    }
+
+    pub fn fadd(self, other: Term<'a>) -> Term<'a> {
+        let (a, b) = self.number().sorted(other.number());
+        if b == a.sign_mask() { a } else { Term::float(FloatOp::Add, a.width(), &[a, b]) }
+    }
+
+    pub fn fsub(self, other: Term<'a>) -> Term<'a> {
+        self.fadd(other.fneg())
+    }
+
+    /// Two factors without their signs, and whether the product is to be negated.
+    fn factors(self, other: Term<'a>) -> (Term<'a>, Term<'a>, bool) {
+        let strip = |term: Term<'a>| match term.value() {
+            Some(value) if value.sign() => (term.fneg(), true),
+            _ => term.number().unsigned(),
+        };
+        let ((a, first), (b, second)) = (strip(self), strip(other));
+        (a, b, first != second)
+    }
+
+    pub fn fmul(self, other: Term<'a>) -> Term<'a> {
+        let (a, b, negate) = self.factors(other);
+        let (a, b) = a.sorted(b);
+        match b.value() {
+            Some(_) if b == a.float_like(1.0) => a,
+            Some(_) if b == a.float_like(2.0) => a.fadd(a),
+            _ => Term::float(FloatOp::Mul, a.width(), &[a, b]),
+        }
+        .negated_if(negate)
+    }
+
+    pub fn fdiv(self, other: Term<'a>) -> Term<'a> {
+        let (a, b, negate) = self.factors(other);
+        Term::float(FloatOp::Div, a.width(), &[a, b]).negated_if(negate)
+    }
+
+    /// `self * other + addend`, rounded once.
+    pub fn fma(self, other: Term<'a>, addend: Term<'a>) -> Term<'a> {
+        let (a, b, negate) = self.factors(other);
+        let (a, b) = a.sorted(b);
+        Term::float(FloatOp::Fma, a.width(), &[a.negated_if(negate), b, addend.number()])
+    }
+
+    pub fn fsqrt(self) -> Term<'a> {
+        Term::float(FloatOp::Sqrt, self.width(), &[self.number()])
+    }
+
+    /// To an integral value.
+    pub fn fround(self, rounding: Rounding) -> Term<'a> {
+        Term::float(FloatOp::Round(rounding), self.width(), &[self.number()])
+    }
+
+    /// To the format of `width` bits.
+    pub fn fconvert(self, width: u32) -> Term<'a> {
+        let (number, negate) = self.number().unsigned();
+        let number = number.unwidened().unwrap_or(number);
+        if number.width() == width { number } else { Term::float(FloatOp::Convert, width, &[number]) }
+            .negated_if(negate)
+    }
+
+    /// The narrower number that this is an exact copy of.
+    fn unwidened(self) -> Option<Term<'a>> {
+        self.under(Op::Float(FloatOp::Convert)).filter(|inner| inner.width() < self.width())
+    }
+
+    /// From an integer of at most 128 bits.
+    pub fn int_to_float(self, width: u32, signed: bool) -> Term<'a> {
+        let signed = signed && self.unsigned_width() == self.width();
+        let needed = if signed { self.signed_width() } else { self.unsigned_width() };
+        Term::float(FloatOp::FromInt { signed }, width, &[self.trunc(needed)])
+    }
+
+    /// To an integer of at most 128 bits: towards zero and saturating, with zero for a NaN.
+    pub fn float_to_int(self, width: u32, signed: bool) -> Term<'a> {
+        let number = self.number();
+        let number = number.under(Op::Float(FloatOp::Round(Rounding::TowardZero))).unwrap_or(number);
+        Term::float(FloatOp::ToInt { signed }, width, &[number.unwidened().unwrap_or(number)])
+    }
+
+    /// Whether the outcome of the comparison is among `outcomes`: 1 equal, 2 greater, 4 less, 8 unordered.
+    pub fn fcompare(self, other: Term<'a>, outcomes: u8) -> Term<'a> {
+        if outcomes & UNORDERED != 0 {
+            return !self.fcompare(other, !outcomes & 7);
+        }
+        let (a, b) = (self.number(), other.number());
+        if let (Some(a), Some(b)) = (a.unwidened(), b.unwidened())
+            && a.width() == b.width()
+        {
+            return a.fcompare(b, outcomes);
+        }
+        let (first, second) = a.sorted(b);
+        let outcomes = if first == a { outcomes } else { outcomes & 1 | (outcomes & 2) << 1 | (outcomes & 4) >> 1 };
+        if outcomes == 0 {
+            a.terms().truth(false)
+        } else {
+            Term::float(FloatOp::Compare(outcomes), 1, &[first, second])
+        }
+    }
+
+    /// One comparison for a logical combination of two on the same operands.
+    pub(super) fn merge_float_compares(self, other: Term<'a>, combine: fn(u8, u8) -> u8) -> Option<Term<'a>> {
+        let read = |term: Term<'a>| {
+            let (inner, flip) = term.under(Op::Not).map_or((term, 0), |inner| (inner, 15));
+            let Op::Float(FloatOp::Compare(outcomes)) = inner.op() else { return None };
+            Some((inner.args(), outcomes ^ flip))
+        };
+        let ((args, first), (other_args, second)) = (read(self)?, read(other)?);
+        (args == other_args).then(|| args[0].fcompare(args[1], combine(first, second)))
+    }
+
+    /// A NaN's sign and payload in another format, as a conversion carries them over. It is a NaN only if `self` is.
+    pub fn nan_in_format(self, width: u32) -> Term<'a> {
+        let (from, to) = (self.format(), FloatFormat::expect(width));
+        if from == to {
+            return self;
+        }
+        let fraction = match from.fraction_bits.checked_sub(to.fraction_bits) {
+            Some(lost) => self.extract(lost, to.fraction_bits),
+            None => self.terms().zero(to.fraction_bits - from.fraction_bits).concat(self.trunc(from.fraction_bits)),
+        };
+        self.terms().concat([fraction, self.is_nan().repeat(to.exponent_bits), self.sign()])
+    }
+
+    /// `self` if it is not a NaN. Otherwise a NaN that LLVM allows an operation on `operands` to give: the default
+    /// one, or an operand that is a NaN, quieted or not, with either sign. It is `wish` if that is such a NaN, and
+    /// else the default one with the sign of `wish`. So a free `wish` ranges over exactly the allowed results.
+    pub fn with_nan(self, wish: Term<'a>, operands: &[Term<'a>]) -> Term<'a> {
+        let (result, negated) = self.number().unsigned();
+        let never_nan = |term: Term<'a>| {
+            term.is_const() && term.is_nan().is_zero() || matches!(term.op(), Op::Float(FloatOp::FromInt { .. }))
+        };
+        if never_nan(result) {
+            return self;
+        }
+        let mut sources: SmallVec<[Term<'a>; 5]> =
+            operands.iter().map(|operand| operand.unsigned().0).filter(|&operand| !never_nan(operand)).collect();
+        sources.sort_by_key(|operand| operand.id());
+        sources.dedup();
+        sources.insert_many(0, [result, wish.negated_if(negated)]);
+        self.terms().node(Op::PickNan, self.width(), &sources).negated_if(negated)
+    }
+
+    /// What an [`Op::PickNan`] node stands for.
+    pub fn picked_nan(self) -> Term<'a> {
+        let (result, wish) = (self.arg(0), self.arg(1));
+        let is_wished = |nan: Term<'a>| nan.magnitude().equals(wish.magnitude());
+        let propagated = self.args()[2..]
+            .iter()
+            .map(|&operand| operand.is_nan() & (is_wished(operand) | is_wished(operand.quieted())));
+        let nan = self.terms().any(propagated).select(wish, self.default_nan().copy_sign(wish));
+        result.is_nan().select(nan, result)
+    }
+}

@@ -1,0 +1,102 @@
+//! Byte arrays. Addresses wrap, and values are little-endian.
+
+use super::{MEMORY, Op, Term, Terms};
+
+/// How many stores a load looks past as it is built. The prover looks further when it has to.
+const LOOK_BACK: usize = 16;
+
+impl<'a> Terms<'a> {
+    pub fn zero_memory(&'a self) -> Term<'a> {
+        self.node(Op::Zeros, MEMORY, &[])
+    }
+}
+
+impl<'a> Term<'a> {
+    /// How far this address lies above `other`, if that is a constant.
+    pub fn distance_from(self, other: Term<'a>) -> Option<i128> {
+        let ((base, offset), (other_base, other_offset)) = (self.base_and_offset(), other.base_and_offset());
+        (base == other_base).then(|| offset.sub(&other_offset).to_i128())
+    }
+
+    pub fn load(self, address: Term<'a>, bytes: u32) -> Term<'a> {
+        assert!(self.width() == MEMORY && bytes > 0, "a load from what is not a memory");
+        let mut memory = self;
+        for _ in 0..LOOK_BACK {
+            let (Op::Store, &[older, at, value]) = (memory.op(), memory.args()) else { break };
+            let (Some(distance), stored) = (address.distance_from(at), i128::from(value.width() / 8)) else { break };
+            if distance >= 0 && distance + i128::from(bytes) <= stored {
+                return value.extract(8 * distance as u32, 8 * bytes);
+            } else if distance < stored && -distance < bytes.into() {
+                break;
+            }
+            memory = older;
+        }
+        if memory.is(Op::Zeros) {
+            self.terms().zero(8 * bytes)
+        } else {
+            self.terms().node(Op::Load, 8 * bytes, &[memory, address])
+        }
+    }
+
+    pub fn store(self, address: Term<'a>, value: Term<'a>) -> Term<'a> {
+        assert!(self.width() == MEMORY && value.width().is_multiple_of(8), "a store of part of a byte");
+        if self.is(Op::Zeros) && value.is_zero() {
+            self
+        } else {
+            self.terms().node(Op::Store, MEMORY, &[self, address, value])
+        }
+    }
+
+    /// `length` has the width of the address.
+    pub fn fill(self, address: Term<'a>, length: Term<'a>, byte: Term<'a>) -> Term<'a> {
+        if length.is_zero() || self.is(Op::Zeros) && byte.is_zero() {
+            return self;
+        }
+        self.terms().node(Op::Fill, MEMORY, &[self, address, length, byte])
+    }
+
+    /// `self` with `length` bytes at `address` taken from `from` in `source`.
+    pub fn copy(self, address: Term<'a>, length: Term<'a>, source: Term<'a>, from: Term<'a>) -> Term<'a> {
+        if source.is(Op::Zeros) {
+            self.fill(address, length, self.terms().zero(8))
+        } else if length.is_zero() || source == self && from == address {
+            self
+        } else {
+            self.terms().node(Op::Copy, MEMORY, &[self, address, length, source, from])
+        }
+    }
+
+    /// One step of reading the byte at `address`: the byte in terms of `read` on the memories that `self` is made
+    /// from. `None` if `self` is a variable.
+    pub fn read_through(
+        self,
+        address: Term<'a>,
+        mut read: impl FnMut(Term<'a>, Term<'a>) -> Term<'a>,
+    ) -> Option<Term<'a>> {
+        let mut either =
+            |inside: Term<'a>, new: &mut dyn FnMut(&mut dyn FnMut(Term<'a>, Term<'a>) -> Term<'a>) -> Term<'a>, old| {
+                match inside.value() {
+                    Some(_) if inside.is_zero() => read(old, address),
+                    Some(_) => new(&mut read),
+                    None => inside.select(new(&mut read), read(old, address)),
+                }
+            };
+        let offset =
+            |at: Term<'a>| address.distance_from(at).map_or_else(|| address - at, |distance| address.like(distance));
+        Some(match (self.op(), self.args()) {
+            (Op::Zeros, _) => self.terms().zero(8),
+            (Op::Ite, &[condition, then, otherwise]) => either(condition, &mut |read| read(then, address), otherwise),
+            (Op::Store, &[older, at, value]) => {
+                let (offset, bytes) = (offset(at), value.lanes(8).collect::<Vec<_>>());
+                let index = offset.trunc(bytes.len().next_power_of_two().ilog2().max(1));
+                either(offset.ult(at.like(bytes.len() as u64)), &mut |_| index.index_into(&bytes, bytes[0]), older)
+            }
+            (Op::Fill, &[older, at, length, byte]) => either(offset(at).ult(length), &mut |_| byte, older),
+            (Op::Copy, &[older, at, length, source, from]) => {
+                let offset = offset(at);
+                either(offset.ult(length), &mut |read| read(source, from + offset.zext(from.width())), older)
+            }
+            _ => return None,
+        })
+    }
+}
