@@ -138,6 +138,11 @@ fn documents(text: &str) -> Result<Vec<Document>> {
     let mut documents = Vec::new();
     let mut open = Document { range: 0..text.len(), first_line: 1, is_module: false, unterminated: true };
     for ((at, line), next_line) in yaml::lines(text).zip(2..) {
+        // The first key ends the module's block of text even where `---` is missing.
+        if open.is_module && line.starts_with("name:") {
+            documents.push(Document { range: open.range.start..at, ..open });
+            open = Document { range: at..text.len(), first_line: next_line - 1, is_module: false, ..open };
+        }
         let ([b'-', b'-', b'-', rest @ ..] | [b'.', b'.', b'.', rest @ ..]) = line.as_bytes() else { continue };
         if !rest.first().is_none_or(u8::is_ascii_whitespace) {
             continue;

@@ -17,6 +17,7 @@ mod llvm;
 mod memory;
 mod module;
 mod parse;
+mod print;
 mod types;
 mod yaml;
 
@@ -27,6 +28,7 @@ pub use function::{Block, BlockId, Function, JumpTable, PoolEntry, StackId, Stac
 pub use instruction::{Flags, Instruction, Operand, Predicate, Reg, RegFlags, RegOperand, Symbol, SymbolOperand};
 pub use memory::{MemFlags, MemOperand, Ordering};
 pub use module::{Constant, DataLayout, FloatFormat, Global, GlobalKind, Module};
+pub use print::print;
 pub use types::{Scalar, Type};
 
 /// A short string that is cheap to clone.

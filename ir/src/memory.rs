@@ -60,6 +60,8 @@ bitflags::bitflags! {
         const INVARIANT = 1 << 5;
         /// It carries `!tbaa`, `!alias.scope` or `!noalias`.
         const ALIAS_INFO = 1 << 6;
+        /// It has a `!range` that the file does not give, because llc printed the node's address in its place.
+        const UNKNOWN_RANGE = 1 << 7;
     }
 }
 

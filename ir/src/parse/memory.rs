@@ -71,13 +71,17 @@ impl Parser<'_> {
             let kind = cursor.word("a kind of metadata")?;
             let at = cursor.at();
             let node = cursor.verbatim(b",)")?;
-            if kind == "range" {
+            // llc prints `<0x…>` for a node that it cannot name, and cannot read that back.
+            let is_address = node.starts_with('<');
+            if kind == "range" && is_address {
+                access.flags |= MemFlags::UNKNOWN_RANGE;
+            } else if kind == "range" {
                 let unknown = || Fault::new(at, format!("{} is not defined as a range", excerpt(node)));
                 access.range = self.range(node).ok_or_else(unknown)?.clone();
             } else if ALIAS_METADATA.contains(&kind) {
                 access.flags |= MemFlags::ALIAS_INFO;
             }
-            access.spelling.0.metadata.push((kind.into(), node.into()));
+            access.spelling.0.metadata.extend((!is_address).then(|| (kind.into(), node.into())));
         } else {
             return Err(cursor.expected("`align`, `basealign`, `addrspace` or metadata"));
         }

@@ -50,8 +50,9 @@ impl Numbering {
         }
     }
 
+    /// Without the digit, `%const.sub0` would not be part of a register named `const`.
     fn is_next(&self, cursor: &Cursor) -> bool {
-        cursor.rest().starts_with(self.prefix.as_bytes())
+        matches!(cursor.rest().strip_prefix(self.prefix.as_bytes()), Some([b'0'..=b'9', ..]))
     }
 
     /// Reads a reference such as `%bb.3` or `%stack.0.buffer`.
