@@ -28,10 +28,12 @@ const WORD_BYTES: [bool; 256] = {
 };
 
 /// Whether a name may hold this byte without quotes.
+#[inline]
 pub(crate) fn is_word_byte(byte: u8) -> bool {
     WORD_BYTES[byte as usize]
 }
 
+#[inline]
 pub(crate) fn is_number(word: &str) -> bool {
     !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -51,23 +53,28 @@ impl<'t> Cursor<'t> {
         cursor
     }
 
+    #[inline]
     pub fn at(&self) -> usize {
         self.at
     }
 
+    #[inline]
     pub fn rest(&self) -> &'t [u8] {
         &self.text.as_bytes()[self.at..]
     }
 
     /// The next byte, or 0 at the end.
+    #[inline]
     pub fn peek(&self) -> u8 {
         self.text.as_bytes().get(self.at).copied().unwrap_or(0)
     }
 
+    #[inline]
     pub fn at_end(&self) -> bool {
         self.at == self.text.len()
     }
 
+    #[inline]
     pub fn at_line_end(&self) -> bool {
         self.at_end() || self.peek() == b'\n'
     }
@@ -114,17 +121,30 @@ impl<'t> Cursor<'t> {
         self.at += memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len());
     }
 
-    #[inline]
+    /// Tokens are short and mostly differ in their first byte, so this loop beats a call of `memcmp`.
+    #[inline(always)]
+    pub fn starts_with(&self, token: &str) -> bool {
+        let rest = self.rest();
+        rest.len() >= token.len() && token.bytes().zip(rest).all(|(wanted, &found)| wanted == found)
+    }
+
+    #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
-        let found = self.rest().starts_with(token.as_bytes());
+        let found = self.starts_with(token);
         if found {
             self.advance(token.len());
         }
         found
     }
 
+    #[inline(always)]
     pub fn expect(&mut self, token: &str) -> Result<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+        if self.eat(token) { Ok(()) } else { Err(self.expected_token(token)) }
+    }
+
+    #[cold]
+    fn expected_token(&self, token: &str) -> Fault {
+        self.expected(&format!("`{token}`"))
     }
 
     #[cold]
@@ -153,19 +173,23 @@ impl<'t> Cursor<'t> {
     }
 
     /// The next word, which is empty if something else comes next.
+    #[inline]
     pub fn peek_word(&self) -> &'t str {
         self.peek_while(is_word_byte)
     }
 
+    #[inline]
     pub fn word(&mut self, what: &str) -> Result<&'t str> {
         Some(self.take_while(is_word_byte)).filter(|word| !word.is_empty()).ok_or_else(|| self.expected(what))
     }
 
+    #[inline]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        self.peek_word() == word && self.eat(word)
+        self.starts_with(word) && self.peek_word().len() == word.len() && self.eat(word)
     }
 
     /// Reads a word that `meaning` knows, and leaves any other.
+    #[inline]
     pub fn keyword<T>(&mut self, meaning: impl FnOnce(&str) -> Option<T>) -> Option<T> {
         let word = self.peek_word();
         meaning(word).inspect(|_| self.advance(word.len()))
@@ -247,6 +271,7 @@ impl<'t> Cursor<'t> {
             match self.peek() {
                 _ if self.at_line_end() => return Err(self.expected("a closing bracket")),
                 b'"' | b'`' => _ = self.quoted()?,
+                b'/' if self.starts_with("/*") => return Err(Fault::new(self.at, "this comment is never closed")),
                 b'(' | b'[' | b'{' | b'<' => {
                     depth += 1;
                     self.advance(1);

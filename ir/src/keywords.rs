@@ -7,7 +7,8 @@ pub(crate) struct Keywords<T: 'static>(pub &'static [(&'static str, T)]);
 impl<T: Copy + PartialEq> Keywords<T> {
     #[inline]
     pub fn meaning(&self, word: &str) -> Option<T> {
-        self.0.iter().find(|entry| entry.0 == word).map(|entry| entry.1)
+        let first = word.as_bytes().first();
+        self.0.iter().find(|entry| entry.0.as_bytes().first() == first && entry.0 == word).map(|entry| entry.1)
     }
 
     pub fn word(&self, meaning: T) -> &'static str {

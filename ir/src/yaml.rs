@@ -9,7 +9,7 @@ use std::ops::Range;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use crate::Name;
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, is_word_byte};
 use crate::error::{Fault, Result, excerpt};
 use crate::limits::MAX_NESTING;
 
@@ -21,6 +21,7 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// Whether a line holds nothing, or only a comment of YAML or MIR.
+#[inline]
 pub(crate) fn is_blank(line: &str) -> bool {
     matches!(line.trim_ascii_start().as_bytes(), [] | [b'#' | b';', ..])
 }
@@ -71,11 +72,26 @@ impl<'t> Section<'t> {
     }
 
     pub fn value(&self) -> Result<Node<'t>> {
+        if let Some(node) = self.plain() {
+            return Ok(node);
+        }
         let root = self.tree()?;
         match root.value {
             Value::Map(mut entries) if entries.len() == 1 => Ok(entries.remove(0).1),
             _ => Err(Fault::new(self.at, format!("expected a space and a value after `{}:`", self.key))),
         }
+    }
+
+    /// A value that is one word, or a word for each of some keys. llc prints dozens of these for every function.
+    fn plain(&self) -> Option<Node<'t>> {
+        let mut lines = lines(self.text).map(|(at, line)| (self.at + at, line));
+        let (at, first) = lines.next()?;
+        if !self.split().0.is_empty() {
+            return plain_entry(at, first).filter(|_| lines.next().is_none()).map(|entry| entry.1);
+        }
+        let entries = lines.map(|(at, line)| plain_entry(at + 2, line.strip_prefix("  ")?));
+        let entries = entries.collect::<Option<Vec<_>>>().filter(|entries| !entries.is_empty())?;
+        Some(Node { at, value: Value::Map(entries) })
     }
 
     fn tree(&self) -> Result<Node<'t>> {
@@ -114,6 +130,20 @@ impl<'t> Section<'t> {
         }
         Ok(Node { at: self.at, value: Value::EMPTY })
     }
+}
+
+/// Reads `key: word`, where the word may also be `''` or `[]`.
+fn plain_entry(at: usize, line: &str) -> Option<(Name, Node<'_>)> {
+    let is_plain = |word: &str| !word.is_empty() && !word.starts_with('-') && word.bytes().all(is_word_byte);
+    let (key, rest) = line.split_at(line.bytes().position(|byte| byte == b':')?);
+    let rest = rest.strip_prefix(": ").filter(|_| is_plain(key))?.trim_ascii_start();
+    let value = match rest.trim_ascii_end() {
+        "''" => Value::EMPTY,
+        "[]" => Value::List(Vec::new()),
+        word if is_plain(word) => Value::Text(word.into()),
+        _ => return None,
+    };
+    Some((key.into(), Node { at: at + line.len() - rest.len(), value }))
 }
 
 fn pair_up(items: Vec<Node>) -> Result<Value> {

@@ -85,7 +85,7 @@ impl Parser<'_> {
 
     fn instructions(&mut self, cursor: &mut Cursor, block: &mut Block, lines: &mut Lines) -> Result<()> {
         let mut open_bundle = None;
-        while skip_empty_lines(cursor) && !cursor.rest().starts_with(b"bb.") {
+        while skip_empty_lines(cursor) && !cursor.starts_with("bb.") {
             if open_bundle.is_some() && cursor.eat("}") {
                 open_bundle = None;
                 continue;

@@ -9,8 +9,8 @@ use crate::{Block, BlockId, Function, Operand, Reg, RegOperand};
 const BARRIERS: &[&str] = &[
     "G_BR", "G_BRINDIRECT", "G_BRJT",
     // AArch64
-    "B", "BR", "BRA", "BRAA*", "BRAB*", "RET*", "ERET*", "DRPS", "TCRETURN*", "AUTH_TCRETURN*", "CATCHRET",
-    "CLEANUPRET", "SpeculationBarrier*",
+    "B", "BR", "BRA", "BRAA*", "BRAB*", "RET", "RET_ReallyLR", "RETAA*", "RETAB*", "ERET*", "DRPS", "TCRETURN*",
+    "AUTH_TCRETURN*", "CATCHRET", "CLEANUPRET", "SpeculationBarrier*",
     // ARM
     "BX", "BX_RET", "BX_pred", "BR_JT*", "MOVPCLR", "MOVPCRX", "LDMIA_RET", "SUBS_PC_LR", "TAILJMP*",
     "tB", "tBfar", "tBX", "tBXNS", "tBX_RET", "tBXNS_RET", "tBRIND", "tBR_JTr", "tTBB_JT", "tTBH_JT", "tPOP_RET",

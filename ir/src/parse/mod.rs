@@ -52,7 +52,7 @@ impl Numbering {
 
     /// Without the digit, `%const.sub0` would not be part of a register named `const`.
     fn is_next(&self, cursor: &Cursor) -> bool {
-        matches!(cursor.rest().strip_prefix(self.prefix.as_bytes()), Some([b'0'..=b'9', ..]))
+        cursor.starts_with(self.prefix) && cursor.rest().get(self.prefix.len()).is_some_and(u8::is_ascii_digit)
     }
 
     /// Reads a reference such as `%bb.3` or `%stack.0.buffer`.

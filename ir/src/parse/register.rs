@@ -18,6 +18,7 @@ pub(super) struct Names {
 }
 
 /// A dot ends a register's name, since it starts a sub-register.
+#[inline]
 fn register_name<'t>(cursor: &mut Cursor<'t>, sigil: &str) -> Result<&'t str> {
     cursor.expect(sigil)?;
     let name = cursor.take_while(|byte| is_word_byte(byte) && byte != b'.');
@@ -83,7 +84,7 @@ impl Parser<'_> {
             operand.sub = Some(cursor.word("a sub-register index")?.into());
         }
         if let Reg::Virtual(vreg) = operand.reg
-            && !cursor.rest().starts_with(b"::")
+            && !cursor.starts_with("::")
             && cursor.eat(":")
         {
             let at = cursor.at();

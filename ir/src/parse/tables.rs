@@ -42,8 +42,8 @@ impl Parser<'_> {
 
     fn keep(&mut self, section: &Section) {
         let margin = &section.text[..section.text.len() - section.text.trim_ascii_start().len()];
-        for line in section.text.lines().filter(|line| !yaml::is_blank(line)) {
-            self.function.other_keys.0.extend([line.strip_prefix(margin).unwrap_or(line), "\n"]);
+        for line in yaml::lines(section.text).map(|(_, line)| line).filter(|line| !yaml::is_blank(line)) {
+            self.function.other_keys.0.extend([line.strip_prefix(margin).unwrap_or(line).trim_ascii_end(), "\n"]);
         }
     }
 
