@@ -93,6 +93,8 @@ fn check_is_text(text: &str) -> Result<()> {
         Err(Fault::new(at, "the file is binary, not MIR text: it holds a NUL byte"))
     } else if text.trim_ascii_start().is_empty() {
         Err(Fault::new(0, "the file is empty"))
+    } else if let Some(at) = text.trim_end().lines().next().and_then(|line| line.trim_end().find('\r')) {
+        Err(Fault::new(at, "a line ends in a carriage return alone: save the file with LF or CRLF line endings"))
     } else {
         Ok(())
     }

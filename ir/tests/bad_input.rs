@@ -36,6 +36,7 @@ fn errors_name_the_place_and_the_cause() {
     let cases = [
         (" \n".into(), "1:1: the file is empty"),
         ("BC\u{1}\0".into(), "1:4: the file is binary"),
+        ("---\rname: f\r".into(), "1:4: a line ends in a carriage return alone"),
         ("define void @f() {\n".into(), "1:1: expected a key"),
         (cut_after("@callee"), "6:23: the file ends before any machine function"),
         (cut_after("tracksRegLiveness: true\n"), "22:1: the file is cut off"),
@@ -43,7 +44,7 @@ fn errors_name_the_place_and_the_cause() {
         ("name: f\nname: g\n".into(), "2:1: this function already has the key `name`"),
         ("name: f\nlegalized: maybe\n".into(), "2:12: expected `true` or `false`"),
         ("name: f\nstack:\n  - { name: é, id: x }\n".into(), "3:20: expected an integer"),
-        (format!("name: f\nstack: {}", "[".repeat(100)), "2:"),
+        ("name: f\nstack: [ 1 }\n".into(), "2:12: invalid YAML"),
         ("name: f\nbody: |\n  bb.0:\n    %0:_(s8) = G_AD".into(), "4:20: the file is cut off"),
         (line("bb.0:"), "5:3: %bb.0 is defined twice"),
         (line("G_BR %bb.1"), "5:8: %bb.1 is not defined"),
