@@ -136,6 +136,11 @@ impl<'s, 'a> Step<'s, 'a> {
         }
     }
 
+    /// What a virtual register that is no operand holds, if the machine still knows.
+    pub fn known_value(&mut self, register: VReg) -> Option<Value<'a>> {
+        self.machine.slot(register).filter(|slot| slot.origin != Origin::Undef).map(|slot| slot.value)
+    }
+
     pub fn value(&mut self, index: usize) -> Result<Value<'a>> {
         let operand = self.reg(index)?;
         let whole = match &operand.reg {

@@ -219,6 +219,21 @@ impl<'a> Term<'a> {
         Term::float(FloatOp::Sqrt, self.width(), &[self.number()])
     }
 
+    /// The lesser or the greater, where -0 is less than +0. A NaN if either is.
+    pub fn fextreme(self, other: Term<'a>, greatest: bool) -> Term<'a> {
+        let (a, b) = self.number().sorted(other.number());
+        let (beats, wins_a_tie) = if greatest { (2, !a.sign()) } else { (4, a.sign()) };
+        (a.is_nan() | a.fcompare(b, beats) | a.fcompare(b, 1) & wins_a_tie).select(a, b)
+    }
+
+    /// As [`Term::fextreme`], but a quiet NaN gives way to the other operand. So does a signalling one, if
+    /// `ignores_signalling` holds.
+    pub fn fextreme_number(self, other: Term<'a>, greatest: bool, ignores_signalling: Term<'a>) -> Term<'a> {
+        let (a, b) = self.sorted(other);
+        let gives_way = |term: Term<'a>| term.is_nan() & (ignores_signalling | !term.is_signalling_nan());
+        gives_way(a).select(b.number(), gives_way(b).select(a.number(), a.fextreme(b, greatest)))
+    }
+
     /// To an integral value.
     pub fn fround(self, rounding: Rounding) -> Term<'a> {
         Term::float(FloatOp::Round(rounding), self.width(), &[self.number()])
