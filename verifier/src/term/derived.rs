@@ -51,7 +51,7 @@ impl<'a> Term<'a> {
     }
 
     /// The bound that a signed result saturates to when its true sign is that of `self`.
-    fn signed_limit(self) -> Term<'a> {
+    pub fn signed_limit(self) -> Term<'a> {
         let least = self.terms().constant(Bits::sign_mask(self.width()));
         self.sign().select(least, !least)
     }

@@ -5,7 +5,7 @@
 use mirtv_ir::Ordering;
 
 use super::fast_math::float_bits;
-use super::float::{self, Nans};
+use super::float;
 use super::ir;
 use super::lanes::{Binary, Boolean, lane_bits, lane_count, require, same_types, scalar};
 use super::memory::Layout;
@@ -46,12 +46,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
             update_floats(cx, |cx, a, b| float::binary(cx, compute, a, b))
         });
     }
-    for (name, greatest) in [("FMIN", false), ("FMAX", true)] {
-        for (suffix, nans) in [("", Nans::Loose), ("IMUM", Nans::Propagate)] {
-            table.add(format!("G_ATOMICRMW_{name}{suffix}"), check("f=m,f", &format!("{name}{suffix}")), move |cx| {
-                update_floats(cx, |cx, a, b| float::extreme(cx, a, b, greatest, nans))
-            });
-        }
+    for (name, greatest, nans) in float::EXTREMES {
+        table.add(format!("G_ATOMICRMW_{name}"), check("f=m,f", name), move |cx| {
+            update_floats(cx, |cx, a, b| float::extreme(cx, a, b, greatest, nans))
+        });
     }
     table.add("G_ATOMIC_CMPXCHG", ir("i=m,i,i", "extractvalue(cmpxchg($1,$2,$3),0)"), |cx| {
         compare_and_swap(cx, 1).map(drop)

@@ -3,7 +3,9 @@
 use mirtv_ir::{Flags, Operand, Predicate};
 
 use super::fast_math::{FastMath, float_bits};
-use super::lanes::{Boolean, conditions, each_lane, lane_bits, lane_count, map_lanes, poison_if, require, same_types};
+use super::lanes::{
+    Binary, Boolean, conditions, each_lane, lane_bits, lane_count, map_lanes, poison_if, require, same_types,
+};
 use super::{SIGNS, intrinsic, ir};
 use crate::machine::{Lane, Result, Step, Value, malformed};
 use crate::semantics::Table;
@@ -29,7 +31,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
 }
 
 fn compare_integers(cx: &mut Step) -> Result<()> {
-    let holds: super::lanes::Binary = match cx.operand(1)? {
+    let holds: Binary = match cx.operand(1)? {
         Operand::Predicate(Predicate::Eq) => |a, b| a.equals(b),
         Operand::Predicate(Predicate::Ne) => |a, b| a.differs(b),
         Operand::Predicate(Predicate::Ult) => |a, b| a.ult(b),

@@ -6,7 +6,7 @@ use super::fast_math::{FastMath, float_bits};
 use super::lanes::{lane_bits, map_lanes, require};
 use super::{SIGNS, intrinsic, ir};
 use crate::machine::{Lane, Result, Step, unsupported};
-use crate::semantics::Table;
+use crate::semantics::{Check, Table};
 use crate::term::{Bits, Rounding, Term};
 
 /// Each opcode, the name of its intrinsic and C function, and how it rounds.
@@ -22,16 +22,15 @@ const GREATER_OR_EQUAL: u8 = 3;
 const LESS: u8 = 4;
 
 pub(super) fn add_opcodes(table: &mut Table) {
-    for (name, check, widens) in [("G_FPEXT", ir("F=f", "fpext"), true), ("G_FPTRUNC", ir("f=F", "fptrunc"), false)] {
-        table.add(name, check, move |cx| {
-            let (to, from, math) = (float_bits(cx, 0)?, float_bits(cx, 1)?, FastMath::of(cx));
-            require(cx, if widens { to > from } else { to < from })?;
-            map_lanes(cx, |cx, [a]| {
-                let result = convert(cx, a, to);
-                math.relax(cx, result.into(), &[a])
-            })
-        });
-    }
+    table.add("G_FPEXT", ir("F=f", "fpext"), |cx| resize(cx, true, Rounding::NearestEven));
+    table.add("G_FPTRUNC", ir("f=F", "fptrunc"), |cx| resize(cx, false, Rounding::NearestEven));
+    table.add("G_INTRINSIC_FPTRUNC_ROUND", Check::Untestable("no target that QEMU runs selects it"), |cx| {
+        let modes = [Rounding::TowardZero, Rounding::NearestEven, Rounding::Up, Rounding::Down];
+        match usize::try_from(cx.imm(2)?).ok().and_then(|mode| modes.get(mode)) {
+            Some(&rounding) => resize(cx, false, rounding),
+            None => unsupported("G_INTRINSIC_FPTRUNC_ROUND in this rounding mode"),
+        }
+    });
     for (sign, signed) in SIGNS {
         table.add(format!("G_{sign}ITOFP"), ir("f=i", format!("{sign}itofp").to_lowercase()), move |cx| {
             let width = int_bits(cx, 1).and(float_bits(cx, 0))?;
@@ -72,6 +71,27 @@ fn register_bits(width: u32) -> u32 {
 
 pub fn convert<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, width: u32) -> Term<'a> {
     cx.any_nan(value.fconvert(width), &[value.nan_in_format(width)])
+}
+
+fn resize(cx: &mut Step, widens: bool, rounding: Rounding) -> Result<()> {
+    let (to, from, math) = (float_bits(cx, 0)?, float_bits(cx, 1)?, FastMath::of(cx));
+    require(cx, if widens { to > from } else { to < from })?;
+    map_lanes(cx, |cx, [a]| {
+        let result = redirect(convert(cx, a, to), a, rounding);
+        math.relax(cx, result.into(), &[a])
+    })
+}
+
+/// Moves the float that is nearest to `exact` to its neighbour, if a directed rounding would have gone the other way.
+fn redirect<'a>(nearest: Term<'a>, exact: Term<'a>, rounding: Rounding) -> Term<'a> {
+    let outwards = match rounding {
+        Rounding::NearestEven | Rounding::NearestAway => return nearest,
+        Rounding::TowardZero => exact.terms().truth(false),
+        Rounding::Up => !exact.sign(),
+        Rounding::Down => exact.sign(),
+    };
+    let went = |outcome| nearest.fconvert(exact.width()).fabs().fcompare(exact.fabs(), outcome).zext(nearest.width());
+    outwards.select(nearest + went(LESS), nearest - went(GREATER))
 }
 
 /// Rounds towards zero. Poison if that does not fit, or for a NaN.

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{Flags, Instruction, Operand, Reg, VReg};
 
-use super::lanes::{each_lane, first_input, lane_bits, same_types};
+use super::lanes::{Unary, any_poison, each_lane, first_input, lane_bits, same_types};
 use crate::machine::{Lane, Program, Result, Step, unsupported};
 use crate::term::{FloatFormat, Term};
 
@@ -64,6 +64,11 @@ impl FastMath {
         FastMath { implied, allowed: implied | cx.instruction.flags }
     }
 
+    /// As [`FastMath::of`], where the first result must be of a float type.
+    pub fn for_result(cx: &Step) -> Result<FastMath> {
+        float_bits(cx, 0).map(|_| FastMath::of(cx))
+    }
+
     /// For an opcode that also works on integers, so that only its own flags say that it works on floats.
     pub fn of_flags(cx: &Step) -> Option<FastMath> {
         cx.has_flag(ALL).then_some(FastMath { implied: Flags::empty(), allowed: cx.instruction.flags - INEXACT })
@@ -72,8 +77,7 @@ impl FastMath {
     /// Whether one of `values` is a NaN or an infinity that the instruction promises not to meet.
     pub fn poison<'a>(self, cx: &mut Step<'_, 'a>, values: &[Term<'a>]) -> Term<'a> {
         let terms = cx.terms;
-        let tests: [(Flags, fn(Term<'a>) -> Term<'a>); 2] =
-            [(Flags::NNAN, Term::is_nan), (Flags::NINF, Term::is_infinite)];
+        let tests: [(Flags, Unary); 2] = [(Flags::NNAN, |a| a.is_nan()), (Flags::NINF, |a| a.is_infinite())];
         terms.any(tests.map(|(flag, test)| {
             let broken = || terms.any(values.iter().copied().map(test));
             if self.implied.contains(flag) { broken() } else { cx.flag_poison(flag, broken) }
@@ -158,11 +162,10 @@ pub fn map_floats<'s, 'a, const N: usize>(
     mut compute: impl FnMut(&mut Step<'s, 'a>, [Term<'a>; N]) -> Term<'a>,
 ) -> Result<()> {
     same_types(cx, 0, (first_input(cx)..).take(N))?;
-    float_bits(cx, 0)?;
-    let math = FastMath::of(cx);
+    let math = FastMath::for_result(cx)?;
     each_lane(cx, |cx, lanes: [Lane; N]| {
         let operands = lanes.map(|lane| lane.bits);
-        let result = Lane { bits: compute(cx, operands), poison: super::lanes::any_poison(&lanes) };
+        let result = Lane { bits: compute(cx, operands), poison: any_poison(&lanes) };
         Ok([math.relax(cx, result, &operands)])
     })
 }

@@ -23,6 +23,14 @@ pub(super) const ROUNDINGS: [(&str, &str, Rounding); 7] = [
     ("G_INTRINSIC_TRUNC", "trunc", Rounding::TowardZero),
 ];
 
+/// The minima and maxima that reductions and atomic updates have, each with whether it is a maximum.
+pub(super) const EXTREMES: [(&str, bool, Nans); 4] = [
+    ("FMIN", false, Nans::Loose),
+    ("FMAX", true, Nans::Loose),
+    ("FMINIMUM", false, Nans::Propagate),
+    ("FMAXIMUM", true, Nans::Propagate),
+];
+
 const FUSING: &str = "fusing a product";
 
 /// What a minimum or maximum does when one operand is a NaN.
@@ -89,9 +97,8 @@ pub(super) fn fused<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>, addend:
 
 /// Under `contract`, either operand that is a product may be left unrounded.
 fn sum(cx: &mut Step, subtracts: bool) -> Result<()> {
-    float_bits(cx, 0)?;
     same_types(cx, 0, [1, 2])?;
-    let math = FastMath::of(cx);
+    let math = FastMath::for_result(cx)?;
     let mut products = [math.factors(cx, 1)?, math.factors(cx, 2)?].map(|lanes| lanes.into_iter().flatten());
     map_floats(cx, |cx, [a, b]| {
         let b = if subtracts { b.fneg() } else { b };
@@ -108,8 +115,8 @@ fn sum(cx: &mut Step, subtracts: bool) -> Result<()> {
 /// The sign may come from a float of another size.
 fn copy_sign(cx: &mut Step) -> Result<()> {
     same_types(cx, 0, [1])?;
-    float_bits(cx, 0).and(float_bits(cx, 2))?;
-    let math = FastMath::of(cx);
+    float_bits(cx, 2)?;
+    let math = FastMath::for_result(cx)?;
     map_lanes(cx, |cx, [magnitude, sign]| {
         let result = magnitude.copy_sign(math.loosen_zero(cx, sign));
         math.relax(cx, result.into(), &[magnitude, sign])

@@ -4,10 +4,10 @@
 //! routine are the same function.
 
 use super::conversions::{ROUNDINGS_TO_INT, round_to_int};
-use super::fast_math::{FastMath, float_bits, map_floats};
+use super::fast_math::{FastMath, map_floats};
 use super::float::{self, Nans, ROUNDINGS};
 use super::intrinsic;
-use super::lanes::{each_lane, lane_bits, map_lanes, same_types};
+use super::lanes::{each_lane, lane_bits, map_lanes, same_types, scalar};
 use super::routines::{add_pure_routine, add_routine};
 use crate::machine::{Result, Step, Strength};
 use crate::semantics::Passed::{Float, Int};
@@ -37,7 +37,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_FPOWI", UNINTERPRETED, raise_to_integer);
     table.add("G_FLDEXP", intrinsic("f=f,w", "ldexp"), |cx| {
         same_types(cx, 0, [1])?;
-        let math = float_bits(cx, 0).map(|_| FastMath::of(cx))?;
+        let math = FastMath::for_result(cx)?;
         map_lanes(cx, |cx, [a, exponent]| {
             let result = scale(cx, a, exponent);
             math.relax(cx, result.into(), &[a])
@@ -47,7 +47,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_FMODF", intrinsic("f,f=f", "modf"), |cx| split(cx, fraction_and_integer));
     table.add("G_FFREXP", intrinsic("f,w=f", "frexp"), |cx| {
         same_types(cx, 0, [2])?;
-        let (math, width) = (float_bits(cx, 0).map(|_| FastMath::of(cx))?, lane_bits(cx, 1)?);
+        let (math, width) = (FastMath::for_result(cx)?, lane_bits(cx, 1)?);
         each_lane(cx, |cx, [a]| {
             let [fraction, exponent] = fraction_and_exponent(cx, a.bits);
             let fraction = math.relax(cx, a.map(|_| fraction), &[a.bits]);
@@ -144,7 +144,7 @@ pub(super) fn integer_power<'a>(base: Term<'a>, exponent: Term<'a>) -> Term<'a> 
 /// The exponent is a scalar, even where the base is a vector.
 fn raise_to_integer(cx: &mut Step) -> Result<()> {
     same_types(cx, 0, [1])?;
-    let (math, exponent) = (float_bits(cx, 0).map(|_| FastMath::of(cx))?, super::lanes::scalar(cx, 2)?);
+    let (math, exponent) = (FastMath::for_result(cx)?, scalar(cx, 2)?);
     map_lanes(cx, |cx, [a]| math.relax(cx, exponent.map(|exponent| integer_power(a, exponent)), &[a]))
 }
 
@@ -153,7 +153,7 @@ type Splitter = for<'s, 'a> fn(&mut Step<'s, 'a>, Term<'a>) -> [Term<'a>; 2];
 /// Defines two floats from one.
 fn split(cx: &mut Step, compute: Splitter) -> Result<()> {
     same_types(cx, 0, [1, 2])?;
-    let math = float_bits(cx, 0).map(|_| FastMath::of(cx))?;
+    let math = FastMath::for_result(cx)?;
     each_lane(cx, |cx, [a]| Ok(compute(cx, a.bits).map(|bits| math.relax(cx, a.map(|_| bits), &[a.bits]))))
 }
 

@@ -5,6 +5,7 @@ use super::lanes::{Boolean, any_poison, each_lane, map_uniform, same_types};
 use super::{SIGNS, extension, intrinsic, ir};
 use crate::machine::{Lane, Result, Step};
 use crate::semantics::Table;
+use crate::term::Term;
 
 const SATURATING: [(&str, Signed); 2] =
     [("ADD", |a, b, signed| a.saturating_add(b, signed)), ("SUB", |a, b, signed| a.saturating_sub(b, signed))];
@@ -35,11 +36,12 @@ pub(super) fn add_opcodes(table: &mut Table) {
 }
 
 /// A subtraction adds the complement, and its borrow is the complement of a carry.
-fn with_carry(cx: &mut Step, subtracts: bool, signed: bool) -> Result<()> {
+fn with_carry<'a>(cx: &mut Step<'_, 'a>, subtracts: bool, signed: bool) -> Result<()> {
     same_types(cx, 0, [2, 3])?;
     let (flag_out, flag_in) = (Boolean::of_operand(cx, 1)?, Boolean::of_operand(cx, 4)?);
+    let invert = |term: Term<'a>| if subtracts { !term } else { term };
     each_lane(cx, |_, [a, b, carry]| {
-        let (carry, invert) = (flag_in.read(carry), |term| if subtracts { std::ops::Not::not(term) } else { term });
+        let carry = flag_in.read(carry);
         let (sum, carry_out, overflow) = a.bits.add_with_carry(invert(b.bits), invert(carry.bits));
         let flag = flag_out.write(if signed { overflow } else { invert(carry_out) });
         Ok([sum, flag].map(|bits| Lane { bits, poison: any_poison(&[a, b, carry]) }))

@@ -2,7 +2,7 @@
 
 use super::arithmetic::{BITWISE, EXTREMES, WRAPPING};
 use super::fast_math::{FastMath, float_bits};
-use super::float::{self, Nans};
+use super::float;
 use super::lanes::{any_poison, lane_bits, lane_count, require, scalar};
 use super::{SIGNS, intrinsic};
 use crate::machine::{Lane, Result, Step};
@@ -36,12 +36,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
             reduce_in_pairs(cx, |cx, a, b| float::binary(cx, combine, a, b))
         });
     }
-    for (name, greatest) in [("FMIN", false), ("FMAX", true)] {
-        for (suffix, nans) in [("", Nans::Loose), ("IMUM", Nans::Propagate)] {
-            table.add(format!("G_VECREDUCE_{name}{suffix}"), check("ef=vf", &format!("{name}{suffix}")), move |cx| {
-                reduce_in_pairs(cx, |cx, a, b| float::extreme(cx, a, b, greatest, nans))
-            });
-        }
+    for (name, greatest, nans) in float::EXTREMES {
+        table.add(format!("G_VECREDUCE_{name}"), check("ef=vf", name), move |cx| {
+            reduce_in_pairs(cx, |cx, a, b| float::extreme(cx, a, b, greatest, nans))
+        });
     }
 }
 

@@ -6,8 +6,8 @@ use super::arithmetic::wrap_poison;
 use super::lanes::{at_least, map_lanes, same_types};
 use super::{SIGNS, intrinsic, ir};
 use crate::machine::{Lane, Step};
-use crate::semantics::Table;
-use crate::term::{Bits, Term};
+use crate::semantics::{Check, Table};
+use crate::term::Term;
 
 /// No machine here shifts in a register narrower than this.
 const NARROWEST_REGISTER: u32 = 32;
@@ -46,7 +46,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
 fn add<const N: usize>(
     table: &mut Table,
     name: String,
-    check: crate::semantics::Check,
+    check: Check,
     compute: impl for<'a> Fn(&mut Step<'_, 'a>, [Term<'a>; N]) -> Lane<'a> + Send + Sync + 'static,
 ) {
     table.add(name, check, move |cx| {
@@ -83,8 +83,7 @@ pub fn shift<'a>(cx: &mut Step<'_, 'a>, kind: Shift, value: Term<'a>, by: Term<'
 }
 
 fn saturating_shift<'a>(value: Term<'a>, by: Term<'a>, signed: bool) -> Lane<'a> {
-    let least = value.terms().constant(Bits::sign_mask(value.width()));
-    let limit = if signed { value.sign().select(least, !least) } else { value.like(-1) };
+    let limit = if signed { value.signed_limit() } else { value.like(-1) };
     amount(by, value.width()).map(|by| shift_left_overflows(value, by, signed).select(limit, value.shl(by)))
 }
 

@@ -2,7 +2,7 @@
 
 use mirtv_ir::Operand;
 
-use super::lanes::{at_least, conditions, lane_bits, lane_count, require, same_types, scalar};
+use super::lanes::{any_poison, at_least, conditions, lane_bits, lane_count, require, same_types, scalar};
 use super::{intrinsic, ir};
 use crate::machine::{Lane, Origin, Result, Step, malformed};
 use crate::semantics::Table;
@@ -74,6 +74,6 @@ fn compress(cx: &mut Step) -> Result<()> {
         }
         next = next + chosen.bits.zext(next.width());
     }
-    let poison = super::lanes::any_poison(&mask);
+    let poison = any_poison(&mask);
     cx.define_lanes(0, result.into_iter().map(|lane| lane.poison_if(poison)))
 }
