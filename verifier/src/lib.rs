@@ -1,22 +1,23 @@
 //! Proves that one Machine IR function refines another, or finds a counterexample.
+//!
+//! Make a [`Verifier`] and give it pairs. `docs/architecture.md` is the map of what is inside.
 
+mod budget;
+mod concrete;
+mod exhaust;
+mod judge;
 mod machine;
+mod observe;
 mod outcome;
+mod pair;
+mod prove;
 mod semantics;
+mod solver;
+mod symbolic;
 mod term;
+mod verifier;
+mod wellformed;
 
-use mirtv_ir::{Function, Module};
 pub use outcome::{Difference, Effort, Kind, Options, Outcome, Refutation, Site, Verdict};
-
-/// A function, with the module of its file.
-#[derive(Clone, Copy, Debug)]
-pub struct Input<'a> {
-    module: &'a Module,
-    function: &'a Function,
-}
-
-impl<'a> Input<'a> {
-    pub fn new(module: &'a Module, function: &'a Function) -> Self {
-        Input { module, function }
-    }
-}
+pub use solver::version as solver_version;
+pub use verifier::{Input, STACK_BYTES, Verifier};

@@ -125,6 +125,11 @@ impl<'s, 'a> Step<'s, 'a> {
         self.leave(event)
     }
 
+    /// Control has reached the end of a block that leads nowhere. Tests end so, and so does unreachable code.
+    pub fn end(&mut self) -> Result<()> {
+        self.ret(None)
+    }
+
     /// Shows the instruction's implicit operands to the world, as tests do with a no-op.
     pub fn sink(&mut self) -> Result<()> {
         let event = self.with_implicit_uses(Event::new(EventKind::Volatile, "a use of values"))?;
@@ -137,22 +142,9 @@ impl<'s, 'a> Step<'s, 'a> {
         self.event(Event::new(EventKind::Trap, name)).map(drop)
     }
 
-    /// How many low bits of each unit outlive the instruction, given its register mask and its definitions.
-    fn kept_bits(&self) -> Result<Vec<u32>> {
-        let mut kept = self.program.kept_by_mask(self.instruction)?;
-        for operand in register_operands(self.instruction).filter(|operand| is_def(operand)) {
-            if let Reg::Physical(name) = &operand.reg {
-                self.program.register(name)?.units().for_each(|unit| kept[unit] = 0);
-            }
-        }
-        let stack_pointer = self.program.model.target.stack_pointer();
-        kept[stack_pointer] = self.program.model.units[stack_pointer].width;
-        Ok(kept)
-    }
-
     /// Loses the registers that this call instruction does not keep. For runtime calls, which are no events.
     pub fn clobber_as_call(&mut self) -> Result<()> {
-        let kept = self.kept_bits()?;
+        let kept = self.program.kept_by_call(self.instruction)?;
         self.machine.clobber(kept, false);
         Ok(())
     }
@@ -206,7 +198,7 @@ impl<'s, 'a> Step<'s, 'a> {
             return self.leave(event);
         }
         self.event(event)?;
-        let kept = self.kept_bits()?;
+        let kept = self.program.kept_by_call(self.instruction)?;
         self.machine.clobber(kept, true);
         Ok(())
     }
@@ -252,9 +244,8 @@ impl<'s, 'a> Step<'s, 'a> {
         event.name = Name::from(name);
         event.results = results.iter().map(|&index| self.width(index)).collect::<Result<_>>()?;
         let values = self.event(event)?;
-        if instruction.operands.iter().any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)))
-        {
-            let kept = self.kept_bits()?;
+        if super::has_mask(instruction) {
+            let kept = self.program.kept_by_call(self.instruction)?;
             self.machine.clobber(kept, true);
         }
         results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
@@ -267,8 +258,22 @@ impl<'s, 'a> Step<'s, 'a> {
 }
 
 impl super::Program<'_> {
+    /// How many low bits of each unit outlive a call, given its register mask and its definitions.
+    pub fn kept_by_call(&self, instruction: &mirtv_ir::Instruction) -> Result<Vec<u32>> {
+        let mut kept = self.kept_by_mask(instruction)?;
+        for operand in register_operands(instruction).filter(|operand| is_def(operand)) {
+            if let Reg::Physical(name) = &operand.reg {
+                self.register(name)?.units().for_each(|unit| kept[unit] = 0);
+            }
+        }
+        for (kept, unit) in kept.iter_mut().zip(&self.model.units).filter(|(_, unit)| unit.reserved) {
+            *kept = unit.width;
+        }
+        Ok(kept)
+    }
+
     /// How many low bits of each unit the instruction's register mask keeps: all of them if it has none.
-    pub fn kept_by_mask(&self, instruction: &mirtv_ir::Instruction) -> Result<Vec<u32>> {
+    fn kept_by_mask(&self, instruction: &mirtv_ir::Instruction) -> Result<Vec<u32>> {
         let model = self.model;
         for operand in &instruction.operands {
             match operand {

@@ -4,6 +4,7 @@ use mirtv_ir::Name;
 
 use super::{Strength, Value};
 use crate::semantics::Register;
+use crate::term::Term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum EventKind {
@@ -56,6 +57,12 @@ impl<'a> Event<'a> {
         Event { kind, name: name.into(), args, registers, strength: Strength::empty(), results, leaves: false }
     }
 
+    /// A store-exclusive that completes no update that is in sight. Its result says whether it succeeded.
+    pub fn lone_store_exclusive(address: Term<'a>, value: Value<'a>, when: Term<'a>, strength: Strength) -> Self {
+        let event = Event::new(EventKind::Atomic, "a store-exclusive").strength(strength).result(1);
+        event.arg("the address", address).arg("the stored value", value).arg("its condition", when)
+    }
+
     pub fn arg(mut self, name: &'static str, value: impl Into<Value<'a>>) -> Self {
         self.args.push((name, value.into()));
         self
@@ -69,6 +76,13 @@ impl<'a> Event<'a> {
     pub fn strength(mut self, strength: Strength) -> Self {
         self.strength = strength;
         self
+    }
+
+    /// Whether `output` still says that it uses every register that this event sees. If it did not, a later pass would
+    /// be free to put something else there. Nothing comes after the expansion of a return.
+    pub fn is_declared_by(&self, output: &Event<'a>, allocated: bool) -> bool {
+        let declared = |unit| output.registers.iter().any(|(_, register)| register.units().any(|other| other == unit));
+        allocated && self.leaves || self.registers.iter().flat_map(|(_, register)| register.units()).all(declared)
     }
 
     /// Whether `output` is the same happening, whatever its arguments are.

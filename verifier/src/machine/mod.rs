@@ -18,7 +18,7 @@ use mirtv_ir::{Flags, VReg};
 pub use accesses::{Access, Strength};
 pub use event::{Event, EventKind};
 pub use objects::{Object, ObjectKey, Objects};
-pub use program::{Program, Side, is_def, is_phi, register_operands};
+pub use program::{Program, Side, has_mask, is_def, is_marker, is_phi, register_operands};
 pub use step::{Flow, Step};
 pub use value::{Lane, Origin, Slot, Value};
 
@@ -34,6 +34,14 @@ pub enum Fault {
     Malformed(String),
     /// The machine cannot go on, for want of time or of a concrete value.
     Stuck(&'static str),
+}
+
+/// A fault, and where it arose.
+#[derive(Clone, Debug)]
+pub struct Located {
+    pub fault: Fault,
+    pub side: Side,
+    pub line: u32,
 }
 
 pub type Result<T> = std::result::Result<T, Fault>;

@@ -115,6 +115,20 @@ impl<'a> Objects<'a> {
         Bits::new(width, (region << top) + (u128::from(slot % slots) << spacing))
     }
 
+    /// Whether a concrete address lies where stack objects are put.
+    pub fn may_be_stack(&self, address: u64, width: u32) -> bool {
+        width >= 32 && (0x70..0x7c).contains(&(address >> if width >= 64 { 40 } else { width - 8 }))
+    }
+
+    /// A concrete address, for a report.
+    pub fn describe(&self, address: Term<'a>) -> String {
+        match self.resolve(address) {
+            Some((object, 0)) => object.name.clone(),
+            Some((object, offset)) => format!("{} + {offset}", object.name),
+            None => format!("{:#x}", address.to_u64().unwrap_or(0)),
+        }
+    }
+
     /// Finds the object, or makes it from what `describe` fills in.
     fn object(&self, key: ObjectKey, width: u32, describe: impl FnOnce(&mut Object<'a>)) -> Term<'a> {
         if let Some(known) = self.by_key.borrow().get(&key) {
@@ -140,7 +154,10 @@ impl<'a> Objects<'a> {
         };
         let object = Rc::new(object);
         self.by_key.borrow_mut().insert(object.key.clone(), object.clone());
-        self.by_address.borrow_mut().insert(object.address, object.clone());
+        let variable = object.address.pieces().last();
+        self.by_address
+            .borrow_mut()
+            .extend(variable.into_iter().chain([object.address]).map(|term| (term, object.clone())));
         self.all.borrow_mut().push(object.clone());
         object.address
     }
@@ -222,7 +239,7 @@ impl<'a> Objects<'a> {
     pub fn resolve(&self, address: Term<'a>) -> Option<(Rc<Object<'a>>, i128)> {
         if self.concrete {
             return self.all.borrow().iter().find_map(|object| {
-                let offset = address.distance_from(object.address.zext(address.width()))?;
+                let offset = i128::from(address.to_u64()?) - i128::from(object.address.to_u64()?);
                 object.holds(offset, 1).then(|| (object.clone(), offset))
             });
         }
@@ -241,6 +258,15 @@ impl<'a> Objects<'a> {
             objects.get(&term).cloned().or_else(|| inner.iter().find_map(|&arg| find(objects, arg, depth - 1)))
         }
         find(&self.by_address.borrow(), address, 3)
+    }
+
+    /// The objects whose addresses, or the variables in them, are among `terms`.
+    pub fn among(&self, terms: impl IntoIterator<Item = Term<'a>>) -> Vec<Rc<Object<'a>>> {
+        let by_address = self.by_address.borrow();
+        let mut found: Vec<_> = terms.into_iter().filter_map(|term| by_address.get(&term).cloned()).collect();
+        found.sort_by_key(|object| object.address.id());
+        found.dedup_by_key(|object| object.address);
+        found
     }
 
     /// What the file says is at `address`, if it says so for every byte.

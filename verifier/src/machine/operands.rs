@@ -271,16 +271,16 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// The value that a phi takes on coming from the block `from`.
-    pub fn phi_input(&mut self, from: BlockId) -> Result<(VReg, Value<'a>)> {
-        let Reg::Virtual(result) = self.reg(0)?.reg else { return self.expected(0, "a virtual register") };
+    pub fn phi_input(&mut self, from: BlockId) -> Result<Value<'a>> {
+        let Reg::Virtual(_) = self.reg(0)?.reg else { return self.expected(0, "a virtual register") };
         let place = self.instruction.operands.iter().position(|operand| *operand == Operand::Block(from));
         let Some(place) = place else { return malformed("a phi has no value for one of its block's predecessors") };
-        let value = self.value(place - 1)?;
-        if value.width() == self.width(0)? {
-            Ok((result, value))
-        } else {
-            malformed("a phi joins values of different sizes")
+        let mut value = self.value(place - 1)?;
+        if !value.poison.is_zero() {
+            let lanes = value.lanes(self.ty(place - 1)?.element().bits());
+            value.poison = self.terms.concat(lanes.into_iter().map(|lane| Value::from(lane).poison));
         }
+        if value.width() == self.width(0)? { Ok(value) } else { malformed("a phi joins values of different sizes") }
     }
 
     /// For the few things that a meaning needs from the machine itself.

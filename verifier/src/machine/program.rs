@@ -1,9 +1,11 @@
 //! One side of a pair, with what can be known of it without running it.
 
-use mirtv_ir::{Cfg, Function, Instruction, Module, Name, Operand, Reg, RegFlags, RegOperand, Type, VReg};
+use mirtv_ir::{
+    BlockId, Cfg, Function, Instruction, Module, Name, Operand, Reg, RegFlags, RegOperand, Region, Type, VReg,
+};
 
 use super::{Result, malformed, unsupported};
-use crate::semantics::{Model, Register};
+use crate::semantics::{Model, Part, Register, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
@@ -23,6 +25,15 @@ pub struct Program<'a> {
     /// Comma-separated target features, from the function's attributes and then the command line.
     pub features: String,
     pub cfg: Cfg,
+    pub schedule: Vec<Region>,
+    /// The block of each virtual register's first definition, and the place in it.
+    pub definitions: Vec<Option<(BlockId, usize)>>,
+    /// Whether each virtual register is defined more than once, or in part.
+    pub redefined: Vec<bool>,
+    /// Only generic opcodes make poison.
+    pub has_generic_opcodes: bool,
+    /// Stands for the missing return of a function that just ends.
+    pub end: &'a Instruction,
     /// Whether no virtual register is left.
     pub allocated: bool,
     /// Physical registers that are seen at an exit that names none.
@@ -43,11 +54,39 @@ pub fn is_phi(instruction: &Instruction) -> bool {
     matches!(instruction.opcode.as_str(), "PHI" | "G_PHI")
 }
 
+/// Whether an instruction has a register mask, as a call does.
+pub fn has_mask(instruction: &Instruction) -> bool {
+    instruction.operands.iter().any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)))
+}
+
+/// Whether an instruction is only there for tools, or for a later pass.
+pub fn is_marker(instruction: &Instruction) -> bool {
+    let opcode = instruction.opcode.as_str();
+    opcode.starts_with("DBG_")
+        || opcode.starts_with("ADJCALLSTACK")
+        || matches!(opcode, "BUNDLE" | "CFI_INSTRUCTION" | "EH_LABEL" | "KILL")
+}
+
 impl<'a> Program<'a> {
     pub fn new(side: Side, input: crate::Input<'a>, model: &'a Model, options: &'a crate::Options) -> Self {
         let crate::Input { module, function } = input;
         let attribute = |name: &str| module.globals.get(&function.name)?.attributes.get(name).map(Name::as_str);
         let features: Vec<&str> = attribute("target-features").into_iter().chain(options.features.as_deref()).collect();
+        let (mut definitions, mut redefined) = (vec![None; function.vregs.len()], vec![false; function.vregs.len()]);
+        for (block, contents) in function.blocks.iter().enumerate() {
+            for (place, instruction) in contents.instructions.iter().enumerate() {
+                for operand in
+                    register_operands(instruction).filter(|operand| is_def(operand) && instruction.opcode != "BUNDLE")
+                {
+                    if let Reg::Virtual(VReg(register)) = operand.reg {
+                        let first = &mut definitions[register as usize];
+                        redefined[register as usize] |= first.is_some() || operand.sub.is_some();
+                        first.get_or_insert((BlockId(block as u32), place));
+                    }
+                }
+            }
+        }
+        let cfg = Cfg::new(function);
         Program {
             side,
             module,
@@ -55,11 +94,32 @@ impl<'a> Program<'a> {
             model,
             cpu: options.cpu.as_deref().or(attribute("target-cpu")),
             features: features.join(","),
-            cfg: Cfg::new(function),
+            schedule: cfg.schedule(),
+            cfg,
+            definitions,
+            redefined,
+            has_generic_opcodes: function.instructions().any(|instruction| instruction.opcode.starts_with("G_")),
+            end: &model.blank,
             allocated: !function.instructions().flat_map(register_operands).any(|op| matches!(op.reg, Reg::Virtual(_))),
             loose_registers: Vec::new(),
             loose_values: Vec::new(),
         }
+    }
+
+    pub fn phis(&self, block: BlockId) -> impl Iterator<Item = &'a Instruction> + use<'a> {
+        let instructions = self.function.block(block).instructions.iter();
+        instructions
+            .take_while(|instruction| is_phi(instruction) || is_marker(instruction))
+            .filter(|instruction| is_phi(instruction))
+    }
+
+    /// Where control goes if it reaches the end of a block.
+    pub fn fall_through(&self, block: BlockId) -> Option<BlockId> {
+        Some(BlockId(block.0 + 1)).filter(|next| self.cfg.successors(block).contains(next))
+    }
+
+    pub fn has_loops(&self) -> bool {
+        self.schedule.iter().any(|region| matches!(region, Region::Loop(_)))
     }
 
     /// An attribute of the IR function.
@@ -69,6 +129,23 @@ impl<'a> Program<'a> {
 
     pub fn register(&self, name: &str) -> Result<&'a Register> {
         self.model.register(name).map_or_else(|| unsupported(format!("register ${name}")), Ok)
+    }
+
+    /// The widest register within `unit` that the function reads, and which part of the unit that is.
+    pub fn name_for(&self, unit: Unit) -> Option<(&'a Name, Part)> {
+        let read = self.function.instructions().flat_map(register_operands).filter(|operand| !is_def(operand));
+        let parts = read.filter_map(|operand| {
+            let Reg::Physical(name) = &operand.reg else { return None };
+            let [part] = self.model.register(name)?.parts[..] else { return None };
+            (part.unit == Some(unit)).then_some((name, part))
+        });
+        let whole = &self.model.units[unit];
+        let is_read = self.function.instructions().flat_map(register_operands).any(|operand| {
+            matches!(&operand.reg, Reg::Physical(name) if self.model.register(name).is_some_and(|register| register.units().any(|u| u == unit)))
+        });
+        parts
+            .max_by_key(|found| found.1.width)
+            .or(is_read.then_some((&whole.name, Part { unit: Some(unit), low: 0, width: whole.width })))
     }
 
     /// The size of a virtual register: that of its type, or else of its class.

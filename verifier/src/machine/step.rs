@@ -36,8 +36,9 @@ impl<'s, 'a> Step<'s, 'a> {
         objects: &'s Objects<'a>,
         machine: &'s mut dyn Machine<'a>,
         (block, instruction): (BlockId, &'a Instruction),
-        honours_flags: bool,
+        ignore_target_flags: bool,
     ) -> Self {
+        let honours_flags = !ignore_target_flags || program.side == super::Side::Source;
         let terms = objects.terms();
         let (flow, taint) = (Flow::default(), terms.truth(false));
         Step { terms, program, instruction, block, objects, machine, flow, taint, honours_flags }
@@ -70,7 +71,11 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// `bits` with unspecified bits above them.
     pub fn any_extend(&mut self, bits: Term<'a>, width: u32) -> Term<'a> {
-        if width <= bits.width() { bits.trunc(width) } else { bits.concat(self.choose(width - bits.width())) }
+        if width <= bits.width() {
+            bits.trunc(width)
+        } else {
+            bits.concat(self.choose_about(bits, width - bits.width()))
+        }
     }
 
     /// The result of a generic float operation: `result`, or if that is a NaN, any that LLVM allows.

@@ -58,6 +58,10 @@ pub trait Target: Send + Sync {
 
     fn booleans(&self, vector: bool) -> Booleans;
 
+    fn is_store_exclusive(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
     /// How to spell an operand of an opaque instruction, where a pass may change it without changing its meaning.
     fn opaque_operand(&self, _instruction: &Instruction, _index: usize) -> Option<String> {
         None
@@ -69,6 +73,8 @@ pub struct Model {
     pub target: Box<dyn Target>,
     pub table: Table,
     pub units: Vec<UnitInfo>,
+    /// An instruction with no opcode and no operands.
+    pub blank: Instruction,
     registers: FxHashMap<Name, Register>,
     masks: FxHashMap<Name, Vec<u32>>,
 }
@@ -103,7 +109,8 @@ impl Model {
         generic::add_opcodes(&mut table);
         target.add_opcodes(&mut table);
         let RegisterFile { units, registers, masks } = target.registers();
-        let mut model = Model { target, table, units, registers, masks: FxHashMap::default() };
+        let mut model =
+            Model { target, table, units, blank: Instruction::default(), registers, masks: FxHashMap::default() };
         model.masks = masks.into_iter().map(|(name, kept)| (name, model.kept_bits(&kept))).collect();
         model
     }

@@ -26,6 +26,15 @@ pub struct Part {
     pub width: u32,
 }
 
+impl Part {
+    pub fn overlaps(&self, other: &Part) -> bool {
+        self.unit.is_some()
+            && self.unit == other.unit
+            && self.low < other.low + other.width
+            && other.low < self.low + self.width
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Register {
     /// The lowest first.

@@ -130,12 +130,12 @@ impl<'a> Term<'a> {
     }
 
     /// Where each piece ends.
-    pub(super) fn piece_ends(self) -> impl Iterator<Item = u32> {
+    pub fn piece_ends(self) -> impl Iterator<Item = u32> {
         self.placed_pieces().map(|(at, piece)| at + piece.width())
     }
 
     /// The two terms cut at every one of `ends`.
-    pub(super) fn cut_with(
+    pub fn cut_with(
         self,
         other: Term<'a>,
         ends: impl IntoIterator<Item = u32>,

@@ -1,0 +1,133 @@
+//! One side's memory in a concrete run.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::witness::Witness;
+use crate::machine::{Access, Objects, Program, Side, Value};
+use crate::term::Term;
+
+#[derive(Clone, Copy)]
+pub struct Byte<'a> {
+    /// `None` where the contents were given up, until they are next read.
+    pub value: Option<Value<'a>>,
+    /// The last event that could change memory before it was written.
+    pub after: u32,
+    /// The step that wrote it.
+    pub writer: Option<u32>,
+}
+
+pub struct Memory<'r, 'a> {
+    program: &'r Program<'a>,
+    objects: &'r Objects<'a>,
+    witness: &'r RefCell<Witness>,
+    bytes: FxHashMap<u64, Byte<'a>>,
+    /// The last event that could change memory.
+    pub after: u32,
+    /// Addresses written since the two sides' memories were last compared.
+    pub dirty: BTreeSet<u64>,
+    /// The stack objects whose addresses have got out.
+    escaped: FxHashSet<Term<'a>>,
+    /// For each byte touched, whether it was written, and the step that first touched it so.
+    pub touched: FxHashMap<u64, (bool, u32)>,
+}
+
+impl<'r, 'a> Memory<'r, 'a> {
+    pub fn new(program: &'r Program<'a>, objects: &'r Objects<'a>, witness: &'r RefCell<Witness>) -> Self {
+        let (bytes, dirty, escaped, touched) = Default::default();
+        Memory { program, objects, witness, bytes, after: 0, dirty, escaped, touched }
+    }
+
+    pub fn pointer(&self, address: u64) -> Term<'a> {
+        self.objects.terms().int(self.program.model.target.pointer_bits(), address)
+    }
+
+    /// Whether `value` points into or just past a stack object whose address has not got out. Gives that address.
+    fn hidden_object(&self, value: Term<'a>) -> Option<Term<'a>> {
+        let inside = |value| self.objects.resolve(value).filter(|(object, _)| object.is_stack());
+        let near_stack = value.to_u64().is_some_and(|address| self.objects.may_be_stack(address, value.width()));
+        let (object, _) = near_stack.then(|| inside(value).or_else(|| inside(value.plus(-1))))??;
+        (!self.escaped.contains(&object.address)).then_some(object.address)
+    }
+
+    pub fn is_hidden(&self, value: Term<'a>) -> bool {
+        self.hidden_object(value).is_some()
+    }
+
+    /// Notes that `value` may be seen from outside.
+    pub fn expose(&mut self, value: Term<'a>) {
+        let bits = self.program.model.target.pointer_bits();
+        if value.width().is_multiple_of(bits) {
+            let objects: Vec<_> = value.lanes(bits).filter_map(|word| self.hidden_object(word)).collect();
+            self.escaped.extend(objects);
+        }
+    }
+
+    pub fn touch(&mut self, access: Access<'a>, (start, length): (u64, u64), step: u32) {
+        let readable = if self.program.side == Side::Source {
+            length.next_multiple_of(access.alignment.clamp(1, 4096))
+        } else {
+            length
+        };
+        for offset in 0..readable {
+            let writes = access.writes && offset < length;
+            let entry = self.touched.entry(start.wrapping_add(offset)).or_insert((writes, step));
+            if writes && !entry.0 {
+                *entry = (true, step);
+            }
+        }
+    }
+
+    pub fn write(&mut self, address: u64, value: Option<Value<'a>>, writer: u32) {
+        self.bytes.insert(address, Byte { value, after: self.after, writer: Some(writer) });
+        self.dirty.insert(address);
+    }
+
+    /// What is at `address` after the event `after`, if the run or the witness has settled that.
+    fn settled(&mut self, address: u64, after: u32) -> Option<Byte<'a>> {
+        let (terms, pointer, own) = (self.objects.terms(), self.pointer(address), self.bytes.get(&address).copied());
+        let outside = |bits: Term<'a>| Byte { value: Some(bits.into()), after, writer: None };
+        if let Some(constant) = self.objects.constant_at(self.program, pointer, 1) {
+            return Some(outside(constant));
+        }
+        let object = self.objects.resolve(pointer).map(|found| found.0);
+        let (on_stack, constant) = object.map_or((false, false), |object| (object.is_stack(), object.constant));
+        let after = if constant || on_stack && self.is_hidden(pointer) { 0 } else { after };
+        let witness = self.witness.borrow();
+        let since = match own {
+            Some(own) if own.after >= after && own.value.is_some() => return Some(own),
+            _ if witness.calls_write() && after > 0 => after,
+            Some(own) => own.after + 1,
+            None => on_stack.into(),
+        };
+        let listed = witness.byte(address, since, after).map(|byte| outside(terms.int(8, byte)));
+        if listed.is_some() || witness.calls_write() && after > 0 {
+            return listed;
+        }
+        match own.filter(|own| own.value.is_some()) {
+            None if on_stack && self.program.side == Side::Source => {
+                let chosen = Byte { value: Some(terms.marked_var(8, 0, true).into()), after: self.after, writer: None };
+                self.bytes.insert(address, chosen);
+                Some(chosen)
+            }
+            None => witness.byte(address, 0, 0).map(|byte| outside(terms.int(8, byte))),
+            own => own,
+        }
+    }
+
+    /// The bytes at `address` after the event `after`. `pointer` is a hint that they will be used as an address.
+    pub fn read(&mut self, address: u64, count: u32, after: u32, pointer: bool) -> Vec<Byte<'a>> {
+        let read = |index: u32| {
+            let at = address.wrapping_add(index.into());
+            self.settled(at, after).unwrap_or_else(|| {
+                let changes = self.witness.borrow().calls_write() && !self.is_hidden(self.pointer(at));
+                let constant = self.objects.resolve(self.pointer(at)).is_some_and(|(object, _)| object.constant);
+                self.witness.borrow_mut().fill(address, count, if changes && !constant { after } else { 0 }, pointer);
+                self.settled(at, after).expect("the byte has just been listed")
+            })
+        };
+        (0..count).map(read).collect()
+    }
+}

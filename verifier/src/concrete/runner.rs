@@ -1,0 +1,465 @@
+//! Runs one function along one path, from event to event.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use mirtv_ir::{BlockId, Flags, Instruction, Reg, Scalar, VReg};
+use rustc_hash::FxHashMap;
+
+use super::memory::Memory;
+use super::witness::{Input, Witness, stack_top};
+use crate::machine::{
+    Access, Contents, Event, EventKind, Fault, Machine, Objects, Program, Result, Side, Slot, Step, Strength, Value,
+    is_phi, register_operands,
+};
+use crate::semantics::Unit;
+use crate::term::Term;
+
+/// The longest copy or fill that is carried out.
+const LONGEST_RANGE: u64 = 1 << 14;
+/// No counterexample touches memory below this address, since a null pointer has no bytes.
+pub const LOWEST_ADDRESS: u64 = 0x1000;
+
+/// What a unit holds.
+#[derive(Clone)]
+pub enum Cell<'a> {
+    /// With the step that wrote it.
+    Known(Value<'a>, u32),
+    /// What the event with this number left there.
+    Arrived(u32),
+    Lost,
+    /// This many low bits of the first, and the rest of the second.
+    Mixed(Rc<(Cell<'a>, Cell<'a>)>, u32),
+}
+
+/// One execution of an instruction.
+pub struct Record<'a> {
+    pub instruction: &'a Instruction,
+    pub block: BlockId,
+    /// The steps whose results it used.
+    pub uses: Vec<u32>,
+    pub results: Vec<Value<'a>>,
+    /// The flags that made it poison.
+    pub broken_flags: Flags,
+    /// The block that it sent control to, if it is a conditional branch.
+    pub went_to: Option<BlockId>,
+}
+
+pub struct Happening<'a> {
+    pub event: Event<'a>,
+    pub units: Vec<Cell<'a>>,
+    /// The last event before it that could change memory.
+    pub memory_after: u32,
+    pub step: u32,
+}
+
+pub enum Stop<'a> {
+    Event(Happening<'a>),
+    Undefined(&'static str),
+    Finished,
+    /// The run can say nothing, for this reason.
+    GaveUp(String),
+}
+
+pub struct Runner<'r, 'a> {
+    program: &'r Program<'a>,
+    objects: &'r Objects<'a>,
+    witness: &'r RefCell<Witness>,
+    ignore_target_flags: bool,
+    pub memory: Memory<'r, 'a>,
+    pub steps: u32,
+    /// Every step, if they are being kept.
+    pub records: Option<Vec<Record<'a>>>,
+    /// When the source's choices lead to undefined behaviour.
+    pub undefined: Term<'a>,
+    /// Why a difference from here on would prove nothing.
+    pub doubt: Option<&'static str>,
+    next: Option<(BlockId, usize)>,
+    slots: Vec<Option<(Slot<'a>, u32)>>,
+    units: Vec<Cell<'a>>,
+    events: u32,
+    ready: VecDeque<Happening<'a>>,
+    /// An atomic update that may yet be completed, and whether an attempt at that has failed.
+    update: Option<(Happening<'a>, bool)>,
+    exclusives: u32,
+    choices: FxHashMap<u32, u32>,
+    instruction: &'a Instruction,
+    stopped_by: Option<&'static str>,
+}
+
+fn number(term: Term, what: &'static str) -> Result<u64> {
+    term.to_u64().ok_or(Fault::Stuck(what))
+}
+
+const OPEN_ADDRESS: &str = "an address depends on an unspecified value";
+
+impl<'r, 'a> Runner<'r, 'a> {
+    pub fn new(
+        program: &'r Program<'a>,
+        objects: &'r Objects<'a>,
+        witness: &'r RefCell<Witness>,
+        ignore_target_flags: bool,
+    ) -> Self {
+        let mut runner = Runner {
+            program,
+            objects,
+            witness,
+            ignore_target_flags,
+            memory: Memory::new(program, objects, witness),
+            steps: 0,
+            records: None,
+            undefined: objects.terms().truth(false),
+            doubt: None,
+            next: (!program.function.blocks.is_empty()).then_some((BlockId(0), 0)),
+            slots: vec![None; program.function.vregs.len()],
+            units: vec![Cell::Arrived(0); program.model.units.len()],
+            events: 0,
+            ready: VecDeque::new(),
+            update: None,
+            exclusives: 0,
+            choices: FxHashMap::default(),
+            instruction: program.end,
+            stopped_by: None,
+        };
+        for (name, register) in &program.function.live_ins {
+            let register = register.filter(|&register| program.definitions[register.0 as usize].is_none());
+            if let (Some(register), Ok(physical)) = (register, program.register(name)) {
+                let value = physical.read(objects.terms(), |unit| runner.unit(unit));
+                runner.set_slot(register, value.into());
+            }
+        }
+        runner
+    }
+
+    /// Runs until something happens, or `most_steps` have been taken in all.
+    pub fn run(&mut self, most_steps: u32) -> Stop<'a> {
+        loop {
+            if let Some(happening) = self.ready.pop_front() {
+                return Stop::Event(happening);
+            }
+            let Some((block, index)) = self.next else { return Stop::Finished };
+            if self.steps >= most_steps {
+                return Stop::GaveUp("the run is too long".into());
+            } else if let Err(fault) = self.advance(block, index) {
+                return match (self.stopped_by, fault) {
+                    (Some(why), _) => Stop::Undefined(why),
+                    (_, Fault::Stuck(why)) => Stop::GaveUp(why.into()),
+                    (_, Fault::Unsupported(why) | Fault::Malformed(why)) => Stop::GaveUp(why),
+                };
+            }
+        }
+    }
+
+    fn begin(&mut self, block: BlockId, instruction: &'a Instruction) -> Step<'_, 'a> {
+        (self.instruction, self.steps) = (instruction, self.steps + 1);
+        if let Some(records) = &mut self.records {
+            records.push(Record {
+                instruction,
+                block,
+                uses: Vec::new(),
+                results: Vec::new(),
+                broken_flags: Flags::empty(),
+                went_to: None,
+            });
+        }
+        let (program, objects, ignore) = (self.program, self.objects, self.ignore_target_flags);
+        Step::new(program, objects, self, (block, instruction), ignore)
+    }
+
+    fn record(&mut self, note: impl FnOnce(&mut Record<'a>)) {
+        self.records.as_mut().and_then(|records| records.last_mut()).map(note);
+    }
+
+    /// The number of the step being taken.
+    pub fn step(&self) -> u32 {
+        self.steps.saturating_sub(1)
+    }
+
+    fn advance(&mut self, block: BlockId, index: usize) -> Result<()> {
+        let Some(instruction) = self.program.function.block(block).instructions.get(index) else {
+            return match self.program.fall_through(block) {
+                Some(to) => self.enter(block, to),
+                None => {
+                    self.next = None;
+                    self.begin(block, self.program.end).end()
+                }
+            };
+        };
+        self.next = Some((block, index + 1));
+        if is_phi(instruction) {
+            return Ok(());
+        }
+        let flow = self.begin(block, instruction).run()?;
+        for &(condition, to) in &flow.branches {
+            let taken = number(condition, "a branch depends on an unspecified value")? == 1;
+            self.record(|record| record.went_to = Some(if taken { to } else { block }));
+            if taken {
+                return self.enter(block, to);
+            }
+        }
+        if flow.leaves {
+            self.next = None;
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, from: BlockId, to: BlockId) -> Result<()> {
+        let mut results = Vec::new();
+        for phi in self.program.phis(to) {
+            let value = self.begin(to, phi).phi_input(from)?;
+            self.record(|record| record.results.push(value));
+            results.push((register_operands(phi).next().map(|result| &result.reg), value, self.step()));
+        }
+        for (register, value, step) in results {
+            if let Some(Reg::Virtual(register)) = register {
+                self.slots[register.0 as usize] = Some((value.into(), step));
+            }
+        }
+        self.next = Some((to, 0));
+        Ok(())
+    }
+
+    /// Whether the instruction's result looks like an address. Where there are no types, some runs take it to be one.
+    fn wants_pointer(&self, width: u32) -> bool {
+        let typed = register_operands(self.instruction).next().and_then(|result| match result.reg {
+            Reg::Virtual(register) => self.program.function.vreg(register).ty,
+            _ => None,
+        });
+        let guess = || {
+            width == self.program.model.target.pointer_bits()
+                && self.witness.borrow().seed.is_some_and(|seed| seed % 3 == 0)
+        };
+        typed.map_or_else(guess, |ty| matches!(ty.element(), Scalar::Pointer { bits, .. } if bits == width))
+    }
+
+    fn input(&mut self, input: Input, width: u32) -> Term<'a> {
+        let pointer = self.wants_pointer(width);
+        let value = self.objects.terms().constant(self.witness.borrow_mut().value(input, width, pointer));
+        self.check_provenance(value);
+        value
+    }
+
+    fn check_provenance(&mut self, from_outside: Term<'a>) {
+        if self.objects.may_be_stack(from_outside.to_u64().unwrap_or(0), from_outside.width())
+            && self.memory.is_hidden(from_outside)
+        {
+            self.doubt = Some("an input points into the function's own stack");
+        }
+    }
+
+    /// The value in a cell, and the step that wrote it.
+    pub fn open(&mut self, cell: &Cell<'a>, unit: Unit) -> (Value<'a>, Option<u32>) {
+        let width = self.program.model.units[unit].width;
+        match cell {
+            Cell::Known(value, step) => (*value, Some(*step)),
+            Cell::Arrived(_) if unit == self.program.model.target.stack_pointer() => {
+                (self.objects.terms().constant(stack_top(width)).into(), None)
+            }
+            Cell::Arrived(after) => (self.input(Input::Register { after: *after, unit }, width).into(), None),
+            Cell::Lost => (self.choose(width, None).into(), None),
+            Cell::Mixed(cells, kept) => {
+                let (low, step) = self.open(&cells.0, unit);
+                (self.open(&cells.1, unit).0.insert(0, low.extract(0, *kept)), step)
+            }
+        }
+    }
+
+    fn close_update(&mut self) {
+        self.ready.extend(self.update.take().map(|update| update.0));
+    }
+}
+
+impl<'a> Machine<'a> for Runner<'_, 'a> {
+    fn slot(&mut self, register: VReg) -> Option<Slot<'a>> {
+        let (slot, step) = self.slots[register.0 as usize]?;
+        self.record(|record| record.uses.push(step));
+        Some(slot)
+    }
+
+    fn set_slot(&mut self, register: VReg, slot: Slot<'a>) {
+        self.slots[register.0 as usize] = Some((slot, self.step()));
+        if slot.origin != crate::machine::Origin::Undef {
+            self.record(|record| record.results.push(slot.value));
+        }
+    }
+
+    fn unit(&mut self, unit: Unit) -> Value<'a> {
+        let (value, step) = self.open(&self.units[unit].clone(), unit);
+        if matches!(self.units[unit], Cell::Lost) {
+            self.units[unit] = Cell::Known(value, self.step());
+        }
+        self.record(|record| record.uses.extend(step));
+        value
+    }
+
+    fn set_unit(&mut self, unit: Unit, value: Value<'a>) {
+        self.units[unit] = Cell::Known(value, self.step());
+        let written =
+            register_operands(self.instruction).filter(|operand| crate::machine::is_def(operand)).find_map(|operand| {
+                let Reg::Physical(name) = &operand.reg else { return None };
+                self.program.model.register(name)?.parts.iter().find(|part| part.unit == Some(unit))
+            });
+        self.record(|record| record.results.push(written.map_or(value, |part| value.extract(part.low, part.width))));
+    }
+
+    fn clobber(&mut self, kept: Vec<u32>, by_event: bool) {
+        let lost = if by_event { Cell::Arrived(self.events) } else { Cell::Lost };
+        for ((cell, kept), unit) in self.units.iter_mut().zip(kept).zip(&self.program.model.units) {
+            *cell = match &*cell {
+                _ if kept == unit.width => continue,
+                _ if kept == 0 => lost.clone(),
+                Cell::Mixed(cells, earlier) if *earlier == kept => {
+                    Cell::Mixed(Rc::new((cells.0.clone(), lost.clone())), kept)
+                }
+                whole => Cell::Mixed(Rc::new((whole.clone(), lost.clone())), kept),
+            };
+        }
+    }
+
+    fn choose(&mut self, width: u32, _: Option<Term<'a>>) -> Term<'a> {
+        if self.program.side == Side::Source {
+            return self.objects.terms().marked_var(width, 0, true);
+        }
+        let (line, made) = (self.instruction.line, self.choices.entry(self.instruction.line).or_default());
+        let nth = std::mem::replace(made, *made + 1);
+        self.objects.terms().constant(self.witness.borrow_mut().value(Input::Choice { line, nth }, width, false))
+    }
+
+    fn undefined_if(&mut self, condition: Term<'a>, why: &'static str) -> Result<()> {
+        if condition.is_ones() {
+            self.stopped_by = Some(why);
+            return Err(Fault::Stuck(why));
+        }
+        self.undefined = self.undefined | condition;
+        Ok(())
+    }
+
+    fn flag_fails_if(&mut self, flag: Flags, condition: Term<'a>) {
+        if condition.is_ones() {
+            self.record(|record| record.broken_flags |= flag);
+        }
+    }
+
+    fn approximate(&mut self, why: &'static str) {
+        self.doubt = Some(why);
+    }
+
+    fn access(&mut self, access: Access<'a>) -> Result<()> {
+        self.undefined_if(access.is_misaligned(), "a misaligned access")?;
+        let (start, length) = (number(access.address, OPEN_ADDRESS)?, number(access.length, OPEN_ADDRESS)?);
+        if self.program.side == Side::Source && length > 0 {
+            let constant =
+                access.writes && self.objects.resolve(access.address).is_some_and(|(object, _)| object.constant);
+            let strays = self.objects.may_be_stack(start, access.address.width())
+                && !self.objects.resolve(access.address).is_some_and(|(object, offset)| object.holds(offset, length));
+            self.undefined_if(
+                access.wraps() | self.objects.terms().truth(start < LOWEST_ADDRESS || constant || strays),
+                "an invalid access",
+            )?;
+        }
+        if length > LONGEST_RANGE {
+            return Err(Fault::Stuck("the run is too long"));
+        }
+        self.memory.touch(access, (start, length), self.step());
+        Ok(())
+    }
+
+    fn read(&mut self, address: Term<'a>, bytes: u32) -> Result<Value<'a>> {
+        let pointer = self.wants_pointer(8 * bytes);
+        let found = self.memory.read(number(address, OPEN_ADDRESS)?, bytes, self.memory.after, pointer);
+        self.record(|record| record.uses.extend(found.iter().filter_map(|byte| byte.writer)));
+        let value = Value::concat(&found.iter().filter_map(|byte| byte.value).collect::<Vec<_>>());
+        if found.iter().all(|byte| byte.writer.is_none()) {
+            self.check_provenance(value.bits);
+        }
+        Ok(value)
+    }
+
+    fn write(&mut self, address: Term<'a>, value: Value<'a>) -> Result<()> {
+        let start = number(address, OPEN_ADDRESS)?;
+        self.memory.expose(value.bits);
+        for index in 0..value.width() / 8 {
+            self.memory.write(start.wrapping_add(index.into()), Some(value.extract(8 * index, 8)), self.step());
+        }
+        self.record(|record| record.results.push(value));
+        Ok(())
+    }
+
+    fn write_range(&mut self, address: Term<'a>, length: Term<'a>, contents: Contents<'a>) -> Result<()> {
+        let (start, length) = (number(address, OPEN_ADDRESS)?, number(length, OPEN_ADDRESS)?);
+        if length > 16 * LONGEST_RANGE {
+            return Err(Fault::Stuck("the run is too long"));
+        }
+        let bytes = match contents {
+            Contents::Fill(byte) => vec![Some(byte); length as usize],
+            Contents::Unspecified => vec![None; length as usize],
+            Contents::CopyOf(from) => {
+                let from = number(from, OPEN_ADDRESS)?;
+                let chunks = (0..length).step_by(8).map(|at| (from.wrapping_add(at), (length - at).min(8) as u32));
+                chunks
+                    .flat_map(|(at, count)| self.memory.read(at, count, self.memory.after, false))
+                    .map(|byte| byte.value)
+                    .collect()
+            }
+        };
+        for (index, byte) in bytes.into_iter().enumerate() {
+            self.memory.write(start.wrapping_add(index as u64), byte, self.step());
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, mut event: Event<'a>) -> Result<Vec<Term<'a>>> {
+        // A failed attempt at an update is no event.
+        if event.kind == EventKind::Update && self.update.take_if(|update| update.1).is_some() {
+            self.events -= 1;
+        }
+        self.close_update();
+        self.events += 1;
+        let widths = event.results.clone().into_iter().enumerate();
+        let results: Vec<_> =
+            widths.map(|(index, width)| self.input(Input::Result { event: self.events, index }, width)).collect();
+        for unit in event.registers.iter().flat_map(|(_, register)| register.units()) {
+            if let Cell::Known(value, _) = self.units[unit] {
+                self.memory.expose(value.bits);
+            }
+        }
+        let kind = event.kind;
+        event.args.extend((kind == EventKind::Update).then(|| ("the value written", results[0].into())));
+        let happening =
+            Happening { event, units: self.units.clone(), memory_after: self.memory.after, step: self.step() };
+        match kind {
+            EventKind::Update => self.update = Some((happening, false)),
+            _ => self.ready.push_back(happening),
+        }
+        if kind == EventKind::Call {
+            self.memory.after = self.events;
+        } else if kind == EventKind::Opaque {
+            return Err(Fault::Stuck("it rests on an opcode that has no model"));
+        }
+        Ok(results)
+    }
+
+    fn complete_update(
+        &mut self,
+        address: Term<'a>,
+        value: Value<'a>,
+        when: Term<'a>,
+        strength: Strength,
+        exclusive: bool,
+    ) -> Result<Term<'a>> {
+        let Some((mut update, _)) = self.update.take_if(|update| update.0.event.args[0].1.bits == address) else {
+            return Ok(self.event(Event::lone_store_exclusive(address, value, when, strength))?[0]);
+        };
+        self.exclusives += u32::from(exclusive);
+        let fails = exclusive && self.input(Input::Failure { nth: self.exclusives - 1 }, 1).is_ones();
+        let written = when & self.objects.terms().truth(!fails);
+        update.event.strength |= strength;
+        update.event.args[1].1 = Value::select(written, value, update.event.args[1].1);
+        self.update = Some((Happening { step: self.step(), ..update }, fails));
+        if !fails {
+            self.close_update();
+        }
+        Ok(written)
+    }
+}

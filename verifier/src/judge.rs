@@ -1,0 +1,272 @@
+//! Deciding a pair: which proofs and searches to try, and in what order.
+
+use std::time::Duration;
+
+use crate::budget::Budget;
+use crate::concrete::{self, Finish, Race, Witness};
+use crate::machine::{Located, Objects};
+use crate::pair::Pair;
+use crate::prove::{Depth, Goal, Lemmas, Prover, satisfy, substitute};
+use crate::solver::{Answer, Patience};
+use crate::symbolic::{Lockstep, Obligation, Settings, Strategy, same_shape};
+use crate::term::{Term, Terms};
+use crate::{Kind, exhaust};
+
+/// How often a pair is run again with another guess at how a loop's values are related.
+const MOST_GUESSES: usize = 6;
+/// How often loops are unrolled in the search for a counterexample.
+const UNROLLINGS: [u32; 3] = [1, 2, 4];
+/// The most steps of a concrete run on random inputs, and on inputs that the solver suggested.
+const RANDOM_STEPS: u32 = 4_000;
+const SUGGESTED_STEPS: u32 = 120_000;
+
+pub enum Finding {
+    Proved(Proof),
+    Counterexample(Witness, Kind),
+    Bounded(u32),
+    Unknown(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Proof {
+    Meaningful,
+    NothingObservable,
+    AlwaysUndefined,
+}
+
+/// What one symbolic run comes to.
+enum Attempt {
+    Settled(Finding),
+    /// Worth running again with this strategy.
+    Retry(Strategy),
+    Open,
+}
+
+pub struct Judge<'p, 'm> {
+    pair: &'p Pair<'m>,
+    lemmas: &'p Lemmas,
+    budget: &'p Budget,
+    ignore_target_flags: bool,
+    /// Whether to look for counterexamples at all.
+    searches: bool,
+    /// How many random inputs have been tried.
+    trials: u64,
+    /// What could not be proved first.
+    open: Option<&'static str>,
+    /// Why a difference that was found does not count.
+    doubt: Option<&'static str>,
+}
+
+impl<'p, 'm> Judge<'p, 'm> {
+    pub fn new(
+        pair: &'p Pair<'m>,
+        lemmas: &'p Lemmas,
+        budget: &'p Budget,
+        ignore_target_flags: bool,
+        searches: bool,
+    ) -> Self {
+        Judge { pair, lemmas, budget, ignore_target_flags, searches, trials: 0, open: None, doubt: None }
+    }
+
+    pub fn race(&self) -> Race<'p, 'm> {
+        Race {
+            pair: self.pair,
+            budget: self.budget,
+            ignore_target_flags: self.ignore_target_flags,
+            most_steps: SUGGESTED_STEPS,
+        }
+    }
+
+    pub fn decide(&mut self) -> Result<Finding, Located> {
+        let [source, target] = self.pair.programs();
+        let settings = Settings { unroll: None, ignore_target_flags: self.ignore_target_flags };
+        let eager = Strategy {
+            settings,
+            speculates: same_shape(source, target),
+            takes_offers: true,
+            makes_choices: true,
+            banned: Vec::new(),
+        };
+        let careful = Strategy { speculates: false, takes_offers: false, ..eager.clone() };
+        let has_loops = source.has_loops() || target.has_loops();
+        if let Some(finding) = self.pursue(eager.clone())? {
+            return Ok(finding);
+        }
+        let mut bound = None;
+        for times in UNROLLINGS.into_iter().filter(|_| has_loops && self.searches).collect::<Vec<_>>() {
+            match self.pursue(Strategy { settings: Settings { unroll: Some(times), ..settings }, ..eager.clone() }) {
+                Ok(Some(Finding::Proved(_))) => bound = Some(times),
+                Ok(Some(finding)) => return Ok(finding),
+                Ok(None) => {}
+                Err(_) => break,
+            }
+        }
+        let open_choices = Strategy { makes_choices: false, ..careful.clone() };
+        for strategy in [Some(careful), (!has_loops).then_some(open_choices)].into_iter().flatten() {
+            if let Ok(Some(finding)) = self.pursue(strategy) {
+                return Ok(finding);
+            }
+        }
+        Ok(self.test(1000, self.budget.left() / 8).or(bound.map(Finding::Bounded)).unwrap_or_else(|| {
+            Finding::Unknown(match self.doubt {
+                Some(doubt) => format!("the two differ, but {doubt}"),
+                None if self.budget.is_spent() => "timeout".into(),
+                None => format!("could not prove {}", self.open.unwrap_or("it")),
+            })
+        }))
+    }
+
+    fn pursue(&mut self, mut strategy: Strategy) -> Result<Option<Finding>, Located> {
+        loop {
+            let terms = Terms::default();
+            let programs = self.pair.programs();
+            let objects = Objects::new(&terms, programs[0].function, programs[1].function, false);
+            let mut prover = Prover::new(&objects, self.lemmas, self.budget);
+            let run = Lockstep::run(programs, &mut prover, &strategy)?;
+            match self.discharge(&run, &mut prover, &strategy) {
+                Attempt::Settled(finding) => return Ok(Some(finding)),
+                Attempt::Retry(next) => strategy = next,
+                Attempt::Open => return Ok(None),
+            }
+        }
+    }
+
+    fn discharge<'a>(&mut self, run: &Lockstep<'a>, prover: &mut Prover<'_, 'a>, strategy: &Strategy) -> Attempt {
+        let left: Vec<_> =
+            run.obligations.iter().filter(|obligation| !prover.proves(obligation.goal, Depth::Local)).collect();
+        if !left.is_empty() {
+            log::debug!("{} of {} obligations are left", left.len(), run.obligations.len());
+            if let Some(finding) = self.test(24, Duration::from_millis(100)) {
+                return Attempt::Settled(finding);
+            } else if !strategy.makes_choices {
+                return self.exhaust(run, prover, &left);
+            }
+        }
+        let mut failures = Vec::new();
+        for obligation in left {
+            let Some(part) = prover.open_part(obligation.goal, Depth::Thorough) else { continue };
+            log::debug!(
+                "line {}: cannot prove {} locally: {part:.7?}",
+                obligation.subject.line,
+                obligation.subject.what
+            );
+            match self.settle(obligation.goal, run, prover) {
+                Some(Finding::Proved(_)) => prover.has_assumed = true,
+                Some(finding) => return Attempt::Settled(finding),
+                None => failures.push(obligation),
+            }
+            if failures.len() >= if self.searches { 3 } else { 1 } || self.budget.is_spent() {
+                break;
+            }
+        }
+        let Some(first) = failures.first() else {
+            return if self.budget.is_spent() {
+                Attempt::Open
+            } else {
+                Attempt::Settled(Finding::Proved(self.worth(run, prover)))
+            };
+        };
+        self.open.get_or_insert(first.subject.what);
+        match failures.iter().find_map(|failure| failure.subject.relation) {
+            Some(relation) if strategy.banned.len() < MOST_GUESSES => {
+                Attempt::Retry(Strategy { banned: [&strategy.banned[..], &[relation]].concat(), ..strategy.clone() })
+            }
+            _ => Attempt::Open,
+        }
+    }
+
+    /// Asks the solver about the whole of a goal, and replays any way that it finds of breaking it.
+    fn settle<'a>(&mut self, goal: Goal<'a>, run: &Lockstep<'a>, prover: &Prover<'_, 'a>) -> Option<Finding> {
+        let violation = prover.violation(goal);
+        if self.searches {
+            match self.suggest(violation, goal.at.stage, run, prover) {
+                Answer::Satisfiable(found) => return found,
+                Answer::Unknown => return None,
+                Answer::Unsatisfiable => {}
+            }
+        }
+        matches!(satisfy(violation, self.patience(), self.budget), Answer::Unsatisfiable)
+            .then_some(Finding::Proved(Proof::Meaningful))
+    }
+
+    fn patience(&self) -> Patience {
+        Patience::For(self.budget.left() / 3)
+    }
+
+    /// Looks for a model of `violation` that a concrete run could have, and replays it.
+    fn suggest<'a>(
+        &mut self,
+        violation: Term<'a>,
+        stage: u32,
+        run: &Lockstep<'a>,
+        prover: &Prover<'_, 'a>,
+    ) -> Answer<Option<Finding>> {
+        let (fixed, valid) =
+            concrete::realistic(run, prover, self.pair.programs()[0].model.target.stack_pointer(), stage);
+        let mut model = match satisfy(substitute(violation & valid, &fixed), self.patience(), self.budget) {
+            Answer::Satisfiable(model) => model,
+            Answer::Unsatisfiable => return Answer::Unsatisfiable,
+            Answer::Unknown => return Answer::Unknown,
+        };
+        model.variables.extend(fixed.iter().filter_map(|(&variable, value)| Some((variable, value.value()?.clone()))));
+        let suggested = concrete::witness_of(&model, run, prover);
+        let completions = [Some(0), Some(4), None, Some(10), Some(9), Some(1), Some(14), Some(6)];
+        Answer::Satisfiable(
+            completions.into_iter().find_map(|seed| self.replay(self.race(), Witness { seed, ..suggested.clone() })),
+        )
+    }
+
+    fn replay(&mut self, race: Race, mut witness: Witness) -> Option<Finding> {
+        match race.differs(&mut witness) {
+            Finish::Different(kind) => return Some(Finding::Counterexample(witness, kind)),
+            Finish::Doubtful(doubt) => self.doubt = Some(doubt),
+            Finish::Inconclusive(why) => log::trace!("a run shows nothing: {why}"),
+            Finish::Alike => {}
+        }
+        None
+    }
+
+    /// Tries random inputs, until `count` have been tried in all.
+    fn test(&mut self, count: u64, time: Duration) -> Option<Finding> {
+        let until = self.budget.left().saturating_sub(time);
+        while self.searches && self.trials < count && self.budget.left() > until {
+            self.trials += 1;
+            if let Some(finding) =
+                self.replay(Race { most_steps: RANDOM_STEPS, ..self.race() }, Witness::random(self.trials))
+            {
+                return Some(finding);
+            }
+        }
+        None
+    }
+
+    /// Tries every way of making the source's choices, with no loops in the way.
+    fn exhaust<'a>(&mut self, run: &Lockstep<'a>, prover: &mut Prover<'_, 'a>, left: &[&Obligation<'a>]) -> Attempt {
+        let violation = prover.objects.terms().any(left.iter().map(|obligation| prover.violation(obligation.goal)));
+        if !violation.has_choice() {
+            return Attempt::Open;
+        }
+        match exhaust::for_every_choice(violation, &run.trace.values, self.budget) {
+            Answer::Unsatisfiable if !run.has_probes => {
+                prover.has_assumed = true;
+                Attempt::Settled(Finding::Proved(self.worth(run, prover)))
+            }
+            Answer::Satisfiable(stubborn) if self.searches => match self.suggest(stubborn, u32::MAX, run, prover) {
+                Answer::Satisfiable(Some(finding)) => Attempt::Settled(finding),
+                _ => Attempt::Open,
+            },
+            _ => Attempt::Open,
+        }
+    }
+
+    /// Whether a proof shows anything.
+    fn worth<'a>(&self, run: &Lockstep<'a>, prover: &Prover<'_, 'a>) -> Proof {
+        if !run.observes {
+            Proof::NothingObservable
+        } else if prover.context.is_contradictory(&prover.paths, prover.has_assumed, self.budget) {
+            Proof::AlwaysUndefined
+        } else {
+            Proof::Meaningful
+        }
+    }
+}

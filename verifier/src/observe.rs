@@ -1,0 +1,75 @@
+//! What to look at in a hand-written test whose exit names no result.
+
+use mirtv_ir::{BlockId, Name, Reg, RegFlags, VReg};
+
+use crate::machine::{Program, is_def, is_marker, register_operands};
+use crate::semantics::Register;
+
+/// The physical registers that the source sets and does not go on to read or lose.
+pub fn loose_registers<'a>(source: &Program<'a>) -> Vec<(Name, &'a Register)> {
+    let mut loose: Vec<(Name, &Register)> = Vec::new();
+    for instruction in source.function.instructions().filter(|instruction| !is_marker(instruction)) {
+        let physical = || {
+            register_operands(instruction).filter_map(|operand| match &operand.reg {
+                Reg::Physical(name) => Some((operand, name, source.model.register(name)?)),
+                _ => None,
+            })
+        };
+        if !loose.is_empty() {
+            let kept = source.kept_by_call(instruction).unwrap_or_default();
+            let overlaps = |a: &Register, b: &Register| a.parts.iter().any(|a| b.parts.iter().any(|b| a.overlaps(b)));
+            let is_call = crate::machine::has_mask(instruction);
+            loose.retain(|(_, register)| {
+                let lost = is_call && register.units().any(|unit| kept.get(unit).is_none_or(|&kept| kept == 0));
+                !lost && !physical().any(|(_, _, other)| overlaps(register, other))
+            });
+        }
+        let sets = |flags: RegFlags| !flags.intersects(RegFlags::IMPLICIT | RegFlags::DEAD);
+        let set = physical().filter(|(operand, _, register)| {
+            is_def(operand) && sets(operand.flags) && register.units().next().is_some()
+        });
+        loose.extend(set.map(|(_, name, register)| (name.clone(), register)));
+    }
+    loose
+}
+
+/// The source's unused virtual registers that survive in the target, as a list for each side.
+///
+/// llc numbers registers in the order in which it meets them when it reads a file, and passes keep those numbers.
+pub fn loose_values(source: &Program, target: &Program) -> [Vec<(VReg, u32)>; 2] {
+    let mut used = vec![false; source.function.vregs.len()];
+    for operand in
+        source.function.instructions().filter(|instruction| !is_marker(instruction)).flat_map(register_operands)
+    {
+        if let (Reg::Virtual(register), false) = (&operand.reg, is_def(operand)) {
+            used[register.0 as usize] = true;
+        }
+    }
+    let reaches_every_exit = |program: &Program, register: VReg| {
+        let blocks = (0..program.function.blocks.len() as u32).map(BlockId);
+        let mut exits =
+            blocks.filter(|&block| program.cfg.is_reachable(block) && program.cfg.successors(block).is_empty());
+        program.definitions[register.0 as usize]
+            .is_some_and(|(block, _)| exits.all(|exit| program.cfg.dominates(block, exit)))
+    };
+    let mut pairs = [Vec::new(), Vec::new()];
+    for ours in (0..used.len() as u32).map(VReg).filter(|register| !used[register.0 as usize]) {
+        let name = &source.function.vreg(ours).name;
+        let name = if name.parse::<u32>().is_ok() { ours.0.to_string().into() } else { name.clone() };
+        let Some(theirs) =
+            target.function.vregs.iter().position(|info| info.name == name).map(|index| VReg(index as u32))
+        else {
+            continue;
+        };
+        if let (Ok(width), Ok(their_width)) = (source.width(ours), target.width(theirs))
+            && (width == their_width
+                || width < their_width && their_width == 32 && target.function.vreg(theirs).ty.is_none())
+            && reaches_every_exit(source, ours)
+            && reaches_every_exit(target, theirs)
+        {
+            pairs[0].push((ours, width));
+            pairs[1].push((theirs, width));
+        }
+    }
+    pairs
+}

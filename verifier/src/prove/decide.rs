@@ -1,0 +1,157 @@
+//! Deciding a formula that may read memory and apply uninterpreted functions.
+//!
+//! A load becomes a choice among the stores before it and a byte of some unknown memory. Each such byte, and each
+//! function value, becomes a variable of its own. That forgets that equal addresses hold equal bytes, so the fact is
+//! added back for just the pairs that a model gets wrong.
+
+use rustc_hash::FxHashMap;
+
+use crate::budget::Budget;
+use crate::solver::{self, Answer, Patience};
+use crate::term::{Bits, Evaluator, Op, Rewriter, Term, Valuation};
+
+/// Values that make a formula true. Whatever it does not mention is zero.
+#[derive(Default)]
+pub struct Model<'a> {
+    pub variables: FxHashMap<Term<'a>, Bits>,
+    /// By memory variable and address.
+    pub bytes: FxHashMap<(Term<'a>, Bits), u8>,
+    functions: FxHashMap<(u64, Vec<Bits>), Bits>,
+}
+
+impl<'a> Valuation<'a> for &Model<'a> {
+    fn variable(&mut self, variable: Term<'a>) -> Bits {
+        self.variables.get(&variable).cloned().unwrap_or_else(|| Bits::zero(variable.width()))
+    }
+
+    fn byte(&mut self, memory: Term<'a>, address: &Bits) -> u8 {
+        self.bytes.get(&(memory, address.clone())).copied().unwrap_or(0)
+    }
+
+    fn function(&mut self, function: u64, width: u32, args: &[Bits]) -> Bits {
+        self.functions.get(&(function, args.to_vec())).cloned().unwrap_or_else(|| Bits::zero(width))
+    }
+}
+
+/// An unknown memory or function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Table<'a> {
+    Memory(Term<'a>),
+    Function(u64),
+}
+
+/// One look-up in a table, and the variable that stands for its result.
+struct Lookup<'a> {
+    table: Table<'a>,
+    args: Vec<Term<'a>>,
+    result: Term<'a>,
+}
+
+/// Beyond this many bytes read through stores, a formula is given up on.
+const MOST_READS: usize = 200_000;
+
+#[derive(Default)]
+pub struct Flattener<'a> {
+    done: FxHashMap<Term<'a>, Term<'a>>,
+    bytes: FxHashMap<(Term<'a>, Term<'a>), Term<'a>>,
+    lookups: Vec<Lookup<'a>>,
+}
+
+impl<'a> Flattener<'a> {
+    fn look_up(&mut self, table: Table<'a>, args: Vec<Term<'a>>, like: Term<'a>, width: u32) -> Term<'a> {
+        let result = like.terms().var(width);
+        self.lookups.push(Lookup { table, args, result });
+        result
+    }
+
+    /// `memory` and `address` are flat already.
+    fn byte(&mut self, memory: Term<'a>, address: Term<'a>) -> Term<'a> {
+        if let Some(&known) = self.bytes.get(&(memory, address)) {
+            return known;
+        } else if self.bytes.len() > MOST_READS {
+            return memory.terms().zero(8);
+        }
+        let through = memory.read_through(address, |older, address| self.byte(older, address));
+        let byte = through.unwrap_or_else(|| self.look_up(Table::Memory(memory), vec![address], memory, 8));
+        self.bytes.insert((memory, address), byte);
+        byte
+    }
+
+    fn flatten(&mut self, term: Term<'a>) -> Term<'a> {
+        if term.args().is_empty() && !matches!(term.op(), Op::Apply(_)) {
+            return term;
+        } else if let Some(&done) = self.done.get(&term) {
+            return done;
+        }
+        let (terms, args): (_, Vec<_>) = (term.terms(), term.args().iter().map(|&arg| self.flatten(arg)).collect());
+        let flat = match term.op() {
+            Op::Load => {
+                terms.concat((0..term.width() / 8).map(|i| self.byte(args[0], args[1].plus(i))).collect::<Vec<_>>())
+            }
+            Op::Apply(function) => self.look_up(Table::Function(function), args, term, term.width()),
+            _ if args == term.args() => term,
+            op => terms.build(op, term.width(), &args),
+        };
+        self.done.insert(term, flat);
+        flat
+    }
+
+    /// Fills in the model's tables, and gives the facts that it breaks.
+    fn complete(&self, model: &mut Model<'a>) -> Vec<Term<'a>> {
+        let (mut evaluator, mut broken) = (Evaluator::new(&*model), Vec::new());
+        let mut seen: FxHashMap<(Table<'a>, Vec<Bits>), Vec<(&Lookup<'a>, Bits)>> = FxHashMap::default();
+        for lookup in self.lookups.iter().filter(|lookup| model.variables.contains_key(&lookup.result)) {
+            let at = lookup.args.iter().map(|&arg| evaluator.value(arg)).collect();
+            let (value, others) = (evaluator.value(lookup.result), seen.entry((lookup.table, at)).or_default());
+            for (other, _) in others.iter().filter(|other| other.1 != value).take(4) {
+                let same = lookup.result.terms().all(lookup.args.iter().zip(&other.args).map(|(a, b)| a.equals(*b)));
+                broken.push(same.implies(lookup.result.equals(other.result)));
+            }
+            others.push((lookup, value));
+        }
+        for ((table, mut at), mut found) in seen {
+            let value = found.swap_remove(0).1;
+            match table {
+                Table::Memory(memory) => drop(model.bytes.insert((memory, at.swap_remove(0)), value.low() as u8)),
+                Table::Function(function) => drop(model.functions.insert((function, at), value)),
+            }
+        }
+        broken
+    }
+}
+
+/// Looks for a model of `formula`.
+pub fn satisfy<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answer<Model<'a>> {
+    let mut flattener = Flattener::default();
+    let mut formula = flattener.flatten(formula);
+    let started = std::time::Instant::now();
+    for round in 0.. {
+        let patience = match patience {
+            _ if flattener.bytes.len() > MOST_READS => break,
+            Patience::For(time) => Patience::For(time.saturating_sub(started.elapsed())),
+            _ if round == 8 => break,
+            counted => counted,
+        };
+        let variables = match formula.value() {
+            Some(value) if value.is_zero() => return Answer::Unsatisfiable,
+            Some(_) => FxHashMap::default(),
+            None => match solver::check(formula, patience, budget) {
+                Answer::Satisfiable(variables) => variables,
+                Answer::Unsatisfiable => return Answer::Unsatisfiable,
+                Answer::Unknown => break,
+            },
+        };
+        let mut model = Model { variables, ..Model::default() };
+        let broken = flattener.complete(&mut model);
+        if broken.is_empty() {
+            return Answer::Satisfiable(model);
+        }
+        formula = formula & formula.terms().all(broken);
+    }
+    Answer::Unknown
+}
+
+/// `formula` with the variables that `values` names replaced.
+pub fn substitute<'a>(formula: Term<'a>, values: &FxHashMap<Term<'a>, Term<'a>>) -> Term<'a> {
+    Rewriter::default().rewrite(formula, &mut |term| values.get(&term).copied())
+}

@@ -1,0 +1,79 @@
+//! Z3. Nothing outside this folder sees it.
+//!
+//! It is given bit-vectors and floats only: memory and uninterpreted functions are gone by the time a formula is here.
+
+mod translate;
+
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+use z3::{Params, SatResult, Solver, Tactic};
+
+use crate::budget::Budget;
+use crate::term::{Bits, Term};
+use translate::Translator;
+
+pub enum Answer<M> {
+    Unsatisfiable,
+    Satisfiable(M),
+    Unknown,
+}
+
+/// How hard to try.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Patience {
+    /// A few tens of milliseconds' work, counted in steps so that the answer repeats.
+    Brief,
+    /// About a second's work, counted likewise.
+    Moderate,
+    /// This long by the clock.
+    For(Duration),
+}
+
+/// The version of the Z3 library in use.
+pub fn version() -> String {
+    z3::full_version().trim_start_matches("Z3 ").into()
+}
+
+fn solver(floats: bool, patience: Patience) -> Solver {
+    let mut steps = vec!["simplify"];
+    if floats {
+        steps.extend(["fpa2bv", "simplify", "ackermannize_bv"]);
+    }
+    if patience > Patience::Brief {
+        steps.extend(["propagate-values", "solve-eqs", "elim-uncnstr", "simplify", "max-bv-sharing"]);
+    }
+    steps.extend(["bit-blast", "sat"]);
+    steps.into_iter().map(Tactic::new).reduce(|first, then| first.and_then(&then)).expect("there are steps").solver()
+}
+
+/// Looks for values of the variables that make `formula` true.
+pub fn check<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answer<FxHashMap<Term<'a>, Bits>> {
+    let (steps, time) = match patience {
+        Patience::Brief => (400_000, budget.left()),
+        Patience::Moderate => (6_000_000, budget.left()),
+        Patience::For(time) => (0, time.min(budget.left())),
+    };
+    if time.is_zero() {
+        return Answer::Unknown;
+    }
+    budget.solving(|| {
+        let mut translator = Translator::default();
+        let assertion = translator.truth(formula);
+        let solver = solver(translator.has_floats(), patience);
+        let mut params = Params::new();
+        params.set_u32("rlimit", steps);
+        params.set_u32("timeout", time.as_millis().clamp(1, u32::MAX.into()) as u32);
+        params.set_u32("max_memory", budget.solver_megabytes);
+        solver.set_params(&params);
+        solver.assert(&assertion);
+        match solver.check() {
+            SatResult::Unsat => Answer::Unsatisfiable,
+            SatResult::Sat => solver
+                .get_model()
+                .and_then(|model| translator.values(&model))
+                .map_or(Answer::Unknown, Answer::Satisfiable),
+            SatResult::Unknown => Answer::Unknown,
+        }
+    })
+}

@@ -1,0 +1,182 @@
+//! One symbolic run of a pair, from the two functions to the list of obligations.
+
+use rustc_hash::FxHashSet;
+
+use super::accesses::Footprint;
+use super::executor::{Executor, Settings};
+use super::follower::{Follower, read_unit};
+use super::memory::Memory;
+use super::obligations::{Claim, Obligation, Subject};
+use super::recorder::{Recorder, Trace};
+use super::registers::Arrivals;
+use super::relations::Relation;
+use crate::machine::{Access, Fault, Located, Program, Side};
+use crate::prove::{Goal, Point, Prover};
+use crate::term::{MEMORY, Term};
+
+/// The guesses that a run makes. None of them can make a proof wrong; a bad one only makes it fail.
+#[derive(Clone, Default)]
+pub struct Strategy {
+    pub settings: Settings,
+    /// Assumes that each block ends as the target's block in the same place does, and proves that later.
+    pub speculates: bool,
+    /// Makes the source's choices as the target made the same ones.
+    pub takes_offers: bool,
+    /// Makes the source's other choices by matching terms.
+    pub makes_choices: bool,
+    pub banned: Vec<Relation>,
+}
+
+pub struct Lockstep<'a> {
+    pub obligations: Vec<Obligation<'a>>,
+    pub trace: Trace<'a>,
+    pub arrivals: Arrivals<'a>,
+    pub initial_memory: Term<'a>,
+    pub source_accesses: Vec<(Point, Access<'a>)>,
+    /// Whether the source does anything that can be seen.
+    pub observes: bool,
+    /// Whether an obligation has a variable that stands for any byte, and is no input.
+    pub has_probes: bool,
+}
+
+/// Whether the two have the same blocks and edges.
+pub fn same_shape(source: &Program, target: &Program) -> bool {
+    let successors = |program: &Program, index: usize| {
+        program
+            .cfg
+            .successors(mirtv_ir::BlockId(index as u32))
+            .iter()
+            .copied()
+            .collect::<std::collections::BTreeSet<_>>()
+    };
+    let count = source.function.blocks.len();
+    count == target.function.blocks.len()
+        && (0..count).all(|index| successors(source, index) == successors(target, index))
+}
+
+impl<'a> Lockstep<'a> {
+    pub fn run(
+        [source, target]: &[Program<'a>; 2],
+        prover: &mut Prover<'_, 'a>,
+        strategy: &Strategy,
+    ) -> Result<Self, Located> {
+        let terms = prover.objects.terms();
+        let arrivals = Arrivals { terms, units: &source.model.units, values: Default::default() };
+        let memory = Memory::defined(terms.var(MEMORY));
+        let spells_out_retries =
+            source.function.instructions().any(|instruction| source.model.target.is_store_exclusive(instruction));
+        let mut recorder = Recorder::new(target.has_generic_opcodes, !spells_out_retries);
+        Executor::run(target, (prover, &arrivals), &mut recorder, memory, strategy.settings)?;
+
+        let trace = recorder.trace;
+        let mut follower = Follower::new(source, &trace, strategy, terms.count());
+        Executor::run(source, (prover, &arrivals), &mut follower, memory, strategy.settings)?;
+        follower.skip_to(trace.milestones.len(), terms);
+        if let Some(opcode) = follower.lone_opaque.take() {
+            return Err(Located { fault: Fault::Unsupported(opcode), side: Side::Target, line: 0 });
+        }
+        claim_updates(&mut follower, &trace);
+        claim_loop_registers(&mut follower, &trace, &arrivals);
+
+        prover.context.resolve(|term| follower.choices.resolve(term));
+        let mut obligations = Vec::new();
+        for (claim, subject) in std::mem::take(&mut follower.claims) {
+            let claim =
+                Claim { ours: follower.resolve(claim.ours), when: follower.choices.resolve(claim.when), ..claim };
+            obligations.extend(claim.goals().into_iter().map(|goal| Obligation { goal, subject }));
+        }
+        prover.paths.resolve(|term| follower.choices.resolve(term));
+        for &(at, condition, line, what) in &trace.forbidden {
+            let goal = Goal { holds: !condition, unless: terms.truth(false), at };
+            obligations.push(Obligation { goal, subject: Subject::new(what, line) });
+        }
+        let resolved = follower.accesses.iter().map(|&(at, access)| {
+            (
+                at,
+                Access {
+                    address: follower.choices.resolve(access.address),
+                    length: follower.choices.resolve(access.length),
+                    ..access
+                },
+            )
+        });
+        let mut footprint = Footprint::new(resolved.collect());
+        obligations.extend(trace.accesses.iter().flat_map(|&access| footprint.obligations(access, prover)));
+        obligations.retain(|obligation| !obligation.goal.holds.is_ones());
+        obligations.sort_by_key(|obligation| obligation.goal.at.stage);
+        let (observes, has_probes) = (follower.observes, follower.has_probes || footprint.has_probes);
+        Ok(Lockstep {
+            obligations,
+            trace,
+            arrivals,
+            initial_memory: memory.bits,
+            source_accesses: footprint.all,
+            observes,
+            has_probes,
+        })
+    }
+}
+
+/// What an atomic update writes is known only once both sides have gone past its store.
+fn claim_updates<'a>(follower: &mut Follower<'_, 'a>, trace: &Trace<'a>) {
+    let mut updates: Vec<_> = follower.updates.drain().collect();
+    updates.sort_by_key(|update| update.0);
+    for (number, ours) in updates {
+        let theirs = &trace.milestones[number];
+        if let Some((written, event)) = theirs.written.zip(theirs.event.as_ref()) {
+            follower.claim(
+                ours.at,
+                ours.written,
+                written,
+                Subject::new("that an atomic update writes the same value", theirs.line),
+            );
+            if !event.strength.contains(ours.strength) {
+                follower.claim_unreached(
+                    ours.at,
+                    written.bits.terms(),
+                    Subject::new("that an ordering is kept", theirs.line),
+                );
+            }
+        }
+    }
+}
+
+/// Completes the induction for the physical registers that turned out to be read at loop headers. Reading them on
+/// the way round may show that more are.
+fn claim_loop_registers<'a>(follower: &mut Follower<'_, 'a>, trace: &Trace<'a>, arrivals: &Arrivals<'a>) {
+    let (pairings, terms, mut done) = (std::mem::take(&mut follower.pairings), arrivals.terms, FxHashSet::default());
+    loop {
+        let before = done.len();
+        for pairing in &pairings {
+            let milestone = &trace.milestones[pairing.milestone];
+            let subject = Subject::new("that a loop carries the same registers", milestone.line);
+            let repeats = pairing.repeat.as_ref().zip(milestone.repeat.as_ref());
+            let sides = || [Some((&pairing.entry, &milestone.before)), repeats].into_iter().flatten();
+            for unit in pairing.followed.take() {
+                if done.insert((pairing.milestone, unit, Side::Source)) {
+                    sides().for_each(|((at, ours), theirs)| {
+                        follower.claim(*at, read_unit(ours, unit, arrivals), read_unit(theirs, unit, arrivals), subject)
+                    });
+                }
+            }
+            // The target's header values are taken not to be poison.
+            for unit in 0..arrivals.units.len() {
+                if arrivals.values.borrow().contains_key(&(Some(pairing.milestone), unit))
+                    && done.insert((pairing.milestone, unit, Side::Target))
+                {
+                    for ((at, _), theirs) in sides() {
+                        let value = read_unit(theirs, unit, arrivals);
+                        follower.claim(*at, value.bits.into(), value, subject);
+                    }
+                }
+            }
+            if let (None, Some(theirs), true) = (&pairing.repeat, &milestone.repeat, before == 0) {
+                let at = Point { path: theirs.path, stage: pairing.entry.0.stage + 1 };
+                follower.claim_unreached(at, terms, Subject::new("that a loop runs as often", milestone.line));
+            }
+        }
+        if done.len() == before {
+            return;
+        }
+    }
+}

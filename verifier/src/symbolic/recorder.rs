@@ -1,0 +1,245 @@
+//! Running the target, and writing down everything that the source will be held against.
+
+use mirtv_ir::BlockId;
+use rustc_hash::FxHashMap;
+
+use super::executor::{Carried, Place, Role};
+use super::memory::Memory;
+use super::registers::{Registers, Supply};
+use crate::machine::{Access, Event, EventKind, Lane, Result, Strength, Value, unsupported};
+use crate::prove::{Assumed, Path, Point};
+use crate::term::{MEMORY, Term};
+
+#[derive(Clone)]
+pub struct Snapshot<'a> {
+    pub path: Path,
+    pub registers: Registers<'a>,
+    pub memory: Memory<'a>,
+    pub carried: Vec<Carried<'a>>,
+}
+
+impl<'a> Place<'_, '_, 'a> {
+    pub fn snapshot(&self, carried: &[Carried<'a>]) -> Snapshot<'a> {
+        let state = &self.state;
+        Snapshot {
+            path: state.path,
+            registers: state.registers.clone(),
+            memory: state.memory,
+            carried: carried.to_vec(),
+        }
+    }
+}
+
+/// An event or a loop: a point that the two sides must reach together.
+pub struct Milestone<'a> {
+    pub line: u32,
+    /// The state on reaching it.
+    pub before: Snapshot<'a>,
+    /// The state after the event, or at the start of any iteration.
+    pub after: Snapshot<'a>,
+    /// `None` for a loop.
+    pub event: Option<Event<'a>>,
+    pub results: Vec<Term<'a>>,
+    /// What an atomic update writes.
+    pub written: Option<Value<'a>>,
+    /// The state on going round a loop again.
+    pub repeat: Option<Snapshot<'a>>,
+}
+
+/// How a block ends.
+pub struct Exits<'a> {
+    pub path: Path,
+    pub conditions: Vec<(BlockId, Term<'a>)>,
+    pub memory: Memory<'a>,
+}
+
+#[derive(Default)]
+pub struct Trace<'a> {
+    pub milestones: Vec<Milestone<'a>>,
+    /// Conditions that must be false, each with its line and its cause.
+    pub forbidden: Vec<(Point, Term<'a>, u32, &'static str)>,
+    pub accesses: Vec<(Point, Access<'a>, u32)>,
+    /// The write that follows each memory on each path, and how many bytes it is.
+    pub writes: FxHashMap<(Path, Memory<'a>), (Memory<'a>, Option<u64>)>,
+    /// By visit.
+    pub exits: FxHashMap<usize, Exits<'a>>,
+    /// By visit.
+    pub phis: FxHashMap<usize, Vec<Value<'a>>>,
+    /// What the target has where the source may have a choice, by key and width.
+    pub offers: FxHashMap<(Term<'a>, u32), Vec<Term<'a>>>,
+    /// The target's own choices in order, with their lines.
+    pub choices: Vec<(Path, u32, Term<'a>)>,
+    /// Whether each store-exclusive succeeds.
+    pub successes: Vec<(Path, Term<'a>)>,
+    /// Every value that a register was given.
+    pub values: Vec<Term<'a>>,
+}
+
+pub struct Recorder<'a> {
+    pub trace: Trace<'a>,
+    /// Whether anything can be poison.
+    has_poison: bool,
+    /// Whether store-exclusive loops are retries that the source does not spell out.
+    hides_retries: bool,
+    epoch: u32,
+    /// How long the trace was when the current retry loop began: its milestones, writes and store-exclusives.
+    retries_from: (usize, usize, usize),
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(has_poison: bool, hides_retries: bool) -> Self {
+        Recorder { trace: Trace::default(), has_poison, hides_retries, epoch: 0, retries_from: (0, 0, 0) }
+    }
+
+    fn point(&self, path: Path) -> Point {
+        Point { path, stage: self.trace.milestones.len() as u32 }
+    }
+
+    fn fresh(&self, at: &Place<'_, '_, 'a>, width: u32) -> Term<'a> {
+        at.arrivals.terms.marked_var(width, self.epoch, false)
+    }
+}
+
+impl<'a> Role<'a> for Recorder<'a> {
+    fn epoch(&self) -> u32 {
+        self.epoch
+    }
+
+    fn choose(&mut self, at: Place<'_, '_, 'a>, width: u32, key: Option<Term<'a>>) -> Term<'a> {
+        let choice = self.fresh(&at, width);
+        self.trace.choices.extend((width != MEMORY).then_some((at.state.path, at.line, choice)));
+        key.inspect(|&key| self.offer(key, choice));
+        choice
+    }
+
+    fn offer(&mut self, key: Term<'a>, value: Term<'a>) {
+        self.trace.offers.entry((key, value.width())).or_default().push(value);
+    }
+
+    fn define(&mut self, _: Place<'_, '_, 'a>, value: Value<'a>) -> Value<'a> {
+        self.trace.values.push(value.bits);
+        value
+    }
+
+    fn join(&mut self, at: Place<'_, '_, 'a>, phis: &mut [Value<'a>]) {
+        if !phis.is_empty() {
+            self.trace.phis.insert(at.visit, phis.to_vec());
+        }
+    }
+
+    fn undefined_if(&mut self, at: Place<'_, '_, 'a>, condition: Term<'a>, why: &'static str) {
+        self.trace.forbidden.push((self.point(at.state.path), condition, at.line, why));
+    }
+
+    fn access(&mut self, at: Place<'_, '_, 'a>, access: Access<'a>) -> Term<'a> {
+        self.trace.values.push(access.address);
+        self.trace.accesses.push((self.point(at.state.path), access, at.line));
+        access.address
+    }
+
+    fn wrote(&mut self, at: Place<'_, '_, 'a>, before: Memory<'a>, bytes: Option<u64>) {
+        self.trace.writes.insert((at.state.path, before), (at.state.memory, bytes));
+    }
+
+    fn event(&mut self, at: Place<'_, '_, 'a>, event: Event<'a>) -> (Option<usize>, Vec<Term<'a>>) {
+        let before = at.snapshot(&[]);
+        if event.kind.changes_memory() {
+            at.state.memory = Memory::defined(self.fresh(&at, MEMORY));
+        }
+        let results: Vec<_> = event.results.iter().map(|&width| self.fresh(&at, width)).collect();
+        let written = (event.kind == EventKind::Update).then(|| results[0].into());
+        let (line, after, event) = (at.line, at.snapshot(&[]), Some(event));
+        self.trace.milestones.push(Milestone {
+            line,
+            before,
+            after,
+            event,
+            results: results.clone(),
+            written,
+            repeat: None,
+        });
+        (Some(self.trace.milestones.len() - 1), results)
+    }
+
+    fn amend(&mut self, at: Place<'_, '_, 'a>, update: usize, value: Value<'a>, when: Term<'a>, strength: Strength) {
+        let milestone = &mut self.trace.milestones[update];
+        let here = at.prover.paths.beyond(at.state.path, at.prover.paths.common(at.state.path, milestone.before.path));
+        milestone.written = milestone.written.map(|unchanged| Value::select(here & when, value, unchanged));
+        milestone.event.iter_mut().for_each(|event| event.strength |= strength);
+        self.trace.successes.extend(when.is_var().then_some((at.state.path, when)));
+    }
+
+    fn leave_block(&mut self, at: Place<'_, '_, 'a>, exits: &mut Vec<(BlockId, Term<'a>)>) {
+        self.trace
+            .exits
+            .insert(at.visit, Exits { path: at.state.path, conditions: exits.clone(), memory: at.state.memory });
+    }
+
+    fn enter_loop(&mut self, at: Place<'_, '_, 'a>, carried: &mut [Carried<'a>], kept: Vec<u32>) -> Option<usize> {
+        let (before, number) = (at.snapshot(carried), self.trace.milestones.len());
+        self.epoch += 1;
+        for Carried { value, lane_bits } in carried.iter_mut() {
+            *value = self.fresh(&at, value.width()).into();
+            if self.has_poison {
+                let lanes = value
+                    .bits
+                    .lanes(*lane_bits)
+                    .map(|bits| Value::from(Lane { bits, poison: self.fresh(&at, 1) }).poison);
+                value.poison = at.arrivals.terms.concat(lanes);
+            }
+        }
+        at.state.memory = Memory::defined(self.fresh(&at, MEMORY));
+        if self.has_poison {
+            at.state.memory.poison = self.fresh(&at, MEMORY);
+        }
+        at.state.registers.lose(kept, Supply::Milestone(number), self.epoch);
+        let (line, after) = (at.line, at.snapshot(carried));
+        self.trace.milestones.push(Milestone {
+            line,
+            before,
+            after,
+            event: None,
+            results: Vec::new(),
+            written: None,
+            repeat: None,
+        });
+        Some(number)
+    }
+
+    fn repeat_loop(&mut self, at: Place<'_, '_, 'a>, number: usize, values: Vec<Value<'a>>) {
+        let milestone = &mut self.trace.milestones[number];
+        let carried: Vec<_> =
+            milestone.before.carried.iter().zip(values).map(|(&shape, value)| Carried { value, ..shape }).collect();
+        milestone.repeat = Some(at.snapshot(&carried));
+    }
+
+    fn begin_retries(&mut self) -> bool {
+        self.retries_from = (self.trace.milestones.len(), self.trace.writes.len(), self.trace.successes.len());
+        self.hides_retries
+    }
+
+    /// A retry must be for a failed store and leave no trace. Stores fail finitely often, so some attempt is the last.
+    fn end_retries(&mut self, at: Place<'_, '_, 'a>, repeats: &[Path]) -> Result<()> {
+        let (milestones, writes, successes) = self.retries_from;
+        let is_update = |milestone: &Milestone| milestone.written.is_some();
+        if !matches!(&self.trace.milestones[milestones..], [only] if is_update(only))
+            || self.trace.writes.len() > writes
+        {
+            return unsupported("a store-exclusive loop with other effects");
+        }
+        let paths = &at.prover.paths;
+        let start = self.trace.milestones[milestones].before.path;
+        let within = |path| paths.beyond(path, paths.common(path, start));
+        let terms = at.arrivals.terms;
+        let repeats = terms.any(repeats.iter().map(|&path| within(path)));
+        let attempts = &self.trace.successes[successes..];
+        let unfailing: FxHashMap<_, _> = attempts.iter().map(|attempt| (attempt.1, terms.truth(true))).collect();
+        let failed = terms.any(attempts.iter().map(|&(path, success)| within(path) & !success));
+        // Both are checked with nothing assumed of this loop, which is what lets the assumption below be made.
+        if !crate::prove::substitute(repeats, &unfailing).is_zero() || !at.prover.is_valid(repeats.implies(failed)) {
+            return unsupported("a loop that retries for another reason than a failed store-exclusive");
+        }
+        at.prover.context.assume(Point { path: Path::ALWAYS, stage: 0 }, Assumed::True(!repeats));
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! Finding, for a value that the source computes, a node of the target's that equals it.
+//!
+//! Nodes that agree on a few sample inputs are candidates, and a local proof decides.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::machine::Value;
+use crate::prove::{Prover, Sampled, is_wiring};
+use crate::term::{Bits, Evaluator, MEMORY, Op, Term, walk};
+
+const SEEDS: [u64; 5] = [0, 2, 3, 4, 5];
+/// How many candidates are tried for one value.
+const TRIES: usize = 3;
+
+type Signature = [Bits; SEEDS.len()];
+
+pub struct Sweeper<'t, 'a> {
+    /// Terms with smaller ids are the target's.
+    mark: u32,
+    roots: &'t [Term<'a>],
+    samples: [Evaluator<'a, Sampled>; SEEDS.len()],
+    /// The target's nodes by width, until they are needed by signature.
+    unsorted: Option<FxHashMap<u32, Vec<Term<'a>>>>,
+    /// Each list is in reverse order of age.
+    candidates: FxHashMap<Signature, Vec<Term<'a>>>,
+    swept: FxHashMap<Term<'a>, Term<'a>>,
+    seen: FxHashSet<Term<'a>>,
+}
+
+impl<'t, 'a> Sweeper<'t, 'a> {
+    pub fn new(mark: u32, roots: &'t [Term<'a>]) -> Self {
+        let samples = SEEDS.map(|seed| Evaluator::new(Sampled { seed, opaque_memory: true }));
+        let (candidates, swept, seen) = Default::default();
+        Sweeper { mark, roots, samples, unsorted: None, candidates, swept, seen }
+    }
+
+    fn is_targets(&self, term: Term<'a>) -> bool {
+        term.id() < self.mark
+    }
+
+    fn signature(&mut self, term: Term<'a>) -> Signature {
+        self.samples.each_mut().map(|sample| sample.value(term))
+    }
+
+    /// Whether no sample shows that `theirs` fails to refine `ours`.
+    pub fn looks_equal(&mut self, ours: Value<'a>, theirs: Term<'a>) -> bool {
+        ours.bits == theirs
+            || self.samples.iter_mut().all(|sample| {
+                sample.value(ours.bits).xor(&sample.value(theirs)).and(&sample.value(ours.poison).not()).is_zero()
+            })
+    }
+
+    /// Tells the prover which of the target's nodes the source has just computed or used.
+    pub fn share(&mut self, term: Term<'a>, prover: &mut Prover<'_, 'a>) {
+        if term.is_const() || !self.seen.insert(term) {
+            return;
+        } else if self.is_targets(term) {
+            prover.shared.insert(term);
+        }
+        if !self.is_targets(term) || is_wiring(term) {
+            term.args().iter().for_each(|&arg| self.share(arg, prover));
+        }
+    }
+
+    /// A term that equals `term` everywhere, and is the target's as far as can be found.
+    pub fn sweep(&mut self, term: Term<'a>, prover: &mut Prover<'_, 'a>) -> Term<'a> {
+        if term.is_const() || self.is_targets(term) {
+            self.share(term, prover);
+            return term;
+        } else if let Some(&known) = self.swept.get(&term) {
+            return known;
+        }
+        let result = match term.op() {
+            Op::Concat | Op::Not | Op::Repeat => {
+                let args: Vec<_> = term.args().iter().map(|&arg| self.sweep(arg, prover)).collect();
+                if args == term.args() { term } else { term.terms().build(term.op(), term.width(), &args) }
+            }
+            _ => {
+                self.share(term, prover);
+                let is_new = !self.is_targets(term.slice_origin().0) && !term.has_choice();
+                is_new.then(|| self.find(term, prover)).flatten().unwrap_or(term)
+            }
+        };
+        self.share(result, prover);
+        self.swept.insert(term, result);
+        result
+    }
+
+    fn sort_candidates(&mut self, width: u32) {
+        let unsorted = self.unsorted.get_or_insert_with(|| {
+            let mut by_width: FxHashMap<u32, Vec<Term<'a>>> = FxHashMap::default();
+            walk(self.roots.iter().copied(), |node| {
+                by_width.entry(node.width()).or_default().push(node);
+                node.width() != MEMORY
+            });
+            by_width
+        });
+        let mut nodes = unsorted.remove(&width).unwrap_or_default();
+        nodes.sort_by_key(|node| node.id());
+        let signed: Vec<_> = nodes.into_iter().map(|node| (self.signature(node), node)).collect();
+        signed.into_iter().rev().for_each(|(signature, node)| self.candidates.entry(signature).or_default().push(node));
+    }
+
+    fn find(&mut self, term: Term<'a>, prover: &mut Prover<'_, 'a>) -> Option<Term<'a>> {
+        self.sort_candidates(term.width());
+        let signature = self.signature(term);
+        // A truth value is matched by what it is about, and not by samples that hardly tell one from another.
+        if term.width() == 1 && signature.iter().all(|value| *value == signature[0]) {
+            return None;
+        }
+        let list = self.candidates.get_mut(&signature)?;
+        // What the source has computed in another way is the less likely match, and is not looked at for ever.
+        while list.len() > TRIES && list.last().is_some_and(|oldest| prover.shared.contains(oldest)) {
+            list.pop();
+        }
+        let mut tries: Vec<_> = list.iter().rev().take(4 * TRIES).copied().collect();
+        tries.sort_by_key(|candidate| prover.shared.contains(candidate));
+        tries.into_iter().take(TRIES).find(|&candidate| prover.is_valid(term.equals(candidate)))
+    }
+}

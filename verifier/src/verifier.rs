@@ -1,0 +1,145 @@
+//! The entry point: from two functions to a verdict.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use mirtv_ir::{Flags, Function, Module};
+
+use crate::budget::Budget;
+use crate::concrete::{self, Finish, Race};
+use crate::judge::{Finding, Judge, Proof};
+use crate::machine::{Fault, Located, Side};
+use crate::pair::Pair;
+use crate::prove::Lemmas;
+use crate::semantics::{self, ARCHITECTURES, Model};
+use crate::{Kind, Options, Outcome, Refutation, Site, Verdict};
+
+/// The stack that a thread needs to call [`Verifier::verify`]. Terms are as deep as a function is long.
+pub const STACK_BYTES: usize = 1 << 30;
+
+/// What the solver may allocate for each function that is being verified.
+const SOLVER_MEGABYTES: u32 = 600;
+
+/// A function, with the module of its file.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
+    pub(crate) module: &'a Module,
+    pub(crate) function: &'a Function,
+}
+
+impl<'a> Input<'a> {
+    pub fn new(module: &'a Module, function: &'a Function) -> Self {
+        Input { module, function }
+    }
+}
+
+/// Share one between threads and across functions: it remembers the rewrites that it has proved.
+pub struct Verifier {
+    options: Options,
+    models: [OnceLock<Model>; ARCHITECTURES.len()],
+    lemmas: Lemmas,
+    running: AtomicU32,
+}
+
+/// Counts a call as running for as long as it lives.
+struct Running<'v>(&'v AtomicU32);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+fn verdict_on_fault(Located { fault, side, line }: Located) -> Verdict {
+    match (fault, side) {
+        (Fault::Unsupported(what), _) => Verdict::Unsupported(what),
+        (Fault::Stuck(why), _) => Verdict::Unknown(why.into()),
+        (Fault::Malformed(reason), Side::Source) => Verdict::Error { reason, line: Some(line) },
+        (Fault::Malformed(reason), Side::Target) => {
+            let after = Some(Site { line, value: None, visit: 1 });
+            let (inputs, notes) = Default::default();
+            Verdict::Refuted(Box::new(Refutation {
+                kind: Kind::Malformed,
+                reason,
+                inputs,
+                before: None,
+                after,
+                difference: None,
+                notes,
+            }))
+        }
+    }
+}
+
+impl Verifier {
+    pub fn new(options: Options) -> Verifier {
+        Verifier { options, models: Default::default(), lemmas: Lemmas::default(), running: AtomicU32::new(0) }
+    }
+
+    /// Decides whether `after` refines `before`. Call it on a stack of [`STACK_BYTES`].
+    pub fn verify(&self, before: Input, after: Input) -> Outcome {
+        let others = self.running.fetch_add(1, Ordering::Relaxed);
+        let _running = Running(&self.running);
+        let budget = Budget::new(self.options.timeout, self.options.keep_queries, SOLVER_MEGABYTES * (others + 1));
+        let verdict = self.verdict(before, after, &budget).unwrap_or_else(verdict_on_fault);
+        Outcome {
+            verdict,
+            effort: budget.effort(),
+            queries: budget.queries.map(|queries| queries.into_inner()).unwrap_or_default(),
+        }
+    }
+
+    fn model(&self, before: Input, after: Input) -> Result<&Model, String> {
+        let triple = self.options.triple.as_ref().or(before.module.triple.as_ref()).or(after.module.triple.as_ref());
+        let architecture = semantics::architecture(triple.ok_or("a function with no target triple")?)?;
+        if before.module.data_layout.big_endian {
+            return Err("big-endian targets".into());
+        }
+        Ok(self.models[architecture].get_or_init(|| Model::new(architecture)))
+    }
+
+    fn verdict(&self, before: Input, after: Input, budget: &Budget) -> Result<Verdict, Located> {
+        if before.function.failed_isel || after.function.failed_isel {
+            return Ok(Verdict::Skipped);
+        }
+        let model = match self.model(before, after) {
+            Ok(model) => model,
+            Err(what) => return Ok(Verdict::Unsupported(what)),
+        };
+        let mut pair = Pair::new([before, after], model, &self.options)?;
+        let decide = |pair: &Pair| Judge::new(pair, &self.lemmas, budget, self.options.ignore_flags, true).decide();
+        let mut finding = decide(&pair)?;
+        if matches!(finding, Finding::Proved(Proof::NothingObservable)) && pair.observe_unused_values() {
+            finding = decide(&pair)?;
+        }
+        let vacuous = |why: &str| Verdict::Proved { vacuous: Some(why.into()) };
+        Ok(match finding {
+            Finding::Proved(Proof::Meaningful) => Verdict::Proved { vacuous: None },
+            Finding::Proved(Proof::NothingObservable) => vacuous("nothing that the input does is observable"),
+            Finding::Proved(Proof::AlwaysUndefined) => vacuous("the input always has undefined behaviour"),
+            Finding::Bounded(times) => {
+                Verdict::Bounded(format!("no counterexample within {times} iterations of each loop"))
+            }
+            Finding::Unknown(reason) => Verdict::Unknown(reason),
+            Finding::Counterexample(witness, kind) => self.refutation(&pair, witness, kind, budget),
+        })
+    }
+
+    fn refutation(&self, pair: &Pair, witness: concrete::Witness, kind: Kind, budget: &Budget) -> Verdict {
+        let mut without_flags = Judge::new(pair, &self.lemmas, budget, true, false);
+        let has_flags = pair.programs()[1]
+            .function
+            .instructions()
+            .any(|instruction| !(instruction.flags - Flags::NOFPEXCEPT).is_empty());
+        let blames_flags = !self.options.ignore_flags
+            && has_flags
+            && !matches!(without_flags.race().differs(&mut witness.clone()), Finish::Different(_))
+            && matches!(without_flags.decide(), Ok(Finding::Proved(_)));
+        // A counterexample in hand is reported even if the time is up.
+        let overtime = Budget::new(budget.left().max(self.options.timeout / 4), false, budget.solver_megabytes);
+        let race = Race { ignore_target_flags: self.options.ignore_flags, budget: &overtime, ..without_flags.race() };
+        let explained = budget.testing(|| concrete::explain(race, concrete::shrink(race, witness, kind), blames_flags));
+        explained
+            .map_or_else(|| Verdict::Unknown("timeout".into()), |refutation| Verdict::Refuted(Box::new(refutation)))
+    }
+}
