@@ -1,1 +1,55 @@
-fn main() {}
+//! The `mirtv` command: arguments, files, threads, the cache and reports, around libraries that do no I/O.
+
+mod args;
+mod cache;
+mod check;
+mod commands;
+mod dump;
+mod finding;
+mod panics;
+mod parallel;
+mod report;
+mod source;
+mod status;
+mod text;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{ColorChoice, Parser};
+
+use crate::status::Status;
+
+/// Checks that a pass of LLVM's back end did not change what a function does.
+#[derive(Parser)]
+#[command(name = "mirtv", version = version())]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+    /// When to colour reports
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+}
+
+fn version() -> String {
+    format!("{} (Z3 {})", env!("CARGO_PKG_VERSION"), mirtv_verifier::solver_version())
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    match cli.color {
+        ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+        ColorChoice::Auto => {}
+    }
+    cli.command.run().unwrap_or_else(fail).into()
+}
+
+fn fail(error: anyhow::Error) -> Status {
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return Status::OutputClosed;
+    }
+    // If standard error is closed too, the status is all that can be said.
+    let _ = writeln!(anstream::stderr(), "{}", report::error(&format!("{error:#}")));
+    Status::Error
+}

@@ -1,0 +1,7 @@
+//! The command line's contract, tested on the built program.
+
+mod bad_input;
+mod cache;
+mod reports;
+mod sandbox;
+mod verdicts;
