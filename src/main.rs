@@ -36,6 +36,7 @@ fn version() -> String {
 }
 
 fn main() -> ExitCode {
+    env_logger::init_from_env("MIRTV_LOG");
     let cli = Cli::parse();
     match cli.color {
         ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
