@@ -19,6 +19,22 @@ impl<'a> Term<'a> {
         self.sign().select(-self, self)
     }
 
+    /// The absolute difference, which is unsigned.
+    pub fn distance(self, other: Term<'a>, signed: bool) -> Term<'a> {
+        let (a, b) = self.sorted(other);
+        a.less(b, signed).select(b - a, a - b)
+    }
+
+    /// Half the sum, which does not overflow.
+    pub fn average(self, other: Term<'a>, signed: bool, rounds_up: bool) -> Term<'a> {
+        let width = self.width();
+        (self.extend(width + 1, signed) + other.extend(width + 1, signed)).plus(rounds_up).extract(1, width)
+    }
+
+    pub fn shr(self, amount: Term<'a>, signed: bool) -> Term<'a> {
+        if signed { self.ashr(amount) } else { self.lshr(amount) }
+    }
+
     /// The product at twice the width.
     pub fn widening_mul(self, other: Term<'a>, signed: bool) -> Term<'a> {
         let width = 2 * self.width();
@@ -43,6 +59,10 @@ impl<'a> Term<'a> {
         self.mul_high(other, signed).differs(expected)
     }
 
+    pub fn shl_overflows(self, amount: Term<'a>, signed: bool) -> Term<'a> {
+        self.shl(amount).shr(amount, signed).differs(self)
+    }
+
     /// The sum with a one-bit carry, whether it overflows as unsigned, and whether it does as signed.
     pub fn add_with_carry(self, other: Term<'a>, carry: Term<'a>) -> (Term<'a>, Term<'a>, Term<'a>) {
         let ((a, b), sum) = (self.sorted(other), self + other + carry.zext(self.width()));
@@ -64,6 +84,11 @@ impl<'a> Term<'a> {
     pub fn saturating_sub(self, other: Term<'a>, signed: bool) -> Term<'a> {
         let limit = if signed { self.signed_limit() } else { self.like(0) };
         self.sub_overflows(other, signed).select(limit, self - other)
+    }
+
+    pub fn saturating_shl(self, amount: Term<'a>, signed: bool) -> Term<'a> {
+        let limit = if signed { self.signed_limit() } else { self.like(-1) };
+        self.shl_overflows(amount, signed).select(limit, self.shl(amount))
     }
 
     /// Clamps a value, read as `from_signed` says, to the range of a narrower type.

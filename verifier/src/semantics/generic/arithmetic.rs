@@ -64,23 +64,18 @@ fn add_signed(table: &mut Table, sign: char, signed: bool) {
     let both = format!("{0}($1),{0}($2)", extension(signed));
     let widened = |expression: String| ir("i=i,i", format!("trunc({expression})"));
     add(format!("G_{sign}MULH"), widened(format!("lshr(mul({both}),bits)")), |a, b, signed| a.mul_high(b, signed));
-    add(format!("G_ABD{sign}"), widened(format!("@llvm.abs(sub({both}),false)")), |a, b, signed| {
-        a.less(b, signed).select(b - a, a - b)
+    add(format!("G_ABD{sign}"), widened(format!("@llvm.abs(sub({both}),false)")), |a, b, signed| a.distance(b, signed));
+    add(format!("G_{sign}AVGFLOOR"), widened(format!("lshr(add({both}),1)")), |a, b, signed| {
+        a.average(b, signed, false)
     });
-    add(format!("G_{sign}AVGFLOOR"), widened(format!("lshr(add({both}),1)")), |a, b, signed| average(a, b, signed, 0));
     add(format!("G_{sign}AVGCEIL"), widened(format!("lshr(add(add({both}),1),1)")), |a, b, signed| {
-        average(a, b, signed, 1)
+        a.average(b, signed, true)
     });
 }
 
 /// The poison of `nuw` and `nsw`, given a test for unsigned or signed overflow.
 pub(super) fn wrap_poison<'a>(cx: &mut Step<'_, 'a>, overflows: impl Fn(bool) -> Term<'a>) -> Term<'a> {
     cx.flag_poison(Flags::NUW, || overflows(false)) | cx.flag_poison(Flags::NSW, || overflows(true))
-}
-
-fn average<'a>(a: Term<'a>, b: Term<'a>, signed: bool, rounding: u8) -> Term<'a> {
-    let width = a.width();
-    (a.extend(width + 1, signed) + b.extend(width + 1, signed)).plus(rounding).extract(1, width)
 }
 
 /// Works on whole vectors, as machines do.

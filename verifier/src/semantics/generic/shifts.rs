@@ -35,7 +35,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
     });
     for (sign, signed) in SIGNS {
         let check = intrinsic("i=i,i", format!("{sign}shl.sat"));
-        add(table, format!("G_{sign}SHLSAT"), check, move |_, [a, by]| saturating_shift(a, by, signed));
+        add(table, format!("G_{sign}SHLSAT"), check, move |_, [a, by]| {
+            amount(by, a.width()).map(|by| a.saturating_shl(by, signed))
+        });
         let right = if signed { "ashr" } else { "lshr" };
         let check = ir("i=i,i,i", format!("{right}(shl($1,sub(sub(bits,$2),$3)),sub(bits,$3))"));
         add(table, format!("G_{sign}BFX"), check, move |_, [a, low, size]| bit_field(a, low, size, signed));
@@ -62,29 +64,16 @@ fn amount(by: Term<'_>, width: u32) -> Lane<'_> {
     Lane { bits: by.zext(used).zext(width), poison: at_least(by, width) }
 }
 
-fn shift_right<'a>(value: Term<'a>, by: Term<'a>, signed: bool) -> Term<'a> {
-    if signed { value.ashr(by) } else { value.lshr(by) }
-}
-
-fn shift_left_overflows<'a>(value: Term<'a>, by: Term<'a>, signed: bool) -> Term<'a> {
-    shift_right(value.shl(by), by, signed).differs(value)
-}
-
 pub fn shift<'a>(cx: &mut Step<'_, 'a>, kind: Shift, value: Term<'a>, by: Term<'a>) -> Lane<'a> {
     let Lane { bits: by, poison } = amount(by, value.width());
     let (bits, broken) = match kind {
-        Shift::Left => (value.shl(by), wrap_poison(cx, |signed| shift_left_overflows(value, by, signed))),
+        Shift::Left => (value.shl(by), wrap_poison(cx, |signed| value.shl_overflows(by, signed))),
         Shift::Right { signed } => {
-            let bits = shift_right(value, by, signed);
+            let bits = value.shr(by, signed);
             (bits, cx.flag_poison(Flags::EXACT, || (value & !value.like(-1).shl(by)).nonzero()))
         }
     };
     Lane { bits, poison: poison | broken }
-}
-
-fn saturating_shift<'a>(value: Term<'a>, by: Term<'a>, signed: bool) -> Lane<'a> {
-    let limit = if signed { value.signed_limit() } else { value.like(-1) };
-    amount(by, value.width()).map(|by| shift_left_overflows(value, by, signed).select(limit, value.shl(by)))
 }
 
 /// Poison if the field is empty or passes the top bit.
@@ -92,5 +81,5 @@ fn bit_field<'a>(value: Term<'a>, low: Term<'a>, size: Term<'a>, signed: bool) -
     let (width, wide) = (value.width(), low.width().max(size.width()) + 1);
     let poison = size.equals_zero() | at_least(low.zext(wide) + size.zext(wide), width + 1);
     let unused = value.like(width) - size.zext(width);
-    Lane { bits: shift_right(value.shl(unused - low.zext(width)), unused, signed), poison }
+    Lane { bits: value.shl(unused - low.zext(width)).shr(unused, signed), poison }
 }
