@@ -185,6 +185,12 @@ impl<'s, 'a> Step<'s, 'a> {
         }
     }
 
+    /// The bits of a register operand, whatever its width.
+    pub fn bits(&mut self, index: usize) -> Result<Term<'a>> {
+        let value = self.value(index)?;
+        Ok(self.bits_of(value))
+    }
+
     /// A register that the instruction reads without an explicit operand, such as the flags.
     pub fn read_unit(&mut self, unit: Unit) -> Term<'a> {
         let value = self.machine.unit(unit);

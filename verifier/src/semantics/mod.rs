@@ -5,6 +5,7 @@
 
 mod aarch64;
 mod generic;
+mod nzcv;
 mod registers;
 mod table;
 

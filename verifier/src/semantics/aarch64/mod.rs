@@ -1,16 +1,73 @@
 //! AArch64, little-endian.
+//!
+//! # Forms
+//!
+//! A real instruction is added with [`form::Rows::row`], and a *form* that lists its explicit operands in LLVM's
+//! order, with `=` after the results. The form does two jobs. An instruction that does not fit it is malformed, so a
+//! meaning may rely on the widths and ranges that it states. And the comparison with QEMU draws its cases from it.
+//!
+//! | Word | Operand |
+//! |---|---|
+//! | `w`, `x` | A general register, or the zero register |
+//! | `wsp`, `xsp` | A general register, or the stack pointer |
+//! | `b`, `h`, `s`, `d`, `q` | A SIMD and floating-point register |
+//! | `dd`, `ddd`, `dddd`, `qq`, `qqq`, `qqqq`, `ww`, `xx` | Consecutive registers, as one operand |
+//! | `p` | An `xsp` that is the base of the access. Tests aim it at scratch memory, whatever is added to it |
+//! | `p:exclusive` | The same, and tests first make a load-exclusive from it |
+//! | `q:16`, `d:f32`, `h:f16` | Tests fill it with integer or float lanes of this size |
+//! | `q^0`, `p^0`, `q^0:f32` | A source that is tied to result 0 |
+//! | `7`, `0..16`, `-256..256`, `0\|12`, `0..32\|64..96`, `any` | An immediate. A range leaves out its end |
+//! | `label` | A block |
+//! | `symbol` | A symbol. One may also stand for an immediate, and a stack object for an `xsp` or a `p` |
+//!
+//! | Opcode | Form |
+//! |---|---|
+//! | `FMLAv4i32_indexed` | `q = q^0:f32 q:f32 q:f32 0..4` |
+//! | `SSHRv8i8_shift` | `d = d:8 1..9` |
+//! | `FCMPSrr` | `s:f32 s:f32` |
+//! | `LD2Twov4s_POST` | `xsp qq = p^0 x` |
+//! | `ST1i32` | `q 0..4 p` |
+//!
+//! Implicit operands and features are not stated: tests give every instruction NZCV and FPCR, and turn on every
+//! feature. They sometimes use the zero register for a `w` or an `x`, and keep SIMD sources below `v16`. Operands that
+//! fit the form but that the meaning calls malformed or unsupported are drawn again.
 
+mod addresses;
+mod arithmetic;
+mod atomics;
+mod bit_fields;
+mod branches;
+mod conditional;
+pub(crate) mod form;
+mod logic;
+mod multiply;
 mod registers;
+mod system;
+mod transfers;
 
 use mirtv_ir::Name;
 
 use super::{Booleans, Passed, RegisterFile, Table, Target, Unit};
 use crate::machine::Program;
 
+/// The two sizes of general register: the letter in an opcode, the word in a form, and the width.
+const SIZES: [(char, char, u32); 2] = [('W', 'w', 32), ('X', 'x', 64)];
+
 pub(super) struct AArch64;
 
 impl Target for AArch64 {
-    fn add_opcodes(&self, _table: &mut Table) {}
+    fn add_opcodes(&self, table: &mut Table) {
+        addresses::add_opcodes(table);
+        arithmetic::add_opcodes(table);
+        atomics::add_opcodes(table);
+        bit_fields::add_opcodes(table);
+        branches::add_opcodes(table);
+        conditional::add_opcodes(table);
+        logic::add_opcodes(table);
+        multiply::add_opcodes(table);
+        system::add_opcodes(table);
+        transfers::add_opcodes(table);
+    }
 
     fn registers(&self) -> RegisterFile {
         registers::file()

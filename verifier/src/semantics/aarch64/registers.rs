@@ -6,6 +6,8 @@ use crate::semantics::{Part, RegisterFile, Unit};
 
 pub(super) const LR: Unit = 30;
 pub(super) const SP: Unit = 31;
+/// The first of the 32 SIMD and floating-point registers.
+pub(super) const V0: Unit = 32;
 /// Four bits: N, Z, C and V from bit 3 down.
 pub(super) const NZCV: Unit = 64;
 

@@ -1,0 +1,156 @@
+//! Acquiring, releasing, exclusive and read-modify-write accesses.
+
+use mirtv_ir::Reg;
+
+use super::form::Rows;
+use super::transfers::{Mode, SIGNED, Transfer, require_distinct};
+use super::{SIZES, addresses};
+use crate::machine::{Lane, Result, Step, Strength, Value};
+use crate::semantics::Table;
+use crate::term::Term;
+
+const PLAIN: Strength = Strength::empty();
+pub(super) const ACQUIRE: Strength = Strength::ACQUIRE.union(Strength::SEQUENTIAL);
+const RELEASE: Strength = Strength::RELEASE;
+const ORDERS: [(&str, Strength); 4] = [("", PLAIN), ("A", ACQUIRE), ("L", RELEASE), ("AL", ACQUIRE.union(RELEASE))];
+
+/// The letter in the opcode, the register's word in a form, and the bytes moved.
+const ACCESS_SIZES: [(char, char, u32); 4] = [('B', 'w', 1), ('H', 'w', 2), ('W', 'w', 4), ('X', 'x', 8)];
+
+/// From the value in memory and the operand.
+type Update = for<'a> fn(Term<'a>, Term<'a>) -> Term<'a>;
+
+const UPDATES: [(&str, Update); 9] = [
+    ("SWP", |_, new| new),
+    ("LDADD", |old, operand| old + operand),
+    ("LDCLR", |old, operand| old & !operand),
+    ("LDEOR", |old, operand| old ^ operand),
+    ("LDSET", |old, operand| old | operand),
+    ("LDSMAX", |old, operand| old.max(operand, true)),
+    ("LDSMIN", |old, operand| old.min(operand, true)),
+    ("LDUMAX", |old, operand| old.max(operand, false)),
+    ("LDUMIN", |old, operand| old.min(operand, false)),
+];
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    add_ordered(table);
+    add_exclusive(table);
+    for (order, strength) in ORDERS {
+        for (size, r, bytes) in ACCESS_SIZES {
+            for (name, compute) in UPDATES {
+                let form = format!("{r} = {r} p");
+                table.row(format!("{name}{order}{size}"), form, move |cx| update(cx, bytes, strength, compute));
+            }
+            table.row(format!("CAS{order}{size}"), format!("{r} = {r}^0 {r} p"), move |cx| cas(cx, bytes, strength));
+        }
+        for (size, r, width) in SIZES {
+            let form = format!("{r}{r} = {r}{r}^0 {r}{r} p");
+            table.row(format!("CASP{order}{size}"), form, move |cx| cas(cx, width / 4, strength));
+        }
+    }
+    for (_, r, bytes) in ACCESS_SIZES {
+        let form = format!("{r} w = p {r} {r}");
+        table.row(format!("CMP_SWAP_{}", 8 * bytes), form, move |cx| cmp_swap(cx, 1, bytes, cx.stated_strength()));
+    }
+    for (order, (_, strength)) in ["_MONOTONIC", "_ACQUIRE", "_RELEASE", ""].into_iter().zip(ORDERS) {
+        table.row(format!("CMP_SWAP_128{order}"), "x x w = p x x x x", move |cx| cmp_swap(cx, 2, 8, strength));
+    }
+}
+
+fn add_ordered(table: &mut Table) {
+    let ordered = |loads, bytes, strength| Transfer { strength, ..Transfer::new(loads, bytes) };
+    for (size, r, bytes) in ACCESS_SIZES {
+        let (weak, release) = (ordered(true, bytes, Strength::ACQUIRE), ordered(false, bytes, RELEASE));
+        ordered(true, bytes, ACQUIRE).add_row(table, format!("LDAR{size}"), r, Mode::Base, "");
+        weak.add_row(table, format!("LDAPR{size}"), r, Mode::Base, "");
+        release.add_row(table, format!("STLR{size}"), r, Mode::Base, "");
+        weak.add_row(table, format!("LDAPUR{size}i").replace('W', ""), r, Mode::Offset(1), "-256..256");
+        release.add_row(table, format!("STLUR{size}i"), r, Mode::Offset(1), "-256..256");
+    }
+    for (size, r, bytes) in SIGNED {
+        let load = Transfer { signed: true, ..ordered(true, bytes, Strength::ACQUIRE) };
+        load.add_row(table, format!("LDAPUR{size}i"), r, Mode::Offset(1), "-256..256");
+    }
+}
+
+fn add_exclusive(table: &mut Table) {
+    for (size, r, bytes) in ACCESS_SIZES {
+        for (shape, count) in [('R', 1), ('P', 2)].into_iter().filter(|&(_, count)| count == 1 || bytes >= 4) {
+            let moved = format!("{r} ").repeat(count);
+            for (name, strength) in [("LDX", PLAIN), ("LDAX", ACQUIRE)] {
+                table.row(format!("{name}{shape}{size}"), format!("{moved}= p"), move |cx| {
+                    (1..count).try_for_each(|index| require_distinct(cx, 0, index))?;
+                    let address = pointer(cx, count)?;
+                    let loaded = cx.begin_update(address, bytes * count as u32, strength)?;
+                    define_parts(cx, loaded, count)
+                });
+            }
+            for (name, strength) in [("STX", PLAIN), ("STLX", RELEASE)] {
+                table.row(format!("{name}{shape}{size}"), format!("w = {moved}p:exclusive"), move |cx| {
+                    (1..count + 2).try_for_each(|index| require_distinct(cx, 0, index))?;
+                    let (address, value) = (pointer(cx, count + 1)?, joined(cx, 1, count, bytes)?);
+                    let stored = cx.store_exclusive(address, value, strength)?;
+                    cx.define(0, (!stored).zext(32))
+                });
+            }
+        }
+    }
+}
+
+fn pointer<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Lane<'a>> {
+    let address = addresses::base(cx, index)?;
+    Ok(cx.pointer(address))
+}
+
+/// The low `bytes` of each of `count` operands from `first` on, the lowest first.
+fn joined<'a>(cx: &mut Step<'_, 'a>, first: usize, count: usize, bytes: u32) -> Result<Value<'a>> {
+    let parts = (first..first + count).map(|index| Ok(cx.value(index)?.extract(0, 8 * bytes)));
+    Ok(Value::concat(&parts.collect::<Result<Vec<_>>>()?))
+}
+
+/// Shares `loaded` among the first `count` operands, extending with zeros.
+pub(super) fn define_parts<'a>(cx: &mut Step<'_, 'a>, loaded: Term<'a>, count: usize) -> Result<()> {
+    let mut parts = loaded.lanes(loaded.width() / count as u32).enumerate();
+    parts.try_for_each(|(index, part)| cx.define(index, part.zext(cx.width(index)?)))
+}
+
+/// An instruction that throws away what it read does not acquire.
+fn effective(cx: &Step, strength: Strength) -> Result<Strength> {
+    let discards = matches!(&cx.reg(0)?.reg, Reg::Physical(name) if name == "wzr" || name == "xzr");
+    Ok(if discards { strength - ACQUIRE } else { strength })
+}
+
+fn update(cx: &mut Step, bytes: u32, strength: Strength, compute: Update) -> Result<()> {
+    let (address, operand) = (pointer(cx, 2)?, joined(cx, 1, 1, bytes)?.as_lane());
+    let old = cx.begin_update(address, bytes, effective(cx, strength)?)?;
+    cx.finish_update(address.bits, operand.map(|operand| compute(old, operand)).into(), cx.terms.truth(true))?;
+    define_parts(cx, old, 1)
+}
+
+/// Writes `new` if memory holds `expected`, and gives what it held.
+fn exchange<'a>(
+    cx: &mut Step<'_, 'a>,
+    address: Lane<'a>,
+    (expected, new): (Value<'a>, Value<'a>),
+    strength: Strength,
+) -> Result<Term<'a>> {
+    let old = cx.begin_update(address, new.width() / 8, strength)?;
+    let matches = old.equals(cx.bits_of(expected));
+    cx.finish_update(address.bits, new, matches)?;
+    Ok(old)
+}
+
+fn cas(cx: &mut Step, bytes: u32, strength: Strength) -> Result<()> {
+    let (address, values) = (pointer(cx, 3)?, (joined(cx, 1, 1, bytes)?, joined(cx, 2, 1, bytes)?));
+    let old = exchange(cx, address, values, effective(cx, strength)?)?;
+    define_parts(cx, old, 1)
+}
+
+/// The pseudos whose values each take `count` registers of `bytes` bytes. A scratch register follows the result.
+fn cmp_swap(cx: &mut Step, count: usize, bytes: u32, strength: Strength) -> Result<()> {
+    let address = pointer(cx, count + 1)?;
+    let values = (joined(cx, count + 2, count, bytes)?, joined(cx, 2 * count + 2, count, bytes)?);
+    let (old, scratch) = (exchange(cx, address, values, strength)?, cx.choose(32));
+    cx.define_value(count, scratch)?;
+    define_parts(cx, old, count)
+}

@@ -1,0 +1,194 @@
+//! The operands that an opcode takes. The notation is described in the module above.
+
+use std::ops::RangeInclusive;
+use std::sync::OnceLock;
+
+use mirtv_ir::{Name, Operand, Reg, RegOperand, Symbol};
+
+use super::registers::{SP, V0};
+use crate::machine::{Result, Step, is_def, malformed};
+use crate::semantics::{Check, Table};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Bank {
+    /// Register 31 reads as zero.
+    General,
+    /// Register 31 is the stack pointer.
+    Stack,
+    Simd,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RegisterForm {
+    pub bank: Bank,
+    /// Of each member.
+    pub width: u32,
+    pub members: u32,
+    pub tied_to: Option<usize>,
+    /// The word as written, from which tests learn what to put in the register.
+    pub word: Name,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum OperandForm {
+    Register(RegisterForm),
+    Immediate(Vec<RangeInclusive<i64>>),
+    Label,
+    Symbol,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Form {
+    pub operands: Vec<OperandForm>,
+    pub results: usize,
+}
+
+fn parse_range(text: &str) -> Option<RangeInclusive<i64>> {
+    match text.split_once("..") {
+        Some((start, end)) => Some(start.parse().ok()?..=end.parse::<i64>().ok()? - 1),
+        None => text.parse().ok().map(|only| only..=only),
+    }
+}
+
+fn parse_register(word: &str) -> Option<RegisterForm> {
+    let head = word.split(':').next()?;
+    let (name, tied_to) = match head.split_once('^') {
+        Some((name, result)) => (name, Some(result.parse().ok()?)),
+        None => (head, None),
+    };
+    let (bank, width) = match name {
+        "w" | "ww" => (Bank::General, 32),
+        "x" | "xx" => (Bank::General, 64),
+        "wsp" => (Bank::Stack, 32),
+        "xsp" | "p" => (Bank::Stack, 64),
+        "b" => (Bank::Simd, 8),
+        "h" => (Bank::Simd, 16),
+        "s" => (Bank::Simd, 32),
+        "d" | "dd" | "ddd" | "dddd" => (Bank::Simd, 64),
+        "q" | "qq" | "qqq" | "qqqq" => (Bank::Simd, 128),
+        _ => return None,
+    };
+    let members = if bank == Bank::Stack { 1 } else { name.len() as u32 };
+    Some(RegisterForm { bank, width, members, tied_to, word: word.into() })
+}
+
+impl Form {
+    /// Forms are part of the program, and a test parses them all.
+    pub fn parse(text: &str) -> Form {
+        let parse = |word: &str| match word {
+            "label" => Some(OperandForm::Label),
+            "any" => Some(OperandForm::Immediate(vec![i64::MIN..=i64::MAX])),
+            "symbol" => Some(OperandForm::Symbol),
+            _ if word.starts_with(char::is_alphabetic) => parse_register(word).map(OperandForm::Register),
+            _ => word.split('|').map(parse_range).collect::<Option<_>>().map(OperandForm::Immediate),
+        };
+        let words = text.split_whitespace();
+        Form {
+            results: words.clone().position(|word| word == "=").unwrap_or(0),
+            operands: (words.filter(|&word| word != "="))
+                .map(|word| parse(word).unwrap_or_else(|| panic!("`{word}` in the form `{text}` means nothing")))
+                .collect(),
+        }
+    }
+
+    fn check(&self, cx: &Step) -> Result<()> {
+        for (index, form) in self.operands.iter().enumerate() {
+            let fits = match (form, cx.operand(index)?) {
+                (OperandForm::Register(form), Operand::Reg(operand)) => {
+                    is_def(operand) == (index < self.results) && form.admits(cx, index, operand)?
+                }
+                (OperandForm::Register(form), Operand::Symbol(operand)) => {
+                    (form.bank, form.width) == (Bank::Stack, 64) && matches!(operand.symbol, Symbol::Stack(_))
+                }
+                (OperandForm::Immediate(_) | OperandForm::Symbol, Operand::Symbol(_)) => true,
+                (OperandForm::Immediate(ranges), _) => {
+                    let value = cx.imm(index)?;
+                    ranges.iter().any(|range| range.contains(&value))
+                }
+                (OperandForm::Label, Operand::Block(_)) => true,
+                _ => false,
+            };
+            if !fits {
+                return malformed(format!("operand {index} of {} cannot be encoded", cx.instruction.opcode));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl RegisterForm {
+    fn admits(&self, cx: &Step, index: usize, operand: &RegOperand) -> Result<bool> {
+        let in_bank = match &operand.reg {
+            Reg::Physical(name) => {
+                let parts = &cx.program.register(name)?.parts;
+                let tie = self.tied_to.map(|result| cx.reg(result)).transpose()?;
+                parts.len() == self.members as usize
+                    && tie.is_none_or(|result| matches!(result.reg, Reg::Virtual(_)) || result.reg == operand.reg)
+                    && match (self.bank, parts[0].unit) {
+                        (Bank::General, unit) => unit.is_none_or(|unit| unit < SP),
+                        (Bank::Stack, unit) => unit.is_some_and(|unit| unit <= SP),
+                        (Bank::Simd, unit) => unit.is_some_and(|unit| (V0..V0 + 32).contains(&unit)),
+                    }
+            }
+            Reg::Virtual(register) => {
+                let other = if self.bank == Bank::Simd { "gpr" } else { "fpr" };
+                cx.program.function.vreg(*register).class.as_ref().is_none_or(|class| !class.starts_with(other))
+            }
+            Reg::None => false,
+        };
+        Ok(in_bank && cx.width(index)? == self.width * self.members)
+    }
+}
+
+/// Adds real instructions to a table. Each is checked against its form before its meaning sees it.
+pub(super) trait Rows {
+    fn row(
+        &mut self,
+        name: impl Into<Name>,
+        form: impl Into<String>,
+        meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
+    );
+
+    /// For an instruction that cannot be run under the emulator, for the reason `why`.
+    fn unrun_row(
+        &mut self,
+        name: impl Into<Name>,
+        form: impl Into<String>,
+        why: &'static str,
+        meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
+    );
+}
+
+/// The form is parsed on first use, since a run meets few of the opcodes.
+fn checked(
+    text: String,
+    meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
+) -> impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static {
+    let form = OnceLock::new();
+    move |cx: &mut Step| {
+        form.get_or_init(|| Form::parse(&text)).check(cx)?;
+        meaning(cx)
+    }
+}
+
+impl Rows for Table {
+    fn row(
+        &mut self,
+        name: impl Into<Name>,
+        form: impl Into<String>,
+        meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
+    ) {
+        let form = form.into();
+        self.add(name, form.clone(), checked(form, meaning));
+    }
+
+    fn unrun_row(
+        &mut self,
+        name: impl Into<Name>,
+        form: impl Into<String>,
+        why: &'static str,
+        meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
+    ) {
+        self.add(name, Check::Untestable(why), checked(form.into(), meaning));
+    }
+}
