@@ -45,7 +45,7 @@ mod registers;
 mod system;
 mod transfers;
 
-use mirtv_ir::Name;
+use mirtv_ir::{Instruction, Name};
 
 use super::{Booleans, Passed, RegisterFile, Table, Target, Unit};
 use crate::machine::Program;
@@ -111,6 +111,11 @@ impl Target for AArch64 {
             (*next <= 8).then(|| (*next - count..*next).map(|number| format!("{letter}{number}").into()).collect())
         };
         values.iter().map(place).collect()
+    }
+
+    fn is_store_exclusive(&self, instruction: &Instruction) -> bool {
+        let name = super::name_of(instruction);
+        ["STX", "STLX", "llvm.aarch64.stx", "llvm.aarch64.stlx"].iter().any(|prefix| name.starts_with(prefix))
     }
 
     fn booleans(&self, vector: bool) -> Booleans {
