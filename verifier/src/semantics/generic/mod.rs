@@ -42,6 +42,8 @@ mod overflow;
 mod reductions;
 pub(super) mod routines;
 pub(super) mod shifts;
+#[cfg(test)]
+mod tests;
 mod vectors;
 
 use super::{Check, Table};
