@@ -4,9 +4,11 @@
 //! [`Target`], and its opcode families, each of which adds rows to a [`Table`].
 
 mod aarch64;
+mod arm_float;
 mod generic;
 mod nzcv;
 mod registers;
+mod simd;
 mod table;
 
 use mirtv_ir::{Instruction, Name, Operand};

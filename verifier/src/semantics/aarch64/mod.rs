@@ -39,7 +39,9 @@ mod bit_fields;
 mod branches;
 mod conditional;
 pub(crate) mod form;
+mod float;
 mod logic;
+mod neon;
 mod multiply;
 mod registers;
 mod system;
@@ -63,8 +65,10 @@ impl Target for AArch64 {
         bit_fields::add_opcodes(table);
         branches::add_opcodes(table);
         conditional::add_opcodes(table);
+        float::add_opcodes(table);
         logic::add_opcodes(table);
         multiply::add_opcodes(table);
+        neon::add_opcodes(table);
         system::add_opcodes(table);
         transfers::add_opcodes(table);
     }

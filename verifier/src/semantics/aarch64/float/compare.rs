@@ -1,0 +1,62 @@
+//! Float comparisons, into lanes or into the flags, and selection by the flags.
+
+use super::SCALARS;
+use super::arithmetic::SIMD_BINARY;
+use crate::machine::{Result, Step};
+use crate::semantics::Table;
+use crate::semantics::aarch64::conditional::{select, set_flags_if};
+use crate::semantics::aarch64::form::Rows;
+use crate::semantics::aarch64::neon::family::{Family, Inputs, family};
+use crate::semantics::aarch64::neon::form_text::FormText;
+use crate::semantics::aarch64::neon::variant::{D, H, S, Variant, both, opcode, with_zero};
+use crate::semantics::aarch64::registers::NZCV;
+use crate::semantics::arm_float::{EQUAL, GREATER, LESS, flags_of_comparing};
+use crate::term::Term;
+
+const WITH_ZERO: &[Variant] = &[with_zero(both(H | S | D, H | S | D))];
+
+pub(super) const FAMILIES: &[Family] = &[
+    family("FCMEQ", "G_FCMEQ", SIMD_BINARY, |_, x| mask(x, EQUAL)),
+    family("FCMGE", "G_FCMGE", SIMD_BINARY, |_, x| mask(x, GREATER | EQUAL)),
+    family("FCMGT", "G_FCMGT", SIMD_BINARY, |_, x| mask(x, GREATER)),
+    family("FCMEQ", "G_FCMEQZ", WITH_ZERO, |_, x| mask(x, EQUAL)),
+    family("FCMGE", "G_FCMGEZ", WITH_ZERO, |_, x| mask(x, GREATER | EQUAL)),
+    family("FCMGT", "G_FCMGTZ", WITH_ZERO, |_, x| mask(x, GREATER)),
+    family("FCMLE", "G_FCMLEZ", WITH_ZERO, |_, x| mask(x, LESS | EQUAL)),
+    family("FCMLT", "G_FCMLTZ", WITH_ZERO, |_, x| mask(x, LESS)),
+    family("FACGE", "facge", SIMD_BINARY, |_, x| x[0].fabs().fcompare(x[1].fabs(), GREATER | EQUAL).repeat(x.bits)),
+    family("FACGT", "facgt", SIMD_BINARY, |_, x| x[0].fabs().fcompare(x[1].fabs(), GREATER).repeat(x.bits)),
+];
+
+fn mask<'a>(x: &Inputs<'a>, outcomes: u8) -> Term<'a> {
+    x[0].fcompare(x[1], outcomes).repeat(x.bits)
+}
+
+/// The comparisons with an E differ only in the exceptions that they raise.
+pub(super) fn add_opcodes(table: &mut Table) {
+    for shape in SCALARS.arrangements() {
+        let (bits, r) = (shape.bits, String::from(FormText::new(true).vector(shape)));
+        for name in ["FCMP", "FCMPE"] {
+            table.row(opcode(name, "<L>rr", shape), format!("{r} {r}"), move |cx| {
+                let flags = flags_of_comparing(cx.read(0, bits)?, cx.read(1, bits)?);
+                cx.define_unit(NZCV, flags)
+            });
+            table.row(opcode(name, "<L>ri", shape), r.clone(), move |cx| {
+                let flags = flags_of_comparing(cx.read(0, bits)?, cx.terms.zero(bits));
+                cx.define_unit(NZCV, flags)
+            });
+        }
+        for name in ["FCCMP", "FCCMPE"] {
+            table.row(opcode(name, "<L>rr", shape), format!("{r} {r} 0..16 0..16"), compare_if);
+        }
+        table.row(opcode("FCSEL", "<L>rrr", shape), format!("{r} = {r} {r} 0..16"), |cx| select(cx, |other| other));
+    }
+    table.unrun_row("F128CSEL", "q = q q 0..16", "selection itself turns it into branches", |cx| {
+        select(cx, |other| other)
+    });
+}
+
+fn compare_if(cx: &mut Step) -> Result<()> {
+    let (a, b) = (cx.value(0)?.as_lane(), cx.value(1)?.as_lane());
+    set_flags_if(cx, a.map(|a| flags_of_comparing(a, b.bits)).poison_if(b.poison))
+}

@@ -1,0 +1,58 @@
+//! Operations on bits that take no notice of lanes. Like their generic counterparts, they work on whole registers.
+
+use super::form_text::FormText;
+use super::operands::{SHARED, define, generic_name, read};
+use super::variant::{B, opcode, vectors};
+use crate::machine::{Result, Step, Value};
+use crate::semantics::Table;
+use crate::semantics::aarch64::form::Rows;
+use crate::semantics::generic::lanes::first_input;
+use crate::semantics::simd::bit_select;
+use crate::term::Term;
+
+type Compute = for<'a> fn(&[Term<'a>]) -> Term<'a>;
+
+const SELECT: Compute = |x| bit_select(x[0], x[1], x[2]);
+
+/// Each with its number of inputs, and whether the first of them is the result's register.
+const IN_BOTH_SIZES: [(&str, usize, bool, Compute); 10] = [
+    ("NOT", 1, false, |x| !x[0]),
+    ("AND", 2, false, |x| x[0] & x[1]),
+    ("BIC", 2, false, |x| x[0] & !x[1]),
+    ("ORR", 2, false, |x| x[0] | x[1]),
+    ("ORN", 2, false, |x| x[0] | !x[1]),
+    ("EOR", 2, false, |x| x[0] ^ x[1]),
+    ("BSP", 3, false, SELECT),
+    ("BSL", 3, true, SELECT),
+    ("BIT", 3, true, |x| bit_select(x[2], x[1], x[0])),
+    ("BIF", 3, true, |x| bit_select(x[2], x[0], x[1])),
+];
+
+/// Those of the SHA-3 extension, with their intrinsics.
+const OF_THREE: [(&str, [&str; 2], Compute); 2] = [
+    ("EOR3", [".crypto.eor3s", ".crypto.eor3u"], |x| x[0] ^ x[1] ^ x[2]),
+    ("BCAX", [".crypto.bcaxs", ".crypto.bcaxu"], |x| x[0] ^ x[1] & !x[2]),
+];
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    for (name, inputs, is_tied, compute) in IN_BOTH_SIZES {
+        for shape in vectors(B).arrangements() {
+            table.row(opcode(name, "<i>", shape), FormText::uniform(shape, inputs, is_tied), move |cx| {
+                run(cx, shape.width(), inputs, compute)
+            });
+        }
+    }
+    table.add("G_BSP", SHARED, |cx| run(cx, cx.width(0)?, 3, SELECT));
+    for (name, intrinsics, compute) in OF_THREE {
+        table.row(name, "q = q q q", move |cx| run(cx, 128, 3, compute));
+        for intrinsic in intrinsics {
+            table.add(generic_name(intrinsic), SHARED, move |cx| run(cx, 128, 3, compute));
+        }
+    }
+}
+
+fn run(cx: &mut Step, width: u32, inputs: usize, compute: Compute) -> Result<()> {
+    let values = (first_input(cx)..).take(inputs).map(|index| read(cx, index, width)).collect::<Result<Vec<_>>>()?;
+    let bits = compute(&values.iter().map(|value| value.bits).collect::<Vec<_>>());
+    define(cx, 0, Value { bits, poison: values.iter().fold(bits.like(0), |all, value| all | value.poison) })
+}

@@ -1,0 +1,192 @@
+//! The sizes and operand patterns in which an operation comes, and how LLVM spells them.
+
+use crate::semantics::simd::Shape;
+
+/// Sizes of lane. Each is its number of bits, and `|` makes sets of them.
+pub const B: u32 = 8;
+pub const H: u32 = 16;
+pub const S: u32 = 32;
+pub const D: u32 = 64;
+pub const ANY: u32 = B | H | S | D;
+
+/// The sizes of lane that a variant takes as a scalar, in a D register and in a Q register.
+#[derive(Clone, Copy)]
+pub struct Sizes(pub u32, pub u32, pub u32);
+
+pub const fn scalars(sizes: u32) -> Sizes {
+    Sizes(sizes, 0, 0)
+}
+
+pub const fn vectors(sizes: u32) -> Sizes {
+    both(0, sizes)
+}
+
+pub const fn both(scalars: u32, vectors: u32) -> Sizes {
+    Sizes(scalars, vectors & !D, vectors)
+}
+
+impl Sizes {
+    pub fn arrangements(self) -> impl Iterator<Item = Shape> {
+        [B, H, S, D].into_iter().flat_map(move |bits| {
+            let widths = [(self.0, bits), (self.1, 64), (self.2, 128)];
+            widths
+                .into_iter()
+                .filter(move |(sizes, _)| sizes & bits != 0)
+                .map(move |(_, all)| Shape::filling(all, bits))
+        })
+    }
+}
+
+/// What an operand is, in terms of the arrangement that the opcode names.
+#[derive(Clone, Copy)]
+pub enum Role {
+    /// A register of that arrangement.
+    Same,
+    /// The same, except that of a Q register only the upper half counts, as in `XTN2` and `SMULL2`.
+    Narrow,
+    /// As many lanes as [`Role::Narrow`] has, twice as wide.
+    Wide,
+    /// A register of the same size, whose lanes are this many times as wide.
+    Merged(u32),
+    /// This many lanes, whatever the arrangement has.
+    Count(u32),
+    /// One lane, twice as wide.
+    WideScalar,
+    /// A scalar of this size in a SIMD register.
+    Scalar(u32),
+    /// A general register of this size.
+    General(u32),
+    /// Two registers side by side.
+    Pair,
+    /// A Q register and the number of a group of this many lanes in it.
+    Element(u32),
+    /// A Q register and a lane number that must be zero.
+    FirstElement,
+    /// Zero, for which there is no operand.
+    Zero,
+    /// An immediate below the size of a lane.
+    LeftAmount,
+    /// An immediate from 1 to the size of a lane.
+    RightAmount,
+    /// An immediate from 1 to this.
+    UpTo(u32),
+}
+
+/// A role, once the arrangement is known.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Vector(Shape),
+    /// These lanes are the upper half of a Q register.
+    Upper(Shape),
+    General(u32),
+    Pair(Shape),
+    /// One of the first `count` groups of lanes.
+    Element {
+        group: Shape,
+        count: u32,
+    },
+    Zero(u32),
+    Amount(u32, u32),
+}
+
+fn narrow_lanes(arrangement: Shape) -> u32 {
+    if arrangement.width() == 128 { arrangement.lanes / 2 } else { arrangement.lanes }
+}
+
+impl Role {
+    pub fn place(self, arrangement: Shape) -> Place {
+        let Shape { lanes, bits } = arrangement;
+        match self {
+            Role::Narrow if arrangement.width() == 128 => Place::Upper(Shape { lanes: lanes / 2, bits }),
+            Role::Same | Role::Narrow => Place::Vector(arrangement),
+            Role::Wide => Place::Vector(Shape { lanes: narrow_lanes(arrangement), bits: 2 * bits }),
+            Role::Merged(count) => Place::Vector(Shape { lanes: lanes / count, bits: count * bits }),
+            Role::Count(lanes) => Place::Vector(Shape { lanes, bits }),
+            Role::WideScalar => Place::Vector(Shape::scalar(2 * bits)),
+            Role::Scalar(bits) => Place::Vector(Shape::scalar(bits)),
+            Role::General(bits) => Place::General(bits),
+            Role::Pair => Place::Pair(arrangement),
+            Role::Element(lanes) => Place::Element { group: Shape { lanes, bits }, count: 128 / (lanes * bits) },
+            Role::FirstElement => Place::Element { group: Shape::scalar(bits), count: 1 },
+            Role::Zero => Place::Zero(bits),
+            Role::LeftAmount => Place::Amount(0, bits - 1),
+            Role::RightAmount => Place::Amount(1, bits),
+            Role::UpTo(most) => Place::Amount(1, most),
+        }
+    }
+}
+
+impl Place {
+    /// The lanes that are read or written.
+    pub fn shape(self) -> Shape {
+        match self {
+            Place::Vector(shape) | Place::Upper(shape) | Place::Element { group: shape, .. } => shape,
+            Place::Pair(Shape { lanes, bits }) => Shape { lanes: 2 * lanes, bits },
+            Place::General(bits) | Place::Zero(bits) => Shape::scalar(bits),
+            Place::Amount(..) => Shape::scalar(8),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Variant {
+    /// What follows the family's name in an opcode: see [`spell`]. `None` if only generic opcodes come in it.
+    pub suffix: Option<&'static str>,
+    pub sizes: Sizes,
+    pub result: Role,
+    pub inputs: &'static [Role],
+}
+
+pub const fn variant(suffix: &'static str, sizes: Sizes, result: Role, inputs: &'static [Role]) -> Variant {
+    Variant { suffix: Some(suffix), sizes, result, inputs }
+}
+
+pub const fn generic_variant(sizes: Sizes, result: Role, inputs: &'static [Role]) -> Variant {
+    Variant { suffix: None, sizes, result, inputs }
+}
+
+pub const fn unary(suffix: &'static str, sizes: Sizes) -> Variant {
+    variant(suffix, sizes, Role::Same, &[Role::Same])
+}
+
+pub const fn binary(suffix: &'static str, sizes: Sizes) -> Variant {
+    variant(suffix, sizes, Role::Same, &[Role::Same, Role::Same])
+}
+
+pub const fn by_element(sizes: Sizes) -> Variant {
+    variant("<i>_indexed", sizes, Role::Same, &[Role::Same, Role::Element(1)])
+}
+
+pub const fn with_zero(sizes: Sizes) -> Variant {
+    variant("<i>rz", sizes, Role::Same, &[Role::Same, Role::Zero])
+}
+
+/// Appends `template` to `name`. With four lanes of 16 bits, `<i>` is `v4i16`, `<f>` is `v4f16`, `<wide>` is `v4i32`,
+/// `<merged>` is `v2i32`, `<lanes>` is `4`, `<bits>` is `16`, `<L>` is `H` and `<l>` is `h`.
+fn spell(name: &mut String, template: &str, arrangement: Shape) {
+    let size = |number: u32| number.ilog2() as usize;
+    let digits = |number| ["1", "2", "4", "8", "16", "32", "64", "128"][size(number)];
+    let vector = |lanes, kind, bits| ["v", digits(lanes), kind, digits(bits)];
+    let Shape { lanes, bits } = arrangement;
+    for (at, part) in template.split(['<', '>']).enumerate() {
+        match part {
+            _ if at % 2 == 0 => name.push_str(part),
+            "i" | "f" => name.extend(vector(lanes, part, bits)),
+            "wide" => name.extend(vector(narrow_lanes(arrangement), "i", 2 * bits)),
+            "merged" => name.extend(vector(lanes / 2, "i", 2 * bits)),
+            "lanes" => name.push_str(digits(lanes)),
+            "bits" => name.push_str(digits(bits)),
+            "L" => name.push(['B', 'H', 'S', 'D'][size(bits / 8)]),
+            "l" => name.push(['b', 'h', 's', 'd'][size(bits / 8)]),
+            other => unreachable!("<{other}> spells nothing"),
+        }
+    }
+}
+
+/// The opcode that `template` spells after `stem`.
+pub fn opcode(stem: &str, template: &str, arrangement: Shape) -> String {
+    let mut name = String::with_capacity(24);
+    name.push_str(stem);
+    spell(&mut name, template, arrangement);
+    name
+}
