@@ -4,6 +4,8 @@
 
 mod budget;
 mod concrete;
+#[cfg(test)]
+mod emulation;
 mod exhaust;
 mod judge;
 mod machine;

@@ -146,6 +146,11 @@ impl<'s, 'a> Step<'s, 'a> {
         self.store_value(address, self.tainted(bits), Strength::empty())
     }
 
+    /// Writes part of what [`Step::touch`] has claimed.
+    pub fn write_bytes(&mut self, address: Term<'a>, bits: Term<'a>) -> Result<()> {
+        self.machine.write(address, bits.into())
+    }
+
     /// Copies or fills `length` bytes, which is as wide as the address. [`Step::touch`] must have claimed them.
     pub fn write_range(&mut self, address: Term<'a>, length: Term<'a>, contents: Contents<'a>) -> Result<()> {
         self.machine.write_range(address, length, contents)

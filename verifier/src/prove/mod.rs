@@ -20,6 +20,8 @@ pub use decide::{Model, satisfy, substitute};
 use lemmas::Finding;
 pub use lemmas::Lemmas;
 pub use paths::{Path, Paths};
+#[cfg(test)]
+pub use samples::float as sample_float;
 pub use samples::{Sampled, rng_for, sample};
 
 use crate::budget::Budget;

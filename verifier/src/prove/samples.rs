@@ -14,7 +14,7 @@ fn uniform(rng: &mut Rng, width: u32) -> Bits {
     }
 }
 
-fn float(rng: &mut Rng, format: FloatFormat) -> Bits {
+pub fn float(rng: &mut Rng, format: FloatFormat) -> Bits {
     let width = format.width();
     let exponent = match rng.u8(..8) {
         0 => 0,

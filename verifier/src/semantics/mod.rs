@@ -3,7 +3,7 @@
 //! [`generic`] holds the opcodes that every target has. Each other folder is one target: its registers, behind
 //! [`Target`], and its opcode families, each of which adds rows to a [`Table`].
 
-mod aarch64;
+pub(crate) mod aarch64;
 mod arm_float;
 mod generic;
 mod nzcv;

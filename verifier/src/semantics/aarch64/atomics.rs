@@ -3,14 +3,16 @@
 use mirtv_ir::Reg;
 
 use super::form::Rows;
+use super::registers::NZCV;
 use super::transfers::{Mode, SIGNED, Transfer, require_distinct};
-use super::{SIZES, addresses};
-use crate::machine::{Lane, Result, Step, Strength, Value};
+use super::{SHARED, SIZES, addresses};
+use crate::machine::{Lane, Result, Step, Strength, Value, is_def, malformed, register_operands};
 use crate::semantics::Table;
+use crate::semantics::generic::lanes::require;
 use crate::term::Term;
 
 const PLAIN: Strength = Strength::empty();
-pub(super) const ACQUIRE: Strength = Strength::ACQUIRE.union(Strength::SEQUENTIAL);
+const ACQUIRE: Strength = Strength::ACQUIRE.union(Strength::SEQUENTIAL);
 const RELEASE: Strength = Strength::RELEASE;
 const ORDERS: [(&str, Strength); 4] = [("", PLAIN), ("A", ACQUIRE), ("L", RELEASE), ("AL", ACQUIRE.union(RELEASE))];
 
@@ -35,6 +37,7 @@ const UPDATES: [(&str, Update); 9] = [
 pub(super) fn add_opcodes(table: &mut Table) {
     add_ordered(table);
     add_exclusive(table);
+    add_exclusive_intrinsics(table);
     for (order, strength) in ORDERS {
         for (size, r, bytes) in ACCESS_SIZES {
             for (name, compute) in UPDATES {
@@ -97,6 +100,42 @@ fn add_exclusive(table: &mut Table) {
     }
 }
 
+/// These move 64-bit values, of which the memory operand says how much is used.
+fn add_exclusive_intrinsics(table: &mut Table) {
+    for (shape, count) in [('r', 1), ('p', 2)] {
+        for (name, strength) in [("ldx", PLAIN), ("ldax", ACQUIRE)] {
+            table.add(format!("llvm.aarch64.{name}{shape}"), SHARED, move |cx| {
+                let (address, bytes) = (intrinsic_pointer(cx, count + 1)?, stated_bytes(cx, count, false)?);
+                let loaded = cx.begin_update(address, bytes * count as u32, strength)?;
+                define_parts(cx, loaded, count)
+            });
+        }
+        for (name, strength) in [("stx", PLAIN), ("stlx", RELEASE)] {
+            table.add(format!("llvm.aarch64.{name}{shape}"), SHARED, move |cx| {
+                let (address, bytes) = (intrinsic_pointer(cx, count + 2)?, stated_bytes(cx, count, true)?);
+                (2..count + 2).try_for_each(|index| require(cx, cx.width(index)? == 64))?;
+                let value = joined(cx, 2, count, bytes)?;
+                let stored = cx.store_exclusive(address, value, strength)?;
+                cx.define_value(0, (!stored).zext(32))
+            });
+        }
+    }
+}
+
+fn intrinsic_pointer<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Lane<'a>> {
+    require(cx, cx.width(index)? == 64)?;
+    pointer(cx, index)
+}
+
+/// For each of `count` values.
+fn stated_bytes(cx: &Step, count: usize, writes: bool) -> Result<u32> {
+    match cx.memory_operand(writes).and_then(|operand| operand.ty).map(|ty| ty.bits()) {
+        _ if count == 2 => Ok(8),
+        Some(bits @ (8 | 16 | 32 | 64)) => Ok(bits / 8),
+        _ => malformed("an exclusive access needs a memory operand of 1, 2, 4 or 8 bytes"),
+    }
+}
+
 fn pointer<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Lane<'a>> {
     let address = addresses::base(cx, index)?;
     Ok(cx.pointer(address))
@@ -109,7 +148,7 @@ fn joined<'a>(cx: &mut Step<'_, 'a>, first: usize, count: usize, bytes: u32) -> 
 }
 
 /// Shares `loaded` among the first `count` operands, extending with zeros.
-pub(super) fn define_parts<'a>(cx: &mut Step<'_, 'a>, loaded: Term<'a>, count: usize) -> Result<()> {
+fn define_parts<'a>(cx: &mut Step<'_, 'a>, loaded: Term<'a>, count: usize) -> Result<()> {
     let mut parts = loaded.lanes(loaded.width() / count as u32).enumerate();
     parts.try_for_each(|(index, part)| cx.define(index, part.zext(cx.width(index)?)))
 }
@@ -147,10 +186,15 @@ fn cas(cx: &mut Step, bytes: u32, strength: Strength) -> Result<()> {
 }
 
 /// The pseudos whose values each take `count` registers of `bytes` bytes. A scratch register follows the result.
+/// The flags are kept unless the instruction says otherwise.
 fn cmp_swap(cx: &mut Step, count: usize, bytes: u32, strength: Strength) -> Result<()> {
     let address = pointer(cx, count + 1)?;
     let values = (joined(cx, count + 2, count, bytes)?, joined(cx, 2 * count + 2, count, bytes)?);
     let (old, scratch) = (exchange(cx, address, values, strength)?, cx.choose(32));
     cx.define_value(count, scratch)?;
+    if register_operands(cx.instruction).any(|operand| is_def(operand) && operand.reg == Reg::Physical("nzcv".into())) {
+        let flags = cx.choose(4);
+        cx.define_unit(NZCV, flags)?;
+    }
     define_parts(cx, old, count)
 }

@@ -26,6 +26,7 @@ pub(crate) struct RegisterForm {
     pub members: u32,
     pub tied_to: Option<usize>,
     /// The word as written, from which tests learn what to put in the register.
+    #[cfg(test)]
     pub word: Name,
 }
 
@@ -69,7 +70,14 @@ fn parse_register(word: &str) -> Option<RegisterForm> {
         _ => return None,
     };
     let members = if bank == Bank::Stack { 1 } else { name.len() as u32 };
-    Some(RegisterForm { bank, width, members, tied_to, word: word.into() })
+    Some(RegisterForm {
+        bank,
+        width,
+        members,
+        tied_to,
+        #[cfg(test)]
+        word: word.into(),
+    })
 }
 
 impl Form {

@@ -38,22 +38,27 @@ mod atomics;
 mod bit_fields;
 mod branches;
 mod conditional;
-pub(crate) mod form;
 mod float;
+pub(crate) mod form;
+mod frames;
 mod logic;
-mod neon;
 mod multiply;
+mod neon;
+mod ranges;
 mod registers;
 mod system;
 mod transfers;
 
 use mirtv_ir::{Instruction, Name};
 
-use super::{Booleans, Passed, RegisterFile, Table, Target, Unit};
+use super::{Booleans, Check, Passed, RegisterFile, Table, Target, Unit};
 use crate::machine::Program;
 
 /// The two sizes of general register: the letter in an opcode, the word in a form, and the width.
 const SIZES: [(char, char, u32); 2] = [('W', 'w', 32), ('X', 'x', 64)];
+
+/// For a generic opcode or an intrinsic.
+const SHARED: Check = Check::Untestable("it runs the same code as the instructions that it stands for");
 
 pub(super) struct AArch64;
 
@@ -66,9 +71,11 @@ impl Target for AArch64 {
         branches::add_opcodes(table);
         conditional::add_opcodes(table);
         float::add_opcodes(table);
+        frames::add_opcodes(table);
         logic::add_opcodes(table);
         multiply::add_opcodes(table);
         neon::add_opcodes(table);
+        ranges::add_opcodes(table);
         system::add_opcodes(table);
         transfers::add_opcodes(table);
     }

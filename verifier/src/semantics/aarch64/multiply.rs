@@ -1,9 +1,9 @@
 //! Products, quotients and checksums.
 
-use super::SIZES;
 use super::form::Rows;
+use super::{SHARED, SIZES};
 use crate::machine::{Result, Step};
-use crate::semantics::{Check, Table};
+use crate::semantics::Table;
 use crate::term::Term;
 
 pub(super) fn add_opcodes(table: &mut Table) {
@@ -20,6 +20,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
             let high = cx.bits(1)?.mul_high(cx.bits(2)?, signed);
             cx.define(0, high)
         });
+        table.add(format!("llvm.aarch64.{sign}div").to_lowercase(), SHARED, move |cx| {
+            let width = cx.width(0)?;
+            let quotient = cx.read(2, width)?.div(cx.read(3, width)?, signed);
+            cx.define(0, quotient)
+        });
         for (size, r, _) in SIZES {
             table.row(format!("{sign}DIV{size}r"), format!("{r} = {r} {r}"), move |cx| {
                 let quotient = cx.bits(1)?.div(cx.bits(2)?, signed);
@@ -34,7 +39,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
                 cx.define(0, sum)
             });
             let intrinsic = format!("llvm.aarch64.{name}{size}").to_lowercase();
-            table.add(intrinsic, Check::Untestable("it shares the meaning of its instruction"), move |cx| {
+            table.add(intrinsic, SHARED, move |cx| {
                 let sum = checksum(cx.read(2, 32)?, cx.read(3, bits.max(32))?.trunc(bits), polynomial);
                 cx.define(0, sum)
             });

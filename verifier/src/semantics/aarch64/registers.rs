@@ -4,6 +4,7 @@ use mirtv_ir::Name;
 
 use crate::semantics::{Part, RegisterFile, Unit};
 
+pub(super) const FP: Unit = 29;
 pub(super) const LR: Unit = 30;
 pub(super) const SP: Unit = 31;
 /// The first of the 32 SIMD and floating-point registers.

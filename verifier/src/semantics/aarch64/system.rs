@@ -42,8 +42,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
         table.add(name, Check::Untestable(UNSEEN), |_| Ok(()));
     }
     table.unrun_row("BRK", "0..65536", "it stops the program", breakpoint);
-    table.row("MRS", "x = 0..65536", read_system_register);
-    table.row("MSR", "0..65536 x", write_system_register);
+    table.add("MRS", format!("x = {FLAGS}"), read_system_register);
+    table.add("MSR", format!("{FLAGS} x"), write_system_register);
 }
 
 /// Something that only the same thing matches, whether that is spelled as an instruction or as an intrinsic.
@@ -70,9 +70,14 @@ fn hint(cx: &mut Step, number: u64) -> Result<()> {
     }
 }
 
+/// The system gives some numbers the meanings of the generic traps.
 fn breakpoint(cx: &mut Step) -> Result<()> {
-    let number = cx.imm(0)?;
-    cx.trap(&format!("breakpoint {number}"))
+    match cx.imm(0)? {
+        1 => cx.trap("a trap"),
+        0xf000 => cx.trap("a debug trap"),
+        number @ 0x5500..=0x55ff => cx.trap(&format!("sanitizer trap {}", number as u8)),
+        number => cx.trap(&format!("breakpoint {number}")),
+    }
 }
 
 fn read_system_register(cx: &mut Step) -> Result<()> {
@@ -88,7 +93,7 @@ fn write_system_register(cx: &mut Step) -> Result<()> {
     match cx.imm(0)? {
         THREAD_POINTER => unsupported("a change of the thread pointer"),
         FLAGS => {
-            let flags = cx.bits(1)?.extract(28, 4);
+            let flags = cx.read(1, 64)?.extract(28, 4);
             cx.define_unit(NZCV, flags)
         }
         _ => cx.opaque(),

@@ -1,0 +1,159 @@
+//! Snippets and a harness for AArch64. The notation of its forms is described with its semantics.
+
+use std::ops::RangeInclusive;
+
+use fastrand::Rng;
+
+use super::Platform;
+use super::state::{FUNCTION_OFFSET, REGISTER_BYTES, REGISTERS_OFFSET, SIGNAL_OFFSET};
+use super::trial::{Filling, Input, Snippet};
+use crate::prove::sample;
+use crate::semantics::aarch64::form::{Bank, Form, OperandForm, RegisterForm};
+use crate::term::FloatFormat;
+
+pub struct AArch64;
+
+/// A record holds this many X registers, as many Q registers, and then the flags. Operands are taken from the bottom,
+/// which leaves the top X registers for the snippet's own use.
+const REGISTERS: usize = 16;
+const FLAGS: usize = 2 * REGISTERS;
+
+const IMPLICIT: &str = "implicit-def $nzcv, implicit-def $fpsr, implicit $nzcv, implicit $fpcr";
+const RETURN: &str = "RET undef $lr";
+
+/// Hands out registers so that no two operands overlap unless they are tied.
+#[derive(Default)]
+struct Allocator {
+    general: usize,
+    simd: usize,
+    /// The number of the first register of each operand so far.
+    numbers: Vec<usize>,
+    inputs: Vec<Input>,
+}
+
+impl Allocator {
+    fn register(&mut self, form: &RegisterForm, is_result: bool, rng: &mut Rng) -> String {
+        let (letter, members) = (if form.word.starts_with('p') { "x" } else { &form.word[..1] }, form.members as usize);
+        if form.bank == Bank::General && !is_result && members == 1 && form.tied_to.is_none() && rng.u8(..10) == 0 {
+            return format!("${letter}zr");
+        }
+        let first = form.tied_to.map(|result| self.numbers[result]).unwrap_or_else(|| self.take(form.bank, members));
+        let names: Vec<String> = (first..first + members).map(|number| format!("{letter}{number}")).collect();
+        if is_result {
+            self.numbers.push(first);
+            return format!("early-clobber ${}", names.join("_"));
+        }
+        let (start, filling) = (first + if form.bank == Bank::Simd { REGISTERS } else { 0 }, filling(form));
+        self.inputs.extend((start..start + members).map(|place| Input { place, width: form.width, filling }));
+        format!("${}", names.join("_"))
+    }
+
+    /// A pair of general registers begins at an even number.
+    fn take(&mut self, bank: Bank, members: usize) -> usize {
+        let (next, step) = if bank == Bank::Simd { (&mut self.simd, 1) } else { (&mut self.general, members) };
+        *next = next.next_multiple_of(step) + members;
+        *next - members
+    }
+}
+
+fn filling(form: &RegisterForm) -> Filling {
+    let number = |text: &str| text.parse().unwrap_or_else(|_| panic!("`{}` has no lane size", form.word));
+    match form.word.split_once(':').map(|(_, lanes)| (lanes, lanes.strip_prefix('f'))) {
+        _ if form.word.starts_with('p') => Filling::Base,
+        Some((_, Some(bits))) => Filling::Floats(FloatFormat::of_width(number(bits)).expect("the size of a float")),
+        Some((bits, None)) => Filling::Integers(number(bits)),
+        None => Filling::Integers(form.width),
+    }
+}
+
+fn immediate(ranges: &[RangeInclusive<i64>], rng: &mut Rng) -> i64 {
+    let range = ranges[rng.usize(..ranges.len())].clone();
+    match (rng.u8(..8), sample(rng, 64).to_i128() as i64) {
+        (0, _) => *range.start(),
+        (1, _) => *range.end(),
+        (2..=4, edge) if range.contains(&edge) => edge,
+        _ => rng.i64(range),
+    }
+}
+
+/// The load-exclusive of the same size as a store-exclusive, such as `LDXPW` for `STLXPW`.
+fn load_exclusive(store: &str, base: &str) -> String {
+    let shape = &store[store.len() - 2..];
+    let letter = if shape.ends_with('X') { 'x' } else { 'w' };
+    let second = if shape.starts_with('P') { format!(", ${letter}14") } else { String::new() };
+    format!("${letter}15{second} = LDX{shape} {base}")
+}
+
+/// Moves every register of the record with `verb`, which is `ldr` or `str`. X19 points at the record.
+fn transfer(verb: &str) -> String {
+    let line = |place: usize| {
+        let register = if place < REGISTERS { format!("x{place}") } else { format!("q{}", place - REGISTERS) };
+        format!("{verb} {register}, [x19, {}]\n", offset(place))
+    };
+    (0..FLAGS).map(line).collect()
+}
+
+fn offset(place: usize) -> usize {
+    REGISTERS_OFFSET + REGISTER_BYTES * place
+}
+
+impl Platform for AArch64 {
+    fn triple(&self) -> &'static str {
+        "aarch64-linux-gnu"
+    }
+
+    fn llc_flags(&self) -> &'static [&'static str] {
+        &["-O0", "-mattr=+all", "-start-before=aarch64-expand-pseudo"]
+    }
+
+    fn emulator(&self) -> &'static [&'static str] {
+        &["qemu-aarch64", "-cpu", "max"]
+    }
+
+    fn registers(&self) -> Vec<String> {
+        let bank = |letter| (0..REGISTERS).map(move |number| format!("{letter}{number}"));
+        bank('x').chain(bank('q')).chain(["nzcv".into()]).collect()
+    }
+
+    fn harness(&self) -> String {
+        let (load, store, flags) = (transfer("ldr"), transfer("str"), offset(FLAGS));
+        format!(
+            include_str!("aarch64.s"),
+            function = FUNCTION_OFFSET,
+            signal = SIGNAL_OFFSET,
+            flags = flags,
+            load = load,
+            store = store
+        )
+    }
+
+    fn snippet(&self, opcode: &str, form: &str, rng: &mut Rng) -> Option<Snippet> {
+        let form = (!form.starts_with("ir ")).then(|| Form::parse(form))?;
+        let (mut allocator, mut words) = (Allocator::default(), Vec::new());
+        let (mut before, mut after) = (String::new(), String::new());
+        for (index, operand) in form.operands.iter().enumerate() {
+            words.push(match operand {
+                OperandForm::Register(register) => {
+                    let name = allocator.register(register, index < form.results, rng);
+                    if register.word.ends_with(":exclusive") {
+                        before = load_exclusive(opcode, &name);
+                    }
+                    name
+                }
+                OperandForm::Immediate(ranges) => immediate(ranges, rng).to_string(),
+                OperandForm::Label => {
+                    after = format!("bb.1:\n  {RETURN}\nbb.2:\n  $x15 = MOVZXi 1, 0");
+                    "%bb.2".into()
+                }
+                OperandForm::Symbol => panic!("{opcode} takes a symbol, so it cannot be run"),
+            });
+        }
+        let (results, sources) = words.split_at(form.results);
+        let results = if results.is_empty() { String::new() } else { results.join(", ") + " = " };
+        let instruction = format!("{results}{opcode} {}", sources.join(", "));
+        let comma = if sources.is_empty() { "" } else { "," };
+        let body = format!("bb.0:\n  {before}\n  {instruction}{comma} {IMPLICIT}\n{after}\n  {RETURN}");
+        allocator.inputs.push(Input { place: FLAGS, width: 4, filling: Filling::Integers(1) });
+        Some(Snippet { instruction: instruction.replace("early-clobber ", ""), body, inputs: allocator.inputs })
+    }
+}
