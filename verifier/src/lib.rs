@@ -8,6 +8,7 @@ mod concrete;
 mod emulation;
 mod exhaust;
 mod judge;
+mod liveness;
 mod machine;
 mod observe;
 mod outcome;

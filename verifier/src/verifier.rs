@@ -112,6 +112,9 @@ impl Verifier {
         if matches!(finding, Finding::Proved(Proof::NothingObservable)) && pair.observe_unused_values() {
             finding = decide(&pair)?;
         }
+        if !matches!(finding, Finding::Counterexample(..)) {
+            crate::liveness::check(pair.programs())?;
+        }
         let vacuous = |why: &str| Verdict::Proved { vacuous: Some(why.into()) };
         Ok(match finding {
             Finding::Proved(Proof::Meaningful) => Verdict::Proved { vacuous: None },
