@@ -36,7 +36,8 @@ fn version() -> String {
 }
 
 fn main() -> ExitCode {
-    env_logger::init_from_env("MIRTV_LOG");
+    // The z3 crate would print each query as a tree, which can take for ever.
+    env_logger::Builder::from_env("MIRTV_LOG").filter_module("z3", log::LevelFilter::Off).init();
     let cli = Cli::parse();
     match cli.color {
         ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
