@@ -2,7 +2,7 @@
 //!
 //! They work at the size of their memory operand. A register that is wider has unspecified high bits.
 
-use mirtv_ir::Ordering;
+use mirtv_ir::{Ordering, Type};
 
 use super::fast_math::float_bits;
 use super::float;
@@ -63,6 +63,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
 
 /// Reads the old value into the result.
 fn begin<'a>(cx: &mut Step<'_, 'a>, address: Lane<'a>) -> Result<Term<'a>> {
+    // LLVM's verifier lets this pass, so it is not malformed.
+    if cx.memory_operand(false).and_then(|operand| operand.ty).map(Type::bits) > Some(cx.width(0)?) {
+        return unsupported("an atomic access that is wider than its register");
+    }
     let layout = Layout::of(cx, 0)?;
     if !layout.bits.is_multiple_of(8) || lane_count(cx, 0)? > 1 && layout.bits < cx.width(0)? {
         return unsupported("an atomic access to part of a byte or of a vector");

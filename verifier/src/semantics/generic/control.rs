@@ -7,6 +7,14 @@ use crate::semantics::{Check, Register, Table};
 const CONTROL: Check = Check::Untestable("it has no result to compare");
 const STACK: Check = Check::Untestable("the address is the frame's choice");
 
+/// The names of traps, for [`Step::trap`]. A target gives the same name to the instruction that stands for each.
+pub const TRAP: &str = "a trap";
+pub const DEBUG_TRAP: &str = "a debug trap";
+
+pub fn sanitizer_trap(kind: u8) -> String {
+    format!("sanitizer trap {kind}")
+}
+
 pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_BR", CONTROL, |cx| cx.jump(cx.target_block(0)?));
     table.add("G_BRCOND", CONTROL, |cx| {
@@ -19,14 +27,12 @@ pub(super) fn add_opcodes(table: &mut Table) {
         cx.jump_to_address(address)
     });
     table.add("G_BRJT", CONTROL, branch_through_table);
-    for (opcode, intrinsic, trap) in
-        [("G_TRAP", "llvm.trap", "a trap"), ("G_DEBUGTRAP", "llvm.debugtrap", "a debug trap")]
-    {
+    for (opcode, intrinsic, trap) in [("G_TRAP", "llvm.trap", TRAP), ("G_DEBUGTRAP", "llvm.debugtrap", DEBUG_TRAP)] {
         table.add(opcode, CONTROL, move |cx| cx.trap(trap));
         table.add(intrinsic, CONTROL, move |cx| cx.trap(trap));
     }
     for (name, index) in [("G_UBSANTRAP", 0), ("llvm.ubsantrap", 1)] {
-        table.add(name, CONTROL, move |cx| cx.trap(&format!("sanitizer trap {}", cx.imm(index)? as u8)));
+        table.add(name, CONTROL, move |cx| cx.trap(&sanitizer_trap(cx.imm(index)? as u8)));
     }
     table.add("G_STACKSAVE", STACK, |cx| {
         let top = cx.register_value(stack_pointer(cx)?);
@@ -37,6 +43,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
         set_stack_pointer(cx, top)
     });
     table.add("G_DYN_STACKALLOC", STACK, allocate);
+    // No target here keeps anything between the stack pointer and the latest allocation.
+    table.add("llvm.get.dynamic.area.offset", STACK, |cx| cx.define_value(0, cx.terms.zero(cx.width(0)?)));
 }
 
 fn branch_through_table(cx: &mut Step) -> Result<()> {

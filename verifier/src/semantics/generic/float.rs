@@ -123,9 +123,10 @@ fn copy_sign(cx: &mut Step) -> Result<()> {
     })
 }
 
-/// For the few operations that may not pass a signalling NaN on.
-fn quiet(value: Term<'_>) -> Term<'_> {
-    value.is_nan().select(value.quieted(), value)
+/// As [`Step::any_nan`], for the few operations that may not pass a signalling NaN on.
+fn any_quiet_nan<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, operands: &[Term<'a>]) -> Term<'a> {
+    let wish = cx.choose_about(liberty_key("a quiet NaN", &[result]), result.width());
+    cx.exact_nan(result, wish.quieted(), operands)
 }
 
 fn canonicalize(cx: &mut Step) -> Result<()> {
@@ -135,7 +136,7 @@ fn canonicalize(cx: &mut Step) -> Result<()> {
     }
     map_floats(cx, |cx, [a]| {
         let flushed = if mode.is_some() { a.is_subnormal().select(a.like(0).copy_sign(a), a) } else { a };
-        quiet(cx.any_nan(flushed, &[a]))
+        any_quiet_nan(cx, flushed, &[a])
     })
 }
 
@@ -147,10 +148,13 @@ pub fn extreme<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>, greatest: bo
         Nans::Loose => liberty(cx, "ignoring a signalling NaN", &[picked]),
         _ => cx.terms.truth(nans == Nans::Ignore),
     };
-    let result = cx.any_nan(a.fextreme_number(b, greatest, ignores_signalling), &[a, b]);
+    let number = a.fextreme_number(b, greatest, ignores_signalling);
     match nans {
-        Nans::IgnoreQuiet => quiet(result),
-        Nans::Loose => either_sign(cx, result, a.is_float_zero() & b.is_float_zero() & (a.sign() ^ b.sign())),
-        _ => result,
+        Nans::IgnoreQuiet => any_quiet_nan(cx, number, &[a, b]),
+        Nans::Loose => {
+            let result = cx.any_nan(number, &[a, b]);
+            either_sign(cx, result, a.is_float_zero() & b.is_float_zero() & (a.sign() ^ b.sign()))
+        }
+        _ => cx.any_nan(number, &[a, b]),
     }
 }

@@ -28,7 +28,7 @@ mod atomics;
 mod casts;
 pub(super) mod compare;
 mod constants;
-mod control;
+pub(super) mod control;
 pub(super) mod conversions;
 mod copies;
 pub(super) mod division;

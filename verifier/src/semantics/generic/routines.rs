@@ -1,6 +1,6 @@
 //! Calls of the runtime library, which mean the operation that they replace, and the compiler's own support routines.
 
-use mirtv_ir::Name;
+use mirtv_ir::{Name, Reg};
 
 use super::conversions::{convert, to_int};
 use super::division::divide;
@@ -8,7 +8,7 @@ use super::float;
 use super::float_library::integer_power;
 use super::lanes::any_poison;
 use super::shifts::{Shift, shift};
-use crate::machine::{Lane, Result, Step, Value, unsupported};
+use crate::machine::{Lane, Result, Step, Value, is_def, register_operands, unsupported};
 use crate::semantics::Passed::{self, Float, Int};
 use crate::semantics::{Check, Register, Table};
 use crate::term::Term;
@@ -61,8 +61,21 @@ fn registers<'a>(cx: &Step<'_, 'a>, routine: &str, values: &[Passed]) -> Result<
     names.iter().map(|names| names.iter().map(|name| cx.program.register(name)).collect()).collect()
 }
 
+/// Whether the call says that it uses the register. If not, nothing keeps a value there.
+fn is_passed(cx: &Step, register: &Register) -> bool {
+    register_operands(cx.instruction).filter(|operand| !is_def(operand)).any(|operand| {
+        let Reg::Physical(name) = &operand.reg else { return false };
+        let used = cx.program.model.register(name);
+        used.is_some_and(|used| register.units().all(|unit| used.units().any(|other| other == unit)))
+    })
+}
+
 fn read<'a>(cx: &mut Step<'_, 'a>, registers: &[&Register], (Int(bits) | Float(bits)): Passed) -> Lane<'a> {
-    let parts: Vec<_> = registers.iter().map(|register| cx.register_value(register)).collect();
+    let part = |register: &&Register| match is_passed(cx, register) {
+        true => cx.register_value(register),
+        false => cx.choose(register.width()).into(),
+    };
+    let parts: Vec<_> = registers.iter().map(part).collect();
     Value::concat(&parts).extract(0, bits).as_lane()
 }
 
