@@ -3,7 +3,7 @@
 use mirtv_ir::{Name, Symbol};
 
 use super::form::Rows;
-use crate::machine::{Lane, Result, Step, malformed, unsupported};
+use crate::machine::{Result, Step, malformed, unsupported};
 use crate::semantics::{Check, Table};
 use crate::term::Term;
 
@@ -34,7 +34,6 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_ADD_LOW", Check::Untestable(LINKED), add_low);
     table.unrun_row("LOADgot", "x = symbol", LINKED, load_table_entry);
     table.unrun_row("LOAD_STACK_GUARD", "x =", LINKED, load_stack_guard);
-    table.unrun_row("MOVbaseTLS", "x =", "its result is an unknown", |cx| cx.define(0, thread_pointer(cx)));
     for bits in [8, 16, 32] {
         table.unrun_row(format!("JumpTableDest{bits}"), "x xsp = x x symbol", LINKED, jump_table_destination);
     }
@@ -172,7 +171,7 @@ fn load_stack_guard(cx: &mut Step) -> Result<()> {
 }
 
 fn jump_table_destination(cx: &mut Step) -> Result<()> {
-    let (table, index): (_, Lane) = (cx.bits(2)?, cx.value(3)?.as_lane());
+    let (table, index) = (cx.bits(2)?, cx.value(3)?.as_lane());
     cx.undefined_if(table.differs(cx.symbol_address(4, 64)?), "a jump through something other than its table")?;
     let (destination, scratch) = (cx.jump_table_entry(4, index, 64)?, cx.choose(64));
     cx.define(1, scratch)?;

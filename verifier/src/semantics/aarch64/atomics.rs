@@ -2,13 +2,16 @@
 
 use mirtv_ir::Reg;
 
+use super::arithmetic::TOO_NEW;
 use super::form::Rows;
 use super::registers::NZCV;
 use super::transfers::{Mode, SIGNED, Transfer, require_distinct};
 use super::{SHARED, SIZES, addresses};
 use crate::machine::{Lane, Result, Step, Strength, Value, is_def, malformed, register_operands};
+use crate::semantics::Passed::Int;
 use crate::semantics::Table;
-use crate::semantics::generic::lanes::require;
+use crate::semantics::generic::lanes::{poison_if, require};
+use crate::semantics::generic::routines::add_routine;
 use crate::term::Term;
 
 const PLAIN: Strength = Strength::empty();
@@ -34,8 +37,12 @@ const UPDATES: [(&str, Update); 9] = [
     ("LDUMIN", |old, operand| old.min(operand, false)),
 ];
 
+/// How many of the first [`UPDATES`] have a routine.
+const OUTLINED: usize = 5;
+
 pub(super) fn add_opcodes(table: &mut Table) {
     add_ordered(table);
+    add_routines(table);
     add_exclusive(table);
     add_exclusive_intrinsics(table);
     for (order, strength) in ORDERS {
@@ -70,9 +77,37 @@ fn add_ordered(table: &mut Table) {
         weak.add_row(table, format!("LDAPUR{size}i").replace('W', ""), r, Mode::Offset(1), "-256..256");
         release.add_row(table, format!("STLUR{size}i"), r, Mode::Offset(1), "-256..256");
     }
+    for (size, r, width) in SIZES {
+        for (name, loads, strength) in [("LDIAPP", true, Strength::ACQUIRE), ("STILP", false, RELEASE)] {
+            let pair = Transfer { registers: 2, ..ordered(loads, width / 8, strength) };
+            let form = pair.form(r, Mode::Base, "");
+            table.unrun_row(format!("{name}{size}"), form, TOO_NEW, move |cx| pair.run(cx, Mode::Base));
+        }
+    }
     for (size, r, bytes) in SIGNED {
         let load = Transfer { signed: true, ..ordered(true, bytes, Strength::ACQUIRE) };
         load.add_row(table, format!("LDAPUR{size}i"), r, Mode::Offset(1), "-256..256");
+    }
+}
+
+/// The routines that choose between an atomic instruction and a loop when the program runs.
+fn add_routines(table: &mut Table) {
+    for (order, (_, strength)) in ["relax", "acq", "rel", "acq_rel"].into_iter().zip(ORDERS) {
+        for bytes in [1, 2, 4, 8, 16] {
+            let (name, value) =
+                (|verb: &str| format!("__aarch64_{verb}{bytes}_{order}").to_lowercase(), Int(8 * bytes));
+            let signature = move |pointer| ([value, value, pointer], [value]);
+            add_routine(table, name("cas"), signature, move |cx, [expected, new, address]| {
+                let old = exchange(cx, address, (expected.into(), new.into()), strength)?;
+                Ok([old.into()])
+            });
+            for &(verb, compute) in UPDATES[..OUTLINED].iter().filter(|_| bytes <= 8) {
+                let signature = move |pointer| ([value, pointer], [value]);
+                add_routine(table, name(verb), signature, move |cx, [operand, address]| {
+                    Ok([modify(cx, address, operand, strength, compute)?.into()])
+                });
+            }
+        }
     }
 }
 
@@ -161,9 +196,21 @@ fn effective(cx: &Step, strength: Strength) -> Result<Strength> {
 
 fn update(cx: &mut Step, bytes: u32, strength: Strength, compute: Update) -> Result<()> {
     let (address, operand) = (pointer(cx, 2)?, joined(cx, 1, 1, bytes)?.as_lane());
-    let old = cx.begin_update(address, bytes, effective(cx, strength)?)?;
-    cx.finish_update(address.bits, operand.map(|operand| compute(old, operand)).into(), cx.terms.truth(true))?;
+    let old = modify(cx, address, operand, effective(cx, strength)?, compute)?;
     define_parts(cx, old, 1)
+}
+
+/// Gives what memory held.
+fn modify<'a>(
+    cx: &mut Step<'_, 'a>,
+    address: Lane<'a>,
+    operand: Lane<'a>,
+    strength: Strength,
+    compute: Update,
+) -> Result<Term<'a>> {
+    let old = cx.begin_update(address, operand.bits.width() / 8, strength)?;
+    cx.finish_update(address.bits, operand.map(|operand| compute(old, operand)).into(), cx.terms.truth(true))?;
+    Ok(old)
 }
 
 /// Writes `new` if memory holds `expected`, and gives what it held.
@@ -174,8 +221,8 @@ fn exchange<'a>(
     strength: Strength,
 ) -> Result<Term<'a>> {
     let old = cx.begin_update(address, new.width() / 8, strength)?;
-    let matches = old.equals(cx.bits_of(expected));
-    cx.finish_update(address.bits, new, matches)?;
+    let matches = expected.as_lane().map(|expected| old.equals(expected));
+    cx.finish_update(address.bits, poison_if(new, matches.poison), matches.bits | matches.poison)?;
     Ok(old)
 }
 

@@ -1,17 +1,20 @@
-//! Variable arguments, frame addresses and probed stack allocation.
+//! Variable arguments, frame and return addresses, and probed stack allocation.
 
 use mirtv_ir::{Instruction, Operand, Reg, StackId, StackObject, Symbol};
 
-use super::registers::{FP, NZCV, SP};
-use crate::machine::{Lane, Program, Result, Step, Strength, Value, unsupported};
+use super::form::Rows;
+use super::registers::{FP, LR, NZCV, SP};
+use crate::machine::{Lane, Program, Result, Step, Strength, Value, is_def, register_operands, unsupported};
 use crate::semantics::generic::lanes::scalar;
 use crate::semantics::{Check, Table};
 use crate::term::Term;
 
 const FRAME: Check = Check::Untestable("the address is the frame's choice");
 
-/// How many frames `llvm.frameaddress` may walk up.
-const DEEPEST_FRAME: u32 = 64;
+const SIGNED: &str = "the system decides which bits of an address are its signature";
+
+/// How many frames an intrinsic may walk up.
+const DEEPEST_FRAME: i64 = 64;
 
 /// The longest chain of additions that can lead to a save area's last slot.
 const LONGEST_CHAIN: usize = 16;
@@ -20,15 +23,51 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_VASTART", FRAME, start_arguments);
     table.add("G_VAARG", FRAME, next_argument);
     table.add("llvm.frameaddress", FRAME, |cx| {
-        let frame = cx.read_unit(FP);
-        let frame = (0..cx.imm_below(2, DEEPEST_FRAME)?).try_fold(frame, |frame, _| cx.load(frame, 8))?;
+        let frame = frame_record(cx)?;
         cx.define_value(0, frame)
+    });
+    table.add("llvm.returnaddress", FRAME, return_address);
+    table.unrun_row("XPACI", "x = x^0", SIGNED, |cx| {
+        let address = unsigned(cx.bits(1)?);
+        cx.define(0, address)
+    });
+    table.unrun_row("XPACLRI", "", SIGNED, |cx| {
+        let address = unsigned(cx.read_unit(LR));
+        cx.define_unit(LR, address)
     });
     table.add("PROBED_STACKALLOC_DYN", FRAME, |cx| {
         let (top, flags) = (cx.read(0, 64)?, cx.choose(4));
         cx.define_unit(NZCV, flags)?;
         cx.define_unit(SP, top)
     });
+}
+
+/// A code address without its authentication code.
+fn unsigned(address: Term<'_>) -> Term<'_> {
+    address.terms().apply("without its signature", 64, &[address])
+}
+
+/// The record as many frames up as the intrinsic's operand says. Each holds the next, and then a return address.
+fn frame_record<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
+    let (depth, record) = (cx.imm(2)?, cx.read_unit(FP));
+    if !(0..=DEEPEST_FRAME).contains(&depth) {
+        return unsupported("the address of a distant frame");
+    }
+    (0..depth).try_fold(record, |record, _| cx.load(record, 8))
+}
+
+/// The function's own return address is only to hand if nothing overwrites the link register.
+fn return_address(cx: &mut Step) -> Result<()> {
+    let mut results = cx.program.function.instructions().flat_map(register_operands).filter(|operand| is_def(operand));
+    let address = if cx.imm(2)? != 0 {
+        let record = frame_record(cx)?;
+        cx.load(record.plus(8), 8)?
+    } else if results.any(|result| matches!(&result.reg, Reg::Physical(name) if name == "lr" || name == "w30")) {
+        return cx.opaque();
+    } else {
+        cx.read_unit(LR)
+    };
+    cx.define_value(0, unsigned(address))
 }
 
 fn address_of<'a>(cx: &Step<'_, 'a>, object: usize) -> Result<Term<'a>> {

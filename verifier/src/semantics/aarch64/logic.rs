@@ -52,11 +52,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
             let moved = place_half(cx, kept, 2)?;
             cx.define(0, moved)
         });
-        table.row(
-            format!("MOVi{width}imm"),
-            format!("{r} = {}", if width == 32 { "-2147483648..4294967296" } else { "any" }),
-            move |cx| cx.define(0, cx.terms.int(width, cx.imm(1)?)),
-        );
+        table.row(format!("MOVi{width}imm"), format!("{r} = any"), move |cx| {
+            cx.define(0, cx.terms.int(width, cx.imm(1)?))
+        });
     }
 }
 

@@ -58,8 +58,9 @@ pub(super) fn file() -> RegisterFile {
     }
     file.add_unit("nzcv", 4, false);
     file.add("nzcv", [low(None, 28)[0], low(Some(NZCV), 4)[0]]);
-    for unit in [SP, file.add_unit("fpcr", 64, false), file.add_unit("fpsr", 64, false), file.add_unit("vg", 64, false)]
-    {
+    let controls = ["fpcr", "fpsr", "vg"].map(|name| file.add_unit(name, 64, false));
+    // The frame pointer is reserved in functions that have one, which MIR does not print.
+    for unit in [SP, FP].into_iter().chain(controls) {
         file.units[unit].reserved = true;
     }
     for first in 0..32 {
@@ -86,8 +87,11 @@ fn masks() -> Vec<(Name, Vec<Name>)> {
         ("rt_mostregs", callee_saved().chain(xs(9..=15)).collect()),
         ("noregs", Vec::new()),
     ];
-    let mut masks =
-        vec![("csr_darwin_aarch64_tls".into(), xs((1..=15).chain(18..=29)).chain(floats('q', 0..32)).collect())];
+    let nearly_all = |first| xs((first..=15).chain(18..=29)).chain(floats('q', 0..32)).collect();
+    let mut masks = vec![
+        ("csr_darwin_aarch64_tls".into(), nearly_all(1)),
+        ("csr_aarch64_stackprobe_windows".into(), nearly_all(0)),
+    ];
     for system in ["", "darwin_", "win_"] {
         masks.extend(
             conventions.iter().map(|(name, kept)| (format!("csr_{system}aarch64_{name}").into(), kept.clone())),

@@ -7,6 +7,7 @@ use crate::machine::{Event, EventKind, Result, Step, Strength, unsupported};
 use crate::semantics::{Check, Table};
 
 const UNSEEN: &str = "one thread cannot see its effect";
+const UNKNOWN: &str = "the system chooses its result";
 
 /// System registers, by their encodings.
 const THREAD_POINTER: i64 = 0xde82;
@@ -30,6 +31,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
             number.map_or_else(|| unsupported(format!("{name} with a variable operand")), |number| meaning(cx, number))
         });
     }
+    table.add("llvm.thread.pointer", Check::Untestable(UNKNOWN), |cx| cx.define_value(0, thread_pointer(cx)));
+    table.unrun_row("MOVbaseTLS", "x =", UNKNOWN, |cx| cx.define(0, thread_pointer(cx)));
     // A store-exclusive may fail at any time, so clearing the monitor allows nothing new.
     table.row("CLREX", "0..16", |_| Ok(()));
     table.add("llvm.aarch64.clrex", Check::Untestable(UNSEEN), |_| Ok(()));

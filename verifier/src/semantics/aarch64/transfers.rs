@@ -84,18 +84,21 @@ impl Transfer {
         Transfer { loads, bytes, signed: false, registers: 1, strength: Strength::empty() }
     }
 
-    /// `register` and `rest` are the words of the form for what is moved, and for what follows the base.
     pub fn add_row(self, table: &mut Table, name: String, register: char, mode: Mode, rest: &str) {
-        let moved = format!("{register} ").repeat(self.registers);
-        let (written_back, base) = if mode.writes_back() { ("xsp", "p^0") } else { ("", "p") };
-        let form = match self.loads {
-            true => format!("{written_back} {moved}= {base} {rest}"),
-            false => format!("{written_back} = {moved}{base} {rest}"),
-        };
-        table.row(name, form.trim(), move |cx| self.run(cx, mode));
+        table.row(name, self.form(register, mode, rest), move |cx| self.run(cx, mode));
     }
 
-    fn run(self, cx: &mut Step, mode: Mode) -> Result<()> {
+    /// `register` and `rest` are the words of the form for what is moved, and for what follows the base.
+    pub fn form(self, register: char, mode: Mode, rest: &str) -> String {
+        let moved = format!("{register} ").repeat(self.registers);
+        let (written_back, base) = if mode.writes_back() { ("xsp", "p^0") } else { ("", "p") };
+        match self.loads {
+            true => format!("{written_back} {moved}= {base} {rest}"),
+            false => format!("{written_back} = {moved}{base} {rest}"),
+        }
+    }
+
+    pub fn run(self, cx: &mut Step, mode: Mode) -> Result<()> {
         let first = usize::from(mode.writes_back());
         let moved = first..first + self.registers;
         if mode.writes_back() {
