@@ -1,6 +1,7 @@
 //! Floating point as the Arm architecture defines it, with the control register at its default: rounding to nearest,
 //! subnormal numbers kept, and NaNs propagated. The exception flags are not modelled.
 
+use super::generic::float::settle_loose_extreme;
 use crate::machine::Step;
 use crate::term::{Bits, FloatFormat, Rounding, Term};
 
@@ -37,7 +38,9 @@ pub fn fused<'a>(cx: &mut Step<'_, 'a>, addend: Term<'a>, a: Term<'a>, b: Term<'
 
 /// The lesser or the greater, where a quiet NaN gives way to a number.
 pub fn extreme_number<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>, greatest: bool) -> Term<'a> {
-    settled(cx, a.fextreme_number(b, greatest, cx.terms.truth(false)), &[a, b])
+    let result = settled(cx, a.fextreme_number(b, greatest, cx.terms.truth(false)), &[a, b]);
+    settle_loose_extreme(cx, a.fextreme(b, greatest), result);
+    result
 }
 
 /// A product in which zero times infinity is two.
@@ -84,6 +87,11 @@ pub fn round_within(value: Term<'_>, rounding: Rounding, bits: u32) -> Term<'_> 
 /// To the format of `width` bits.
 pub fn convert<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, width: u32) -> Term<'a> {
     settled(cx, value.fconvert(width), &[value.nan_in_format(width)])
+}
+
+/// The same value in a wider format. A signalling NaN stays one.
+pub fn widened(value: Term<'_>, width: u32) -> Term<'_> {
+    value.is_nan().select(value.nan_in_format(width), value.fconvert(width))
 }
 
 /// Narrows towards zero, and sets the lowest bit if that is inexact.

@@ -36,12 +36,14 @@ pub fn liberty<'a>(cx: &mut Step<'_, 'a>, what: &str, about: &[Term<'a>]) -> Ter
     cx.choose_about(liberty_key(what, about), 1)
 }
 
+pub(super) const OTHER_ZERO: &str = "the other zero";
+
 /// `value`, which may be negated where `applies` holds.
 pub fn either_sign<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, applies: Term<'a>) -> Term<'a> {
     if applies.is_zero() {
         return value;
     }
-    (applies & liberty(cx, "the other zero", &[value])).select(value.fneg(), value)
+    (applies & liberty(cx, OTHER_ZERO, &[value])).select(value.fneg(), value)
 }
 
 /// What the function does with subnormal results of this width, unless it keeps them.

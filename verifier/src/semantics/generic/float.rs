@@ -1,6 +1,8 @@
 //! Float arithmetic that IEEE 754 defines exactly.
 
-use super::fast_math::{FastMath, denormal_mode, either_sign, float_bits, liberty, liberty_key, map_floats};
+use super::fast_math::{
+    FastMath, OTHER_ZERO, denormal_mode, either_sign, float_bits, liberty, liberty_key, map_floats,
+};
 use super::lanes::{Binary, map_lanes, same_types};
 use super::{intrinsic, ir};
 use crate::machine::{Result, Step, unsupported};
@@ -31,6 +33,7 @@ pub(super) const EXTREMES: [(&str, bool, Nans); 4] = [
     ("FMAXIMUM", true, Nans::Propagate),
 ];
 
+const IGNORING: &str = "ignoring a signalling NaN";
 const FUSING: &str = "fusing a product";
 
 /// What a minimum or maximum does when one operand is a NaN.
@@ -140,12 +143,19 @@ fn canonicalize(cx: &mut Step) -> Result<()> {
     })
 }
 
+/// Says that a machine's `result` takes neither liberty of [`Nans::Loose`]. `picked` is from [`Term::fextreme`].
+pub fn settle_loose_extreme<'a>(cx: &mut Step<'_, 'a>, picked: Term<'a>, result: Term<'a>) {
+    for key in [liberty_key(IGNORING, &[picked]), liberty_key(OTHER_ZERO, &[result])] {
+        cx.settle(key, cx.terms.truth(false));
+    }
+}
+
 /// The lesser or the greater of two floats, where -0 is less than +0.
 pub fn extreme<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>, greatest: bool, nans: Nans) -> Term<'a> {
     let picked = a.fextreme(b, greatest);
     let ignores_signalling = match nans {
         Nans::Propagate => return cx.any_nan(picked, &[a, b]),
-        Nans::Loose => liberty(cx, "ignoring a signalling NaN", &[picked]),
+        Nans::Loose => liberty(cx, IGNORING, &[picked]),
         _ => cx.terms.truth(nans == Nans::Ignore),
     };
     let number = a.fextreme_number(b, greatest, ignores_signalling);

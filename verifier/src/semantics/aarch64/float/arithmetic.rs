@@ -3,23 +3,24 @@
 use super::conversions::{HALF_IN_PLACE, SCALAR_IN_PLACE, VECTOR_IN_PLACE};
 use super::{SCALARS, VECTORS};
 use crate::machine::Step;
-use crate::semantics::aarch64::neon::family::{Compute, Family, accumulating, family};
-use crate::semantics::aarch64::neon::variant::Role::{Count, Pair, Same};
+use crate::semantics::aarch64::neon::family::{Compute, Family, Inputs, accumulating, family};
+use crate::semantics::aarch64::neon::variant::Role::{Count, Element, Merged, Pair, Same, Whole};
 use crate::semantics::aarch64::neon::variant::{
     D, H, S, Sizes, Variant, binary, both, by_element, generic_variant, scalars, unary, variant, vectors,
 };
 use crate::semantics::arm_float::{
     extreme_number, fused, mul_extended, reciprocal_exponent, reciprocal_step, root_step, round, round_within, settled,
+    widened,
 };
 use crate::semantics::generic::float::{Nans, extreme as generic_extreme};
 use crate::term::Rounding::{Down, NearestAway, NearestEven, TowardZero, Up};
 use crate::term::Term;
 
 const ELEMENT: Variant = by_element(both(H | S | D, H | S | D));
-const VECTOR: Variant = binary("<f>", VECTORS);
+pub(super) const VECTOR: Variant = binary("<f>", VECTORS);
 const SCALAR: Variant = binary("<L>rr", SCALARS);
 /// How the scalar instructions that came with Advanced SIMD are spelt.
-const SIMD_SCALAR: Variant = binary("<bits>", SCALARS);
+pub(super) const SIMD_SCALAR: Variant = binary("<bits>", SCALARS);
 
 const UNARY: &[Variant] = &[unary("<L>r", SCALARS), unary("<f>", VECTORS)];
 const WIDE_UNARY: &[Variant] = &[unary("<L>r", scalars(S | D)), unary("<f>", vectors(S | D))];
@@ -31,6 +32,10 @@ const TERNARY: &[Variant] = &[variant("<L>rrr", SCALARS, Same, &[Same, Same, Sam
 const PAIRS: &[Variant] = &[variant("<f>", VECTORS, Same, &[Pair]), variant("v2i<bits>p", SCALARS, Same, &[Count(2)])];
 const GENERIC_ACROSS: Variant = generic_variant(VECTORS, Count(1), &[Same]);
 const ACROSS: &[Variant] = &[variant("<i>v", Sizes(0, H, H | S), Count(1), &[Same]), GENERIC_ACROSS];
+const LONG: &[Variant] = &[
+    variant("<f>", vectors(H), Merged(2), &[Whole, Whole]),
+    variant("lane<f>", vectors(H), Merged(2), &[Whole, Element(1)]),
+];
 
 #[rustfmt::skip]
 pub(super) const FAMILIES: &[Family] = &[
@@ -51,6 +56,10 @@ pub(super) const FAMILIES: &[Family] = &[
     family("FNMSUB", "", TERNARY, |cx, x| fused(cx, x[2].fneg(), x[0], x[1])),
     accumulating("FMLA", "", &[VECTOR, ELEMENT], |cx, x| fused(cx, x[0], x[1], x[2])),
     accumulating("FMLS", "", &[VECTOR, ELEMENT], |cx, x| fused(cx, x[0], x[1].fneg(), x[2])),
+    accumulating("FMLAL", "fmlal", LONG, |cx, x| fused_long(cx, x, 0, false)),
+    accumulating("FMLSL", "fmlsl", LONG, |cx, x| fused_long(cx, x, 0, true)),
+    accumulating("FMLAL2", "fmlal2", LONG, |cx, x| fused_long(cx, x, 1, false)),
+    accumulating("FMLSL2", "fmlsl2", LONG, |cx, x| fused_long(cx, x, 1, true)),
 
     family("FMIN", "", BINARY, |cx, x| least(cx, x[0], x[1])),
     family("FMAX", "", BINARY, |cx, x| greatest(cx, x[0], x[1])),
@@ -113,6 +122,12 @@ fn subtract<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
 
 fn multiply<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
     settled(cx, a.fmul(b), &[a, b])
+}
+
+/// Adds or subtracts a product of narrow lanes, taken from the lower or the upper half of their registers.
+fn fused_long<'a>(cx: &mut Step<'_, 'a>, x: &Inputs<'a>, half: usize, subtracts: bool) -> Term<'a> {
+    let [a, b] = [&x.runs[1], &x.runs[2]].map(|run| widened(run[(half * run.len() / 2 + x.lane) % run.len()], x.bits));
+    fused(cx, x[0], if subtracts { a.fneg() } else { a }, b)
 }
 
 fn least<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {

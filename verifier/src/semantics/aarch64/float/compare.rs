@@ -1,19 +1,21 @@
 //! Float comparisons, into lanes or into the flags, and selection by the flags.
 
 use super::SCALARS;
-use super::arithmetic::SIMD_BINARY;
+use super::arithmetic::{SIMD_BINARY, SIMD_SCALAR, VECTOR};
 use crate::machine::{Result, Step};
 use crate::semantics::Table;
 use crate::semantics::aarch64::conditional::{select, set_flags_if};
 use crate::semantics::aarch64::form::Rows;
 use crate::semantics::aarch64::neon::family::{Family, Inputs, family};
 use crate::semantics::aarch64::neon::form_text::FormText;
-use crate::semantics::aarch64::neon::variant::{D, H, S, Variant, both, opcode, with_zero};
+use crate::semantics::aarch64::neon::variant::Role::{Same, Scalar};
+use crate::semantics::aarch64::neon::variant::{D, H, S, Variant, both, generic_variant, opcode, scalars, with_zero};
 use crate::semantics::aarch64::registers::NZCV;
 use crate::semantics::arm_float::{EQUAL, GREATER, LESS, flags_of_comparing};
 use crate::term::Term;
 
 const WITH_ZERO: &[Variant] = &[with_zero(both(H | S | D, H | S | D))];
+const ABSOLUTE: &[Variant] = &[SIMD_SCALAR, VECTOR, generic_variant(scalars(H), Scalar(32), &[Same, Same])];
 
 pub(super) const FAMILIES: &[Family] = &[
     family("FCMEQ", "G_FCMEQ", SIMD_BINARY, |_, x| mask(x, EQUAL)),
@@ -24,12 +26,17 @@ pub(super) const FAMILIES: &[Family] = &[
     family("FCMGT", "G_FCMGTZ", WITH_ZERO, |_, x| mask(x, GREATER)),
     family("FCMLE", "G_FCMLEZ", WITH_ZERO, |_, x| mask(x, LESS | EQUAL)),
     family("FCMLT", "G_FCMLTZ", WITH_ZERO, |_, x| mask(x, LESS)),
-    family("FACGE", "facge", SIMD_BINARY, |_, x| x[0].fabs().fcompare(x[1].fabs(), GREATER | EQUAL).repeat(x.bits)),
-    family("FACGT", "facgt", SIMD_BINARY, |_, x| x[0].fabs().fcompare(x[1].fabs(), GREATER).repeat(x.bits)),
+    family("FACGE", "facge", ABSOLUTE, |cx, x| absolute_mask(cx, x, GREATER | EQUAL)),
+    family("FACGT", "facgt", ABSOLUTE, |cx, x| absolute_mask(cx, x, GREATER)),
 ];
 
 fn mask<'a>(x: &Inputs<'a>, outcomes: u8) -> Term<'a> {
     x[0].fcompare(x[1], outcomes).repeat(x.bits)
+}
+
+/// The intrinsics give the mask for binary16 in a word, whose upper half is unspecified.
+fn absolute_mask<'a>(cx: &mut Step<'_, 'a>, x: &Inputs<'a>, outcomes: u8) -> Term<'a> {
+    cx.any_extend(x[0].fabs().fcompare(x[1].fabs(), outcomes).repeat(x[0].width()), x.bits)
 }
 
 /// The comparisons with an E differ only in the exceptions that they raise.

@@ -3,7 +3,7 @@
 use super::{SCALARS, VECTORS};
 use crate::semantics::Table;
 use crate::semantics::aarch64::form::Rows;
-use crate::semantics::aarch64::neon::family::{Family, Inputs, family};
+use crate::semantics::aarch64::neon::family::{Compute, Family, Inputs, family};
 use crate::semantics::aarch64::neon::operands::{SHARED, define, generic_name, read};
 use crate::semantics::aarch64::neon::variant::Role::{General, Narrow, RightAmount, Same, Scalar, UpTo, Wide};
 use crate::semantics::aarch64::neon::variant::{D, H, S, Sizes, Variant, scalars, unary, variant, vectors};
@@ -30,38 +30,53 @@ const TO_BFLOAT: &[Variant] = &[
     variant("N2", Sizes(0, 0, H), Narrow, &[Wide]),
 ];
 
+const TOO_NEW: &str = "QEMU 7.2 lacks FEAT_FPRCVT";
 const TO_INTEGER: &[Variant] = &[
     HALF_IN_PLACE,
     SCALAR_IN_PLACE,
     VECTOR_IN_PLACE,
     variant("UW<L>r", SCALARS, General(32), &[Same]),
     variant("UX<L>r", SCALARS, General(64), &[Same]),
-    variant("S<L>r", scalars(H | D), Scalar(S), &[Same]),
-    variant("D<L>r", scalars(H | S), Scalar(D), &[Same]),
+    variant("S<L>r", scalars(H | D), Scalar(S), &[Same]).untestable(TOO_NEW),
+    variant("D<L>r", scalars(H | S), Scalar(D), &[Same]).untestable(TOO_NEW),
 ];
 const FROM_INTEGER: &[Variant] = &[
     unary("<i>", SCALARS),
     unary("<f>", VECTORS),
     variant("UW<L>ri", SCALARS, Same, &[General(32)]),
     variant("UX<L>ri", SCALARS, Same, &[General(64)]),
-    variant("<L>Sr", scalars(H | D), Same, &[Scalar(S)]),
-    variant("<L>Dr", scalars(H | S), Same, &[Scalar(D)]),
+    variant("<L>Sr", scalars(H | D), Same, &[Scalar(S)]).untestable(TOO_NEW),
+    variant("<L>Dr", scalars(H | S), Same, &[Scalar(D)]).untestable(TOO_NEW),
 ];
 
 const FIXED_VECTOR: Variant = variant("<i>_shift", VECTORS, Same, &[Same, RightAmount]);
 const FIXED_SCALAR: Variant = variant("<l>", SCALARS, Same, &[Same, RightAmount]);
 const TO_FIXED: &[Variant] = &[
     FIXED_VECTOR,
-    FIXED_SCALAR,
-    variant("SW<L>ri", SCALARS, General(32), &[Same, UpTo(32)]),
-    variant("SX<L>ri", SCALARS, General(64), &[Same, UpTo(64)]),
+    Variant { sizes: scalars(S | D), ..FIXED_SCALAR },
+    Variant { sizes: scalars(H), ..FIXED_SCALAR }.untestable("QEMU 7.2 extends the sign of its result to 32 bits"),
+    variant("SW<L>ri", scalars(S | D), General(32), &[Same, UpTo(32)]),
+    variant("SX<L>ri", scalars(S | D), General(64), &[Same, UpTo(64)]),
 ];
 const FROM_FIXED: &[Variant] = &[
     FIXED_VECTOR,
     FIXED_SCALAR,
-    variant("SW<L>ri", SCALARS, Same, &[General(32), UpTo(32)]),
-    variant("SX<L>ri", SCALARS, Same, &[General(64), UpTo(64)]),
+    variant("SW<L>ri", scalars(S | D), Same, &[General(32), UpTo(32)]),
+    variant("SX<L>ri", scalars(S | D), Same, &[General(64), UpTo(64)]),
 ];
+
+/// No intrinsic is given these meanings: clang uses the ones with these types for 16-bit integers too.
+const HALF_TO_FIXED: &[Variant] = &[
+    variant("SWHri", scalars(H), General(32), &[Same, UpTo(32)]),
+    variant("SXHri", scalars(H), General(64), &[Same, UpTo(64)]),
+];
+const FIXED_TO_HALF: &[Variant] = &[
+    variant("SWHri", scalars(H), Same, &[General(32), UpTo(32)]),
+    variant("SXHri", scalars(H), Same, &[General(64), UpTo(64)]),
+];
+
+const SCALE_UP: Compute = |_, x| to_fixed(x[0], x.bits, x.immediate(1), x.signed);
+const SCALE_DOWN: Compute = |_, x| from_fixed(x[0], x.bits, x.immediate(1), x.signed);
 
 #[rustfmt::skip]
 pub(super) const FAMILIES: &[Family] = &[
@@ -76,9 +91,11 @@ pub(super) const FAMILIES: &[Family] = &[
     family("FCVTN?", "fcvtn?", TO_INTEGER, |_, x| to_integer(x, NearestEven)),
     family("FCVTP?", "fcvtp?", TO_INTEGER, |_, x| to_integer(x, Up)),
     family("FCVTZ?", "fcvtz?", TO_INTEGER, |_, x| to_fixed(x[0], x.bits, 0, x.signed)),
-    family("FCVTZ?", "vcvtfp2fx?", TO_FIXED, |_, x| to_fixed(x[0], x.bits, x.immediate(1), x.signed)),
+    family("FCVTZ?", "vcvtfp2fx?", TO_FIXED, SCALE_UP),
+    family("FCVTZ?", "", HALF_TO_FIXED, SCALE_UP),
     family("?CVTF", "G_?ITOF", FROM_INTEGER, |_, x| x[0].int_to_float(x.bits, x.signed)),
-    family("?CVTF", "vcvtfx?2fp", FROM_FIXED, |_, x| from_fixed(x[0], x.bits, x.immediate(1), x.signed)),
+    family("?CVTF", "vcvtfx?2fp", FROM_FIXED, SCALE_DOWN),
+    family("?CVTF", "", FIXED_TO_HALF, SCALE_DOWN),
 ];
 
 fn to_integer<'a>(x: &Inputs<'a>, rounding: Rounding) -> Term<'a> {

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod compare;
+mod complex;
 mod conversions;
 mod moves;
 
@@ -13,7 +14,8 @@ const SCALARS: Sizes = scalars(H | S | D);
 const VECTORS: Sizes = vectors(H | S | D);
 
 pub(super) fn add_opcodes(table: &mut Table) {
-    for families in [arithmetic::FAMILIES, compare::FAMILIES, conversions::FAMILIES, moves::FAMILIES] {
+    for families in [arithmetic::FAMILIES, compare::FAMILIES, complex::FAMILIES, conversions::FAMILIES, moves::FAMILIES]
+    {
         add_all(table, families);
     }
     compare::add_opcodes(table);

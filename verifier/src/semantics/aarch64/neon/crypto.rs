@@ -2,7 +2,7 @@
 //! check that an intrinsic became the right instruction with the right operands.
 
 use super::family::{Family, family};
-use super::operands::{define, generic_name, read};
+use super::operands::{constant, define, generic_name, read};
 use super::variant::Role::{LeftAmount, Same};
 use super::variant::{D, Sizes, binary, variant};
 use crate::machine::{Result, Step};
@@ -18,10 +18,12 @@ pub(super) const FAMILIES: &[Family] = &[
 
 const TWO: &[u32] = &[128; 2];
 const THREE: &[u32] = &[128; 3];
+/// The last is an immediate.
+const WITH_INDEX: &[u32] = &[128, 128, 128, 2];
 const WITH_WORD: &[u32] = &[128, 32, 128];
 
 /// Each intrinsic, its instructions, and the widths of its inputs. The result is as wide as the first.
-const ROUNDS: [(&str, &[&str], &[u32]); 23] = [
+const ROUNDS: [(&str, &[&str], &[u32]); 27] = [
     ("aese", &["AESErr"], TWO),
     ("aesd", &["AESDrr"], TWO),
     ("aesmc", &["AESMCrr", "AESMCrrTied"], &[128]),
@@ -43,6 +45,10 @@ const ROUNDS: [(&str, &[&str], &[u32]); 23] = [
     ("sm3partw1", &["SM3PARTW1"], THREE),
     ("sm3partw2", &["SM3PARTW2"], THREE),
     ("sm3ss1", &["SM3SS1"], THREE),
+    ("sm3tt1a", &["SM3TT1A"], WITH_INDEX),
+    ("sm3tt1b", &["SM3TT1B"], WITH_INDEX),
+    ("sm3tt2a", &["SM3TT2A"], WITH_INDEX),
+    ("sm3tt2b", &["SM3TT2B"], WITH_INDEX),
     ("sm4e", &["SM4E"], TWO),
     ("sm4ekey", &["SM4ENCKEY"], TWO),
 ];
@@ -60,7 +66,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
 fn round(cx: &mut Step, function: &str, widths: &[u32]) -> Result<()> {
     let mut inputs = Vec::new();
     for (index, &width) in (first_input(cx)..).zip(widths) {
-        let value = read(cx, index, width)?;
+        let value = if width < 32 {
+            cx.terms.int(width, constant(cx, index, 0..1 << width)?).into()
+        } else {
+            read(cx, index, width)?
+        };
         inputs.push(cx.bits_of(value));
     }
     // These two begin by adding the key to the state, so LLVM may swap their operands or fold an EOR into them.

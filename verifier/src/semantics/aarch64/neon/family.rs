@@ -16,7 +16,9 @@ use crate::term::Term;
 /// equal run; indexing gives the first of that run.
 pub struct Inputs<'a> {
     pub runs: SmallVec<[SmallVec<[Term<'a>; 4]>; 3]>,
-    /// The size of the result's lane.
+    /// The number of the result's lane.
+    pub lane: usize,
+    /// Its size.
     pub bits: u32,
     /// Whether the `?` in the family's name stands for `S` and not `U`.
     pub signed: bool,
@@ -88,7 +90,7 @@ pub fn add_all(table: &mut Table, families: &'static [Family]) {
             for (suffix, layout) in family.layouts().filter_map(|layout| Some((layout.variant.suffix?, layout))) {
                 let (name, form) = (opcode(&stem, suffix, layout.arrangement), layout.form());
                 let meaning = move |cx: &mut Step| layout.run(cx, signed);
-                match family.untestable {
+                match family.untestable.or(layout.variant.untestable) {
                     Some(why) => table.unrun_row(name, form, why, meaning),
                     None => table.row(name, form, meaning),
                 }

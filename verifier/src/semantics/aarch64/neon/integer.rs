@@ -1,7 +1,7 @@
 //! Integer arithmetic and comparisons: plain, saturating, widening and narrowing.
 
 use super::family::{Family, Inputs, accumulating, family};
-use super::variant::Role::{Element, Merged, Narrow, Same, Wide};
+use super::variant::Role::{Element, Merged, Narrow, Same, Whole, Wide};
 use super::variant::{
     ANY, B, D, H, S, Sizes, Variant, binary, both, by_element, scalars, unary, variant, vectors, with_zero,
 };
@@ -38,6 +38,7 @@ const SATURATING_NARROW: &[Variant] = &[variant("<i>", both(B | H | S, B | H | S
 
 const DOT_BY_ELEMENT: Variant = variant("lane<i>", vectors(B), Merged(4), &[Same, Element(4)]);
 const DOT: &[Variant] = &[variant("<i>", vectors(B), Merged(4), &[Same, Same]), DOT_BY_ELEMENT];
+const MATRICES: &[Variant] = &[variant("", Sizes(0, 0, B), Merged(4), &[Whole, Whole])];
 
 #[rustfmt::skip]
 pub(super) const FAMILIES: &[Family] = &[
@@ -113,6 +114,8 @@ pub(super) const FAMILIES: &[Family] = &[
     accumulating("?DOT", "?dot G_?DOT", DOT, |_, x| dot(x, x.signed, x.signed)),
     accumulating("USDOT", "usdot G_USDOT", DOT, |_, x| dot(x, false, true)),
     accumulating("SUDOT", "", &[DOT_BY_ELEMENT], |_, x| dot(x, true, false)),
+    accumulating("?MMLA", "?mmla", MATRICES, |_, x| matrix_product(x, x.signed, x.signed)),
+    accumulating("USMMLA", "usmmla", MATRICES, |_, x| matrix_product(x, false, true)),
 
     family("PMUL", "pmul", &[binary("<i>", vectors(B))], |_, x| polynomial_mul(x[0], x[1]).trunc(x.bits)),
     family("PMULL", "pmull pmull64 G_PMULL", &[variant("<i>", both(D, B | D), Wide, &[Narrow, Narrow])], |_, x| {
@@ -122,6 +125,16 @@ pub(super) const FAMILIES: &[Family] = &[
 
 /// Adds the products of two runs of bytes, each signed or not, to the first input.
 fn dot<'a>(x: &Inputs<'a>, left_signed: bool, right_signed: bool) -> Term<'a> {
-    let factors = x.runs[1].iter().zip(&x.runs[2]);
-    factors.fold(x[0], |sum, (a, b)| sum + a.extend(x.bits, left_signed) * b.extend(x.bits, right_signed))
+    add_products(x[0], (&x.runs[1], left_signed), (&x.runs[2], right_signed))
+}
+
+/// One entry of the product of two rows of eight bytes and two columns of eight.
+fn matrix_product<'a>(x: &Inputs<'a>, left_signed: bool, right_signed: bool) -> Term<'a> {
+    let (row, column) = (&x.runs[1][x.lane / 2 * 8..][..8], &x.runs[2][x.lane % 2 * 8..][..8]);
+    add_products(x[0], (row, left_signed), (column, right_signed))
+}
+
+fn add_products<'a>(sum: Term<'a>, left: (&[Term<'a>], bool), right: (&[Term<'a>], bool)) -> Term<'a> {
+    let bits = sum.width();
+    left.0.iter().zip(right.0).fold(sum, |sum, (a, b)| sum + a.extend(bits, left.1) * b.extend(bits, right.1))
 }

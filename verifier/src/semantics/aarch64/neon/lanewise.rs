@@ -28,8 +28,9 @@ impl Layout {
 
     pub fn form(self) -> FormText {
         let add = |form: FormText, place| match place {
-            Place::Vector(shape) => form.vector(shape),
+            Place::Vector(shape) | Place::Groups(shape, _) => form.vector(shape),
             Place::Upper(shape) => form.vector(Shape::filling(128, shape.bits)),
+            Place::Lower(shape) => form.vector(Shape::filling(64, shape.bits)),
             Place::General(bits) => form.general(bits),
             Place::Pair(shape) => form.vector(shape).vector(shape),
             Place::Element { group, count } => form.vector(Shape::filling(128, group.bits)).immediate(0..count),
@@ -52,11 +53,11 @@ impl Layout {
             let at = next;
             next += operand_count(place);
             match place {
-                Place::Vector(_) | Place::General(_) => has(at, place.shape()),
+                Place::Vector(_) | Place::Groups(..) | Place::General(_) => has(at, place.shape()),
                 Place::Pair(shape) => has(at, shape) && has(at + 1, shape),
                 Place::Element { group, .. } => shape_of(cx, at).is_ok_and(|own| own.bits == group.bits),
                 Place::Amount(..) | Place::Zero(_) => true,
-                Place::Upper(_) => false,
+                Place::Upper(_) | Place::Lower(_) => false,
             }
         };
         let result_fits = !matches!(self.result(), Place::Upper(_)) && has(0, self.result().shape());
@@ -79,7 +80,7 @@ impl Layout {
             let runs = inputs.iter().filter_map(|lanes| lanes.chunks(lanes.len() / shape.lanes as usize).nth(at));
             let poison = cx.terms.any(runs.clone().flatten().map(|lane| lane.poison));
             let runs = runs.map(|run| run.iter().map(|lane| lane.bits).collect()).collect();
-            let bits = (self.family.compute)(cx, &Inputs { runs, bits: shape.bits, signed });
+            let bits = (self.family.compute)(cx, &Inputs { runs, lane: at, bits: shape.bits, signed });
             parts.push(Lane { bits, poison }.into());
         }
         define(cx, 0, Value::concat(&parts))
@@ -98,6 +99,12 @@ fn operand_count(place: Place) -> usize {
 fn read_lanes<'a>(cx: &mut Step<'_, 'a>, index: usize, place: Place, results: usize) -> Result<Vec<Lane<'a>>> {
     let (value, copies) = match place {
         Place::Vector(shape) => (read(cx, index, shape.width())?, 1),
+        Place::Groups(shape, size) => {
+            let (lanes, copies) =
+                (read(cx, index, shape.width())?.lanes(shape.bits), results as u32 * size / shape.lanes);
+            return Ok(lanes.chunks(size as usize).flat_map(|group| group.repeat(copies as usize)).collect());
+        }
+        Place::Lower(_) => (read(cx, index, 64)?.extract(0, 32), 1),
         Place::Upper(_) => (read(cx, index, 128)?.extract(64, 64), 1),
         Place::Pair(shape) => {
             (Value::concat(&[read(cx, index, shape.width())?, read(cx, index + 1, shape.width())?]), 1)

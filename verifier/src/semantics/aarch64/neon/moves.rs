@@ -3,7 +3,7 @@
 use super::family::{Family, family};
 use super::form_text::FormText;
 use super::operands::{SHARED, arrangement_of, constant, define, read};
-use super::variant::Role::{Element, FirstElement, General, Same};
+use super::variant::Role::{Element, ElementBelow, General, Same};
 use super::variant::{ANY, B, D, H, S, Variant, opcode, scalars, variant, vectors};
 use crate::machine::{Result, Step, Value};
 use crate::semantics::Table;
@@ -21,15 +21,15 @@ const FROM_GENERAL: &[Variant] =
 const UNSIGNED_OUT: &[Variant] = &[
     variant("vi<bits>", scalars(B | H | S), General(32), &[Element(1)]),
     variant("vi<bits>", scalars(D), General(64), &[Element(1)]),
-    variant("vi<bits>_idx0", scalars(B | H | S), General(32), &[FirstElement]),
-    variant("vi<bits>_idx0", scalars(D), General(64), &[FirstElement]),
+    variant("vi<bits>_idx0", scalars(B | H | S), General(32), &[ElementBelow(1, 1)]),
+    variant("vi<bits>_idx0", scalars(D), General(64), &[ElementBelow(1, 1)]),
 ];
 
 const SIGNED_OUT: &[Variant] = &[
     variant("vi<bits>to32", scalars(B | H), General(32), &[Element(1)]),
     variant("vi<bits>to64", scalars(B | H | S), General(64), &[Element(1)]),
-    variant("vi<bits>to32_idx0", scalars(B | H), General(32), &[FirstElement]),
-    variant("vi<bits>to64_idx0", scalars(B | H | S), General(64), &[FirstElement]),
+    variant("vi<bits>to32_idx0", scalars(B | H), General(32), &[ElementBelow(1, 1)]),
+    variant("vi<bits>to64_idx0", scalars(B | H | S), General(64), &[ElementBelow(1, 1)]),
 ];
 
 pub(super) const FAMILIES: &[Family] = &[

@@ -34,7 +34,11 @@ pub(super) const FAMILIES: &[Family] = &[
     family("ADDV", "?addv", ACROSS, |_, x| sum(x, 0, x[0].width()).extend(x.bits, x.signed)),
     family("?MINV", "?minv", ACROSS, |_, x| extreme(x, Term::min)),
     family("?MAXV", "?maxv", ACROSS, |_, x| extreme(x, Term::max)),
-    family("?ADDLV", "?addlv", LONG_ACROSS, |_, x| sum(x, 0, 2 * x[0].width()).extend(x.bits, x.signed)),
+    family("?ADDLV", "?addlv", LONG_ACROSS, |cx, x| {
+        // LLVM's releases disagree on how the intrinsic extends a signed sum of bytes.
+        let total = sum(x, 0, 2 * x[0].width());
+        if x.signed { cx.any_extend(total, x.bits) } else { total.zext(x.bits) }
+    }),
     family("", "G_?ADDLV", INTO_REGISTER, |_, x| sum(x, 0, 2 * x[0].width()).zext(x.bits)),
 ];
 
