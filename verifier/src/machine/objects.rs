@@ -152,6 +152,9 @@ impl<'a> Objects<'a> {
             true => self.terms.constant(self.concrete_address(&object.key, width)),
             false => self.terms.var(width - zeros).zext(width).shl_by(zeros),
         };
+        if let Some(size) = object.size.filter(|_| !self.concrete && !object.may_be_null) {
+            self.terms.declare_region(object.address, size, object.is_stack());
+        }
         let object = Rc::new(object);
         self.by_key.borrow_mut().insert(object.key.clone(), object.clone());
         let variable = object.address.pieces().last();

@@ -47,6 +47,15 @@ struct Lookup<'a> {
     result: Term<'a>,
 }
 
+impl<'a> Lookup<'a> {
+    fn agrees_with(&self, other: &Lookup<'a>) -> Term<'a> {
+        let same = self.result.terms().all(self.args.iter().zip(&other.args).map(|(a, b)| a.equals(*b)));
+        same.implies(self.result.equals(other.result))
+    }
+}
+
+const FEW: usize = 8;
+
 /// Beyond this many bytes read through stores, a formula is given up on.
 const MOST_READS: usize = 200_000;
 
@@ -96,6 +105,15 @@ impl<'a> Flattener<'a> {
         flat
     }
 
+    /// The facts for functions that are applied only a few times, which are likelier needed than not.
+    fn congruences(&self) -> Vec<Term<'a>> {
+        let applied: Vec<_> =
+            self.lookups.iter().filter(|lookup| matches!(lookup.table, Table::Function(_))).take(FEW + 1).collect();
+        let pairs = (0..applied.len()).flat_map(|index| applied[..index].iter().map(move |other| (index, other)));
+        let alike = pairs.filter(|&(index, other)| applied.len() <= FEW && applied[index].table == other.table);
+        alike.map(|(index, other)| applied[index].agrees_with(other)).collect()
+    }
+
     /// Fills in the model's tables, and gives the facts that it breaks.
     fn complete(&self, model: &mut Model<'a>) -> Vec<Term<'a>> {
         let (mut evaluator, mut broken) = (Evaluator::new(&*model), Vec::new());
@@ -104,8 +122,7 @@ impl<'a> Flattener<'a> {
             let at = lookup.args.iter().map(|&arg| evaluator.value(arg)).collect();
             let (value, others) = (evaluator.value(lookup.result), seen.entry((lookup.table, at)).or_default());
             for (other, _) in others.iter().filter(|other| other.1 != value).take(4) {
-                let same = lookup.result.terms().all(lookup.args.iter().zip(&other.args).map(|(a, b)| a.equals(*b)));
-                broken.push(same.implies(lookup.result.equals(other.result)));
+                broken.push(lookup.agrees_with(other));
             }
             others.push((lookup, value));
         }
@@ -124,6 +141,7 @@ impl<'a> Flattener<'a> {
 pub fn satisfy<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answer<Model<'a>> {
     let mut flattener = Flattener::default();
     let mut formula = flattener.flatten(formula);
+    formula = formula & formula.terms().all(flattener.congruences());
     let started = std::time::Instant::now();
     for round in 0.. {
         let patience = match patience {

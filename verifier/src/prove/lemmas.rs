@@ -9,7 +9,7 @@ use super::decide::satisfy;
 use super::samples::Sampled;
 use crate::budget::Budget;
 use crate::solver::{Answer, Patience};
-use crate::term::{Evaluator, Term, Terms};
+use crate::term::{Evaluator, FloatOp, Op, Term, Terms};
 
 /// Random trials before the solver is asked.
 const TRIALS: u64 = 24;
@@ -52,6 +52,31 @@ impl Lemmas {
     }
 }
 
+/// `formula` with its dear operations as uninterpreted functions, if it has any. Most rewrites only move those about.
+fn outline(formula: Term) -> Option<Term> {
+    fn visit<'a>(term: Term<'a>, done: &mut FxHashMap<Term<'a>, Term<'a>>) -> Term<'a> {
+        if let Some(&known) = done.get(&term) {
+            return known;
+        }
+        let args: Vec<_> = term.args().iter().map(|&arg| visit(arg, done)).collect();
+        let apply = |args: &[Term<'a>]| term.terms().apply(&format!("{:?}", term.op()), term.width(), args);
+        let result = match term.op() {
+            Op::Float(FloatOp::Compare(_)) if args != term.args() => term.terms().build(term.op(), 1, &args),
+            Op::Float(FloatOp::Compare(_)) => term,
+            Op::Mul if args[1].value().is_some_and(|factor| factor.count_ones() < 4) => args[0] * args[1],
+            Op::Mul | Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma) if !args[1].is_const() => {
+                apply(&[&[args[0].min(args[1], false), args[0].max(args[1], false)], &args[2..]].concat())
+            }
+            Op::Mul | Op::UDiv | Op::SDiv | Op::Float(_) => apply(&args),
+            _ if args == term.args() => term,
+            op => term.terms().build(op, term.width(), &args),
+        };
+        done.insert(term, result);
+        result
+    }
+    Some(visit(formula, &mut FxHashMap::default())).filter(|&outline| outline != formula)
+}
+
 /// Whether `formula` can be true.
 pub fn examine(formula: Term, patience: Patience, budget: &Budget) -> Finding {
     if formula.is_zero() {
@@ -60,6 +85,11 @@ pub fn examine(formula: Term, patience: Patience, budget: &Budget) -> Finding {
         return Finding::Possible;
     }
     let started = std::time::Instant::now();
+    if let Some(outline) = outline(formula)
+        && matches!(satisfy(outline, Patience::Brief, budget), Answer::Unsatisfiable)
+    {
+        return Finding::Impossible;
+    }
     let finding = match satisfy(formula, patience, budget) {
         Answer::Unsatisfiable => Finding::Impossible,
         Answer::Satisfiable(_) => Finding::Possible,

@@ -50,8 +50,8 @@ fn solver(floats: bool, patience: Patience) -> Solver {
 /// Looks for values of the variables that make `formula` true.
 pub fn check<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answer<FxHashMap<Term<'a>, Bits>> {
     let (steps, time) = match patience {
-        Patience::Brief => (400_000, budget.left()),
-        Patience::Moderate => (6_000_000, budget.left()),
+        Patience::Brief => (80_000, budget.left()),
+        Patience::Moderate => (2_000_000, budget.left()),
         Patience::For(time) => (0, time.min(budget.left())),
     };
     if time.is_zero() {

@@ -305,7 +305,8 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
         // An opcode with no model may be the branch to a successor that nothing else goes to.
         if self.program.cfg.successors(block).iter().any(|successor| exits.iter().all(|exit| exit.0 != *successor)) {
             let mut instructions = self.program.function.block(block).instructions.iter().rev();
-            if let Some(unknown) = instructions.find(|last| !is_phi(last) && self.program.model.opcode(last).is_none()) {
+            if let Some(unknown) = instructions.find(|last| !is_phi(last) && self.program.model.opcode(last).is_none())
+            {
                 return unsupported(crate::semantics::name_of(unknown));
             }
         }

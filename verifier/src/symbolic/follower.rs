@@ -14,7 +14,7 @@ use super::memory::{Memory, Range};
 use super::obligations::{Claim, Subject};
 use super::recorder::{Exits, Milestone, Snapshot, Trace};
 use super::registers::{Arrivals, Location, Supply};
-use super::relations::{self, Relation};
+use super::relations::{self, Fit, Relation};
 use super::sweep::Sweeper;
 use crate::machine::{Access, Event, EventKind, Program, Side, Strength, Value};
 use crate::prove::{Assumed, Depth, Goal, Path, Point, Prover};
@@ -27,7 +27,7 @@ const LOOK_AHEAD: usize = 3;
 /// A loop of the source's that runs with one of the target's.
 pub struct Pairing<'a> {
     pub milestone: usize,
-    pub relations: Vec<Option<Relation>>,
+    pub relations: Vec<Relation>,
     pub entry: (Point, Snapshot<'a>),
     pub repeat: Option<(Point, Snapshot<'a>)>,
     /// The units whose values at the header the source has taken from the target.
@@ -235,8 +235,10 @@ impl<'t, 'a> Follower<'t, 'a> {
         mut candidates: impl Iterator<Item = Term<'a>>,
     ) -> Option<Term<'a>> {
         let (point, never) = (self.point(at.state.path), term.terms().truth(false));
-        candidates
-            .find(|&other| at.prover.proves(Goal { holds: term.equals(other), unless: never, at: point }, Depth::Local))
+        candidates.find(|&other| {
+            self.sweeper.may_be_equal(term.into(), other)
+                && at.prover.proves(Goal { holds: term.equals(other), unless: never, at: point }, Depth::Local)
+        })
     }
 
     /// The claims that start the induction, or complete it.
@@ -245,18 +247,13 @@ impl<'t, 'a> Follower<'t, 'a> {
         at: Point,
         ours: &Snapshot<'a>,
         theirs: &Snapshot<'a>,
-        relations: &[Option<Relation>],
+        relations: &[Relation],
         line: u32,
     ) {
-        for (&like, &relation) in ours.carried.iter().zip(relations) {
-            if let Some(view) = relation.and_then(|relation| relation.view(&theirs.carried, like)) {
-                self.claim(
-                    at,
-                    like.value,
-                    view,
-                    Subject { what: "that a loop carries the same values", line, relation },
-                );
-            }
+        for &relation in relations {
+            let part = ours.carried[relation.ours].value.extract(relation.low, relation.width);
+            let subject = Subject { what: "that a loop carries the same values", line, relation: Some(relation) };
+            self.claim(at, part, relation.view(&theirs.carried), subject);
         }
         self.claim_memory(at, ours.memory, theirs.memory, line, |_| false);
     }
@@ -378,7 +375,9 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
         self.observes |= ours != synced;
         for theirs in candidates {
             let claims = self.memory_claims(self.point(path), ours, theirs, |_| false);
-            if Follower::proves(at.prover, claims) {
+            if claims.iter().all(|claim| self.sweeper.may_be_equal(claim.ours, claim.theirs.bits))
+                && Follower::proves(at.prover, claims)
+            {
                 at.prover.shared.extend([theirs.bits, theirs.poison]);
                 at.state.memory = theirs;
                 return;
@@ -475,25 +474,27 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
         let relations = milestone.map_or_else(Vec::new, |milestone| {
             let fits = |ours: Value<'a>, theirs: Value<'a>| {
                 let ours = Value { bits: self.choices.resolve(ours.bits), ..ours };
-                let known = ours.bits.placed_pieces().filter(|(_, piece)| !piece.has_choice());
-                known.into_iter().all(|(low, piece)| {
+                let mut known = ours.bits.placed_pieces().filter(|(_, piece)| !piece.has_choice()).peekable();
+                let fit = if known.peek().is_some() { Fit::Yes } else { Fit::Anything };
+                let agrees = |(low, piece): (u32, Term)| {
                     self.sweeper.looks_equal(ours.extract(low, piece.width()), theirs.bits.extract(low, piece.width()))
-                })
+                };
+                if known.all(agrees) { fit } else { Fit::No }
             };
             let relations = relations::guess(number, (carried, &milestone.before.carried), &self.strategy.banned, fits);
             self.claim_at_header(point, &ours, &milestone.before, &relations, milestone.line);
             self.pass();
             relations
         });
-        for (index, like) in carried.iter_mut().enumerate() {
-            let view = milestone.and_then(|milestone| relations[index]?.view(&milestone.after.carried, *like));
-            let unknown = || Value { bits: self.fresh(&at, like.value.width()), poison: like.value.bits.like(0) };
-            like.value = view.unwrap_or_else(unknown);
-        }
+        carried.iter_mut().for_each(|like| like.value = self.fresh(&at, like.value.width()).into());
         let Some(milestone) = milestone else {
             at.state.registers.lose(kept, Supply::Chance(Side::Target), self.epoch);
             return None;
         };
+        for relation in &relations {
+            let ours = &mut carried[relation.ours].value;
+            *ours = ours.insert(relation.low, relation.view(&milestone.after.carried));
+        }
         let followed = Rc::default();
         at.state.memory = milestone.after.memory;
         at.state.registers.lose(

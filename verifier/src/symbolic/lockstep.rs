@@ -7,12 +7,15 @@ use super::executor::{Executor, Settings};
 use super::follower::{Follower, read_unit};
 use super::memory::Memory;
 use super::obligations::{Claim, Obligation, Subject};
-use super::recorder::{Recorder, Trace};
+use super::recorder::{Recorder, Tainted, Trace};
 use super::registers::Arrivals;
 use super::relations::Relation;
 use crate::machine::{Access, Fault, Located, Program, Side};
 use crate::prove::{Goal, Point, Prover};
 use crate::term::{MEMORY, Term};
+
+/// How often the target is run to find out what its loops can make poison. The last run takes it that all can.
+const MOST_ROUNDS: u32 = 5;
 
 /// The guesses that a run makes. None of them can make a proof wrong; a bad one only makes it fail.
 #[derive(Clone, Default)]
@@ -65,10 +68,17 @@ impl<'a> Lockstep<'a> {
         let memory = Memory::defined(terms.var(MEMORY));
         let spells_out_retries =
             source.function.instructions().any(|instruction| source.model.target.is_store_exclusive(instruction));
-        let mut recorder = Recorder::new(target.has_generic_opcodes, !spells_out_retries);
-        Executor::run(target, (prover, &arrivals), &mut recorder, memory, strategy.settings)?;
-
-        let trace = recorder.trace;
+        let (mut tainted, mut round) = (Tainted::default(), 0);
+        let trace = loop {
+            round += 1;
+            let mut recorder = Recorder::new((round < MOST_ROUNDS).then(|| tainted.clone()), !spells_out_retries);
+            Executor::run(target, (prover, &arrivals), &mut recorder, memory, strategy.settings)?;
+            let more = recorder.newly_tainted();
+            if more.is_empty() {
+                break recorder.trace;
+            }
+            tainted.extend(more);
+        };
         let mut follower = Follower::new(source, &trace, strategy, terms.count());
         Executor::run(source, (prover, &arrivals), &mut follower, memory, strategy.settings)?;
         follower.skip_to(trace.milestones.len(), terms);

@@ -37,6 +37,10 @@ impl<'a> Memory<'a> {
         Memory { bits, poison: bits.terms().zero_memory() }
     }
 
+    pub fn may_be_poison(self) -> bool {
+        self.poison.op() != Op::Zeros
+    }
+
     pub fn select(condition: Term<'a>, then: Self, otherwise: Self) -> Self {
         Memory {
             bits: condition.select(then.bits, otherwise.bits),

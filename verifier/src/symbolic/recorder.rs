@@ -1,7 +1,7 @@
 //! Running the target, and writing down everything that the source will be held against.
 
 use mirtv_ir::BlockId;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::executor::{Carried, Place, Role};
 use super::memory::Memory;
@@ -75,10 +75,13 @@ pub struct Trace<'a> {
     pub values: Vec<Term<'a>>,
 }
 
+/// Loops by number, each with the place of one of its carried values, or with `None` for its memory.
+pub type Tainted = FxHashSet<(usize, Option<usize>)>;
+
 pub struct Recorder<'a> {
     pub trace: Trace<'a>,
-    /// Whether anything can be poison.
-    has_poison: bool,
+    /// What is known to become poison as loops go round. `None` if that is not known, and everything is taken to.
+    tainted: Option<Tainted>,
     /// Whether store-exclusive loops are retries that the source does not spell out.
     hides_retries: bool,
     epoch: u32,
@@ -87,8 +90,24 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(has_poison: bool, hides_retries: bool) -> Self {
-        Recorder { trace: Trace::default(), has_poison, hides_retries, epoch: 0, retries_from: (0, 0, 0) }
+    pub fn new(tainted: Option<Tainted>, hides_retries: bool) -> Self {
+        Recorder { trace: Trace::default(), tainted, hides_retries, epoch: 0, retries_from: (0, 0, 0) }
+    }
+
+    /// What a loop was taken to keep free of poison, and did not visibly keep so. The trace is right if there is none.
+    pub fn newly_tainted(&self) -> Tainted {
+        let mut found = Tainted::default();
+        for (number, milestone) in self.trace.milestones.iter().enumerate() {
+            let (header, Some(repeat)) = (&milestone.after, &milestone.repeat) else { continue };
+            let values = header
+                .carried
+                .iter()
+                .zip(&repeat.carried)
+                .map(|(a, b)| a.value.poison.is_zero() && !b.value.poison.is_zero());
+            found.extend(values.enumerate().filter(|found| found.1).map(|found| (number, Some(found.0))));
+            found.extend((!header.memory.may_be_poison() && repeat.memory.may_be_poison()).then_some((number, None)));
+        }
+        found
     }
 
     fn point(&self, path: Path) -> Point {
@@ -178,9 +197,11 @@ impl<'a> Role<'a> for Recorder<'a> {
     fn enter_loop(&mut self, at: Place<'_, '_, 'a>, carried: &mut [Carried<'a>], kept: Vec<u32>) -> Option<usize> {
         let (before, number) = (at.snapshot(carried), self.trace.milestones.len());
         self.epoch += 1;
-        for Carried { value, lane_bits } in carried.iter_mut() {
+        let is_tainted = |place| self.tainted.as_ref().is_none_or(|tainted| tainted.contains(&(number, place)));
+        for (place, Carried { value, lane_bits }) in carried.iter_mut().enumerate() {
+            let has_poison = !value.poison.is_zero() || is_tainted(Some(place));
             *value = self.fresh(&at, value.width()).into();
-            if self.has_poison {
+            if has_poison {
                 let lanes = value
                     .bits
                     .lanes(*lane_bits)
@@ -189,7 +210,7 @@ impl<'a> Role<'a> for Recorder<'a> {
             }
         }
         at.state.memory = Memory::defined(self.fresh(&at, MEMORY));
-        if self.has_poison {
+        if before.memory.may_be_poison() || is_tainted(None) {
             at.state.memory.poison = self.fresh(&at, MEMORY);
         }
         at.state.registers.lose(kept, Supply::Milestone(number), self.epoch);

@@ -1,82 +1,96 @@
 //! Guessing how each value that the source carries round a loop can be read off the target's.
 //!
-//! Passes keep phis in order, and widen them, widen their lanes or split them. A guess that fits on entry is taken; if
-//! it then fails on the way round, it is banned and the pair is run again.
+//! Passes keep phis in order, and widen them, widen their lanes, or split them and drop the parts that are dead. A guess
+//! that fits on entry is taken; if it then fails on the way round, it is banned and the pair is run again.
 
 use super::executor::Carried;
 use crate::machine::Value;
 
-/// One of the source's carried values as a view of a run of the target's.
+/// Some bits of one of the source's carried values as a view of one of the target's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Relation {
-    pub milestone: usize,
+    milestone: usize,
     pub ours: usize,
-    first: usize,
-    count: usize,
-    /// Whether it is the low bits of each lane, and not of the whole.
-    lanewise: bool,
+    pub low: u32,
+    pub width: u32,
+    theirs: usize,
+    /// If it is the low bits of each lane and not of the whole, how many.
+    lane_bits: Option<u32>,
 }
-
-/// The most parts that one value is looked for in.
-const MOST_PARTS: usize = 64;
 
 impl Relation {
-    /// The view of `theirs` that has the shape of `like`, if the relation gives one and needs every part for it.
-    pub fn view<'a>(self, theirs: &[Carried<'a>], like: Carried<'a>) -> Option<Value<'a>> {
-        let (parts, width) = (theirs.get(self.first..self.first + self.count)?, like.value.width());
-        let mut pieces = Vec::new();
-        for part in parts {
-            if pieces.iter().map(|piece: &Value| piece.width()).sum::<u32>() >= width {
-                return None;
-            } else if !self.lanewise {
-                pieces.push(part.value);
-            } else if part.lane_bits > like.lane_bits && like.lane_bits < width {
-                pieces.extend(
-                    (0..part.value.width())
-                        .step_by(part.lane_bits as usize)
-                        .map(|low| part.value.extract(low, like.lane_bits)),
-                );
-            } else {
-                return None;
-            }
-        }
-        Some(Value::concat(&pieces)).filter(|whole| whole.width() >= width).map(|whole| whole.extract(0, width))
-    }
-
-    fn has_enough(self, theirs: &[Carried], like: Carried) -> bool {
-        let bits = |part: &Carried| {
-            if self.lanewise { part.value.width() / part.lane_bits * like.lane_bits } else { part.value.width() }
-        };
-        theirs[self.first..self.first + self.count].iter().map(bits).sum::<u32>() >= like.value.width()
+    pub fn view<'a>(self, theirs: &[Carried<'a>]) -> Value<'a> {
+        let Carried { value, lane_bits: stride } = theirs[self.theirs];
+        let Some(bits) = self.lane_bits else { return value.extract(0, self.width) };
+        Value::concat(&(0..self.width / bits).map(|lane| value.extract(lane * stride, bits)).collect::<Vec<_>>())
     }
 }
 
-/// A relation for each of `ours`, if one `fits`.
+/// How well a view matches a value on entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    No,
+    /// The value is all choices, so anything would.
+    Anything,
+    Yes,
+}
+
+/// The ways to begin at bit `low` of `like` with the target's value `part`.
+fn shapes(like: Carried, low: u32, part: Carried) -> impl Iterator<Item = (u32, Option<u32>)> {
+    let (left, lanes) = (like.value.width() - low, part.value.width() / part.lane_bits);
+    let widened =
+        part.lane_bits > like.lane_bits && like.lane_bits < like.value.width() && low.is_multiple_of(like.lane_bits);
+    widened
+        .then_some((left.min(lanes * like.lane_bits), Some(like.lane_bits)))
+        .into_iter()
+        .chain([(left.min(part.value.width()), None)])
+}
+
+/// Relations for as much of `ours` as they `fit`.
 pub fn guess<'a>(
     milestone: usize,
     (ours, theirs): (&[Carried<'a>], &[Carried<'a>]),
     banned: &[Relation],
-    mut fits: impl FnMut(Value<'a>, Value<'a>) -> bool,
-) -> Vec<Option<Relation>> {
-    let mut next = 0;
-    let relate = |(index, &like): (usize, &Carried<'a>)| {
-        let candidates = (next..theirs.len()).chain(0..next).flat_map(|first| {
-            [true, false].into_iter().filter_map(move |lanewise| {
-                let runs = (1..=MOST_PARTS.min(theirs.len() - first)).map(|count| Relation {
-                    milestone,
-                    ours: index,
-                    first,
-                    count,
-                    lanewise,
-                });
-                runs.into_iter().find(|relation| relation.has_enough(theirs, like))
-            })
-        });
-        let found = candidates
-            .filter(|relation| !banned.contains(relation))
-            .find(|relation| relation.view(theirs, like).is_some_and(|view| fits(like.value, view)))?;
-        next = found.first + found.count;
-        Some(found)
-    };
-    ours.iter().enumerate().map(relate).collect()
+    mut fit: impl FnMut(Value<'a>, Value<'a>) -> Fit,
+) -> Vec<Relation> {
+    let (mut relations, mut next) = (Vec::new(), 0);
+    for (index, &like) in ours.iter().enumerate() {
+        let mut candidate = |low: u32, part: usize| {
+            let relations = shapes(like, low, theirs[part]).map(|(width, lane_bits)| Relation {
+                milestone,
+                ours: index,
+                low,
+                width,
+                theirs: part,
+                lane_bits,
+            });
+            let allowed = relations.filter(|relation| !banned.contains(relation));
+            allowed
+                .map(|relation| (relation, fit(like.value.extract(low, relation.width), relation.view(theirs))))
+                .find(|found| found.1 != Fit::No)
+        };
+        let (mut low, width) = (0, like.value.width());
+        while low < width {
+            let mut found = (next..theirs.len())
+                .chain(0..next)
+                .filter(|&part| low == 0 || part == next)
+                .find_map(|part| candidate(low, part));
+            // A part that anything would fit, or nothing does, may be dead. Then the next phi is a later part.
+            if let Some(part) = theirs
+                .get(next)
+                .filter(|_| found.is_none_or(|(relation, fit)| fit != Fit::Yes || relation.theirs != next))
+            {
+                let step = shapes(like, 0, *part).map(|shape| shape.0).next().unwrap_or(width);
+                let later = (low + step..width)
+                    .step_by(step as usize)
+                    .filter_map(|low| candidate(low, next))
+                    .find(|found| found.1 == Fit::Yes);
+                found = later.filter(|_| found.is_none_or(|(relation, _)| relation.width < width)).or(found);
+            }
+            let Some((relation, _)) = found else { break };
+            (low, next) = (relation.low + relation.width, relation.theirs + 1);
+            relations.push(relation);
+        }
+    }
+    relations
 }

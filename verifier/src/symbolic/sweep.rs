@@ -14,6 +14,10 @@ const TRIES: usize = 3;
 
 type Signature = [Bits; SEEDS.len()];
 
+fn agree<'a>(sample: &mut Evaluator<'a, Sampled>, ours: Value<'a>, theirs: Term<'a>) -> bool {
+    sample.value(ours.bits).xor(&sample.value(theirs)).and(&sample.value(ours.poison).not()).is_zero()
+}
+
 pub struct Sweeper<'t, 'a> {
     /// Terms with smaller ids are the target's.
     mark: u32,
@@ -44,10 +48,18 @@ impl<'t, 'a> Sweeper<'t, 'a> {
 
     /// Whether no sample shows that `theirs` fails to refine `ours`.
     pub fn looks_equal(&mut self, ours: Value<'a>, theirs: Term<'a>) -> bool {
+        ours.bits == theirs || self.samples.iter_mut().all(|sample| agree(sample, ours, theirs))
+    }
+
+    /// Whether the two agree on any sample, as they would if an assumption made them equal. Samples do not see through
+    /// stores, so they cannot judge loads.
+    pub fn may_be_equal(&mut self, ours: Value<'a>, theirs: Term<'a>) -> bool {
         ours.bits == theirs
-            || self.samples.iter_mut().all(|sample| {
-                sample.value(ours.bits).xor(&sample.value(theirs)).and(&sample.value(ours.poison).not()).is_zero()
-            })
+            || [ours.bits, theirs]
+                .iter()
+                .flat_map(|term| term.pieces())
+                .any(|piece| piece.slice_origin().0.op() == Op::Load)
+            || self.samples.iter_mut().any(|sample| agree(sample, ours, theirs))
     }
 
     /// Tells the prover which of the target's nodes the source has just computed or used.
@@ -57,9 +69,12 @@ impl<'t, 'a> Sweeper<'t, 'a> {
         } else if self.is_targets(term) {
             prover.shared.insert(term);
         }
-        if !self.is_targets(term) || is_wiring(term) {
-            term.args().iter().for_each(|&arg| self.share(arg, prover));
-        }
+        let inside = match term.op() {
+            _ if !self.is_targets(term) || is_wiring(term) => term.args(),
+            Op::PickNan => &term.args()[..1],
+            _ => &[],
+        };
+        inside.iter().for_each(|&arg| self.share(arg, prover));
     }
 
     /// A term that equals `term` everywhere, and is the target's as far as can be found.

@@ -214,6 +214,18 @@ impl<'a> Term<'a> {
         } else if width > 1 && then.unsigned_width() == 1 && otherwise.unsigned_width() == 1 {
             return self.select(then.bit(0), otherwise.bit(0)).zext(width);
         }
+        if width > 8 {
+            let unit = |measure: fn(Term<'a>) -> u32| measure(then).max(measure(otherwise)).next_power_of_two().max(8);
+            let (unsigned, signed) = (unit(Term::unsigned_width), unit(Term::signed_width));
+            let needed = unsigned.min(signed);
+            if needed < width
+                && !(then.is_const() && otherwise.is_const())
+                && !then.is(Op::Ite)
+                && !otherwise.is(Op::Ite)
+            {
+                return self.select(then.trunc(needed), otherwise.trunc(needed)).extend(width, signed < unsigned);
+            }
+        }
         self.terms().node(Op::Ite, width, &[self, then, otherwise])
     }
 

@@ -3,11 +3,26 @@
 use super::{MEMORY, Op, Term, Terms};
 
 /// How many stores a load looks past as it is built. The prover looks further when it has to.
-const LOOK_BACK: usize = 16;
+const LOOK_BACK: usize = 32;
 
 impl<'a> Terms<'a> {
     pub fn zero_memory(&'a self) -> Term<'a> {
         self.node(Op::Zeros, MEMORY, &[])
+    }
+
+    /// Promises that the `size` bytes at `base` do not wrap. Two such regions are apart if either is `exclusive`.
+    pub fn declare_region(&self, base: Term<'a>, size: u64, exclusive: bool) {
+        self.regions.borrow_mut().insert(base, (size, exclusive));
+    }
+
+    /// Whether two runs of bytes with different bases lie within regions that are apart.
+    fn are_apart(&self, a: (Term<'a>, u64), b: (Term<'a>, u64)) -> bool {
+        let region = |(address, length): (Term<'a>, u64)| {
+            let (base, offset) = address.base_and_offset();
+            let (size, exclusive) = *self.regions.borrow().get(&base)?;
+            (offset.to_u64()?.checked_add(length)? <= size).then_some(exclusive)
+        };
+        region(a).zip(region(b)).is_some_and(|(a, b)| a || b)
     }
 }
 
@@ -22,12 +37,23 @@ impl<'a> Term<'a> {
         assert!(self.width() == MEMORY && bytes > 0, "a load from what is not a memory");
         let mut memory = self;
         for _ in 0..LOOK_BACK {
-            let (Op::Store, &[older, at, value]) = (memory.op(), memory.args()) else { break };
-            let (Some(distance), stored) = (address.distance_from(at), i128::from(value.width() / 8)) else { break };
-            if distance >= 0 && distance + i128::from(bytes) <= stored {
-                return value.extract(8 * distance as u32, 8 * bytes);
-            } else if distance < stored && -distance < bytes.into() {
-                break;
+            let (older, at, written) = match (memory.op(), memory.args()) {
+                (Op::Store, &[older, at, value]) => (older, at, Some((value.width() / 8).into())),
+                (Op::Fill | Op::Copy, &[older, at, length, ..]) => (older, at, length.to_u64()),
+                _ => break,
+            };
+            let Some(written) = written else { break };
+            match address.distance_from(at) {
+                Some(distance) if distance >= written.into() || -distance >= bytes.into() => {}
+                Some(distance) if distance >= 0 && distance + i128::from(bytes) <= written.into() => {
+                    return match memory.op() {
+                        Op::Store => memory.arg(2).extract(8 * distance as u32, 8 * bytes),
+                        Op::Fill => memory.arg(3).splat(bytes),
+                        _ => memory.arg(3).load(memory.arg(4).plus(distance), bytes),
+                    };
+                }
+                None if self.terms().are_apart((address, bytes.into()), (at, written)) => {}
+                _ => break,
             }
             memory = older;
         }

@@ -109,6 +109,8 @@ pub struct Terms<'a> {
     constants: RefCell<FxHashMap<&'a Bits, Term<'a>>>,
     /// Slices that were pushed into their operands, so that each is worked out once.
     slices: RefCell<FxHashMap<(Term<'a>, u32, u32), Term<'a>>>,
+    /// See [`Terms::declare_region`].
+    regions: RefCell<FxHashMap<Term<'a>, (u64, bool)>>,
     count: Cell<u32>,
     vars: Cell<u32>,
 }

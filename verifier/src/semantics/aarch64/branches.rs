@@ -45,8 +45,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
         cx.ret(Some(address))
     });
     table.unrun_row("RET_ReallyLR", "", LEAVES, |cx| {
-        let address = cx.read_unit(LR);
-        cx.ret(Some(cx.pointer(address)))
+        // Until registers are allocated, nothing keeps the return address in its register.
+        let address = cx.program.allocated.then(|| cx.read_unit(LR));
+        cx.ret(address.map(|address| cx.pointer(address)))
     });
 }
 
