@@ -42,7 +42,7 @@ pub(super) fn satisfy(flags: Term<'_>, condition: u32) -> Term<'_> {
         (Op::Flags, &[a, b]) => compare(a, b, condition / 2),
         _ => test_bits(flags, condition / 2),
     };
-    if condition % 2 == 0 { holds } else { !holds }
+    if condition.is_multiple_of(2) { holds } else { !holds }
 }
 
 /// EQ, CS, MI, VS, HI, GE or GT of the flags of `a - b`.

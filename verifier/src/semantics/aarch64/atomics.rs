@@ -6,7 +6,7 @@ use super::arithmetic::TOO_NEW;
 use super::form::Rows;
 use super::registers::NZCV;
 use super::transfers::{Mode, SIGNED, Transfer, require_distinct};
-use super::{SHARED, SIZES, addresses};
+use super::{SHARED, SIZES, addresses, frames};
 use crate::machine::{Lane, Result, Step, Strength, Value, is_def, malformed, register_operands};
 use crate::semantics::Passed::Int;
 use crate::semantics::Table;
@@ -140,14 +140,14 @@ fn add_exclusive_intrinsics(table: &mut Table) {
     for (shape, count) in [('r', 1), ('p', 2)] {
         for (name, strength) in [("ldx", PLAIN), ("ldax", ACQUIRE)] {
             table.add(format!("llvm.aarch64.{name}{shape}"), SHARED, move |cx| {
-                let (address, bytes) = (intrinsic_pointer(cx, count + 1)?, stated_bytes(cx, count, false)?);
+                let (address, bytes) = (frames::pointer(cx, count + 1)?, stated_bytes(cx, count, false)?);
                 let loaded = cx.begin_update(address, bytes * count as u32, strength)?;
                 define_parts(cx, loaded, count)
             });
         }
         for (name, strength) in [("stx", PLAIN), ("stlx", RELEASE)] {
             table.add(format!("llvm.aarch64.{name}{shape}"), SHARED, move |cx| {
-                let (address, bytes) = (intrinsic_pointer(cx, count + 2)?, stated_bytes(cx, count, true)?);
+                let (address, bytes) = (frames::pointer(cx, count + 2)?, stated_bytes(cx, count, true)?);
                 (2..count + 2).try_for_each(|index| require(cx, cx.width(index)? == 64))?;
                 let value = joined(cx, 2, count, bytes)?;
                 let stored = cx.store_exclusive(address, value, strength)?;
@@ -155,11 +155,6 @@ fn add_exclusive_intrinsics(table: &mut Table) {
             });
         }
     }
-}
-
-fn intrinsic_pointer<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Lane<'a>> {
-    require(cx, cx.width(index)? == 64)?;
-    pointer(cx, index)
 }
 
 /// For each of `count` values.

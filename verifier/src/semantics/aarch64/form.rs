@@ -167,12 +167,12 @@ pub(super) trait Rows {
     );
 }
 
-/// The form is parsed on first use, since a run meets few of the opcodes.
+/// The form is parsed on first use, since a run meets few of the opcodes. Tests parse it at once.
 fn checked(
     text: String,
     meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
 ) -> impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static {
-    let form = OnceLock::new();
+    let form = if cfg!(test) { OnceLock::from(Form::parse(&text)) } else { OnceLock::new() };
     move |cx: &mut Step| {
         form.get_or_init(|| Form::parse(&text)).check(cx)?;
         meaning(cx)

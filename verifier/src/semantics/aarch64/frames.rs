@@ -5,7 +5,7 @@ use mirtv_ir::{Instruction, Operand, Reg, StackId, StackObject, Symbol};
 use super::form::Rows;
 use super::registers::{FP, LR, NZCV, SP};
 use crate::machine::{Lane, Program, Result, Step, Strength, Value, is_def, register_operands, unsupported};
-use crate::semantics::generic::lanes::scalar;
+use crate::semantics::generic::lanes::{require, scalar};
 use crate::semantics::{Check, Table};
 use crate::term::Term;
 
@@ -70,6 +70,11 @@ fn return_address(cx: &mut Step) -> Result<()> {
     cx.define_value(0, unsigned(address))
 }
 
+pub(super) fn pointer<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Lane<'a>> {
+    require(cx, cx.width(index)? == 64)?;
+    scalar(cx, index)
+}
+
 fn address_of<'a>(cx: &Step<'_, 'a>, object: usize) -> Result<Term<'a>> {
     cx.objects.address(cx.program, &Symbol::Stack(StackId(object as u32)), 64)
 }
@@ -85,7 +90,7 @@ fn start_arguments(cx: &mut Step) -> Result<()> {
     let (Some((first, _)), Some(size @ (8 | 32))) = (first, size) else {
         return unsupported("G_VASTART in a frame that does not show its arguments");
     };
-    let list = scalar(cx, 0)?;
+    let list = pointer(cx, 0)?;
     cx.touch(list, list.bits.like(size), true)?;
     cx.write_bytes(list.bits, address_of(cx, first)?)?;
     for (last_register, top_field, size_field) in [("x7", 8, 24), ("q7", 16, 28)].into_iter().filter(|_| size == 32) {
@@ -128,7 +133,7 @@ fn save_area<'a>(program: &Program<'a>, last_register: &str) -> Option<(usize, &
 
 /// For a list that is one pointer. Each argument takes a multiple of eight bytes.
 fn next_argument(cx: &mut Step) -> Result<()> {
-    let (list, width) = (scalar(cx, 1)?, cx.width(0)?);
+    let (list, width) = (pointer(cx, 1)?, cx.width(0)?);
     let zeros = cx.imm_in(2, 1..=1 << 32)?.ilog2();
     let cursor = cx.load_value(list, 8, Strength::empty())?.as_lane();
     cx.undefined_if((list.bits | cursor.bits).trunc(3).nonzero(), "a misaligned list of arguments")?;
