@@ -132,8 +132,11 @@ impl<'p, 'm> Judge<'p, 'm> {
     }
 
     fn discharge<'a>(&mut self, run: &Lockstep<'a>, prover: &mut Prover<'_, 'a>, strategy: &Strategy) -> Attempt {
-        let left: Vec<_> =
+        let mut left: Vec<_> =
             run.obligations.iter().filter(|obligation| !prover.proves(obligation.goal, Depth::Local)).collect();
+        if !left.is_empty() && run.assume_known_bits(prover) {
+            left.retain(|obligation| !prover.proves(obligation.goal, Depth::Local));
+        }
         if !left.is_empty() {
             log::debug!("{} of {} obligations are left", left.len(), run.obligations.len());
             if let Some(finding) = self.test(24, Duration::from_millis(100)) {

@@ -6,6 +6,7 @@
 mod circuit;
 mod context;
 mod decide;
+mod known;
 mod lemmas;
 mod paths;
 mod samples;
@@ -17,6 +18,7 @@ use circuit::{Circuit, Cone, Reach, SHARED};
 pub use context::{Assumed, Context, Point};
 use context::{GLANCE, conjuncts};
 pub use decide::{Model, satisfy, substitute};
+pub use known::MayBeSet;
 use lemmas::Finding;
 pub use lemmas::Lemmas;
 pub use paths::{Path, Paths};

@@ -1,7 +1,8 @@
-//! Z3. Nothing outside this folder sees it.
+//! The solvers: a plain SAT solver for small queries, and Z3 for the rest. Nothing outside this folder sees either.
 //!
-//! It is given bit-vectors and floats only: memory and uninterpreted functions are gone by the time a formula is here.
+//! They are given bit-vectors and floats only: memory and uninterpreted functions are gone by the time a formula is here.
 
+mod gates;
 mod translate;
 
 use std::time::Duration;
@@ -58,12 +59,18 @@ pub fn check<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answ
         return Answer::Unknown;
     }
     budget.solving(|| {
+        let (most_gates, conflicts) = if patience == Patience::Brief { (60_000, 3_000) } else { (400_000, 20_000) };
+        match gates::size(formula).map(|size| (size <= most_gates).then(|| gates::check(formula, conflicts, budget))) {
+            Some(None | Some(Answer::Unknown)) if patience == Patience::Brief => return Answer::Unknown,
+            None | Some(None | Some(Answer::Unknown)) => {}
+            Some(Some(answer)) => return answer,
+        }
         let mut translator = Translator::default();
         let assertion = translator.truth(formula);
         let solver = solver(translator.has_floats(), patience);
         let mut params = Params::new();
         params.set_u32("rlimit", steps);
-        params.set_u32("timeout", time.as_millis().clamp(1, u32::MAX.into()) as u32);
+        params.set_u32("timeout", time.min(budget.left()).as_millis().clamp(1, u32::MAX.into()) as u32);
         params.set_u32("max_memory", budget.solver_megabytes);
         solver.set_params(&params);
         solver.assert(&assertion);

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::choices::Choices;
 use super::executor::{Carried, Place, Role};
 use super::lockstep::Strategy;
-use super::memory::{Memory, Range};
+use super::memory::{Difference, Memory, Range};
 use super::obligations::{Claim, Subject};
 use super::recorder::{Exits, Milestone, Snapshot, Trace};
 use super::registers::{Arrivals, Location, Supply};
@@ -144,9 +144,12 @@ impl<'t, 'a> Follower<'t, 'a> {
             return Vec::new();
         }
         let ours = Memory { bits: self.choices.resolve(ours.bits), poison: self.choices.resolve(ours.poison) };
-        let (differences, probes) = ours.differences(theirs, self.program.model.target.pointer_bits(), unseen);
-        self.has_probes |= probes;
-        differences.into_iter().map(|(ours, theirs, when)| self.prepare(Claim { ours, theirs, when, at })).collect()
+        let (always, differences) =
+            (ours.bits.terms().truth(true), ours.differences(theirs, self.program.model.target.pointer_bits(), unseen));
+        self.has_probes |= differences.iter().any(|difference| difference.when.is_some());
+        let claim =
+            |Difference { ours, theirs, when }| self.prepare(Claim { ours, theirs, when: when.unwrap_or(always), at });
+        differences.into_iter().map(claim).collect()
     }
 
     fn claim_memory(
@@ -305,6 +308,10 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
                 return offer;
             }
         }
+        // A liberty that the target neither has nor settles is first tried as not taken.
+        if let Some((key, 1)) = key.filter(|(key, _)| matches!(key.op(), crate::term::Op::Apply(_))) {
+            return key.terms().truth(false);
+        }
         if width == MEMORY { at.state.memory.bits } else { at.arrivals.terms.marked_var(width, self.epoch, true) }
     }
 
@@ -374,7 +381,12 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
             later.skip(1).take(256).filter(plausible).take(LOOK_AHEAD).map(|found| found.0).collect();
         self.observes |= ours != synced;
         for theirs in candidates {
-            let claims = self.memory_claims(self.point(path), ours, theirs, |_| false);
+            let point = self.point(path);
+            let apart = ours.is_copied_in_pieces(theirs).map(|holds| Goal { holds, unless: holds.like(0), at: point });
+            let claims = match apart {
+                Some(goal) if at.prover.proves(goal, Depth::Local) => Vec::new(),
+                _ => self.memory_claims(point, ours, theirs, |_| false),
+            };
             if claims.iter().all(|claim| self.sweeper.may_be_equal(claim.ours, claim.theirs.bits))
                 && Follower::proves(at.prover, claims)
             {

@@ -11,8 +11,8 @@ use super::recorder::{Recorder, Tainted, Trace};
 use super::registers::Arrivals;
 use super::relations::Relation;
 use crate::machine::{Access, Fault, Located, Program, Side};
-use crate::prove::{Goal, Point, Prover};
-use crate::term::{MEMORY, Term};
+use crate::prove::{Assumed, Goal, MayBeSet, Point, Prover};
+use crate::term::{Bits, MEMORY, Term};
 
 /// How often the target is run to find out what its loops can make poison. The last run takes it that all can.
 const MOST_ROUNDS: u32 = 5;
@@ -58,6 +58,44 @@ pub fn same_shape(source: &Program, target: &Program) -> bool {
 }
 
 impl<'a> Lockstep<'a> {
+    /// Tells the prover which bits of the target's carried values stay zero however often their loops go round. Passes
+    /// work that out too, and rely on it. Gives whether there are any.
+    pub fn assume_known_bits(&self, prover: &mut Prover<'_, 'a>) -> bool {
+        let mut carried = Vec::new();
+        for (stage, milestone) in (1..).zip(&self.trace.milestones) {
+            for (index, header) in milestone.after.carried.iter().enumerate() {
+                let inputs = [Some(&milestone.before), milestone.repeat.as_ref()].into_iter().flatten();
+                let inputs: Vec<_> = inputs.map(|state| state.carried[index].value.bits).collect();
+                carried.push((
+                    Point { path: milestone.after.path, stage },
+                    header.value.bits,
+                    inputs,
+                    Bits::zero(header.value.width()),
+                ));
+            }
+        }
+        for round in 0.. {
+            let (mut masks, mut is_stable) =
+                (MayBeSet(carried.iter().map(|found| (found.1, found.3.clone())).collect()), true);
+            for (_, _, inputs, mask) in &mut carried {
+                let wider = inputs.iter().fold(mask.clone(), |mask, &input| mask.or(&masks.of(input)));
+                if wider != *mask {
+                    // A counter would take a round for each bit.
+                    *mask = if round < 4 { wider } else { Bits::ones(wider.width()).shl(wider.trailing_zeros()) };
+                    is_stable = false;
+                }
+            }
+            if is_stable {
+                break;
+            }
+        }
+        carried.retain(|found| !found.3.is_ones());
+        for (at, bits, _, mask) in &carried {
+            prover.context.assume(*at, Assumed::True((*bits & bits.terms().constant(mask.not())).equals_zero()));
+        }
+        !carried.is_empty()
+    }
+
     pub fn run(
         [source, target]: &[Program<'a>; 2],
         prover: &mut Prover<'_, 'a>,
@@ -72,7 +110,11 @@ impl<'a> Lockstep<'a> {
         let trace = loop {
             round += 1;
             let mut recorder = Recorder::new((round < MOST_ROUNDS).then(|| tainted.clone()), !spells_out_retries);
-            Executor::run(target, (prover, &arrivals), &mut recorder, memory, strategy.settings)?;
+            if let Err(fault) = Executor::run(target, (prover, &arrivals), &mut recorder, memory, strategy.settings) {
+                // The pass is not to blame for what was wrong with its input.
+                Executor::run(source, (prover, &arrivals), &mut Recorder::new(None, false), memory, strategy.settings)?;
+                return Err(fault);
+            }
             let more = recorder.newly_tainted();
             if more.is_empty() {
                 break recorder.trace;

@@ -1,6 +1,6 @@
 //! Memory whose bytes may be poison, and what it takes for one such memory to refine another.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 
 use crate::machine::Value;
 use crate::term::{Op, Term};
@@ -17,6 +17,9 @@ pub type Range<'a> = (Term<'a>, Term<'a>);
 
 /// A range up to this long is compared as one value.
 const LONGEST_VALUE: u64 = 256;
+
+/// How many writes a comparison looks past.
+const DEEPEST: usize = 512;
 
 /// The ranges outside which two byte arrays are visibly equal, if they are built on a common one.
 fn written_ranges<'a>(mut a: Term<'a>, mut b: Term<'a>, ranges: &mut Vec<Range<'a>>) -> Option<()> {
@@ -70,36 +73,87 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// Pairs of values such that `output` refines `self` if each second refines its first, each with the condition
-    /// under which it counts. Ranges that are `unseen` are left out. Also gives whether a new
-    /// variable stands for any byte in some pair.
+    /// What is left to show for `output` to refine `self`. Ranges that are `unseen` are left out.
     pub fn differences(
         self,
         output: Self,
         pointer_bits: u32,
         unseen: impl Fn(Range<'a>) -> bool,
-    ) -> (Vec<(Value<'a>, Value<'a>, Term<'a>)>, bool) {
+    ) -> Vec<Difference<'a>> {
         let (terms, mut ranges) = (self.bits.terms(), Vec::new());
-        let pair = |address, bytes, when| (self.read(address, bytes), output.read(address, bytes), when);
         let bits = written_ranges(self.bits, output.bits, &mut ranges);
-        let poison = if output.poison.op() == Op::Zeros {
-            Some(())
-        } else {
-            written_ranges(self.poison, output.poison, &mut ranges)
+        let poison =
+            if output.may_be_poison() { written_ranges(self.poison, output.poison, &mut ranges) } else { Some(()) };
+        let depth = ranges.len().min(DEEPEST) + 32;
+        let compare = |address, bytes, when| {
+            let read = |memory: Self| Value {
+                bits: memory.bits.load_within(address, bytes, depth),
+                poison: memory.poison.load_within(address, bytes, depth),
+            };
+            Difference { ours: read(self), theirs: read(output), when }
         };
         if bits.and(poison).is_none() {
-            return (vec![pair(terms.var(pointer_bits), 1, terms.truth(true))], true);
+            return vec![compare(terms.var(pointer_bits), 1, Some(terms.truth(true)))];
         }
-        let mut seen = FxHashSet::default();
-        ranges.retain(|&range| seen.insert(range) && !unseen(range));
-        let compare = |(address, length): Range<'a>| match length.to_u64() {
-            Some(bytes @ 1..=LONGEST_VALUE) => pair(address, bytes as u32, terms.truth(true)),
+        ranges.retain(|&range| !unseen(range));
+        let differences = fragments(ranges).into_iter().map(|(address, length)| match length.to_u64() {
+            Some(bytes @ 1..=LONGEST_VALUE) => compare(address, bytes as u32, None),
             _ => {
                 let offset = terms.var(address.width());
-                pair(address + offset, 1, offset.ult(length))
+                compare(address + offset, 1, Some(offset.ult(length)))
             }
-        };
-        let probes = ranges.iter().any(|range| !matches!(range.1.to_u64(), Some(1..=LONGEST_VALUE)));
-        (ranges.into_iter().map(compare).collect(), probes)
+        });
+        differences.collect()
     }
+
+    /// If `self` is a copy within the memory before it, and `output` makes the same copy in pieces, the condition under
+    /// which they are equal: that the two ranges are the same or apart. Each piece then reads what the copy read.
+    pub fn is_copied_in_pieces(self, output: Self) -> Option<Term<'a>> {
+        let (Op::Copy, &[before, to, length, source, from]) = (self.bits.op(), self.bits.args()) else { return None };
+        let total = length.to_u64().filter(|&total| {
+            total <= 4096 && source == before && to.width() == from.width() && !output.may_be_poison()
+        })?;
+        let stores = std::iter::successors(Some(output.bits), |memory| {
+            (*memory != before && memory.op() == Op::Store).then(|| memory.arg(0))
+        });
+        let memories: Vec<_> = stores.take(DEEPEST).collect();
+        let (mut covered, (&last, stores)) = (vec![false; total as usize], memories.split_last()?);
+        for store in stores {
+            let (offset, value) = (store.arg(1).distance_from(to)?, store.arg(2));
+            let reads = |memory: &Term<'a>| value == memory.load(from.plus(offset), value.width() / 8);
+            memories.iter().any(reads).then_some(())?;
+            let first = usize::try_from(offset).ok()?;
+            covered.get_mut(first..first + value.width() as usize / 8)?.fill(true);
+        }
+        (last == before && !covered.contains(&false)).then(|| !to.partly_overlaps(from, length))
+    }
+}
+
+/// Two values of which the second must refine the first.
+pub struct Difference<'a> {
+    pub ours: Value<'a>,
+    pub theirs: Value<'a>,
+    /// If a new variable stands for any byte, the condition under which that byte counts.
+    pub when: Option<Term<'a>>,
+}
+
+/// Ranges that cover the same bytes, cut wherever one of them begins or ends, so that no write covers part of one.
+fn fragments<'a>(ranges: Vec<Range<'a>>) -> Vec<Range<'a>> {
+    let (mut found, mut edges) = (Vec::new(), BTreeMap::new());
+    for (address, length) in ranges {
+        let (base, offset) = address.base_and_offset();
+        match length.to_u64() {
+            Some(length) => [(0, 1), (i128::from(length), -1)].into_iter().for_each(|(past, change)| {
+                edges.entry((base.id(), offset.to_i128() + past)).or_insert((address.plus(past), 0)).1 += change;
+            }),
+            None if found.contains(&(address, length)) => {}
+            None => found.push((address, length)),
+        }
+    }
+    let mut open = 0;
+    for ((start, (address, change)), end) in edges.iter().zip(edges.keys().skip(1)) {
+        open += change;
+        found.extend((open > 0).then(|| (*address, address.like(end.1 - start.1))));
+    }
+    found
 }

@@ -38,8 +38,10 @@ pub enum Fit {
 /// The ways to begin at bit `low` of `like` with the target's value `part`.
 fn shapes(like: Carried, low: u32, part: Carried) -> impl Iterator<Item = (u32, Option<u32>)> {
     let (left, lanes) = (like.value.width() - low, part.value.width() / part.lane_bits);
-    let widened =
-        part.lane_bits > like.lane_bits && like.lane_bits < like.value.width() && low.is_multiple_of(like.lane_bits);
+    let widened = part.value.width() != like.value.width()
+        && part.lane_bits > like.lane_bits
+        && like.lane_bits < like.value.width()
+        && low.is_multiple_of(like.lane_bits);
     widened
         .then_some((left.min(lanes * like.lane_bits), Some(like.lane_bits)))
         .into_iter()

@@ -27,6 +27,9 @@ pub struct Sweeper<'t, 'a> {
     unsorted: Option<FxHashMap<u32, Vec<Term<'a>>>>,
     /// Each list is in reverse order of age.
     candidates: FxHashMap<Signature, Vec<Term<'a>>>,
+    /// The same, by [`Sweeper::newest_leaf`] too.
+    near: FxHashMap<(u32, Signature), Vec<Term<'a>>>,
+    leaves: FxHashMap<Term<'a>, u32>,
     swept: FxHashMap<Term<'a>, Term<'a>>,
     seen: FxHashSet<Term<'a>>,
 }
@@ -34,8 +37,8 @@ pub struct Sweeper<'t, 'a> {
 impl<'t, 'a> Sweeper<'t, 'a> {
     pub fn new(mark: u32, roots: &'t [Term<'a>]) -> Self {
         let samples = SEEDS.map(|seed| Evaluator::new(Sampled { seed, opaque_memory: true }));
-        let (candidates, swept, seen) = Default::default();
-        Sweeper { mark, roots, samples, unsorted: None, candidates, swept, seen }
+        let (candidates, near, leaves, swept, seen) = Default::default();
+        Sweeper { mark, roots, samples, unsorted: None, candidates, near, leaves, swept, seen }
     }
 
     fn is_targets(&self, term: Term<'a>) -> bool {
@@ -101,6 +104,21 @@ impl<'t, 'a> Sweeper<'t, 'a> {
         result
     }
 
+    /// The latest variable or load that a term is made from. Equal terms mostly agree on it, which tells apart what
+    /// samples cannot, such as one rarely true comparison from the next.
+    fn newest_leaf(&mut self, term: Term<'a>) -> u32 {
+        match (term.op(), self.leaves.get(&term)) {
+            (Op::Const, _) => 0,
+            (Op::Var(_) | Op::Load, _) => term.id(),
+            (_, Some(&known)) => known,
+            _ => {
+                let leaf = term.args().iter().map(|&arg| self.newest_leaf(arg)).max().unwrap_or(0);
+                self.leaves.insert(term, leaf);
+                leaf
+            }
+        }
+    }
+
     fn sort_candidates(&mut self, width: u32) {
         let unsorted = self.unsorted.get_or_insert_with(|| {
             let mut by_width: FxHashMap<u32, Vec<Term<'a>>> = FxHashMap::default();
@@ -113,7 +131,11 @@ impl<'t, 'a> Sweeper<'t, 'a> {
         let mut nodes = unsorted.remove(&width).unwrap_or_default();
         nodes.sort_by_key(|node| node.id());
         let signed: Vec<_> = nodes.into_iter().map(|node| (self.signature(node), node)).collect();
-        signed.into_iter().rev().for_each(|(signature, node)| self.candidates.entry(signature).or_default().push(node));
+        for (signature, node) in signed.into_iter().rev() {
+            let leaf = self.newest_leaf(node);
+            self.near.entry((leaf, signature.clone())).or_default().push(node);
+            self.candidates.entry(signature).or_default().push(node);
+        }
     }
 
     fn find(&mut self, term: Term<'a>, prover: &mut Prover<'_, 'a>) -> Option<Term<'a>> {
@@ -123,7 +145,8 @@ impl<'t, 'a> Sweeper<'t, 'a> {
         if term.width() == 1 && signature.iter().all(|value| *value == signature[0]) {
             return None;
         }
-        let list = self.candidates.get_mut(&signature)?;
+        let key = (self.newest_leaf(term), signature);
+        let list = self.near.get_mut(&key).or_else(|| self.candidates.get_mut(&key.1))?;
         // What the source has computed in another way is the less likely match, and is not looked at for ever.
         while list.len() > TRIES && list.last().is_some_and(|oldest| prover.shared.contains(oldest)) {
             list.pop();

@@ -114,6 +114,9 @@ impl<'a> Term<'a> {
     /// The high half of `self:low` shifted left by `amount` modulo the width.
     pub fn funnel_left(self, low: Term<'a>, amount: Term<'a>) -> Term<'a> {
         let width = self.width();
+        if self == low && width.is_power_of_two() && width > 1 {
+            return self.rotate_right(-amount.zext(width.ilog2()));
+        }
         low.concat(self).shl(amount.modulo(width, 2 * width)).extract(width, width)
     }
 

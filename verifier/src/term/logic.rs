@@ -203,6 +203,17 @@ impl<'a> Term<'a> {
             return self.select(then, otherwise.arg(2));
         }
         let width = then.width();
+        if let (Op::Ult | Op::Slt, &[a, b]) = (self.op(), self.args()) {
+            // A minimum or maximum is the same whichever way a tie goes, so one way of writing it is enough.
+            let (signed, arms) = (self.is(Op::Slt), [then, otherwise]);
+            if a.sorted(b).0 == b && (arms == [a, b] || arms == [b, a]) {
+                return b.less(a, signed).select(otherwise, then);
+            } else if let Some(&bound) =
+                arms.iter().find(|&&arm| arms.contains(&a) && b.is_const() && arm.is_const() && arm.plus(1) == b)
+            {
+                return a.less(bound, signed).select(then, otherwise);
+            }
+        }
         if width == 1 {
             if then.is_const() || then == self {
                 return if then.is_zero() { !self & otherwise } else { self | otherwise };

@@ -33,10 +33,20 @@ impl<'a> Term<'a> {
         (base == other_base).then(|| offset.sub(&other_offset).to_i128())
     }
 
+    /// Whether `length` bytes at this address and at `other` have some bytes in common, but not all.
+    pub fn partly_overlaps(self, other: Term<'a>, length: Term<'a>) -> Term<'a> {
+        self.differs(other) & ((self - other).ult(length) | (other - self).ult(length))
+    }
+
     pub fn load(self, address: Term<'a>, bytes: u32) -> Term<'a> {
+        self.load_within(address, bytes, LOOK_BACK)
+    }
+
+    /// A load that looks past up to `writes` writes as it is built.
+    pub fn load_within(self, address: Term<'a>, bytes: u32, writes: usize) -> Term<'a> {
         assert!(self.width() == MEMORY && bytes > 0, "a load from what is not a memory");
         let mut memory = self;
-        for _ in 0..LOOK_BACK {
+        for _ in 0..writes {
             let (older, at, written) = match (memory.op(), memory.args()) {
                 (Op::Store, &[older, at, value]) => (older, at, Some((value.width() / 8).into())),
                 (Op::Fill | Op::Copy, &[older, at, length, ..]) => (older, at, length.to_u64()),

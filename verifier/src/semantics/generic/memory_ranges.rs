@@ -82,8 +82,7 @@ pub fn copy<'a>(
     claim(cx, from, length, false)?;
     let bytes = claim(cx, to, length, true)?;
     if !may_overlap && to.bits.width() == from.bits.width() {
-        let near = (to.bits - from.bits).ult(bytes) | (from.bits - to.bits).ult(bytes);
-        cx.undefined_if(near & to.bits.differs(from.bits), "a copy between ranges that overlap")?;
+        cx.undefined_if(to.bits.partly_overlaps(from.bits, bytes), "a copy between ranges that overlap")?;
     }
     let short = bytes.to_u64().filter(|bytes| (1..=LONGEST_CONSTANT).contains(bytes));
     match short.and_then(|bytes| cx.objects.constant_at(cx.program, from.bits, bytes as u32)) {
