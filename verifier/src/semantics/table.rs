@@ -1,6 +1,7 @@
 //! The table of opcodes that have a meaning.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use mirtv_ir::Name;
 use rustc_hash::FxHashMap;
@@ -39,6 +40,23 @@ pub struct Opcode {
 #[derive(Default)]
 pub struct Table {
     opcodes: FxHashMap<Name, Opcode>,
+    deferred: FxHashMap<Prefix, Deferred>,
+}
+
+/// The first bytes of an opcode.
+type Prefix = [u8; 3];
+
+type AddRows = dyn Fn(&mut Table) + Send + Sync;
+
+/// Rows with one prefix, which are made when an opcode with that prefix is first missed.
+#[derive(Default)]
+struct Deferred {
+    makers: Vec<Box<AddRows>>,
+    rows: OnceLock<FxHashMap<Name, Opcode>>,
+}
+
+fn prefix(name: &str) -> Option<Prefix> {
+    name.as_bytes().first_chunk().copied()
 }
 
 impl Table {
@@ -53,11 +71,31 @@ impl Table {
         assert!(earlier.is_none(), "{name} has two meanings");
     }
 
+    /// Leaves `add` until its rows are needed, since a run meets few of a target's thousands of opcodes. Their names
+    /// must all begin with `stem`, which has at least three letters.
+    pub fn defer(&mut self, stem: &str, add: impl Fn(&mut Table) + Send + Sync + 'static) {
+        let prefix = prefix(stem).unwrap_or_else(|| panic!("the stem `{stem}` is too short"));
+        self.deferred.entry(prefix).or_default().makers.push(Box::new(add));
+    }
+
+    fn deferred_rows(&self, key: Prefix) -> Option<&FxHashMap<Name, Opcode>> {
+        let Deferred { makers, rows } = self.deferred.get(&key)?;
+        Some(rows.get_or_init(|| {
+            let mut made = Table::default();
+            makers.iter().for_each(|add| add(&mut made));
+            for name in made.opcodes.keys() {
+                assert_eq!(prefix(name), Some(key), "{name} does not begin with its stem");
+                assert!(!self.opcodes.contains_key(name), "{name} has two meanings");
+            }
+            made.opcodes
+        }))
+    }
+
     pub fn get(&self, name: &str) -> Option<&Opcode> {
-        self.opcodes.get(name)
+        self.opcodes.get(name).or_else(|| self.deferred_rows(prefix(name)?)?.get(name))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &Opcode)> {
-        self.opcodes.iter()
+        self.opcodes.iter().chain(self.deferred.keys().filter_map(|&key| self.deferred_rows(key)).flatten())
     }
 }

@@ -1,12 +1,11 @@
 //! Operations on bits that take no notice of lanes. Like their generic counterparts, they work on whole registers.
 
 use super::form_text::FormText;
-use super::operands::{SHARED, define, generic_name, read};
+use super::operands::{SHARED, define, first_input, generic_name, read};
 use super::variant::{B, opcode, vectors};
 use crate::machine::{Result, Step, Value};
 use crate::semantics::Table;
 use crate::semantics::aarch64::form::Rows;
-use crate::semantics::generic::lanes::first_input;
 use crate::semantics::simd::bit_select;
 use crate::term::Term;
 

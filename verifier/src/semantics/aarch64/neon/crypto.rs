@@ -2,11 +2,10 @@
 //! check that an intrinsic became the right instruction with the right operands.
 
 use super::family::{Family, family};
-use super::operands::{constant, define, generic_name, read};
+use super::operands::{constant, define, first_input, generic_name, read};
 use super::variant::Role::{LeftAmount, Same};
 use super::variant::{D, Sizes, binary, variant};
 use crate::machine::{Result, Step};
-use crate::semantics::generic::lanes::first_input;
 use crate::semantics::{Check, Table};
 
 pub(super) const FAMILIES: &[Family] = &[

@@ -47,7 +47,7 @@ impl<'a> Inputs<'a> {
 pub type Compute = for<'s, 'a> fn(&mut Step<'s, 'a>, &Inputs<'a>) -> Term<'a>;
 
 pub struct Family {
-    /// What its opcodes begin with. Here and in `generic`, `?` stands for both `S` and `U`.
+    /// What its instructions begin with, or nothing if it has none. Here and in `generic`, `?` stands for both `S` and `U`.
     name: &'static str,
     /// Its generic opcodes and intrinsics, as [`generic_name`] takes them, with spaces between.
     generic: &'static str,
@@ -86,15 +86,8 @@ fn signs(pattern: &str) -> impl Iterator<Item = (String, bool)> {
 
 pub fn add_all(table: &mut Table, families: &'static [Family]) {
     for family in families {
-        for (stem, signed) in signs(family.name) {
-            for (suffix, layout) in family.layouts().filter_map(|layout| Some((layout.variant.suffix?, layout))) {
-                let (name, form) = (opcode(&stem, suffix, layout.arrangement), layout.form());
-                let meaning = move |cx: &mut Step| layout.run(cx, signed);
-                match family.untestable.or(layout.variant.untestable) {
-                    Some(why) => table.unrun_row(name, form, why, meaning),
-                    None => table.row(name, form, meaning),
-                }
-            }
+        for (stem, signed) in signs(family.name).filter(|_| !family.name.is_empty()) {
+            table.defer(&stem.clone(), move |table| family.add_instructions(table, &stem, signed));
         }
         for (name, signed) in family.generic.split_whitespace().flat_map(signs) {
             table.add(generic_name(&name), SHARED, move |cx| family.run_generic(cx, signed));
@@ -110,6 +103,17 @@ impl Family {
     /// Whether its inputs are floats, as the architecture's names tell.
     pub fn reads_floats(&self) -> bool {
         self.name.starts_with('F') || self.name.starts_with("BF")
+    }
+
+    fn add_instructions(&'static self, table: &mut Table, stem: &str, signed: bool) {
+        for (suffix, layout) in self.layouts().filter_map(|layout| Some((layout.variant.suffix?, layout))) {
+            let (name, form) = (opcode(stem, suffix, layout.arrangement), layout.form());
+            let meaning = move |cx: &mut Step| layout.run(cx, signed);
+            match self.untestable.or(layout.variant.untestable) {
+                Some(why) => table.unrun_row(name, form, why, meaning),
+                None => table.row(name, form, meaning),
+            }
+        }
     }
 
     fn layouts(&'static self) -> impl Iterator<Item = Layout> {

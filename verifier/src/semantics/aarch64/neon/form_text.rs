@@ -76,7 +76,7 @@ impl FormText {
     }
 
     fn number(mut self, number: u32) -> Self {
-        self.text.push_str(itoa::Buffer::new().format(number));
+        self.text.push_str(&number.to_string());
         self
     }
 }

@@ -2,10 +2,9 @@
 
 use super::family::{Family, Inputs};
 use super::form_text::FormText;
-use super::operands::{constant, define, is_generic, read, shape_of};
+use super::operands::{constant, define, first_input, is_generic, read, shape_of};
 use super::variant::{Place, Variant};
 use crate::machine::{Lane, Result, Step, Value};
-use crate::semantics::generic::lanes::first_input;
 use crate::semantics::simd::Shape;
 
 /// One variant of a family, at one size.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use mirtv_ir::Operand;
 
 use crate::machine::{Origin, Result, Slot, Step, Value, malformed, unsupported};
+use crate::semantics::generic::lanes;
 use crate::semantics::simd::Shape;
 use crate::semantics::{Check, name_of};
 
@@ -23,6 +24,11 @@ pub fn generic_name(short: &str) -> String {
 
 pub fn is_generic(cx: &Step) -> bool {
     cx.instruction.opcode.starts_with("G_")
+}
+
+/// The index of the first input, for an opcode that has one result.
+pub fn first_input(cx: &Step) -> usize {
+    if is_generic(cx) { lanes::first_input(cx) } else { 1 }
 }
 
 pub fn shape_of(cx: &Step, index: usize) -> Result<Shape> {

@@ -11,6 +11,7 @@ use super::permutes::COUNTS;
 use super::variant::{ANY, D, Sizes, opcode, scalars};
 use crate::machine::{Lane, Result, Step, Strength, Value};
 use crate::semantics::Table;
+use crate::semantics::aarch64::addresses;
 use crate::semantics::aarch64::form::Rows;
 use crate::semantics::generic::lanes::{first_input, require, same_types};
 use crate::semantics::simd::{Shape, deinterleave, gather, interleave};
@@ -51,9 +52,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
             if lanes == Lanes::Replicated && !loads || lanes == Lanes::Interleaved && registers == 1 {
                 continue;
             }
-            for shape in sizes.arrangements() {
-                add_instructions(table, &name, Transfer { loads, lanes, registers, shape });
-            }
+            table.defer(&name.clone(), move |table| {
+                for shape in sizes.arrangements() {
+                    add_instructions(table, &name, Transfer { loads, lanes, registers, shape });
+                }
+            });
             if registers > 1 {
                 table.add(generic_name(&(stem.to_lowercase() + &intrinsic)), SHARED, move |cx| {
                     let shape = arrangement_of(cx, usize::from(!loads))?;
@@ -104,7 +107,8 @@ impl Transfer {
         let first = result + usize::from(self.loads);
         let list = self.reads_list().then(|| read(cx, first, width)).transpose()?;
         let (lane, next) = self.lane(cx, first + usize::from(list.is_some()))?;
-        let base = read(cx, next, 64)?.as_lane();
+        let base = addresses::base(cx, next)?;
+        let base = cx.pointer(base);
         let increment = advances.then(|| self.increment(cx, next + 1)).transpose()?;
         if let Some(loaded) = self.access(cx, base, list, lane)? {
             define(cx, result, loaded)?;
