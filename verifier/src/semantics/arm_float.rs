@@ -84,9 +84,15 @@ pub fn round_within(value: Term<'_>, rounding: Rounding, bits: u32) -> Term<'_> 
     (rounded.fcompare(limit, LESS) & rounded.fcompare(limit.fneg(), GREATER)).select(rounded, limit.fneg())
 }
 
+/// `result`, or if that is a NaN, `source` in its format. That keeps its sign even if no bit of its payload is left.
+fn converted<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, source: Term<'a>) -> Term<'a> {
+    let nan = source.nan_in_format(result.width());
+    cx.exact_nan(result, nan.quieted(), &[nan])
+}
+
 /// To the format of `width` bits.
 pub fn convert<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, width: u32) -> Term<'a> {
-    settled(cx, value.fconvert(width), &[value.nan_in_format(width)])
+    converted(cx, value.fconvert(width), value)
 }
 
 /// The same value in a wider format. A signalling NaN stays one.
@@ -98,7 +104,7 @@ pub fn widened(value: Term<'_>, width: u32) -> Term<'_> {
 pub fn convert_to_odd<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, width: u32) -> Term<'a> {
     let nearest = value.fconvert(width);
     let compare = |outcomes| nearest.fconvert(value.width()).fabs().fcompare(value.fabs(), outcomes).zext(width);
-    settled(cx, (nearest - compare(GREATER)) | compare(GREATER | LESS), &[value.nan_in_format(width)])
+    converted(cx, (nearest - compare(GREATER)) | compare(GREATER | LESS), value)
 }
 
 /// From binary32 to bfloat16, which is its upper half.
