@@ -37,14 +37,7 @@ pub fn loose_registers<'a>(source: &Program<'a>) -> Vec<(Name, &'a Register)> {
 ///
 /// llc numbers registers in the order in which it meets them when it reads a file, and passes keep those numbers.
 pub fn loose_values(source: &Program, target: &Program) -> [Vec<(VReg, u32)>; 2] {
-    let mut used = vec![false; source.function.vregs.len()];
-    for operand in
-        source.function.instructions().filter(|instruction| !is_marker(instruction)).flat_map(register_operands)
-    {
-        if let (Reg::Virtual(register), false) = (&operand.reg, is_def(operand)) {
-            used[register.0 as usize] = true;
-        }
-    }
+    let used = &source.used;
     let reaches_every_exit = |program: &Program, register: VReg| {
         let blocks = (0..program.function.blocks.len() as u32).map(BlockId);
         let mut exits =

@@ -266,7 +266,7 @@ impl super::Program<'_> {
                 self.register(name)?.units().for_each(|unit| kept[unit] = 0);
             }
         }
-        for (kept, unit) in kept.iter_mut().zip(&self.model.units).filter(|(_, unit)| unit.reserved) {
+        for (kept, unit) in kept.iter_mut().zip(&self.model.units).filter(|(_, unit)| unit.outlives_calls) {
             *kept = unit.width;
         }
         Ok(kept)

@@ -84,6 +84,18 @@ pub trait Machine<'a> {
     /// Says that `value` stands where the other side may have made a choice with this key.
     fn offer(&mut self, _key: Term<'a>, _value: Term<'a>) {}
 
+    /// What follows happens only if `condition` holds, until [`Machine::end_conditional`]. Gives false, and begins
+    /// nothing, if it cannot hold.
+    fn begin_conditional(&mut self, condition: Term<'a>) -> Result<bool> {
+        condition
+            .value()
+            .map(|value| !value.is_zero())
+            .ok_or(Fault::Stuck("a predicate depends on an unspecified value"))
+    }
+
+    /// `leaves` says that the function was left meanwhile.
+    fn end_conditional(&mut self, _leaves: bool) {}
+
     fn undefined_if(&mut self, condition: Term<'a>, why: &'static str) -> Result<()>;
 
     /// Notes that this instruction's `flag` makes poison if `condition` holds.

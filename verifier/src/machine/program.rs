@@ -30,6 +30,8 @@ pub struct Program<'a> {
     pub definitions: Vec<Option<(BlockId, usize)>>,
     /// Whether each virtual register is defined more than once, or in part.
     pub redefined: Vec<bool>,
+    /// Whether each virtual register is read.
+    pub used: Vec<bool>,
     /// Only generic opcodes make poison.
     pub has_generic_opcodes: bool,
     /// Stands for the missing return of a function that just ends.
@@ -86,6 +88,13 @@ impl<'a> Program<'a> {
                 }
             }
         }
+        let mut used = vec![false; function.vregs.len()];
+        for operand in function.instructions().filter(|instruction| !is_marker(instruction)).flat_map(register_operands)
+        {
+            if let (Reg::Virtual(register), false) = (&operand.reg, is_def(operand)) {
+                used[register.0 as usize] = true;
+            }
+        }
         let cfg = Cfg::new(function);
         Program {
             side,
@@ -98,6 +107,7 @@ impl<'a> Program<'a> {
             cfg,
             definitions,
             redefined,
+            used,
             has_generic_opcodes: function.instructions().any(|instruction| instruction.opcode.starts_with("G_")),
             end: &model.blank,
             allocated: !function.instructions().flat_map(register_operands).any(|op| matches!(op.reg, Reg::Virtual(_))),

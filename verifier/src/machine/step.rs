@@ -1,10 +1,10 @@
 //! One instruction being executed: choices, flags and undefined behaviour. Operands, memory and control flow are in
 //! the files beside this one.
 
-use mirtv_ir::{BlockId, Flags, Instruction};
+use mirtv_ir::{BlockId, Flags, Instruction, Reg, RegOperand};
 use smallvec::SmallVec;
 
-use super::{Machine, Objects, Program, Result};
+use super::{Machine, Objects, Program, Result, is_def, register_operands, unsupported};
 use crate::term::{Op, Term, Terms};
 
 /// Where control goes after an instruction.
@@ -14,6 +14,8 @@ pub struct Flow<'a> {
     pub branches: SmallVec<[(Term<'a>, BlockId); 2]>,
     /// Whether the function is left.
     pub leaves: bool,
+    /// The condition on which it is left, if the instruction is predicated.
+    pub leaves_if: Option<Term<'a>>,
 }
 
 pub struct Step<'s, 'a> {
@@ -51,6 +53,25 @@ impl<'s, 'a> Step<'s, 'a> {
             None => self.opaque()?,
         }
         Ok(self.flow)
+    }
+
+    /// Does all that `body` does only if `condition`, a test on operands read as plain bits, holds.
+    pub fn when(&mut self, condition: Term<'a>, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if condition.is_ones() {
+            return body(self);
+        }
+        let is_virtual = |operand: &RegOperand| matches!(operand.reg, Reg::Virtual(_));
+        if register_operands(self.instruction).any(|operand| is_def(operand) && is_virtual(operand)) {
+            return unsupported("a predicated definition of a virtual register");
+        }
+        self.undefined_if(self.taint, "a branch on poison")?;
+        if self.machine.begin_conditional(condition)? {
+            body(self)?;
+            self.machine.end_conditional(self.flow.leaves);
+            self.flow.branches.iter_mut().for_each(|branch| branch.0 = branch.0 & condition);
+            self.flow.leaves_if = std::mem::take(&mut self.flow.leaves).then_some(condition);
+        }
+        Ok(())
     }
 
     /// An unspecified value, fixed from now on.

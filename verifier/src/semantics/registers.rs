@@ -16,6 +16,8 @@ pub struct UnitInfo {
     pub partial_writes_clear: bool,
     /// Whether it may be read without being live, as the stack pointer may.
     pub reserved: bool,
+    /// Whether it outlives a call whatever the register mask says.
+    pub outlives_calls: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +66,7 @@ impl RegisterFile {
     pub fn add_unit(&mut self, name: impl Into<Name>, width: u32, partial_writes_clear: bool) -> Unit {
         let (name, unit) = (name.into(), self.units.len());
         self.add(name.clone(), [Part { unit: Some(unit), low: 0, width }]);
-        self.units.push(UnitInfo { name, width, partial_writes_clear, reserved: false });
+        self.units.push(UnitInfo { name, width, partial_writes_clear, reserved: false, outlives_calls: false });
         unit
     }
 

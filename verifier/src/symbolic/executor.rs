@@ -132,6 +132,8 @@ pub struct Executor<'p, 's, 'a, R> {
     slots: Vec<Option<Slot<'a>>>,
     visit: usize,
     last_event: Option<usize>,
+    /// The state if the predicated instruction being run is skipped.
+    skipped: Option<State<'a>>,
     /// The latest addresses that the role replaced.
     redirected: [Option<(Term<'a>, Term<'a>)>; 2],
 }
@@ -170,6 +172,7 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
             slots: vec![None; function.vregs.len()],
             visit: 0,
             last_event: None,
+            skipped: None,
             redirected: [None; 2],
         };
         executor.start().map_err(|fault| Located { fault, side: program.side, line: executor.line })
@@ -280,7 +283,7 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
             let before = (!remaining.is_ones()).then(|| self.state.clone());
             let flow = self.step(block, instruction).run()?;
             if let Some(before) = before {
-                if !flow.leaves && flow.branches.is_empty() && !is_marker(instruction) {
+                if !flow.leaves && flow.leaves_if.is_none() && flow.branches.is_empty() && !is_marker(instruction) {
                     return unsupported("an instruction after a branch");
                 }
                 self.state = before;
@@ -289,6 +292,7 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
                 add_exit(to, remaining & condition);
                 remaining = remaining & !condition;
             }
+            remaining = flow.leaves_if.map_or(remaining, |condition| remaining & !condition);
             ended = flow.leaves || remaining.is_zero();
             if ended {
                 break;
@@ -428,6 +432,20 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
 
     fn offer(&mut self, key: Term<'a>, value: Term<'a>) {
         self.role.offer(key, value);
+    }
+
+    fn begin_conditional(&mut self, condition: Term<'a>) -> Result<bool> {
+        let (condition, path) = (role!(self.define(condition.into())).bits, self.state.path);
+        if !condition.is_zero() {
+            self.skipped = Some(State { path: self.prover.paths.extend(path, !condition), ..self.state.clone() });
+            self.state.path = self.prover.paths.extend(path, condition);
+        }
+        Ok(!condition.is_zero())
+    }
+
+    fn end_conditional(&mut self, leaves: bool) {
+        let states = (!leaves).then(|| self.state.clone()).into_iter().chain(self.skipped.take());
+        self.merge(states.map(|state| Edge { state, phis: Vec::new() }).collect());
     }
 
     fn undefined_if(&mut self, condition: Term<'a>, why: &'static str) -> Result<()> {

@@ -62,6 +62,7 @@ pub(super) fn file() -> RegisterFile {
     // The frame pointer is reserved in functions that have one, which MIR does not print.
     for unit in [SP, FP].into_iter().chain(controls) {
         file.units[unit].reserved = true;
+        file.units[unit].outlives_calls = unit != FP;
     }
     for first in 0..32 {
         for (letter, count) in ['d', 'q'].into_iter().flat_map(|letter| (2..=4).map(move |count| (letter, count))) {

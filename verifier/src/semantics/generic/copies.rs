@@ -65,7 +65,8 @@ fn resize<'a>(cx: &mut Step<'_, 'a>, value: Value<'a>, width: u32) -> Value<'a> 
 /// A copy of undef is undef, since passes remove copies freely. Whether the rest of a register is clear is lost.
 fn copy(cx: &mut Step) -> Result<()> {
     let (origin, width) = (cx.origin(1)?, cx.width(0)?);
-    if width != cx.width(1)? && !has_type(cx, 0)? && !has_type(cx, 1)? {
+    let is_dead = matches!(cx.reg(0)?.reg, Reg::Virtual(result) if !cx.program.used[result.0 as usize]);
+    if width != cx.width(1)? && !is_dead && !has_type(cx, 0)? && !has_type(cx, 1)? {
         return malformed("a copy between registers of different sizes");
     } else if origin == Origin::Undef {
         return cx.define_undef(0);
