@@ -1,15 +1,12 @@
 //! Snippets and a harness for AArch64. The notation of its forms is described with its semantics.
 
-use std::ops::RangeInclusive;
-
 use fastrand::Rng;
 
 use super::Platform;
 use super::state::{FUNCTION_OFFSET, REGISTER_BYTES, REGISTERS_OFFSET, SIGNAL_OFFSET};
-use super::trial::{Filling, Input, Snippet};
-use crate::prove::sample;
-use crate::semantics::aarch64::form::{Bank, Form, OperandForm, RegisterForm};
-use crate::term::FloatFormat;
+use super::trial::{Filling, Input, Snippet, immediate};
+use crate::semantics::aarch64::form::{Bank, RegisterForm};
+use crate::semantics::form::{Form, OperandForm};
 
 pub struct AArch64;
 
@@ -43,7 +40,8 @@ impl Allocator {
             self.numbers.push(first);
             return format!("early-clobber ${}", names.join("_"));
         }
-        let (start, filling) = (first + if form.bank == Bank::Simd { REGISTERS } else { 0 }, filling(form));
+        let (start, filling) =
+            (first + if form.bank == Bank::Simd { REGISTERS } else { 0 }, Filling::of_word(&form.word, form.width));
         self.inputs.extend((start..start + members).map(|place| Input { place, width: form.width, filling }));
         format!("${}", names.join("_"))
     }
@@ -53,26 +51,6 @@ impl Allocator {
         let (next, step) = if bank == Bank::Simd { (&mut self.simd, 1) } else { (&mut self.general, members) };
         *next = next.next_multiple_of(step) + members;
         *next - members
-    }
-}
-
-fn filling(form: &RegisterForm) -> Filling {
-    let number = |text: &str| text.parse().unwrap_or_else(|_| panic!("`{}` has no lane size", form.word));
-    match form.word.split_once(':').map(|(_, lanes)| (lanes, lanes.strip_prefix('f'))) {
-        _ if form.word.starts_with('p') => Filling::Base,
-        Some((_, Some(bits))) => Filling::Floats(FloatFormat::of_width(number(bits)).expect("the size of a float")),
-        Some((bits, None)) => Filling::Integers(number(bits)),
-        None => Filling::Integers(form.width),
-    }
-}
-
-fn immediate(ranges: &[RangeInclusive<i64>], rng: &mut Rng) -> i64 {
-    let range = ranges[rng.usize(..ranges.len())].clone();
-    match (rng.u8(..8), sample(rng, 64).to_i128() as i64) {
-        (0, _) => *range.start(),
-        (1, _) => *range.end(),
-        (2..=4, edge) if range.contains(&edge) => edge,
-        _ => rng.i64(range),
     }
 }
 
@@ -128,12 +106,12 @@ impl Platform for AArch64 {
     }
 
     fn snippet(&self, opcode: &str, form: &str, rng: &mut Rng) -> Option<Snippet> {
-        let form = (!form.starts_with("ir ")).then(|| Form::parse(form))?;
+        let form = (!form.starts_with("ir ")).then(|| Form::<RegisterForm>::parse(form))?;
         let (mut allocator, mut words) = (Allocator::default(), Vec::new());
         let (mut before, mut after) = (String::new(), String::new());
         for (index, operand) in form.operands.iter().enumerate() {
             words.push(match operand {
-                OperandForm::Register(register) => {
+                OperandForm::Word(register) => {
                     let name = allocator.register(register, index < form.results, rng);
                     if register.word.ends_with(":exclusive") {
                         before = load_exclusive(opcode, &name);

@@ -1,5 +1,7 @@
 //! Drawing cases for an opcode, and working out what our meanings expect of them.
 
+use std::ops::RangeInclusive;
+
 use fastrand::Rng;
 use mirtv_ir::{File, Name};
 
@@ -24,6 +26,29 @@ pub enum Filling {
     Floats(FloatFormat),
     /// Whatever brings the first access to scratch memory.
     Base,
+}
+
+impl Filling {
+    /// What a form's word asks for, in a register of `width` bits.
+    pub fn of_word(word: &str, width: u32) -> Filling {
+        let number = |text: &str| text.parse().unwrap_or_else(|_| panic!("`{word}` has no lane size"));
+        match word.split_once(':').map(|(_, lanes)| (lanes, lanes.strip_prefix('f'))) {
+            _ if word.starts_with('p') => Filling::Base,
+            Some((_, Some(bits))) => Filling::Floats(FloatFormat::of_width(number(bits)).expect("the size of a float")),
+            Some((bits, None)) => Filling::Integers(number(bits)),
+            None => Filling::Integers(width),
+        }
+    }
+}
+
+pub fn immediate(ranges: &[RangeInclusive<i64>], rng: &mut Rng) -> i64 {
+    let range = ranges[rng.usize(..ranges.len())].clone();
+    match (rng.u8(..8), sample(rng, 64).to_i128() as i64) {
+        (0, _) => *range.start(),
+        (1, _) => *range.end(),
+        (2..=4, edge) if range.contains(&edge) => edge,
+        _ => rng.i64(range),
+    }
 }
 
 pub struct Input {

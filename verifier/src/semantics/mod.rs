@@ -4,7 +4,9 @@
 //! [`Target`], and its opcode families, each of which adds rows to a [`Table`].
 
 pub(crate) mod aarch64;
+pub(crate) mod arm;
 mod arm_float;
+pub(crate) mod form;
 mod generic;
 mod nzcv;
 mod registers;
@@ -83,13 +85,14 @@ pub struct Model {
 }
 
 /// The architectures that have a model, by the names that `--mtriple` begins with.
-pub const ARCHITECTURES: [&str; 1] = ["aarch64"];
+pub const ARCHITECTURES: [&str; 2] = ["aarch64", "arm"];
 
 /// The place in [`ARCHITECTURES`] for a triple, or what about it has no model.
 pub fn architecture(triple: &str) -> Result<usize, String> {
     match triple.split('-').next().unwrap_or_default() {
         "aarch64" | "arm64" | "arm64e" | "arm64ec" if !triple.ends_with("ilp32") => Ok(0),
-        "aarch64_be" | "armeb" | "thumbeb" => Err("big-endian targets".into()),
+        name if name == "aarch64_be" || arm::is_named(name) && name.contains("eb") => Err("big-endian targets".into()),
+        name if arm::is_named(name) => Ok(1),
         other => Err(format!("target {other}")),
     }
 }
@@ -106,6 +109,7 @@ impl Model {
     pub fn new(architecture: usize) -> Model {
         let target: Box<dyn Target> = match ARCHITECTURES[architecture] {
             "aarch64" => Box::new(aarch64::AArch64),
+            "arm" => Box::new(arm::Arm),
             other => unreachable!("{other} has no model"),
         };
         let mut table = Table::default();

@@ -1,12 +1,10 @@
 //! The operands that an opcode takes. The notation is described in the module above.
 
-use std::ops::RangeInclusive;
-use std::sync::OnceLock;
-
 use mirtv_ir::{Name, Operand, Reg, RegOperand, Symbol};
 
 use super::registers::{SP, V0};
-use crate::machine::{Result, Step, is_def, malformed};
+use crate::machine::{Result, Step, is_def};
+use crate::semantics::form::{Form, Word};
 use crate::semantics::{Check, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,27 +26,6 @@ pub(crate) struct RegisterForm {
     /// The word as written, from which tests learn what to put in the register.
     #[cfg(test)]
     pub word: Name,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum OperandForm {
-    Register(RegisterForm),
-    Immediate(Vec<RangeInclusive<i64>>),
-    Label,
-    Symbol,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Form {
-    pub operands: Vec<OperandForm>,
-    pub results: usize,
-}
-
-fn parse_range(text: &str) -> Option<RangeInclusive<i64>> {
-    match text.split_once("..") {
-        Some((start, end)) => Some(start.parse().ok()?..=end.parse::<i64>().ok()? - 1),
-        None => text.parse().ok().map(|only| only..=only),
-    }
 }
 
 fn parse_register(word: &str) -> Option<RegisterForm> {
@@ -80,47 +57,19 @@ fn parse_register(word: &str) -> Option<RegisterForm> {
     })
 }
 
-impl Form {
-    /// Forms are part of the program, and a test parses them all.
-    pub fn parse(text: &str) -> Form {
-        let parse = |word: &str| match word {
-            "label" => Some(OperandForm::Label),
-            "any" => Some(OperandForm::Immediate(vec![i64::MIN..=i64::MAX])),
-            "symbol" => Some(OperandForm::Symbol),
-            _ if word.starts_with(char::is_alphabetic) => parse_register(word).map(OperandForm::Register),
-            _ => word.split('|').map(parse_range).collect::<Option<_>>().map(OperandForm::Immediate),
-        };
-        let words = text.split_whitespace();
-        Form {
-            results: words.clone().position(|word| word == "=").unwrap_or(0),
-            operands: (words.filter(|&word| word != "="))
-                .map(|word| parse(word).unwrap_or_else(|| panic!("`{word}` in the form `{text}` means nothing")))
-                .collect(),
-        }
+impl Word for RegisterForm {
+    fn parse(word: &str) -> Option<Self> {
+        parse_register(word)
     }
 
-    fn check(&self, cx: &Step) -> Result<()> {
-        for (index, form) in self.operands.iter().enumerate() {
-            let fits = match (form, cx.operand(index)?) {
-                (OperandForm::Register(form), Operand::Reg(operand)) => {
-                    is_def(operand) == (index < self.results) && form.admits(cx, index, operand)?
-                }
-                (OperandForm::Register(form), Operand::Symbol(operand)) => {
-                    (form.bank, form.width) == (Bank::Stack, 64) && matches!(operand.symbol, Symbol::Stack(_))
-                }
-                (OperandForm::Immediate(_) | OperandForm::Symbol, Operand::Symbol(_)) => true,
-                (OperandForm::Immediate(ranges), _) => {
-                    let value = cx.imm(index)?;
-                    ranges.iter().any(|range| range.contains(&value))
-                }
-                (OperandForm::Label, Operand::Block(_)) => true,
-                _ => false,
-            };
-            if !fits {
-                return malformed(format!("operand {index} of {} cannot be encoded", cx.instruction.opcode));
+    fn fits(&self, cx: &Step, index: usize, is_result: bool) -> Result<bool> {
+        Ok(match cx.operand(index)? {
+            Operand::Reg(operand) => is_def(operand) == is_result && self.admits(cx, index, operand)?,
+            Operand::Symbol(operand) => {
+                (self.bank, self.width) == (Bank::Stack, 64) && matches!(operand.symbol, Symbol::Stack(_))
             }
-        }
-        Ok(())
+            _ => false,
+        })
     }
 }
 
@@ -167,18 +116,6 @@ pub(super) trait Rows {
     );
 }
 
-/// The form is parsed on first use, since a run meets few of the opcodes. Tests parse it at once.
-fn checked(
-    text: String,
-    meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
-) -> impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static {
-    let form = if cfg!(test) { OnceLock::from(Form::parse(&text)) } else { OnceLock::new() };
-    move |cx: &mut Step| {
-        form.get_or_init(|| Form::parse(&text)).check(cx)?;
-        meaning(cx)
-    }
-}
-
 impl Rows for Table {
     fn row(
         &mut self,
@@ -187,7 +124,7 @@ impl Rows for Table {
         meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
     ) {
         let form = form.into();
-        self.add(name, form.clone(), checked(form, meaning));
+        self.add(name, form.clone(), Form::<RegisterForm>::guard(form, move |cx, _| meaning(cx)));
     }
 
     fn unrun_row(
@@ -197,6 +134,6 @@ impl Rows for Table {
         why: &'static str,
         meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
     ) {
-        self.add(name, Check::Untestable(why), checked(form.into(), meaning));
+        self.add(name, Check::Untestable(why), Form::<RegisterForm>::guard(form.into(), move |cx, _| meaning(cx)));
     }
 }

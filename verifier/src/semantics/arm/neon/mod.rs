@@ -1,0 +1,5 @@
+//! Advanced SIMD.
+
+use crate::semantics::Table;
+
+pub(super) fn add_opcodes(_: &mut Table) {}

@@ -1,0 +1,5 @@
+//! Scalar floating point.
+
+use crate::semantics::Table;
+
+pub(super) fn add_opcodes(_: &mut Table) {}
