@@ -6,10 +6,10 @@ use crate::budget::Budget;
 use crate::concrete::{self, Finish, Race, Witness};
 use crate::machine::{Located, Objects};
 use crate::pair::Pair;
-use crate::prove::{Depth, Goal, Lemmas, Prover, satisfy, substitute};
-use crate::solver::{Answer, Patience};
+use crate::prove::{Depth, Goal, Lemmas, Problem, Prover};
+use crate::solver::Answer;
 use crate::symbolic::{Lockstep, Obligation, Settings, Strategy, same_shape};
-use crate::term::{Term, Terms};
+use crate::term::Terms;
 use crate::{Kind, exhaust};
 
 /// How often a pair is run again with another guess at how a loop's values are related.
@@ -19,6 +19,11 @@ const UNROLLINGS: [u32; 3] = [1, 2, 4];
 /// The most steps of a concrete run on random inputs, and on inputs that the solver suggested.
 const RANDOM_STEPS: u32 = 4_000;
 const SUGGESTED_STEPS: u32 = 120_000;
+
+/// The seeds that fill in what a solver's model leaves open, and how long they are tried for.
+const COMPLETIONS: [Option<u64>; 10] =
+    [Some(0), Some(4), None, Some(10), Some(13), Some(9), Some(1), Some(14), Some(28), Some(6)];
+const REPLAY_TIME: Duration = Duration::from_millis(150);
 
 pub enum Finding {
     Proved(Proof),
@@ -139,7 +144,9 @@ impl<'p, 'm> Judge<'p, 'm> {
         }
         if !left.is_empty() {
             log::debug!("{} of {} obligations are left", left.len(), run.obligations.len());
-            if let Some(finding) = self.test(24, Duration::from_millis(100)) {
+            if let Some(finding) = self.test(64, Duration::from_millis(30)) {
+                return Attempt::Settled(finding);
+            } else if let Some(finding) = left.first().and_then(|first| self.approach(first.goal, run, prover)) {
                 return Attempt::Settled(finding);
             } else if !strategy.makes_choices {
                 return self.exhaust(run, prover, &left);
@@ -182,41 +189,51 @@ impl<'p, 'm> Judge<'p, 'm> {
     fn settle<'a>(&mut self, goal: Goal<'a>, run: &Lockstep<'a>, prover: &Prover<'_, 'a>) -> Option<Finding> {
         let violation = prover.violation(goal);
         if self.searches {
-            match self.suggest(violation, goal.at.stage, run, prover) {
+            match self.suggest(&violation, goal.at.stage, run, prover) {
                 Answer::Satisfiable(found) => return found,
                 Answer::Unknown => return None,
                 Answer::Unsatisfiable => {}
             }
         }
-        matches!(satisfy(violation, self.patience(), self.budget), Answer::Unsatisfiable)
-            .then_some(Finding::Proved(Proof::Meaningful))
+        let answer = violation.solve(self.budget.left() / 3, self.budget, |_| false);
+        matches!(answer, Answer::Unsatisfiable).then_some(Finding::Proved(Proof::Meaningful))
     }
 
-    fn patience(&self) -> Patience {
-        Patience::For(self.budget.left() / 3)
+    /// Most faults show on most inputs that get to them. So this asks the solver only for the way there.
+    fn approach<'a>(&mut self, goal: Goal<'a>, run: &Lockstep<'a>, prover: &Prover<'_, 'a>) -> Option<Finding> {
+        let way = Problem { core: prover.paths.guard(goal.at.path), rest: Vec::new() };
+        let is_worth_it = self.searches && !way.core.is_const();
+        if let Answer::Satisfiable(found) = is_worth_it.then(|| self.suggest(&way, 0, run, prover))? {
+            found
+        } else {
+            None
+        }
     }
 
-    /// Looks for a model of `violation` that a concrete run could have, and replays it.
+    /// Looks for a model that a concrete run could have, and replays it.
     fn suggest<'a>(
         &mut self,
-        violation: Term<'a>,
+        problem: &Problem<'a>,
         stage: u32,
         run: &Lockstep<'a>,
         prover: &Prover<'_, 'a>,
     ) -> Answer<Option<Finding>> {
         let (fixed, valid) =
             concrete::realistic(run, prover, self.pair.programs()[0].model.target.stack_pointer(), stage);
-        let mut model = match satisfy(substitute(violation & valid, &fixed), self.patience(), self.budget) {
-            Answer::Satisfiable(model) => model,
-            Answer::Unsatisfiable => return Answer::Unsatisfiable,
-            Answer::Unknown => return Answer::Unknown,
-        };
-        model.variables.extend(fixed.iter().filter_map(|(&variable, value)| Some((variable, value.value()?.clone()))));
-        let suggested = concrete::witness_of(&model, run, prover);
-        let completions = [Some(0), Some(4), None, Some(10), Some(9), Some(1), Some(14), Some(6)];
-        Answer::Satisfiable(
-            completions.into_iter().find_map(|seed| self.replay(self.race(), Witness { seed, ..suggested.clone() })),
-        )
+        let (problem, budget) =
+            (Problem { core: problem.core, rest: [&problem.rest[..], &valid].concat() }, self.budget);
+        let mut found = None;
+        let answer = problem.substitute(&fixed).solve(budget.left() / 4, budget, |model| {
+            model
+                .variables
+                .extend(fixed.iter().filter_map(|(&variable, value)| Some((variable, value.value()?.clone()))));
+            let (suggested, until) =
+                (concrete::witness_of(model, run, prover), budget.left().saturating_sub(REPLAY_TIME));
+            let mut seeds = COMPLETIONS.into_iter().take_while(|_| budget.left() > until);
+            found = seeds.find_map(|seed| self.replay(self.race(), Witness { seed, ..suggested.clone() }));
+            found.is_some()
+        });
+        answer.map(|()| found)
     }
 
     fn replay(&mut self, race: Race, mut witness: Witness) -> Option<Finding> {
@@ -245,7 +262,8 @@ impl<'p, 'm> Judge<'p, 'm> {
 
     /// Tries every way of making the source's choices, with no loops in the way.
     fn exhaust<'a>(&mut self, run: &Lockstep<'a>, prover: &mut Prover<'_, 'a>, left: &[&Obligation<'a>]) -> Attempt {
-        let violation = prover.objects.terms().any(left.iter().map(|obligation| prover.violation(obligation.goal)));
+        let violation =
+            prover.objects.terms().any(left.iter().map(|obligation| prover.violation(obligation.goal).formula()));
         if !violation.has_choice() {
             return Attempt::Open;
         }
@@ -254,10 +272,12 @@ impl<'p, 'm> Judge<'p, 'm> {
                 prover.has_assumed = true;
                 Attempt::Settled(Finding::Proved(self.worth(run, prover)))
             }
-            Answer::Satisfiable(stubborn) if self.searches => match self.suggest(stubborn, u32::MAX, run, prover) {
-                Answer::Satisfiable(Some(finding)) => Attempt::Settled(finding),
-                _ => Attempt::Open,
-            },
+            Answer::Satisfiable(stubborn) if self.searches => {
+                match self.suggest(&Problem { core: stubborn, rest: Vec::new() }, u32::MAX, run, prover) {
+                    Answer::Satisfiable(Some(finding)) => Attempt::Settled(finding),
+                    _ => Attempt::Open,
+                }
+            }
             _ => Attempt::Open,
         }
     }

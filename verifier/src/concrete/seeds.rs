@@ -15,7 +15,7 @@ pub fn realistic<'a>(
     prover: &Prover<'_, 'a>,
     stack_pointer: Unit,
     stage: u32,
-) -> (FxHashMap<Term<'a>, Term<'a>>, Term<'a>) {
+) -> (FxHashMap<Term<'a>, Term<'a>>, Vec<Term<'a>>) {
     let (terms, top) = (prover.objects.terms(), run.arrivals.on_entry(stack_pointer));
     let mut fixed = FxHashMap::from_iter([(top, terms.constant(stack_top(top.width())))]);
     for object in prover.objects.all() {
@@ -32,7 +32,7 @@ pub fn realistic<'a>(
     let valid = accesses.map(|(at, access)| {
         prover.paths.guard(at.path).implies(access.address.like(LOWEST_ADDRESS).ule(access.address))
     });
-    (fixed, terms.all(valid))
+    (fixed, valid.collect())
 }
 
 /// The inputs along the path that the model takes. Where a loop was cut they are only a guess.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::prove::{rng_for, sample};
+use crate::prove::{floats, rng_for, sample};
 use crate::semantics::Unit;
 use crate::term::Bits;
 
@@ -52,7 +52,8 @@ impl Witness {
         self.seed.is_some_and(|seed| seed % 4 == 3)
     }
 
-    /// Some seeds keep numbers small, so that loops end; some make them alike, so that comparisons succeed.
+    /// Some seeds keep numbers small, so that loops end; some make them alike, so that comparisons succeed; some
+    /// make floats.
     fn draw(&self, what: impl std::hash::Hash, width: u32, pointer: bool) -> Bits {
         let Some(seed) = self.seed else { return Bits::zero(width) };
         let mut rng = rng_for(seed, what);
@@ -60,6 +61,7 @@ impl Witness {
             return Bits::new(width, 0x10000 * rng.u128(1..if seed % 8 == 5 { 3 } else { 256 }) + 64 * rng.u128(..2));
         }
         match seed % 5 {
+            3 if seed > 10 => floats(&mut rng, width, [32, 64, 32, 16][seed as usize / 5 % 4], seed % 3 > 0),
             0 => Bits::new(width, rng.u128(..4)),
             1 if rng.bool() => Bits::new(width, rng.u128(..40)),
             2 => {

@@ -4,6 +4,8 @@
 //! function value, becomes a variable of its own. That forgets that equal addresses hold equal bytes, so the fact is
 //! added back for just the pairs that a model gets wrong.
 
+use std::time::{Duration, Instant};
+
 use rustc_hash::FxHashMap;
 
 use crate::budget::Budget;
@@ -142,7 +144,7 @@ pub fn satisfy<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> An
     let mut flattener = Flattener::default();
     let mut formula = flattener.flatten(formula);
     formula = formula & formula.terms().all(flattener.congruences());
-    let started = std::time::Instant::now();
+    let started = Instant::now();
     for round in 0.. {
         let patience = match patience {
             _ if flattener.bytes.len() > MOST_READS => break,
@@ -167,6 +169,43 @@ pub fn satisfy<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> An
         formula = formula & formula.terms().all(broken);
     }
     Answer::Unknown
+}
+
+/// A conjunction of which most seldom matters.
+pub struct Problem<'a> {
+    pub core: Term<'a>,
+    pub rest: Vec<Term<'a>>,
+}
+
+impl<'a> Problem<'a> {
+    pub fn formula(&self) -> Term<'a> {
+        self.core & self.core.terms().all(self.rest.iter().copied())
+    }
+
+    pub fn substitute(&self, values: &FxHashMap<Term<'a>, Term<'a>>) -> Problem<'a> {
+        let mut rewriter = Rewriter::default();
+        let mut rewrite = |term| rewriter.rewrite(term, &mut |node| values.get(&node).copied());
+        Problem { core: rewrite(self.core), rest: self.rest.iter().map(|&term| rewrite(term)).collect() }
+    }
+
+    /// Solves the core, and adds only those of the rest that a model breaks. `enough` sees each model on the way, and
+    /// may settle for it.
+    pub fn solve(self, time: Duration, budget: &Budget, mut enough: impl FnMut(&mut Model<'a>) -> bool) -> Answer<()> {
+        let (Problem { mut core, mut rest }, started) = (self, Instant::now());
+        loop {
+            let mut model = match satisfy(core, Patience::For(time.saturating_sub(started.elapsed())), budget) {
+                Answer::Satisfiable(model) => model,
+                Answer::Unsatisfiable => return Answer::Unsatisfiable,
+                Answer::Unknown => return Answer::Unknown,
+            };
+            let mut evaluator = Evaluator::new(&model);
+            let broken: Vec<_> = rest.extract_if(.., |term| !evaluator.holds(*term)).collect();
+            if enough(&mut model) || broken.is_empty() {
+                return Answer::Satisfiable(());
+            }
+            core = core & core.terms().all(broken);
+        }
+    }
 }
 
 /// `formula` with the variables that `values` names replaced.

@@ -9,7 +9,7 @@ use super::decide::satisfy;
 use super::samples::Sampled;
 use crate::budget::Budget;
 use crate::solver::{Answer, Patience};
-use crate::term::{Evaluator, FloatOp, Op, Term, Terms};
+use crate::term::{Evaluator, FloatOp, Op, Term, Terms, walk};
 
 /// Random trials before the solver is asked.
 const TRIALS: u64 = 24;
@@ -89,6 +89,15 @@ pub fn examine(formula: Term, patience: Patience, budget: &Budget) -> Finding {
         && matches!(satisfy(outline, Patience::Brief, budget), Answer::Unsatisfiable)
     {
         return Finding::Impossible;
+    }
+    let mut rounds = false;
+    walk([formula], |node| {
+        rounds |=
+            matches!(node.op(), Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt));
+        !rounds
+    });
+    if rounds && patience == Patience::Brief {
+        return Finding::Undecided(patience);
     }
     let finding = match satisfy(formula, patience, budget) {
         Answer::Unsatisfiable => Finding::Impossible,

@@ -17,14 +17,14 @@ pub use circuit::is_wiring;
 use circuit::{Circuit, Cone, Reach, SHARED};
 pub use context::{Assumed, Context, Point};
 use context::{GLANCE, conjuncts};
-pub use decide::{Model, satisfy, substitute};
+pub use decide::{Model, Problem, satisfy, substitute};
 pub use known::MayBeSet;
 use lemmas::Finding;
 pub use lemmas::Lemmas;
 pub use paths::{Path, Paths};
 #[cfg(test)]
 pub use samples::float as sample_float;
-pub use samples::{Sampled, rng_for, sample};
+pub use samples::{Sampled, floats, rng_for, sample};
 
 use crate::budget::Budget;
 use crate::machine::Objects;
@@ -184,20 +184,15 @@ impl<'s, 'a> Prover<'s, 'a> {
         roots.len() > 1
     }
 
-    /// The formula whose models are exactly the ways in which a goal fails.
-    pub fn violation(&self, goal: Goal<'a>) -> Term<'a> {
-        let terms = self.objects.terms();
-        let failure = self.paths.guard(goal.at.path) & !goal.unless & !goal.holds;
-        self.with_facts(failure & terms.all(self.context.all(goal.at.stage, &self.paths)))
-    }
-
-    /// `formula`, and what holds of the objects that it mentions.
-    pub fn with_facts(&self, formula: Term<'a>) -> Term<'a> {
-        let mut nodes = Vec::new();
-        walk([formula], |node| {
+    /// The problem whose models are exactly the ways in which a goal fails.
+    pub fn violation(&self, goal: Goal<'a>) -> Problem<'a> {
+        let core = self.paths.guard(goal.at.path) & !goal.unless & !goal.holds;
+        let (mut rest, mut nodes): (Vec<_>, _) = (self.context.all(goal.at.stage, &self.paths).collect(), Vec::new());
+        walk(rest.iter().copied().chain([core]), |node| {
             nodes.push(node);
             true
         });
-        formula & formula.terms().all(self.objects.facts(&self.objects.among(nodes)))
+        rest.extend(self.objects.facts(&self.objects.among(nodes)));
+        Problem { core, rest }
     }
 }

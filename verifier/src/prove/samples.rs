@@ -49,6 +49,28 @@ pub fn sample(rng: &mut Rng, width: u32) -> Bits {
     }
 }
 
+/// Floats of `lane_bits` bits side by side: either the special values, or ordinary numbers of about one size.
+pub fn floats(rng: &mut Rng, width: u32, lane_bits: u32, special: bool) -> Bits {
+    let Some(format) = FloatFormat::of_width(lane_bits.min(width)) else { return sample(rng, width) };
+    let bits = format.width();
+    let one = Bits::new(bits, format.bias() as u128).shl(format.fraction_bits);
+    let lane = |_| {
+        let magnitude = match rng.u8(..10) {
+            _ if !special => one.add(&uniform(rng, format.fraction_bits + 1).resize(bits)),
+            0..=3 => Bits::zero(bits),
+            4 | 5 => one.clone(),
+            6 => format.infinity(),
+            7 => format.default_nan(),
+            _ => float(rng, format),
+        };
+        magnitude.xor(&Bits::new(bits, rng.u128(..2)).shl(bits - 1))
+    };
+    (0..width.div_ceil(bits))
+        .map(lane)
+        .reduce(|low, high| low.concat(&high))
+        .map_or_else(|| Bits::zero(width), |all| all.resize(width))
+}
+
 /// A generator that depends only on `seed` and `what`.
 pub fn rng_for(seed: u64, what: impl Hash) -> Rng {
     let mut rng = Rng::with_seed(FxBuildHasher.hash_one((seed, what, seed)));
@@ -63,10 +85,14 @@ pub struct Sampled {
 }
 
 impl Sampled {
-    /// The first seeds give uniform values.
+    /// The first seeds give uniform values, and the late ones floats.
     fn draw(&self, width: u32, what: impl Hash) -> Bits {
         let mut rng = rng_for(self.seed, what);
-        if self.seed < 2 { uniform(&mut rng, width) } else { sample(&mut rng, width) }
+        match self.seed {
+            0 | 1 => uniform(&mut rng, width),
+            seed if seed >= 16 => floats(&mut rng, width, [32, 64][seed as usize % 2], seed % 8 < 6),
+            _ => sample(&mut rng, width),
+        }
     }
 }
 

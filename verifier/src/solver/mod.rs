@@ -20,6 +20,16 @@ pub enum Answer<M> {
     Unknown,
 }
 
+impl<M> Answer<M> {
+    pub fn map<N>(self, change: impl FnOnce(M) -> N) -> Answer<N> {
+        match self {
+            Answer::Unsatisfiable => Answer::Unsatisfiable,
+            Answer::Satisfiable(model) => Answer::Satisfiable(change(model)),
+            Answer::Unknown => Answer::Unknown,
+        }
+    }
+}
+
 /// How hard to try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Patience {
