@@ -12,6 +12,8 @@ use crate::solver::{Answer, Patience};
 use crate::term::{Bits, Evaluator, Op, Rewriter, Term, walk};
 
 const MOST_ROUNDS: usize = 24;
+/// A lone choice of up to this many bits is simply tried at every value.
+const FEW_BITS: u32 = 8;
 
 /// `formula` as it stands under the model, with only the choices left open.
 fn with_inputs<'a>(formula: Term<'a>, model: &Model<'a>) -> Term<'a> {
@@ -44,6 +46,12 @@ pub fn for_every_choice<'a>(violation: Term<'a>, targets_values: &[Term<'a>], bu
         term.has_choice()
     });
     let mut unbeaten = substitute(violation, &choices.iter().map(|&choice| (choice, choice.like(0))).collect());
+    if let [choice] = choices[..]
+        && choice.width() <= FEW_BITS
+    {
+        let at = |value| substitute(violation, &FxHashMap::from_iter([(choice, choice.like(value))]));
+        unbeaten = terms.all((0..1u32 << choice.width()).map(at));
+    }
     for _ in 0..MOST_ROUNDS {
         let patience = Patience::For(budget.left() / 4);
         let inputs = match satisfy(unbeaten, patience, budget) {

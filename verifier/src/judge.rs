@@ -57,7 +57,7 @@ pub struct Judge<'p, 'm> {
     /// How many random inputs have been tried.
     trials: u64,
     /// What could not be proved first.
-    open: Option<&'static str>,
+    open: Option<String>,
     /// Why a difference that was found does not count.
     doubt: Option<&'static str>,
 }
@@ -116,7 +116,7 @@ impl<'p, 'm> Judge<'p, 'm> {
             Finding::Unknown(match self.doubt {
                 Some(doubt) => format!("the two differ, but {doubt}"),
                 None if self.budget.is_spent() => "timeout".into(),
-                None => format!("could not prove {}", self.open.unwrap_or("it")),
+                None => self.open.take().unwrap_or_else(|| "no proof was found".into()),
             })
         }))
     }
@@ -176,7 +176,7 @@ impl<'p, 'm> Judge<'p, 'm> {
                 Attempt::Settled(Finding::Proved(self.worth(run, prover)))
             };
         };
-        self.open.get_or_insert(first.subject.what);
+        self.open.get_or_insert_with(|| first.subject.failure());
         match failures.iter().find_map(|failure| failure.subject.relation) {
             Some(relation) if strategy.banned.len() < MOST_GUESSES => {
                 Attempt::Retry(Strategy { banned: [&strategy.banned[..], &[relation]].concat(), ..strategy.clone() })

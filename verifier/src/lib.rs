@@ -3,6 +3,7 @@
 //! Make a [`Verifier`] and give it pairs. `docs/architecture.md` is the map of what is inside.
 
 mod budget;
+mod catalogue;
 mod concrete;
 #[cfg(test)]
 mod emulation;
@@ -16,11 +17,14 @@ mod pair;
 mod prove;
 mod semantics;
 mod solver;
+#[cfg(test)]
+mod soundness;
 mod symbolic;
 mod term;
 mod verifier;
 mod wellformed;
 
+pub use catalogue::{Evidence, ModelledOpcode, modelled_opcodes};
 pub use outcome::{Difference, Effort, Kind, Options, Outcome, Refutation, Site, Verdict};
 pub use solver::version as solver_version;
 pub use verifier::{Input, STACK_BYTES, Verifier};

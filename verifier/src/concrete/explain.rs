@@ -276,10 +276,8 @@ fn report<'a>(heat: &mut Heat<'_, 'a>, mismatch: Mismatch<'a>, witness: &Witness
                     && record.instruction.flags.intersects(guilty.broken_flags)
             };
             let nth = records[1][..step as usize].iter().filter(twin).count();
-            (before, after) = (
-                records[0].iter().zip(0..).filter(|(record, _)| twin(record)).nth(nth).map(|found| found.1),
-                Some(step),
-            );
+            let twin = records[0].iter().zip(0..).filter(|(record, _)| twin(record)).nth(nth);
+            (before, after) = (twin.map(|found| found.1).or(before), Some(step));
         }
         notes = vec!["The pair is proved once the output's poison flags are removed.".into()];
     }

@@ -17,7 +17,7 @@ use crate::semantics::Unit;
 use crate::term::Term;
 
 /// The longest copy or fill that is carried out.
-const LONGEST_RANGE: u64 = 1 << 14;
+pub const LONGEST_RANGE: u64 = 1 << 14;
 /// No counterexample touches memory below this address, since a null pointer has no bytes.
 pub const LOWEST_ADDRESS: u64 = 0x1000;
 

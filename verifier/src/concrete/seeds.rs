@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::runner::LOWEST_ADDRESS;
+use super::runner::{LONGEST_RANGE, LOWEST_ADDRESS};
 use super::witness::{Input, Witness, stack_top};
+use crate::machine::{Access, EventKind};
 use crate::prove::{Model, Prover};
 use crate::semantics::Unit;
 use crate::symbolic::Lockstep;
@@ -29,8 +30,9 @@ pub fn realistic<'a>(
         );
     }
     let accesses = run.source_accesses.iter().filter(|(at, _)| at.stage <= stage);
-    let valid = accesses.map(|(at, access)| {
-        prover.paths.guard(at.path).implies(access.address.like(LOWEST_ADDRESS).ule(access.address))
+    let valid = accesses.map(|(at, Access { address, length, .. })| {
+        let is_modest = terms.truth(length.is_const()) | length.ule(length.like(LONGEST_RANGE));
+        prover.paths.guard(at.path).implies(address.like(LOWEST_ADDRESS).ule(*address) & is_modest)
     });
     (fixed, valid.collect())
 }
@@ -47,7 +49,7 @@ pub fn witness_of<'a>(model: &Model<'a>, run: &Lockstep<'a>, prover: &Prover<'_,
         } else if let Some(event) = &milestone.event {
             events += 1;
             numbers.insert(Some(index), events);
-            calls = if event.kind == crate::machine::EventKind::Call { events } else { calls };
+            calls = if event.kind == EventKind::Call { events } else { calls };
             let results = milestone.results.iter().enumerate();
             witness.values.extend(
                 results.filter_map(|(index, &result)| Some((Input::Result { event: events, index }, known(result)?))),

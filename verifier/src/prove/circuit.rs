@@ -84,11 +84,6 @@ impl<'a> Cone<'a> {
         cone
     }
 
-    /// Whether nothing was cut off.
-    pub fn is_whole(&self) -> bool {
-        self.edge.iter().all(|term| term.is_var())
-    }
-
     pub fn nodes(&self) -> impl Iterator<Item = Term<'a>> {
         self.inner.iter().chain(&self.edge).copied()
     }

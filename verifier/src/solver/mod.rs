@@ -41,6 +41,17 @@ pub enum Patience {
     For(Duration),
 }
 
+impl Patience {
+    /// Z3's steps, where 0 is no limit, and its time.
+    fn limits(self, budget: &Budget) -> (u32, Duration) {
+        match self {
+            Patience::Brief => (80_000, budget.left()),
+            Patience::Moderate => (2_000_000, budget.left()),
+            Patience::For(time) => (0, time.min(budget.left())),
+        }
+    }
+}
+
 /// The version of the Z3 library in use.
 pub fn version() -> String {
     z3::full_version().trim_start_matches("Z3 ").into()
@@ -60,12 +71,7 @@ fn solver(floats: bool, patience: Patience) -> Solver {
 
 /// Looks for values of the variables that make `formula` true.
 pub fn check<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answer<FxHashMap<Term<'a>, Bits>> {
-    let (steps, time) = match patience {
-        Patience::Brief => (80_000, budget.left()),
-        Patience::Moderate => (2_000_000, budget.left()),
-        Patience::For(time) => (0, time.min(budget.left())),
-    };
-    if time.is_zero() {
+    if patience.limits(budget).1.is_zero() {
         return Answer::Unknown;
     }
     budget.solving(|| {
@@ -75,22 +81,33 @@ pub fn check<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answ
             None | Some(None | Some(Answer::Unknown)) => {}
             Some(Some(answer)) => return answer,
         }
-        let mut translator = Translator::default();
-        let assertion = translator.truth(formula);
-        let solver = solver(translator.has_floats(), patience);
-        let mut params = Params::new();
-        params.set_u32("rlimit", steps);
-        params.set_u32("timeout", time.min(budget.left()).as_millis().clamp(1, u32::MAX.into()) as u32);
-        params.set_u32("max_memory", budget.solver_megabytes);
-        solver.set_params(&params);
-        solver.assert(&assertion);
-        match solver.check() {
-            SatResult::Unsat => Answer::Unsatisfiable,
-            SatResult::Sat => solver
-                .get_model()
-                .and_then(|model| translator.values(&model))
-                .map_or(Answer::Unknown, Answer::Satisfiable),
-            SatResult::Unknown => Answer::Unknown,
-        }
+        with_z3(formula, patience, budget)
     })
+}
+
+fn with_z3<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answer<FxHashMap<Term<'a>, Bits>> {
+    let (steps, time) = patience.limits(budget);
+    let mut translator = Translator::default();
+    let assertion = translator.truth(formula);
+    let solver = solver(translator.has_floats(), patience);
+    let mut params = Params::new();
+    params.set_u32("rlimit", steps);
+    params.set_u32("timeout", time.as_millis().clamp(1, u32::MAX.into()) as u32);
+    params.set_u32("max_memory", budget.solver_megabytes);
+    solver.set_params(&params);
+    solver.assert(&assertion);
+    match solver.check() {
+        SatResult::Unsat => Answer::Unsatisfiable,
+        SatResult::Sat => {
+            solver.get_model().and_then(|model| translator.values(&model)).map_or(Answer::Unknown, Answer::Satisfiable)
+        }
+        SatResult::Unknown => Answer::Unknown,
+    }
+}
+
+/// The answer of each solver that can take `formula`, Z3's first.
+#[cfg(test)]
+pub fn check_with_each<'a>(formula: Term<'a>, budget: &Budget) -> Vec<Answer<FxHashMap<Term<'a>, Bits>>> {
+    let by_gates = gates::size(formula).map(|_| gates::check(formula, u32::MAX, budget));
+    [with_z3(formula, Patience::For(budget.left()), budget)].into_iter().chain(by_gates).collect()
 }

@@ -8,7 +8,7 @@ use crate::term::Term;
 /// What an obligation is about.
 #[derive(Clone, Copy, Debug)]
 pub struct Subject {
-    /// Completes "could not prove …".
+    /// Either a clause that begins with "that", or the name of what must not happen.
     pub what: &'static str,
     /// In the target's file.
     pub line: u32,
@@ -19,6 +19,10 @@ pub struct Subject {
 impl Subject {
     pub fn new(what: &'static str, line: u32) -> Subject {
         Subject { what, line, relation: None }
+    }
+
+    pub fn failure(self) -> String {
+        format!("could not {} {}", if self.what.starts_with("that ") { "prove" } else { "rule out" }, self.what)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The simplifier, the evaluator and Z3 agree on random terms.
+//! The simplifier, the evaluator and the solvers agree on random terms.
 //!
 //! Terms are grown one operation at a time from a small pool, so that operands often share parts, which is when rules
 //! fire. Each step is built twice: as a bare node, whose meaning is the evaluator's, and through the simplifier.
@@ -12,7 +12,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::budget::Budget;
 use crate::prove::{Sampled, sample, satisfy};
-use crate::solver::{Answer, Patience};
+use crate::solver::{Answer, Patience, check_with_each};
 
 struct Grower<'a> {
     terms: &'a Terms<'a>,
@@ -153,11 +153,11 @@ fn budget() -> Budget {
 }
 
 fn is_unsatisfiable(formula: Term) -> bool {
-    matches!(satisfy(formula, Patience::For(Duration::from_secs(600)), &budget()), Answer::Unsatisfiable)
+    check_with_each(formula, &budget()).iter().all(|answer| matches!(answer, Answer::Unsatisfiable))
 }
 
-/// Fixes the variables, and has Z3 work out the term.
-fn assert_z3_evaluates(term: Term, seed: u64) {
+/// Fixes the variables, and has each solver work out the term.
+fn assert_solvers_evaluate(term: Term, seed: u64) {
     let (terms, mut evaluator) = (term.terms(), Evaluator::new(Sampled { seed, opaque_memory: false }));
     let mut fixed = Vec::new();
     walk([term], |node| {
@@ -165,7 +165,12 @@ fn assert_z3_evaluates(term: Term, seed: u64) {
         true
     });
     let agrees = terms.node(Op::Eq, 1, &[term, terms.constant(evaluator.value(term))]);
-    assert!(is_unsatisfiable(terms.all(fixed) & !agrees), "Z3 gives another value for {term:?}");
+    let fixed = terms.all(fixed);
+    assert!(is_unsatisfiable(fixed & !agrees), "a solver gives another value for {term:?}");
+    for answer in check_with_each(fixed & agrees, &budget()) {
+        let Answer::Satisfiable(model) = answer else { panic!("a solver finds no value for {term:?}") };
+        assert!(model.into_iter().all(|(variable, value)| evaluator.value(variable) == value));
+    }
 }
 
 fn config(cases: u32) -> ProptestConfig {
@@ -211,7 +216,7 @@ proptest! {
     #![proptest_config(config(150))]
 
     #[test]
-    fn z3_proves_each_simplification_at_small_widths(seed: u64, widths in prop::sample::select(vec![&[1][..], TINY, &[1, 3, 4]])) {
+    fn solvers_prove_each_simplification_at_small_widths(seed: u64, widths in prop::sample::select(vec![&[1][..], TINY, &[1, 3, 4]])) {
         let terms = Terms::default();
         let mut grower = Grower::new(&terms, seed, widths);
         let mut differences = Vec::new();
@@ -225,20 +230,20 @@ proptest! {
     }
 
     #[test]
-    fn z3_evaluates_integer_terms_alike(seed: u64) {
+    fn solvers_evaluate_integer_terms_alike(seed: u64) {
         let terms = Terms::default();
         let mut grower = Grower::new(&terms, seed, &[1, 8, 24, 32, 72]);
         let raws: Vec<_> = (0..12).map(|_| { let built = grower.integer_step(); grower.keep(built).0 }).collect();
-        assert_z3_evaluates(terms.node(Op::Concat, raws.iter().map(|raw| raw.width()).sum(), &raws), seed);
+        assert_solvers_evaluate(terms.node(Op::Concat, raws.iter().map(|raw| raw.width()).sum(), &raws), seed);
     }
 
     #[test]
-    fn z3_evaluates_float_terms_alike(seed: u64) {
+    fn solvers_evaluate_float_terms_alike(seed: u64) {
         let terms = Terms::default();
         let mut grower = Grower::new(&terms, seed, FLOATS);
         for _ in 0..3 {
             let built = grower.float_step();
-            assert_z3_evaluates(grower.keep(built).0, seed);
+            assert_solvers_evaluate(grower.keep(built).0, seed);
         }
     }
 
@@ -249,7 +254,8 @@ proptest! {
         for _ in 0..5 {
             let built = grower.memory_step(&mut memory);
             let (raw, simple) = grower.keep(built);
-            prop_assert!(is_unsatisfiable(!terms.node(Op::Eq, 1, &[raw, simple])));
+            let differs = !terms.node(Op::Eq, 1, &[raw, simple]);
+prop_assert!(matches!(satisfy(differs, Patience::For(Duration::from_secs(600)), &budget()), Answer::Unsatisfiable));
             // A model is only as good as the flattening of memory, so the evaluator must agree with it.
             let wanted = raw.equals(grower.operand(raw.width()));
             if let Answer::Satisfiable(model) = satisfy(wanted, Patience::For(Duration::from_secs(600)), &budget()) {

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{Operand, Reg};
 
-use crate::machine::{Contents, Origin, Result, Slot, Step, Value, malformed, unsupported};
+use crate::machine::{Contents, Event, EventKind, Origin, Result, Slot, Step, Value, malformed, unsupported};
 use crate::semantics::{Check, Table};
 
 const NO_CODE: Check = Check::Untestable("it is no instruction of any machine");
@@ -29,6 +29,16 @@ pub(super) fn add_opcodes(table: &mut Table) {
             whole = place(cx, whole, index)?;
         }
         cx.define_value(0, whole)
+    });
+    table.add("PATCHABLE_RET", NO_CODE, |cx| {
+        let mut results = Event::new(EventKind::Volatile, "a use of values");
+        for index in cx.instruction.defs..cx.explicit_operands() {
+            results.args.extend(
+                cx.reg(index).is_ok().then(|| cx.value(index)).transpose()?.map(|value| ("the returned value", value)),
+            );
+        }
+        cx.event(results)?;
+        cx.ret(None)
     });
     for name in ["LIFETIME_START", "LIFETIME_END"] {
         table.add(name, NO_CODE, forget_contents);
