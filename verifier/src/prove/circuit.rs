@@ -54,7 +54,8 @@ fn toll<'a>(term: Term<'a>, shared: &FxHashSet<Term<'a>>) -> u32 {
         _ if !shared.contains(&term) => 1,
         Op::Float(FloatOp::Compare(_)) => SHARED,
         Op::Mul if term.arg(1).is_const() => SHARED,
-        Op::Mul | Op::UDiv | Op::SDiv | Op::Float(_) => 4 * SHARED,
+        Op::Mul => 3 * SHARED,
+        Op::UDiv | Op::SDiv | Op::Float(_) => 4 * SHARED,
         Op::Store | Op::Fill | Op::Copy => 2 * SHARED,
         _ => SHARED,
     }

@@ -85,6 +85,7 @@ pub fn examine(formula: Term, patience: Patience, budget: &Budget) -> Finding {
         return Finding::Possible;
     }
     let started = std::time::Instant::now();
+    let formula = super::algebra::simplify(formula);
     if let Some(outline) = outline(formula)
         && matches!(satisfy(outline, Patience::Brief, budget), Answer::Unsatisfiable)
     {

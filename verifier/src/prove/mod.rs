@@ -3,6 +3,7 @@
 //! A goal is split into conjuncts. Each is cut loose from the function at the nodes that both sides compute, so that a
 //! query covers about one rewrite, and tried again with a wider cut and more assumptions for as long as it fails.
 
+mod algebra;
 mod circuit;
 mod context;
 mod decide;

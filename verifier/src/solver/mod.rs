@@ -2,7 +2,9 @@
 //!
 //! They are given bit-vectors and floats only: memory and uninterpreted functions are gone by the time a formula is here.
 
+mod expand;
 mod gates;
+mod script;
 mod translate;
 
 use std::time::Duration;
@@ -73,6 +75,9 @@ fn solver(floats: bool, patience: Patience) -> Solver {
 pub fn check<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answer<FxHashMap<Term<'a>, Bits>> {
     if patience.limits(budget).1.is_zero() {
         return Answer::Unknown;
+    }
+    if let Some(queries) = &budget.queries {
+        queries.borrow_mut().push(script::write(formula));
     }
     budget.solving(|| {
         let (most_gates, conflicts) = if patience == Patience::Brief { (60_000, 3_000) } else { (400_000, 20_000) };

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use z3::ast::{Ast, BV, Bool, Float, RoundingMode};
 use z3::{Model, Sort};
 
+use super::expand::{convertible, expand};
 use crate::term::{Bits, FloatFormat, FloatOp, Op, Rounding, Term};
 
 #[derive(Default)]
@@ -130,9 +131,7 @@ impl<'a> Translator<'a> {
                 rest.iter().fold(first, |low, &high| self.vector(high).concat(low))
             }
             (Op::Ite, &[condition, a, b]) => self.truth(condition).ite(&self.vector(a), &self.vector(b)),
-            (Op::Flags, _) => self.vector(term.flag_bits()),
-            (Op::PickNan, _) => self.vector(term.picked_nan()),
-            (Op::Float(FloatOp::ToInt { signed }), &[a]) => self.float_to_int(a, width, signed),
+            _ if let Some(expanded) = expand(term) => self.vector(expanded),
             (Op::Float(_), _) => {
                 let float = self.float(term);
                 float.is_nan().ite(&constant(&term.format().default_nan()), &float.to_ieee_bv())
@@ -177,26 +176,12 @@ impl<'a> Translator<'a> {
             (Op::Float(FloatOp::Convert), &[a]) => {
                 self.float(a).to_fp_with_rounding_mode(&nearest, &float_sort(term.width()))
             }
-            // Z3 mishandles integers of a bit or two.
             (Op::Float(FloatOp::FromInt { signed }), &[a]) => {
-                to_float(&self.vector(a.extend(a.width().max(8), signed)), term.width(), Some(signed))
+                to_float(&self.vector(convertible(a, signed)), term.width(), Some(signed))
             }
             _ => to_float(&self.vector(term), term.width(), None),
         };
         self.floats.insert(term, float.clone());
         float
-    }
-
-    /// Worked out on the float's fields, since Z3's own conversion is unspecified out of range.
-    fn float_to_int(&mut self, float: Term<'a>, width: u32, signed: bool) -> BV {
-        let FloatFormat { exponent_bits, fraction_bits } = float.format();
-        let room = (width + fraction_bits + 1).max(exponent_bits + 2);
-        let exponent = float.extract(fraction_bits, exponent_bits).zext(room).plus(-float.format().bias());
-        let significand = float.trunc(fraction_bits).concat(float.terms().truth(true)).zext(room);
-        let magnitude = exponent.sign().select(exponent.like(0), significand.shl(exponent).lshr_by(fraction_bits));
-        let huge = !exponent.slt(exponent.like(width)) | float.is_infinite();
-        let magnitude = huge.select(magnitude.like(1).shl_by(width), magnitude);
-        let value = float.sign().select(-magnitude, magnitude).saturate(width, true, signed);
-        self.vector(float.is_nan().select(value.like(0), value))
     }
 }

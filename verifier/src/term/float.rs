@@ -89,6 +89,12 @@ impl FloatFormat {
 /// The outcome bit of an unordered comparison.
 const UNORDERED: u8 = 8;
 
+/// How many conversions and choices a NaN is followed through: enough for one operation in a wider format.
+const LONGEST_RELAY: u32 = 6;
+
+const HALF: u32 = 16;
+const SINGLE: u32 = 32;
+
 impl<'a> Term<'a> {
     pub fn format(self) -> FloatFormat {
         FloatFormat::expect(self.width())
@@ -236,15 +242,48 @@ impl<'a> Term<'a> {
 
     /// To an integral value.
     pub fn fround(self, rounding: Rounding) -> Term<'a> {
-        Term::float(FloatOp::Round(rounding), self.width(), &[self.number()])
+        match self.as_half().filter(|_| self.width() == SINGLE) {
+            Some(half) => half.fround(rounding).fconvert(SINGLE),
+            None => Term::float(FloatOp::Round(rounding), self.width(), &[self.number()]),
+        }
     }
 
     /// To the format of `width` bits.
     pub fn fconvert(self, width: u32) -> Term<'a> {
         let (number, negate) = self.number().unsigned();
         let number = number.unwidened().unwrap_or(number);
-        if number.width() == width { number } else { Term::float(FloatOp::Convert, width, &[number]) }
-            .negated_if(negate)
+        match number.width() {
+            from if from == width => number,
+            SINGLE if let Some(half) = (width == HALF).then(|| number.rounded_once()).flatten() => half,
+            _ => Term::float(FloatOp::Convert, width, &[number]),
+        }
+        .negated_if(negate)
+    }
+
+    /// The binary16 number that this binary32 one visibly equals.
+    fn as_half(self) -> Option<Term<'a>> {
+        let (number, negate) = self.number().unsigned();
+        if number.is_const() {
+            let half = Term::float(FloatOp::Convert, HALF, &[number]);
+            return (Term::float(FloatOp::Convert, number.width(), &[half]) == number).then(|| half.negated_if(negate));
+        }
+        number.unwidened().filter(|inner| inner.width() == HALF).map(|half| half.negated_if(negate))
+    }
+
+    /// This binary32 operation done in binary16, where rounding its result to binary16 would give the same.
+    ///
+    /// With 24 bits against 11, the first rounding never moves a sum, product, quotient or root onto a tie, and it moves
+    /// no integer that binary16 can hold. A fused multiply-add has no such guarantee.
+    fn rounded_once(self) -> Option<Term<'a>> {
+        let half = |index: usize| self.arg(index).as_half();
+        Some(match self.op() {
+            Op::Float(FloatOp::Add) => half(0)?.fadd(half(1)?),
+            Op::Float(FloatOp::Mul) => half(0)?.fmul(half(1)?),
+            Op::Float(FloatOp::Div) => half(0)?.fdiv(half(1)?),
+            Op::Float(FloatOp::Sqrt) => half(0)?.fsqrt(),
+            Op::Float(FloatOp::FromInt { signed }) => self.arg(0).int_to_float(HALF, signed),
+            _ => return None,
+        })
     }
 
     /// The narrower number that this is an exact copy of.
@@ -261,7 +300,7 @@ impl<'a> Term<'a> {
 
     /// To an integer of at most 128 bits: towards zero and saturating, with zero for a NaN.
     pub fn float_to_int(self, width: u32, signed: bool) -> Term<'a> {
-        let number = self.number();
+        let number = self.number().unwidened().unwrap_or(self.number());
         let number = number.under(Op::Float(FloatOp::Round(Rounding::TowardZero))).unwrap_or(number);
         Term::float(FloatOp::ToInt { signed }, width, &[number.unwidened().unwrap_or(number)])
     }
@@ -272,7 +311,8 @@ impl<'a> Term<'a> {
             return !self.fcompare(other, !outcomes & 7);
         }
         let (a, b) = (self.number(), other.number());
-        if let (Some(a), Some(b)) = (a.unwidened(), b.unwidened())
+        let narrow = |term: Term<'a>| if term.width() == SINGLE { term.as_half() } else { term.unwidened() };
+        if let (Some(a), Some(b)) = (narrow(a), narrow(b))
             && a.width() == b.width()
         {
             return a.fcompare(b, outcomes);
@@ -325,8 +365,32 @@ impl<'a> Term<'a> {
             operands.iter().map(|operand| operand.unsigned().0).filter(|&operand| !never_nan(operand)).collect();
         sources.sort_by_key(|operand| operand.id());
         sources.dedup();
-        sources.insert_many(0, [result, wish.negated_if(negated)]);
+        let wish = wish.negated_if(negated);
+        if wish.is(Op::PickNan) && wish.arg(0) == result && wish.takes_nans_from(&sources, LONGEST_RELAY) {
+            return wish.negated_if(negated);
+        }
+        sources.insert_many(0, [result, wish]);
         self.terms().node(Op::PickNan, self.width(), &sources).negated_if(negated)
+    }
+
+    /// Whether it is plain that this can be no NaN but the default one or one of `sources`, apart from its sign, its
+    /// quiet bit and a wider format.
+    fn takes_nans_from(self, sources: &[Term<'a>], depth: u32) -> bool {
+        let (nan, width) = (self.unsigned().0, self.width());
+        let is_copy = |source: Term<'a>| source.width() <= width && source.nan_in_format(width) == nan;
+        let wider = nan.sign().slice_origin().0;
+        if sources.iter().any(|&source| is_copy(source) || is_copy(source.fneg())) {
+            true
+        } else if depth == 0 {
+            false
+        } else if nan.is(Op::PickNan) {
+            nan.args()[2..].iter().all(|operand| operand.takes_nans_from(sources, depth - 1))
+        } else {
+            wider.width() > width
+                && FloatFormat::of_width(wider.width()).is_some()
+                && wider.nan_in_format(width) == nan
+                && wider.takes_nans_from(sources, depth - 1)
+        }
     }
 
     /// What an [`Op::PickNan`] node stands for.

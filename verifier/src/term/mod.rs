@@ -11,6 +11,8 @@ mod derived;
 mod eval;
 mod float;
 mod float_eval;
+#[cfg(test)]
+mod half_tests;
 mod logic;
 mod memory;
 mod rebuild;

@@ -14,7 +14,7 @@ use crate::budget::Budget;
 use crate::prove::{Sampled, sample, satisfy};
 use crate::solver::{Answer, Patience, check_with_each};
 
-struct Grower<'a> {
+pub(crate) struct Grower<'a> {
     terms: &'a Terms<'a>,
     rng: Rng,
     widths: &'static [u32],
@@ -25,7 +25,7 @@ struct Grower<'a> {
 type Built<'a> = (Term<'a>, Term<'a>);
 
 impl<'a> Grower<'a> {
-    fn new(terms: &'a Terms<'a>, seed: u64, widths: &'static [u32]) -> Self {
+    pub(crate) fn new(terms: &'a Terms<'a>, seed: u64, widths: &'static [u32]) -> Self {
         let pool = widths.iter().flat_map(|&width| [terms.var(width), terms.var(width)]).collect();
         Grower { terms, rng: Rng::with_seed(seed), widths, pool }
     }
@@ -48,7 +48,7 @@ impl<'a> Grower<'a> {
         (self.terms.node(op, width, args), self.terms.build(op, width, args))
     }
 
-    fn integer_step(&mut self) -> Built<'a> {
+    pub(crate) fn integer_step(&mut self) -> Built<'a> {
         let (width, other) = (self.pick(self.widths), self.pick(self.widths));
         let (a, b, narrow) = (self.operand(width), self.operand(width), other.min(width));
         let bitwise = if width == 1 { [Op::And, Op::Xor, Op::And] } else { [Op::And, Op::Xor, Op::Or] };
@@ -77,7 +77,7 @@ impl<'a> Grower<'a> {
     }
 
     /// Operations that give *some* NaN are compared through `with_nan`, as they are always used.
-    fn float_step(&mut self) -> Built<'a> {
+    pub(crate) fn float_step(&mut self) -> Built<'a> {
         let (width, other) = (self.pick(&[16, 32]), self.pick(&[16, 32, 64]));
         let [a, b, c, wish] = [(); 4].map(|()| match self.rng.u8(..8) {
             0 => self.operand(width).fneg(),
@@ -138,7 +138,7 @@ impl<'a> Grower<'a> {
     }
 
     /// Checks that the two forms evaluate alike, and keeps the simplified one.
-    fn keep(&mut self, (raw, simple): Built<'a>) -> Built<'a> {
+    pub(crate) fn keep(&mut self, (raw, simple): Built<'a>) -> Built<'a> {
         for seed in 0..12 {
             let mut evaluator = Evaluator::new(Sampled { seed, opaque_memory: false });
             assert_eq!(evaluator.value(raw), evaluator.value(simple), "{raw:?} became {simple:?}");
@@ -152,7 +152,7 @@ fn budget() -> Budget {
     Budget::new(Duration::from_secs(600), false, 2000)
 }
 
-fn is_unsatisfiable(formula: Term) -> bool {
+pub(crate) fn is_unsatisfiable(formula: Term) -> bool {
     check_with_each(formula, &budget()).iter().all(|answer| matches!(answer, Answer::Unsatisfiable))
 }
 

@@ -5,7 +5,7 @@ use mirtv_ir::Flags;
 use super::fast_math::{FastMath, float_bits};
 use super::lanes::{lane_bits, map_lanes, require};
 use super::{SIGNS, intrinsic, ir};
-use crate::machine::{Lane, Result, Step, unsupported};
+use crate::machine::{Lane, Result, Side, Step, unsupported};
 use crate::semantics::{Check, Table};
 use crate::term::{Bits, Rounding, Term};
 
@@ -70,7 +70,14 @@ fn register_bits(width: u32) -> u32 {
 }
 
 pub fn convert<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, width: u32) -> Term<'a> {
-    cx.any_nan(value.fconvert(width), &[value.nan_in_format(width)])
+    let (result, operands) = (value.fconvert(width), [value.nan_in_format(width)]);
+    if width == 16 && cx.program.side == Side::Target {
+        // This may end a binary16 operation of the source's, which has to wish for the NaN that comes out here, and
+        // not for the one that this conversion alone wished for.
+        let nan = result.with_nan(cx.choose(width), &operands);
+        return cx.exact_nan(result, nan, &operands);
+    }
+    cx.any_nan(result, &operands)
 }
 
 fn resize(cx: &mut Step, widens: bool, rounding: Rounding) -> Result<()> {

@@ -3,7 +3,7 @@
 //! Those that IEEE 754 does not fix, such as `sin`, are uninterpreted: all that is known is that the opcode and the
 //! routine are the same function.
 
-use super::conversions::{ROUNDINGS_TO_INT, round_to_int};
+use super::conversions::{ROUNDINGS_TO_INT, convert, round_to_int};
 use super::fast_math::{FastMath, map_floats};
 use super::float::{self, Nans, ROUNDINGS};
 use super::intrinsic;
@@ -29,10 +29,10 @@ const C_INT: u32 = 32;
 pub(super) fn add_opcodes(table: &mut Table) {
     for name in UNARY {
         let opcode = format!("G_F{}", name.to_uppercase());
-        table.add(opcode, UNINTERPRETED, move |cx| map_floats(cx, |_, [a]| function(name, &[a])));
+        table.add(opcode, UNINTERPRETED, move |cx| map_floats(cx, |cx, [a]| function(cx, name, &[a])));
     }
     for (opcode, name) in BINARY {
-        table.add(opcode, UNINTERPRETED, move |cx| map_floats(cx, |_, [a, b]| function(name, &[a, b])));
+        table.add(opcode, UNINTERPRETED, move |cx| map_floats(cx, |cx, [a, b]| function(cx, name, &[a, b])));
     }
     table.add("G_FPOWI", UNINTERPRETED, raise_to_integer);
     table.add("G_FLDEXP", intrinsic("f=f,w", "ldexp"), |cx| {
@@ -43,7 +43,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
             math.relax(cx, result.into(), &[a])
         })
     });
-    table.add("G_FSINCOS", UNINTERPRETED, |cx| split(cx, |_, a| sine_and_cosine(a)));
+    table.add("G_FSINCOS", UNINTERPRETED, |cx| split(cx, sine_and_cosine));
     table.add("G_FMODF", intrinsic("f,f=f", "modf"), |cx| split(cx, fraction_and_integer));
     table.add("G_FFREXP", intrinsic("f,w=f", "frexp"), |cx| {
         same_types(cx, 0, [2])?;
@@ -60,12 +60,14 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
     for (suffix, bits) in &SUFFIXES[..2] {
         let float = Float(*bits);
-        add_pure_routine(table, format!("__exp10{suffix}"), [float], float, |_, [a]| function("exp10", &[a]).into());
+        add_pure_routine(table, format!("__exp10{suffix}"), [float], float, |cx, [a]| {
+            function(cx, "exp10", &[a]).into()
+        });
         add_routine(
             table,
             format!("__sincos{suffix}_stret"),
             move |_| ([float], [float; 2]),
-            |_, [a]| Ok(sine_and_cosine(a.bits).map(|bits| a.map(|_| bits))),
+            |cx, [a]| Ok(sine_and_cosine(cx, a.bits).map(|bits| a.map(|_| bits))),
         );
     }
 }
@@ -73,10 +75,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
 fn add_pure_routines(table: &mut Table, suffix: &str, bits: u32) {
     let (float, named) = (Float(bits), |name: &str| format!("{name}{suffix}"));
     for name in UNARY {
-        add_pure_routine(table, named(name), [float], float, move |_, [a]| function(name, &[a]).into());
+        add_pure_routine(table, named(name), [float], float, move |cx, [a]| function(cx, name, &[a]).into());
     }
     for (_, name) in BINARY {
-        add_pure_routine(table, named(name), [float; 2], float, move |_, [a, b]| function(name, &[a, b]).into());
+        add_pure_routine(table, named(name), [float; 2], float, move |cx, [a, b]| function(cx, name, &[a, b]).into());
     }
     for (_, name, rounding) in ROUNDINGS {
         add_pure_routine(table, named(name), [float], float, move |cx, [a]| float::round(cx, a, rounding).into());
@@ -113,7 +115,7 @@ fn add_routines_with_two_results(table: &mut Table, suffix: &str, bits: u32) {
         format!("sincos{suffix}"),
         move |word| ([float, word, word], []),
         |cx, [a, first, second]| {
-            for (address, result) in [first, second].into_iter().zip(sine_and_cosine(a.bits)) {
+            for (address, result) in [first, second].into_iter().zip(sine_and_cosine(cx, a.bits)) {
                 cx.store_value(address, a.map(|_| result).into(), Strength::empty())?;
             }
             Ok([])
@@ -133,19 +135,28 @@ fn add_routines_with_two_results(table: &mut Table, suffix: &str, bits: u32) {
     }
 }
 
-fn function<'a>(name: &str, operands: &[Term<'a>]) -> Term<'a> {
-    operands[0].terms().apply(name, operands[0].width(), operands)
+/// The library has nothing for binary16, so there a function means the binary32 one, rounded.
+fn function<'a>(cx: &mut Step<'_, 'a>, name: &str, operands: &[Term<'a>]) -> Term<'a> {
+    if operands[0].width() != 16 {
+        return cx.terms.apply(name, operands[0].width(), operands);
+    }
+    let widened: Vec<_> = operands.iter().map(|&a| if a.width() == 16 { convert(cx, a, 32) } else { a }).collect();
+    let result = function(cx, name, &widened);
+    convert(cx, result, 16)
 }
 
-pub(super) fn integer_power<'a>(base: Term<'a>, exponent: Term<'a>) -> Term<'a> {
-    function("powi", &[base, exponent.sext(exponent.width().max(C_INT))])
+pub(super) fn integer_power<'a>(cx: &mut Step<'_, 'a>, base: Term<'a>, exponent: Term<'a>) -> Term<'a> {
+    function(cx, "powi", &[base, exponent.sext(exponent.width().max(C_INT))])
 }
 
 /// The exponent is a scalar, even where the base is a vector.
 fn raise_to_integer(cx: &mut Step) -> Result<()> {
     same_types(cx, 0, [1])?;
     let (math, exponent) = (FastMath::for_result(cx)?, scalar(cx, 2)?);
-    map_lanes(cx, |cx, [a]| math.relax(cx, exponent.map(|exponent| integer_power(a, exponent)), &[a]))
+    map_lanes(cx, |cx, [a]| {
+        let power = exponent.map(|exponent| integer_power(cx, a, exponent));
+        math.relax(cx, power, &[a])
+    })
 }
 
 type Splitter = for<'s, 'a> fn(&mut Step<'s, 'a>, Term<'a>) -> [Term<'a>; 2];
@@ -157,8 +168,8 @@ fn split(cx: &mut Step, compute: Splitter) -> Result<()> {
     each_lane(cx, |cx, [a]| Ok(compute(cx, a.bits).map(|bits| math.relax(cx, a.map(|_| bits), &[a.bits]))))
 }
 
-fn sine_and_cosine(angle: Term<'_>) -> [Term<'_>; 2] {
-    ["sin", "cos"].map(|name| function(name, &[angle]))
+fn sine_and_cosine<'a>(cx: &mut Step<'_, 'a>, angle: Term<'a>) -> [Term<'a>; 2] {
+    ["sin", "cos"].map(|name| function(cx, name, &[angle]))
 }
 
 fn fraction_and_integer<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>) -> [Term<'a>; 2] {
@@ -181,7 +192,7 @@ fn widen(value: Term<'_>) -> Option<(Term<'_>, Term<'_>)> {
 /// `value` times a power of two, rounded once.
 pub fn scale<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, by: Term<'a>) -> Term<'a> {
     let by = by.sext(by.width().max(C_INT));
-    let Some((wide, exponent)) = widen(value) else { return function("ldexp", &[value, by]) };
+    let Some((wide, exponent)) = widen(value) else { return function(cx, "ldexp", &[value, by]) };
     // Beyond this every finite value overflows or vanishes, and up to it none leaves the wider format.
     let limit = by.like(3 * value.format().bias());
     let exponent = exponent + by.min(limit, true).max(-limit, true).trunc(exponent.width());
@@ -193,7 +204,7 @@ pub fn scale<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, by: Term<'a>) -> Term<'
 /// or a NaN.
 fn fraction_and_exponent<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>) -> [Term<'a>; 2] {
     let Some((wide, exponent)) = widen(value) else {
-        return [function("frexp", &[value]), cx.terms.apply("the exponent of frexp", C_INT, &[value])];
+        return [function(cx, "frexp", &[value]), cx.terms.apply("the exponent of frexp", C_INT, &[value])];
     };
     let (half, is_special) = (wide.format().bias() - 1, is_special(value));
     let fraction = wide.insert(wide.format().fraction_bits, exponent.like(half)).fconvert(value.width());

@@ -147,7 +147,9 @@ fn add_float_routines(table: &mut Table, mode: &str, bits: u32) {
         let name = format!("__{}{mode}3", opcode[1..].to_lowercase());
         add_pure_routine(table, name, [float; 2], float, move |cx, [a, b]| float::binary(cx, compute, a, b).into());
     }
-    add_pure_routine(table, format!("__powi{mode}2"), [float, Int(32)], float, |_, [a, b]| integer_power(a, b).into());
+    add_pure_routine(table, format!("__powi{mode}2"), [float, Int(32)], float, |cx, [a, b]| {
+        integer_power(cx, a, b).into()
+    });
     // The outcomes (1 equal, 2 greater, 4 less, 8 unordered) that give zero, and those that give a negative number.
     // Where there are none, all that is promised of the other outcomes is that they do not give zero.
     let ordering = [("lt", 1, Some(4)), ("le", 1, Some(4)), ("gt", 1, Some(12)), ("ge", 1, Some(12))];
