@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
+use super::algebra::check_guess;
 use crate::budget::Budget;
 use crate::solver::{self, Answer, Patience};
 use crate::term::{Bits, Evaluator, Op, Rewriter, Term, Valuation};
@@ -155,6 +156,9 @@ pub fn satisfy<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> An
         let variables = match formula.value() {
             Some(value) if value.is_zero() => return Answer::Unsatisfiable,
             Some(_) => FxHashMap::default(),
+            None if let Some(guess) = (patience > Patience::Brief).then(|| check_guess(formula, budget)).flatten() => {
+                guess
+            }
             None => match solver::check(formula, patience, budget) {
                 Answer::Satisfiable(variables) => variables,
                 Answer::Unsatisfiable => return Answer::Unsatisfiable,

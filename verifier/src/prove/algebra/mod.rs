@@ -15,7 +15,8 @@
 //! the quotient depends on the range of the dividend. Each floor q = ⌊p / d⌋ gives the bound 0 ≤ p - d·q < d, each
 //! product of atoms counts as a variable, and the formula's logic is split into cases, each of which must have no
 //! solution in the integers. A division that is shown to equal another node is replaced by it, which is what proves
-//! remainders and other uses of a quotient.
+//! remainders and other uses of a quotient. Where that fails, the same reasoning homes in on a dividend to blame
+//! ([`guess`]).
 //!
 //! **One product taken at several widths**, as in a test for overflow, becomes slices of one variable that is just wide
 //! enough for the product's range. The solver can then treat the multiplication as unknown.
@@ -24,6 +25,7 @@
 
 mod atoms;
 mod cases;
+mod guess;
 mod linear;
 mod polynomial;
 mod reader;
@@ -37,6 +39,7 @@ use super::decide::substitute;
 use super::samples::Sampled;
 use crate::term::{Bits, Evaluator, MEMORY, Op, Rewriter, Term, walk};
 use cases::Refuter;
+pub use guess::check_guess;
 use linear::Fuel;
 use polynomial::{Range, power_of_two};
 use reader::Reader;
@@ -88,6 +91,10 @@ fn is_hard(node: Term) -> bool {
     }
 }
 
+fn is_constant_division(node: Term) -> bool {
+    matches!(node.op(), Op::UDiv | Op::SDiv) && node.arg(1).is_const()
+}
+
 /// Each after its arguments.
 fn nodes_of(formula: Term) -> Vec<Term> {
     let mut nodes = Vec::new();
@@ -117,10 +124,9 @@ fn merge_equals<'a>(formula: Term<'a>, nodes: &[Term<'a>], reader: &mut Reader<'
 
 /// Replaces each division by a constant with a node that computes it without dividing, if there is one.
 fn replace_divisions<'a>(formula: Term<'a>, nodes: &[Term<'a>], refuter: &mut Refuter<'_, 'a>) -> Term<'a> {
-    let is_division = |node: Term| matches!(node.op(), Op::UDiv | Op::SDiv) && node.arg(1).is_const();
     let mut samples: Vec<_> = (0..SAMPLES).map(|seed| Evaluator::new(Sampled { seed, opaque_memory: false })).collect();
     let mut found = FxHashMap::default();
-    for &division in nodes.iter().filter(|&&node| is_division(node)) {
+    for &division in nodes.iter().filter(|&&node| is_constant_division(node)) {
         let (width, mut users) = (division.width(), FxHashSet::from_iter([division]));
         for &node in nodes {
             if node.args().iter().any(|arg| users.contains(arg)) {
@@ -129,7 +135,7 @@ fn replace_divisions<'a>(formula: Term<'a>, nodes: &[Term<'a>], refuter: &mut Re
         }
         let others = nodes.iter().filter(|node| node.width() != MEMORY && !node.is_const() && !users.contains(node));
         let alike = others.filter(|&&node| {
-            !is_division(node)
+            !is_constant_division(node)
                 && samples.iter_mut().all(|sample| sample.value(node).resize(width) == sample.value(division))
         });
         let mut candidates = alike.take(CANDIDATES).map(|node| node.zext(width));

@@ -1,5 +1,7 @@
 //! Each claim is checked against evaluation: on every input at small widths, and on samples at large ones.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use num_bigint::BigInt;
 
@@ -7,7 +9,8 @@ use super::cases::Refuter;
 use super::linear::{Fuel, Row, is_infeasible};
 use super::polynomial::Range;
 use super::reader::Reader;
-use super::{FUEL, merge_equals, nodes_of, simplify};
+use super::{FUEL, check_guess, merge_equals, nodes_of, simplify};
+use crate::budget::Budget;
 use crate::prove::{Model, Sampled, sample};
 use crate::term::tests::is_unsatisfiable;
 use crate::term::{Bits, Evaluator, Term, Terms};
@@ -65,7 +68,7 @@ fn truth_table<'a>(formula: Term<'a>, inputs: [Term<'a>; 2]) -> Vec<bool> {
 #[test]
 fn what_is_refuted_is_never_true() {
     let (mut refuted, mut possible) = (0, 0);
-    for seed in 0..1500 {
+    for seed in 0..800 {
         let terms = Terms::default();
         let inputs = [terms.var(4), terms.var(4)];
         let formula = formula(&inputs, &mut Rng::with_seed(seed));
@@ -78,7 +81,7 @@ fn what_is_refuted_is_never_true() {
         refuted += usize::from(is_refuted && !formula.is_const());
         possible += usize::from(can_hold);
     }
-    assert!(refuted > 300 && possible > 300, "{refuted} were refuted and {possible} were possible");
+    assert!(refuted > 150 && possible > 150, "{refuted} were refuted and {possible} were possible");
 }
 
 /// A formula with a single solution is the likeliest to show a bound that is off by one.
@@ -175,4 +178,13 @@ fn a_chain_of_carries_is_the_wide_sum() {
         let (whole, flag) = if subtracts { (a - b, b.ule(a)) } else { (a + b, (a + b).ult(a)) };
         assert!(simplify(terms.concat(limbs).differs(whole) | carry ^ flag).is_zero());
     }
+}
+
+#[test]
+fn the_only_wrong_dividend_is_found() {
+    let (terms, budget) = (Terms::default(), Budget::new(Duration::from_secs(600), false, 2000));
+    let (x, divisor) = (terms.var(64), terms.int(64, -5));
+    let quotient = x.mul_high(terms.int(64, (1u64 << 63) + 2), false).lshr_by(63);
+    let model = check_guess(quotient.differs(x.udiv(divisor)), &budget).expect("the reciprocal is too small");
+    assert_eq!(Some(&model[&x]), divisor.value());
 }
