@@ -125,7 +125,7 @@ impl<'p, 'm> Judge<'p, 'm> {
         loop {
             let terms = Terms::default();
             let programs = self.pair.programs();
-            let objects = Objects::new(&terms, programs[0].function, programs[1].function, false);
+            let objects = Objects::of_pair(&terms, programs, false);
             let mut prover = Prover::new(&objects, self.lemmas, self.budget);
             let run = Lockstep::run(programs, &mut prover, &strategy)?;
             match self.discharge(&run, &mut prover, &strategy) {

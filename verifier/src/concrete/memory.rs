@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::witness::Witness;
 use crate::machine::{Access, Objects, Program, Side, Value};
@@ -32,12 +33,14 @@ pub struct Memory<'r, 'a> {
     escaped: FxHashSet<Term<'a>>,
     /// For each byte touched, whether it was written, and the step that first touched it so.
     pub touched: FxHashMap<u64, (bool, u32)>,
+    /// For each byte, hashes of its reads and writes: one that ignores their order, and one that does not.
+    history: FxHashMap<u64, (u64, u64)>,
 }
 
 impl<'r, 'a> Memory<'r, 'a> {
     pub fn new(program: &'r Program<'a>, objects: &'r Objects<'a>, witness: &'r RefCell<Witness>) -> Self {
-        let (bytes, dirty, escaped, touched) = Default::default();
-        Memory { program, objects, witness, bytes, after: 0, dirty, escaped, touched }
+        let (bytes, dirty, escaped, touched, history) = Default::default();
+        Memory { program, objects, witness, bytes, after: 0, dirty, escaped, touched, history }
     }
 
     pub fn pointer(&self, address: u64) -> Term<'a> {
@@ -83,6 +86,21 @@ impl<'r, 'a> Memory<'r, 'a> {
     pub fn write(&mut self, address: u64, value: Option<Value<'a>>, writer: u32) {
         self.bytes.insert(address, Byte { value, after: self.after, writer: Some(writer) });
         self.dirty.insert(address);
+        self.note(address, value.map(|value| value.bits));
+    }
+
+    /// Adds a write of `value`, or a read, to a byte's history.
+    pub fn note(&mut self, address: u64, value: Option<Term<'a>>) {
+        let (set, sequence) = self.history.entry(address).or_default();
+        (*set, *sequence) =
+            (set.wrapping_add(FxBuildHasher.hash_one(value)), FxBuildHasher.hash_one((*sequence, value, 1)));
+    }
+
+    /// Whether the other side did the same things to some byte in another order.
+    pub fn is_reordered_in(&self, other: &Self) -> bool {
+        self.history.iter().any(|(address, ours)| {
+            other.history.get(address).is_some_and(|theirs| ours.0 == theirs.0 && ours.1 != theirs.1)
+        })
     }
 
     /// What is at `address` after the event `after`, if the run or the witness has settled that.

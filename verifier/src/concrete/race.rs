@@ -71,7 +71,7 @@ impl Race<'_, '_> {
     ) -> Finish<T> {
         let (terms, shared) = (Terms::default(), RefCell::new(std::mem::take(witness)));
         let programs = self.pair.programs();
-        let objects = Objects::new(&terms, programs[0].function, programs[1].function, true);
+        let objects = Objects::of_pair(&terms, programs, true);
         let runners = programs.each_ref().map(|program| {
             let mut runner = Runner::new(program, &objects, &shared, self.ignore_target_flags);
             runner.records = keep_records.then(Vec::new);
@@ -79,12 +79,10 @@ impl Race<'_, '_> {
         });
         let mut heat = Heat { runners, programs, objects: &objects, matched: terms.truth(true), suspect: None };
         let finish = self.budget.testing(|| match heat.finish(self) {
-            Finish::Different(mismatch) => {
-                match heat.runners.iter().find_map(|runner| runner.doubt).or(self.pair.doubt) {
-                    Some(doubt) => Finish::Doubtful(doubt),
-                    None => Finish::Different(report(&mut heat, mismatch)),
-                }
-            }
+            Finish::Different(mismatch) => match heat.doubt().or(self.pair.doubt) {
+                Some(doubt) => Finish::Doubtful(doubt),
+                None => Finish::Different(report(&mut heat, mismatch)),
+            },
             Finish::Alike => Finish::Alike,
             Finish::Doubtful(why) => Finish::Doubtful(why),
             Finish::Inconclusive(why) => Finish::Inconclusive(why),
@@ -110,6 +108,15 @@ impl<'r, 'a> Heat<'r, 'a> {
 
     pub fn describe(&self, address: u64) -> String {
         self.objects.describe(self.runners[0].memory.pointer(address))
+    }
+
+    /// Why a difference in this run may be no fault.
+    fn doubt(&self) -> Option<&'static str> {
+        let [ours, theirs] = &self.runners;
+        let reordered = ours.memory.is_reordered_in(&theirs.memory) && self.source().has_alias_information();
+        ours.doubt
+            .or(theirs.doubt)
+            .or(reordered.then_some("alias information, which is not modelled, may rule these inputs out"))
     }
 
     fn finish(&mut self, race: Race) -> Finish<Mismatch<'a>> {

@@ -367,7 +367,9 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
 
     fn read(&mut self, address: Term<'a>, bytes: u32) -> Result<Value<'a>> {
         let pointer = self.wants_pointer(8 * bytes);
-        let found = self.memory.read(number(address, OPEN_ADDRESS)?, bytes, self.memory.after, pointer);
+        let start = number(address, OPEN_ADDRESS)?;
+        (0..bytes).for_each(|index| self.memory.note(start.wrapping_add(index.into()), None));
+        let found = self.memory.read(start, bytes, self.memory.after, pointer);
         self.record(|record| record.uses.extend(found.iter().filter_map(|byte| byte.writer)));
         let value = Value::concat(&found.iter().filter_map(|byte| byte.value).collect::<Vec<_>>());
         if found.iter().all(|byte| byte.writer.is_none()) {

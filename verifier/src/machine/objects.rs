@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use mirtv_ir::{Constant, Function, GlobalKind, Name, StackId, StackObject, Symbol};
+use mirtv_ir::{Constant, Function, GlobalKind, Module, Name, StackId, StackObject, Symbol};
 use rustc_hash::FxHashMap;
 
 use super::{Program, Result, Side, unsupported};
@@ -63,6 +63,7 @@ pub struct Objects<'a> {
     /// For each of the target's stack objects, the source's that it is.
     partners: Vec<Option<StackId>>,
     functions: [&'a Function; 2],
+    source_module: Option<&'a Module>,
     concrete: bool,
     all: RefCell<Vec<Rc<Object<'a>>>>,
     by_key: RefCell<FxHashMap<ObjectKey, Rc<Object<'a>>>>,
@@ -86,10 +87,17 @@ fn pair_stack_objects(source: &Function, target: &Function) -> Vec<Option<StackI
 }
 
 impl<'a> Objects<'a> {
+    pub fn of_pair(terms: &'a Terms<'a>, [source, target]: &[Program<'a>; 2], concrete: bool) -> Self {
+        Objects {
+            source_module: Some(source.module),
+            ..Objects::new(terms, source.function, target.function, concrete)
+        }
+    }
+
     pub fn new(terms: &'a Terms<'a>, source: &'a Function, target: &'a Function, concrete: bool) -> Self {
         let (all, by_key, by_address) = Default::default();
         let partners = pair_stack_objects(source, target);
-        Objects { terms, partners, functions: [source, target], concrete, all, by_key, by_address }
+        Objects { terms, partners, functions: [source, target], source_module: None, concrete, all, by_key, by_address }
     }
 
     pub fn terms(&self) -> &'a Terms<'a> {
@@ -173,7 +181,9 @@ impl<'a> Objects<'a> {
     pub fn global(&self, program: &Program<'a>, name: &Name, width: u32) -> Term<'a> {
         self.object(ObjectKey::Global(name.clone()), width, |object| {
             object.name = format!("@{name}");
-            let global = program.module.globals.get(name);
+            // What the output's module says of a global is no fact, unless the input's module lacks it.
+            let global =
+                self.source_module.into_iter().chain([program.module]).find_map(|module| module.globals.get(name));
             object.may_be_null = global.is_none_or(|global| global.may_be_null);
             if let Some(global) = global.filter(|global| global.kind != GlobalKind::Alias) {
                 (object.size, object.alignment) = (global.size, global.alignment);

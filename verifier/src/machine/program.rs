@@ -1,7 +1,7 @@
 //! One side of a pair, with what can be known of it without running it.
 
 use mirtv_ir::{
-    BlockId, Cfg, Function, Instruction, Module, Name, Operand, Reg, RegFlags, RegOperand, Region, Type, VReg,
+    BlockId, Cfg, Function, Instruction, MemFlags, Module, Name, Operand, Reg, RegFlags, RegOperand, Region, Type, VReg,
 };
 
 use super::{Result, malformed, unsupported};
@@ -126,6 +126,13 @@ impl<'a> Program<'a> {
     /// Where control goes if it reaches the end of a block.
     pub fn fall_through(&self, block: BlockId) -> Option<BlockId> {
         Some(BlockId(block.0 + 1)).filter(|next| self.cfg.successors(block).contains(next))
+    }
+
+    /// Whether the function promises that some of its pointers do not alias.
+    pub fn has_alias_information(&self) -> bool {
+        let mut operands = self.function.instructions().flat_map(|instruction| &instruction.memory);
+        self.module.globals.get(&self.function.name).is_some_and(|function| function.has_noalias_parameter)
+            || operands.any(|operand| operand.flags.contains(MemFlags::ALIAS_INFO))
     }
 
     pub fn has_loops(&self) -> bool {
