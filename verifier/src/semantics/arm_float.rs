@@ -149,3 +149,37 @@ pub fn expand_immediate(immediate: Term<'_>, width: u32) -> Term<'_> {
 pub fn flags_of_comparing<'a>(a: Term<'a>, b: Term<'a>) -> Term<'a> {
     a.terms().concat([UNORDERED, EQUAL | GREATER | UNORDERED, EQUAL, LESS].map(|outcomes| a.fcompare(b, outcomes)))
 }
+
+/// An estimate, of which nothing is known but that it is a function of its input.
+pub fn uninterpreted<'a>(cx: &mut Step<'_, 'a>, name: &str, value: Term<'a>) -> Term<'a> {
+    cx.approximate("an estimate of a reciprocal");
+    cx.terms.apply(name, value.width(), &[value])
+}
+
+pub fn add<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
+    settled(cx, a.fadd(b), &[a, b])
+}
+
+pub fn subtract<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
+    settled(cx, a.fsub(b), &[a, b])
+}
+
+pub fn multiply<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
+    settled(cx, a.fmul(b), &[a, b])
+}
+
+pub fn least<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
+    settled(cx, a.fextreme(b, false), &[a, b])
+}
+
+pub fn greatest<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
+    settled(cx, a.fextreme(b, true), &[a, b])
+}
+
+pub fn least_number<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
+    extreme_number(cx, a, b, false)
+}
+
+pub fn greatest_number<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
+    extreme_number(cx, a, b, true)
+}

@@ -9,8 +9,8 @@ use crate::semantics::aarch64::neon::variant::{
     D, H, S, Sizes, Variant, binary, both, by_element, generic_variant, scalars, unary, variant, vectors,
 };
 use crate::semantics::arm_float::{
-    extreme_number, fused, mul_extended, reciprocal_exponent, reciprocal_step, root_step, round, round_within, settled,
-    widened,
+    add, fused, greatest, greatest_number, least, least_number, mul_extended, multiply, reciprocal_exponent,
+    reciprocal_step, root_step, round, round_within, settled, subtract, uninterpreted, widened,
 };
 use crate::semantics::generic::float::{Nans, extreme as generic_extreme};
 use crate::term::Rounding::{Down, NearestAway, NearestEven, TowardZero, Up};
@@ -107,43 +107,10 @@ const fn estimate(name: &'static str, generic: &'static str, variants: &'static 
     family(name, generic, variants, compute).untestable("it is an uninterpreted function")
 }
 
-fn uninterpreted<'a>(cx: &mut Step<'_, 'a>, name: &str, value: Term<'a>) -> Term<'a> {
-    cx.approximate("an estimate of a reciprocal");
-    cx.terms.apply(name, value.width(), &[value])
-}
-
-fn add<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
-    settled(cx, a.fadd(b), &[a, b])
-}
-
-fn subtract<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
-    settled(cx, a.fsub(b), &[a, b])
-}
-
-fn multiply<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
-    settled(cx, a.fmul(b), &[a, b])
-}
-
 /// Adds or subtracts a product of narrow lanes, taken from the lower or the upper half of their registers.
 fn fused_long<'a>(cx: &mut Step<'_, 'a>, x: &Inputs<'a>, half: usize, subtracts: bool) -> Term<'a> {
     let [a, b] = [&x.runs[1], &x.runs[2]].map(|run| widened(run[(half * run.len() / 2 + x.lane) % run.len()], x.bits));
     fused(cx, x[0], if subtracts { a.fneg() } else { a }, b)
-}
-
-fn least<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
-    settled(cx, a.fextreme(b, false), &[a, b])
-}
-
-fn greatest<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
-    settled(cx, a.fextreme(b, true), &[a, b])
-}
-
-fn least_number<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
-    extreme_number(cx, a, b, false)
-}
-
-fn greatest_number<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
-    extreme_number(cx, a, b, true)
 }
 
 /// Combines the results for the lower and the upper half of the lanes.

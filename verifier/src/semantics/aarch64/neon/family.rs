@@ -1,50 +1,12 @@
 //! A family is one operation on lanes, with all the instructions and generic opcodes that perform it.
 
-use std::ops::Index;
-
-use smallvec::SmallVec;
-
 use super::lanewise::Layout;
 use super::operands::{SHARED, generic_name};
 use super::variant::{Variant, opcode};
 use crate::machine::{Result, Step, unsupported};
 use crate::semantics::aarch64::form::Rows;
+pub use crate::semantics::simd::lanewise::{Compute, Inputs};
 use crate::semantics::{Table, name_of};
-use crate::term::Term;
-
-/// What one lane of the result is computed from. An input that has more lanes than the result gives each of them an
-/// equal run; indexing gives the first of that run.
-pub struct Inputs<'a> {
-    pub runs: SmallVec<[SmallVec<[Term<'a>; 4]>; 3]>,
-    /// The number of the result's lane.
-    pub lane: usize,
-    /// Its size.
-    pub bits: u32,
-    /// Whether the `?` in the family's name stands for `S` and not `U`.
-    pub signed: bool,
-}
-
-impl<'a> Index<usize> for Inputs<'a> {
-    type Output = Term<'a>;
-
-    fn index(&self, input: usize) -> &Term<'a> {
-        &self.runs[input][0]
-    }
-}
-
-impl<'a> Inputs<'a> {
-    /// An input at the size of the result.
-    pub fn extended(&self, input: usize) -> Term<'a> {
-        self[input].extend(self.bits, self.signed)
-    }
-
-    /// The value of an input that is an immediate.
-    pub fn immediate(&self, input: usize) -> u32 {
-        self[input].to_u64().expect("the variant has an immediate here") as u32
-    }
-}
-
-pub type Compute = for<'s, 'a> fn(&mut Step<'s, 'a>, &Inputs<'a>) -> Term<'a>;
 
 pub struct Family {
     /// What its instructions begin with, or nothing if it has none. Here and in `generic`, `?` stands for both `S` and `U`.

@@ -1,14 +1,11 @@
 //! Integer arithmetic and comparisons: plain, saturating, widening and narrowing.
 
-use super::family::{Family, Inputs, accumulating, family};
+use super::family::{Family, accumulating, family};
 use super::variant::Role::{Element, Merged, Narrow, Same, Whole, Wide};
 use super::variant::{
     ANY, B, D, H, S, Sizes, Variant, binary, both, by_element, scalars, unary, variant, vectors, with_zero,
 };
-use crate::semantics::simd::{
-    add_doubled_high, doubling_mul, halving_sub, high_half, polynomial_mul, saturating_add_mixed, saturating_neg,
-};
-use crate::term::Term;
+use crate::semantics::simd::{operations as op, saturating_add_mixed};
 
 const SMALL: Sizes = vectors(B | H | S);
 const PLAIN: Sizes = both(D, ANY);
@@ -42,99 +39,73 @@ const MATRICES: &[Variant] = &[variant("", Sizes(0, 0, B), Merged(4), &[Whole, W
 
 #[rustfmt::skip]
 pub(super) const FAMILIES: &[Family] = &[
-    family("ADD", "", BINARY, |_, x| x[0] + x[1]),
-    family("SUB", "", BINARY, |_, x| x[0] - x[1]),
-    family("NEG", "", UNARY, |_, x| -x[0]),
-    family("ABS", "abs", UNARY, |_, x| x[0].abs()),
-    family("MUL", "", PRODUCT, |_, x| x[0] * x[1]),
-    accumulating("MLA", "", PRODUCT, |_, x| x[0] + x[1] * x[2]),
-    accumulating("MLS", "", PRODUCT, |_, x| x[0] - x[1] * x[2]),
-    family("?MIN", "?min", SMALL_BINARY, |_, x| x[0].min(x[1], x.signed)),
-    family("?MAX", "?max", SMALL_BINARY, |_, x| x[0].max(x[1], x.signed)),
-    family("?ABD", "?abd", SMALL_BINARY, |_, x| x[0].distance(x[1], x.signed)),
-    accumulating("?ABA", "", SMALL_BINARY, |_, x| x[0] + x[1].distance(x[2], x.signed)),
-    family("?HADD", "?hadd", SMALL_BINARY, |_, x| x[0].average(x[1], x.signed, false)),
-    family("?RHADD", "?rhadd", SMALL_BINARY, |_, x| x[0].average(x[1], x.signed, true)),
-    family("?HSUB", "?hsub", SMALL_BINARY, |_, x| halving_sub(x[0], x[1], x.signed)),
+    family("ADD", "", BINARY, op::ADD),
+    family("SUB", "", BINARY, op::SUB),
+    family("NEG", "", UNARY, op::NEGATE),
+    family("ABS", "abs", UNARY, op::ABS),
+    family("MUL", "", PRODUCT, op::MUL),
+    accumulating("MLA", "", PRODUCT, op::MUL_ADD),
+    accumulating("MLS", "", PRODUCT, op::MUL_SUB),
+    family("?MIN", "?min", SMALL_BINARY, op::MIN),
+    family("?MAX", "?max", SMALL_BINARY, op::MAX),
+    family("?ABD", "?abd", SMALL_BINARY, op::DISTANCE),
+    accumulating("?ABA", "", SMALL_BINARY, op::ADD_DISTANCE),
+    family("?HADD", "?hadd", SMALL_BINARY, op::HALVING_ADD),
+    family("?RHADD", "?rhadd", SMALL_BINARY, op::ROUNDING_HALVING_ADD),
+    family("?HSUB", "?hsub", SMALL_BINARY, op::HALVING_SUB),
 
-    family("CLZ", "", &[unary("<i>", SMALL)], |_, x| x[0].leading_zeros()),
-    family("CLS", "cls", &[unary("<i>", SMALL)], |_, x| x[0].leading_sign_bits()),
-    family("CNT", "", &[unary("<i>", vectors(B))], |_, x| x[0].count_ones()),
+    family("CLZ", "", &[unary("<i>", SMALL)], op::LEADING_ZEROS),
+    family("CLS", "cls", &[unary("<i>", SMALL)], op::LEADING_SIGN_BITS),
+    family("CNT", "", &[unary("<i>", vectors(B))], op::COUNT_ONES),
     family("RBIT", "", &[unary("<i>", vectors(B))], |_, x| x[0].reverse(1)),
 
-    family("CMEQ", "", COMPARING, |_, x| x[0].equals(x[1]).repeat(x.bits)),
-    family("CMGE", "", COMPARING, |_, x| x[1].sle(x[0]).repeat(x.bits)),
-    family("CMGT", "", COMPARING, |_, x| x[1].slt(x[0]).repeat(x.bits)),
-    family("CMLE", "", &[with_zero(PLAIN)], |_, x| x[0].sle(x[1]).repeat(x.bits)),
-    family("CMLT", "", &[with_zero(PLAIN)], |_, x| x[0].slt(x[1]).repeat(x.bits)),
-    family("CMHS", "", BINARY, |_, x| x[1].ule(x[0]).repeat(x.bits)),
-    family("CMHI", "", BINARY, |_, x| x[1].ult(x[0]).repeat(x.bits)),
-    family("CMTST", "", BINARY, |_, x| (x[0] & x[1]).nonzero().repeat(x.bits)),
+    family("CMEQ", "", COMPARING, op::EQUAL),
+    family("CMGE", "", COMPARING, op::SIGNED_AT_LEAST),
+    family("CMGT", "", COMPARING, op::SIGNED_GREATER),
+    family("CMLE", "", &[with_zero(PLAIN)], op::SIGNED_AT_MOST),
+    family("CMLT", "", &[with_zero(PLAIN)], op::SIGNED_LESS),
+    family("CMHS", "", BINARY, op::UNSIGNED_AT_LEAST),
+    family("CMHI", "", BINARY, op::UNSIGNED_GREATER),
+    family("CMTST", "", BINARY, op::TEST_BITS),
 
-    family("?QADD", "?qadd", SATURATING, |_, x| x[0].saturating_add(x[1], x.signed)),
-    family("?QSUB", "?qsub", SATURATING, |_, x| x[0].saturating_sub(x[1], x.signed)),
+    family("?QADD", "?qadd", SATURATING, op::SATURATING_ADD),
+    family("?QSUB", "?qsub", SATURATING, op::SATURATING_SUB),
     accumulating("SUQADD", "suqadd", SATURATING_UNARY, |_, x| saturating_add_mixed(x[0], x[1], true)),
     accumulating("USQADD", "usqadd", SATURATING_UNARY, |_, x| saturating_add_mixed(x[0], x[1], false)),
-    family("SQNEG", "sqneg", SATURATING_UNARY, |_, x| saturating_neg(x[0])),
-    family("SQABS", "sqabs", SATURATING_UNARY, |_, x| x[0].sign().select(saturating_neg(x[0]), x[0])),
-    family("SQDMULH", "sqdmulh sqdmulh.lane sqdmulh.laneq", HIGH_PRODUCT, |_, x| {
-        add_doubled_high(x[0].like(0), x[0].widening_mul(x[1], true), false)
-    }),
-    family("SQRDMULH", "sqrdmulh sqrdmulh.lane sqrdmulh.laneq", HIGH_PRODUCT, |_, x| {
-        add_doubled_high(x[0].like(0), x[0].widening_mul(x[1], true), true)
-    }),
-    accumulating("SQRDMLAH", "sqrdmlah", HIGH_PRODUCT, |_, x| {
-        add_doubled_high(x[0], x[1].widening_mul(x[2], true), true)
-    }),
-    accumulating("SQRDMLSH", "sqrdmlsh", HIGH_PRODUCT, |_, x| {
-        add_doubled_high(x[0], -x[1].widening_mul(x[2], true), true)
-    }),
+    family("SQNEG", "sqneg", SATURATING_UNARY, op::SATURATING_NEGATE),
+    family("SQABS", "sqabs", SATURATING_UNARY, op::SATURATING_ABS),
+    family("SQDMULH", "sqdmulh sqdmulh.lane sqdmulh.laneq", HIGH_PRODUCT, op::DOUBLED_HIGH),
+    family("SQRDMULH", "sqrdmulh sqrdmulh.lane sqrdmulh.laneq", HIGH_PRODUCT, op::ROUNDED_DOUBLED_HIGH),
+    accumulating("SQRDMLAH", "sqrdmlah", HIGH_PRODUCT, op::ADD_DOUBLED_HIGH),
+    accumulating("SQRDMLSH", "sqrdmlsh", HIGH_PRODUCT, op::SUB_DOUBLED_HIGH),
 
-    family("?ADDL", "", &[LONG], |_, x| x.extended(0) + x.extended(1)),
-    family("?SUBL", "", &[LONG], |_, x| x.extended(0) - x.extended(1)),
-    family("?ADDW", "", WIDE, |_, x| x[0] + x.extended(1)),
-    family("?SUBW", "", WIDE, |_, x| x[0] - x.extended(1)),
-    family("?ABDL", "", &[LONG], |_, x| x[0].distance(x[1], x.signed).zext(x.bits)),
-    accumulating("?ABAL", "", &[LONG], |_, x| x[0] + x[1].distance(x[2], x.signed).zext(x.bits)),
-    family("?MULL", "?mull G_?MULL", LONG_PRODUCT, |_, x| x[0].widening_mul(x[1], x.signed)),
-    accumulating("?MLAL", "", LONG_PRODUCT, |_, x| x[0] + x[1].widening_mul(x[2], x.signed)),
-    accumulating("?MLSL", "", LONG_PRODUCT, |_, x| x[0] - x[1].widening_mul(x[2], x.signed)),
-    family("SQDMULL", "sqdmull sqdmulls.scalar", DOUBLED_PRODUCT, |_, x| doubling_mul(x[0], x[1])),
-    accumulating("SQDMLAL", "", DOUBLED_PRODUCT, |_, x| x[0].saturating_add(doubling_mul(x[1], x[2]), true)),
-    accumulating("SQDMLSL", "", DOUBLED_PRODUCT, |_, x| x[0].saturating_sub(doubling_mul(x[1], x[2]), true)),
+    family("?ADDL", "", &[LONG], op::ADD_LONG),
+    family("?SUBL", "", &[LONG], op::SUB_LONG),
+    family("?ADDW", "", WIDE, op::ADD_WIDE),
+    family("?SUBW", "", WIDE, op::SUB_WIDE),
+    family("?ABDL", "", &[LONG], op::DISTANCE_LONG),
+    accumulating("?ABAL", "", &[LONG], op::ADD_DISTANCE_LONG),
+    family("?MULL", "?mull G_?MULL", LONG_PRODUCT, op::MUL_LONG),
+    accumulating("?MLAL", "", LONG_PRODUCT, op::MUL_ADD_LONG),
+    accumulating("?MLSL", "", LONG_PRODUCT, op::MUL_SUB_LONG),
+    family("SQDMULL", "sqdmull sqdmulls.scalar", DOUBLED_PRODUCT, op::DOUBLED_LONG),
+    accumulating("SQDMLAL", "", DOUBLED_PRODUCT, op::ADD_DOUBLED_LONG),
+    accumulating("SQDMLSL", "", DOUBLED_PRODUCT, op::SUB_DOUBLED_LONG),
 
-    family("XTN", "", &[variant("<i>", SMALL, Narrow, &[Wide])], |_, x| x[0].trunc(x.bits)),
-    family("?QXTN", "?qxtn scalar.?qxtn", SATURATING_NARROW, |_, x| x[0].saturate(x.bits, x.signed, x.signed)),
-    family("SQXTUN", "sqxtun scalar.sqxtun", SATURATING_NARROW, |_, x| x[0].saturate(x.bits, true, false)),
-    family("ADDHN", "addhn", HIGH_HALF, |_, x| high_half(x[0] + x[1], false)),
-    family("SUBHN", "subhn", HIGH_HALF, |_, x| high_half(x[0] - x[1], false)),
-    family("RADDHN", "raddhn", HIGH_HALF, |_, x| high_half(x[0] + x[1], true)),
-    family("RSUBHN", "rsubhn", HIGH_HALF, |_, x| high_half(x[0] - x[1], true)),
+    family("XTN", "", &[variant("<i>", SMALL, Narrow, &[Wide])], op::NARROW),
+    family("?QXTN", "?qxtn scalar.?qxtn", SATURATING_NARROW, op::SATURATE),
+    family("SQXTUN", "sqxtun scalar.sqxtun", SATURATING_NARROW, op::SATURATE_TO_UNSIGNED),
+    family("ADDHN", "addhn", HIGH_HALF, op::HIGH_OF_SUM),
+    family("SUBHN", "subhn", HIGH_HALF, op::HIGH_OF_DIFFERENCE),
+    family("RADDHN", "raddhn", HIGH_HALF, op::ROUNDED_HIGH_OF_SUM),
+    family("RSUBHN", "rsubhn", HIGH_HALF, op::ROUNDED_HIGH_OF_DIFFERENCE),
 
-    accumulating("?DOT", "?dot G_?DOT", DOT, |_, x| dot(x, x.signed, x.signed)),
-    accumulating("USDOT", "usdot G_USDOT", DOT, |_, x| dot(x, false, true)),
-    accumulating("SUDOT", "", &[DOT_BY_ELEMENT], |_, x| dot(x, true, false)),
-    accumulating("?MMLA", "?mmla", MATRICES, |_, x| matrix_product(x, x.signed, x.signed)),
-    accumulating("USMMLA", "usmmla", MATRICES, |_, x| matrix_product(x, false, true)),
+    accumulating("?DOT", "?dot G_?DOT", DOT, op::DOT),
+    accumulating("USDOT", "usdot G_USDOT", DOT, op::DOT_UNSIGNED_BY_SIGNED),
+    accumulating("SUDOT", "", &[DOT_BY_ELEMENT], op::DOT_SIGNED_BY_UNSIGNED),
+    accumulating("?MMLA", "?mmla", MATRICES, op::MATRIX_PRODUCT),
+    accumulating("USMMLA", "usmmla", MATRICES, op::MATRIX_UNSIGNED_BY_SIGNED),
 
-    family("PMUL", "pmul", &[binary("<i>", vectors(B))], |_, x| polynomial_mul(x[0], x[1]).trunc(x.bits)),
-    family("PMULL", "pmull pmull64 G_PMULL", &[variant("<i>", both(D, B | D), Wide, &[Narrow, Narrow])], |_, x| {
-        polynomial_mul(x[0], x[1])
-    }),
+    family("PMUL", "pmul", &[binary("<i>", vectors(B))], op::POLYNOMIAL_MUL),
+    family("PMULL", "pmull pmull64 G_PMULL", &[variant("<i>", both(D, B | D), Wide, &[Narrow, Narrow])], op::POLYNOMIAL_MUL_LONG),
 ];
-
-/// Adds the products of two runs of bytes, each signed or not, to the first input.
-fn dot<'a>(x: &Inputs<'a>, left_signed: bool, right_signed: bool) -> Term<'a> {
-    add_products(x[0], (&x.runs[1], left_signed), (&x.runs[2], right_signed))
-}
-
-/// One entry of the product of two rows of eight bytes and two columns of eight.
-fn matrix_product<'a>(x: &Inputs<'a>, left_signed: bool, right_signed: bool) -> Term<'a> {
-    let (row, column) = (&x.runs[1][x.lane / 2 * 8..][..8], &x.runs[2][x.lane % 2 * 8..][..8]);
-    add_products(x[0], (row, left_signed), (column, right_signed))
-}
-
-fn add_products<'a>(sum: Term<'a>, left: (&[Term<'a>], bool), right: (&[Term<'a>], bool)) -> Term<'a> {
-    let bits = sum.width();
-    left.0.iter().zip(right.0).fold(sum, |sum, (a, b)| sum + a.extend(bits, left.1) * b.extend(bits, right.1))
-}

@@ -1,11 +1,12 @@
 //! Executing one member of a [`Family`].
 
-use super::family::{Family, Inputs};
+use super::family::Family;
 use super::form_text::FormText;
 use super::operands::{constant, define, first_input, is_generic, read, shape_of};
 use super::variant::{Place, Variant};
 use crate::machine::{Lane, Result, Step, Value};
 use crate::semantics::simd::Shape;
+use crate::semantics::simd::lanewise::each_lane;
 
 /// One variant of a family, at one size.
 #[derive(Clone, Copy)]
@@ -75,13 +76,7 @@ impl Layout {
             inputs.push(read_lanes(cx, next, place, shape.lanes as usize)?);
             next += operand_count(place);
         }
-        for at in 0..shape.lanes as usize {
-            let runs = inputs.iter().filter_map(|lanes| lanes.chunks(lanes.len() / shape.lanes as usize).nth(at));
-            let poison = cx.terms.any(runs.clone().flatten().map(|lane| lane.poison));
-            let runs = runs.map(|run| run.iter().map(|lane| lane.bits).collect()).collect();
-            let bits = (self.family.compute)(cx, &Inputs { runs, lane: at, bits: shape.bits, signed });
-            parts.push(Lane { bits, poison }.into());
-        }
+        parts.push(each_lane(cx, &inputs, shape, signed, self.family.compute));
         define(cx, 0, Value::concat(&parts))
     }
 }

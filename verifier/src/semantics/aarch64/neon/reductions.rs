@@ -1,9 +1,9 @@
 //! Integer operations on neighbouring lanes, and across all lanes.
 
-use super::family::{Family, Inputs, accumulating, family};
+use super::family::{Family, accumulating, family};
 use super::variant::Role::{Count, Merged, Pair, Same, Scalar, WideScalar};
 use super::variant::{ANY, B, D, H, S, Sizes, Variant, generic_variant, scalars, variant, vectors};
-use crate::term::Term;
+use crate::semantics::simd::operations::{self as op, sum};
 
 const SMALL: Sizes = vectors(B | H | S);
 /// No instruction reduces just two lanes in this way.
@@ -25,15 +25,15 @@ const INTO_REGISTER: &[Variant] = &[generic_variant(SMALL, Scalar(128), &[Same])
 
 #[rustfmt::skip]
 pub(super) const FAMILIES: &[Family] = &[
-    family("ADDP", "addp", ADDED_PAIRS, |_, x| sum(x, 0, x.bits)),
-    family("?MINP", "?minp", PAIRS, |_, x| extreme(x, Term::min)),
-    family("?MAXP", "?maxp", PAIRS, |_, x| extreme(x, Term::max)),
-    family("?ADDLP", "?addlp G_?ADDLP", LONG_PAIRS, |_, x| sum(x, 0, x.bits)),
-    accumulating("?ADALP", "", LONG_PAIRS, |_, x| x[0] + sum(x, 1, x.bits)),
+    family("ADDP", "addp", ADDED_PAIRS, op::SUM),
+    family("?MINP", "?minp", PAIRS, op::LEAST),
+    family("?MAXP", "?maxp", PAIRS, op::GREATEST),
+    family("?ADDLP", "?addlp G_?ADDLP", LONG_PAIRS, op::SUM),
+    accumulating("?ADALP", "", LONG_PAIRS, op::ADD_SUM),
 
     family("ADDV", "?addv", ACROSS, |_, x| sum(x, 0, x[0].width()).extend(x.bits, x.signed)),
-    family("?MINV", "?minv", ACROSS, |_, x| extreme(x, Term::min)),
-    family("?MAXV", "?maxv", ACROSS, |_, x| extreme(x, Term::max)),
+    family("?MINV", "?minv", ACROSS, op::LEAST),
+    family("?MAXV", "?maxv", ACROSS, op::GREATEST),
     family("?ADDLV", "?addlv", LONG_ACROSS, |cx, x| {
         // LLVM's releases disagree on how the intrinsic extends a signed sum of bytes.
         let total = sum(x, 0, 2 * x[0].width());
@@ -41,12 +41,3 @@ pub(super) const FAMILIES: &[Family] = &[
     }),
     family("", "G_?ADDLV", INTO_REGISTER, |_, x| sum(x, 0, 2 * x[0].width()).zext(x.bits)),
 ];
-
-/// Adds up an input's run at a width of `bits`, from the lowest lane, as `G_VECREDUCE_ADD` does.
-fn sum<'a>(x: &Inputs<'a>, input: usize, bits: u32) -> Term<'a> {
-    x.runs[input].iter().fold(x[0].terms().zero(bits), |sum, lane| sum + lane.extend(bits, x.signed))
-}
-
-fn extreme<'a>(x: &Inputs<'a>, pick: fn(Term<'a>, Term<'a>, bool) -> Term<'a>) -> Term<'a> {
-    x.runs[0][1..].iter().fold(x[0], |best, &lane| pick(best, lane, x.signed)).extend(x.bits, x.signed)
-}

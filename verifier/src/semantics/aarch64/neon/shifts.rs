@@ -3,7 +3,7 @@
 use super::family::{Family, accumulating, family};
 use super::variant::Role::{LeftAmount, Narrow, RightAmount, Same, Wide};
 use super::variant::{ANY, B, D, H, Role, S, Variant, binary, both, scalars, variant, vectors};
-use crate::semantics::simd::{rounding_shift_right, shift_by_lane, shift_left, shift_right};
+use crate::semantics::simd::operations as op;
 
 const fn by_immediate(scalar_sizes: u32, inputs: &'static [Role]) -> [Variant; 2] {
     [variant("<i>_shift", vectors(ANY), Same, inputs), variant("<l>", scalars(scalar_sizes), Same, inputs)]
@@ -20,41 +20,29 @@ const SATURATING_NARROW: &[Variant] = &[NARROW, variant("<l>", scalars(B | H | S
 
 #[rustfmt::skip]
 pub(super) const FAMILIES: &[Family] = &[
-    family("SHL", "", LEFT, |_, x| shift_left(x[0], x[1])),
-    family("SSHR", "G_VASHR", RIGHT, |_, x| shift_right(x[0], x[1], true)),
-    family("USHR", "G_VLSHR", RIGHT, |_, x| shift_right(x[0], x[1], false)),
-    family("?RSHR", "G_?RSHR_I", RIGHT, |_, x| rounding_shift_right(x[0], x[1], x.signed)),
-    accumulating("?SRA", "", RIGHT, |_, x| x[0] + shift_right(x[1], x[2], x.signed)),
-    accumulating("?RSRA", "", RIGHT, |_, x| x[0] + rounding_shift_right(x[1], x[2], x.signed)),
-    accumulating("SLI", "vsli G_SLI", LEFT, |_, x| {
-        x[0] & !shift_left(x[0].like(-1), x[2]) | shift_left(x[1], x[2])
-    }),
-    accumulating("SRI", "vsri G_SRI", RIGHT, |_, x| {
-        x[0] & !shift_right(x[0].like(-1), x[2], false) | shift_right(x[1], x[2], false)
-    }),
-    family("?QSHL", "", SATURATING_LEFT, |_, x| x[0].saturating_shl(x[1].zext(x.bits), x.signed)),
-    family("SQSHLU", "sqshlu G_SQSHLU_I", SATURATING_LEFT, |_, x| {
-        x[0].sign().select(x[0].like(0), x[0].saturating_shl(x[1].zext(x.bits), false))
-    }),
+    family("SHL", "", LEFT, op::SHIFT_LEFT),
+    family("SSHR", "G_VASHR", RIGHT, op::SIGNED_SHIFT_RIGHT),
+    family("USHR", "G_VLSHR", RIGHT, op::UNSIGNED_SHIFT_RIGHT),
+    family("?RSHR", "G_?RSHR_I", RIGHT, op::ROUNDING_SHIFT_RIGHT),
+    accumulating("?SRA", "", RIGHT, op::ADD_SHIFTED),
+    accumulating("?RSRA", "", RIGHT, op::ADD_ROUNDED_SHIFTED),
+    accumulating("SLI", "vsli G_SLI", LEFT, op::INSERT_LEFT),
+    accumulating("SRI", "vsri G_SRI", RIGHT, op::INSERT_RIGHT),
+    family("?QSHL", "", SATURATING_LEFT, op::SATURATING_SHIFT_LEFT),
+    family("SQSHLU", "sqshlu G_SQSHLU_I", SATURATING_LEFT, op::SHIFT_LEFT_TO_UNSIGNED),
 
-    family("?SHL", "?shl", BY_LANE, |_, x| shift_by_lane(x[0], x[1], x.signed, false, false)),
-    family("?RSHL", "?rshl", BY_LANE, |_, x| shift_by_lane(x[0], x[1], x.signed, true, false)),
-    family("?QSHL", "?qshl", SATURATING_BY_LANE, |_, x| shift_by_lane(x[0], x[1], x.signed, false, true)),
-    family("?QRSHL", "?qrshl", SATURATING_BY_LANE, |_, x| shift_by_lane(x[0], x[1], x.signed, true, true)),
+    family("?SHL", "?shl", BY_LANE, op::SHIFT_BY_LANE),
+    family("?RSHL", "?rshl", BY_LANE, op::ROUNDING_SHIFT_BY_LANE),
+    family("?QSHL", "?qshl", SATURATING_BY_LANE, op::SATURATING_SHIFT_BY_LANE),
+    family("?QRSHL", "?qrshl", SATURATING_BY_LANE, op::SATURATING_ROUNDING_SHIFT_BY_LANE),
 
-    family("?SHLL", "?shll", LONG, |_, x| shift_left(x.extended(0), x[1])),
+    family("?SHLL", "?shll", LONG, op::SHIFT_LONG),
     family("SHLL", "", &[variant("<i>", vectors(B | H | S), Wide, &[Narrow])], |_, x| x[0].like(0).concat(x[0])),
 
-    family("SHRN", "", &[NARROW], |_, x| shift_right(x[0], x[1], false).trunc(x.bits)),
-    family("RSHRN", "rshrn", &[NARROW], |_, x| rounding_shift_right(x[0], x[1], false).trunc(x.bits)),
-    family("?QSHRN", "?qshrn", SATURATING_NARROW, |_, x| {
-        shift_right(x[0], x[1], x.signed).saturate(x.bits, x.signed, x.signed)
-    }),
-    family("?QRSHRN", "?qrshrn", SATURATING_NARROW, |_, x| {
-        rounding_shift_right(x[0], x[1], x.signed).saturate(x.bits, x.signed, x.signed)
-    }),
-    family("SQSHRUN", "sqshrun", SATURATING_NARROW, |_, x| shift_right(x[0], x[1], true).saturate(x.bits, true, false)),
-    family("SQRSHRUN", "sqrshrun", SATURATING_NARROW, |_, x| {
-        rounding_shift_right(x[0], x[1], true).saturate(x.bits, true, false)
-    }),
+    family("SHRN", "", &[NARROW], op::SHIFT_NARROW),
+    family("RSHRN", "rshrn", &[NARROW], op::ROUNDING_SHIFT_NARROW),
+    family("?QSHRN", "?qshrn", SATURATING_NARROW, op::SHIFT_SATURATE),
+    family("?QRSHRN", "?qrshrn", SATURATING_NARROW, op::ROUNDING_SHIFT_SATURATE),
+    family("SQSHRUN", "sqshrun", SATURATING_NARROW, op::SHIFT_TO_UNSIGNED),
+    family("SQRSHRUN", "sqrshrun", SATURATING_NARROW, op::ROUNDING_SHIFT_TO_UNSIGNED),
 ];

@@ -9,34 +9,13 @@ use super::form_text::FormText;
 use super::operands::{SHARED, arrangement_of, constant, define, generic_name, read};
 use super::permutes::COUNTS;
 use super::variant::{ANY, D, Sizes, opcode, scalars};
-use crate::machine::{Lane, Result, Step, Strength, Value};
+use crate::machine::{Lane, Result, Step, Value};
 use crate::semantics::Table;
 use crate::semantics::aarch64::addresses;
 use crate::semantics::aarch64::form::Rows;
 use crate::semantics::generic::lanes::{first_input, require, same_types};
-use crate::semantics::simd::{Shape, deinterleave, gather, interleave};
-
-/// Which lanes of the registers the bytes in memory are.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Lanes {
-    /// One register after another.
-    Consecutive,
-    /// A structure for each lane, with a member in each register.
-    Interleaved,
-    /// One structure, in one lane.
-    Single,
-    /// One structure, loaded into every lane.
-    Replicated,
-}
-
-#[derive(Clone, Copy)]
-struct Transfer {
-    loads: bool,
-    lanes: Lanes,
-    registers: u32,
-    /// Of each register.
-    shape: Shape,
-}
+use crate::semantics::simd::Shape;
+use crate::semantics::simd::structures::{Lanes, Transfer};
 
 pub(super) fn add_opcodes(table: &mut Table) {
     for ((stem, loads), (word, registers)) in
@@ -80,15 +59,6 @@ fn add_instructions(table: &mut Table, stem: &str, transfer: Transfer) {
 }
 
 impl Transfer {
-    fn bytes(self) -> u32 {
-        let is_whole = matches!(self.lanes, Lanes::Consecutive | Lanes::Interleaved);
-        self.registers * if is_whole { self.shape.width() } else { self.shape.bits } / 8
-    }
-
-    fn reads_list(self) -> bool {
-        !self.loads || self.lanes == Lanes::Single
-    }
-
     fn form(self, advances: bool) -> FormText {
         let list = |form: FormText| form.list(self.shape.width(), self.registers);
         let results = FormText::new(false).when(advances, |form| form.word("xsp")).when(self.loads, list);
@@ -144,43 +114,6 @@ impl Transfer {
         match &cx.reg(index)?.reg {
             Reg::Physical(name) if name == "xzr" => Ok(cx.terms.int(64, self.bytes()).into()),
             _ => Ok(read(cx, index, 64)?.as_lane()),
-        }
-    }
-
-    /// Stores from `list`, or gives the list that a load leaves.
-    fn access<'a>(
-        self,
-        cx: &mut Step<'_, 'a>,
-        address: Lane<'a>,
-        list: Option<Value<'a>>,
-        lane: u32,
-    ) -> Result<Option<Value<'a>>> {
-        match list {
-            Some(list) if !self.loads => {
-                cx.store_value(address, self.stored(list, lane), Strength::empty()).map(|()| None)
-            }
-            _ => Ok(Some(self.loaded(cx.load_value(address, self.bytes(), Strength::empty())?, list, lane))),
-        }
-    }
-
-    fn stored(self, list: Value<'_>, lane: u32) -> Value<'_> {
-        let Shape { lanes, bits } = self.shape;
-        match self.lanes {
-            Lanes::Interleaved => interleave(list, self.registers, bits),
-            Lanes::Single => gather(list, Shape { lanes: self.registers, bits }, |member| member * lanes + lane),
-            _ => list,
-        }
-    }
-
-    fn loaded<'a>(self, bytes: Value<'a>, old: Option<Value<'a>>, lane: u32) -> Value<'a> {
-        let Shape { lanes, bits } = self.shape;
-        match (self.lanes, old) {
-            (_, Some(old)) => (0..self.registers).fold(old, |list, member| {
-                list.insert((member * lanes + lane) * bits, bytes.extract(member * bits, bits))
-            }),
-            (Lanes::Interleaved, _) => deinterleave(bytes, self.registers, bits),
-            (Lanes::Replicated, _) => gather(bytes, Shape { lanes: self.registers * lanes, bits }, |at| at / lanes),
-            _ => bytes,
         }
     }
 }

@@ -2,6 +2,10 @@
 //!
 //! The cumulative saturation flag is not modelled.
 
+pub mod lanewise;
+pub mod operations;
+pub mod structures;
+
 use crate::machine::{Lane, Value};
 use crate::term::Term;
 
