@@ -2,6 +2,7 @@
 //! subnormal numbers kept, and NaNs propagated. The exception flags are not modelled.
 
 use super::generic::float::settle_loose_extreme;
+use super::simd::lanewise::Inputs;
 use crate::machine::Step;
 use crate::term::{Bits, FloatFormat, Rounding, Term};
 
@@ -25,7 +26,7 @@ pub fn settled<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, operands: &[Term<'a>
     cx.exact_nan(result, propagated(operands), operands)
 }
 
-fn is_zero_times_infinity<'a>(a: Term<'a>, b: Term<'a>) -> Term<'a> {
+pub fn is_zero_times_infinity<'a>(a: Term<'a>, b: Term<'a>) -> Term<'a> {
     a.is_float_zero() & b.is_infinite() | a.is_infinite() & b.is_float_zero()
 }
 
@@ -182,4 +183,18 @@ pub fn least_number<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term
 
 pub fn greatest_number<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
     extreme_number(cx, a, b, true)
+}
+
+/// `value`, or zero if it is subnormal, as in 32-bit ARM's vector instructions. Only binary32 is flushed there.
+pub fn flushed(value: Term<'_>) -> Term<'_> {
+    if value.width() == 32 { value.is_subnormal().select(value.like(0).copy_sign(value), value) } else { value }
+}
+
+/// All ones if comparing two inputs has one of the `outcomes`.
+pub fn mask<'a>(x: &Inputs<'a>, outcomes: u8) -> Term<'a> {
+    x[0].fcompare(x[1], outcomes).repeat(x.bits)
+}
+
+pub fn to_integer<'a>(x: &Inputs<'a>, rounding: Rounding) -> Term<'a> {
+    to_fixed(x[0].fround(rounding), x.bits, 0, x.signed)
 }

@@ -2,8 +2,10 @@
 //!
 //! The cumulative saturation flag is not modelled.
 
+pub mod bitwise;
 pub mod lanewise;
 pub mod operations;
+pub mod sizes;
 pub mod structures;
 
 use crate::machine::{Lane, Value};
@@ -98,11 +100,6 @@ pub fn shift_by_lane<'a>(value: Term<'a>, by: Term<'a>, signed: bool, rounds: bo
     amount.sign().select(right, left)
 }
 
-/// Each bit comes from `then` where the mask is set, and else from `otherwise`.
-pub fn bit_select<'a>(mask: Term<'a>, then: Term<'a>, otherwise: Term<'a>) -> Term<'a> {
-    mask & then | !mask & otherwise
-}
-
 /// Each bit of an immediate becomes a byte.
 pub fn byte_mask(immediate: Term<'_>) -> Term<'_> {
     immediate.terms().concat(immediate.lanes(1).map(|bit| bit.repeat(8)))
@@ -138,8 +135,14 @@ pub fn interleave(vectors: Value<'_>, members: u32, bits: u32) -> Value<'_> {
     if members == 1 { vectors } else { deinterleave(vectors, vectors.width() / bits / members, bits) }
 }
 
-/// The entry that `index` names, or `otherwise` beyond the last.
-pub fn look_up<'a>(table: &[Lane<'a>], index: Lane<'a>, otherwise: Lane<'a>) -> Lane<'a> {
+/// For each byte of `indices`, that byte of `table`. Beyond the last it is the byte of `otherwise`, or zero.
+pub fn look_up<'a>(table: Value<'a>, indices: Value<'a>, otherwise: Option<Value<'a>>) -> Value<'a> {
+    let (table, otherwise) = (table.lanes(8), otherwise.unwrap_or_else(|| indices.bits.like(0).into()));
+    let pairs = indices.lanes(8).into_iter().zip(otherwise.lanes(8));
+    Value::concat(&pairs.map(|(index, otherwise)| entry(&table, index, otherwise).into()).collect::<Vec<_>>())
+}
+
+fn entry<'a>(table: &[Lane<'a>], index: Lane<'a>, otherwise: Lane<'a>) -> Lane<'a> {
     let pick = |part: fn(&Lane<'a>) -> Term<'a>| match index.bits.to_u64() {
         Some(at) => part(table.get(at as usize).unwrap_or(&otherwise)),
         None => index.bits.index_into(&table.iter().map(part).collect::<Vec<_>>(), part(&otherwise)),

@@ -11,7 +11,7 @@ use crate::semantics::aarch64::neon::form_text::FormText;
 use crate::semantics::aarch64::neon::variant::Role::{Same, Scalar};
 use crate::semantics::aarch64::neon::variant::{D, H, S, Variant, both, generic_variant, opcode, scalars, with_zero};
 use crate::semantics::aarch64::registers::NZCV;
-use crate::semantics::arm_float::{EQUAL, GREATER, LESS, flags_of_comparing};
+use crate::semantics::arm_float::{EQUAL, GREATER, LESS, flags_of_comparing, mask};
 use crate::term::Term;
 
 const WITH_ZERO: &[Variant] = &[with_zero(both(H | S | D, H | S | D))];
@@ -29,10 +29,6 @@ pub(super) const FAMILIES: &[Family] = &[
     family("FACGE", "facge", ABSOLUTE, |cx, x| absolute_mask(cx, x, GREATER | EQUAL)),
     family("FACGT", "facgt", ABSOLUTE, |cx, x| absolute_mask(cx, x, GREATER)),
 ];
-
-fn mask<'a>(x: &Inputs<'a>, outcomes: u8) -> Term<'a> {
-    x[0].fcompare(x[1], outcomes).repeat(x.bits)
-}
 
 /// The intrinsics give the mask for binary16 in a word, whose upper half is unspecified.
 fn absolute_mask<'a>(cx: &mut Step<'_, 'a>, x: &Inputs<'a>, outcomes: u8) -> Term<'a> {

@@ -3,13 +3,13 @@
 use super::{SCALARS, VECTORS};
 use crate::semantics::Table;
 use crate::semantics::aarch64::form::Rows;
-use crate::semantics::aarch64::neon::family::{Compute, Family, Inputs, family};
+use crate::semantics::aarch64::neon::family::{Compute, Family, family};
 use crate::semantics::aarch64::neon::operands::{SHARED, define, generic_name, read};
 use crate::semantics::aarch64::neon::variant::Role::{General, Narrow, RightAmount, Same, Scalar, UpTo, Wide};
 use crate::semantics::aarch64::neon::variant::{D, H, S, Sizes, Variant, scalars, unary, variant, vectors};
 use crate::semantics::aarch64::registers::NZCV;
-use crate::semantics::arm_float::{LESS, convert, convert_to_odd, from_fixed, to_bfloat, to_fixed};
-use crate::term::Rounding::{self, Down, NearestAway, NearestEven, Up};
+use crate::semantics::arm_float::{LESS, convert, convert_to_odd, from_fixed, to_bfloat, to_fixed, to_integer};
+use crate::term::Rounding::{Down, NearestAway, NearestEven, Up};
 use crate::term::Term;
 
 /// The result is as wide as the input, and in a SIMD register too.
@@ -97,10 +97,6 @@ pub(super) const FAMILIES: &[Family] = &[
     family("?CVTF", "vcvtfx?2fp", FROM_FIXED, SCALE_DOWN),
     family("?CVTF", "", FIXED_TO_HALF, SCALE_DOWN),
 ];
-
-fn to_integer<'a>(x: &Inputs<'a>, rounding: Rounding) -> Term<'a> {
-    to_fixed(x[0].fround(rounding), x.bits, 0, x.signed)
-}
 
 /// FJCVTZS also sets Z if the conversion is exact, which it is not for -0.
 pub(super) fn add_opcodes(table: &mut Table) {

@@ -1,31 +1,12 @@
-//! Operations on bits that take no notice of lanes. Like their generic counterparts, they work on whole registers.
+//! Operations on bits that take no notice of lanes.
 
 use super::form_text::FormText;
 use super::operands::{SHARED, define, first_input, generic_name, read};
 use super::variant::{B, opcode, vectors};
-use crate::machine::{Result, Step, Value};
+use crate::machine::{Result, Step};
 use crate::semantics::Table;
 use crate::semantics::aarch64::form::Rows;
-use crate::semantics::simd::bit_select;
-use crate::term::Term;
-
-type Compute = for<'a> fn(&[Term<'a>]) -> Term<'a>;
-
-const SELECT: Compute = |x| bit_select(x[0], x[1], x[2]);
-
-/// Each with its number of inputs, and whether the first of them is the result's register.
-const IN_BOTH_SIZES: [(&str, usize, bool, Compute); 10] = [
-    ("NOT", 1, false, |x| !x[0]),
-    ("AND", 2, false, |x| x[0] & x[1]),
-    ("BIC", 2, false, |x| x[0] & !x[1]),
-    ("ORR", 2, false, |x| x[0] | x[1]),
-    ("ORN", 2, false, |x| x[0] | !x[1]),
-    ("EOR", 2, false, |x| x[0] ^ x[1]),
-    ("BSP", 3, false, SELECT),
-    ("BSL", 3, true, SELECT),
-    ("BIT", 3, true, |x| bit_select(x[2], x[1], x[0])),
-    ("BIF", 3, true, |x| bit_select(x[2], x[0], x[1])),
-];
+use crate::semantics::simd::bitwise::{Compute, OPERATIONS, SELECT, apply};
 
 /// Those of the SHA-3 extension, with their intrinsics.
 const OF_THREE: [(&str, [&str; 2], Compute); 2] = [
@@ -34,7 +15,7 @@ const OF_THREE: [(&str, [&str; 2], Compute); 2] = [
 ];
 
 pub(super) fn add_opcodes(table: &mut Table) {
-    for (name, inputs, is_tied, compute) in IN_BOTH_SIZES {
+    for (name, inputs, is_tied, compute) in OPERATIONS {
         for shape in vectors(B).arrangements() {
             table.row(opcode(name, "<i>", shape), FormText::uniform(shape, inputs, is_tied), move |cx| {
                 run(cx, shape.width(), inputs, compute)
@@ -52,6 +33,5 @@ pub(super) fn add_opcodes(table: &mut Table) {
 
 fn run(cx: &mut Step, width: u32, inputs: usize, compute: Compute) -> Result<()> {
     let values = (first_input(cx)..).take(inputs).map(|index| read(cx, index, width)).collect::<Result<Vec<_>>>()?;
-    let bits = compute(&values.iter().map(|value| value.bits).collect::<Vec<_>>());
-    define(cx, 0, Value { bits, poison: values.iter().fold(bits.like(0), |all, value| all | value.poison) })
+    define(cx, 0, apply(compute, &values))
 }

@@ -78,7 +78,7 @@ fn add_look_up(table: &mut Table, name: &str, word: &str, registers: u32, keeps:
         table.row(opcode(name, "<i>", shape) + word, form, move |cx| {
             let otherwise = keeps.then(|| read(cx, 1, shape.width())).transpose()?;
             let (entries, indices) = (read(cx, 1 + old, 128 * registers)?, read(cx, 2 + old, shape.width())?);
-            define_looked_up(cx, entries, indices, otherwise)
+            define(cx, 0, look_up(entries, indices, otherwise))
         });
     }
     table.add(generic_name(&format!("{}{registers}", name.to_lowercase())), SHARED, move |cx| {
@@ -86,18 +86,6 @@ fn add_look_up(table: &mut Table, name: &str, word: &str, registers: u32, keeps:
         let otherwise = keeps.then(|| read(cx, 2, width)).transpose()?;
         let entries = (2 + old..last).map(|index| read(cx, index, 128)).collect::<Result<Vec<_>>>()?;
         let indices = read(cx, last, width)?;
-        define_looked_up(cx, Value::concat(&entries), indices, otherwise)
+        define(cx, 0, look_up(Value::concat(&entries), indices, otherwise))
     });
-}
-
-fn define_looked_up<'a>(
-    cx: &mut Step<'_, 'a>,
-    entries: Value<'a>,
-    indices: Value<'a>,
-    otherwise: Option<Value<'a>>,
-) -> Result<()> {
-    let (entries, otherwise) = (entries.lanes(8), otherwise.unwrap_or_else(|| indices.bits.like(0).into()));
-    let pairs = indices.lanes(8).into_iter().zip(otherwise.lanes(8));
-    let bytes: Vec<Value> = pairs.map(|(index, otherwise)| look_up(&entries, index, otherwise).into()).collect();
-    define(cx, 0, Value::concat(&bytes))
 }

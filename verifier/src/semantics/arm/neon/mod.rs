@@ -1,5 +1,25 @@
-//! Advanced SIMD.
+//! Advanced SIMD. What it does to lanes is in [`simd`](crate::semantics::simd), which AArch64 shares.
+
+mod bitwise;
+pub(super) mod family;
+mod float;
+mod immediates;
+mod integer;
+mod lists;
+mod moves;
+mod permutes;
+mod shifts;
+mod structures;
 
 use crate::semantics::Table;
 
-pub(super) fn add_opcodes(_: &mut Table) {}
+pub(super) fn add_opcodes(table: &mut Table) {
+    for families in [integer::FAMILIES, shifts::FAMILIES, float::FAMILIES] {
+        family::add_all(table, families);
+    }
+    bitwise::add_opcodes(table);
+    immediates::add_opcodes(table);
+    moves::add_opcodes(table);
+    permutes::add_opcodes(table);
+    structures::add_opcodes(table);
+}

@@ -1,5 +1,23 @@
-//! Scalar floating point.
+//! Scalar floating point, with the control register at its default. What the operations mean is in
+//! [`arm_float`](crate::semantics::arm_float).
 
+mod arithmetic;
+mod compare;
+mod conversions;
+mod moves;
+pub(super) mod transfers;
+
+use super::neon::family::add_all;
 use crate::semantics::Table;
+use crate::semantics::simd::sizes::{D, H, S, Sizes, scalars};
 
-pub(super) fn add_opcodes(_: &mut Table) {}
+const SCALARS: Sizes = scalars(H | S | D);
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    add_all(table, arithmetic::FAMILIES);
+    add_all(table, conversions::FAMILIES);
+    compare::add_opcodes(table);
+    conversions::add_opcodes(table);
+    moves::add_opcodes(table);
+    transfers::add_opcodes(table);
+}
