@@ -126,7 +126,7 @@ impl<'r, 'a> Memory<'r, 'a> {
         }
         match own.filter(|own| own.value.is_some()) {
             None if on_stack && self.program.side == Side::Source => {
-                let chosen = Byte { value: Some(terms.marked_var(8, 0, true).into()), after: self.after, writer: None };
+                let chosen = Byte { after: own.map_or(0, |own| own.after), ..outside(terms.marked_var(8, 0, true)) };
                 self.bytes.insert(address, chosen);
                 Some(chosen)
             }
