@@ -126,6 +126,13 @@ pub struct PoolEntry {
     pub(crate) text: Note<Name>,
 }
 
+impl PoolEntry {
+    /// The entry as written, if only its target knows what it means.
+    pub fn target_specific_text(&self) -> Option<&str> {
+        self.target_specific.then_some(&self.text.0)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct JumpTable {

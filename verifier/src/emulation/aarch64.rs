@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::Platform;
-use super::state::{FUNCTION_OFFSET, REGISTER_BYTES, REGISTERS_OFFSET, SIGNAL_OFFSET};
+use super::state::{FUNCTION_OFFSET, SIGNAL_OFFSET, offset};
 use super::trial::{Filling, Input, Snippet, immediate};
 use crate::semantics::aarch64::form::{Bank, RegisterForm};
 use crate::semantics::form::{Form, OperandForm};
@@ -69,10 +69,6 @@ fn transfer(verb: &str) -> String {
         format!("{verb} {register}, [x19, {}]\n", offset(place))
     };
     (0..FLAGS).map(line).collect()
-}
-
-fn offset(place: usize) -> usize {
-    REGISTERS_OFFSET + REGISTER_BYTES * place
 }
 
 impl Platform for AArch64 {

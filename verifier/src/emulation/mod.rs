@@ -9,6 +9,7 @@
 //! names begin with one of its comma-separated words. `MIRTV_SEED` changes the cases.
 
 mod aarch64;
+mod arm;
 mod interpreter;
 mod state;
 mod toolchain;
@@ -41,7 +42,7 @@ trait Platform {
     fn registers(&self) -> Vec<String>;
 
     /// Assembly for a program that reads records, runs the function that each names, and writes them back. It has
-    /// `record`, which is [`state::RECORD`], `record_size`, and `functions`, a table of 64-bit addresses.
+    /// `record`, which is [`state::RECORD`], `record_size`, and `functions`, a table of addresses.
     fn harness(&self) -> String;
 
     /// Chooses operands for an opcode. `None` if the form is in another platform's notation.
@@ -152,6 +153,16 @@ fn compare_as_the_environment_asks(platform: &dyn Platform) {
 #[test]
 fn aarch64_agrees_with_qemu() {
     compare_as_the_environment_asks(&aarch64::AArch64);
+}
+
+#[test]
+fn arm_agrees_with_qemu() {
+    compare_as_the_environment_asks(&arm::Arm { thumb: false });
+}
+
+#[test]
+fn thumb_agrees_with_qemu() {
+    compare_as_the_environment_asks(&arm::Arm { thumb: true });
 }
 
 #[test]

@@ -15,6 +15,11 @@ pub const SIGNAL_OFFSET: usize = FUNCTION_OFFSET + 8;
 pub const REGISTERS_OFFSET: usize = SIGNAL_OFFSET + 8;
 pub const REGISTER_BYTES: usize = 16;
 
+/// Where in a record a register is.
+pub fn offset(place: usize) -> usize {
+    REGISTERS_OFFSET + REGISTER_BYTES * place
+}
+
 #[derive(Clone)]
 pub struct State {
     /// In the order of [`Layout::registers`]. `None` where a meaning leaves the value unspecified.
@@ -38,7 +43,7 @@ impl Layout {
     }
 
     pub fn record_size(&self) -> usize {
-        REGISTERS_OFFSET + REGISTER_BYTES * self.registers.len()
+        offset(self.registers.len())
     }
 
     pub fn encode(&self, function: usize, state: &State, records: &mut Vec<u8>) {

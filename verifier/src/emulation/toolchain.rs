@@ -28,7 +28,7 @@ fn tool(folder: &Path, words: &[&str], input: Stdio) -> Result<Vec<u8>, String> 
 }
 
 fn harness(platform: &dyn Platform, layout: &Layout, functions: usize) -> String {
-    let table: String = (0..functions).map(|index| format!(".8byte {}\n", name(index))).collect();
+    let table: String = (0..functions).map(|index| format!(".dc.a {}\n", name(index))).collect();
     let (size, code) = (layout.record_size(), platform.harness());
     format!(
         ".set record_size, {size}\n.text\n.globl _start\n{code}\n.data\n.balign 8\nfunctions:\n{table}\

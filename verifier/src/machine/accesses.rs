@@ -172,6 +172,20 @@ impl<'s, 'a> Step<'s, 'a> {
         self.machine.complete_update(address, value, when, Strength::empty(), false).map(drop)
     }
 
+    /// Atomically writes `new` if memory holds `expected`, and gives what it held.
+    pub fn exchange(
+        &mut self,
+        address: Lane<'a>,
+        (expected, new): (Value<'a>, Value<'a>),
+        strength: Strength,
+    ) -> Result<Term<'a>> {
+        let old = self.begin_update(address, new.width() / 8, strength)?;
+        let matches = expected.as_lane().map(|expected| old.equals(expected));
+        let new = Value { bits: new.bits, poison: new.poison | matches.poison.repeat(new.width()) };
+        self.finish_update(address.bits, new, matches.bits | matches.poison)?;
+        Ok(old)
+    }
+
     /// Completes the update that a load-exclusive began, unless it fails. Gives whether it succeeded.
     pub fn store_exclusive(&mut self, address: Lane<'a>, value: Value<'a>, strength: Strength) -> Result<Term<'a>> {
         self.undefined_if(address.poison, "an access through a poison address")?;

@@ -48,6 +48,7 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn imm(&self, index: usize) -> Result<i64> {
         match self.operand(index)? {
             Operand::Imm(value) => Ok(*value),
+            Operand::Flagged { operand, .. } if let Operand::Imm(value) = **operand => Ok(value),
             Operand::Int { bits, value } if *bits <= 64 => {
                 Ok(crate::term::Bits::from_big(*bits, value.clone()).to_i128() as i64)
             }

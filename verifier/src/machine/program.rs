@@ -20,6 +20,8 @@ pub struct Program<'a> {
     pub module: &'a Module,
     pub function: &'a Function,
     pub model: &'a Model,
+    /// From the command line, or else the module.
+    pub triple: &'a str,
     /// The processor, from the command line or the function's attributes.
     pub cpu: Option<&'a str>,
     /// Comma-separated target features, from the function's attributes and then the command line.
@@ -101,6 +103,7 @@ impl<'a> Program<'a> {
             module,
             function,
             model,
+            triple: options.triple.as_deref().or(module.triple.as_deref()).unwrap_or_default(),
             cpu: options.cpu.as_deref().or(attribute("target-cpu")),
             features: features.join(","),
             schedule: cfg.schedule(),

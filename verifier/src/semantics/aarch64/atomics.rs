@@ -10,7 +10,7 @@ use super::{SHARED, SIZES, addresses, frames};
 use crate::machine::{Lane, Result, Step, Strength, Value, is_def, malformed, register_operands};
 use crate::semantics::Passed::Int;
 use crate::semantics::Table;
-use crate::semantics::generic::lanes::{poison_if, require};
+use crate::semantics::generic::lanes::require;
 use crate::semantics::generic::routines::add_routine;
 use crate::term::Term;
 
@@ -98,7 +98,7 @@ fn add_routines(table: &mut Table) {
                 (|verb: &str| format!("__aarch64_{verb}{bytes}_{order}").to_lowercase(), Int(8 * bytes));
             let signature = move |pointer| ([value, value, pointer], [value]);
             add_routine(table, name("cas"), signature, move |cx, [expected, new, address]| {
-                let old = exchange(cx, address, (expected.into(), new.into()), strength)?;
+                let old = cx.exchange(address, (expected.into(), new.into()), strength)?;
                 Ok([old.into()])
             });
             for &(verb, compute) in UPDATES[..OUTLINED].iter().filter(|_| bytes <= 8) {
@@ -208,22 +208,9 @@ fn modify<'a>(
     Ok(old)
 }
 
-/// Writes `new` if memory holds `expected`, and gives what it held.
-fn exchange<'a>(
-    cx: &mut Step<'_, 'a>,
-    address: Lane<'a>,
-    (expected, new): (Value<'a>, Value<'a>),
-    strength: Strength,
-) -> Result<Term<'a>> {
-    let old = cx.begin_update(address, new.width() / 8, strength)?;
-    let matches = expected.as_lane().map(|expected| old.equals(expected));
-    cx.finish_update(address.bits, poison_if(new, matches.poison), matches.bits | matches.poison)?;
-    Ok(old)
-}
-
 fn cas(cx: &mut Step, bytes: u32, strength: Strength) -> Result<()> {
     let (address, values) = (pointer(cx, 3)?, (joined(cx, 1, 1, bytes)?, joined(cx, 2, 1, bytes)?));
-    let old = exchange(cx, address, values, effective(cx, strength)?)?;
+    let old = cx.exchange(address, values, effective(cx, strength)?)?;
     define_parts(cx, old, 1)
 }
 
@@ -232,7 +219,7 @@ fn cas(cx: &mut Step, bytes: u32, strength: Strength) -> Result<()> {
 fn cmp_swap(cx: &mut Step, count: usize, bytes: u32, strength: Strength) -> Result<()> {
     let address = pointer(cx, count + 1)?;
     let values = (joined(cx, count + 2, count, bytes)?, joined(cx, 2 * count + 2, count, bytes)?);
-    let (old, scratch) = (exchange(cx, address, values, strength)?, cx.choose(32));
+    let (old, scratch) = (cx.exchange(address, values, strength)?, cx.choose(32));
     cx.define_value(count, scratch)?;
     if register_operands(cx.instruction).any(|operand| is_def(operand) && operand.reg == Reg::Physical("nzcv".into())) {
         let flags = cx.choose(4);

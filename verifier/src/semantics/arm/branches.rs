@@ -1,19 +1,151 @@
-//! Branches, calls and returns.
+//! Branches, calls, returns and IT blocks.
 
+use mirtv_ir::{Instruction, Operand, Reg};
+
+use super::LEAVES;
+use super::addresses::LINKED;
 use super::form::Rows;
+use super::operands::{ALWAYS, declares, holds, word};
 use super::registers::LR;
-use crate::machine::{Result, Step};
+use super::transfers::add_mode_2;
+use crate::machine::{Origin, Result, Step, is_def, is_marker, malformed};
 use crate::semantics::Table;
+use crate::semantics::generic::control::TRAP;
+use crate::term::Term;
 
-const LEAVES: &str = "it leaves the snippet";
+/// Each with its form, and the place of the callee in it.
+type Call = (&'static str, &'static str, usize);
+
+const CALLS: [Call; 14] = [
+    ("BL", "symbol", 0),
+    ("BL_pred", "symbol pred", 0),
+    ("BLX", "r", 0),
+    ("BLX_noip", "r", 0),
+    ("BLX_pred", "r pred", 0),
+    ("BLX_pred_noip", "r pred", 0),
+    ("BX_CALL", "r", 0),
+    ("BMOVPCRX_CALL", "r", 0),
+    ("BMOVPCB_CALL", "symbol", 0),
+    ("tBL", "pred symbol", 2),
+    ("tBLXi", "pred symbol", 2),
+    ("tBLXr", "pred r", 2),
+    ("tBLXr_noip", "pred r", 2),
+    ("tBX_CALL", "r", 0),
+];
+
+/// The immediate of a pseudo is how far the epilogue has moved the stack pointer.
+const TAIL_CALLS: [(&str, &str); 9] = [
+    ("TCRETURNdi", "symbol"),
+    ("TCRETURNri", "r"),
+    ("TCRETURNrinotr12", "r"),
+    ("TAILJMPd", "symbol"),
+    ("TAILJMPr", "r"),
+    ("TAILJMPr4", "r"),
+    ("tTAILJMPd", "symbol pred"),
+    ("tTAILJMPdND", "symbol pred"),
+    ("tTAILJMPr", "r"),
+];
 
 pub(super) fn add_opcodes(table: &mut Table) {
+    for (name, form) in [("B", "label"), ("tB", "label pred"), ("t2B", "label pred")] {
+        table.row(name, form, |cx| cx.jump(cx.target_block(0)?));
+    }
+    for name in ["Bcc", "tBcc", "t2Bcc"] {
+        table.row(name, "label cond", |cx| holds(cx, 1).and_then(|holds| cx.branch_if(holds, cx.target_block(0)?)));
+    }
+    for (name, on_zero) in [("tCBZ", true), ("tCBNZ", false)] {
+        table.row(name, "r<8 label", move |cx| {
+            let is_zero = word(cx, 0)?.equals_zero();
+            cx.branch_if(if on_zero { is_zero } else { !is_zero }, cx.target_block(1)?)
+        });
+    }
+    for (name, form) in [("BX", "r"), ("MOVPCRX", "r"), ("tBRIND", "r pred")] {
+        table.unrun_row(name, form, LEAVES, |cx| word(cx, 0).and_then(|to| cx.jump_to_address(cx.pointer(to))));
+    }
     for name in ["BX_RET", "MOVPCLR", "tBX_RET"] {
-        table.unrun_row(name, "pred", LEAVES, return_to_link);
+        table.unrun_row(name, "pred", LEAVES, |cx| {
+            let address = cx.read_unit(LR);
+            cx.ret(Some(cx.pointer(address)))
+        });
+    }
+    for (name, form, callee) in CALLS {
+        table.unrun_row(name, form, LEAVES, move |cx| branch_with_link(cx, callee));
+    }
+    // A pseudo writes only what it says that it does.
+    table.unrun_row("t2CALL_BTI", "pred symbol", LEAVES, |cx| cx.call(2, 32, false));
+    for (name, form) in TAIL_CALLS {
+        table.unrun_row(name, form, LEAVES, |cx| cx.call(0, 32, true));
+    }
+    for name in ["TRAP", "tTRAP"] {
+        table.unrun_row(name, "", LEAVES, |cx| cx.trap(TRAP));
+    }
+    table.unrun_row("t2IT", "0..15 1..16", "it is tested with every predicated instruction", if_then);
+    add_jump_tables(table);
+}
+
+/// `lr` is written whether or not the instruction says so.
+fn branch_with_link(cx: &mut Step, callee: usize) -> Result<()> {
+    cx.call(callee, 32, false)?;
+    if !declares(cx, LR) {
+        let lost = cx.choose(32);
+        cx.set_register(cx.program.register("lr")?, lost.into(), Origin::Computed);
+    }
+    Ok(())
+}
+
+fn add_jump_tables(table: &mut Table) {
+    table.unrun_row("BR_JTm_rs", "r r any symbol", LINKED, |cx| {
+        let base = word(cx, 0)?;
+        add_mode_2(cx, base, 1).and_then(|entry| jump_by_entry(cx, entry, 3))
+    });
+    table.unrun_row("BR_JTm_i12", "r any symbol", LINKED, |cx| {
+        let entry = word(cx, 0)?.plus(cx.imm(1)?);
+        jump_by_entry(cx, entry, 2)
+    });
+    // The table is made of branches. A later pass may go by the index alone, so the two must agree.
+    table.unrun_row("t2BR_JT", "r r symbol", LINKED, |cx| {
+        let (entry, index) = (word(cx, 0)?, word(cx, 1)?);
+        let expected = cx.symbol_address(2, 32)? + index.shl_by(2);
+        cx.undefined_if(entry.differs(expected), "a jump through something other than its table")?;
+        jump_by_index(cx, index, 2)
+    });
+    for name in ["t2TBB_JT", "t2TBH_JT"] {
+        table.unrun_row(name, "", LINKED, |cx| word(cx, 1).and_then(|index| jump_by_index(cx, index, 2)));
     }
 }
 
-fn return_to_link(cx: &mut Step) -> Result<()> {
-    let address = cx.read_unit(LR);
-    cx.ret(Some(cx.pointer(address)))
+fn jump_by_entry<'a>(cx: &mut Step<'_, 'a>, entry: Term<'a>, table: usize) -> Result<()> {
+    let offset = entry - cx.symbol_address(table, 32)?;
+    cx.undefined_if(offset.trunc(2).nonzero(), "a jump through something other than its table")?;
+    jump_by_index(cx, offset.lshr_by(2), table)
+}
+
+fn jump_by_index<'a>(cx: &mut Step<'_, 'a>, index: Term<'a>, table: usize) -> Result<()> {
+    let address = cx.jump_table_entry(table, cx.pointer(index), 32)?;
+    cx.jump_to_address(address.into())
+}
+
+/// The condition of an instruction that is predicated on the flags.
+pub(super) fn condition_of(instruction: &Instruction) -> Option<u32> {
+    let condition = instruction.operands.windows(2).find_map(|pair| match pair {
+        [Operand::Imm(condition), Operand::Reg(flags)]
+            if !is_def(flags) && flags.reg == Reg::Physical("cpsr".into()) =>
+        {
+            u32::try_from(*condition).ok().filter(|_| !flags.flags.contains(mirtv_ir::RegFlags::IMPLICIT))
+        }
+        _ => None,
+    });
+    condition.filter(|&condition| condition != ALWAYS)
+}
+
+/// The instructions of the block carry their own conditions, so all that is left is that those agree with it. Above
+/// the lowest set bit of the mask, each bit says whether one more instruction has the opposite condition.
+fn if_then(cx: &mut Step) -> Result<()> {
+    let (first, mask) = (cx.imm(0)? as u32, cx.imm(1)? as u32);
+    let block = cx.program.function.block(cx.block).instructions.iter();
+    let mut rest = block.skip_while(|&other| !std::ptr::eq(other, cx.instruction)).skip(1).filter(|i| !is_marker(i));
+    let agrees = (mask.trailing_zeros() + 1..=4)
+        .rev()
+        .all(|bit| rest.next().is_some_and(|next| condition_of(next).unwrap_or(ALWAYS) == first ^ (mask >> bit & 1)));
+    if agrees { Ok(()) } else { malformed("an IT block disagrees with the conditions of its instructions") }
 }

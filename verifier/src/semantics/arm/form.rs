@@ -45,6 +45,7 @@ pub(crate) enum ArmWord {
     TestedFlags,
     SetFlags,
     Absent,
+    FieldMask,
     Modified {
         thumb: bool,
     },
@@ -60,6 +61,18 @@ pub(crate) fn is_modified(value: u32, thumb: bool) -> bool {
 pub(super) fn is_repeated_byte(value: u32) -> bool {
     let [low, next, ..] = value.to_le_bytes().map(u32::from);
     [low * 0x0001_0001, next * 0x0100_0100, low * 0x0101_0101].contains(&value)
+}
+
+/// The lowest bit and the width of the one run of zeros in `mask`.
+pub(super) fn cleared_field(mask: u32) -> Option<(u32, u32)> {
+    let (low, width) = (mask.trailing_ones(), mask.count_zeros());
+    (width > 0 && low + width + mask.leading_ones() == 32).then_some((low, width))
+}
+
+/// How many operands come before `word` in the text of a form.
+pub(super) fn place_of(form: &str, word: &str) -> Option<usize> {
+    let before = form.split(' ').take(form.split(' ').position(|other| other == word)?);
+    Some(before.filter(|&word| word != "=").map(|word| ArmWord::spell_out(word).split(' ').count()).sum())
 }
 
 /// The number of a physical register's first member in its bank.
@@ -176,6 +189,7 @@ impl Word for ArmWord {
             "if" | "test" => ArmWord::Condition { predicates: word == "if" },
             "cpsr" => ArmWord::TestedFlags,
             "cc" => ArmWord::SetFlags,
+            "field" => ArmWord::FieldMask,
             "noreg" => ArmWord::Absent,
             "modified" | "modified2" => ArmWord::Modified { thumb: word == "modified2" },
             _ => ArmWord::Register(RegisterForm::parse(word)?),
@@ -199,10 +213,9 @@ impl Word for ArmWord {
             ArmWord::Condition { .. } => (0..=ALWAYS.into()).contains(&cx.imm(index)?),
             ArmWord::TestedFlags => is_cpsr() || is_absent(cx, index) && cx.imm(index - 1)? == ALWAYS.into(),
             ArmWord::SetFlags => is_absent(cx, index) || is_cpsr() && is_def(cx.reg(index)?),
+            ArmWord::FieldMask => cleared_field(cx.imm(index)? as u32).is_some(),
             ArmWord::Absent => is_absent(cx, index),
-            ArmWord::Modified { thumb } => {
-                matches!(cx.operand(index)?, Operand::Symbol(_)) || is_modified(cx.imm(index)? as u32, *thumb)
-            }
+            ArmWord::Modified { thumb } => is_modified(cx.imm(index)? as u32, *thumb),
         })
     }
 }

@@ -9,7 +9,7 @@
 //! |---|---|
 //! | `r` | A general register other than `pc` |
 //! | `t` | One other than `sp` too, as most of Thumb-2 requires |
-//! | `sp` | The stack pointer |
+//! | `sp` | The stack pointer. `sp:base` if it is the base of the access |
 //! | `p` | An `r` that is the base of the access. Tests aim it at scratch memory. A stack object will do for it or an `r` |
 //! | `p:exclusive` | The same, and tests first make a load-exclusive from it |
 //! | `s`, `d`, `q` | A floating-point or vector register. A `q` is any two consecutive D registers |
@@ -25,6 +25,7 @@
 //! | `pred` | Two operands: the condition on which the instruction runs, and `$cpsr`. The meaning runs only if it holds |
 //! | `cond` | The same two operands, where the meaning itself asks [`operands::holds`] |
 //! | `cc` | `$noreg`, or a definition of `$cpsr` if the instruction sets the flags |
+//! | `field` | A mask with one run of zeros |
 //! | `noreg` | `$noreg` |
 //! | `modified`, `modified2` | A modified immediate of ARM, or of Thumb-2 |
 //! | `7`, `0..16`, `0\|8\|16`, `any` | An immediate. A range leaves out its end. A symbol may stand for one |
@@ -39,14 +40,19 @@
 //!
 //! Implicit operands are not stated: tests let every instruction read and write CPSR and FPSCR.
 
+mod addresses;
+mod atomics;
+mod bit_fields;
 mod branches;
-#[allow(dead_code, unused_imports, reason = "the families that use it are still to come")]
+mod data;
 pub(crate) mod form;
+mod multiply;
 mod neon;
-#[allow(dead_code, reason = "the families that use it are still to come")]
 mod operands;
-#[allow(dead_code, reason = "the families that use it are still to come")]
 mod registers;
+mod routines;
+mod shifter;
+mod transfers;
 mod vfp;
 
 use mirtv_ir::{Instruction, Name};
@@ -54,7 +60,14 @@ use mirtv_ir::{Instruction, Name};
 use super::{Booleans, Passed, RegisterFile, Table, Target, Unit};
 use crate::machine::Program;
 
+const LEAVES: &str = "it leaves the snippet";
+
 pub(super) struct Arm;
+
+/// The name of an instruction in ARM and in Thumb-2, each with the word for its registers.
+fn both(name: &str) -> [(String, char); 2] {
+    [(name.into(), 'r'), (format!("t2{name}"), 't')]
+}
 
 /// Whether the first part of a triple names this architecture, in either byte order.
 pub(super) fn is_named(name: &str) -> bool {
@@ -63,7 +76,14 @@ pub(super) fn is_named(name: &str) -> bool {
 
 impl Target for Arm {
     fn add_opcodes(&self, table: &mut Table) {
+        addresses::add_opcodes(table);
+        atomics::add_opcodes(table);
+        bit_fields::add_opcodes(table);
         branches::add_opcodes(table);
+        data::add_opcodes(table);
+        multiply::add_opcodes(table);
+        routines::add_opcodes(table);
+        transfers::add_opcodes(table);
         neon::add_opcodes(table);
         vfp::add_opcodes(table);
     }
@@ -96,8 +116,8 @@ impl Target for Arm {
         &["r0", "r1", "r2", "r3", "d0"]
     }
 
-    fn routine_registers(&self, _: &Program, _: &str, _: &[Passed]) -> Option<Vec<Vec<Name>>> {
-        None
+    fn routine_registers(&self, program: &Program, routine: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>> {
+        routines::registers(program, routine, values)
     }
 
     fn is_store_exclusive(&self, instruction: &Instruction) -> bool {

@@ -3,8 +3,8 @@
 use mirtv_ir::{Operand, Reg};
 
 use super::registers::CPSR;
-use crate::machine::{Result, Step};
-use crate::semantics::nzcv;
+use crate::machine::{Result, Step, is_def, malformed, register_operands};
+use crate::semantics::{Part, Register, Unit, nzcv};
 use crate::term::Term;
 
 /// The condition that always holds.
@@ -26,4 +26,47 @@ pub(super) fn word<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Term<'a>> 
 /// Whether operand `index` is `$noreg`.
 pub(super) fn is_absent(cx: &Step, index: usize) -> bool {
     cx.reg(index).is_ok_and(|operand| operand.reg == Reg::None)
+}
+
+/// The carry flag, as an input.
+pub(super) fn carry<'a>(cx: &mut Step<'_, 'a>) -> Term<'a> {
+    nzcv::satisfy(cx.read_unit(CPSR), nzcv::CARRY_SET)
+}
+
+/// The flags, for an instruction that leaves some of them alone. What it computes does not depend on them, so it is
+/// not poison if they are.
+pub(super) fn kept_flags<'a>(cx: &mut Step<'_, 'a>) -> Term<'a> {
+    let flags = Register { parts: [Part { unit: Some(CPSR), low: 0, width: 4 }].into() };
+    cx.register_value(&flags).bits
+}
+
+/// N and Z from `result`, C from `carry` if there is one, and the rest as they were.
+pub(super) fn flags_of_result<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, carry: Option<Term<'a>>) -> Term<'a> {
+    let old = kept_flags(cx);
+    cx.terms.concat([old.bit(0), carry.unwrap_or(old.bit(1)), nzcv::of_result(result).extract(2, 2)])
+}
+
+/// Whether the instruction says that it writes `unit`.
+pub(super) fn declares(cx: &Step, unit: Unit) -> bool {
+    register_operands(cx.instruction).filter(|operand| is_def(operand)).any(|operand| {
+        let Reg::Physical(name) = &operand.reg else { return false };
+        cx.program.model.register(name).is_some_and(|register| register.units().any(|other| other == unit))
+    })
+}
+
+/// The architecture leaves many instructions UNPREDICTABLE if operand `index` shares a register with one of `others`.
+pub(super) fn require_apart(cx: &Step, index: usize, others: impl IntoIterator<Item = usize>) -> Result<()> {
+    let units = |index: usize| {
+        let name = cx.reg(index).ok().and_then(|operand| match &operand.reg {
+            Reg::Physical(name) => cx.program.model.register(name),
+            _ => None,
+        });
+        name.into_iter().flat_map(Register::units)
+    };
+    let overlaps = others.into_iter().flat_map(units).any(|other| units(index).any(|unit| unit == other));
+    if overlaps { unpredictable(cx) } else { Ok(()) }
+}
+
+pub(super) fn unpredictable<T>(cx: &Step) -> Result<T> {
+    malformed(format!("{} is UNPREDICTABLE with these registers", cx.instruction.opcode))
 }
