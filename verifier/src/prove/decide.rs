@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
-use super::algebra::check_guess;
+use super::algebra::{check_guess, simplify};
 use crate::budget::Budget;
 use crate::solver::{self, Answer, Patience};
 use crate::term::{Bits, Evaluator, Op, Rewriter, Term, Valuation};
@@ -145,6 +145,9 @@ pub fn satisfy<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> An
     let mut flattener = Flattener::default();
     let mut formula = flattener.flatten(formula);
     formula = formula & formula.terms().all(flattener.congruences());
+    if matches!(patience, Patience::For(_)) {
+        formula = simplify(formula);
+    }
     let started = Instant::now();
     for round in 0.. {
         let patience = match patience {

@@ -227,6 +227,11 @@ impl<'a> Term<'a> {
 
     /// The lesser or the greater, where -0 is less than +0. A NaN if either is.
     pub fn fextreme(self, other: Term<'a>, greatest: bool) -> Term<'a> {
+        if self.width() == SINGLE
+            && let (Some(a), Some(b)) = (self.as_half(), other.as_half())
+        {
+            return a.fextreme(b, greatest).fconvert(SINGLE);
+        }
         let (a, b) = self.number().sorted(other.number());
         let (beats, wins_a_tie) = if greatest { (2, !a.sign()) } else { (4, a.sign()) };
         (a.is_nan() | a.fcompare(b, beats) | a.fcompare(b, 1) & wins_a_tie).select(a, b)

@@ -86,6 +86,18 @@ fn binary_operations_round_alike() {
 }
 
 #[test]
+fn extremes_of_widened_numbers_are_widened_extremes() {
+    let terms = Terms::default();
+    let (a, b, x, y) = (terms.var(16), terms.var(16), terms.var(32), terms.var(32));
+    let widened = x.equals(a.fconvert(32)) & y.equals(b.fconvert(32));
+    for greatest in [false, true] {
+        let (plain, narrowed) = (x.fextreme(y, greatest), a.fconvert(32).fextreme(b.fconvert(32), greatest));
+        assert_eq!(narrowed.fconvert(16), a.fextreme(b, greatest));
+        assert!(is_unsatisfiable(widened & plain.differs(narrowed)));
+    }
+}
+
+#[test]
 fn a_fused_product_is_left_alone() {
     let (direct, through) = both_ways(FloatOp::Fma, &[0x3c01, 0x3e00, 0x8001].map(|bits| Bits::new(16, bits)));
     assert_ne!(direct, through);

@@ -102,7 +102,7 @@ impl<'a> Refuter<'_, 'a> {
     fn definition(&mut self, term: Term<'a>) -> Option<Alternatives<'a>> {
         let (condition, then, otherwise) = match (term.op(), term.args()) {
             (Op::Ite, &[condition, then, otherwise]) => (condition, then, otherwise),
-            (Op::And | Op::Xor, _) if term.width() == 1 => (term, term.like(1), term.like(0)),
+            (Op::And, _) if term.width() == 1 => (term, term.like(1), term.like(0)),
             _ => return None,
         };
         let arms = [(true, then), (false, otherwise)].map(|(is, arm)| {

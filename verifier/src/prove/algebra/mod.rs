@@ -56,7 +56,7 @@ const FUEL: usize = 12_000;
 const SAMPLES: u64 = 12;
 const CANDIDATES: usize = 3;
 
-/// A formula that can be true exactly if `formula` can. It is the constant `false` if that was shown to be impossible.
+/// A formula with the same models, apart from new variables. It is the constant `false` if there were shown to be none.
 pub fn simplify(mut formula: Term) -> Term {
     let mut fuel = Fuel(FUEL);
     for _ in 0..ROUNDS {
@@ -106,18 +106,23 @@ fn nodes_of(formula: Term) -> Vec<Term> {
     nodes
 }
 
-/// Replaces each node by the first that has the same normal form.
+/// Replaces each node by the first that has the same normal form. Sums that do not wrap may differ in width.
 fn merge_equals<'a>(formula: Term<'a>, nodes: &[Term<'a>], reader: &mut Reader<'a>) -> Term<'a> {
     let (terms, mut rewriter) = (formula.terms(), Rewriter::default());
-    let mut firsts = FxHashMap::default();
+    let (mut firsts, mut sums) = (FxHashMap::default(), FxHashMap::<_, Term<'a>>::default());
     for &node in nodes.iter().filter(|node| node.width() != MEMORY && !node.is_const()) {
         let (form, width) = (reader.residue(node, node.width()), node.width());
         let equal = match form.as_constant().and_then(|value| (value + power_of_two(width)).to_biguint()) {
             Some(value) => Some(terms.constant(Bits::from_big(width, value))),
             None => firsts.get(&(width, form.clone())).copied(),
         };
+        let value = (node.op() == Op::Add).then(|| reader.unsigned(node));
+        let equal = equal.or_else(|| Some(sums.get(value.as_ref()?)?.zext(width)));
         let merged = rewriter.rewrite(node, &mut |met| equal.filter(|_| met == node));
         firsts.entry((width, form)).or_insert(merged);
+        if let Some(value) = value {
+            sums.entry(value).or_insert(merged);
+        }
     }
     rewriter.rewrite(formula, &mut |_| None)
 }

@@ -57,7 +57,7 @@ impl<'a> Reader<'a> {
                 .placed_pieces()
                 .fold(Polynomial::default(), |sum, (at, piece)| sum + &self.unsigned(piece).scaled(&power_of_two(at))),
             (Op::Add, &[a, b]) if self.most(a) + self.most(b) < modulus => self.unsigned(a) + &self.unsigned(b),
-            (Op::Add | Op::Neg | Op::Mul | Op::Extract(_), _) => {
+            (op, _) if matches!(op, Op::Add | Op::Neg | Op::Mul | Op::Extract(_)) || is_parity(term) => {
                 let residue = self.residue(term, term.width());
                 self.atoms.remainder(residue, &modulus)
             }
@@ -89,10 +89,13 @@ impl<'a> Reader<'a> {
         if let Some(known) = self.bounds.get(&term) {
             return known.clone();
         }
-        let mut most = power_of_two(term.unsigned_width()) - 1;
-        if let (Op::Add, &[a, b]) = (term.op(), term.args()) {
-            most = (self.most(a) + self.most(b)).min(most);
-        }
+        let ones = power_of_two(term.width()) - 1;
+        let most = match (term.op(), term.args()) {
+            _ if let Some(value) = term.value() => value.to_big().into(),
+            (Op::Add, &[a, b]) => (self.most(a) + self.most(b)).min(ones),
+            (Op::Concat, _) => term.placed_pieces().map(|(at, piece)| self.most(piece) << at).sum(),
+            _ => ones,
+        };
         self.bounds.insert(term, most.clone());
         most
     }
@@ -120,7 +123,7 @@ impl<'a> Reader<'a> {
         let residue = match (term.op(), term.args()) {
             (Op::Not, &[a]) => (-self.residue(a, bits)).plus(-1),
             (Op::Neg, &[a]) => -self.residue(a, bits),
-            (Op::Add, &[a, b]) => self.residue(a, bits) + &self.residue(b, bits),
+            (op, &[a, b]) if op == Op::Add || is_parity(term) => self.residue(a, bits) + &self.residue(b, bits),
             (Op::Mul, &[a, b]) => {
                 let (a, b) = (self.residue(a, bits), self.residue(b, bits));
                 let fits = a.parts().len() * b.parts().len() <= MOST_PARTS && a.degree() + b.degree() <= HIGHEST_DEGREE;
@@ -182,6 +185,11 @@ impl<'a> Reader<'a> {
         self.opaque.insert(term, value.clone());
         value
     }
+}
+
+/// A sum of one bit is written as an exclusive or.
+fn is_parity(term: Term) -> bool {
+    term.op() == Op::Xor && term.width() == 1
 }
 
 fn is_comparison(term: Term) -> bool {

@@ -188,3 +188,11 @@ fn the_only_wrong_dividend_is_found() {
     let model = check_guess(quotient.differs(x.udiv(divisor)), &budget).expect("the reciprocal is too small");
     assert_eq!(Some(&model[&x]), divisor.value());
 }
+
+#[test]
+fn counts_of_bits_meet_in_any_order_and_width() {
+    let terms = Terms::default();
+    let x = terms.var(48);
+    let by_bytes = x.lanes(8).map(|byte| byte.count_ones().zext(48)).reduce(|sum, count| sum + count).unwrap();
+    assert!(simplify((by_bytes ^ x).differs(x.count_ones() ^ x)).is_zero());
+}
