@@ -139,8 +139,11 @@ impl<'p, 'm> Judge<'p, 'm> {
     fn discharge<'a>(&mut self, run: &Lockstep<'a>, prover: &mut Prover<'_, 'a>, strategy: &Strategy) -> Attempt {
         let mut left: Vec<_> =
             run.obligations.iter().filter(|obligation| !prover.proves(obligation.goal, Depth::Local)).collect();
-        if !left.is_empty() && run.assume_known_bits(prover) {
-            left.retain(|obligation| !prover.proves(obligation.goal, Depth::Local));
+        if !left.is_empty() {
+            run.assume_known_bits(prover);
+            // Where one wide cut fails, a search for a counterexample is likelier to pay than more of them.
+            let proved = left.iter().take_while(|obligation| prover.proves(obligation.goal, Depth::Wide)).count();
+            left.drain(..proved);
         }
         if !left.is_empty() {
             log::debug!("{} of {} obligations are left", left.len(), run.obligations.len());

@@ -47,7 +47,9 @@ pub enum Depth {
     Guess,
     /// Worth the assumptions nearby.
     Local,
-    /// Worth wide cuts and the solver's time.
+    /// Worth wide cuts.
+    Wide,
+    /// Worth the solver's time too.
     Thorough,
 }
 
@@ -58,8 +60,8 @@ const ATTEMPTS: [(Reach, bool, Depth); 7] = [
     (Reach { distance: SHARED - 1, nodes: 400 }, true, Depth::Local),
     (Reach { distance: 2 * SHARED - 1, nodes: 400 }, true, Depth::Local),
     (Reach { distance: 4 * SHARED - 1, nodes: 800 }, false, Depth::Local),
-    (Reach { distance: 4 * SHARED - 1, nodes: 800 }, true, Depth::Thorough),
-    (Reach { distance: 10 * SHARED, nodes: 3000 }, true, Depth::Thorough),
+    (Reach { distance: 4 * SHARED - 1, nodes: 800 }, true, Depth::Wide),
+    (Reach { distance: 10 * SHARED, nodes: 3000 }, true, Depth::Wide),
 ];
 
 /// How many of the latest branch conditions, and of the causes of the source's poison, a local proof considers.

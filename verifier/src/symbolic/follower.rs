@@ -317,7 +317,8 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
 
     fn define(&mut self, at: Place<'_, '_, 'a>, value: Value<'a>) -> Value<'a> {
         let value = self.resolve(value);
-        Value { bits: self.sweeper.sweep(value.bits, at.prover), ..value }
+        let value = Value { bits: self.sweeper.sweep(value.bits, at.prover), ..value };
+        Value { bits: self.sweeper.sweep_unless_poison(value, at.prover).unwrap_or(value.bits), ..value }
     }
 
     fn join(&mut self, at: Place<'_, '_, 'a>, phis: &mut [Value<'a>]) {

@@ -59,8 +59,8 @@ pub fn same_shape(source: &Program, target: &Program) -> bool {
 
 impl<'a> Lockstep<'a> {
     /// Tells the prover which bits of the target's carried values stay zero however often their loops go round. Passes
-    /// work that out too, and rely on it. Gives whether there are any.
-    pub fn assume_known_bits(&self, prover: &mut Prover<'_, 'a>) -> bool {
+    /// work that out too, and rely on it.
+    pub fn assume_known_bits(&self, prover: &mut Prover<'_, 'a>) {
         let mut carried = Vec::new();
         for (stage, milestone) in (1..).zip(&self.trace.milestones) {
             for (index, header) in milestone.after.carried.iter().enumerate() {
@@ -93,7 +93,6 @@ impl<'a> Lockstep<'a> {
         for (at, bits, _, mask) in &carried {
             prover.context.assume(*at, Assumed::True((*bits & bits.terms().constant(mask.not())).equals_zero()));
         }
-        !carried.is_empty()
     }
 
     pub fn run(

@@ -5,12 +5,14 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::machine::Value;
-use crate::prove::{Prover, Sampled, is_wiring};
+use crate::prove::{Depth, Goal, Path, Point, Prover, Sampled, is_wiring};
 use crate::term::{Bits, Evaluator, MEMORY, Op, Term, walk};
 
 const SEEDS: [u64; 5] = [0, 2, 3, 4, 5];
 /// How many candidates are tried for one value.
 const TRIES: usize = 3;
+
+const MOST_NEIGHBOURS: usize = 64;
 
 type Signature = [Bits; SEEDS.len()];
 
@@ -27,8 +29,8 @@ pub struct Sweeper<'t, 'a> {
     unsorted: Option<FxHashMap<u32, Vec<Term<'a>>>>,
     /// Each list is in reverse order of age.
     candidates: FxHashMap<Signature, Vec<Term<'a>>>,
-    /// The same, by [`Sweeper::newest_leaf`] too.
-    near: FxHashMap<(u32, Signature), Vec<Term<'a>>>,
+    /// By [`Sweeper::newest_leaf`] and width, the oldest first.
+    near: FxHashMap<(u32, u32), Vec<Term<'a>>>,
     leaves: FxHashMap<Term<'a>, u32>,
     swept: FxHashMap<Term<'a>, Term<'a>>,
     seen: FxHashSet<Term<'a>>,
@@ -131,11 +133,11 @@ impl<'t, 'a> Sweeper<'t, 'a> {
         let mut nodes = unsorted.remove(&width).unwrap_or_default();
         nodes.sort_by_key(|node| node.id());
         let signed: Vec<_> = nodes.into_iter().map(|node| (self.signature(node), node)).collect();
-        for (signature, node) in signed.into_iter().rev() {
+        for &(_, node) in &signed {
             let leaf = self.newest_leaf(node);
-            self.near.entry((leaf, signature.clone())).or_default().push(node);
-            self.candidates.entry(signature).or_default().push(node);
+            self.near.entry((leaf, width)).or_default().push(node);
         }
+        signed.into_iter().rev().for_each(|(signature, node)| self.candidates.entry(signature).or_default().push(node));
     }
 
     fn find(&mut self, term: Term<'a>, prover: &mut Prover<'_, 'a>) -> Option<Term<'a>> {
@@ -145,13 +147,45 @@ impl<'t, 'a> Sweeper<'t, 'a> {
         if term.width() == 1 && signature.iter().all(|value| *value == signature[0]) {
             return None;
         }
-        let key = (self.newest_leaf(term), signature);
-        let list = self.near.get_mut(&key).or_else(|| self.candidates.get_mut(&key.1))?;
+        let near = self.neighbours(term.into());
+        if !near.is_empty() {
+            return Sweeper::first_equal(near, term, prover);
+        }
+        let list = self.candidates.get_mut(&signature)?;
         // What the source has computed in another way is the less likely match, and is not looked at for ever.
         while list.len() > TRIES && list.last().is_some_and(|oldest| prover.shared.contains(oldest)) {
             list.pop();
         }
-        let mut tries: Vec<_> = list.iter().rev().take(4 * TRIES).copied().collect();
+        Sweeper::first_equal(list.iter().rev().take(4 * TRIES).copied().collect(), term, prover)
+    }
+
+    /// The target's nodes that have the same newest leaf as `value` and look equal to it, unless it has too many.
+    fn neighbours(&mut self, value: Value<'a>) -> Vec<Term<'a>> {
+        let key = (self.newest_leaf(value.bits), value.width());
+        let mut near = self.near.get(&key).filter(|near| near.len() <= MOST_NEIGHBOURS).cloned().unwrap_or_default();
+        near.retain(|&candidate| self.looks_equal(value, candidate));
+        near
+    }
+
+    /// Bits of the target's that equal those of a value unless it is poison, as when a pass has relied on `nsw`.
+    pub fn sweep_unless_poison(&mut self, value: Value<'a>, prover: &mut Prover<'_, 'a>) -> Option<Term<'a>> {
+        let is_computed = !is_wiring(value.bits) && !self.is_targets(value.bits) && !value.bits.has_choice();
+        if !is_computed || value.poison.is_const() || value.poison.signed_width() > 1 || value.width() == 1 {
+            return None;
+        }
+        let (unless, at) = (value.poison.bit(0), Point { path: Path::ALWAYS, stage: 0 });
+        let is_ever_defined = self.samples.iter_mut().any(|sample| !sample.holds(unless));
+        let mut candidates = if is_ever_defined { self.neighbours(value) } else { Vec::new() };
+        candidates.retain(|candidate| !prover.shared.contains(candidate));
+        let found = candidates
+            .into_iter()
+            .take(2)
+            .find(|&other| prover.proves(Goal { holds: value.bits.equals(other), unless, at }, Depth::Local))?;
+        self.share(found, prover);
+        Some(found)
+    }
+
+    fn first_equal(mut tries: Vec<Term<'a>>, term: Term<'a>, prover: &mut Prover<'_, 'a>) -> Option<Term<'a>> {
         tries.sort_by_key(|candidate| prover.shared.contains(candidate));
         tries.into_iter().take(TRIES).find(|&candidate| prover.is_valid(term.equals(candidate)))
     }

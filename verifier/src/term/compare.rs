@@ -36,7 +36,9 @@ impl<'a> Term<'a> {
             _ => {}
         }
         let ((x, j), (y, k)) = (a.base_and_offset(), b.base_and_offset());
-        if x == y {
+        if a.reads_the_same_as(b) {
+            terms.truth(true)
+        } else if x == y {
             terms.truth(j == k)
         } else if a.is(Op::Concat) && (b.is_const() || b.is(Op::Concat)) {
             terms.all(a.cut_with(b, a.piece_ends().chain(b.piece_ends())).map(|(x, y)| x.equals(y)))
