@@ -59,7 +59,9 @@ pub fn shrink(race: Race, witness: Witness, kind: Kind) -> Witness {
     words.sort_unstable();
     words.dedup();
     shrinker.remove(&words, |witness, &(after, word)| {
-        (0..4).for_each(|byte| drop(witness.bytes.remove(&(4 * word + byte, after))))
+        for byte in 0..4 {
+            witness.bytes.remove(&(4 * word + byte, after));
+        }
     });
     for (input, mut value) in shrinker.best.values.clone() {
         let width = value.width();

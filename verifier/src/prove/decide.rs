@@ -120,11 +120,11 @@ impl<'a> Flattener<'a> {
     /// Fills in the model's tables, and gives the facts that it breaks.
     fn complete(&self, model: &mut Model<'a>) -> Vec<Term<'a>> {
         let (mut evaluator, mut broken) = (Evaluator::new(&*model), Vec::new());
-        let mut seen: FxHashMap<(Table<'a>, Vec<Bits>), Vec<(&Lookup<'a>, Bits)>> = FxHashMap::default();
+        let mut seen: FxHashMap<(Table<'a>, Vec<Bits>), Vec<_>> = FxHashMap::default();
         for lookup in self.lookups.iter().filter(|lookup| model.variables.contains_key(&lookup.result)) {
             let at = lookup.args.iter().map(|&arg| evaluator.value(arg)).collect();
             let (value, others) = (evaluator.value(lookup.result), seen.entry((lookup.table, at)).or_default());
-            for (other, _) in others.iter().filter(|other| other.1 != value).take(4) {
+            for (other, _) in others.iter().filter(|other: &&(&Lookup, Bits)| other.1 != value).take(4) {
                 broken.push(lookup.agrees_with(other));
             }
             others.push((lookup, value));

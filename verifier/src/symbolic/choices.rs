@@ -57,7 +57,9 @@ impl<'a> Choices<'a> {
         self.aim(ours, theirs);
         let same = self.resolve(ours) == theirs;
         if !same && self.log.len() > before {
-            self.log.drain(before..).for_each(|choice| drop(self.made.remove(&choice)));
+            for choice in self.log.drain(before..) {
+                self.made.remove(&choice);
+            }
             self.resolved = Rewriter::default();
         }
         same

@@ -2,8 +2,9 @@
 
 use mirtv_ir::{BlockId, Loop, Operand, Reg, Region, VReg};
 
-use super::executor::{Carried, Edge, Executor, Role, role};
+use super::executor::{Edge, Executor, role};
 use super::registers::{Location, Supply};
+use super::role::{Carried, Role};
 use crate::machine::{Result, Value, has_mask, is_def, is_marker, is_phi, register_operands};
 
 /// The width of the value that says which header of an irreducible loop comes next.

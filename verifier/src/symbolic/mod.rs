@@ -12,6 +12,7 @@
 
 mod accesses;
 mod choices;
+mod effects;
 mod executor;
 mod follower;
 mod lockstep;
@@ -21,6 +22,7 @@ mod obligations;
 mod recorder;
 mod registers;
 mod relations;
+mod role;
 mod sweep;
 
 pub use executor::Settings;

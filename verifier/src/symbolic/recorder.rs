@@ -3,9 +3,9 @@
 use mirtv_ir::BlockId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::executor::{Carried, Place, Role};
 use super::memory::Memory;
 use super::registers::{Registers, Supply};
+use super::role::{Carried, Place, Role};
 use crate::machine::{Access, Event, EventKind, Lane, Result, Strength, Value, unsupported};
 use crate::prove::{Assumed, Path, Point};
 use crate::term::{MEMORY, Term};

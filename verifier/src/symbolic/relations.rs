@@ -3,7 +3,7 @@
 //! Passes keep phis in order, and widen them, widen their lanes, or split them and drop the parts that are dead. A guess
 //! that fits on entry is taken; if it then fails on the way round, it is banned and the pair is run again.
 
-use super::executor::Carried;
+use super::role::Carried;
 use crate::machine::Value;
 
 /// Some bits of one of the source's carried values as a view of one of the target's.

@@ -229,11 +229,7 @@ impl<'a> Term<'a> {
             let unit = |measure: fn(Term<'a>) -> u32| measure(then).max(measure(otherwise)).next_power_of_two().max(8);
             let (unsigned, signed) = (unit(Term::unsigned_width), unit(Term::signed_width));
             let needed = unsigned.min(signed);
-            if needed < width
-                && !(then.is_const() && otherwise.is_const())
-                && !then.is(Op::Ite)
-                && !otherwise.is(Op::Ite)
-            {
+            if needed < width && !(then.is_const() && otherwise.is_const()) {
                 return self.select(then.trunc(needed), otherwise.trunc(needed)).extend(width, signed < unsigned);
             }
         }

@@ -116,30 +116,27 @@ impl<'a> Term<'a> {
         address: Term<'a>,
         mut read: impl FnMut(Term<'a>, Term<'a>) -> Term<'a>,
     ) -> Option<Term<'a>> {
-        let mut either =
-            |inside: Term<'a>, new: &mut dyn FnMut(&mut dyn FnMut(Term<'a>, Term<'a>) -> Term<'a>) -> Term<'a>, old| {
-                match inside.value() {
-                    Some(_) if inside.is_zero() => read(old, address),
-                    Some(_) => new(&mut read),
-                    None => inside.select(new(&mut read), read(old, address)),
-                }
-            };
         let offset =
             |at: Term<'a>| address.distance_from(at).map_or_else(|| address - at, |distance| address.like(distance));
-        Some(match (self.op(), self.args()) {
-            (Op::Zeros, _) => self.terms().zero(8),
-            (Op::Ite, &[condition, then, otherwise]) => either(condition, &mut |read| read(then, address), otherwise),
-            (Op::Store, &[older, at, value]) => {
-                let (offset, bytes) = (offset(at), value.lanes(8).collect::<Vec<_>>());
-                let index = offset.trunc(bytes.len().next_power_of_two().ilog2().max(1));
-                either(offset.ult(at.like(bytes.len() as u64)), &mut |_| index.index_into(&bytes, bytes[0]), older)
-            }
-            (Op::Fill, &[older, at, length, byte]) => either(offset(at).ult(length), &mut |_| byte, older),
-            (Op::Copy, &[older, at, length, source, from]) => {
-                let offset = offset(at);
-                either(offset.ult(length), &mut |read| read(source, from + offset.zext(from.width())), older)
-            }
+        let (is_new, older) = match (self.op(), self.args()) {
+            (Op::Zeros, _) => return Some(self.terms().zero(8)),
+            (Op::Ite, &[condition, _, otherwise]) => (condition, otherwise),
+            (Op::Store, &[older, at, value]) => (offset(at).ult(at.like(value.width() / 8)), older),
+            (Op::Fill | Op::Copy, &[older, at, length, ..]) => (offset(at).ult(length), older),
             _ => return None,
-        })
+        };
+        if is_new.is_zero() {
+            return Some(read(older, address));
+        }
+        let new = match (self.op(), self.args()) {
+            (Op::Ite, &[_, then, _]) => read(then, address),
+            (Op::Store, &[_, at, value]) => {
+                let bytes: Vec<_> = value.lanes(8).collect();
+                offset(at).trunc(bytes.len().next_power_of_two().ilog2().max(1)).index_into(&bytes, bytes[0])
+            }
+            (_, &[_, at, _, source, from]) => read(source, from + offset(at).zext(from.width())),
+            _ => self.arg(3),
+        };
+        Some(if is_new.is_ones() { new } else { is_new.select(new, read(older, address)) })
     }
 }
