@@ -63,6 +63,17 @@ impl<'a> Access<'a> {
     }
 }
 
+/// What a memory operand says of the alignment of `length` bytes. An operand that is a multiple of that size may describe
+/// a run of such accesses, as it does for the two halves of ARM's VST3, and then only the first has all its alignment.
+fn alignment_of_part(operand: &MemOperand, length: Term) -> u64 {
+    match (operand.ty.map(|ty| u64::from(ty.bits() / 8)), length.to_u64()) {
+        (Some(whole), Some(part)) if whole > part && whole.is_multiple_of(part) => {
+            operand.alignment.min(1 << part.trailing_zeros())
+        }
+        _ => operand.alignment,
+    }
+}
+
 fn of_size(what: &str, bytes: u32) -> String {
     format!("{what} of {bytes} byte{}", if bytes == 1 { "" } else { "s" })
 }
@@ -92,7 +103,7 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Claims `length` bytes at `address`, with the alignment that the memory operand states.
     pub fn touch(&mut self, address: Lane<'a>, length: Term<'a>, writes: bool) -> Result<Term<'a>> {
         self.undefined_if(address.poison & length.nonzero(), "an access through a poison address")?;
-        let alignment = self.memory_operand(writes).map_or(1, |operand| operand.alignment);
+        let alignment = self.memory_operand(writes).map_or(1, |operand| alignment_of_part(operand, length));
         self.machine.access(Access { address: address.bits, length, alignment, writes })?;
         Ok(address.bits)
     }

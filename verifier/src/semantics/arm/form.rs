@@ -95,7 +95,7 @@ impl RegisterForm {
             "r" | "t" | "p" | "sp" => (Bank::General, 1, 1),
             "rr" => (Bank::General, 2, 1),
             "s" => (Bank::Single, 1, 1),
-            "d" | "ddd" => (Bank::Double, name.len(), 1),
+            "d" | "dd" | "ddd" => (Bank::Double, name.len(), 1),
             "dxd" => (Bank::Double, 2, 2),
             "q" | "qq" | "qqqq" => (Bank::Double, 2 * name.len(), 1),
             _ => return None,
@@ -161,6 +161,7 @@ impl RegisterForm {
         let tie = self.tied_to.and_then(|result| number(cx, result));
         let expected = self.above.and_then(|distance| Some(number(cx, index - 1)? + distance));
         Ok(in_bank
+            && (first.is_multiple_of(2) || !self.word.starts_with('q'))
             && first + self.run <= self.limit + usize::from(self.is_list() && self.bank == Bank::General)
             && units.windows(2).all(|pair| pair[1] == pair[0] + self.step)
             && [tie, expected].iter().flatten().all(|&number| number == first))

@@ -12,8 +12,8 @@
 //! | `sp` | The stack pointer. `sp:base` if it is the base of the access |
 //! | `p` | An `r` that is the base of the access. Tests aim it at scratch memory. A stack object will do for it or an `r` |
 //! | `p:exclusive` | The same, and tests first make a load-exclusive from it |
-//! | `s`, `d`, `q` | A floating-point or vector register. A `q` is any two consecutive D registers |
-//! | `rr`, `ddd`, `qq`, `qqqq` | Consecutive registers, as one operand |
+//! | `s`, `d`, `q` | A floating-point or vector register |
+//! | `rr`, `dd`, `ddd`, `qq`, `qqqq` | Consecutive registers, as one operand |
 //! | `dxd` | Two D registers with one left out between them, as one operand |
 //! | `r?` | The register, or `$noreg` |
 //! | `r<8`, `d<16` | One whose number is below this |

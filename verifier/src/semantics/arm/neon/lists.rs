@@ -37,7 +37,7 @@ impl List {
             Naming::Whole(word) => word.into(),
             Naming::Within { size, .. } => "q".repeat(size as usize / 2),
             Naming::First => format!("d#{}", self.length),
-            Naming::Each(step) if at == 0 => format!("d#{}", step * (self.length - 1) + 1),
+            Naming::Each(_) if at == 0 => "d".into(),
             Naming::Each(step) => format!("d+{step}"),
         };
         let words = (0..self.operands()).map(|at| if tied { format!("{}^{at}", word(at)) } else { word(at) });

@@ -20,7 +20,7 @@ const EXCHANGES: [(&str, &str, Sizes, [Permutation; 2]); 4] = [
 
 const TABLES: [(&str, u32, Naming); 6] = [
     ("1", 1, Naming::Whole("d")),
-    ("2", 2, Naming::Whole("q")),
+    ("2", 2, Naming::Whole("dd")),
     ("3", 3, Naming::First),
     ("4", 4, Naming::First),
     ("3Pseudo", 3, Naming::Within { size: 4, first: 0, step: 1 }),

@@ -52,13 +52,13 @@ type Row = (&'static str, Lanes, u32, Sizes, Naming, Endings);
 #[rustfmt::skip]
 const ROWS: &[Row] = &[
     ("1d<bits>", Consecutive, 1, ANY_D, Whole("d"), WB),
-    ("1q<bits>", Consecutive, 2, ANY_D, Whole("q"), WB),
+    ("1q<bits>", Consecutive, 2, ANY_D, Whole("dd"), WB),
     ("1d<bits>T", Consecutive, 3, ANY_D, First, WB),
     ("1d<bits>Q", Consecutive, 4, ANY_D, First, WB),
     ("1d<bits>TPseudo", Consecutive, 3, ANY_D, part(4, 0, 1), PSEUDO_WB),
     ("1d<bits>QPseudo", Consecutive, 4, ANY_D, Whole("qq"), PSEUDO_WB),
 
-    ("2d<bits>", Interleaved, 2, IN_D, Whole("q"), WB),
+    ("2d<bits>", Interleaved, 2, IN_D, Whole("dd"), WB),
     ("2q<bits>", Interleaved, 2, IN_Q, First, WB),
     ("2q<bits>Pseudo", Interleaved, 2, IN_Q, Whole("qq"), PSEUDO_WB),
     ("3d<bits>", Interleaved, 3, IN_D, Each(1), UPD),
@@ -84,8 +84,8 @@ const ROWS: &[Row] = &[
     ("4LNq<bits>Pseudo", Single, 4, WIDE_IN_Q, Whole("qqqq"), UPD),
 
     ("1DUPd<bits>", Replicated, 1, IN_D, Whole("d"), WB),
-    ("1DUPq<bits>", Replicated, 1, IN_Q, Whole("q"), WB),
-    ("2DUPd<bits>", Replicated, 2, IN_D, Whole("q"), WB),
+    ("1DUPq<bits>", Replicated, 1, IN_Q, Whole("dd"), WB),
+    ("2DUPd<bits>", Replicated, 2, IN_D, Whole("dd"), WB),
     ("2DUPd<bits>x2", Replicated, 2, IN_D, Whole("dxd"), WB),
     ("3DUPd<bits>", Replicated, 3, IN_D, Each(1), UPD),
     ("3DUPq<bits>", Replicated, 3, IN_D, Each(2), UPD),

@@ -16,8 +16,8 @@ const COPIES: [(&str, &str, usize, usize); 8] = [
     ("VMOVSR", "s = r pred", 1, 1),
     ("VMOVDRR", "d = r r pred", 1, 2),
     ("VMOVRRD", "r r = d pred", 2, 1),
-    ("VMOVSRR", "s#2 s+1 = r r pred", 2, 2),
-    ("VMOVRRS", "r r = s#2 s+1 pred", 2, 2),
+    ("VMOVSRR", "s s+1 = r r pred", 2, 2),
+    ("VMOVRRS", "r r = s s+1 pred", 2, 2),
 ];
 
 /// Those that extend half of a register, with its lowest bit.

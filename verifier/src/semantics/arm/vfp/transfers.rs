@@ -38,7 +38,7 @@ fn add_transfers(table: &mut Table, stem: &str, loads: bool) {
             transfer_one(cx, address, bytes, loads)
         });
     }
-    table.row(format!("{stem}MQIA"), format!("q{equals} p pred"), move |cx| {
+    table.row(format!("{stem}MQIA"), format!("dd{equals} p pred"), move |cx| {
         let address = aligned_base(cx, 1, 0, WORD)?;
         transfer_one(cx, address, 16, loads)
     });
