@@ -142,6 +142,7 @@ impl Arm {
                     ArmWord::Register(register) => allocator.operand(register, index < form.results, rng)?,
                     ArmWord::Condition { predicates: true } => condition.to_string(),
                     ArmWord::Condition { predicates: false } => rng.i64(0..ALWAYS).to_string(),
+                    ArmWord::ThumbCondition => if self.thumb { condition } else { ALWAYS }.to_string(),
                     ArmWord::TestedFlags => flags(words[index - 1] != ALWAYS.to_string(), "$cpsr").into(),
                     ArmWord::SetFlags if index < form.results => flags(condition == ALWAYS, "$cpsr").into(),
                     ArmWord::SetFlags => flags(rng.bool(), "def $cpsr").into(),

@@ -41,6 +41,8 @@ pub(crate) enum ArmWord {
     Condition {
         predicates: bool,
     },
+    /// A condition for the whole instruction that only an IT block can give it.
+    ThumbCondition,
     /// What follows a condition.
     TestedFlags,
     SetFlags,
@@ -73,6 +75,11 @@ pub(super) fn cleared_field(mask: u32) -> Option<(u32, u32)> {
 pub(super) fn place_of(form: &str, word: &str) -> Option<usize> {
     let before = form.split(' ').take(form.split(' ').position(|other| other == word)?);
     Some(before.filter(|&word| word != "=").map(|word| ArmWord::spell_out(word).split(' ').count()).sum())
+}
+
+fn is_thumb(cx: &Step) -> bool {
+    let mode = cx.program.features.rsplit(',').find(|feature| feature.ends_with("thumb-mode"));
+    mode.map_or(cx.program.triple.starts_with("thumb"), |feature| feature.starts_with('+'))
 }
 
 /// The number of a physical register's first member in its bank.
@@ -188,6 +195,7 @@ impl Word for ArmWord {
     fn parse(word: &str) -> Option<Self> {
         Some(match word {
             "if" | "test" => ArmWord::Condition { predicates: word == "if" },
+            "it" => ArmWord::ThumbCondition,
             "cpsr" => ArmWord::TestedFlags,
             "cc" => ArmWord::SetFlags,
             "field" => ArmWord::FieldMask,
@@ -200,6 +208,8 @@ impl Word for ArmWord {
     fn spell_out(word: &str) -> &str {
         match word {
             "pred" => "if cpsr",
+            "pred:thumb" => "it cpsr",
+            "always" => "14 noreg",
             "cond" => "test cpsr",
             _ => word,
         }
@@ -212,6 +222,9 @@ impl Word for ArmWord {
             ArmWord::Register(form) if form.is_list() => form.fits_list(cx, index)?,
             ArmWord::Register(form) => form.fits(cx, index, is_result)?,
             ArmWord::Condition { .. } => (0..=ALWAYS.into()).contains(&cx.imm(index)?),
+            ArmWord::ThumbCondition => {
+                (if is_thumb(cx) { 0 } else { ALWAYS.into() }..=ALWAYS.into()).contains(&cx.imm(index)?)
+            }
             ArmWord::TestedFlags => is_cpsr() || is_absent(cx, index) && cx.imm(index - 1)? == ALWAYS.into(),
             ArmWord::SetFlags => is_absent(cx, index) || is_cpsr() && is_def(cx.reg(index)?),
             ArmWord::FieldMask => cleared_field(cx.imm(index)? as u32).is_some(),
@@ -245,7 +258,9 @@ fn predicated(
     meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
 ) -> impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static {
     Form::guard(text, move |cx, form| {
-        let is_predicate = |operand: &_| matches!(operand, OperandForm::Word(ArmWord::Condition { predicates: true }));
+        let is_predicate = |operand: &_| {
+            matches!(operand, OperandForm::Word(ArmWord::Condition { predicates: true } | ArmWord::ThumbCondition))
+        };
         let Some(index) = form.operands.iter().position(is_predicate) else { return meaning(cx) };
         let condition = holds(cx, index)?;
         cx.when(condition, &meaning)

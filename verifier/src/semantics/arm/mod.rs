@@ -23,6 +23,7 @@
 //! | `q:16`, `d:f32` | Tests fill it with integer or float lanes of this size. This comes last, as in `d+1^1:16` |
 //! | `r*`, `s*`, `d*` | All remaining operands, which ascend, and are consecutive unless general. `r*=` if they are written |
 //! | `pred` | Two operands: the condition on which the instruction runs, and `$cpsr`. The meaning runs only if it holds |
+//! | `pred:thumb`, `always` | A `pred` that must always hold outside Thumb, and one that must everywhere |
 //! | `cond` | The same two operands, where the meaning itself asks [`operands::holds`] |
 //! | `cc` | `$noreg`, or a definition of `$cpsr` if the instruction sets the flags |
 //! | `field` | A mask with one run of zeros |
@@ -35,7 +36,7 @@
 //! |---|---|
 //! | `ADDri` | `r = r modified pred cc` |
 //! | `VMLAS` | `s = s^0:f32 s:f32 s:f32 pred` |
-//! | `VLD3d8_UPD` | `d d+1 d+1 r = p^3 0\|8 r? pred` |
+//! | `VLD3d8_UPD` | `d d+1 d+1 r = p^3 0\|8 r? pred:thumb` |
 //! | `VLDMDIA` | `p pred d*=` |
 //!
 //! Implicit operands are not stated: tests let every instruction read and write CPSR and FPSCR.

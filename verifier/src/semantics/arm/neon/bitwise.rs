@@ -9,7 +9,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for (name, inputs, is_tied, compute) in OPERATIONS {
         let (name, tie) = (if name == "NOT" { "MVN" } else { name }, if is_tied { "^0" } else { "" });
         for r in ["d", "q"] {
-            let form = format!("{r} = {r}{tie}{} pred", format!(" {r}").repeat(inputs - 1));
+            let form = format!("{r} = {r}{tie}{} pred:thumb", format!(" {r}").repeat(inputs - 1));
             table.row(format!("V{name}{r}"), form, move |cx| {
                 let values = (1..=inputs).map(|index| cx.value(index)).collect::<Result<Vec<_>>>()?;
                 cx.define_value(0, apply(compute, &values))

@@ -117,6 +117,11 @@ pub fn register(shape: Shape) -> &'static str {
     }
 }
 
+/// The word in forms for the condition of a scalar operation. On binary16 a condition is unpredictable.
+pub fn predicate(scalar: Shape) -> &'static str {
+    if scalar.bits == H { "always" } else { "pred" }
+}
+
 impl Family {
     pub const fn accumulating(self) -> Family {
         Family { accumulates: true, ..self }
@@ -165,7 +170,10 @@ impl Family {
         let mut words = vec![register(variant.result.shape(arrangement)).into(), "=".into()];
         words.extend(self.accumulates.then(|| word(variant.result, "^0")));
         words.extend(variant.inputs.iter().map(|&role| word(role, "")));
-        words.extend(self.is_predicated.then(|| "pred".into()));
+        let Sizes(scalars, ..) = variant.sizes;
+        words.extend(
+            self.is_predicated.then(|| if scalars == 0 { "pred:thumb" } else { predicate(arrangement) }.into()),
+        );
         words.join(" ")
     }
 

@@ -19,7 +19,7 @@ const BYTE_MASK: u32 = 30;
 pub(super) fn add_opcodes(table: &mut Table) {
     for (stem, sizes, inverts) in [("VMOV", Sizes(0, ANY, ANY), false), ("VMVN", vectors(H | S), true)] {
         for shape in sizes.arrangements() {
-            let form = format!("{} = {} pred", register(shape), immediates(shape, ANY_WORD));
+            let form = format!("{} = {} pred:thumb", register(shape), immediates(shape, ANY_WORD));
             table.row(opcode(stem, "<i>", shape), form, move |cx| {
                 let bits = expanded(cx, shape)?;
                 cx.define(0, if inverts { !bits } else { bits })
@@ -28,7 +28,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
     for shape in vectors(H | S).arrangements() {
         for (stem, sets) in [("VORRi", true), ("VBICi", false)] {
-            let form = format!("{r} = {} {r}^0 pred", immediates(shape, SHIFTED_WORD), r = register(shape));
+            let form = format!("{r} = {} {r}^0 pred:thumb", immediates(shape, SHIFTED_WORD), r = register(shape));
             table.row(opcode(stem, "<i>", shape), form, move |cx| {
                 let (mask, old) = (expanded(cx, shape)?, cx.value(2)?);
                 cx.define_value(0, Value { bits: if sets { old.bits | mask } else { old.bits & !mask }, ..old })
@@ -36,7 +36,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         }
     }
     for shape in vectors(S).arrangements() {
-        table.row(opcode("VMOV", "<f>", shape), format!("{} = 0..256 pred", register(shape)), move |cx| {
+        table.row(opcode("VMOV", "<f>", shape), format!("{} = 0..256 pred:thumb", register(shape)), move |cx| {
             cx.define(0, expand_immediate(cx.terms.int(8, cx.imm_below(1, 256)?), S).splat(shape.lanes))
         });
         table.row(opcode("VMOV", "<R>0", shape), format!("{} =", register(shape)), move |cx| {

@@ -40,12 +40,16 @@ fn add_duplicates(table: &mut Table) {
             duplicate(cx, lane, shape)
         };
         table.row(opcode("VDUP", "<bits><r>", shape), format!("{r} = t pred"), low_lane);
-        table.row(opcode("VDUPLN", "<bits><r>", shape), format!("{r} = d 0..{} pred", 64 / shape.bits), move |cx| {
-            let lane = numbered_lane(cx, shape.bits)?;
-            duplicate(cx, lane, shape)
-        });
+        table.row(
+            opcode("VDUPLN", "<bits><r>", shape),
+            format!("{r} = d 0..{} pred:thumb", 64 / shape.bits),
+            move |cx| {
+                let lane = numbered_lane(cx, shape.bits)?;
+                duplicate(cx, lane, shape)
+            },
+        );
         if shape.bits == S {
-            table.unrun_row(opcode("VDUP", "f<r>f", shape), format!("{r} = s pred"), RETIRED, low_lane);
+            table.unrun_row(opcode("VDUP", "f<r>f", shape), format!("{r} = s pred:thumb"), RETIRED, low_lane);
         }
     }
 }

@@ -31,7 +31,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for (stem, suffix, sizes, picks) in EXCHANGES {
         table.defer(stem, move |table| {
             for shape in sizes.arrangements() {
-                let form = format!("{r} {r} = {r}^0 {r}^1 pred", r = register(shape));
+                let form = format!("{r} {r} = {r}^0 {r}^1 pred:thumb", r = register(shape));
                 table.row(opcode(stem, suffix, shape), form, move |cx| exchange(cx, shape, picks));
             }
         });
@@ -52,10 +52,14 @@ fn exchange(cx: &mut Step, shape: Shape, picks: [Permutation; 2]) -> Result<()> 
 fn add_reversals(table: &mut Table) {
     for (stem, container) in [("VREV16", H), ("VREV32", S), ("VREV64", D)] {
         for shape in vectors(container - B).arrangements() {
-            table.row(opcode(stem, "<r><bits>", shape), format!("{r} = {r} pred", r = register(shape)), move |cx| {
-                let vector = cx.value(1)?;
-                cx.define_value(0, reverse_within(vector, container, shape.bits))
-            });
+            table.row(
+                opcode(stem, "<r><bits>", shape),
+                format!("{r} = {r} pred:thumb", r = register(shape)),
+                move |cx| {
+                    let vector = cx.value(1)?;
+                    cx.define_value(0, reverse_within(vector, container, shape.bits))
+                },
+            );
         }
     }
 }
@@ -63,7 +67,7 @@ fn add_reversals(table: &mut Table) {
 /// The position counts lanes.
 fn add_extractions(table: &mut Table) {
     for shape in vectors(ANY).arrangements() {
-        let form = format!("{r} = {r} {r} 0..{} pred", shape.lanes, r = register(shape));
+        let form = format!("{r} = {r} {r} 0..{} pred:thumb", shape.lanes, r = register(shape));
         table.row(opcode("VEXT", "<r><bits>", shape), form, move |cx| {
             let both = Value::concat(&[cx.value(1)?, cx.value(2)?]);
             cx.define_value(0, both.extract(cx.imm_below(3, shape.lanes)? * shape.bits, shape.width()))
@@ -76,7 +80,7 @@ fn add_look_ups(table: &mut Table) {
     for (stem, keeps) in [("VTBL", false), ("VTBX", true)] {
         for (suffix, length, naming) in TABLES {
             let (list, at_list) = (List { naming, length }, 1 + usize::from(keeps));
-            let form = format!("d = {}{} d:8 pred", if keeps { "d^0 " } else { "" }, list.form(false));
+            let form = format!("d = {}{} d:8 pred:thumb", if keeps { "d^0 " } else { "" }, list.form(false));
             table.row([stem, suffix].concat(), form, move |cx| {
                 let otherwise = keeps.then(|| cx.value(1)).transpose()?;
                 let (entries, indices) = (list.within(list.read_tuple(cx, at_list)?), cx.value(at_list + 1)?);

@@ -24,6 +24,20 @@ enum Writeback {
     Register,
     /// A register, or the size if that is `$noreg`.
     Either,
+    /// The size, with an operand that must be `$noreg`.
+    NoRegister,
+}
+
+impl Writeback {
+    /// The word in forms for its operand, if it has one.
+    fn increment(self) -> Option<&'static str> {
+        match self {
+            Writeback::None | Writeback::Size => None,
+            Writeback::Register => Some("t"),
+            Writeback::Either => Some("t?"),
+            Writeback::NoRegister => Some("noreg"),
+        }
+    }
 }
 
 /// The endings of an opcode.
@@ -31,6 +45,7 @@ type Endings = &'static [(&'static str, Writeback)];
 
 const PLAIN: (&str, Writeback) = ("", Writeback::None);
 const UPDATING: (&str, Writeback) = ("_UPD", Writeback::Either);
+const STEPPING: (&str, Writeback) = ("_UPD", Writeback::NoRegister);
 const UPD: Endings = &[PLAIN, UPDATING];
 const WB: Endings = &[PLAIN, ("wb_fixed", Writeback::Size), ("wb_register", Writeback::Register)];
 const PSEUDO_WB: Endings = &[PLAIN, ("WB_fixed", Writeback::Size), ("WB_register", Writeback::Register)];
@@ -98,10 +113,10 @@ const ROWS: &[Row] = &[
 /// Pseudos that move half of a list of Q registers, and leave the other half as it is.
 #[rustfmt::skip]
 const HALVES: &[Row] = &[
-    ("1q<bits>LowTPseudo", Consecutive, 3, ANY_D, part(8, 0, 1), &[UPDATING]),
-    ("1q<bits>HighTPseudo", Consecutive, 3, ANY_D, part(8, 3, 1), UPD),
-    ("1q<bits>LowQPseudo", Consecutive, 4, ANY_D, part(8, 0, 1), &[UPDATING]),
-    ("1q<bits>HighQPseudo", Consecutive, 4, ANY_D, part(8, 4, 1), UPD),
+    ("1q<bits>LowTPseudo", Consecutive, 3, ANY_D, part(8, 0, 1), &[STEPPING]),
+    ("1q<bits>HighTPseudo", Consecutive, 3, ANY_D, part(8, 3, 1), &[PLAIN, STEPPING]),
+    ("1q<bits>LowQPseudo", Consecutive, 4, ANY_D, part(8, 0, 1), &[STEPPING]),
+    ("1q<bits>HighQPseudo", Consecutive, 4, ANY_D, part(8, 4, 1), &[PLAIN, STEPPING]),
     ("3q<bits>Pseudo", Interleaved, 3, IN_D, part(8, 0, 2), &[UPDATING]),
     ("3q<bits>oddPseudo", Interleaved, 3, IN_D, part(8, 1, 2), UPD),
     ("4q<bits>Pseudo", Interleaved, 4, IN_D, part(8, 0, 2), &[UPDATING]),
@@ -154,9 +169,8 @@ impl Structures {
         match (self.transfer.lanes, self.transfer.bytes()) {
             (Single | Replicated, 2) => "0|2",
             (Single | Replicated, 4) => "0|4",
-            (_, 8) | (Interleaved, 24) => "0|8",
-            // Spills of three registers ask for 16, which is encoded as no requirement.
-            (_, 16 | 24) => "0|8|16",
+            (_, 8 | 24) => "0|8",
+            (_, 16) => "0|8|16",
             (_, 32) => "0|8|16|32",
             _ => "0",
         }
@@ -171,18 +185,17 @@ impl Structures {
             (loads || advances).then(|| "=".into()),
             Some(if advances { format!("p^{}", self.loaded_operands()) } else { "p".into() }),
             Some(self.alignments().into()),
-            (self.writeback == Writeback::Register).then(|| "t".into()),
-            (self.writeback == Writeback::Either).then(|| "t?".into()),
+            self.writeback.increment().map(String::from),
             self.reads_list.then(|| self.list.form(loads)),
             (lanes == Single).then(|| format!("0..{count}")),
-            Some("pred".into()),
+            Some("pred:thumb".into()),
         ];
         words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
     fn run(self, cx: &mut Step) -> Result<()> {
         let Structures { transfer, list, writeback, .. } = self;
-        let has_increment = matches!(writeback, Writeback::Register | Writeback::Either);
+        let has_increment = writeback.increment().is_some();
         let at_base = self.loaded_operands() + usize::from(writeback != Writeback::None);
         let at_list = at_base + 2 + usize::from(has_increment);
         let base = aligned_base(cx, at_base, 0, cx.imm_below(at_base + 1, 33)?)?;

@@ -3,7 +3,7 @@
 use super::SCALARS;
 use crate::machine::{Result, Step, Value};
 use crate::semantics::arm::form::Rows;
-use crate::semantics::arm::neon::family::register;
+use crate::semantics::arm::neon::family::{predicate, register};
 use crate::semantics::arm::operands::holds;
 use crate::semantics::arm::registers::{CPSR, FPSCR_NZCV};
 use crate::semantics::arm_float::flags_of_comparing;
@@ -39,7 +39,7 @@ fn add_comparisons(table: &mut Table) {
     for shape in SCALARS.arrangements() {
         let input = format!("{}:f{} ", register(shape), shape.bits);
         for (stem, inputs) in [("VCMP", 2), ("VCMPE", 2), ("VCMPZ", 1), ("VCMPEZ", 1)] {
-            table.row(opcode(stem, "<L>", shape), input.repeat(inputs) + "pred", move |cx| {
+            table.row(opcode(stem, "<L>", shape), input.repeat(inputs) + predicate(shape), move |cx| {
                 let mut read = |index| cx.value(index).map(|value| cx.bits_of(value.extract(0, shape.bits)));
                 let a = read(0)?;
                 let b = if inputs == 2 { read(1)? } else { a.like(0) };

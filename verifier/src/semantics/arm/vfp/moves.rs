@@ -4,7 +4,7 @@ use super::SCALARS;
 use crate::machine::{Result, Step, Value, malformed};
 use crate::semantics::Table;
 use crate::semantics::arm::form::Rows;
-use crate::semantics::arm::neon::family::register;
+use crate::semantics::arm::neon::family::{predicate, register};
 use crate::semantics::arm_float::expand_immediate;
 use crate::semantics::simd::sizes::{H, opcode};
 
@@ -22,7 +22,7 @@ const COPIES: [(&str, &str, usize, usize); 8] = [
 
 /// Those that extend half of a register, with its lowest bit.
 const HALVES: [(&str, &str, u32); 3] =
-    [("VMOVHR", "s = t pred", 0), ("VMOVRH", "t = s pred", 0), ("VMOVH", "s = s", H)];
+    [("VMOVHR", "s = t always", 0), ("VMOVRH", "t = s always", 0), ("VMOVH", "s = s", H)];
 
 pub(super) fn add_opcodes(table: &mut Table) {
     for (name, form, results, inputs) in COPIES {
@@ -39,10 +39,14 @@ pub(super) fn add_opcodes(table: &mut Table) {
         cx.define_value(0, old.insert(H, half))
     });
     for shape in SCALARS.arrangements() {
-        table.row(opcode("FCONST", "<L>", shape), format!("{} = 0..256 pred", register(shape)), move |cx| {
-            let immediate = cx.terms.int(8, cx.imm_below(1, 256)?);
-            cx.define(0, expand_immediate(immediate, shape.bits).zext(shape.bits.max(32)))
-        });
+        table.row(
+            opcode("FCONST", "<L>", shape),
+            format!("{} = 0..256 {}", register(shape), predicate(shape)),
+            move |cx| {
+                let immediate = cx.terms.int(8, cx.imm_below(1, 256)?);
+                cx.define(0, expand_immediate(immediate, shape.bits).zext(shape.bits.max(32)))
+            },
+        );
     }
 }
 

@@ -4,7 +4,7 @@ use super::SCALARS;
 use crate::machine::{Lane, Result, Step, Strength, Value, malformed};
 use crate::semantics::Table;
 use crate::semantics::arm::form::Rows;
-use crate::semantics::arm::neon::family::register;
+use crate::semantics::arm::neon::family::{predicate, register};
 use crate::semantics::arm::operands::word;
 use crate::semantics::simd::sizes::opcode;
 
@@ -30,7 +30,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
 fn add_transfers(table: &mut Table, stem: &str, loads: bool) {
     let (equals, written) = if loads { (" =", "=") } else { ("", "") };
     for shape in SCALARS.arrangements() {
-        let (form, bytes) = (format!("{}{equals} p 0..512 pred", register(shape)), shape.bits / 8);
+        let (form, bytes) = (format!("{}{equals} p 0..512 {}", register(shape), predicate(shape)), shape.bits / 8);
         table.row(opcode(stem, "R<L>", shape), form, move |cx| {
             let (operand, unit) = (cx.imm_below(2, 2 * SUBTRACTS)?, bytes.min(WORD));
             let distance = i64::from(operand % SUBTRACTS * unit);
