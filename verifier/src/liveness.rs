@@ -15,18 +15,41 @@ enum State {
     Undefined,
     Killed,
     Dead,
+    /// Written on a condition, by an instruction that does not say that it reads the old value.
+    Mixed,
 }
 
 /// The state of each byte of each unit.
 struct Liveness<'p, 'a> {
     program: &'p Program<'a>,
     bytes: Vec<Vec<State>>,
+    /// Whether to apply the rules that LLVM's own verifier lacks, which an input may break and still be sound.
+    strict: bool,
+    /// The registers that must not be marked `undef` while they hold a value.
+    needed: &'p [&'a Register],
 }
 
 fn bytes_of(register: &Register) -> impl Iterator<Item = (usize, usize)> {
     let parts =
         register.parts.iter().filter_map(|part| Some((part.unit?, part.low / 8..(part.low + part.width).div_ceil(8))));
     parts.flat_map(|(unit, bytes)| bytes.map(move |byte| (unit, byte as usize)))
+}
+
+fn overlap(a: &Register, b: &Register) -> bool {
+    a.parts.iter().any(|part| b.parts.iter().any(|other| part.overlaps(other)))
+}
+
+fn is_undef(operand: &RegOperand) -> bool {
+    operand.flags.contains(RegFlags::UNDEF)
+}
+
+/// An instruction's physical registers: those that it writes, and those that it reads.
+fn physical<'a>(program: &Program<'a>, instruction: &'a Instruction) -> [Vec<(&'a RegOperand, &'a Register)>; 2] {
+    let named = |operand: &'a RegOperand| {
+        if let Reg::Physical(name) = &operand.reg { Some((operand, program.model.register(name)?)) } else { None }
+    };
+    let (defs, uses) = register_operands(instruction).filter_map(named).partition(|found| is_def(found.0));
+    [defs, uses]
 }
 
 impl<'a> Liveness<'_, 'a> {
@@ -46,21 +69,32 @@ impl<'a> Liveness<'_, 'a> {
             State::Undefined => Some("a register is read that nothing has defined"),
             State::Killed => Some("a register is read after a use marked `killed`"),
             State::Dead => Some("a register is read after a definition marked `dead`"),
+            State::Mixed => Some("a register is read after a predicated definition that does not read it"),
         }
     }
 
-    fn physical(&self, instruction: &'a Instruction) -> Vec<(&'a RegOperand, &'a Register)> {
-        let model = self.program.model;
-        let named = |operand: &'a RegOperand| {
-            if let Reg::Physical(name) = &operand.reg { Some((operand, model.register(name)?)) } else { None }
-        };
-        register_operands(instruction).filter_map(named).collect()
+    /// Whether an `undef` flag disowns a value that is there and that the input uses. An instruction that reads one
+    /// register twice may not depend on it, as when it subtracts it from itself.
+    fn disowns_a_value(&self, uses: &[(&RegOperand, &Register)]) -> bool {
+        uses.iter().filter(|found| is_undef(found.0)).any(|&(_, register)| {
+            bytes_of(register).all(|(unit, byte)| self.bytes[unit][byte] == State::Live)
+                && register.parts.iter().all(|part| {
+                    self.needed.iter().flat_map(|needed| &needed.parts).any(|other| part.overlaps(other))
+                })
+                && uses.iter().filter(|other| overlap(other.1, register)).count() == 1
+        })
     }
 
     fn step(&mut self, instruction: &'a Instruction) -> Option<&'static str> {
-        let (defs, uses): (Vec<_>, Vec<_>) = self.physical(instruction).into_iter().partition(|found| is_def(found.0));
+        let [defs, uses] = physical(self.program, instruction);
+        let is_predicated = self.strict && self.program.model.target.is_predicated(instruction);
         let read = uses.iter().filter(|found| !found.0.flags.intersects(RegFlags::UNDEF | RegFlags::DEBUG));
-        let complaint = read.clone().find_map(|found| self.complaint(found.1));
+        // The instruction may run just when the definition did, or complete it.
+        let is_excused = |register: &Register| {
+            is_predicated && bytes_of(register).any(|(unit, byte)| self.bytes[unit][byte] == State::Mixed)
+        };
+        let complaint = read.clone().filter(|found| !is_excused(found.1)).find_map(|found| self.complaint(found.1));
+        let complaint = complaint.or(self.disowns_a_value(&uses).then_some("a register that is needed is marked `undef`"));
         read.filter(|found| found.0.flags.contains(RegFlags::KILLED))
             .for_each(|found| self.set(found.1, State::Killed));
         if has_mask(instruction) {
@@ -70,7 +104,10 @@ impl<'a> Liveness<'_, 'a> {
         }
         let (dead, live): (Vec<_>, Vec<_>) = defs.into_iter().partition(|found| found.0.flags.contains(RegFlags::DEAD));
         dead.into_iter().for_each(|found| self.set(found.1, State::Dead));
-        live.into_iter().for_each(|found| self.set(found.1, State::Live));
+        for (_, register) in live {
+            let is_mixed = is_predicated && !uses.iter().any(|found| overlap(found.1, register));
+            self.set(register, if is_mixed { State::Mixed } else { State::Live });
+        }
         complaint
     }
 
@@ -120,21 +157,60 @@ fn dead_but_used(program: &Program) -> Option<(u32, &'static str)> {
     used.map(|found| (found.0, "a register is read after a definition marked `dead`"))
 }
 
-fn first_complaint(program: &Program) -> Option<(u32, &'static str)> {
+/// The first member of a bundle that writes a register of which the bundle's head says nothing.
+fn undeclared_clobber(program: &Program) -> Option<(u32, &'static str)> {
+    let mut declared = None;
+    let undeclared = program.function.instructions().find(|instruction| {
+        if !instruction.bundled {
+            declared = (instruction.opcode == "BUNDLE").then(|| physical(program, instruction));
+            return false;
+        }
+        let Some([declared, _]) = declared.as_ref().filter(|[defs, _]| !defs.is_empty()) else { return false };
+        let [defs, _] = physical(program, instruction);
+        defs.iter().any(|def| def.1.units().next().is_some() && !declared.iter().any(|head| overlap(head.1, def.1)))
+    });
+    undeclared.map(|instruction| (instruction.line, "a bundle writes a register without saying so"))
+}
+
+/// The registers that `program` reads and never marks `undef`. What is kept for the caller is left out, since returns
+/// and saves read it so.
+fn needed<'a>(program: &Program<'a>) -> Vec<&'a Register> {
+    let uses = program.function.instructions().flat_map(|instruction| {
+        let [_, uses] = physical(program, instruction);
+        uses
+    });
+    let (undef, read): (Vec<_>, Vec<_>) = uses.partition(|found| is_undef(found.0));
+    let kept = program.model.target.kept_for_caller(program);
+    let kept = kept.iter().filter_map(|name| program.model.register(name));
+    let spared: Vec<_> = undef.into_iter().map(|found| found.1).chain(kept).collect();
+    read.into_iter().map(|found| found.1).filter(|read| !spared.iter().any(|other| overlap(other, read))).collect()
+}
+
+fn first_complaint<'a>(program: &Program<'a>, strict: bool, needed: &[&'a Register]) -> Option<(u32, &'static str)> {
     let bytes =
         program.model.units.iter().map(|unit| vec![State::Undefined; unit.width.div_ceil(8) as usize]).collect();
-    let mut liveness = Liveness { program, bytes };
+    let mut liveness = Liveness { program, bytes, strict, needed };
     let mut blocks =
         (0..program.function.blocks.len() as u32).map(BlockId).filter(|&block| program.cfg.is_reachable(block));
-    blocks.find_map(|block| liveness.check_block(block)).or_else(|| dead_but_used(program))
+    let in_blocks = blocks.find_map(|block| liveness.check_block(block)).or_else(|| dead_but_used(program));
+    in_blocks.or_else(|| strict.then(|| undeclared_clobber(program)).flatten())
 }
 
 /// Blames the target for its liveness, unless the source's was no better.
 pub fn check([source, target]: &[Program; 2]) -> Result<(), Located> {
-    match target.function.tracks_reg_liveness.then(|| first_complaint(target)).flatten() {
-        Some((line, complaint)) if first_complaint(source).is_none() => {
-            Err(Located { fault: Fault::Malformed(complaint.into()), side: target.side, line })
-        }
-        _ => Ok(()),
+    if !target.function.tracks_reg_liveness {
+        return Ok(());
     }
+    let has_undef = target.function.instructions().flat_map(register_operands).any(is_undef);
+    let needed = if source.allocated && has_undef { needed(source) } else { Vec::new() };
+    for strict in [true, false] {
+        match first_complaint(target, strict, &needed) {
+            Some((line, complaint)) if first_complaint(source, strict, &[]).is_none() => {
+                return Err(Located { fault: Fault::Malformed(complaint.into()), side: target.side, line });
+            }
+            Some(_) => {}
+            None => break,
+        }
+    }
+    Ok(())
 }

@@ -104,6 +104,11 @@ impl<'a> Objects<'a> {
         self.terms
     }
 
+    /// Whether the pass's output has an instruction with this opcode.
+    pub fn output_has(&self, opcode: &str) -> bool {
+        self.functions[Side::Target as usize].instructions().any(|instruction| instruction.opcode == opcode)
+    }
+
     pub fn all(&self) -> Vec<Rc<Object<'a>>> {
         self.all.borrow().clone()
     }

@@ -63,6 +63,11 @@ pub trait Target: Send + Sync {
 
     fn booleans(&self, vector: bool) -> Booleans;
 
+    /// Whether the instruction may leave its results as they were.
+    fn is_predicated(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
     fn is_store_exclusive(&self, _instruction: &Instruction) -> bool {
         false
     }

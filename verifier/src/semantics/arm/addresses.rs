@@ -5,6 +5,7 @@ use mirtv_ir::{Name, Operand, Reg, Symbol};
 use super::both;
 use super::form::Rows;
 use super::operands::word;
+use super::registers::STATIC_BASE;
 use crate::machine::{Result, Step, is_def, malformed, register_operands, unsupported};
 use crate::semantics::Table;
 use crate::term::Term;
@@ -78,7 +79,7 @@ fn static_base<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
     if operands.any(|operand| is_def(operand) && operand.reg == Reg::Physical("r9".into())) {
         return unsupported("a change of the static base");
     }
-    Ok(cx.read_unit(9))
+    Ok(cx.read_unit(STATIC_BASE))
 }
 
 /// The number that a symbol operand stands for, and which half of it is asked for.

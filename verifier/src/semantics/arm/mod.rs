@@ -121,6 +121,10 @@ impl Target for Arm {
         routines::registers(program, routine, values)
     }
 
+    fn is_predicated(&self, instruction: &Instruction) -> bool {
+        branches::condition_of(instruction).is_some()
+    }
+
     fn is_store_exclusive(&self, instruction: &Instruction) -> bool {
         let name = super::name_of(instruction).trim_start_matches("t2");
         ["STREX", "STLEX", "llvm.arm.strex", "llvm.arm.stlex"].iter().any(|prefix| name.starts_with(prefix))

@@ -4,6 +4,7 @@ use mirtv_ir::Name;
 
 use crate::semantics::{Part, RegisterFile, Unit};
 
+pub(super) const STATIC_BASE: Unit = 9;
 pub(super) const SP: Unit = 13;
 pub(super) const LR: Unit = 14;
 pub(super) const PC: Unit = 15;
@@ -66,6 +67,8 @@ pub(super) fn file() -> RegisterFile {
         file.units[unit].reserved = true;
         file.units[unit].outlives_calls = true;
     }
+    // Some conventions reserve it, which MIR does not print.
+    file.units[STATIC_BASE].reserved = true;
     file.masks = masks();
     file
 }

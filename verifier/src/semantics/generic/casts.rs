@@ -42,12 +42,12 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for (name, signed) in [("G_ASSERT_ZEXT", false), ("G_ASSERT_SEXT", true)] {
         table.add(name, HINT, move |cx| {
             let kept = low_bits(cx)?;
-            assert(cx, |a| loses_bits(a, kept, signed))
+            assert(cx, |a| loses_bits(a, kept, signed), |a| a.trunc(kept).extend(a.width(), signed))
         });
     }
     table.add("G_ASSERT_ALIGN", HINT, |cx| {
         let zeros = cx.imm_in(2, 1..)?.ilog2();
-        assert(cx, |a| (a & !a.like(-1).shl_by(zeros)).nonzero())
+        assert(cx, |a| (a & !a.like(-1).shl_by(zeros)).nonzero(), |a| a)
     });
     table.add("G_CONSTANT_FOLD_BARRIER", HINT, |cx| forward(cx, 1));
     table.add("llvm.threadlocal.address", intrinsic("p=p", "threadlocal.address"), |cx| forward(cx, 2));
@@ -98,7 +98,14 @@ fn truncate(cx: &mut Step) -> Result<()> {
 }
 
 /// About an input, an assertion is a fact that the calling convention promises. Elsewhere it makes poison.
-fn assert<'a>(cx: &mut Step<'_, 'a>, is_false: impl Fn(Term<'a>) -> Term<'a>) -> Result<()> {
+///
+/// `spell` gives an equal value in which the fact shows. That helps a proof only if both sides spell it so, and so
+/// only if the output still has assertions.
+fn assert<'a>(
+    cx: &mut Step<'_, 'a>,
+    is_false: impl Fn(Term<'a>) -> Term<'a>,
+    spell: impl Fn(Term<'a>) -> Term<'a>,
+) -> Result<()> {
     same_types(cx, 0, [1])?;
     if cx.origin(1)? != Origin::Input {
         return map_lanes(cx, |_, [bits]| Lane { bits, poison: is_false(bits) });
@@ -107,7 +114,9 @@ fn assert<'a>(cx: &mut Step<'_, 'a>, is_false: impl Fn(Term<'a>) -> Term<'a>) ->
     for lane in value.lanes(lane_bits(cx, 1)?) {
         cx.undefined_if(is_false(lane.bits) & !lane.poison, "a false assertion about an input")?;
     }
-    define_part(cx, 0, 1, value)
+    let is_spelled = value.poison.is_zero() && cx.objects.output_has(&cx.instruction.opcode);
+    let bits = if is_spelled { cx.terms.concat(value.bits.lanes(lane_bits(cx, 1)?).map(spell)) } else { value.bits };
+    define_part(cx, 0, 1, Value { bits, ..value })
 }
 
 fn freeze(cx: &mut Step) -> Result<()> {
