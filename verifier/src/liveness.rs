@@ -78,9 +78,10 @@ impl<'a> Liveness<'_, 'a> {
     fn disowns_a_value(&self, uses: &[(&RegOperand, &Register)]) -> bool {
         uses.iter().filter(|found| is_undef(found.0)).any(|&(_, register)| {
             bytes_of(register).all(|(unit, byte)| self.bytes[unit][byte] == State::Live)
-                && register.parts.iter().all(|part| {
-                    self.needed.iter().flat_map(|needed| &needed.parts).any(|other| part.overlaps(other))
-                })
+                && register
+                    .parts
+                    .iter()
+                    .all(|part| self.needed.iter().flat_map(|needed| &needed.parts).any(|other| part.overlaps(other)))
                 && uses.iter().filter(|other| overlap(other.1, register)).count() == 1
         })
     }
@@ -94,7 +95,8 @@ impl<'a> Liveness<'_, 'a> {
             is_predicated && bytes_of(register).any(|(unit, byte)| self.bytes[unit][byte] == State::Mixed)
         };
         let complaint = read.clone().filter(|found| !is_excused(found.1)).find_map(|found| self.complaint(found.1));
-        let complaint = complaint.or(self.disowns_a_value(&uses).then_some("a register that is needed is marked `undef`"));
+        let complaint =
+            complaint.or(self.disowns_a_value(&uses).then_some("a register that is needed is marked `undef`"));
         read.filter(|found| found.0.flags.contains(RegFlags::KILLED))
             .for_each(|found| self.set(found.1, State::Killed));
         if has_mask(instruction) {

@@ -128,7 +128,7 @@ fn load_exclusive(store: &str, address: &[String]) -> String {
 impl Arm {
     /// Floating-point and vector instructions have one name in both instruction sets.
     fn has(&self, opcode: &str) -> bool {
-        let is_shared = ["V", "F", "AES", "SHA", "NEON"].iter().any(|stem| opcode.starts_with(stem));
+        let is_shared = ["V", "F", "AES", "SHA1", "SHA2", "NEON"].iter().any(|stem| opcode.starts_with(stem));
         is_shared || opcode.starts_with('t') == self.thumb
     }
 
