@@ -6,14 +6,13 @@ use super::form::Rows;
 use super::operands::{declares, require_apart, word};
 use super::registers::CPSR;
 use crate::machine::{Lane, Result, Step, Strength, Value, malformed};
-use crate::semantics::generic::routines::add_pure_routine;
-use crate::semantics::{Check, Passed, Table};
+use crate::semantics::generic::routines::add_routine;
+use crate::semantics::{Check, Table};
 
 const SIZES: [(&str, u32); 4] = [("B", 1), ("H", 2), ("", 4), ("D", 8)];
 const ACQUIRE: Strength = Strength::ACQUIRE.union(Strength::SEQUENTIAL);
 const UNSEEN: &str = "one thread cannot see its effect";
 const UNKNOWN: &str = "the system chooses its result";
-const READ_THREAD_POINTER: &str = "__aeabi_read_tp";
 
 pub(super) fn add_opcodes(table: &mut Table) {
     for (prefix, r) in both("") {
@@ -41,7 +40,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         }
     }
     table.add("CMP_SWAP_64", Check::Untestable("its operands differ among releases"), |cx| compare_and_swap(cx, 8));
-    add_pure_routine(table, READ_THREAD_POINTER, [], Passed::Int(32), |cx, []| thread_pointer(cx).into());
+    add_routine(table, "__aeabi_read_tp", |word| ([], [word]), |cx, []| Ok([thread_pointer(cx).into()]));
     for name in ["TPsoft", "tTPsoft"] {
         table.unrun_row(name, "", UNKNOWN, |cx| {
             cx.clobber_as_call()?;
