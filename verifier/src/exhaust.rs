@@ -26,8 +26,8 @@ fn with_inputs<'a>(formula: Term<'a>, model: &Model<'a>) -> Term<'a> {
 }
 
 /// Slices of the target's values that a choice of this width might be.
-fn slices<'a>(values: &[Term<'a>], width: u32) -> Vec<Term<'a>> {
-    let pieces = values.iter().rev().take(64).flat_map(|&value| value.pieces().chain([value]));
+fn slices<'a>(values: &[(u32, Term<'a>)], width: u32) -> Vec<Term<'a>> {
+    let pieces = values.iter().rev().take(64).flat_map(|&(_, value)| value.pieces().chain([value]));
     let mut found = Vec::new();
     for piece in pieces.filter(|piece| piece.width() >= width && !piece.is_const()) {
         for slice in piece.lanes(width).take(16).chain([piece.extract(piece.width() - width, width)]) {
@@ -39,7 +39,11 @@ fn slices<'a>(values: &[Term<'a>], width: u32) -> Vec<Term<'a>> {
 
 /// Unsatisfiable if for all inputs some choice avoids the violation. Otherwise, if it can, gives a formula whose
 /// models are inputs for which no choice does.
-pub fn for_every_choice<'a>(violation: Term<'a>, targets_values: &[Term<'a>], budget: &Budget) -> Answer<Term<'a>> {
+pub fn for_every_choice<'a>(
+    violation: Term<'a>,
+    targets_values: &[(u32, Term<'a>)],
+    budget: &Budget,
+) -> Answer<Term<'a>> {
     let (terms, mut choices) = (violation.terms(), Vec::new());
     walk([violation], |term| {
         choices.extend((term.has_choice() && matches!(term.op(), Op::Var(_))).then_some(term));

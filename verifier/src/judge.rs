@@ -8,7 +8,7 @@ use crate::machine::{Located, Objects};
 use crate::pair::Pair;
 use crate::prove::{Depth, Goal, Lemmas, Problem, Prover};
 use crate::solver::Answer;
-use crate::symbolic::{Lockstep, Obligation, Settings, Strategy, same_shape};
+use crate::symbolic::{Lockstep, Obligation, Settings, Strategy};
 use crate::term::Terms;
 use crate::{Kind, exhaust};
 
@@ -85,13 +85,7 @@ impl<'p, 'm> Judge<'p, 'm> {
     pub fn decide(&mut self) -> Result<Finding, Located> {
         let [source, target] = self.pair.programs();
         let settings = Settings { unroll: None, ignore_target_flags: self.ignore_target_flags };
-        let eager = Strategy {
-            settings,
-            speculates: same_shape(source, target),
-            takes_offers: true,
-            makes_choices: true,
-            banned: Vec::new(),
-        };
+        let eager = Strategy { settings, ..Strategy::eager(self.pair.programs()) };
         let careful = Strategy { speculates: false, takes_offers: false, ..eager.clone() };
         let has_loops = source.has_loops() || target.has_loops();
         if let Some(finding) = self.pursue(eager.clone())? {
@@ -147,7 +141,7 @@ impl<'p, 'm> Judge<'p, 'm> {
         }
         if !left.is_empty() {
             log::debug!("{} of {} obligations are left", left.len(), run.obligations.len());
-            if let Some(finding) = self.test(64, Duration::from_millis(30)) {
+            if let Some(finding) = self.test(400, Duration::from_millis(100)) {
                 return Attempt::Settled(finding);
             } else if let Some(finding) = left.first().and_then(|first| self.approach(first.goal, run, prover)) {
                 return Attempt::Settled(finding);

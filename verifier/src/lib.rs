@@ -5,6 +5,7 @@
 mod budget;
 mod catalogue;
 mod concrete;
+mod counterparts;
 #[cfg(test)]
 mod emulation;
 mod exhaust;

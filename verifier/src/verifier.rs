@@ -141,7 +141,19 @@ impl Verifier {
         // A counterexample in hand is reported even if the time is up.
         let overtime = Budget::new(budget.left().max(self.options.timeout / 4), false, budget.solver_megabytes);
         let race = Race { ignore_target_flags: self.options.ignore_flags, budget: &overtime, ..without_flags.race() };
-        let explained = budget.testing(|| concrete::explain(race, concrete::shrink(race, witness, kind), blames_flags));
+        let unpartnered = crate::counterparts::unpartnered_lines(
+            pair,
+            &self.lemmas,
+            &Budget::new(self.options.timeout / 8, false, budget.solver_megabytes),
+        );
+        let explained = budget.testing(|| {
+            concrete::explain(
+                race,
+                concrete::shrink(race, witness, kind),
+                blames_flags,
+                unpartnered.unwrap_or_default(),
+            )
+        });
         explained
             .map_or_else(|| Verdict::Unknown("timeout".into()), |refutation| Verdict::Refuted(Box::new(refutation)))
     }

@@ -92,19 +92,35 @@ fn only_moves(record: &Record) -> bool {
         || matches!(record.instruction.opcode.as_str(), "COPY" | "G_ANYEXT" | "INSERT_SUBREG" | "SUBREG_TO_REG")
 }
 
-/// The steps that `from` depends on through results that the other side lacks, in order.
-fn suspects<'a>(records: &[Record<'a>], from: u32, matcher: &Matcher<'a>) -> Vec<u32> {
+/// The steps that `from` depends on through results that the other side lacks, the likeliest culprit first: the
+/// earliest that computes something, and whose result the other side lacks both in this run and in general.
+fn suspects<'a>(records: &[Record<'a>], from: u32, matcher: &Matcher<'a>, unpartnered: &FxHashSet<u32>) -> Vec<u32> {
+    let differs_now = |record: &Record<'a>| record.results.iter().any(|&value| !matcher.has(value));
+    let differs_ever = |record: &Record<'a>| unpartnered.contains(&record.instruction.line);
     let (mut found, mut pending) = (BTreeSet::new(), vec![from]);
     while let Some(step) = pending.pop() {
         let Some(record) = records.get(step as usize) else { continue };
-        let differs = record.results.iter().any(|&value| !matcher.has(value));
-        if (step == from || differs) && found.insert(step) {
+        if (step == from || only_moves(record) || differs_now(record) || differs_ever(record)) && found.insert(step) {
             pending.extend(&record.uses);
         }
     }
-    let telling = |&step: &u32| !only_moves(&records[step as usize]) && !records[step as usize].uses.is_empty();
-    let computing: Vec<_> = found.iter().copied().filter(telling).collect();
-    if computing.is_empty() { found.into_iter().collect() } else { computing }
+    let mut found: Vec<_> = found.into_iter().collect();
+    found.sort_by_key(|&step| {
+        let record = &records[step as usize];
+        let is_poison = record.results.iter().any(|value| !value.poison.is_zero());
+        (
+            only_moves(record) || record.uses.is_empty(),
+            !(is_poison && differs_now(record)) && involves_poison(records, from),
+            !differs_ever(record),
+        )
+    });
+    found
+}
+
+/// Whether a step made or used poison.
+fn involves_poison(records: &[Record], step: u32) -> bool {
+    let steps = records[step as usize].uses.iter().chain([&step]);
+    steps.flat_map(|&step| &records[step as usize].results).any(|value| !value.poison.is_zero())
 }
 
 /// The first conditional branches at which the two sides go to different blocks.
@@ -140,24 +156,6 @@ fn site(records: &[Record], step: u32) -> Option<Site> {
     let visit = records[..=step as usize].iter().filter(|earlier| earlier.instruction.line == line).count() as u32;
     let values: Vec<_> = record.results.iter().map(|&value| show(value)).collect();
     Some(Site { line, value: (!values.is_empty()).then(|| values.join(", ")), visit })
-}
-
-/// The target's step that stands for the source's: one of the same size that is not merely on the way there.
-fn counterpart(records: [&[Record]; 2], ours: Option<u32>, suspects: &[u32]) -> Option<u32> {
-    let Some(ours) = ours.map(|step| &records[0][step as usize]) else { return suspects.first().copied() };
-    let alike = |step: &&u32| {
-        let theirs = &records[1][**step as usize];
-        theirs
-            .results
-            .first()
-            .zip(ours.results.first())
-            .is_some_and(|(theirs, ours)| theirs.width() >= ours.width().min(32))
-    };
-    let same_opcode =
-        suspects.iter().find(|&&step| records[1][step as usize].instruction.opcode == ours.instruction.opcode);
-    let poisoned =
-        suspects.iter().find(|&&step| records[1][step as usize].results.iter().any(|value| !value.poison.is_zero()));
-    poisoned.or(same_opcode).or_else(|| suspects.iter().find(alike)).or(suspects.first()).copied()
 }
 
 fn flag_names(flags: Flags) -> String {
@@ -253,17 +251,23 @@ fn inputs(program: &Program, witness: &Witness, heat: &Heat) -> Vec<(String, Str
     listed
 }
 
-fn report<'a>(heat: &mut Heat<'_, 'a>, mismatch: Mismatch<'a>, witness: &Witness, blames_flags: bool) -> Refutation {
+fn report<'a>(
+    heat: &mut Heat<'_, 'a>,
+    mismatch: Mismatch<'a>,
+    witness: &Witness,
+    blames_flags: bool,
+    unpartnered: [FxHashSet<u32>; 2],
+) -> Refutation {
     let Mismatch { mut kind, mut reason, what, seen, steps } = mismatch;
     let records = heat.runners.each_ref().map(|runner| runner.records.as_deref().unwrap_or_default());
     let from = parting_branches(records).filter(|_| heat.have_same_shape() && !blames_flags).unwrap_or(steps);
     let found = [0, 1].map(|side| {
         from[side].map_or_else(Vec::new, |from| {
-            suspects(records[side], from, &Matcher::new(records[side], records[1 - side]))
+            suspects(records[side], from, &Matcher::new(records[side], records[1 - side]), &unpartnered[side])
         })
     });
     let mut before = found[0].first().copied();
-    let mut after = counterpart(records, before, &found[1]);
+    let mut after = found[1].first().copied();
     let mut notes: Vec<String> = known_class(kind, records, after).into_iter().map(Into::into).collect();
     if blames_flags {
         kind = Kind::Flags;
@@ -302,10 +306,16 @@ fn report<'a>(heat: &mut Heat<'_, 'a>, mismatch: Mismatch<'a>, witness: &Witness
 }
 
 /// Replays a counterexample and describes it. `blames_flags` says that the pair is proved without the target's flags.
-pub fn explain(race: Race, mut witness: Witness, blames_flags: bool) -> Option<Refutation> {
+/// `unpartnered` holds each side's lines whose values the other side lacks in general.
+pub fn explain(
+    race: Race,
+    mut witness: Witness,
+    blames_flags: bool,
+    unpartnered: [FxHashSet<u32>; 2],
+) -> Option<Refutation> {
     race.differs(&mut witness);
     let complete = witness.clone();
-    match race.run(&mut witness, true, |heat, mismatch| report(heat, mismatch, &complete, blames_flags)) {
+    match race.run(&mut witness, true, |heat, mismatch| report(heat, mismatch, &complete, blames_flags, unpartnered)) {
         Finish::Different(refutation) => Some(refutation),
         _ => None,
     }

@@ -30,12 +30,26 @@ pub struct Strategy {
     pub banned: Vec<Relation>,
 }
 
+impl Strategy {
+    /// Every guess that could pay.
+    pub fn eager([source, target]: &[Program; 2]) -> Strategy {
+        Strategy {
+            speculates: same_shape(source, target),
+            takes_offers: true,
+            makes_choices: true,
+            ..Strategy::default()
+        }
+    }
+}
+
 pub struct Lockstep<'a> {
     pub obligations: Vec<Obligation<'a>>,
     pub trace: Trace<'a>,
     pub arrivals: Arrivals<'a>,
     pub initial_memory: Term<'a>,
     pub source_accesses: Vec<(Point, Access<'a>)>,
+    /// As [`Trace::values`].
+    pub source_values: Vec<(u32, Term<'a>)>,
     /// Whether the source does anything that can be seen.
     pub observes: bool,
     /// Whether an obligation has a variable that stands for any byte, and is no input.
@@ -155,6 +169,7 @@ impl<'a> Lockstep<'a> {
         obligations.extend(trace.accesses.iter().flat_map(|&access| footprint.obligations(access, prover)));
         obligations.retain(|obligation| !obligation.goal.holds.is_ones());
         obligations.sort_by_key(|obligation| obligation.goal.at.stage);
+        let source_values = std::mem::take(&mut follower.values);
         let (observes, has_probes) = (follower.observes, follower.has_probes || footprint.has_probes);
         Ok(Lockstep {
             obligations,
@@ -162,6 +177,7 @@ impl<'a> Lockstep<'a> {
             arrivals,
             initial_memory: memory.bits,
             source_accesses: footprint.all,
+            source_values,
             observes,
             has_probes,
         })

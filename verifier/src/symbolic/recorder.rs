@@ -71,8 +71,8 @@ pub struct Trace<'a> {
     pub choices: Vec<(Path, u32, Term<'a>)>,
     /// Whether each store-exclusive succeeds.
     pub successes: Vec<(Path, Term<'a>)>,
-    /// Every value that a register was given.
-    pub values: Vec<Term<'a>>,
+    /// Every value that a register was given and every address that was used, with its line.
+    pub values: Vec<(u32, Term<'a>)>,
 }
 
 /// Loops by number, each with the place of one of its carried values, or with `None` for its memory.
@@ -135,8 +135,8 @@ impl<'a> Role<'a> for Recorder<'a> {
         self.trace.offers.entry((key, value.width())).or_default().push(value);
     }
 
-    fn define(&mut self, _: Place<'_, '_, 'a>, value: Value<'a>) -> Value<'a> {
-        self.trace.values.push(value.bits);
+    fn define(&mut self, at: Place<'_, '_, 'a>, value: Value<'a>) -> Value<'a> {
+        self.trace.values.push((at.line, value.bits));
         value
     }
 
@@ -151,7 +151,7 @@ impl<'a> Role<'a> for Recorder<'a> {
     }
 
     fn access(&mut self, at: Place<'_, '_, 'a>, access: Access<'a>) -> Term<'a> {
-        self.trace.values.push(access.address);
+        self.trace.values.push((at.line, access.address));
         self.trace.accesses.push((self.point(at.state.path), access, at.line));
         access.address
     }

@@ -23,7 +23,7 @@ fn agree<'a>(sample: &mut Evaluator<'a, Sampled>, ours: Value<'a>, theirs: Term<
 pub struct Sweeper<'t, 'a> {
     /// Terms with smaller ids are the target's.
     mark: u32,
-    roots: &'t [Term<'a>],
+    roots: &'t [(u32, Term<'a>)],
     samples: [Evaluator<'a, Sampled>; SEEDS.len()],
     /// The target's nodes by width, until they are needed by signature.
     unsorted: Option<FxHashMap<u32, Vec<Term<'a>>>>,
@@ -37,7 +37,7 @@ pub struct Sweeper<'t, 'a> {
 }
 
 impl<'t, 'a> Sweeper<'t, 'a> {
-    pub fn new(mark: u32, roots: &'t [Term<'a>]) -> Self {
+    pub fn new(mark: u32, roots: &'t [(u32, Term<'a>)]) -> Self {
         let samples = SEEDS.map(|seed| Evaluator::new(Sampled { seed, opaque_memory: true }));
         let (candidates, near, leaves, swept, seen) = Default::default();
         Sweeper { mark, roots, samples, unsorted: None, candidates, near, leaves, swept, seen }
@@ -124,7 +124,7 @@ impl<'t, 'a> Sweeper<'t, 'a> {
     fn sort_candidates(&mut self, width: u32) {
         let unsorted = self.unsorted.get_or_insert_with(|| {
             let mut by_width: FxHashMap<u32, Vec<Term<'a>>> = FxHashMap::default();
-            walk(self.roots.iter().copied(), |node| {
+            walk(self.roots.iter().map(|root| root.1), |node| {
                 by_width.entry(node.width()).or_default().push(node);
                 node.width() != MEMORY
             });

@@ -67,6 +67,8 @@ pub struct Follower<'t, 'a> {
     pub updates: FxHashMap<usize, Update<'a>>,
     /// An opcode without a model that only one side has.
     pub lone_opaque: Option<String>,
+    /// As [`Trace::values`].
+    pub values: Vec<(u32, Term<'a>)>,
     pub observes: bool,
     pub has_probes: bool,
 }
@@ -97,6 +99,7 @@ impl<'t, 'a> Follower<'t, 'a> {
             pairings,
             updates,
             lone_opaque: None,
+            values: Vec::new(),
             observes: false,
             has_probes: false,
         }
@@ -167,7 +170,9 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
     fn define(&mut self, at: Place<'_, '_, 'a>, value: Value<'a>) -> Value<'a> {
         let value = self.resolve(value);
         let value = Value { bits: self.sweeper.sweep(value.bits, at.prover), ..value };
-        Value { bits: self.sweeper.sweep_unless_poison(value, at.prover).unwrap_or(value.bits), ..value }
+        let bits = self.sweeper.sweep_unless_poison(value, at.prover).unwrap_or(value.bits);
+        self.values.push((at.line, bits));
+        Value { bits, ..value }
     }
 
     fn join(&mut self, at: Place<'_, '_, 'a>, phis: &mut [Value<'a>]) {
