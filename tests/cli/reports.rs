@@ -89,3 +89,17 @@ fn the_version_names_the_solver() {
     let run = Run::of(&mut Sandbox::with_outputs(&[]).mirtv(&["--version"]));
     assert!(run.stdout.contains("Z3") && run.stdout.contains(&mirtv_verifier::solver_version()), "{run:?}");
 }
+
+#[test]
+fn opcodes_says_how_each_model_is_checked() {
+    let sandbox = Sandbox::with_outputs(&[COMMUTED]);
+    let records = Run::of(&mut sandbox.mirtv(&["opcodes", "aarch64", "--format=json"])).records();
+    let check =
+        |opcode: &str| records.iter().find(|record| record["opcode"] == opcode).map(|record| record["check"].clone());
+    assert_eq!(
+        ["ADDWri", "G_ADD", "COPY"].map(check),
+        ["qemu", "selectiondag", "none"].map(|check| Some(check.into()))
+    );
+    assert!(records.iter().all(|record| record["architecture"] == "aarch64"));
+    Run::of(&mut sandbox.mirtv(&["opcodes", "vax"])).assert_refused("no architecture");
+}

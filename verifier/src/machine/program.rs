@@ -7,6 +7,9 @@ use mirtv_ir::{
 use super::{Result, malformed, unsupported};
 use crate::semantics::{Model, Part, Register, Unit};
 
+/// One instruction can cost the square of its width, and is not interrupted.
+const WIDEST: u32 = 8192;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     /// The pass's input.
@@ -174,6 +177,7 @@ impl<'a> Program<'a> {
         match (info.ty, &info.class) {
             (Some(Type::Scalable { .. }), _) => unsupported("scalable vectors"),
             (Some(ty), _) if ty.bits() == 0 => unsupported("tokens"),
+            (Some(ty), _) if ty.bits() > WIDEST => unsupported(format!("values of more than {WIDEST} bits")),
             (Some(ty), _) => Ok(ty.bits()),
             (None, Some(class)) => {
                 self.model.target.class_width(class).map_or_else(|| unsupported(format!("register class {class}")), Ok)
