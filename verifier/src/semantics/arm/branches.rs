@@ -109,6 +109,13 @@ fn add_jump_tables(table: &mut Table) {
         cx.undefined_if(entry.differs(expected), "a jump through something other than its table")?;
         jump_by_index(cx, index, 2)
     });
+    for name in ["BR_JTr", "tBR_JTr"] {
+        table.unrun_row(name, "r symbol", LINKED, |cx| word(cx, 0).and_then(|loaded| jump_by_contents(cx, loaded, 1)));
+    }
+    table.unrun_row("BR_JTadd", "r r symbol", LINKED, |cx| {
+        let destination = word(cx, 0)? + word(cx, 1)?;
+        jump_by_contents(cx, destination, 2)
+    });
     for name in ["t2TBB_JT", "t2TBH_JT"] {
         table.unrun_row(name, "", LINKED, |cx| word(cx, 1).and_then(|index| jump_by_index(cx, index, 2)));
     }
@@ -118,6 +125,13 @@ fn jump_by_entry<'a>(cx: &mut Step<'_, 'a>, entry: Term<'a>, table: usize) -> Re
     let offset = entry - cx.symbol_address(table, 32)?;
     cx.undefined_if(offset.trunc(2).nonzero(), "a jump through something other than its table")?;
     jump_by_index(cx, offset.lshr_by(2), table)
+}
+
+/// Jumps to what an ordinary load has taken from the table. Memory does not know the table's contents, so the
+/// destination serves only to tell its entries apart, and each side's own table says where that entry leads.
+fn jump_by_contents<'a>(cx: &mut Step<'_, 'a>, destination: Term<'a>, table: usize) -> Result<()> {
+    cx.approximate("the contents of a jump table are not in memory");
+    jump_by_index(cx, destination - cx.symbol_address(table, 32)?, table)
 }
 
 fn jump_by_index<'a>(cx: &mut Step<'_, 'a>, index: Term<'a>, table: usize) -> Result<()> {
