@@ -93,7 +93,7 @@ impl<'r, 'a> Memory<'r, 'a> {
     pub fn note(&mut self, address: u64, value: Option<Term<'a>>) {
         let (set, sequence) = self.history.entry(address).or_default();
         (*set, *sequence) =
-            (set.wrapping_add(FxBuildHasher.hash_one(value)), FxBuildHasher.hash_one((*sequence, value, 1)));
+            (set.wrapping_add(FxBuildHasher.hash_one((1, value))), FxBuildHasher.hash_one((*sequence, value, 1)));
     }
 
     /// Whether the other side did the same things to some byte in another order.

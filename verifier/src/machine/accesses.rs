@@ -152,11 +152,6 @@ impl<'s, 'a> Step<'s, 'a> {
         Ok(self.bits_of(value))
     }
 
-    /// A real instruction's store of bits that it has read or computed.
-    pub fn store(&mut self, address: Lane<'a>, bits: Term<'a>) -> Result<()> {
-        self.store_value(address, self.tainted(bits), Strength::empty())
-    }
-
     /// Writes part of what [`Step::touch`] has claimed.
     pub fn write_bytes(&mut self, address: Term<'a>, bits: Term<'a>) -> Result<()> {
         self.machine.write(address, bits.into())

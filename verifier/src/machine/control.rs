@@ -28,11 +28,6 @@ impl<'s, 'a> Step<'s, 'a> {
         self.branch_on(self.terms.truth(true).into(), to)
     }
 
-    /// The address of a block's code.
-    pub fn block_address(&self, block: BlockId, width: u32) -> Term<'a> {
-        self.code(width) + self.terms.int(width, 4 * block.0)
-    }
-
     fn code(&self, width: u32) -> Term<'a> {
         self.objects.label("the function's code", width)
     }
@@ -51,7 +46,7 @@ impl<'s, 'a> Step<'s, 'a> {
         Ok(self.code(width) + index.bits.index_into(others, last))
     }
 
-    /// Branches to the successor whose [`Step::block_address`] or `blockaddress` this is.
+    /// Branches to the successor whose [`Step::jump_table_entry`] or `blockaddress` this is.
     pub fn jump_to_address(&mut self, address: Lane<'a>) -> Result<()> {
         let (width, mut found) = (address.bits.width(), self.terms.truth(false));
         let mut successors = self.program.cfg.successors(self.block).to_vec();
@@ -128,12 +123,6 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Control has reached the end of a block that leads nowhere. Tests end so, and so does unreachable code.
     pub fn end(&mut self) -> Result<()> {
         self.ret(None)
-    }
-
-    /// Shows the instruction's implicit operands to the world, as tests do with a no-op.
-    pub fn sink(&mut self) -> Result<()> {
-        let event = self.with_implicit_uses(Event::new(EventKind::Volatile, "a use of values"))?;
-        if event.args.is_empty() && event.registers.is_empty() { Ok(()) } else { self.event(event).map(drop) }
     }
 
     /// Stops the program. `name` tells one kind of trap from another.

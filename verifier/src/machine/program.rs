@@ -25,8 +25,6 @@ pub struct Program<'a> {
     pub model: &'a Model,
     /// From the command line, or else the module.
     pub triple: &'a str,
-    /// The processor, from the command line or the function's attributes.
-    pub cpu: Option<&'a str>,
     /// Comma-separated target features, from the function's attributes and then the command line.
     pub features: String,
     pub cfg: Cfg,
@@ -107,7 +105,6 @@ impl<'a> Program<'a> {
             function,
             model,
             triple: options.triple.as_deref().or(module.triple.as_deref()).unwrap_or_default(),
-            cpu: options.cpu.as_deref().or(attribute("target-cpu")),
             features: features.join(","),
             schedule: cfg.schedule(),
             cfg,

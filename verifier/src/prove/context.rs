@@ -151,8 +151,25 @@ impl<'a> Context<'a> {
             Assumed::Valid(_) => None,
         });
         let defined = paths.guard(Path::ALWAYS).terms().all(conditions);
-        defined.is_zero()
+        self.has_clashing_alignments()
+            || defined.is_zero()
             || thoroughly && super::lemmas::examine(defined, Patience::Brief, budget) == super::Finding::Impossible
+    }
+
+    /// Whether two accesses that always happen, at a fixed distance, cannot both be aligned.
+    fn has_clashing_alignments(&self) -> bool {
+        let mut strictest: FxHashMap<Term<'a>, Access<'a>> = FxHashMap::default();
+        self.assumptions.iter().take_while(|(at, _)| at.stage == 0).any(|&(at, assumed)| {
+            let (Path::ALWAYS, Assumed::Valid(access)) = (at.path, assumed) else { return false };
+            if access.length.to_u64().is_none_or(|length| length == 0) {
+                return false;
+            }
+            let other = strictest.entry(access.address.base_and_offset().0).or_insert(access);
+            let apart = access.address.distance_from(other.address).unwrap_or(0)
+                % i128::from(access.alignment.min(other.alignment).max(1));
+            *other = if access.alignment > other.alignment { access } else { *other };
+            apart != 0 || access.is_misaligned().is_ones()
+        })
     }
 
     /// Everything that may be assumed up to a stage, on any path.

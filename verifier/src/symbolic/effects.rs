@@ -148,7 +148,8 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
 
     fn read(&mut self, address: Term<'a>, bytes: u32) -> Result<Value<'a>> {
         let (memory, address) = self.memory_at(address);
-        Ok(memory.read(address, bytes))
+        let value = memory.read(address, bytes);
+        Ok(self.role.loaded(value))
     }
 
     fn write(&mut self, address: Term<'a>, value: Value<'a>) -> Result<()> {

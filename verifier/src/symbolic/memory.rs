@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::machine::Value;
 use crate::term::{Op, Term};
 
@@ -126,6 +128,45 @@ impl<'a> Memory<'a> {
             covered.get_mut(first..first + value.width() as usize / 8)?.fill(true);
         }
         (last == before && !covered.contains(&false)).then(|| !to.partly_overlaps(from, length))
+    }
+}
+
+/// The target's loads. A place is a memory, a base address and an offset.
+#[derive(Default)]
+pub struct Loads<'a> {
+    by_place: FxHashMap<(Term<'a>, Term<'a>), BTreeMap<i128, Term<'a>>>,
+    all: FxHashSet<Term<'a>>,
+}
+
+impl<'a> Loads<'a> {
+    /// Ignores any other term.
+    pub fn add(&mut self, load: Term<'a>) {
+        if let (Op::Load, &[memory, address]) = (load.op(), load.args()) {
+            let (base, offset) = address.base_and_offset();
+            self.by_place.entry((memory, base)).or_default().entry(offset.to_i128()).or_insert(load);
+            self.all.insert(load);
+        }
+    }
+
+    /// A load that the target has split, as the target's parts. Any other term stays as it is.
+    pub fn assemble(&self, load: Term<'a>) -> Term<'a> {
+        let (Op::Load, &[memory, address]) = (load.op(), load.args()) else { return load };
+        let ((base, offset), length) = (address.base_and_offset(), i128::from(load.width() / 8));
+        let (Some(theirs), start) = (self.by_place.get(&(memory, base)), offset.to_i128()) else { return load };
+        if self.all.contains(&load) {
+            return load;
+        }
+        let (mut parts, mut done) = (Vec::new(), 0);
+        for (&at, &part) in theirs.range(start..start + length) {
+            let (first, end) = (at - start, at - start + i128::from(part.width() / 8));
+            if first >= done && end <= length {
+                parts.extend((first > done).then(|| load.extract(8 * done as u32, 8 * (first - done) as u32)));
+                parts.push(part);
+                done = end;
+            }
+        }
+        parts.extend((done < length).then(|| load.extract(8 * done as u32, 8 * (length - done) as u32)));
+        load.terms().concat(parts)
     }
 }
 

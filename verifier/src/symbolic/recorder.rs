@@ -3,7 +3,7 @@
 use mirtv_ir::BlockId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::memory::Memory;
+use super::memory::{Loads, Memory};
 use super::registers::{Registers, Supply};
 use super::role::{Carried, Place, Role};
 use crate::machine::{Access, Event, EventKind, Lane, Result, Strength, Value, unsupported};
@@ -59,6 +59,7 @@ pub struct Trace<'a> {
     /// Conditions that must be false, each with its line and its cause.
     pub forbidden: Vec<(Point, Term<'a>, u32, &'static str)>,
     pub accesses: Vec<(Point, Access<'a>, u32)>,
+    pub loads: Loads<'a>,
     /// The write that follows each memory on each path, and how many bytes it is.
     pub writes: FxHashMap<(Path, Memory<'a>), (Memory<'a>, Option<u64>)>,
     /// By visit.
@@ -154,6 +155,11 @@ impl<'a> Role<'a> for Recorder<'a> {
         self.trace.values.push((at.line, access.address));
         self.trace.accesses.push((self.point(at.state.path), access, at.line));
         access.address
+    }
+
+    fn loaded(&mut self, value: Value<'a>) -> Value<'a> {
+        [value.bits, value.poison].into_iter().for_each(|load| self.trace.loads.add(load));
+        value
     }
 
     fn wrote(&mut self, at: Place<'_, '_, 'a>, before: Memory<'a>, bytes: Option<u64>) {

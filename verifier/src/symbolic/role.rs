@@ -66,6 +66,9 @@ pub trait Role<'a> {
     /// Gives the address to use in place of the access's own.
     fn access(&mut self, at: Place<'_, '_, 'a>, access: Access<'a>) -> Term<'a>;
 
+    /// May replace a value that has just been read from memory.
+    fn loaded(&mut self, value: Value<'a>) -> Value<'a>;
+
     /// The state's memory has just been made from `before` by writing this many bytes, if that is a constant.
     fn wrote(&mut self, at: Place<'_, '_, 'a>, before: Memory<'a>, bytes: Option<u64>);
 

@@ -230,6 +230,10 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
         self.follow_access(at, access)
     }
 
+    fn loaded(&mut self, value: Value<'a>) -> Value<'a> {
+        Value { bits: self.trace.loads.assemble(value.bits), poison: self.trace.loads.assemble(value.poison) }
+    }
+
     fn wrote(&mut self, at: Place<'_, '_, 'a>, before: Memory<'a>, bytes: Option<u64>) {
         self.follow_write(at, before, bytes)
     }
