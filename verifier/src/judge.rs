@@ -106,13 +106,15 @@ impl<'p, 'm> Judge<'p, 'm> {
                 return Ok(finding);
             }
         }
-        Ok(self.test(1000, self.budget.left() / 8).or(bound.map(Finding::Bounded)).unwrap_or_else(|| {
-            Finding::Unknown(match self.doubt {
-                Some(doubt) => format!("the two differ, but {doubt}"),
-                None if self.budget.is_spent() => "timeout".into(),
-                None => self.open.take().unwrap_or_else(|| "no proof was found".into()),
-            })
-        }))
+        Ok(self.test(2000, SUGGESTED_STEPS / 2, self.budget.left() / 3).or(bound.map(Finding::Bounded)).unwrap_or_else(
+            || {
+                Finding::Unknown(match self.doubt {
+                    Some(doubt) => format!("the two differ, but {doubt}"),
+                    None if self.budget.is_spent() => "timeout".into(),
+                    None => self.open.take().unwrap_or_else(|| "no proof was found".into()),
+                })
+            },
+        ))
     }
 
     fn pursue(&mut self, mut strategy: Strategy) -> Result<Option<Finding>, Located> {
@@ -141,7 +143,7 @@ impl<'p, 'm> Judge<'p, 'm> {
         }
         if !left.is_empty() {
             log::debug!("{} of {} obligations are left", left.len(), run.obligations.len());
-            if let Some(finding) = self.test(400, Duration::from_millis(100)) {
+            if let Some(finding) = self.test(400, RANDOM_STEPS, Duration::from_millis(100)) {
                 return Attempt::Settled(finding);
             } else if let Some(finding) = left.first().and_then(|first| self.approach(first.goal, run, prover)) {
                 return Attempt::Settled(finding);
@@ -244,13 +246,11 @@ impl<'p, 'm> Judge<'p, 'm> {
     }
 
     /// Tries random inputs, until `count` have been tried in all.
-    fn test(&mut self, count: u64, time: Duration) -> Option<Finding> {
+    fn test(&mut self, count: u64, most_steps: u32, time: Duration) -> Option<Finding> {
         let until = self.budget.left().saturating_sub(time);
         while self.searches && self.trials < count && self.budget.left() > until {
             self.trials += 1;
-            if let Some(finding) =
-                self.replay(Race { most_steps: RANDOM_STEPS, ..self.race() }, Witness::random(self.trials))
-            {
+            if let Some(finding) = self.replay(Race { most_steps, ..self.race() }, Witness::random(self.trials)) {
                 return Some(finding);
             }
         }

@@ -13,6 +13,7 @@ use crate::machine::{
     Access, Contents, Event, EventKind, Fault, Machine, Objects, Program, Result, Side, Slot, Step, Strength, Value,
     is_phi, register_operands,
 };
+use crate::prove::rng_for;
 use crate::semantics::Unit;
 use crate::term::Term;
 
@@ -228,7 +229,11 @@ impl<'r, 'a> Runner<'r, 'a> {
         });
         let guess = || {
             width == self.program.model.target.pointer_bits()
-                && self.witness.borrow().seed.is_some_and(|seed| seed % 3 == 0)
+                && self
+                    .witness
+                    .borrow()
+                    .seed
+                    .is_some_and(|seed| seed % 3 == 0 || seed % 3 == 1 && rng_for(seed, self.steps).bool())
         };
         typed.map_or_else(guess, |ty| matches!(ty.element(), Scalar::Pointer { bits, .. } if bits == width))
     }
