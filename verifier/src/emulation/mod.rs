@@ -10,6 +10,7 @@
 
 mod aarch64;
 mod arm;
+mod generic;
 mod interpreter;
 mod state;
 mod toolchain;
@@ -134,20 +135,26 @@ fn model_of(platform: &dyn Platform) -> Model {
     Model::new(architecture(platform.triple()).expect("the platform has a model"))
 }
 
-fn compare_as_the_environment_asks(platform: &dyn Platform) {
-    let (model, names) = (model_of(platform), env::var("MIRTV_EMULATE").ok());
+/// Which opcodes to compare, and how hard.
+fn as_the_environment_asks() -> (impl Fn(&str) -> bool, Effort) {
+    let names = env::var("MIRTV_EMULATE").ok();
     let seed = env::var("MIRTV_SEED").map_or(0, |seed| seed.parse().expect("MIRTV_SEED is a number"));
-    let wanted = |opcode: &str| {
+    let effort = Effort { seed, ..if names.is_some() { THOROUGH } else { SAMPLE } };
+    let wanted = move |opcode: &str| {
         names.as_ref().is_none_or(|names| names == "all" || names.split(',').any(|name| opcode.starts_with(name)))
     };
-    let effort = Effort { seed, ..if names.is_some() { THOROUGH } else { SAMPLE } };
+    (wanted, effort)
+}
+
+fn compare_as_the_environment_asks(platform: &dyn Platform) {
+    let (model, (wanted, effort)) = (model_of(platform), as_the_environment_asks());
     let Report { opcodes, cases, failures } = Comparison::new(platform, &model).run(wanted, effort);
     for (opcode, failure) in &failures {
         println!("{opcode}: {failure}");
     }
     println!("{}: {opcodes} opcodes, {cases} cases, {} opcodes disagree", platform.triple(), failures.len());
     assert!(failures.is_empty(), "some meanings disagree with QEMU");
-    assert!(names.is_some() || cases > 0, "nothing was compared");
+    assert!(effort.states == THOROUGH.states || cases > 0, "nothing was compared");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use super::trial::Trial;
 /// How many lines of a tool's complaint are shown.
 const COMPLAINT_LINES: usize = 12;
 
-fn name(index: usize) -> String {
+pub fn name(index: usize) -> String {
     format!("snippet{index}")
 }
 
@@ -43,15 +43,26 @@ pub fn run(platform: &dyn Platform, layout: &Layout, trials: &[Trial]) -> Result
         snippets += &trial.snippet.function(&name(index));
         trial.cases.iter().for_each(|case| layout.encode(index, &case.initial, &mut records));
     }
+    execute(platform, layout, ("snippets.mir", &snippets), platform.llc_flags(), trials.len(), &records)
+}
+
+/// Compiles a file that has this many functions, each called by its [`name`], and answers the records.
+pub fn execute(
+    platform: &dyn Platform,
+    layout: &Layout,
+    (source, snippets): (&str, &str),
+    flags: &[&str],
+    functions: usize,
+    records: &[u8],
+) -> Result<Vec<Result<State, u64>>, String> {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let (folder, harness) = (folder.path(), harness(platform, layout, trials.len()));
-    for (file, contents) in [("snippets.mir", snippets.as_bytes()), ("harness.s", harness.as_bytes()), ("in", &records)]
-    {
+    let (folder, harness) = (folder.path(), harness(platform, layout, functions));
+    for (file, contents) in [(source, snippets.as_bytes()), ("harness.s", harness.as_bytes()), ("in", records)] {
         fs::write(folder.join(file), contents).expect("a temporary file");
     }
     let (triple, placement) = (platform.triple(), format!("--section-start=.record={RECORD:#x}"));
-    let llc = ["llc-22", "-mtriple", triple, "-filetype=obj", "snippets.mir", "-o", "snippets.o"];
-    tool(folder, &[&llc, platform.llc_flags()].concat(), Stdio::null())?;
+    let llc = ["llc-22", "-mtriple", triple, "-filetype=obj", source, "-o", "snippets.o"];
+    tool(folder, &[&llc, flags].concat(), Stdio::null())?;
     for words in [
         &["llvm-mc-22", "-triple", triple, "-filetype=obj", "harness.s", "-o", "harness.o"][..],
         &["ld.lld-22", &placement, "harness.o", "snippets.o", "-o", "program"],

@@ -86,7 +86,7 @@ impl Snippet {
 }
 
 impl Input {
-    fn draw(&self, rng: &mut Rng) -> Bits {
+    pub fn draw(&self, rng: &mut Rng) -> Bits {
         let lane = |rng: &mut Rng| match self.filling {
             Filling::Floats(format) if rng.u8(..4) > 0 => sample_float(rng, format),
             Filling::Floats(format) => sample(rng, format.width()),

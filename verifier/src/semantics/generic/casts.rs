@@ -3,8 +3,8 @@
 use mirtv_ir::Flags;
 
 use super::arithmetic::wrap_poison;
+use super::ir;
 use super::lanes::{lane_bits, lane_count, map_lanes, map_uniform, require, same_types};
-use super::{intrinsic, ir};
 use crate::machine::{Lane, Origin, Result, Slot, Step, Value};
 use crate::semantics::{Check, Table};
 use crate::term::Term;
@@ -50,7 +50,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
         assert(cx, |a| (a & !a.like(-1).shl_by(zeros)).nonzero(), |a| a)
     });
     table.add("G_CONSTANT_FOLD_BARRIER", HINT, |cx| forward(cx, 1));
-    table.add("llvm.threadlocal.address", intrinsic("p=p", "threadlocal.address"), |cx| forward(cx, 2));
+    table.add("llvm.threadlocal.address", Check::Untestable("the harness has no thread-local storage"), |cx| {
+        forward(cx, 2)
+    });
     table.add("G_FREEZE", ir("i=i", "freeze"), freeze);
 }
 

@@ -6,7 +6,6 @@
 use super::conversions::{ROUNDINGS_TO_INT, convert, round_to_int};
 use super::fast_math::{FastMath, map_floats};
 use super::float::{self, Nans, ROUNDINGS};
-use super::intrinsic;
 use super::lanes::{each_lane, lane_bits, map_lanes, same_types, scalar};
 use super::routines::{add_pure_routine, add_routine};
 use crate::machine::{Result, Step, Strength};
@@ -24,6 +23,8 @@ const BINARY: [(&str, &str); 3] = [("G_FPOW", "pow"), ("G_FATAN2", "atan2"), ("G
 /// What the C library adds to a function's name for each size. LLVM uses `l` only where that is binary128.
 const SUFFIXES: [(&str, u32); 4] = [("f", 32), ("", 64), ("l", 128), ("f128", 128)];
 
+const NEEDS_LIBRARY: Check = Check::Untestable("it compiles to a call of the C library, which the harness lacks");
+
 const C_INT: u32 = 32;
 
 pub(super) fn add_opcodes(table: &mut Table) {
@@ -35,7 +36,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         table.add(opcode, UNINTERPRETED, move |cx| map_floats(cx, |cx, [a, b]| function(cx, name, &[a, b])));
     }
     table.add("G_FPOWI", UNINTERPRETED, raise_to_integer);
-    table.add("G_FLDEXP", intrinsic("f=f,w", "ldexp"), |cx| {
+    table.add("G_FLDEXP", NEEDS_LIBRARY, |cx| {
         same_types(cx, 0, [1])?;
         let math = FastMath::for_result(cx)?;
         map_lanes(cx, |cx, [a, exponent]| {
@@ -44,8 +45,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
         })
     });
     table.add("G_FSINCOS", UNINTERPRETED, |cx| split(cx, sine_and_cosine));
-    table.add("G_FMODF", intrinsic("f,f=f", "modf"), |cx| split(cx, fraction_and_integer));
-    table.add("G_FFREXP", intrinsic("f,w=f", "frexp"), |cx| {
+    table.add("G_FMODF", NEEDS_LIBRARY, |cx| split(cx, fraction_and_integer));
+    table.add("G_FFREXP", NEEDS_LIBRARY, |cx| {
         same_types(cx, 0, [2])?;
         let (math, width) = (FastMath::for_result(cx)?, lane_bits(cx, 1)?);
         each_lane(cx, |cx, [a]| {
