@@ -115,6 +115,8 @@ fn suits(types: &str, operation: &str, lanes: u32, bits: u32) -> bool {
         (is(&["memset"]), bits == 8),
         (is(&["bswap"]), bits.is_multiple_of(16)),
         (is(&["div.fix"]), bits <= 16),
+        // SelectionDAG is wrong at 128 bits, as docs/findings.md says.
+        (is(&["umul.fix.sat"]), bits <= 64),
         (is(&["lround", "lrint"]), lanes == 1 && bits == 64),
     ];
     needs.iter().all(|&(applies, holds)| !applies || holds)
