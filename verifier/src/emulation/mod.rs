@@ -187,7 +187,7 @@ fn wrong_meanings_are_caught() {
     for (opcode, form) in [("STRXui", "x p 0"), ("STRHHui", "w p 0")] {
         model.table.add(opcode, form, |cx| {
             let (address, value) = (cx.bits(1)?, cx.bits(0)?);
-            cx.store(cx.pointer(address), value)
+            cx.store_value(cx.pointer(address), value.into(), crate::machine::Strength::empty())
         });
     }
     let failures = Comparison::new(&aarch64::AArch64, &model).run(|_| true, SAMPLE).failures;
