@@ -2,7 +2,7 @@
 
 use mirtv_ir::{MemFlags, MemOperand, Ordering};
 
-use super::{Contents, Event, EventKind, Lane, Result, Step, Value, unsupported};
+use super::{Contents, Event, EventKind, Lane, Result, Side, Step, Value, unsupported};
 use crate::term::Term;
 
 bitflags::bitflags! {
@@ -13,6 +13,11 @@ bitflags::bitflags! {
         const RELEASE = 1 << 1;
         /// An acquiring read that also stays after earlier releasing writes.
         const SEQUENTIAL = 1 << 2;
+        /// The rest are what an atomic access's memory operand tells later passes.
+        const STATED_ORDERED = 1 << 3;
+        const STATED_SEQUENTIAL = 1 << 4;
+        const STATED_SYSTEM_WIDE = 1 << 5;
+        const STATED_VOLATILE = 1 << 6;
     }
 }
 
@@ -108,6 +113,22 @@ impl<'s, 'a> Step<'s, 'a> {
         Ok(address.bits)
     }
 
+    /// What the memory operands of an atomic access promise beyond acquiring and releasing. An instruction that has
+    /// none is taken at its strongest by LLVM, and asks for nothing here.
+    fn stated_promises(&self) -> Strength {
+        let (operands, mut promises) =
+            (self.instruction.memory.iter().filter(|operand| operand.ordering.is_some()), Strength::empty());
+        let is_silent = operands.clone().next().is_none();
+        let mut promise = |flag, test: fn(&MemOperand) -> bool| {
+            promises.set(flag, if is_silent { self.program.side == Side::Target } else { operands.clone().any(test) });
+        };
+        promise(Strength::STATED_ORDERED, |operand| operand.ordering != Some(Ordering::Unordered));
+        promise(Strength::STATED_SEQUENTIAL, |operand| operand.ordering == Some(Ordering::SeqCst));
+        promise(Strength::STATED_SYSTEM_WIDE, |operand| operand.sync_scope.is_none());
+        promise(Strength::STATED_VOLATILE, |operand| operand.flags.contains(MemFlags::VOLATILE));
+        promises
+    }
+
     /// The event that an access is, unless it is plain.
     fn access_event(&self, writes: bool, bytes: u32, strength: Strength) -> Option<Event<'a>> {
         let operands = self.memory_operands(writes);
@@ -116,13 +137,18 @@ impl<'s, 'a> Step<'s, 'a> {
             false if !operands.clone().any(|operand| operand.flags.contains(MemFlags::VOLATILE)) => return None,
             false => (EventKind::Volatile, if writes { "a volatile store" } else { "a volatile load" }),
         };
-        Some(Event::new(kind, of_size(name, bytes)).strength(strength))
+        let promises = if kind == EventKind::Atomic { self.stated_promises() } else { Strength::empty() };
+        Some(Event::new(kind, of_size(name, bytes)).strength(strength | promises))
     }
 
     /// A load that is plain, volatile or atomic as its memory operand says. `strength` is what the opcode gives it.
     pub fn load_value(&mut self, address: Lane<'a>, bytes: u32, strength: Strength) -> Result<Value<'a>> {
         let address = self.touch(address, address.bits.like(bytes), false)?;
-        if let Some(event) = self.access_event(false, bytes, strength) {
+        if let Some(mut event) = self.access_event(false, bytes, strength) {
+            // It may give anything, but among other things what was last stored there.
+            if !event.kind.sees_memory() {
+                event = event.arg("what memory holds there", self.machine.read(address, bytes)?);
+            }
             return Ok(self.machine.event(event.arg("the address", address).result(8 * bytes))?[0].into());
         }
         match self.objects.constant_at(self.program, address, bytes) {
@@ -169,7 +195,8 @@ impl<'s, 'a> Step<'s, 'a> {
             return unsupported("an atomic access to part of a byte");
         }
         let address = self.touch(address, address.bits.like(bytes), false)?;
-        let event = Event::new(EventKind::Update, of_size("an atomic update", bytes));
+        let (event, strength) =
+            (Event::new(EventKind::Update, of_size("an atomic update", bytes)), strength | self.stated_promises());
         Ok(self.machine.event(event.arg("the address", address).result(8 * bytes).strength(strength))?[0])
     }
 

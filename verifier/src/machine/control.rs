@@ -106,7 +106,11 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Returns to the caller, through `address` if the instruction names one.
     pub fn ret(&mut self, address: Option<Lane<'a>>) -> Result<()> {
-        let mut event = Event::new(EventKind::Return, "a return");
+        self.exit("a return", address)
+    }
+
+    fn exit(&mut self, name: &str, address: Option<Lane<'a>>) -> Result<()> {
+        let mut event = Event::new(EventKind::Return, name);
         event
             .args
             .extend(address.filter(|_| self.program.allocated).map(|address| ("the return address", address.into())));
@@ -122,7 +126,8 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Control has reached the end of a block that leads nowhere. Tests end so, and so does unreachable code.
     pub fn end(&mut self) -> Result<()> {
-        self.ret(None)
+        let leads_on = !self.program.cfg.successors(self.block).is_empty();
+        self.exit(if leads_on { "running off the end of a block" } else { "the end of the function" }, None)
     }
 
     /// Stops the program. `name` tells one kind of trap from another.

@@ -247,7 +247,11 @@ impl<'s, 'a> Step<'s, 'a> {
             (&Reg::Virtual(register), None) => self.machine.set_slot(register, Slot { value, origin }),
             (&Reg::Virtual(register), Some(name)) => {
                 let value = if origin == Origin::Undef { self.choose(value.width()).into() } else { value };
-                let whole = self.virtual_value(register)?.insert(self.sub_register(operand, name)?.0, value);
+                let rest = match operand.flags.contains(mirtv_ir::RegFlags::UNDEF) {
+                    true => self.choose(self.program.width(register)?).into(),
+                    false => self.virtual_value(register)?,
+                };
+                let whole = rest.insert(self.sub_register(operand, name)?.0, value);
                 self.machine.set_slot(register, whole.into());
             }
             _ => return unsupported("a sub-register of a physical register"),

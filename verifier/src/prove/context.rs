@@ -16,6 +16,23 @@ pub struct Point {
     /// How many events and loop headers lie before it, on any path. Execution may stop for good at each of them, so
     /// undefined behaviour beyond one excuses nothing before it.
     pub stage: u32,
+    /// For an assumption, its number. For a goal, the last assumption that its proof may use.
+    order: usize,
+}
+
+impl Point {
+    pub fn new(path: Path, stage: u32) -> Point {
+        Point { path, stage, order: usize::MAX }
+    }
+
+    pub fn at_stage(self, stage: u32) -> Point {
+        Point { stage, ..self }
+    }
+
+    /// Whether an assumption made here is early enough for a goal at `goal`.
+    fn precedes(self, goal: Point) -> bool {
+        self.stage <= goal.stage && self.order <= goal.order
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -69,7 +86,18 @@ pub fn conjuncts<'a>(term: Term<'a>, mut skip: impl FnMut(Term<'a>) -> bool) -> 
 
 impl<'a> Context<'a> {
     pub fn assume(&mut self, at: Point, assumed: Assumed<'a>) {
-        self.assumptions.push((at, assumed));
+        self.assumptions.push((Point { order: self.assumptions.len() + 1, ..at }, assumed));
+    }
+
+    /// Adds something that is true of the target alone, and so rests on no claim.
+    pub fn grant(&mut self, at: Point, fact: Term<'a>) {
+        self.assumptions.push((Point { order: 0, ..at }, Assumed::True(fact)));
+    }
+
+    /// `at`, for a claim that the source is about to rely on. What the source assumes from now on rests on that
+    /// claim, so it must not serve to prove it.
+    pub fn so_far(&self, at: Point) -> Point {
+        Point { order: self.assumptions.len(), ..at }
     }
 
     /// Rewrites the assumptions that hold a choice, once choices have been made.
@@ -88,7 +116,7 @@ impl<'a> Context<'a> {
     }
 
     fn holds_at(paths: &Paths<'a>, assumed: Point, at: Point) -> bool {
-        assumed.stage <= at.stage && paths.begins_with(at.path, assumed.path)
+        assumed.precedes(at) && paths.begins_with(at.path, assumed.path)
     }
 
     fn index(&mut self, paths: &Paths<'a>, shared: &FxHashSet<Term<'a>>) {
@@ -172,9 +200,9 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// Everything that may be assumed up to a stage, on any path.
-    pub fn all(&self, stage: u32, paths: &Paths<'a>) -> impl Iterator<Item = Term<'a>> {
-        let usable = self.assumptions.iter().filter(move |(at, _)| at.stage <= stage);
+    /// Everything that may be assumed for a goal at `goal`, on any path.
+    pub fn all(&self, goal: Point, paths: &Paths<'a>) -> impl Iterator<Item = Term<'a>> {
+        let usable = self.assumptions.iter().filter(move |(at, _)| at.precedes(goal));
         usable.map(|(at, assumed)| paths.guard(at.path).implies(assumed.term()))
     }
 }

@@ -102,7 +102,7 @@ impl<'s, 'a> Prover<'s, 'a> {
 
     /// Whether a quick local proof shows that `holds` is true everywhere.
     pub fn is_valid(&mut self, holds: Term<'a>) -> bool {
-        let at = Point { path: Path::ALWAYS, stage: 0 };
+        let at = Point::new(Path::ALWAYS, 0);
         self.proves(Goal { holds, unless: holds.like(0), at }, Depth::Guess)
     }
 
@@ -190,7 +190,7 @@ impl<'s, 'a> Prover<'s, 'a> {
     /// The problem whose models are exactly the ways in which a goal fails.
     pub fn violation(&self, goal: Goal<'a>) -> Problem<'a> {
         let core = self.paths.guard(goal.at.path) & !goal.unless & !goal.holds;
-        let (mut rest, mut nodes): (Vec<_>, _) = (self.context.all(goal.at.stage, &self.paths).collect(), Vec::new());
+        let (mut rest, mut nodes): (Vec<_>, _) = (self.context.all(goal.at, &self.paths).collect(), Vec::new());
         walk(rest.iter().copied().chain([core]), |node| {
             nodes.push(node);
             true

@@ -8,7 +8,7 @@ use mirtv_ir::VReg;
 
 use super::memory::Memory;
 use super::registers::{Location, Supply};
-use crate::machine::{Access, Contents, Event, EventKind, Machine, Object, Result, Slot, Strength, Value};
+use crate::machine::{Access, Contents, Event, EventKind, Machine, Object, Result, Side, Slot, Strength, Value};
 use crate::semantics::Unit;
 use crate::term::{MEMORY, Term};
 
@@ -20,7 +20,9 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
 
     /// The private object that `address` points into, and the offset.
     fn private_place(&self, address: Term<'a>) -> Option<(Rc<Object<'a>>, Term<'a>)> {
-        let object = self.prover.objects.summand(address).filter(|object| object.is_private())?;
+        let object = self.prover.objects.summand(address).filter(|object| object.is_private());
+        // The target's other pointers into such an object are caught as stray accesses. The source's would not be.
+        let object = object.filter(|_| self.program.side == Side::Target)?;
         let offset = address - object.address;
         Some((object, offset))
     }

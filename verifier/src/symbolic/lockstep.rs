@@ -11,7 +11,7 @@ use super::recorder::{Recorder, Tainted, Trace};
 use super::registers::Arrivals;
 use super::relations::Relation;
 use crate::machine::{Access, Fault, Located, Program, Side};
-use crate::prove::{Assumed, Goal, MayBeSet, Point, Prover};
+use crate::prove::{Goal, MayBeSet, Point, Prover};
 use crate::term::{Bits, MEMORY, Term};
 
 /// How often the target is run to find out what its loops can make poison. The last run takes it that all can.
@@ -81,7 +81,7 @@ impl<'a> Lockstep<'a> {
                 let inputs = [Some(&milestone.before), milestone.repeat.as_ref()].into_iter().flatten();
                 let inputs: Vec<_> = inputs.map(|state| state.carried[index].value.bits).collect();
                 carried.push((
-                    Point { path: milestone.after.path, stage },
+                    Point::new(milestone.after.path, stage),
                     header.value.bits,
                     inputs,
                     Bits::zero(header.value.width()),
@@ -105,7 +105,7 @@ impl<'a> Lockstep<'a> {
         }
         carried.retain(|found| !found.3.is_ones());
         for (at, bits, _, mask) in &carried {
-            prover.context.assume(*at, Assumed::True((*bits & bits.terms().constant(mask.not())).equals_zero()));
+            prover.context.grant(*at, (*bits & bits.terms().constant(mask.not())).equals_zero());
         }
     }
 
@@ -238,7 +238,7 @@ fn claim_loop_registers<'a>(follower: &mut Follower<'_, 'a>, trace: &Trace<'a>, 
                 }
             }
             if let (None, Some(theirs), true) = (&pairing.repeat, &milestone.repeat, before == 0) {
-                let at = Point { path: theirs.path, stage: pairing.entry.0.stage + 1 };
+                let at = Point::new(theirs.path, pairing.entry.0.stage + 1);
                 follower.claim_unreached(at, terms, Subject::new("that a loop runs as often", milestone.line));
             }
         }

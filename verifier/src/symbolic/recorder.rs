@@ -7,7 +7,7 @@ use super::memory::{Loads, Memory};
 use super::registers::{Registers, Supply};
 use super::role::{Carried, Place, Role};
 use crate::machine::{Access, Event, EventKind, Lane, Result, Strength, Value, unsupported};
-use crate::prove::{Assumed, Path, Point};
+use crate::prove::{Path, Point};
 use crate::term::{MEMORY, Term};
 
 #[derive(Clone)]
@@ -112,7 +112,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn point(&self, path: Path) -> Point {
-        Point { path, stage: self.trace.milestones.len() as u32 }
+        Point::new(path, self.trace.milestones.len() as u32)
     }
 
     fn fresh(&self, at: &Place<'_, '_, 'a>, width: u32) -> Term<'a> {
@@ -266,7 +266,7 @@ impl<'a> Role<'a> for Recorder<'a> {
         if !crate::prove::substitute(repeats, &unfailing).is_zero() || !at.prover.is_valid(repeats.implies(failed)) {
             return unsupported("a loop that retries for another reason than a failed store-exclusive");
         }
-        at.prover.context.assume(Point { path: Path::ALWAYS, stage: 0 }, Assumed::True(!repeats));
+        at.prover.context.grant(Point::new(Path::ALWAYS, 0), !repeats);
         Ok(())
     }
 }

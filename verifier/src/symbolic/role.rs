@@ -15,7 +15,7 @@ pub struct State<'a> {
     pub path: Path,
     pub registers: Registers<'a>,
     pub memory: Memory<'a>,
-    /// A memory for each stack object that the other side lacks, addressed by offset.
+    /// A memory for each stack object that only the target has, addressed by offset.
     pub private: Vec<(Rc<Object<'a>>, Memory<'a>)>,
     /// The atomic update that a store-exclusive would complete, and its address.
     pub update: Option<(usize, Term<'a>)>,

@@ -173,7 +173,7 @@ impl<'t, 'a> Sweeper<'t, 'a> {
         if !is_computed || value.poison.is_const() || value.poison.signed_width() > 1 || value.width() == 1 {
             return None;
         }
-        let (unless, at) = (value.poison.bit(0), Point { path: Path::ALWAYS, stage: 0 });
+        let (unless, at) = (value.poison.bit(0), Point::new(Path::ALWAYS, 0));
         let is_ever_defined = self.samples.iter_mut().any(|sample| !sample.holds(unless));
         let mut candidates = if is_ever_defined { self.neighbours(value) } else { Vec::new() };
         candidates.retain(|candidate| !prover.shared.contains(candidate));

@@ -106,12 +106,12 @@ impl<'t, 'a> Follower<'t, 'a> {
     }
 
     fn point(&self, path: Path) -> Point {
-        Point { path, stage: self.cursor as u32 }
+        Point::new(path, self.cursor as u32)
     }
 
     /// Where what happens now may be assumed from.
     fn assuming_point(&self, path: Path) -> Point {
-        Point { path, stage: self.floor.max(self.cursor as u32) }
+        Point::new(path, self.floor.max(self.cursor as u32))
     }
 
     pub fn resolve(&mut self, value: Value<'a>) -> Value<'a> {
@@ -123,7 +123,7 @@ impl<'t, 'a> Follower<'t, 'a> {
     }
 
     fn follow_exits(&mut self, at: &mut Place<'_, '_, 'a>, ours: &mut Vec<(BlockId, Term<'a>)>, theirs: &Exits<'a>) {
-        let (point, terms) = (self.point(at.state.path), at.arrivals.terms);
+        let (point, terms) = (at.prover.context.so_far(self.point(at.state.path)), at.arrivals.terms);
         let to = |exits: &[(BlockId, Term<'a>)], block| {
             exits.iter().find(|exit| exit.0 == block).map_or(terms.truth(false), |exit| exit.1)
         };
@@ -193,7 +193,7 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
         if let Some(update) = self.updates.get_mut(&update) {
             let here = at.prover.paths.beyond(at.state.path, at.prover.paths.common(at.state.path, update.at.path));
             *update = Update {
-                at: Point { stage, ..update.at },
+                at: update.at.at_stage(stage),
                 written: Value::select(here & when, value, update.written),
                 strength: update.strength | strength,
             };
