@@ -80,8 +80,11 @@ pub fn check<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answ
         queries.borrow_mut().push(script::write(formula));
     }
     budget.solving(|| {
-        let (most_gates, conflicts) = if patience == Patience::Brief { (60_000, 3_000) } else { (400_000, 20_000) };
-        match gates::size(formula).map(|size| (size <= most_gates).then(|| gates::check(formula, conflicts, budget))) {
+        // A conflict costs about as much as the formula is large, so their product is what is limited.
+        let (most_gates, most_conflicts, work) =
+            if patience == Patience::Brief { (60_000, 3_000, 12_000_000) } else { (400_000, 20_000, 120_000_000) };
+        let by_gates = |size: u64| gates::check(formula, (work / size.max(1)).min(most_conflicts) as u32, budget);
+        match gates::size(formula).map(|size| (size <= most_gates).then(|| by_gates(size))) {
             Some(None | Some(Answer::Unknown)) if patience == Patience::Brief => return Answer::Unknown,
             None | Some(None | Some(Answer::Unknown)) => {}
             Some(Some(answer)) => return answer,
