@@ -1,6 +1,5 @@
 //! Runs work on several threads and hands back the results in the order of the work.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -21,12 +20,10 @@ pub(crate) enum Event<R> {
 }
 
 /// Calls `work` for each item on threads whose stacks suit the verifier, and `consume` on this thread.
-/// With several threads, items that are a large share of the whole `size` are begun first, so that none is left to
-/// run alone at the end. Once `consume` fails, each thread ends with the item that it has.
+/// Once `consume` fails, each thread ends with the item that it has.
 pub(crate) fn for_each<T: Sync, R: Send>(
     items: &[T],
     jobs: Option<NonZeroUsize>,
-    size: impl Fn(&T) -> usize,
     work: impl Fn(&T) -> R + Sync,
     consume: impl FnMut(Event<R>) -> Result<()>,
 ) -> Result<()> {
@@ -34,17 +31,14 @@ pub(crate) fn for_each<T: Sync, R: Send>(
         count @ (0 | 1) => count,
         count => jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get).min(count),
     };
-    let (mut order, total): (Vec<_>, usize) = ((0..items.len()).collect(), items.iter().map(&size).sum());
-    order.sort_by_key(|&index| Reverse(Some(size(&items[index])).filter(|&size| threads > 1 && size * 50 > total)));
-    let (next, order, work) = (&AtomicUsize::new(0), &order, &work);
+    let (next, work) = (&AtomicUsize::new(0), &work);
     thread::scope(|scope| {
         let (sender, receiver) = mpsc::channel();
         for sender in std::iter::repeat_n(sender, threads) {
-            let worker = move || {
-                while let Some(&index) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    if sender.send((index, work(&items[index]))).is_err() {
-                        break;
-                    }
+            let worker = move || loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                if items.get(index).is_none_or(|item| sender.send((index, work(item))).is_err()) {
+                    break;
                 }
             };
             thread::Builder::new()
@@ -53,21 +47,6 @@ pub(crate) fn for_each<T: Sync, R: Send>(
                 .context("cannot start a thread (try a lower --jobs)")?;
         }
         deliver_in_order(receiver, consume)
-    })
-}
-
-/// Does the same to two things, at once if `concurrently`.
-pub(crate) fn both<T: Send, R: Send>(
-    [first, second]: [T; 2],
-    concurrently: bool,
-    work: impl Fn(T) -> R + Sync,
-) -> [R; 2] {
-    if !concurrently {
-        return [first, second].map(work);
-    }
-    thread::scope(|scope| {
-        let other = scope.spawn(|| work(second));
-        [work(first), other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))]
     })
 }
 
@@ -111,7 +90,7 @@ mod tests {
             }
             Ok(())
         };
-        for_each(&[0, 1, 2, 3], NonZeroUsize::new(2), |_| 1, work, consume).unwrap();
+        for_each(&[0, 1, 2, 3], NonZeroUsize::new(2), work, consume).unwrap();
         assert_eq!(results, [0, 1, 2, 3]);
     }
 }

@@ -11,7 +11,6 @@ use mirtv_ir::limits::MAX_FILE_BYTES;
 use mirtv_ir::{File, FunctionText, Module, Name};
 
 use crate::finding::Location;
-use crate::parallel;
 
 /// A file's contents, from which a [`Source`] borrows.
 pub(crate) struct Text {
@@ -93,10 +92,9 @@ impl<'t> Source<'t> {
 
 impl<'t> SourcePair<'t> {
     /// `triple` overrides what the files say.
-    pub fn parse(before: &'t Text, after: &'t Text, triple: Option<&str>, concurrently: bool) -> Result<Self> {
-        let [before, after] =
-            parallel::both([before, after], concurrently, |text| Source::parse(&text.name, &text.contents, triple));
-        let (before, after) = (before?, after?);
+    pub fn parse(before: &'t Text, after: &'t Text, triple: Option<&str>) -> Result<Self> {
+        let before = Source::parse(&before.name, &before.contents, triple)?;
+        let after = Source::parse(&after.name, &after.contents, triple)?;
         let in_common = before.functions().iter().any(|function| after.find(&function.name).is_some());
         ensure!(in_common, "{} and {} have no function in common", before.name, after.name);
         let triple = match (triple, before.module().triple.as_deref(), after.module().triple.as_deref()) {

@@ -33,10 +33,8 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub fn run(self) -> Result<Status> {
-        let concurrently = self.check.jobs.is_none_or(|jobs| jobs.get() > 1);
-        let [before, after] = parallel::both([&self.before, &self.after], concurrently, |path| Text::read(path));
-        let (before, after) = (before?, after?);
-        let sources = SourcePair::parse(&before, &after, self.target.mtriple.as_deref(), concurrently)?;
+        let (before, after) = (Text::read(&self.before)?, Text::read(&self.after)?);
+        let sources = SourcePair::parse(&before, &after, self.target.mtriple.as_deref())?;
         let functions = self.chosen_functions(&sources)?;
         let checker = Checker::new(self.check.options(&sources.triple, &self.target), &self.check)?;
         let mut reporter = Reporter::new(&self.report, functions.len());
@@ -48,7 +46,6 @@ impl Verify {
         parallel::for_each(
             &functions,
             self.check.jobs,
-            |function| function.text.len(),
             |function| checker.check(&sources, function),
             |event| {
                 match event {
