@@ -2,7 +2,7 @@
 
 use mirtv_ir::{BlockId, Name, Reg, RegFlags, VReg};
 
-use crate::machine::{Program, is_def, is_marker, register_operands};
+use crate::machine::{Program, Seen, is_def, is_marker, register_operands};
 use crate::semantics::Register;
 
 /// The physical registers that the source sets and does not go on to read or lose.
@@ -33,10 +33,10 @@ pub fn loose_registers<'a>(source: &Program<'a>) -> Vec<(Name, &'a Register)> {
     loose
 }
 
-/// The source's unused virtual registers that survive in the target, as a list for each side.
+/// The source's unused virtual registers that survive in the target, each with its survivor.
 ///
 /// llc numbers registers in the order in which it meets them when it reads a file, and passes keep those numbers.
-pub fn loose_values(source: &Program, target: &Program) -> [Vec<(VReg, u32)>; 2] {
+pub fn loose_values(source: &Program, target: &Program) -> Vec<[VReg; 2]> {
     let used = &source.used;
     let reaches_every_exit = |program: &Program, register: VReg| {
         let blocks = (0..program.function.blocks.len() as u32).map(BlockId);
@@ -45,7 +45,7 @@ pub fn loose_values(source: &Program, target: &Program) -> [Vec<(VReg, u32)>; 2]
         program.definitions[register.0 as usize]
             .is_some_and(|(block, _)| exits.all(|exit| program.cfg.dominates(block, exit)))
     };
-    let mut pairs = [Vec::new(), Vec::new()];
+    let mut pairs = Vec::new();
     for ours in (0..used.len() as u32).map(VReg).filter(|register| !used[register.0 as usize]) {
         let name = &source.function.vreg(ours).name;
         let name = if name.parse::<u32>().is_ok() { ours.0.to_string().into() } else { name.clone() };
@@ -56,13 +56,36 @@ pub fn loose_values(source: &Program, target: &Program) -> [Vec<(VReg, u32)>; 2]
         };
         if let (Ok(width), Ok(their_width)) = (source.width(ours), target.width(theirs))
             && (width == their_width
-                || width < their_width && their_width == 32 && target.function.vreg(theirs).ty.is_none())
+                || width < their_width
+                    && (their_width == 32 || is_truth(source, ours))
+                    && target.function.vreg(theirs).ty.is_none())
             && reaches_every_exit(source, ours)
             && reaches_every_exit(target, theirs)
         {
-            pairs[0].push((ours, width));
-            pairs[1].push((theirs, width));
+            pairs.push([ours, theirs]);
         }
     }
     pairs
+}
+
+/// Whether a register is a lane mask of type `s1`, which selection makes as wide as the wave.
+fn is_truth(program: &Program, register: VReg) -> bool {
+    program.is_narrow_mask(register) || program.function.vreg(register).class.as_deref() == Some("vcc")
+}
+
+/// How to read the target's partner of one of the source's registers.
+pub fn seen_as(source: &Program, ours: VReg) -> Option<Seen> {
+    Some(if is_truth(source, ours) { Seen::LaneBit } else { Seen::LowBits(source.width(ours).ok()?) })
+}
+
+/// The virtual registers that tests keep alive as implicit operands, each with its partner in the target.
+pub fn sunk_values(source: &Program, target: &Program) -> Vec<[VReg; 2]> {
+    let [ours, theirs] = [source, target].map(|program| {
+        let operands = program.function.instructions().flat_map(register_operands);
+        let implicit = operands.filter(|operand| operand.flags.contains(RegFlags::IMPLICIT) && !is_def(operand));
+        implicit
+            .filter_map(|operand| if let Reg::Virtual(held) = operand.reg { Some(held) } else { None })
+            .collect::<Vec<_>>()
+    });
+    if ours.len() == theirs.len() { ours.into_iter().zip(theirs).map(Into::into).collect() } else { Vec::new() }
 }

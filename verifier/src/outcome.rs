@@ -8,7 +8,7 @@ use std::time::Duration;
 pub struct Options {
     /// Overrides the module's target triple.
     pub triple: Option<String>,
-    /// Overrides the function's `target-cpu`.
+    /// The processor, for a function that has no `target-cpu`, as llc's `-mcpu` is.
     pub cpu: Option<String>,
     /// Target features, as llc's `-mattr` takes them.
     pub features: Option<String>,

@@ -18,7 +18,18 @@ impl<'m> Pair<'m> {
         wellformed::check(&target, wellformed::check(&source, true)?)?;
         source.loose_registers = observe::loose_registers(&source);
         target.loose_registers = source.loose_registers.clone();
-        Ok(Pair { programs: [source, target], doubt: None })
+        let sunk = observe::sunk_values(&source, &target);
+        let mut pair = Pair { programs: [source, target], doubt: None };
+        pair.read_alike(&sunk);
+        Ok(pair)
+    }
+
+    /// Makes the target's register of each pair be read as the source's is.
+    fn read_alike(&mut self, partners: &[[mirtv_ir::VReg; 2]]) {
+        let [source, target] = &mut self.programs;
+        target
+            .seen_as
+            .extend(partners.iter().filter_map(|&[ours, theirs]| Some((theirs, observe::seen_as(source, ours)?))));
     }
 
     /// The source, then the target.
@@ -28,8 +39,10 @@ impl<'m> Pair<'m> {
 
     /// For a pair that shows nothing else: looks at the values that the source leaves unused. Gives whether any are.
     pub fn observe_unused_values(&mut self) -> bool {
+        let unused = observe::loose_values(&self.programs[0], &self.programs[1]);
+        self.read_alike(&unused);
         let [source, target] = &mut self.programs;
-        [source.loose_values, target.loose_values] = observe::loose_values(source, target);
+        (source.loose_values, target.loose_values) = unused.into_iter().map(|[ours, theirs]| (ours, theirs)).unzip();
         // Registers that are numbered in order of appearance on both sides may have been numbered afresh.
         let in_order = |program: &Program| {
             program.definitions.iter().flatten().is_sorted() && program.definitions.iter().all(Option::is_some)

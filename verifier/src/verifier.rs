@@ -106,7 +106,10 @@ impl Verifier {
             Ok(model) => model,
             Err(what) => return Ok(Verdict::Unsupported(what)),
         };
-        let mut pair = Pair::new([before, after], model, &self.options)?;
+        let respelled = [before, after].map(|input| model.target.wave()?.canonical(input.function));
+        let inputs = [(before, &respelled[0]), (after, &respelled[1])]
+            .map(|(input, respelled)| Input { function: respelled.as_ref().unwrap_or(input.function), ..input });
+        let mut pair = Pair::new(inputs, model, &self.options)?;
         let decide = |pair: &Pair| Judge::new(pair, &self.lemmas, budget, self.options.ignore_flags, true).decide();
         let mut finding = decide(&pair)?;
         if matches!(finding, Finding::Proved(Proof::NothingObservable)) && pair.observe_unused_values() {

@@ -275,6 +275,8 @@ impl<'r, 'a> Runner<'r, 'a> {
     }
 }
 
+impl<'a> crate::machine::Lanes<'a> for Runner<'_, 'a> {}
+
 impl<'a> Machine<'a> for Runner<'_, 'a> {
     fn slot(&mut self, register: VReg) -> Option<Slot<'a>> {
         let (slot, step) = self.slots[register.0 as usize]?;

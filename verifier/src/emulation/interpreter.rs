@@ -66,6 +66,8 @@ impl<'i, 'a> Interpreter<'i, 'a> {
     }
 }
 
+impl<'a> crate::machine::Lanes<'a> for Interpreter<'_, 'a> {}
+
 impl<'a> Machine<'a> for Interpreter<'_, 'a> {
     fn slot(&mut self, _: VReg) -> Option<Slot<'a>> {
         unreachable!("snippets have no virtual registers")

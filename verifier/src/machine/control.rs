@@ -85,7 +85,10 @@ impl<'s, 'a> Step<'s, 'a> {
                 _ if is_def(operand) || !operand.flags.contains(RegFlags::IMPLICIT) => {}
                 _ if operand.flags.contains(RegFlags::UNDEF) => {}
                 Reg::Physical(name) => event.registers.push((name.clone(), self.program.register(name)?)),
-                Reg::Virtual(_) => event.args.push(("an implicit operand", self.value(index)?)),
+                Reg::Virtual(_) if operand.sub.is_some() => {
+                    event.args.push(("an implicit operand", self.value(index)?))
+                }
+                &Reg::Virtual(register) => event.args.push(("an implicit operand", self.seen_value(register)?)),
                 Reg::None => {}
             }
         }
@@ -106,11 +109,27 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Returns to the caller, through `address` if the instruction names one.
     pub fn ret(&mut self, address: Option<Lane<'a>>) -> Result<()> {
-        self.exit("a return", address)
+        self.exit(Event::new(EventKind::Return, "a return"), address)
     }
 
-    fn exit(&mut self, name: &str, address: Option<Lane<'a>>) -> Result<()> {
-        let mut event = Event::new(EventKind::Return, name);
+    /// A return that also sees its explicit registers.
+    pub fn ret_with_operands(&mut self) -> Result<()> {
+        let mut event = Event::new(EventKind::Return, "a return");
+        for index in 0..self.explicit_operands() {
+            if self.reg(index).is_ok_and(|operand| !operand.flags.contains(RegFlags::UNDEF)) {
+                event.args.push(("an operand of the return", self.value(index)?));
+            }
+        }
+        self.exit(event, None)
+    }
+
+    /// An instruction that does nothing, and that tests use to keep values alive. Those are seen.
+    pub fn sink(&mut self) -> Result<()> {
+        let event = self.with_implicit_uses(Event::new(EventKind::Volatile, "a use of values"))?;
+        if event.args.is_empty() && event.registers.is_empty() { Ok(()) } else { self.event(event).map(drop) }
+    }
+
+    fn exit(&mut self, mut event: Event<'a>, address: Option<Lane<'a>>) -> Result<()> {
         event
             .args
             .extend(address.filter(|_| self.program.allocated).map(|address| ("the return address", address.into())));
@@ -118,8 +137,8 @@ impl<'s, 'a> Step<'s, 'a> {
         if event.registers.is_empty() {
             event.registers.clone_from(&self.program.loose_registers);
         }
-        for &(register, width) in &self.program.loose_values {
-            event.args.push(("an unused value", self.virtual_value(register)?.extract(0, width)));
+        for &register in &self.program.loose_values {
+            event.args.push(("an unused value", self.seen_value(register)?));
         }
         self.leave(event)
     }
@@ -127,7 +146,8 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Control has reached the end of a block that leads nowhere. Tests end so, and so does unreachable code.
     pub fn end(&mut self) -> Result<()> {
         let leads_on = !self.program.cfg.successors(self.block).is_empty();
-        self.exit(if leads_on { "running off the end of a block" } else { "the end of the function" }, None)
+        let name = if leads_on { "running off the end of a block" } else { "the end of the function" };
+        self.exit(Event::new(EventKind::Return, name), None)
     }
 
     /// Stops the program. `name` tells one kind of trap from another.

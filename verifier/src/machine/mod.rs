@@ -12,6 +12,7 @@ mod operands;
 mod program;
 mod step;
 mod value;
+mod wave;
 
 use mirtv_ir::{Flags, VReg};
 
@@ -21,6 +22,7 @@ pub use objects::{Object, Objects};
 pub use program::{Program, Side, has_mask, is_def, is_marker, is_phi, register_operands};
 pub use step::Step;
 pub use value::{Lane, Origin, Slot, Value};
+pub use wave::{Divergence, Lanes, MaskOp, Seen, Storage, Wave, WaveTarget, inputs, virtual_register};
 
 use crate::semantics::Unit;
 use crate::term::Term;
@@ -65,7 +67,7 @@ pub enum Contents<'a> {
 }
 
 /// The state that instructions act on, and the world that sees their effects.
-pub trait Machine<'a> {
+pub trait Machine<'a>: Lanes<'a> {
     /// `None` if nothing has defined it.
     fn slot(&mut self, register: VReg) -> Option<Slot<'a>>;
 

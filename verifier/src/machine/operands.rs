@@ -130,11 +130,16 @@ impl<'s, 'a> Step<'s, 'a> {
         register.read(self.terms, |unit| self.machine.unit(unit))
     }
 
-    pub(super) fn virtual_value(&mut self, register: VReg) -> Result<Value<'a>> {
+    pub(super) fn held_value(&mut self, register: VReg) -> Result<Value<'a>> {
         match self.machine.slot(register) {
             Some(slot) if slot.origin != Origin::Undef => Ok(slot.value),
-            _ => Ok(self.choose(self.program.width(register)?).into()),
+            _ => Ok(self.choose(self.program.slot_width(register)?).into()),
         }
+    }
+
+    pub(super) fn virtual_value(&mut self, register: VReg) -> Result<Value<'a>> {
+        let held = self.held_value(register)?;
+        Ok(if self.program.is_narrow_mask(register) { self.lane_of(held).into() } else { held })
     }
 
     /// What a virtual register that is no operand holds, if the machine still knows.
@@ -194,12 +199,20 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// A register that the instruction reads without an explicit operand, such as the flags.
     pub fn read_unit(&mut self, unit: Unit) -> Term<'a> {
-        let value = self.machine.unit(unit);
+        let value = self.unit_value(unit);
         self.bits_of(value)
+    }
+
+    pub fn unit_value(&mut self, unit: Unit) -> Value<'a> {
+        self.machine.unit(unit)
     }
 
     /// Writes a register that the instruction lists among its implicit definitions.
     pub fn define_unit(&mut self, unit: Unit, bits: Term<'a>) -> Result<()> {
+        self.define_unit_value(unit, self.tainted(bits))
+    }
+
+    pub fn define_unit_value(&mut self, unit: Unit, value: Value<'a>) -> Result<()> {
         let covers = |operand: &RegOperand| match &operand.reg {
             Reg::Physical(name) => {
                 self.program.model.register(name).is_some_and(|register| register.units().any(|u| u == unit))
@@ -210,7 +223,6 @@ impl<'s, 'a> Step<'s, 'a> {
             let name = &self.program.model.units[unit].name;
             return malformed(format!("{} writes ${name} without saying so", self.instruction.opcode));
         }
-        let value = self.tainted(bits);
         self.machine.set_unit(unit, value);
         Ok(())
     }
@@ -244,7 +256,10 @@ impl<'s, 'a> Step<'s, 'a> {
                 let value = if origin == Origin::Undef { self.choose(value.width()).into() } else { value };
                 self.set_register(self.program.register(name)?, value, origin);
             }
-            (&Reg::Virtual(register), None) => self.machine.set_slot(register, Slot { value, origin }),
+            (&Reg::Virtual(register), None) => {
+                let value = if self.program.is_narrow_mask(register) { self.spread(value.as_lane()) } else { value };
+                self.machine.set_slot(register, Slot { value, origin });
+            }
             (&Reg::Virtual(register), Some(name)) => {
                 let value = if origin == Origin::Undef { self.choose(value.width()).into() } else { value };
                 let rest = match operand.flags.contains(mirtv_ir::RegFlags::UNDEF) {
@@ -283,9 +298,12 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// The value that a phi takes on coming from the block `from`.
     pub fn phi_input(&mut self, from: BlockId) -> Result<Value<'a>> {
-        let Reg::Virtual(_) = self.reg(0)?.reg else { return self.expected(0, "a virtual register") };
+        let Reg::Virtual(result) = self.reg(0)?.reg else { return self.expected(0, "a virtual register") };
         let place = self.instruction.operands.iter().position(|operand| *operand == Operand::Block(from));
         let Some(place) = place else { return malformed("a phi has no value for one of its block's predecessors") };
+        if self.program.storage(result) == super::Storage::Mask {
+            return self.mask(place - 1);
+        }
         let mut value = self.value(place - 1)?;
         if !value.poison.is_zero() {
             let lanes = value.lanes(self.ty(place - 1)?.element().bits());

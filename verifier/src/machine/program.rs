@@ -4,7 +4,9 @@ use mirtv_ir::{
     BlockId, Cfg, Function, Instruction, MemFlags, Module, Name, Operand, Reg, RegFlags, RegOperand, Region, Type, VReg,
 };
 
-use super::{Result, malformed, unsupported};
+use rustc_hash::FxHashMap;
+
+use super::{Result, Seen, Storage, Wave, malformed, unsupported};
 use crate::semantics::{Model, Part, Register, Unit};
 
 /// One instruction can cost the square of its width, and is not interrupted.
@@ -25,6 +27,8 @@ pub struct Program<'a> {
     pub model: &'a Model,
     /// From the command line, or else the module.
     pub triple: &'a str,
+    /// From the function's attributes, or else the command line. Empty if neither names one.
+    pub cpu: &'a str,
     /// Comma-separated target features, from the function's attributes and then the command line.
     pub features: String,
     pub cfg: Cfg,
@@ -43,8 +47,11 @@ pub struct Program<'a> {
     pub allocated: bool,
     /// Physical registers that are seen at an exit that names none.
     pub loose_registers: Vec<(Name, &'a Register)>,
-    /// Virtual registers that are seen at the exit because nothing else is, each with the width to compare.
-    pub loose_values: Vec<(VReg, u32)>,
+    /// Virtual registers that are seen at the exit because nothing else is.
+    pub loose_values: Vec<VReg>,
+    /// How to read the target's virtual registers that a test looks at.
+    pub seen_as: FxHashMap<VReg, Seen>,
+    pub wave: Option<Wave<'a>>,
 }
 
 pub fn register_operands(instruction: &Instruction) -> impl Iterator<Item = &RegOperand> {
@@ -99,12 +106,13 @@ impl<'a> Program<'a> {
             }
         }
         let cfg = Cfg::new(function);
-        Program {
+        let mut program = Program {
             side,
             module,
             function,
             model,
             triple: options.triple.as_deref().or(module.triple.as_deref()).unwrap_or_default(),
+            cpu: attribute("target-cpu").or(options.cpu.as_deref()).unwrap_or_default(),
             features: features.join(","),
             schedule: cfg.schedule(),
             cfg,
@@ -116,6 +124,33 @@ impl<'a> Program<'a> {
             allocated: !function.instructions().flat_map(register_operands).any(|op| matches!(op.reg, Reg::Virtual(_))),
             loose_registers: Vec::new(),
             loose_values: Vec::new(),
+            seen_as: FxHashMap::default(),
+            wave: None,
+        };
+        program.wave = model.target.wave().map(|target| Wave::of(&program, target));
+        program
+    }
+
+    /// The instruction that defines a register, if just one does.
+    pub fn definition(&self, register: VReg) -> Option<&'a Instruction> {
+        let (block, place) = self.definitions[register.0 as usize].filter(|_| !self.redefined[register.0 as usize])?;
+        Some(&self.function.block(block).instructions[place])
+    }
+
+    pub fn storage(&self, register: VReg) -> Storage {
+        self.wave.as_ref().map_or(Storage::Vector, |wave| wave.storage(register))
+    }
+
+    /// Whether a register is a lane mask of type `s1`.
+    pub fn is_narrow_mask(&self, register: VReg) -> bool {
+        self.storage(register) == Storage::Mask && self.width(register) == Ok(1)
+    }
+
+    /// The size of what a register's slot holds.
+    pub fn slot_width(&self, register: VReg) -> Result<u32> {
+        match &self.wave {
+            Some(wave) if wave.storage(register) == Storage::Mask => Ok(wave.size),
+            _ => self.width(register),
         }
     }
 

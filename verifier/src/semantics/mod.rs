@@ -4,6 +4,7 @@
 //! [`Target`], and its opcode families, each of which adds rows to a [`Table`].
 
 pub(crate) mod aarch64;
+mod amdgpu;
 pub(crate) mod arm;
 mod arm_float;
 pub(crate) mod form;
@@ -17,9 +18,9 @@ use mirtv_ir::{Instruction, Name, Operand};
 use rustc_hash::FxHashMap;
 
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
-pub use table::{Check, Opcode, Table};
+pub use table::{Check, Meaning, Opcode, Table};
 
-use crate::machine::Program;
+use crate::machine::{Program, WaveTarget};
 
 /// What a comparison's result holds, when it is wider than a bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +64,11 @@ pub trait Target: Send + Sync {
 
     fn booleans(&self, vector: bool) -> Booleans;
 
+    /// What else there is to know, if its instructions run in many lanes at once.
+    fn wave(&self) -> Option<&dyn WaveTarget> {
+        None
+    }
+
     /// Whether the instruction may leave its results as they were.
     fn is_predicated(&self, _instruction: &Instruction) -> bool {
         false
@@ -90,7 +96,7 @@ pub struct Model {
 }
 
 /// The architectures that have a model, by the names that `--mtriple` begins with.
-pub const ARCHITECTURES: [&str; 2] = ["aarch64", "arm"];
+pub const ARCHITECTURES: [&str; 3] = ["aarch64", "arm", "amdgcn"];
 
 /// The place in [`ARCHITECTURES`] for a triple, or what about it has no model.
 pub fn architecture(triple: &str) -> Result<usize, String> {
@@ -98,6 +104,7 @@ pub fn architecture(triple: &str) -> Result<usize, String> {
         "aarch64" | "arm64" | "arm64e" | "arm64ec" if !triple.ends_with("ilp32") => Ok(0),
         name if name == "aarch64_be" || arm::is_named(name) && name.contains("eb") => Err("big-endian targets".into()),
         name if arm::is_named(name) => Ok(1),
+        "amdgcn" => Ok(2),
         other => Err(format!("target {other}")),
     }
 }
@@ -115,6 +122,7 @@ impl Model {
         let target: Box<dyn Target> = match ARCHITECTURES[architecture] {
             "aarch64" => Box::new(aarch64::AArch64),
             "arm" => Box::new(arm::Arm),
+            "amdgcn" => Box::new(amdgpu::Amdgpu),
             other => unreachable!("{other} has no model"),
         };
         let mut table = Table::default();

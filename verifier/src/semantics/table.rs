@@ -71,6 +71,16 @@ impl Table {
         assert!(earlier.is_none(), "{name} has two meanings");
     }
 
+    /// Gives a generic opcode a target's own meaning, which may call the one that it had.
+    pub fn wrap(
+        &mut self,
+        name: &str,
+        meaning: impl for<'s, 'a> Fn(&mut Step<'s, 'a>, &Meaning) -> Result<()> + Send + Sync + 'static,
+    ) {
+        let generic = self.opcodes.remove(name).unwrap_or_else(|| panic!("{name} has no meaning to wrap"));
+        self.add(name, generic.check, move |cx| meaning(cx, &*generic.meaning));
+    }
+
     /// Leaves `add` until its rows are needed, since a run meets few of a target's thousands of opcodes. Their names
     /// must all begin with `stem`, which has at least three letters.
     pub fn defer(&mut self, stem: &str, add: impl Fn(&mut Table) + Send + Sync + 'static) {

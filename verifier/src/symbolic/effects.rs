@@ -61,6 +61,8 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
     }
 }
 
+impl<'a, R: Role<'a>> crate::machine::Lanes<'a> for Executor<'_, '_, 'a, R> {}
+
 impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
     fn slot(&mut self, register: VReg) -> Option<Slot<'a>> {
         match self.location(register) {

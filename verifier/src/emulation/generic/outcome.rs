@@ -31,6 +31,8 @@ impl<'a> Outcome<'a> {
     }
 }
 
+impl<'a> crate::machine::Lanes<'a> for Outcome<'a> {}
+
 impl<'a> Machine<'a> for Outcome<'a> {
     fn slot(&mut self, register: VReg) -> Option<Slot<'a>> {
         self.registers.get(&register).copied()

@@ -1,0 +1,5 @@
+//! Floating point.
+
+use crate::semantics::Table;
+
+pub(super) fn add_opcodes(_table: &mut Table) {}

@@ -1,0 +1,69 @@
+//! AMD's GCN, CDNA and RDNA processors, with waves of 32 or 64 lanes.
+//!
+//! A meaning is written for one active lane, and never looks at `exec`: see [`crate::machine::Lanes`].
+
+mod chip;
+mod float;
+mod integer;
+mod memory;
+mod registers;
+mod wave;
+
+use mirtv_ir::Name;
+
+use super::{Booleans, Check, Passed, RegisterFile, Table, Target, Unit};
+use crate::machine::{Program, WaveTarget};
+
+const NO_EMULATOR: Check = Check::Untestable("no AMDGPU emulator is packaged");
+
+pub(super) struct Amdgpu;
+
+impl Target for Amdgpu {
+    fn add_opcodes(&self, table: &mut Table) {
+        float::add_opcodes(table);
+        integer::add_opcodes(table);
+        memory::add_opcodes(table);
+        wave::add_opcodes(table);
+    }
+
+    fn registers(&self) -> RegisterFile {
+        registers::file()
+    }
+
+    fn pointer_bits(&self) -> u32 {
+        64
+    }
+
+    fn stack_pointer(&self) -> Unit {
+        registers::SP
+    }
+
+    fn class_width(&self, class: &str) -> Option<u32> {
+        registers::class_width(class)
+    }
+
+    fn sub_register(&self, name: &str, _: Option<&str>) -> Option<(u32, u32)> {
+        registers::sub_register(name)
+    }
+
+    fn kept_for_caller(&self, _: &Program) -> Vec<Name> {
+        registers::callee_saved().collect()
+    }
+
+    fn result_registers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// There is no runtime library.
+    fn routine_registers(&self, _: &Program, _: &str, _: &[Passed]) -> Option<Vec<Vec<Name>>> {
+        None
+    }
+
+    fn booleans(&self, _: bool) -> Booleans {
+        Booleans::ZeroOrOne
+    }
+
+    fn wave(&self) -> Option<&dyn WaveTarget> {
+        Some(self)
+    }
+}
