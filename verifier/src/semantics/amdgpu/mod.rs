@@ -6,6 +6,7 @@ mod chip;
 mod float;
 mod integer;
 mod memory;
+mod operands;
 mod registers;
 mod wave;
 

@@ -166,12 +166,8 @@ fn define_mask<'a>(cx: &mut Step<'_, 'a>, index: usize, bit: Term<'a>) -> Result
 
 /// A register of `width` bits, an immediate or a symbol's address.
 pub(super) fn source<'a>(cx: &mut Step<'_, 'a>, index: usize, width: u32) -> Result<Term<'a>> {
-    match cx.operand(index)? {
-        Operand::Reg(_) => cx.read(index, width),
-        Operand::Symbol(symbol) if symbol.target_flags.is_empty() => cx.symbol_address(index, width),
-        Operand::Symbol(_) => unsupported("a relocation in an ALU instruction"),
-        _ => Ok(cx.terms.int(width, cx.imm(index)?)),
-    }
+    let value = super::wave::source(cx, index, width)?;
+    Ok(cx.bits_of(value))
 }
 
 /// A source. For 16 bits, the half of a 32-bit operand that `high` names.
@@ -246,7 +242,8 @@ impl Form {
             let modified = self.has_modifiers(at, end.saturating_sub(cx.instruction.defs));
             modifiers.push(if modified { cx.imm_below(next, 32)? } else { 0 });
             // A pseudo has no suffix, and names its mask.
-            let is_vcc = kind == Kind::Mask && (self.layout == Layout::Sdwa || self.layout == Layout::Short && next == end);
+            let is_vcc =
+                kind == Kind::Mask && (self.layout == Layout::Sdwa || self.layout == Layout::Short && next == end);
             indices.push((!is_vcc).then_some(next + usize::from(modified)));
             next += usize::from(modified) + usize::from(!is_vcc);
         }
@@ -323,7 +320,8 @@ pub(super) fn with_signs(value: Term<'_>, modifiers: u32) -> Term<'_> {
 /// A 16-bit result in a 32-bit register. gfx8 clears the other half, and so does gfx9 except in multiply-adds and in
 /// instructions with op_sel. Otherwise it is kept, which before register allocation means unspecified.
 fn widen<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, op_sel: bool, high: bool) -> Result<Term<'a>> {
-    let keeps_on_gfx9 = || ["V_MAD", "V_MAC", "V_FMA", "V_DIV"].iter().any(|stem| cx.instruction.opcode.starts_with(stem));
+    let keeps_on_gfx9 =
+        || ["V_MAD", "V_MAC", "V_FMA", "V_DIV"].iter().any(|stem| cx.instruction.opcode.starts_with(stem));
     let generation = Chip::of(cx.program).generation;
     Ok(if !op_sel && (generation < 9 || generation == 9 && !keeps_on_gfx9()) {
         result.zext(32)

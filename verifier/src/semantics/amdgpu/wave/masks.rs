@@ -96,7 +96,7 @@ fn copy(cx: &mut Step, plain: &Meaning) -> Result<()> {
 }
 
 /// A scalar operand: an immediate, a number, or a lane mask of any type.
-fn source<'a>(cx: &mut Step<'_, 'a>, index: usize, width: u32) -> Result<Value<'a>> {
+pub(in crate::semantics::amdgpu) fn source<'a>(cx: &mut Step<'_, 'a>, index: usize, width: u32) -> Result<Value<'a>> {
     let value = match cx.operand(index)? {
         Operand::Reg(_) if cx.width(index)? == 1 => cx.mask(index)?,
         Operand::Reg(_) => cx.value(index)?,

@@ -7,6 +7,8 @@ mod masks;
 
 use mirtv_ir::{Function, Instruction, Operand, VReg};
 
+pub(super) use masks::source;
+
 use super::chip::Chip;
 use super::{Amdgpu, registers};
 use crate::machine::{MaskOp, Program, Storage, WaveTarget, inputs};
