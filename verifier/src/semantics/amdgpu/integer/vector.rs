@@ -222,7 +222,6 @@ fn add_logic(table: &mut Table) {
     let bitwise: [(&str, Binary); 3] = [("AND", |a, b| a & b), ("OR", |a, b| a | b), ("XOR", |a, b| a ^ b)];
     for (name, compute) in bitwise {
         add(table, (&format!("V_{name}_B32"), 32, VOP), move |[a, b]| compute(a, b));
-        // With 32-bit registers this is the 32-bit instruction under another name, and only the low half is promised.
         add(table, (&format!("V_{name}_B16"), 16, TRUE_AND_FAKE), move |[a, b]| compute(a, b));
     }
     add(table, ("V_NOT_B16", 16, VOP_16), |[a]| !a);
