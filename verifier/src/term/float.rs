@@ -92,6 +92,11 @@ const UNORDERED: u8 = 8;
 /// How many conversions and choices a NaN is followed through: enough for one operation in a wider format.
 const LONGEST_RELAY: u32 = 6;
 
+/// The operands and results for which [`Term::near`] gives a bound, and that bound as a share of the result plus one.
+const ORDINARY: std::ops::RangeInclusive<f64> = 0.0625..=4.0;
+const LARGEST_ESTIMATE: f64 = 16384.0;
+const MARGIN: f64 = 1.0 / 16.0;
+
 const HALF: u32 = 16;
 const SINGLE: u32 = 32;
 
@@ -145,7 +150,21 @@ impl<'a> Term<'a> {
     }
 
     pub fn is_signalling_nan(self) -> Term<'a> {
+        if self.never_signals() {
+            return self.terms().truth(false);
+        }
         self.is_nan() & !self.bit(self.format().fraction_bits - 1)
+    }
+
+    /// Whether it is plain that this is no signalling NaN.
+    pub fn never_signals(self) -> bool {
+        let value = self.unsigned().0;
+        match value.op() {
+            Op::PickNan => value.arg(1).never_signals(),
+            Op::Float(FloatOp::FromInt { .. }) => true,
+            Op::Const if value.is_nan().is_zero() => true,
+            _ => value.bit(self.format().fraction_bits - 1).is_ones(),
+        }
     }
 
     pub fn is_infinite(self) -> Term<'a> {
@@ -162,8 +181,35 @@ impl<'a> Term<'a> {
         self.number().extract(format.fraction_bits, format.exponent_bits).equals_zero() & !self.is_float_zero()
     }
 
+    /// The same number, or the zero of its sign if it is subnormal.
+    pub fn flushed(self) -> Term<'a> {
+        let (number, negated) = self.number().unsigned();
+        let flush = |term: Term<'a>| term.is_subnormal().select(term.like(0).copy_sign(term), term);
+        let is_flushed = number.is(Op::Ite) && number.args()[1..].iter().any(|&arm| flush(arm) == number);
+        if is_flushed { number } else { flush(number) }.negated_if(negated)
+    }
+
     pub fn quieted(self) -> Term<'a> {
         self | self.terms().constant(self.format().quiet_bit())
+    }
+
+    /// A function of this number that is known only by its name, and to be odd if `is_odd` says so.
+    pub fn unknown_function(self, name: &str, is_odd: bool) -> Term<'a> {
+        let (number, negated) = if is_odd { self.number().unsigned() } else { (self.number(), false) };
+        self.terms().apply(name, self.width(), &[number]).negated_if(negated)
+    }
+
+    /// This function of `operand`, which is otherwise unknown, held to lie near `truth` where `operand` is a constant
+    /// of ordinary size. The margin is several times that of any library or processor, even in binary16.
+    pub fn near(self, operand: Term<'a>, truth: fn(f64) -> f64) -> Term<'a> {
+        let Some(x) = operand.is_const().then(|| operand.fconvert(64).to_u64()).flatten() else { return self };
+        let (x, y) = (f64::from_bits(x), truth(f64::from_bits(x)));
+        if !(ORDINARY.contains(&x.abs()) && y.abs() < LARGEST_ESTIMATE) {
+            return self;
+        }
+        let margin = (y.abs() + 1.0) * MARGIN;
+        let is_near = self.fcompare(self.float_like(y - margin), 2) & self.fcompare(self.float_like(y + margin), 4);
+        is_near.select(self, self.float_like(y))
     }
 
     pub fn default_nan(self) -> Term<'a> {
@@ -240,7 +286,8 @@ impl<'a> Term<'a> {
     /// As [`Term::fextreme`], but a quiet NaN gives way to the other operand. So does a signalling one, if
     /// `ignores_signalling` holds.
     pub fn fextreme_number(self, other: Term<'a>, greatest: bool, ignores_signalling: Term<'a>) -> Term<'a> {
-        let (a, b) = self.sorted(other);
+        let in_order = self.number().sorted(other.number()).0 == self.number();
+        let (a, b) = if in_order { (self, other) } else { (other, self) };
         let gives_way = |term: Term<'a>| term.is_nan() & (ignores_signalling | !term.is_signalling_nan());
         gives_way(a).select(b.number(), gives_way(b).select(a.number(), a.fextreme(b, greatest)))
     }

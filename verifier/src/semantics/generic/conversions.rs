@@ -3,6 +3,7 @@
 use mirtv_ir::Flags;
 
 use super::fast_math::{FastMath, float_bits};
+use super::float::offered_nan;
 use super::lanes::{lane_bits, map_lanes, require};
 use super::{SIGNS, intrinsic, ir};
 use crate::machine::{Lane, Result, Side, Step, unsupported};
@@ -72,10 +73,7 @@ fn register_bits(width: u32) -> u32 {
 pub fn convert<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, width: u32) -> Term<'a> {
     let (result, operands) = (value.fconvert(width), [value.nan_in_format(width)]);
     if width == 16 && cx.program.side == Side::Target {
-        // This may end a binary16 operation of the source's, which has to wish for the NaN that comes out here, and
-        // not for the one that this conversion alone wished for.
-        let nan = result.with_nan(cx.choose(width), &operands);
-        return cx.exact_nan(result, nan, &operands);
+        return offered_nan(cx, result, &operands, false);
     }
     cx.any_nan(result, &operands)
 }
@@ -90,7 +88,7 @@ fn resize(cx: &mut Step, widens: bool, rounding: Rounding) -> Result<()> {
 }
 
 /// Moves the float that is nearest to `exact` to its neighbour, if a directed rounding would have gone the other way.
-fn redirect<'a>(nearest: Term<'a>, exact: Term<'a>, rounding: Rounding) -> Term<'a> {
+pub fn redirect<'a>(nearest: Term<'a>, exact: Term<'a>, rounding: Rounding) -> Term<'a> {
     let outwards = match rounding {
         Rounding::NearestEven | Rounding::NearestAway => return nearest,
         Rounding::TowardZero => exact.terms().truth(false),

@@ -5,7 +5,7 @@ use super::fast_math::{
 };
 use super::lanes::{Binary, map_lanes, same_types};
 use super::{intrinsic, ir};
-use crate::machine::{Result, Step, unsupported};
+use crate::machine::{Result, Side, Step, unsupported};
 use crate::semantics::Table;
 use crate::term::{Rounding, Term};
 
@@ -15,7 +15,7 @@ pub const MULTIPLY: (&str, Binary) = ("FMUL", |a, b| a.fmul(b));
 pub const DIVIDE: (&str, Binary) = ("FDIV", |a, b| a.fdiv(b));
 
 /// Each opcode, the name of its intrinsic and C function, and how it rounds in the default environment.
-pub(super) const ROUNDINGS: [(&str, &str, Rounding); 7] = [
+pub const ROUNDINGS: [(&str, &str, Rounding); 7] = [
     ("G_FCEIL", "ceil", Rounding::Up),
     ("G_FFLOOR", "floor", Rounding::Down),
     ("G_FRINT", "rint", Rounding::NearestEven),
@@ -49,8 +49,8 @@ pub enum Nans {
 }
 
 pub(super) fn add_opcodes(table: &mut Table) {
-    table.add("G_FADD", ir("f=f,f", "fadd"), |cx| sum(cx, false));
-    table.add("G_FSUB", ir("f=f,f", "fsub"), |cx| sum(cx, true));
+    table.add("G_FADD", ir("f=f,f", "fadd"), |cx| sum(cx, false, exactly));
+    table.add("G_FSUB", ir("f=f,f", "fsub"), |cx| sum(cx, true, exactly));
     table.add("G_FMUL", ir("f=f,f", "fmul"), |cx| map_floats(cx, |cx, [a, b]| binary(cx, MULTIPLY.1, a, b)));
     table.add("G_FDIV", ir("f=f,f", "fdiv"), |cx| {
         map_floats(cx, |cx, [a, b]| {
@@ -93,13 +93,28 @@ pub(super) fn round<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, rounding: Roundi
 }
 
 pub(super) fn fused<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>, addend: Term<'a>) -> Term<'a> {
-    let result = a.fma(b, addend);
-    cx.settle(liberty_key(FUSING, &[result]), cx.terms.truth(true));
-    cx.any_nan(result, &[a, b, addend])
+    settle_fusing(cx, [a, b, addend]);
+    exactly(cx, &[a, b, addend], |x| x[0].fma(x[1], x[2]))
 }
 
-/// Under `contract`, either operand that is a product may be left unrounded.
-fn sum(cx: &mut Step, subtracts: bool) -> Result<()> {
+/// Says that this product and sum are fused, where the other side may have the choice.
+pub fn settle_fusing<'a>(cx: &mut Step<'_, 'a>, [a, b, addend]: [Term<'a>; 3]) {
+    cx.settle(liberty_key(FUSING, &[a.fma(b, addend)]), cx.terms.truth(true));
+}
+
+/// An operation on numbers, which leaves open which NaN it gives.
+pub type Formula = for<'a> fn(&[Term<'a>]) -> Term<'a>;
+
+fn exactly<'a>(cx: &mut Step<'_, 'a>, operands: &[Term<'a>], formula: Formula) -> Term<'a> {
+    cx.any_nan(formula(operands), operands)
+}
+
+/// Under `contract`, either operand that is a product may be left unrounded. `evaluate` applies the target's modes.
+pub fn sum<'s, 'a>(
+    cx: &mut Step<'s, 'a>,
+    subtracts: bool,
+    evaluate: impl Fn(&mut Step<'s, 'a>, &[Term<'a>], Formula) -> Term<'a>,
+) -> Result<()> {
     same_types(cx, 0, [1, 2])?;
     let math = FastMath::for_result(cx)?;
     let mut products = [math.factors(cx, 1)?, math.factors(cx, 2)?].map(|lanes| lanes.into_iter().flatten());
@@ -107,10 +122,10 @@ fn sum(cx: &mut Step, subtracts: bool) -> Result<()> {
         let b = if subtracts { b.fneg() } else { b };
         let left = products[0].next().map(|[x, y]| [x, y, b]);
         let right = products[1].next().map(|[x, y]| [if subtracts { x.fneg() } else { x }, y, a]);
-        let plain = binary(cx, ADD.1, a, b);
+        let plain = evaluate(cx, &[a, b], |x| x[0].fadd(x[1]));
         [left, right].into_iter().flatten().fold(plain, |otherwise, [x, y, addend]| {
-            let result = x.fma(y, addend);
-            liberty(cx, FUSING, &[result]).select(cx.any_nan(result, &[x, y, addend]), otherwise)
+            let fuses = liberty(cx, FUSING, &[x.fma(y, addend)]);
+            fuses.select(evaluate(cx, &[x, y, addend], |x| x[0].fma(x[1], x[2])), otherwise)
         })
     })
 }
@@ -127,9 +142,20 @@ fn copy_sign(cx: &mut Step) -> Result<()> {
 }
 
 /// As [`Step::any_nan`], for the few operations that may not pass a signalling NaN on.
-fn any_quiet_nan<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, operands: &[Term<'a>]) -> Term<'a> {
-    let wish = cx.choose_about(liberty_key("a quiet NaN", &[result]), result.width());
-    cx.exact_nan(result, wish.quieted(), operands)
+pub fn any_quiet_nan<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, operands: &[Term<'a>]) -> Term<'a> {
+    if cx.program.side == Side::Target {
+        return offered_nan(cx, result, operands, true);
+    }
+    let loose = cx.any_nan(result, operands);
+    if loose.never_signals() { loose } else { result.with_nan(loose.quieted(), operands) }
+}
+
+/// As [`Step::any_nan`] in the output, where this may be the last of several steps that stand for one of the input's.
+/// That has to wish for the NaN that comes out here, and not for the one that this step alone wished for.
+pub fn offered_nan<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, operands: &[Term<'a>], quiet: bool) -> Term<'a> {
+    let wish = cx.choose(result.width());
+    let nan = result.with_nan(if quiet { wish.quieted() } else { wish }, operands);
+    cx.exact_nan(result, nan, operands)
 }
 
 fn canonicalize(cx: &mut Step) -> Result<()> {
@@ -138,7 +164,7 @@ fn canonicalize(cx: &mut Step) -> Result<()> {
         return unsupported("G_FCANONICALIZE in this denormal mode");
     }
     map_floats(cx, |cx, [a]| {
-        let flushed = if mode.is_some() { a.is_subnormal().select(a.like(0).copy_sign(a), a) } else { a };
+        let flushed = if mode.is_some() { a.flushed() } else { a };
         any_quiet_nan(cx, flushed, &[a])
     })
 }
@@ -148,6 +174,12 @@ pub fn settle_loose_extreme<'a>(cx: &mut Step<'_, 'a>, picked: Term<'a>, result:
     for key in [liberty_key(IGNORING, &[picked]), liberty_key(OTHER_ZERO, &[result])] {
         cx.settle(key, cx.terms.truth(false));
     }
+}
+
+/// Says whether a minimum or maximum ignores a signalling NaN, where [`Nans::Loose`] on the other side has the
+/// choice. `picked` is from [`Term::fextreme`].
+pub fn settle_extreme<'a>(cx: &mut Step<'_, 'a>, picked: Term<'a>, ignores_signalling: Term<'a>) {
+    cx.settle(liberty_key(IGNORING, &[picked]), ignores_signalling);
 }
 
 /// The lesser or the greater of two floats, where -0 is less than +0.

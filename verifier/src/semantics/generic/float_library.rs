@@ -15,8 +15,25 @@ use crate::term::{Rounding, Term};
 
 const UNINTERPRETED: Check = Check::Untestable("it is an uninterpreted function");
 
-const UNARY: [&str; 15] = [
-    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "exp2", "exp10", "log", "log2", "log10",
+type Real = fn(f64) -> f64;
+
+/// Each with the host's version, which serves only to bound its value at a constant.
+pub const UNARY: [(&str, Real); 15] = [
+    ("sin", f64::sin),
+    ("cos", f64::cos),
+    ("tan", f64::tan),
+    ("asin", f64::asin),
+    ("acos", f64::acos),
+    ("atan", f64::atan),
+    ("sinh", f64::sinh),
+    ("cosh", f64::cosh),
+    ("tanh", f64::tanh),
+    ("exp", f64::exp),
+    ("exp2", f64::exp2),
+    ("exp10", |x| 10f64.powf(x)),
+    ("log", f64::ln),
+    ("log2", f64::log2),
+    ("log10", f64::log10),
 ];
 const BINARY: [(&str, &str); 3] = [("G_FPOW", "pow"), ("G_FATAN2", "atan2"), ("G_FREM", "fmod")];
 
@@ -28,7 +45,7 @@ const NEEDS_LIBRARY: Check = Check::Untestable("it compiles to a call of the C l
 const C_INT: u32 = 32;
 
 pub(super) fn add_opcodes(table: &mut Table) {
-    for name in UNARY {
+    for (name, _) in UNARY {
         let opcode = format!("G_F{}", name.to_uppercase());
         table.add(opcode, UNINTERPRETED, move |cx| map_floats(cx, |cx, [a]| function(cx, name, &[a])));
     }
@@ -75,7 +92,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
 
 fn add_pure_routines(table: &mut Table, suffix: &str, bits: u32) {
     let (float, named) = (Float(bits), |name: &str| format!("{name}{suffix}"));
-    for name in UNARY {
+    for (name, _) in UNARY {
         add_pure_routine(table, named(name), [float], float, move |cx, [a]| function(cx, name, &[a]).into());
     }
     for (_, name) in BINARY {
@@ -137,7 +154,7 @@ fn add_routines_with_two_results(table: &mut Table, suffix: &str, bits: u32) {
 }
 
 /// The library has nothing for binary16, so there a function means the binary32 one, rounded.
-fn function<'a>(cx: &mut Step<'_, 'a>, name: &str, operands: &[Term<'a>]) -> Term<'a> {
+pub fn function<'a>(cx: &mut Step<'_, 'a>, name: &str, operands: &[Term<'a>]) -> Term<'a> {
     if operands[0].width() != 16 {
         return cx.terms.apply(name, operands[0].width(), operands);
     }
@@ -192,25 +209,40 @@ fn widen(value: Term<'_>) -> Option<(Term<'_>, Term<'_>)> {
 
 /// `value` times a power of two, rounded once.
 pub fn scale<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, by: Term<'a>) -> Term<'a> {
+    cx.any_nan(scaled(value, by), &[value])
+}
+
+/// As [`scale`], but it leaves open which NaN it gives.
+pub fn scaled<'a>(value: Term<'a>, by: Term<'a>) -> Term<'a> {
     let by = by.sext(by.width().max(C_INT));
-    let Some((wide, exponent)) = widen(value) else { return function(cx, "ldexp", &[value, by]) };
+    let Some((wide, exponent)) = widen(value) else { return value.terms().apply("ldexp", value.width(), &[value, by]) };
     // Beyond this every finite value overflows or vanishes, and up to it none leaves the wider format.
     let limit = by.like(3 * value.format().bias());
     let exponent = exponent + by.min(limit, true).max(-limit, true).trunc(exponent.width());
     let scaled = wide.insert(wide.format().fraction_bits, exponent).fconvert(value.width());
-    cx.any_nan(is_special(value).select(value, scaled), &[value])
+    is_special(value).select(value, scaled)
 }
 
-/// A fraction from a half up to one, and the power of two that scales it back, which is unspecified for an infinity
-/// or a NaN.
-fn fraction_and_exponent<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>) -> [Term<'a>; 2] {
+/// A fraction from a half up to one, and the power of two that scales it back. Zeros, infinities and NaNs stay as they
+/// are, with an exponent of zero.
+pub fn normalized(value: Term<'_>) -> [Term<'_>; 2] {
+    let terms = value.terms();
     let Some((wide, exponent)) = widen(value) else {
-        return [function(cx, "frexp", &[value]), cx.terms.apply("the exponent of frexp", C_INT, &[value])];
+        return [("frexp", value.width()), ("the exponent of frexp", C_INT)]
+            .map(|(name, bits)| terms.apply(name, bits, &[value]));
     };
     let (half, is_special) = (wide.format().bias() - 1, is_special(value));
     let fraction = wide.insert(wide.format().fraction_bits, exponent.like(half)).fconvert(value.width());
-    let exponent = is_special.select(cx.terms.zero(C_INT), exponent.zext(C_INT).plus(-half));
-    let unspecified = cx.choose_about(exponent, C_INT);
-    let exponent = (is_special & !value.is_float_zero()).select(unspecified, exponent);
-    [cx.any_nan(is_special.select(value, fraction), &[value]), exponent]
+    [is_special.select(value, fraction), is_special.select(terms.zero(C_INT), exponent.zext(C_INT).plus(-half))]
+}
+
+/// The `exponent` that [`normalized`] gives for `value`, but unspecified for an infinity or a NaN.
+pub fn loose_exponent<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, exponent: Term<'a>) -> Term<'a> {
+    (value.is_infinite() | value.is_nan()).select(cx.choose_about(exponent, C_INT), exponent)
+}
+
+fn fraction_and_exponent<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>) -> [Term<'a>; 2] {
+    let [fraction, exponent] = normalized(value);
+    let exponent = loose_exponent(cx, value, exponent);
+    [cx.any_nan(fraction, &[value]), exponent]
 }
