@@ -110,6 +110,11 @@ impl<'a> Term<'a> {
         }
     }
 
+    /// How far a one was shifted left to make this term.
+    fn exponent(self) -> Option<Term<'a>> {
+        (self.is(Op::Shl) && self.arg(0).value().is_some_and(Bits::is_one)).then(|| self.arg(1))
+    }
+
     /// Zero for a zero divisor.
     pub fn udiv(self, divisor: Term<'a>) -> Term<'a> {
         assert_eq!(self.width(), divisor.width(), "operands of different widths");
@@ -117,6 +122,7 @@ impl<'a> Term<'a> {
         match divisor.value() {
             _ if self.is_zero() || divisor.is_zero() => self.like(0),
             Some(k) if k.count_ones() == 1 => self.lshr_by(k.trailing_zeros()),
+            _ if let Some(exponent) = divisor.exponent() => self.lshr(exponent),
             _ if needed < self.width() => self.trunc(needed).udiv(divisor.trunc(needed)).zext(self.width()),
             _ => self.binary(Op::UDiv, divisor),
         }
@@ -156,6 +162,7 @@ impl<'a> Term<'a> {
     pub fn rem(self, divisor: Term<'a>, signed: bool) -> Term<'a> {
         match divisor.value() {
             Some(k) if !signed && k.count_ones() == 1 => self & divisor.plus(-1),
+            _ if !signed && divisor.exponent().is_some() => self & divisor.plus(-1),
             _ => self - self.div(divisor, signed) * divisor,
         }
     }

@@ -80,6 +80,6 @@ pub fn shift<'a>(cx: &mut Step<'_, 'a>, kind: Shift, value: Term<'a>, by: Term<'
 fn bit_field<'a>(value: Term<'a>, low: Term<'a>, size: Term<'a>, signed: bool) -> Lane<'a> {
     let (width, wide) = (value.width(), low.width().max(size.width()) + 1);
     let poison = size.equals_zero() | at_least(low.zext(wide) + size.zext(wide), width + 1);
-    let unused = value.like(width) - size.zext(width);
-    Lane { bits: value.shl(unused - low.zext(width)).shr(unused, signed), poison }
+    let unused = amount(value.terms().int(32, width) - size.zext(32), width).bits;
+    Lane { bits: value.shr(amount(low, width).bits, signed).shl(unused).shr(unused, signed), poison }
 }

@@ -17,10 +17,9 @@ pub(super) fn shift_right<'a>(value: Term<'a>, by: Term<'a>, signed: bool) -> Te
 
 /// `size` bits from `low` upwards, extended. A field that passes the top bit ends there, and an empty one is zero.
 pub(super) fn bit_field<'a>(value: Term<'a>, low: Term<'a>, size: Term<'a>, signed: bool) -> Term<'a> {
-    let (shifted, width) = (shift_right(value, low, signed), value.like(value.width()));
-    let size = size.zext(value.width());
-    let unused = size.ult(width).select(width - size, value.like(0));
-    size.equals_zero().select(value.like(0), shifted.shl(unused).shr(unused, signed))
+    let (shifted, size, width) = (shift_right(value, low, signed), size.zext(32), value.terms().int(32, value.width()));
+    let field = shift_right(shift_left(shifted, width - size), width - size, signed);
+    size.equals_zero().select(value.like(0), size.ule(width).select(field, shifted))
 }
 
 /// `size` ones from `low` upwards, in `width` bits.
