@@ -151,17 +151,17 @@ pub(super) fn define_carry<'a>(cx: &mut Step<'_, 'a>, bit: Term<'a>) -> Result<(
 }
 
 fn define_mask<'a>(cx: &mut Step<'_, 'a>, index: usize, bit: Term<'a>) -> Result<()> {
-    if index < cx.instruction.defs {
-        return cx.define_mask(index, bit);
-    }
+    cx.define_mask(if index < cx.instruction.defs { index } else { vcc_definition(cx)? }, bit)
+}
+
+/// The index of the implicit operand that defines `vcc`.
+pub(super) fn vcc_definition(cx: &Step) -> Result<usize> {
     let is_vcc = |operand: &Operand| {
         matches!(operand, Operand::Reg(reg) if crate::machine::is_def(reg)
             && matches!(&reg.reg, Reg::Physical(name) if name.starts_with("vcc")))
     };
-    let Some(index) = cx.instruction.operands.iter().position(is_vcc) else {
-        return malformed(format!("{} writes $vcc without saying so", cx.instruction.opcode));
-    };
-    cx.define_mask(index, bit)
+    let index = cx.instruction.operands.iter().position(is_vcc);
+    index.map_or_else(|| malformed(format!("{} writes $vcc without saying so", cx.instruction.opcode)), Ok)
 }
 
 /// A register of `width` bits, an immediate or a symbol's address.

@@ -1,6 +1,6 @@
 //! The vector ALU.
 
-use super::super::operands::{self, BARE, Encoding, Layout, PACKED, VOP, VOP_16, VOP_64, VOP3, VOP3_16, define_carry};
+use super::super::operands::{self, BARE, Encoding, Layout, PACKED, VOP, VOP_16, VOP_64, VOP3, VOP3_16, define_carry, vcc_definition};
 use super::SIGNS;
 use super::bits::{
     DIFFERENCES, average_bytes, bit_field, bit_mask, highest_change, highest_one, lowest_one, median, multiply_24,
@@ -119,10 +119,9 @@ fn add_sums(table: &mut Table) {
         if name != "SUBREV" {
             rows.extend([("V_", "NC_U16", 16, VOP3_16), ("V_", "I16", 16, VOP3_16), ("V_", "I32", 32, VOP3)]);
             rows.extend([("V_PK_", "U16", 16, PACKED), ("V_PK_", "I16", 16, PACKED), ("V_", "U64", 64, VOP_64)]);
-            // The pseudo's implicit definition of `vcc` is for its expansion to use.
-            operands::add(table, &format!("V_{name}_U64_PSEUDO"), "i64,mask=i64,i64", BARE, move |cx, op| {
-                let lost = cx.choose(1);
-                define_carry(cx, lost).map(|()| sum(name, op.get(), false, false))
+            // The pseudo defines `vcc` for its expansion to use.
+            operands::add(table, &format!("V_{name}_U64_PSEUDO"), "i64=i64,i64", BARE, move |cx, op| {
+                cx.define_undef(vcc_definition(cx)?).map(|()| sum(name, op.get(), false, false))
             });
         }
         for (prefix, kind, width, encodings) in rows {
