@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::budget::Budget;
 use crate::concrete::{self, Finish, Race, Witness};
-use crate::machine::{Located, Objects};
+use crate::machine::{Fault, Located, Objects};
 use crate::pair::Pair;
 use crate::prove::{Depth, Goal, Lemmas, Problem, Prover};
 use crate::solver::Answer;
@@ -88,8 +88,14 @@ impl<'p, 'm> Judge<'p, 'm> {
         let eager = Strategy { settings, ..Strategy::eager(self.pair.programs()) };
         let careful = Strategy { speculates: false, takes_offers: false, ..eager.clone() };
         let has_loops = source.has_loops() || target.has_loops();
-        if let Some(finding) = self.pursue(eager.clone())? {
-            return Ok(finding);
+        match self.pursue(eager.clone()) {
+            Ok(Some(finding)) => return Ok(finding),
+            Ok(None) => {}
+            // What a proof cannot follow may still be run.
+            Err(stuck @ Located { fault: Fault::Stuck(_), .. }) => {
+                return self.test(1000, RANDOM_STEPS, self.budget.left() / 8).ok_or(stuck);
+            }
+            Err(fault) => return Err(fault),
         }
         let mut bound = None;
         for times in UNROLLINGS.into_iter().filter(|_| has_loops && self.searches).collect::<Vec<_>>() {

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::race::{Finish, Heat, Mismatch, Race, Seen};
 use super::runner::Record;
 use super::witness::{Input, Witness};
-use crate::machine::{Program, Value, is_phi};
+use crate::machine::{Program, Value, Wave, is_phi};
 use crate::term::{Bits, Term};
 use crate::{Difference, Kind, Refutation, Site};
 
@@ -202,7 +202,13 @@ fn known_class(kind: Kind, records: [&[Record]; 2], target: Option<u32>) -> Opti
 fn inputs(program: &Program, witness: &Witness, heat: &Heat) -> Vec<(String, String)> {
     let after = |event: u32| if event == 0 { String::new() } else { format!(" after effect {event}") };
     let mut listed = Vec::new();
-    for (input, value) in &witness.values {
+    if let (Some(wave), Some(own)) = (&program.wave, witness.lane) {
+        let exec: u64 = witness.peers.keys().chain([&own]).map(|lane| 1 << lane).sum();
+        listed.push(("$exec".to_owned(), Bits::new(wave.size, exec.into()).to_string()));
+    }
+    let peers = witness.peers.iter().map(|(&lane, values)| (Some(lane), values));
+    let lanes = [(witness.lane.filter(|_| !witness.peers.is_empty()), &witness.values)].into_iter().chain(peers);
+    for (lane, (input, value)) in lanes.flat_map(|(lane, values)| values.iter().map(move |found| (lane, found))) {
         let (name, value) = match *input {
             Input::Register { after: event, unit } => {
                 let Some((name, part)) = program.name_for(unit) else { continue };
@@ -230,7 +236,13 @@ fn inputs(program: &Program, witness: &Witness, heat: &Heat) -> Vec<(String, Str
             }
             Input::Failure { nth } => (format!("store-exclusive {} fails", nth + 1), value.clone()),
         };
-        if !value.is_zero() || matches!(input, Input::Register { after: 0, .. }) {
+        let is_scalar = |wave: &Wave| matches!(*input, Input::Register { unit, .. } if wave.target.is_scalar(unit));
+        let lane = lane.filter(|_| !program.wave.as_ref().is_some_and(is_scalar));
+        let name = lane.map_or(name.clone(), |lane| format!("{name} in lane {lane}"));
+        if !value.is_zero()
+            || matches!(input, Input::Register { after: 0, .. })
+            || lane.is_some() && lane != witness.lane
+        {
             let again = listed.iter().filter(|(earlier, _): &&(String, String)| earlier.starts_with(&name)).count();
             listed.push((if again > 0 { format!("{name} #{}", again + 1) } else { name }, value.to_string()));
         }
@@ -289,6 +301,11 @@ fn report<'a>(
         Seen::Value(value) => show(value),
         Seen::Text(text) => text,
     });
+    if let Some(own) = witness.lane.filter(|_| !witness.peers.is_empty()) {
+        notes.push(format!(
+            "The values are those of lane {own}. Inputs that are not listed for another lane are the same there."
+        ));
+    }
     if expected.contains('?') || expected == "any" {
         notes.push(
             "No choice of the input's unspecified bits (shown as ?) gives everything that the output does.".into(),

@@ -10,6 +10,7 @@ mod race;
 mod runner;
 mod seeds;
 mod shrink;
+mod wave;
 mod witness;
 
 pub use explain::explain;

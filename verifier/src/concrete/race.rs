@@ -79,6 +79,9 @@ impl Race<'_, '_> {
         });
         let mut heat = Heat { runners, programs, objects: &objects, matched: terms.truth(true), suspect: None };
         let finish = self.budget.testing(|| match heat.finish(self) {
+            Finish::Different(_) if heat.runners.iter_mut().any(|runner| runner.has_race()) => {
+                Finish::Inconclusive("the lanes race".into())
+            }
             Finish::Different(mismatch) => match heat.doubt().or(self.pair.doubt) {
                 Some(doubt) => Finish::Doubtful(doubt),
                 None => Finish::Different(report(&mut heat, mismatch)),
@@ -215,6 +218,14 @@ impl<'r, 'a> Heat<'r, 'a> {
                 true => self.require([a, b], steps, || (kind, name.into(), name.into())),
                 false => self.wrong_effect([&event.name, "the same with an operand of another size"], steps),
             }
+        }
+        if let Some(wave) = self.programs[0].wave.as_ref().filter(|_| event.leaves) {
+            let exec = [(0, ours), (1, theirs)]
+                .map(|(side, happening)| self.runners[side].open(&happening.units[wave.exec], wave.exec));
+            let steps = [0, 1].map(|side| exec[side].1.or(steps[side]));
+            self.require(exec.map(|found| found.0.extract(0, wave.size)), steps, || {
+                (Kind::Value, "the set of active lanes".into(), "$exec".into())
+            });
         }
         for (name, register) in &event.registers {
             let mut writers = steps;

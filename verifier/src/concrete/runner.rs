@@ -5,13 +5,14 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use mirtv_ir::{BlockId, Flags, Instruction, Reg, Scalar, VReg};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::Memory;
+use super::wave::{LaneState, Written};
 use super::witness::{Input, Witness, stack_top};
 use crate::machine::{
     Access, Contents, Event, EventKind, Fault, Machine, Objects, Program, Result, Side, Slot, Step, Strength, Value,
-    is_phi, register_operands,
+    Wave, is_phi, register_operands, virtual_register,
 };
 use crate::prove::rng_for;
 use crate::semantics::Unit;
@@ -64,8 +65,8 @@ pub enum Stop<'a> {
 }
 
 pub struct Runner<'r, 'a> {
-    program: &'r Program<'a>,
-    objects: &'r Objects<'a>,
+    pub(super) program: &'r Program<'a>,
+    pub(super) objects: &'r Objects<'a>,
     witness: &'r RefCell<Witness>,
     ignore_target_flags: bool,
     pub memory: Memory<'r, 'a>,
@@ -76,20 +77,27 @@ pub struct Runner<'r, 'a> {
     pub undefined: Term<'a>,
     /// Why a difference from here on would prove nothing.
     pub doubt: Option<&'static str>,
-    next: Option<(BlockId, usize)>,
-    slots: Vec<Option<(Slot<'a>, u32)>>,
-    units: Vec<Cell<'a>>,
+    pub(super) next: Option<(BlockId, usize)>,
+    pub(super) slots: Vec<Option<(Slot<'a>, u32)>>,
+    pub(super) units: Vec<Cell<'a>>,
     events: u32,
-    ready: VecDeque<Happening<'a>>,
+    pub(super) ready: VecDeque<Happening<'a>>,
     /// An atomic update that may yet be completed, and whether an attempt at that has failed.
     update: Option<(Happening<'a>, bool)>,
     exclusives: u32,
     choices: FxHashMap<u32, u32>,
     instruction: &'a Instruction,
     stopped_by: Option<&'static str>,
+    pub(super) lane: LaneState<'a>,
+    /// The wave's other lanes, in order.
+    pub(super) peers: Vec<Runner<'r, 'a>>,
+    /// The bytes that a lane of a wave has read.
+    pub(super) loaded: FxHashSet<u64>,
+    /// How far the run has got, whether or not this lane was active.
+    advances: u32,
 }
 
-fn number(term: Term, what: &'static str) -> Result<u64> {
+pub(super) fn number(term: Term, what: &'static str) -> Result<u64> {
     term.to_u64().ok_or(Fault::Stuck(what))
 }
 
@@ -101,6 +109,22 @@ impl<'r, 'a> Runner<'r, 'a> {
         objects: &'r Objects<'a>,
         witness: &'r RefCell<Witness>,
         ignore_target_flags: bool,
+    ) -> Self {
+        let lanes = program.wave.as_ref().map_or_else(|| vec![0], |wave| witness.borrow_mut().lanes(wave.size));
+        let mut runners = lanes.iter().map(|&lane| {
+            let state = LaneState::new(lane, lane != lanes[0], lanes.iter().map(|lane| 1 << lane).sum());
+            Runner::of_lane(program, objects, witness, ignore_target_flags, state)
+        });
+        let own = runners.next().expect("a wave has a lane");
+        Runner { peers: runners.collect(), ..own }
+    }
+
+    fn of_lane(
+        program: &'r Program<'a>,
+        objects: &'r Objects<'a>,
+        witness: &'r RefCell<Witness>,
+        ignore_target_flags: bool,
+        lane: LaneState<'a>,
     ) -> Self {
         let mut runner = Runner {
             program,
@@ -122,6 +146,10 @@ impl<'r, 'a> Runner<'r, 'a> {
             choices: FxHashMap::default(),
             instruction: program.end,
             stopped_by: None,
+            lane,
+            peers: Vec::new(),
+            loaded: FxHashSet::default(),
+            advances: 0,
         };
         for (name, register) in &program.function.live_ins {
             let register = register.filter(|&register| program.definitions[register.0 as usize].is_none());
@@ -140,7 +168,8 @@ impl<'r, 'a> Runner<'r, 'a> {
                 return Stop::Event(happening);
             }
             let Some((block, index)) = self.next else { return Stop::Finished };
-            if self.steps >= most_steps {
+            self.advances += 1;
+            if self.steps.max(self.advances / 2) >= most_steps {
                 return Stop::GaveUp("the run is too long".into());
             } else if let Err(fault) = self.advance(block, index) {
                 return match (self.stopped_by, fault) {
@@ -152,7 +181,7 @@ impl<'r, 'a> Runner<'r, 'a> {
         }
     }
 
-    fn begin(&mut self, block: BlockId, instruction: &'a Instruction) -> Step<'_, 'a> {
+    pub(super) fn begin(&mut self, block: BlockId, instruction: &'a Instruction) -> Step<'_, 'a> {
         (self.instruction, self.steps) = (instruction, self.steps + 1);
         if let Some(records) = &mut self.records {
             records.push(Record {
@@ -168,7 +197,7 @@ impl<'r, 'a> Runner<'r, 'a> {
         Step::new(program, objects, self, (block, instruction), ignore)
     }
 
-    fn record(&mut self, note: impl FnOnce(&mut Record<'a>)) {
+    pub(super) fn record(&mut self, note: impl FnOnce(&mut Record<'a>)) {
         self.records.as_mut().and_then(|records| records.last_mut()).map(note);
     }
 
@@ -178,6 +207,9 @@ impl<'r, 'a> Runner<'r, 'a> {
     }
 
     fn advance(&mut self, block: BlockId, index: usize) -> Result<()> {
+        if let Some(wave) = &self.program.wave {
+            return self.advance_wave(wave, block, index);
+        }
         let Some(instruction) = self.program.function.block(block).instructions.get(index) else {
             return match self.program.fall_through(block) {
                 Some(to) => self.enter(block, to),
@@ -206,8 +238,16 @@ impl<'r, 'a> Runner<'r, 'a> {
     }
 
     fn enter(&mut self, from: BlockId, to: BlockId) -> Result<()> {
+        self.next = Some((to, 0));
+        self.take_phis(from, to, |_| true)
+    }
+
+    /// Gives the `wanted` phis of a block their values.
+    pub(super) fn take_phis(&mut self, from: BlockId, to: BlockId, wanted: impl Fn(VReg) -> bool) -> Result<()> {
         let mut results = Vec::new();
-        for phi in self.program.phis(to) {
+        for phi in
+            self.program.phis(to).filter(|phi| phi.operands.first().and_then(virtual_register).is_none_or(&wanted))
+        {
             let value = self.begin(to, phi).phi_input(from)?;
             self.record(|record| record.results.push(value));
             results.push((register_operands(phi).next().map(|result| &result.reg), value, self.step()));
@@ -215,9 +255,9 @@ impl<'r, 'a> Runner<'r, 'a> {
         for (register, value, step) in results {
             if let Some(Reg::Virtual(register)) = register {
                 self.slots[register.0 as usize] = Some((value.into(), step));
+                self.note_written(Written::Slot(*register));
             }
         }
-        self.next = Some((to, 0));
         Ok(())
     }
 
@@ -228,21 +268,38 @@ impl<'r, 'a> Runner<'r, 'a> {
             _ => None,
         });
         let guess = || {
-            width == self.program.model.target.pointer_bits()
+            (width == self.program.model.target.pointer_bits() || self.program.wave.is_some())
                 && self
                     .witness
                     .borrow()
                     .seed
                     .is_some_and(|seed| seed % 3 == 0 || seed % 3 == 1 && rng_for(seed, self.steps).bool())
         };
-        typed.map_or_else(guess, |ty| matches!(ty.element(), Scalar::Pointer { bits, .. } if bits == width))
+        typed.map_or_else(
+            guess,
+            |ty| matches!(ty.element(), Scalar::Pointer { bits, .. } if bits == width || self.program.wave.is_some()),
+        )
     }
 
     fn input(&mut self, input: Input, width: u32) -> Term<'a> {
         let pointer = self.wants_pointer(width);
-        let value = self.objects.terms().constant(self.witness.borrow_mut().value(input, width, pointer));
+        let value = self.outside(input, width, pointer);
         self.check_provenance(value);
         value
+    }
+
+    /// What the witness has for this lane.
+    fn outside(&self, input: Input, width: u32, pointer: bool) -> Term<'a> {
+        let is_scalar = |wave: &Wave| matches!(input, Input::Register { unit, .. } if wave.target.is_scalar(unit));
+        let mut witness = self.witness.borrow_mut();
+        self.objects.terms().constant(match self.lane.is_peer && !self.program.wave.as_ref().is_some_and(is_scalar) {
+            true => witness.value_in_peer(self.lane.number, input, width, pointer),
+            false => witness.value(input, width, pointer),
+        })
+    }
+
+    fn note_written(&mut self, written: Written) {
+        self.lane.written.extend(self.program.wave.as_ref().map(|_| written));
     }
 
     fn check_provenance(&mut self, from_outside: Term<'a>) {
@@ -261,6 +318,9 @@ impl<'r, 'a> Runner<'r, 'a> {
             Cell::Arrived(_) if unit == self.program.model.target.stack_pointer() => {
                 (self.objects.terms().constant(stack_top(width)).into(), None)
             }
+            Cell::Arrived(_) if self.program.wave.as_ref().is_some_and(|wave| wave.exec == unit) => {
+                (self.objects.terms().int(width, self.lane.first_exec).into(), None)
+            }
             Cell::Arrived(after) => (self.input(Input::Register { after: *after, unit }, width).into(), None),
             Cell::Lost => (self.choose(width, None).into(), None),
             Cell::Mixed(cells, kept) => {
@@ -275,8 +335,6 @@ impl<'r, 'a> Runner<'r, 'a> {
     }
 }
 
-impl<'a> crate::machine::Lanes<'a> for Runner<'_, 'a> {}
-
 impl<'a> Machine<'a> for Runner<'_, 'a> {
     fn slot(&mut self, register: VReg) -> Option<Slot<'a>> {
         let (slot, step) = self.slots[register.0 as usize]?;
@@ -286,6 +344,7 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
 
     fn set_slot(&mut self, register: VReg, slot: Slot<'a>) {
         self.slots[register.0 as usize] = Some((slot, self.step()));
+        self.note_written(Written::Slot(register));
         if slot.origin != crate::machine::Origin::Undef {
             self.record(|record| record.results.push(slot.value));
         }
@@ -302,6 +361,7 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
 
     fn set_unit(&mut self, unit: Unit, value: Value<'a>) {
         self.units[unit] = Cell::Known(value, self.step());
+        self.note_written(Written::Unit(unit));
         let written =
             register_operands(self.instruction).filter(|operand| crate::machine::is_def(operand)).find_map(|operand| {
                 let Reg::Physical(name) = &operand.reg else { return None };
@@ -330,7 +390,7 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         }
         let (line, made) = (self.instruction.line, self.choices.entry(self.instruction.line).or_default());
         let nth = std::mem::replace(made, *made + 1);
-        self.objects.terms().constant(self.witness.borrow_mut().value(Input::Choice { line, nth }, width, false))
+        self.outside(Input::Choice { line, nth }, width, false)
     }
 
     fn undefined_if(&mut self, condition: Term<'a>, why: &'static str) -> Result<()> {
@@ -369,6 +429,9 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
             return Err(Fault::Stuck("the run is too long"));
         }
         self.memory.touch(access, (start, length), self.step());
+        if !self.lane.is_alone() && !access.writes {
+            self.loaded.extend((0..length).map(|offset| start.wrapping_add(offset)));
+        }
         Ok(())
     }
 

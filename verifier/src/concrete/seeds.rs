@@ -1,5 +1,7 @@
 //! From a solver's model of a symbolic run to the inputs of a concrete one.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::runner::{LONGEST_RANGE, LOWEST_ADDRESS};
@@ -7,7 +9,7 @@ use super::witness::{Input, Witness, stack_top};
 use crate::machine::{Access, EventKind};
 use crate::prove::{Model, Prover};
 use crate::semantics::Unit;
-use crate::symbolic::Lockstep;
+use crate::symbolic::{Lockstep, Meaning};
 use crate::term::{Evaluator, Term};
 
 /// The variables that a concrete run has fixed values for, and what it asks of the source's addresses.
@@ -61,6 +63,23 @@ pub fn witness_of<'a>(model: &Model<'a>, run: &Lockstep<'a>, prover: &Prover<'_,
         witness.values.extend(
             numbers.get(&milestone).and_then(|&after| Some((Input::Register { after, unit }, known(variable)?))),
         );
+    }
+    if let Some(wave) = &run.arrivals.wave {
+        let own = *witness.lane.insert(known(wave.lane).map_or(0, |lane| lane.low() as u32));
+        let (variables, arrivals) = (wave.variables.borrow(), run.arrivals.values.borrow());
+        let inputs =
+            arrivals.iter().filter(|found| found.0.0.is_none()).map(|(&(_, unit), &variable)| (variable, unit));
+        let units: FxHashMap<_, _> = inputs.collect();
+        let elsewhere = variables.iter().filter_map(|(meaning, &copy)| match meaning {
+            Meaning::Copy(variable, _) => {
+                Some((Input::Register { after: 0, unit: *units.get(variable)? }, known(copy)?))
+            }
+            _ => None,
+        });
+        // Another lane's values matter mostly as the first lane's.
+        if let Some(values) = Some(elsewhere.collect::<BTreeMap<_, _>>()).filter(|values| !values.is_empty()) {
+            (witness.lane, witness.peers) = (Some(own.max(1)), [(0, values)].into());
+        }
     }
     let mut bytes: Vec<_> = model.bytes.iter().collect();
     bytes.sort_by_key(|((memory, _), _)| std::cmp::Reverse(memory.id()));

@@ -34,6 +34,22 @@ impl Shrinker<'_, '_> {
         kept
     }
 
+    /// Leaves only the lanes that matter and what sets them apart, and numbers them from 0 if that will do.
+    fn fewer_lanes(&mut self) {
+        let peers: Vec<_> = self.best.peers.keys().copied().collect();
+        self.remove(&peers, |witness, peer| drop(witness.peers.remove(peer)));
+        let own: Vec<_> =
+            self.best.peers.iter().flat_map(|(&peer, values)| values.keys().map(move |&input| (peer, input))).collect();
+        self.remove(&own, |witness, (peer, input)| drop(witness.peers.entry(*peer).or_default().remove(input)));
+        if let Some(own) = self.best.lane {
+            self.attempt(|witness| {
+                let place = witness.peers.range(..own).count() as u32;
+                let peers = std::mem::take(&mut witness.peers).into_values();
+                (witness.lane, witness.peers) = (Some(place), (0..).filter(|&lane| lane != place).zip(peers).collect());
+            });
+        }
+    }
+
     /// Removes as many of `keys` as it can, by halves.
     fn remove<K>(&mut self, keys: &[K], remove: fn(&mut Witness, &K)) {
         if !keys.is_empty()
@@ -53,6 +69,7 @@ pub fn shrink(race: Race, witness: Witness, kind: Kind) -> Witness {
     if shrinker.best.seed.is_some() && !shrinker.attempt(|witness| witness.seed = None) {
         return shrinker.best;
     }
+    shrinker.fewer_lanes();
     let inputs: Vec<_> = shrinker.best.values.keys().copied().collect();
     shrinker.remove(&inputs, |witness, input| drop(witness.values.remove(input)));
     let mut words: Vec<_> = shrinker.best.bytes.keys().map(|&(address, after)| (after, address / 4)).collect();

@@ -35,6 +35,10 @@ pub struct Witness {
     pub bytes: BTreeMap<(u64, u32), u8>,
     /// Where whatever is not listed yet comes from. With no seed it is zero.
     pub seed: Option<u64>,
+    /// The number of the lane that is compared, which has `values`.
+    pub lane: Option<u32>,
+    /// The other active lanes, each with what it has. With no seed, whatever is not listed is as in the lane compared.
+    pub peers: BTreeMap<u32, BTreeMap<Input, Bits>>,
 }
 
 /// Where the stack pointer starts.
@@ -85,6 +89,31 @@ impl Witness {
             _ => self.draw(input, width, pointer),
         };
         self.values.insert(input, value.clone());
+        value
+    }
+
+    /// The active lanes of a wave: the one that is compared, then the others in order.
+    pub fn lanes(&mut self, size: u32) -> Vec<u32> {
+        let mut rng = self.seed.map(|seed| rng_for(seed, "lanes"));
+        let mut number = || rng.as_mut().map_or(0, |rng| if rng.bool() { rng.u32(..4) } else { rng.u32(..size) });
+        let (drawn, count) = (number(), number() % 3);
+        let own = *self.lane.get_or_insert(drawn);
+        if self.peers.is_empty() {
+            self.peers
+                .extend((0..count).map(|_| number()).filter(|&peer| peer != own).map(|peer| (peer, BTreeMap::new())));
+        }
+        [own].into_iter().chain(self.peers.keys().copied()).collect()
+    }
+
+    /// As [`Witness::value`], in another lane. Lanes often agree, since some faults show only where they partly do.
+    pub fn value_in_peer(&mut self, lane: u32, input: Input, width: u32, pointer: bool) -> Bits {
+        if let Some(known) = self.peers.get(&lane).and_then(|values| values.get(&input)) {
+            return known.resize(width);
+        } else if self.seed.is_none_or(|seed| rng_for(seed, (lane, input)).bool()) {
+            return self.value(input, width, pointer);
+        }
+        let value = self.draw((input, lane), width, pointer);
+        self.peers.entry(lane).or_default().insert(input, value.clone());
         value
     }
 

@@ -4,8 +4,11 @@
 //! choice that is never made is simply proved for every value. The art is to pick the way that works, which is done by
 //! matching the source's term against the target's where they have to be equal.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 
+use super::wave::{Marks, is_uniform_by};
 use crate::term::{Op, Rewriter, Term};
 
 #[derive(Default)]
@@ -14,6 +17,8 @@ pub struct Choices<'a> {
     /// The keys of `made`, in order.
     log: Vec<Term<'a>>,
     resolved: Rewriter<'a>,
+    /// Those that every lane must make alike, each with what is known to be uniform.
+    uniform: FxHashMap<Term<'a>, Rc<Marks<'a>>>,
 }
 
 /// How many pairs of nodes one match looks at.
@@ -43,6 +48,14 @@ impl<'a> Choices<'a> {
         }
     }
 
+    pub fn keep_uniform(&mut self, choice: Term<'a>, marks: &Rc<Marks<'a>>) {
+        self.uniform.insert(choice, marks.clone());
+    }
+
+    pub fn has_uniform(&self) -> bool {
+        !self.uniform.is_empty()
+    }
+
     /// Makes choices in `ours` so that it might equal `theirs`, which has none.
     pub fn aim(&mut self, ours: Term<'a>, theirs: Term<'a>) {
         if ours.has_choice() && !theirs.has_choice() {
@@ -67,7 +80,8 @@ impl<'a> Choices<'a> {
 
     /// A choice is made once, so it may not depend on a loop that has yet to begin, whose values change as it runs.
     fn make(&mut self, choice: Term<'a>, low: u32, bits: Term<'a>) {
-        if bits.epoch() > choice.epoch() {
+        let marks = self.uniform.get(&choice).cloned();
+        if bits.epoch() > choice.epoch() || marks.as_ref().is_some_and(|marks| !is_uniform_by(marks, bits)) {
             return;
         }
         let whole = bits.width() == choice.width();
@@ -76,6 +90,10 @@ impl<'a> Choices<'a> {
         } else {
             choice.terms().marked_var(choice.width(), choice.epoch(), true).insert(low, bits)
         };
+        if let Some(marks) = marks {
+            let rest = value.pieces().map(|piece| piece.slice_origin().0).find(|rest| rest.has_choice());
+            self.uniform.extend(rest.map(|rest| (rest, marks)));
+        }
         self.made.insert(choice, value);
         self.log.push(choice);
         self.resolved = Rewriter::default();

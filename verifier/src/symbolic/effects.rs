@@ -8,14 +8,26 @@ use mirtv_ir::VReg;
 
 use super::memory::Memory;
 use super::registers::{Location, Supply};
-use crate::machine::{Access, Contents, Event, EventKind, Machine, Object, Result, Side, Slot, Strength, Value};
+use crate::machine::{Access, Contents, Event, EventKind, Lanes, Machine, Object, Result, Side, Slot, Strength, Value};
 use crate::semantics::Unit;
 use crate::term::{MEMORY, Term};
 
 impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
-    fn location(&self, register: VReg) -> Option<Location> {
+    pub(super) fn location(&self, register: VReg) -> Option<Location> {
         self.mutable[register.0 as usize]
-            .then(|| Some(Location::Virtual(register, self.program.width(register).ok()?)))?
+            .then(|| Some(Location::Virtual(register, self.program.slot_width(register).ok()?)))?
+    }
+
+    /// What to put in a register for `value`. A `scalar` one gets the first lane's.
+    fn define(&mut self, value: Value<'a>, scalar: bool) -> Value<'a> {
+        let value = if scalar { self.in_lane(value, None) } else { value };
+        let was_uniform = self.program.wave.is_some() && self.is_uniform(value.bits);
+        let defined = role!(self.define(value));
+        // Where it is poison, it may have been given bits that are not uniform.
+        if was_uniform && value.poison.is_zero() {
+            self.declare_uniform(defined.bits);
+        }
+        defined
     }
 
     /// The private object that `address` points into, and the offset.
@@ -61,8 +73,6 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
     }
 }
 
-impl<'a, R: Role<'a>> crate::machine::Lanes<'a> for Executor<'_, '_, 'a, R> {}
-
 impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
     fn slot(&mut self, register: VReg) -> Option<Slot<'a>> {
         match self.location(register) {
@@ -81,7 +91,7 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
     }
 
     fn set_slot(&mut self, register: VReg, slot: Slot<'a>) {
-        let mut value = role!(self.define(slot.value));
+        let mut value = self.define(slot.value, self.is_whole_scalar(register));
         if let Some(location) = self.location(register) {
             if slot.origin == crate::machine::Origin::Undef {
                 value = self.choose(value.width(), None).into();
@@ -92,12 +102,15 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
     }
 
     fn unit(&mut self, unit: Unit) -> Value<'a> {
-        self.state.registers.read(Location::Unit(unit), self.arrivals)
+        let value = self.state.registers.read(Location::Unit(unit), self.arrivals);
+        self.read_in_wave(unit, value)
     }
 
     fn set_unit(&mut self, unit: Unit, value: Value<'a>) {
-        let value = role!(self.define(value));
-        self.state.registers.write(Location::Unit(unit), value);
+        if let Some(value) = self.write_in_wave(unit, value) {
+            let value = self.define(value, false);
+            self.state.registers.write(Location::Unit(unit), value);
+        }
     }
 
     fn clobber(&mut self, kept: Vec<u32>, by_event: bool) {
@@ -106,7 +119,9 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
     }
 
     fn choose(&mut self, width: u32, key: Option<Term<'a>>) -> Term<'a> {
-        role!(self.choose(width, key))
+        let choice = role!(self.choose(width, key));
+        self.note_choice(choice);
+        choice
     }
 
     fn offer(&mut self, key: Term<'a>, value: Term<'a>) {
@@ -128,11 +143,15 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
     }
 
     fn undefined_if(&mut self, condition: Term<'a>, why: &'static str) -> Result<()> {
-        role!(self.undefined_if(condition, why));
+        // A rehearsal is no run of the source's, which therefore assumes nothing from it.
+        if !(self.is_rehearsing() && self.program.side == Side::Source) {
+            role!(self.undefined_if(condition, why));
+        }
         Ok(())
     }
 
     fn access(&mut self, access: Access<'a>) -> Result<()> {
+        self.refuse_if_rehearsing()?;
         if let Some((object, offset)) = self.private_place(access.address) {
             let size = offset.like(object.size.unwrap_or(0));
             let outside = size.ult(access.length) | (size - access.length).ult(offset);
@@ -186,6 +205,7 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
     }
 
     fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
+        self.refuse_if_rehearsing()?;
         let address = (event.kind == EventKind::Update).then(|| event.args[0].1.bits);
         let (number, results) = role!(self.event(event));
         (self.last_event, self.state.update) = (number, number.zip(address));

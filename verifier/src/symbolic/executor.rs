@@ -6,9 +6,10 @@ use super::memory::Memory;
 use super::registers::{Arrivals, Registers};
 use super::role::{Place, Role, State};
 use super::select_among;
+use super::wave::WaveState;
 use crate::machine::{
-    Fault, Located, Machine, Program, Result, Slot, Step, Value, is_def, is_marker, is_phi, register_operands,
-    unsupported,
+    Fault, Lanes, Located, Machine, Program, Result, Slot, Step, Storage, Value, is_def, is_marker, is_phi,
+    register_operands, unsupported,
 };
 use crate::prove::{Path, Prover};
 use crate::term::{Term, Terms};
@@ -42,6 +43,8 @@ pub struct Executor<'p, 's, 'a, R> {
     /// The header of the retry loop being run, and the paths on which it would be entered again.
     pub(super) retrying: Option<(BlockId, Vec<Path>)>,
     pub(super) line: u32,
+    pub(super) instruction: &'a Instruction,
+    pub(super) wave: WaveState<'a>,
     pub(super) slots: Vec<Option<Slot<'a>>>,
     pub(super) visit: usize,
     pub(super) last_event: Option<usize>,
@@ -82,13 +85,19 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
             mutable: program.redefined.clone(),
             retrying: None,
             line: function.line,
+            instruction: program.end,
+            wave: WaveState::default(),
             slots: vec![None; function.vregs.len()],
             visit: 0,
             last_event: None,
             skipped: None,
             redirected: [None; 2],
         };
-        executor.start().map_err(|fault| Located { fault, side: program.side, line: executor.line })
+        executor.start().map_err(|fault| Located { fault, side: program.side, line: executor.line })?;
+        if let (Some(shared), crate::machine::Side::Target) = (&arrivals.wave, program.side) {
+            shared.wave_wide.replace(executor.wave.into_marks().into());
+        }
+        Ok(())
     }
 
     fn start(&mut self) -> Result<()> {
@@ -160,8 +169,8 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
         Some((0..edges[0].phis.len()).map(phi).collect())
     }
 
-    fn step(&mut self, block: BlockId, instruction: &'a Instruction) -> Step<'_, 'a> {
-        self.line = instruction.line;
+    pub(super) fn step(&mut self, block: BlockId, instruction: &'a Instruction) -> Step<'_, 'a> {
+        (self.line, self.instruction) = (instruction.line, instruction);
         let (program, objects, ignore) = (self.program, self.prover.objects, self.settings.ignore_target_flags);
         Step::new(program, objects, self, (block, instruction), ignore)
     }
@@ -175,6 +184,9 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
             if let Some(Reg::Virtual(register)) =
                 register_operands(phi).find(|operand| is_def(operand)).map(|operand| &operand.reg)
             {
+                if self.program.storage(*register) != Storage::Vector {
+                    [value.bits, value.poison].into_iter().for_each(|term| self.declare_uniform(term));
+                }
                 self.set_slot(*register, value.into());
             }
         }
@@ -195,7 +207,9 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
             self.state.path = self.prover.paths.extend(start, remaining);
             let before = (!remaining.is_ones()).then(|| self.state.clone());
             let flow = self.step(block, instruction).run()?;
-            if let Some(before) = before {
+            if let Some(why) = self.wave.stuck {
+                return Err(Fault::Stuck(why));
+            } else if let Some(before) = before {
                 if !flow.leaves && flow.leaves_if.is_none() && flow.branches.is_empty() && !is_marker(instruction) {
                     return unsupported("an instruction after a branch");
                 }
@@ -243,11 +257,13 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
         }
         role!(self.leave_block(&mut exits));
         let start = self.state.path;
-        for (to, condition) in exits {
+        for &(to, condition) in &exits {
             self.state.path = self.prover.paths.extend(start, condition);
             let phis = self.program.phis(to).map(|phi| self.step(to, phi).phi_input(block)).collect::<Result<_>>()?;
             self.incoming[to.0 as usize].push(Edge { state: self.state.clone(), phis });
         }
-        Ok(())
+        // Leaving a loop forgets what going round it needs.
+        exits.sort_by_key(|exit| !self.program.cfg.dominates(exit.0, block));
+        exits.into_iter().try_for_each(|exit| self.steer(block, exit))
     }
 }

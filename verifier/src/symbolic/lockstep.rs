@@ -10,6 +10,7 @@ use super::obligations::{Claim, Obligation, Subject};
 use super::recorder::{Recorder, Tainted, Trace};
 use super::registers::Arrivals;
 use super::relations::Relation;
+use super::wave::WaveTerms;
 use crate::machine::{Access, Fault, Located, Program, Side};
 use crate::prove::{Goal, MayBeSet, Point, Prover};
 use crate::term::{Bits, MEMORY, Term};
@@ -52,7 +53,7 @@ pub struct Lockstep<'a> {
     pub source_values: Vec<(u32, Term<'a>)>,
     /// Whether the source does anything that can be seen.
     pub observes: bool,
-    /// Whether an obligation has a variable that stands for any byte, and is no input.
+    /// Whether the source's choices may not depend on every variable: one stands for any byte, or for another lane.
     pub has_probes: bool,
 }
 
@@ -115,7 +116,8 @@ impl<'a> Lockstep<'a> {
         strategy: &Strategy,
     ) -> Result<Self, Located> {
         let terms = prover.objects.terms();
-        let arrivals = Arrivals { terms, units: &source.model.units, values: Default::default() };
+        let wave = source.wave.as_ref().map(|wave| WaveTerms::new(terms, wave.size));
+        let arrivals = Arrivals { terms, units: &source.model.units, values: Default::default(), wave };
         let memory = Memory::defined(terms.var(MEMORY));
         let spells_out_retries =
             source.function.instructions().any(|instruction| source.model.target.is_store_exclusive(instruction));
@@ -170,7 +172,8 @@ impl<'a> Lockstep<'a> {
         obligations.retain(|obligation| !obligation.goal.holds.is_ones());
         obligations.sort_by_key(|obligation| obligation.goal.at.stage);
         let source_values = std::mem::take(&mut follower.values);
-        let (observes, has_probes) = (follower.observes, follower.has_probes || footprint.has_probes);
+        let (observes, has_probes) =
+            (follower.observes, follower.has_probes || footprint.has_probes || follower.choices.has_uniform());
         Ok(Lockstep {
             obligations,
             trace,

@@ -5,7 +5,7 @@ use mirtv_ir::{BlockId, Loop, Operand, Reg, Region, VReg};
 use super::executor::{Edge, Executor, role};
 use super::registers::{Location, Supply};
 use super::role::{Carried, Role};
-use crate::machine::{Result, Value, has_mask, is_def, is_marker, is_phi, register_operands};
+use crate::machine::{Result, Storage, Value, has_mask, is_def, is_marker, is_phi, register_operands};
 
 /// The width of the value that says which header of an irreducible loop comes next.
 const SELECTOR_BITS: u32 = 16;
@@ -23,7 +23,9 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
     pub(super) fn run_loop(&mut self, nest: &Loop) -> Result<()> {
         let mut blocks = Vec::new();
         blocks_of(&nest.body, &mut blocks);
-        if self.is_retry_loop(nest, &blocks) && self.role.begin_retries() {
+        if self.waterfall(nest, &blocks)? {
+            return Ok(());
+        } else if self.is_retry_loop(nest, &blocks) && self.role.begin_retries() {
             return self.last_attempt(nest, &blocks);
         }
         let Some(times) = self.settings.unroll else { return self.cut(nest, &blocks) };
@@ -67,7 +69,7 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
     }
 
     /// How many bits of each unit the blocks leave alone, and the mutable virtual registers that they write.
-    fn written_in(&self, blocks: &[BlockId]) -> Result<(Vec<u32>, Vec<Location>)> {
+    pub(super) fn written_in(&self, blocks: &[BlockId]) -> Result<(Vec<u32>, Vec<Location>)> {
         let mut kept: Vec<u32> = self.arrivals.units.iter().map(|unit| unit.width).collect();
         let mut written = Vec::new();
         for instruction in blocks.iter().flat_map(|&block| &self.program.function.block(block).instructions) {
@@ -83,7 +85,7 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
                 match &operand.reg {
                     Reg::Physical(name) => self.program.register(name)?.units().for_each(|unit| kept[unit] = 0),
                     &Reg::Virtual(register) if self.mutable[register.0 as usize] => {
-                        let location = Location::Virtual(register, self.program.width(register)?);
+                        let location = Location::Virtual(register, self.program.slot_width(register)?);
                         written.extend((!written.contains(&location)).then_some(location));
                     }
                     _ => {}
@@ -97,8 +99,9 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
     fn phi_shapes(&self, header: BlockId) -> Result<Vec<Carried<'a>>> {
         let results = self.program.phis(header).filter_map(|phi| register_operands(phi).next());
         let shape = |register: VReg| {
-            let width = self.program.width(register)?;
-            let lane_bits = self.program.function.vreg(register).ty.map_or(width, |ty| ty.element().bits());
+            let width =
+                if self.program.storage(register) == Storage::Mask { 1 } else { self.program.width(register)? };
+            let lane_bits = self.program.function.vreg(register).ty.map_or(width, |ty| ty.element().bits().min(width));
             Ok(Carried { value: self.terms().zero(width).into(), lane_bits })
         };
         results
@@ -111,7 +114,8 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
     fn gather(&mut self, nest: &Loop, shapes: &[Vec<Carried<'a>>], mutable: &[Location]) -> Option<Vec<Value<'a>>> {
         let mut edges = Vec::new();
         for (index, header) in nest.headers.iter().enumerate() {
-            for Edge { state, phis } in std::mem::take(&mut self.incoming[header.0 as usize]) {
+            for Edge { state, mut phis } in std::mem::take(&mut self.incoming[header.0 as usize]) {
+                self.carry_masks(*header, &mut phis, false);
                 let mut all: Vec<_> = shapes.iter().flatten().map(|shape| shape.value).collect();
                 let first: usize = shapes[..index].iter().map(Vec::len).sum();
                 all.splice(first..first + phis.len(), phis);
@@ -143,7 +147,8 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
         let selector = (shapes.len() > 1).then(|| values.next()).flatten();
         mutable.iter().zip(values).for_each(|(&location, value)| self.state.registers.write(location, value));
         let mut remaining = self.terms().truth(true);
-        for (index, (header, phis)) in nest.headers.iter().zip(phis).enumerate() {
+        for (index, (header, mut phis)) in nest.headers.iter().zip(phis).enumerate() {
+            self.carry_masks(*header, &mut phis, true);
             let is_last = index + 1 == shapes.len();
             let chosen = selector
                 .filter(|_| !is_last)

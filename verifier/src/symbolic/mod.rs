@@ -24,10 +24,12 @@ mod registers;
 mod relations;
 mod role;
 mod sweep;
+mod wave;
 
 pub use executor::Settings;
 pub use lockstep::{Lockstep, Strategy, same_shape};
 pub use obligations::Obligation;
+pub use wave::Meaning;
 
 use crate::term::Term;
 

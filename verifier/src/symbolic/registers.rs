@@ -27,6 +27,7 @@ pub struct Arrivals<'a> {
     pub units: &'a [UnitInfo],
     /// By the target's milestone that they come after, or `None` on entry.
     pub values: RefCell<FxHashMap<(Option<usize>, Unit), Term<'a>>>,
+    pub wave: Option<super::wave::WaveTerms<'a>>,
 }
 
 impl<'a> Arrivals<'a> {

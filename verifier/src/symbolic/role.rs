@@ -6,6 +6,7 @@ use mirtv_ir::BlockId;
 
 use super::memory::Memory;
 use super::registers::{Arrivals, Registers};
+use super::wave::Marks;
 use crate::machine::{Access, Event, Object, Result, Strength, Value};
 use crate::prove::{Path, Prover};
 use crate::term::Term;
@@ -52,6 +53,9 @@ pub trait Role<'a> {
     fn choose(&mut self, at: Place<'_, '_, 'a>, width: u32, key: Option<Term<'a>>) -> Term<'a>;
 
     fn offer(&mut self, _key: Term<'a>, _value: Term<'a>) {}
+
+    /// Holds one of the source's choices to values that `marks` show to be the same in every lane.
+    fn keep_uniform(&mut self, _choice: Term<'a>, _marks: &Rc<Marks<'a>>) {}
 
     /// May replace a value that is about to be put in a register.
     fn define(&mut self, _at: Place<'_, '_, 'a>, value: Value<'a>) -> Value<'a> {

@@ -12,7 +12,7 @@ use mirtv_ir::{Function, Instruction, Operand, Reg, VReg};
 pub use nesting::Divergence;
 pub use step::Seen;
 
-use super::{Program, Result, is_def, is_phi, register_operands};
+use super::{Program, Result, Value, is_def, is_phi, register_operands};
 use crate::semantics::Unit;
 use crate::term::Term;
 
@@ -33,9 +33,9 @@ pub trait Lanes<'a> {
         bit.zext(exec.width())
     }
 
-    /// What `term` is in the active lane with this number, or else in the first.
-    fn in_lane(&mut self, term: Term<'a>, _lane: Option<Term<'a>>) -> Term<'a> {
-        term
+    /// What `value` is in the active lane with this number, or else in the first.
+    fn in_lane(&mut self, value: Value<'a>, _lane: Option<Term<'a>>) -> Value<'a> {
+        value
     }
 
     /// Whether `term` is known to be the same in every active lane.
@@ -76,6 +76,8 @@ pub enum MaskOp {
     Join,
     /// Goes back to a block while any lane is active.
     Waterfall,
+    /// May switch lanes off or on for good.
+    Kill,
     /// Makes a mask that is zero in inactive lanes.
     Compare,
     /// Reads this operand as a mask, to choose by it.
@@ -110,6 +112,7 @@ pub struct Wave<'a> {
     pub size: u32,
     pub exec: Unit,
     storage: Vec<Storage>,
+    pub kills_lanes: bool,
     /// The function's divergent branches and loops, or what keeps them from nesting.
     pub divergences: std::result::Result<Vec<Divergence>, &'static str>,
 }
@@ -140,7 +143,8 @@ impl<'a> Wave<'a> {
         let size = target.size(program);
         let registers = (0..program.function.vregs.len() as u32).map(VReg);
         let storage = registers.map(|register| target.storage(program, register, size)).collect();
-        let mut wave = Wave { target, size, exec: target.exec(), storage, divergences: Ok(Vec::new()) };
+        let kills_lanes = program.function.instructions().any(|found| target.mask_op(found) == Some(MaskOp::Kill));
+        let mut wave = Wave { target, size, exec: target.exec(), storage, kills_lanes, divergences: Ok(Vec::new()) };
         wave.find_masks(program);
         wave.divergences = nesting::divergences(program, &wave);
         wave

@@ -119,15 +119,15 @@ impl<'a> Step<'_, 'a> {
 
     /// What the first active lane has.
     pub fn first_lane(&mut self, value: Value<'a>) -> Result<Value<'a>> {
-        Ok(Value { bits: self.machine.in_lane(value.bits, None), poison: self.machine.in_lane(value.poison, None) })
+        Ok(self.machine.in_lane(value, None))
     }
 
     /// What the lane with this uniform number has, which is unspecified if it is not active.
     pub fn read_lane(&mut self, value: Value<'a>, lane: Term<'a>) -> Result<Value<'a>> {
         let (exec, lane) = (self.exec(), lane.zext(self.wave_size().ilog2()));
-        let [bits, poison] = [value.bits, value.poison].map(|term| self.machine.in_lane(term, Some(lane)));
-        let stale = self.choose_about(bits, bits.width());
-        Ok(Value::select(exec.lshr(lane.zext(exec.width())).bit(0), Value { bits, poison }, stale.into()))
+        let there = self.machine.in_lane(value, Some(lane));
+        let stale = self.choose_about(there.bits, there.width());
+        Ok(Value::select(exec.lshr(lane.zext(exec.width())).bit(0), there, stale.into()))
     }
 
     /// Whether `bit` holds in any active lane.

@@ -23,6 +23,7 @@ use crate::symbolic::registers::{Arrivals, Location};
 use crate::symbolic::relations::Relation;
 use crate::symbolic::role::{Carried, Place, Role};
 use crate::symbolic::sweep::Sweeper;
+use crate::symbolic::wave::Marks;
 use crate::term::{MEMORY, Op, Term};
 
 /// How many of the target's later accesses, or memories, are tried as the partner of one of the source's.
@@ -165,6 +166,10 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
             return key.terms().truth(false);
         }
         if width == MEMORY { at.state.memory.bits } else { at.arrivals.terms.marked_var(width, self.epoch, true) }
+    }
+
+    fn keep_uniform(&mut self, choice: Term<'a>, marks: &Rc<Marks<'a>>) {
+        self.choices.keep_uniform(choice, marks);
     }
 
     fn define(&mut self, at: Place<'_, '_, 'a>, value: Value<'a>) -> Value<'a> {

@@ -14,6 +14,10 @@ use super::{Amdgpu, registers};
 use crate::machine::{MaskOp, Program, Storage, WaveTarget, inputs};
 use crate::semantics::{Table, Unit, name_of};
 
+/// The beginnings of the names of what changes the set of lanes that a shader has.
+const KILLS: [&str; 6] =
+    ["llvm.amdgcn.kill", "llvm.amdgcn.wqm.demote", "llvm.amdgcn.init.", "SI_KILL", "SI_DEMOTE", "SI_INIT_"];
+
 pub(super) fn add_opcodes(table: &mut Table) {
     control::add_opcodes(table);
     crossing::add_opcodes(table);
@@ -68,6 +72,7 @@ impl WaveTarget for Amdgpu {
             ("S_OR", _) => MaskOp::Or,
             ("S_ORN2", _) => MaskOp::OrNot,
             ("S_XOR" | "S_XNOR" | "S_NOR" | "S_NAND" | "S_NOT", _) => MaskOp::Xor,
+            _ if KILLS.iter().any(|kill| name.starts_with(kill)) => MaskOp::Kill,
             _ if name.starts_with("V_CMP_") => MaskOp::Compare,
             _ if name.starts_with("V_CNDMASK_") => MaskOp::Choose(4),
             _ => return None,
