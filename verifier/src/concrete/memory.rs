@@ -61,7 +61,8 @@ impl<'r, 'a> Memory<'r, 'a> {
 
     /// Notes that `value` may be seen from outside.
     pub fn expose(&mut self, value: Term<'a>) {
-        let bits = self.program.model.target.pointer_bits();
+        let target = &self.program.model.target;
+        let bits = if target.has_aperture(target.stack_space()) { 32 } else { target.pointer_bits() };
         if value.width().is_multiple_of(bits) {
             let objects: Vec<_> = value.lanes(bits).filter_map(|word| self.hidden_object(word)).collect();
             self.escaped.extend(objects);

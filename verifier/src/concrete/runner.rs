@@ -359,6 +359,10 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         value
     }
 
+    fn unit_on_entry(&mut self, unit: Unit) -> Value<'a> {
+        self.open(&Cell::Arrived(0), unit).0
+    }
+
     fn set_unit(&mut self, unit: Unit, value: Value<'a>) {
         self.units[unit] = Cell::Known(value, self.step());
         self.note_written(Written::Unit(unit));

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{MemFlags, MemOperand, Ordering};
 
-use super::{Contents, Event, EventKind, Lane, Result, Side, Step, Value, unsupported};
+use super::{Contents, Event, EventKind, Lane, Pointer, Result, Side, Space, Step, Value, unsupported};
 use crate::term::Term;
 
 bitflags::bitflags! {
@@ -47,6 +47,7 @@ pub struct Access<'a> {
     /// What the instruction states.
     pub alignment: u64,
     pub writes: bool,
+    pub space: Space,
 }
 
 impl<'a> Access<'a> {
@@ -56,7 +57,15 @@ impl<'a> Access<'a> {
 
     /// Whether it reaches the top of the address space, so that the address just past it would wrap.
     pub fn wraps(self) -> Term<'a> {
-        self.address.add_overflows(self.length, false)
+        if !self.space.is_narrow && self.address.aperture().is_none() {
+            return self.address.add_overflows(self.length, false);
+        }
+        self.address.trunc(32).add_overflows(self.length.trunc(32), false) | self.length.lshr_by(31).nonzero()
+    }
+
+    /// Whether `other`, if it covers the same bytes, shows that this access may be made.
+    pub fn is_no_more_than(self, other: Access<'a>) -> bool {
+        other.writes >= self.writes && self.space.reaches_all_of(other.space)
     }
 
     pub fn is_undefined(self) -> Term<'a> {
@@ -77,6 +86,13 @@ fn alignment_of_part(operand: &MemOperand, length: Term) -> u64 {
         }
         _ => operand.alignment,
     }
+}
+
+/// A CPU's scopes are ranked by [`Strength`]. Any other must stay as it is.
+fn scope_of(operands: &[MemOperand]) -> String {
+    let scope =
+        operands.iter().find_map(|operand| operand.sync_scope.as_ref().filter(|scope| *scope != "singlethread"));
+    scope.map_or_else(String::new, |scope| format!(" in the scope {scope:?}"))
 }
 
 fn of_size(what: &str, bytes: u32) -> String {
@@ -106,10 +122,11 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// Claims `length` bytes at `address`, with the alignment that the memory operand states.
-    pub fn touch(&mut self, address: Lane<'a>, length: Term<'a>, writes: bool) -> Result<Term<'a>> {
+    pub fn touch(&mut self, pointer: impl Into<Pointer<'a>>, length: Term<'a>, writes: bool) -> Result<Term<'a>> {
+        let Pointer { address, space } = pointer.into();
         self.undefined_if(address.poison & length.nonzero(), "an access through a poison address")?;
         let alignment = self.memory_operand(writes).map_or(1, |operand| alignment_of_part(operand, length));
-        self.machine.access(Access { address: address.bits, length, alignment, writes })?;
+        self.machine.access(Access { address: address.bits, length, alignment, writes, space })?;
         Ok(address.bits)
     }
 
@@ -138,12 +155,13 @@ impl<'s, 'a> Step<'s, 'a> {
             false => (EventKind::Volatile, if writes { "a volatile store" } else { "a volatile load" }),
         };
         let promises = if kind == EventKind::Atomic { self.stated_promises() } else { Strength::empty() };
-        Some(Event::new(kind, of_size(name, bytes)).strength(strength | promises))
+        Some(Event::new(kind, of_size(name, bytes) + &scope_of(&self.instruction.memory)).strength(strength | promises))
     }
 
     /// A load that is plain, volatile or atomic as its memory operand says. `strength` is what the opcode gives it.
-    pub fn load_value(&mut self, address: Lane<'a>, bytes: u32, strength: Strength) -> Result<Value<'a>> {
-        let address = self.touch(address, address.bits.like(bytes), false)?;
+    pub fn load_value(&mut self, pointer: impl Into<Pointer<'a>>, bytes: u32, strength: Strength) -> Result<Value<'a>> {
+        let pointer = pointer.into();
+        let address = self.touch(pointer, pointer.address.bits.like(bytes), false)?;
         if let Some(mut event) = self.access_event(false, bytes, strength) {
             // It may give anything, but among other things what was last stored there.
             if !event.kind.sees_memory() {
@@ -151,16 +169,26 @@ impl<'s, 'a> Step<'s, 'a> {
             }
             return Ok(self.machine.event(event.arg("the address", address).result(8 * bytes))?[0].into());
         }
-        match self.objects.constant_at(self.program, address, bytes) {
-            Some(known) => Ok(known.into()),
-            None => self.machine.read(address, bytes),
+        self.peek(address, bytes, pointer.space)
+    }
+
+    /// Reads without claiming the bytes, as hardware may that checks the range itself.
+    pub fn peek(&mut self, address: Term<'a>, bytes: u32, space: Space) -> Result<Value<'a>> {
+        if let Some(known) = self.objects.constant_at(self.program, address, bytes) {
+            return Ok(known.into());
         }
+        let value = self.machine.read(address, bytes)?;
+        if space.is_shared {
+            self.loaded_together(address, value);
+        }
+        Ok(value)
     }
 
     /// As [`Step::load_value`]. The value is whole bytes.
-    pub fn store_value(&mut self, address: Lane<'a>, value: Value<'a>, strength: Strength) -> Result<()> {
+    pub fn store_value(&mut self, pointer: impl Into<Pointer<'a>>, value: Value<'a>, strength: Strength) -> Result<()> {
         let bytes = value.width() / 8;
-        let address = self.touch(address, address.bits.like(bytes), true)?;
+        let pointer = pointer.into();
+        let address = self.touch(pointer, pointer.address.bits.like(bytes), true)?;
         if let Some(event) = self.access_event(true, bytes, strength) {
             self.machine.event(event.arg("the address", address).arg("the stored value", value))?;
         }
@@ -190,13 +218,21 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Begins an atomic read-modify-write, as a load-exclusive does, and gives the value read. Until it is completed
     /// it counts as writing that value back.
-    pub fn begin_update(&mut self, address: Lane<'a>, bytes: u32, strength: Strength) -> Result<Term<'a>> {
+    pub fn begin_update(
+        &mut self,
+        pointer: impl Into<Pointer<'a>>,
+        bytes: u32,
+        strength: Strength,
+    ) -> Result<Term<'a>> {
         if bytes == 0 {
             return unsupported("an atomic access to part of a byte");
         }
-        let address = self.touch(address, address.bits.like(bytes), false)?;
-        let (event, strength) =
-            (Event::new(EventKind::Update, of_size("an atomic update", bytes)), strength | self.stated_promises());
+        let pointer = pointer.into();
+        let address = self.touch(pointer, pointer.address.bits.like(bytes), false)?;
+        let (event, strength) = (
+            Event::new(EventKind::Update, of_size("an atomic update", bytes) + &scope_of(&self.instruction.memory)),
+            strength | self.stated_promises(),
+        );
         Ok(self.machine.event(event.arg("the address", address).result(8 * bytes).strength(strength))?[0])
     }
 
@@ -208,14 +244,15 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Atomically writes `new` if memory holds `expected`, and gives what it held.
     pub fn exchange(
         &mut self,
-        address: Lane<'a>,
+        pointer: impl Into<Pointer<'a>>,
         (expected, new): (Value<'a>, Value<'a>),
         strength: Strength,
     ) -> Result<Term<'a>> {
-        let old = self.begin_update(address, new.width() / 8, strength)?;
+        let pointer = pointer.into();
+        let old = self.begin_update(pointer, new.width() / 8, strength)?;
         let matches = expected.as_lane().map(|expected| old.equals(expected));
         let new = Value { bits: new.bits, poison: new.poison | matches.poison.repeat(new.width()) };
-        self.finish_update(address.bits, new, matches.bits | matches.poison)?;
+        self.finish_update(pointer.address.bits, new, matches.bits | matches.poison)?;
         Ok(old)
     }
 

@@ -10,6 +10,7 @@ mod event;
 mod objects;
 mod operands;
 mod program;
+mod spaces;
 mod step;
 mod value;
 mod wave;
@@ -20,6 +21,7 @@ pub use accesses::{Access, Strength};
 pub use event::{Event, EventKind};
 pub use objects::{Object, Objects};
 pub use program::{Program, Side, has_mask, is_def, is_marker, is_phi, register_operands};
+pub use spaces::{Pointer, Space};
 pub use step::Step;
 pub use value::{Lane, Origin, Slot, Value};
 pub use wave::{Divergence, Lanes, MaskOp, Seen, Storage, Wave, WaveTarget, inputs, virtual_register};
@@ -74,6 +76,11 @@ pub trait Machine<'a>: Lanes<'a> {
     fn set_slot(&mut self, register: VReg, slot: Slot<'a>);
 
     fn unit(&mut self, unit: Unit) -> Value<'a>;
+
+    /// What the unit held when the function was entered. A machine that runs one instruction has nothing older.
+    fn unit_on_entry(&mut self, unit: Unit) -> Value<'a> {
+        self.unit(unit)
+    }
 
     fn set_unit(&mut self, unit: Unit, value: Value<'a>);
 

@@ -27,6 +27,8 @@ pub enum ObjectKey {
     Got(Name),
     /// Code, jump tables and the like, which are only ever pointed at.
     Label(Name),
+    /// The high half of the addresses of an address space.
+    Aperture(u32),
 }
 
 #[derive(Debug)]
@@ -34,7 +36,10 @@ pub struct Object<'a> {
     pub key: ObjectKey,
     /// How reports name it.
     pub name: String,
+    /// In its own address space.
     pub address: Term<'a>,
+    /// The aperture that it lies in, if any. Address 0 is as good as another there.
+    aperture: Option<Term<'a>>,
     pub size: Option<u64>,
     pub alignment: u64,
     pub may_be_null: bool,
@@ -43,7 +48,28 @@ pub struct Object<'a> {
     contents: Option<&'a Constant>,
 }
 
-impl Object<'_> {
+/// Nothing in an aperture ends above this offset. Real ones hold far less, and LLVM relies on a clear sign bit.
+const APERTURE_END: u64 = 0x7f00_0000;
+
+/// In a concrete run, the aperture of address space 0. The others follow it.
+const FIRST_APERTURE: u64 = 0x6000;
+
+impl<'a> Object<'a> {
+    /// The address at which its bytes are accessed.
+    pub fn start(&self) -> Term<'a> {
+        self.aperture.map_or(self.address, |high| self.address.concat(high))
+    }
+
+    /// A pointer to it: a wider one than its space has is [`Object::start`].
+    fn pointer(&self, width: u32) -> Term<'a> {
+        self.start().zext(width)
+    }
+
+    /// How far above its start `address` lies, which must be in the same aperture.
+    pub fn offset_of(&self, address: Term<'a>) -> Term<'a> {
+        (address.zext(self.address.width()) - self.address).zext(address.width())
+    }
+
     pub fn is_stack(&self) -> bool {
         matches!(self.key, ObjectKey::Stack(_) | ObjectKey::Private(..))
     }
@@ -109,6 +135,14 @@ impl<'a> Objects<'a> {
         self.functions[Side::Target as usize].instructions().any(|instruction| instruction.opcode == opcode)
     }
 
+    pub fn function(&self, side: Side) -> &'a Function {
+        self.functions[side as usize]
+    }
+
+    pub fn is_concrete(&self) -> bool {
+        self.concrete
+    }
+
     pub fn all(&self) -> Vec<Rc<Object<'a>>> {
         self.all.borrow().clone()
     }
@@ -121,6 +155,7 @@ impl<'a> Objects<'a> {
             ObjectKey::Stack(id) | ObjectKey::Private(Side::Source, id) => (0x70, id.0.into()),
             ObjectKey::Private(Side::Target, id) => (0x78, id.0.into()),
             ObjectKey::Incoming => (0x7c, 0),
+            ObjectKey::Aperture(space) => return Bits::new(width, (FIRST_APERTURE + u64::from(*space)).into()),
             _ => (0x50, BuildHasherDefault::<DefaultHasher>::default().hash_one(key)),
         };
         let (top, spacing) = if width >= 64 { (40, 24) } else { (width - 8, 14) };
@@ -130,6 +165,8 @@ impl<'a> Objects<'a> {
 
     /// Whether a concrete address lies where stack objects are put.
     pub fn may_be_stack(&self, address: u64, width: u32) -> bool {
+        let in_aperture = (FIRST_APERTURE..FIRST_APERTURE + 16).contains(&(address >> 32));
+        let (address, width) = if in_aperture { (address & 0xffff_ffff, 32) } else { (address, width) };
         width >= 32 && (0x70..0x7c).contains(&(address >> if width >= 64 { 40 } else { width - 8 }))
     }
 
@@ -145,13 +182,14 @@ impl<'a> Objects<'a> {
     /// Finds the object, or makes it from what `describe` fills in.
     fn object(&self, key: ObjectKey, width: u32, describe: impl FnOnce(&mut Object<'a>)) -> Term<'a> {
         if let Some(known) = self.by_key.borrow().get(&key) {
-            return known.address.zext(width);
+            return known.pointer(width);
         }
         let (name, address) = (String::new(), self.terms.zero(width));
         let mut object = Object {
             key,
             name,
             address,
+            aperture: None,
             size: None,
             alignment: 1,
             may_be_null: false,
@@ -159,6 +197,7 @@ impl<'a> Objects<'a> {
             contents: None,
         };
         describe(&mut object);
+        let (asked, width) = (width, if object.aperture.is_some() { 32 } else { width });
         // A private object's address stays a bare variable, so that it can be subtracted from a pointer into it.
         let zeros = if object.is_private() { 0 } else { object.alignment.max(1).ilog2().min(width - 1) };
         object.address = match self.concrete {
@@ -166,16 +205,32 @@ impl<'a> Objects<'a> {
             false => self.terms.var(width - zeros).zext(width).shl_by(zeros),
         };
         if let Some(size) = object.size.filter(|_| !self.concrete && !object.may_be_null) {
-            self.terms.declare_region(object.address, size, object.is_stack());
+            self.terms.declare_region(object.start(), size, object.is_stack());
         }
         let object = Rc::new(object);
         self.by_key.borrow_mut().insert(object.key.clone(), object.clone());
         let variable = object.address.pieces().last();
         self.by_address
             .borrow_mut()
-            .extend(variable.into_iter().chain([object.address]).map(|term| (term, object.clone())));
+            .extend(variable.into_iter().chain([object.address, object.start()]).map(|term| (term, object.clone())));
         self.all.borrow_mut().push(object.clone());
-        object.address
+        object.pointer(asked)
+    }
+
+    /// The high half of the addresses of `space`, which must have an aperture.
+    pub fn aperture(&self, space: u32) -> Term<'a> {
+        let is_new = !self.by_key.borrow().contains_key(&ObjectKey::Aperture(space));
+        let high = self.object(ObjectKey::Aperture(space), 32, |object| {
+            object.name = format!("the aperture of address space {space}");
+        });
+        if is_new && !self.concrete {
+            self.terms.declare_aperture(high);
+        }
+        high
+    }
+
+    fn aperture_of(&self, program: &Program, space: u32) -> Option<Term<'a>> {
+        program.model.target.has_aperture(space).then(|| self.aperture(space))
     }
 
     /// The address of something that is only ever pointed at.
@@ -184,17 +239,20 @@ impl<'a> Objects<'a> {
     }
 
     pub fn global(&self, program: &Program<'a>, name: &Name, width: u32) -> Term<'a> {
-        self.object(ObjectKey::Global(name.clone()), width, |object| {
+        let whole = width.max(program.model.target.pointer_bits());
+        self.object(ObjectKey::Global(name.clone()), whole, |object| {
             object.name = format!("@{name}");
             // What the output's module says of a global is no fact, unless the input's module lacks it.
             let global =
                 self.source_module.into_iter().chain([program.module]).find_map(|module| module.globals.get(name));
             object.may_be_null = global.is_none_or(|global| global.may_be_null);
+            object.aperture = global.and_then(|global| self.aperture_of(program, global.address_space));
             if let Some(global) = global.filter(|global| global.kind != GlobalKind::Alias) {
                 (object.size, object.alignment) = (global.size, global.alignment);
                 (object.constant, object.contents) = (global.constant, global.value.as_ref());
             }
         })
+        .trunc(width)
     }
 
     /// The address of the table entry that holds the address of the global `name`.
@@ -205,7 +263,8 @@ impl<'a> Objects<'a> {
         })
     }
 
-    fn stack(&self, side: Side, id: StackId, width: u32) -> Result<Term<'a>> {
+    fn stack(&self, program: &Program, id: StackId, width: u32) -> Result<Term<'a>> {
+        let (side, aperture) = (program.side, self.aperture_of(program, program.model.target.stack_space()));
         let described = &self.functions[side as usize].stack[id.0 as usize];
         if described.stack_id.as_ref().is_some_and(|stack| stack.contains("scalable")) {
             return unsupported("scalable vectors");
@@ -214,9 +273,10 @@ impl<'a> Objects<'a> {
                 let stated = self.functions[0].stack.iter().filter(|fixed| fixed.fixed);
                 let aligned = stated.filter(|fixed| (fixed.offset as u64).is_multiple_of(fixed.alignment));
                 object.name = "the incoming arguments".into();
+                object.aperture = aperture;
                 object.alignment = aligned.map(|fixed| fixed.alignment).max().unwrap_or(1);
             });
-            return Ok(base.plus(described.offset));
+            return Ok(base.advance(described.offset));
         }
         let pair = match side {
             Side::Source => self.partners.iter().position(|&partner| partner == Some(id)).map(|index| (id, index)),
@@ -225,7 +285,7 @@ impl<'a> Objects<'a> {
         let key = pair.map_or(ObjectKey::Private(side, id), |(source, _)| ObjectKey::Stack(source));
         Ok(self.object(key, width, |object| {
             object.name = format!("%stack.{}", described.number);
-            object.size = Some(described.size);
+            (object.size, object.aperture) = (Some(described.size), aperture);
             object.alignment = pair.map_or(described.alignment, |(source, target)| {
                 self.functions[0].stack[source.0 as usize].alignment.max(self.functions[1].stack[target].alignment)
             });
@@ -235,7 +295,7 @@ impl<'a> Objects<'a> {
     pub fn address(&self, program: &Program<'a>, symbol: &Symbol, width: u32) -> Result<Term<'a>> {
         Ok(match symbol {
             Symbol::Global(name) | Symbol::External(name) | Symbol::Mc(name) => self.global(program, name, width),
-            Symbol::Stack(id) => self.stack(program.side, *id, width)?,
+            Symbol::Stack(id) => self.stack(program, *id, width)?,
             Symbol::Constant(index) => {
                 let entry = &program.function.constants[*index as usize];
                 let Some(value) = &entry.value else { return unsupported("a target-specific constant pool entry") };
@@ -257,11 +317,12 @@ impl<'a> Objects<'a> {
     pub fn resolve(&self, address: Term<'a>) -> Option<(Rc<Object<'a>>, i128)> {
         if self.concrete {
             return self.all.borrow().iter().find_map(|object| {
-                let offset = i128::from(address.to_u64()?) - i128::from(object.address.to_u64()?);
+                let start = if address.width() == object.address.width() { object.address } else { object.start() };
+                let offset = i128::from(address.to_u64()?) - i128::from(start.to_u64()?);
                 object.holds(offset, 1).then(|| (object.clone(), offset))
             });
         }
-        let (base, offset) = address.base_and_offset();
+        let (base, offset) = address.place();
         Some((self.by_address.borrow().get(&base)?.clone(), offset.to_i128()))
     }
 
@@ -275,7 +336,9 @@ impl<'a> Objects<'a> {
             let inner = if term.op() == Op::Add && depth > 0 { term.args() } else { &[] };
             objects.get(&term).cloned().or_else(|| inner.iter().find_map(|&arg| find(objects, arg, depth - 1)))
         }
-        find(&self.by_address.borrow(), address, 3)
+        let aperture = address.aperture();
+        let pointer = if aperture.is_some() { address.trunc(32) } else { address };
+        find(&self.by_address.borrow(), pointer, 3).filter(|object| object.aperture == aperture)
     }
 
     /// The objects whose addresses, or the variables in them, are among `terms`.
@@ -306,18 +369,27 @@ impl<'a> Objects<'a> {
         Some(self.terms.concat(found?))
     }
 
-    /// What always holds of the addresses of `objects`: none is null or wraps, and those with sizes are apart.
+    /// What always holds of the addresses of `objects`: none is null or wraps, and apertures and those with sizes are apart.
     pub fn facts(&self, objects: &[Rc<Object<'a>>]) -> Vec<Term<'a>> {
         let mut facts = Vec::new();
         for (index, object) in objects.iter().enumerate() {
             let (address, size) = (object.address, object.size.unwrap_or(0));
-            if !object.may_be_null {
+            if object.aperture.is_some() {
+                facts.extend(APERTURE_END.checked_sub(size).map(|last| address.ule(address.like(last))));
+            } else if !object.may_be_null {
                 facts.push(address.nonzero() & address.ule(!address.like(size)));
             }
             if object.is_private() {
                 facts.push((address & address.like(object.alignment.max(1) - 1)).equals_zero());
             }
-            for other in objects[..index].iter().filter(|other| other.address.width() == address.width()) {
+            let alike = |other: &&Rc<Object>| {
+                (other.address.width(), other.aperture.map(Term::id))
+                    == (address.width(), object.aperture.map(Term::id))
+            };
+            for other in objects[..index].iter().filter(alike) {
+                if let (ObjectKey::Aperture(_), ObjectKey::Aperture(_)) = (&object.key, &other.key) {
+                    facts.push(address.differs(other.address));
+                }
                 // The linker may merge constants, and two declarations may name one thing.
                 if let (Some(ours), Some(theirs), true) =
                     (object.size, other.size, object.is_stack() || other.is_stack())

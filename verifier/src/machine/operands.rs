@@ -137,6 +137,11 @@ impl<'s, 'a> Step<'s, 'a> {
         }
     }
 
+    /// What a register held when the function was entered.
+    pub fn entry_value(&mut self, register: &Register) -> Term<'a> {
+        register.read(self.terms, |unit| self.machine.unit_on_entry(unit)).bits
+    }
+
     pub(super) fn virtual_value(&mut self, register: VReg) -> Result<Value<'a>> {
         let held = self.held_value(register)?;
         Ok(if self.program.is_narrow_mask(register) { self.lane_of(held).into() } else { held })

@@ -123,8 +123,13 @@ impl<'a> Context<'a> {
         for index in self.indexed..self.assumptions.len() {
             match self.assumptions[index] {
                 (at, assumed @ Assumed::Valid(access)) => {
-                    let base = access.address.base_and_offset().0;
-                    for node in [access.address, base].into_iter().take(if base == access.address { 1 } else { 2 }) {
+                    let base = access.address.place().0;
+                    // What is computed from a 32-bit pointer does not mention its place in the aperture.
+                    let narrow = [access.address, base].map(|whole| access.space.is_narrow.then(|| whole.trunc(32)));
+                    let mut nodes: Vec<_> =
+                        [access.address, base].into_iter().chain(narrow.into_iter().flatten()).collect();
+                    nodes.dedup();
+                    for node in nodes {
                         self.mentions.entry(node).or_default().push((at, assumed));
                     }
                 }
@@ -192,7 +197,7 @@ impl<'a> Context<'a> {
             if access.length.to_u64().is_none_or(|length| length == 0) {
                 return false;
             }
-            let other = strictest.entry(access.address.base_and_offset().0).or_insert(access);
+            let other = strictest.entry(access.address.place().0).or_insert(access);
             let apart = access.address.distance_from(other.address).unwrap_or(0)
                 % i128::from(access.alignment.min(other.alignment).max(1));
             *other = if access.alignment > other.alignment { access } else { *other };

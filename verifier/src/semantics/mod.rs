@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use table::{Check, Meaning, Opcode, Table};
 
-use crate::machine::{Program, WaveTarget};
+use crate::machine::{Lane, Pointer, Program, Step, WaveTarget};
 
 /// What a comparison's result holds, when it is wider than a bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +81,25 @@ pub trait Target: Send + Sync {
     /// How to spell an operand of an opaque instruction, where a pass may change it without changing its meaning.
     fn opaque_operand(&self, _instruction: &Instruction, _index: usize) -> Option<String> {
         None
+    }
+
+    /// Where a generic opcode's pointer points. `space` is its address space, if its type has one.
+    fn locate<'a>(
+        &self,
+        _cx: &mut Step<'_, 'a>,
+        pointer: Lane<'a>,
+        _space: Option<u32>,
+    ) -> crate::machine::Result<Pointer<'a>> {
+        Ok(pointer.into())
+    }
+
+    /// Whether an address space has 32-bit pointers and lies in an aperture.
+    fn has_aperture(&self, _space: u32) -> bool {
+        false
+    }
+
+    fn stack_space(&self) -> u32 {
+        0
     }
 }
 

@@ -41,6 +41,8 @@ pub struct Opcode {
 pub struct Table {
     opcodes: FxHashMap<Name, Opcode>,
     deferred: FxHashMap<Prefix, Deferred>,
+    /// By a stem and `*`.
+    families: Vec<(Name, Opcode)>,
 }
 
 /// The first bytes of an opcode.
@@ -69,6 +71,16 @@ impl Table {
         let name = name.into();
         let earlier = self.opcodes.insert(name.clone(), Opcode { meaning: Box::new(meaning), check: check.into() });
         assert!(earlier.is_none(), "{name} has two meanings");
+    }
+
+    /// Gives one meaning to every name that begins with `stem` and has no row of its own.
+    pub fn add_family(
+        &mut self,
+        stem: &str,
+        check: impl Into<Check>,
+        meaning: impl for<'s, 'a> Fn(&mut Step<'s, 'a>) -> Result<()> + Send + Sync + 'static,
+    ) {
+        self.families.push((format!("{stem}*").into(), Opcode { meaning: Box::new(meaning), check: check.into() }));
     }
 
     /// Gives a generic opcode a target's own meaning, which may call the one that it had.
@@ -102,10 +114,15 @@ impl Table {
     }
 
     pub fn get(&self, name: &str) -> Option<&Opcode> {
-        self.opcodes.get(name).or_else(|| self.deferred_rows(prefix(name)?)?.get(name))
+        let family = || self.families.iter().find(|(stem, _)| name.starts_with(stem.trim_end_matches('*')));
+        self.opcodes.get(name).or_else(|| self.deferred_rows(prefix(name)?)?.get(name)).or_else(|| Some(&family()?.1))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &Opcode)> {
-        self.opcodes.iter().chain(self.deferred.keys().filter_map(|&key| self.deferred_rows(key)).flatten())
+        let families = self.families.iter().map(|(name, opcode)| (name, opcode));
+        self.opcodes
+            .iter()
+            .chain(families)
+            .chain(self.deferred.keys().filter_map(|&key| self.deferred_rows(key)).flatten())
     }
 }

@@ -61,7 +61,7 @@ impl<'a> Footprint<'a> {
         self.by_byte.get_or_insert_with(|| {
             let mut by_byte: FxHashMap<_, Vec<_>> = FxHashMap::default();
             for (index, (_, access)) in self.all.iter().enumerate() {
-                let (base, offset) = access.address.base_and_offset();
+                let (base, offset) = access.address.place();
                 for byte in 0..readable_length(*access).to_u64().unwrap_or(0).min(LONGEST) {
                     by_byte.entry((base, (offset.to_i128() as u64).wrapping_add(byte))).or_default().push(index);
                 }
@@ -78,12 +78,12 @@ impl<'a> Footprint<'a> {
         };
         if self
             .sure(self.by_range.get(&(access.address, access.length)), at, prover)
-            .any(|ours| ours.writes >= access.writes && aligns(ours))
+            .any(|ours| access.is_no_more_than(ours) && aligns(ours))
         {
             return (true, true);
         }
         self.index_bytes();
-        let (base, offset) = access.address.base_and_offset();
+        let (base, offset) = access.address.place();
         let at_byte = |byte: u64| {
             let list = self
                 .by_byte
@@ -91,8 +91,12 @@ impl<'a> Footprint<'a> {
                 .and_then(|by_byte| by_byte.get(&(base, (offset.to_i128() as u64).wrapping_add(byte))));
             self.sure(list, at, prover)
         };
+        let holds = |ours: Access<'a>, byte: Term<'a>| {
+            let offset = byte.distance_from(ours.address).zip(ours.length.to_u64());
+            offset.is_some_and(|(offset, length)| (0..length.into()).contains(&offset))
+        };
         let allows = |byte: u64, ours: Access<'a>| {
-            !access.writes || ours.writes && ours.contains(access.address.plus(byte)).is_ones()
+            access.is_no_more_than(ours) && (!access.writes || holds(ours, access.address.advance(byte)))
         };
         let length = access.length.to_u64().filter(|&length| length <= LONGEST);
         (
@@ -108,7 +112,7 @@ impl<'a> Footprint<'a> {
         let byte = access.address + offset;
         self.has_probes = true;
         let usable = |(place, ours): &&(Point, Access<'a>)| {
-            place.stage <= at.stage && ours.writes >= access.writes && ours.address.width() == byte.width()
+            place.stage <= at.stage && access.is_no_more_than(*ours) && ours.address.width() == byte.width()
         };
         let mut covers: Vec<_> = self.all.iter().filter(usable).collect();
         covers.sort_by_key(|(place, _)| (place.path != at.path, at.stage - place.stage));
@@ -118,7 +122,7 @@ impl<'a> Footprint<'a> {
         });
         let object = prover.objects.summand(access.address).filter(|object| !access.writes || object.is_stack());
         let inside = object.and_then(|object| {
-            Some((byte - object.address).ult(byte.like(object.size.filter(|_| !object.may_be_null)?)))
+            Some((byte - object.start()).ult(byte.like(object.size.filter(|_| !object.may_be_null)?)))
         });
         Goal { holds: terms.any(within.chain(inside)), unless: !offset.ult(access.length), at }
     }

@@ -35,7 +35,7 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
         let object = self.prover.objects.summand(address).filter(|object| object.is_private());
         // The target's other pointers into such an object are caught as stray accesses. The source's would not be.
         let object = object.filter(|_| self.program.side == Side::Target)?;
-        let offset = address - object.address;
+        let offset = object.offset_of(address);
         Some((object, offset))
     }
 
@@ -104,6 +104,10 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
     fn unit(&mut self, unit: Unit) -> Value<'a> {
         let value = self.state.registers.read(Location::Unit(unit), self.arrivals);
         self.read_in_wave(unit, value)
+    }
+
+    fn unit_on_entry(&mut self, unit: Unit) -> Value<'a> {
+        self.arrivals.on_entry(unit).into()
     }
 
     fn set_unit(&mut self, unit: Unit, value: Value<'a>) {

@@ -122,7 +122,7 @@ impl<'a> Memory<'a> {
         let (mut covered, (&last, stores)) = (vec![false; total as usize], memories.split_last()?);
         for store in stores {
             let (offset, value) = (store.arg(1).distance_from(to)?, store.arg(2));
-            let reads = |memory: &Term<'a>| value == memory.load(from.plus(offset), value.width() / 8);
+            let reads = |memory: &Term<'a>| value == memory.load(from.advance(offset), value.width() / 8);
             memories.iter().any(reads).then_some(())?;
             let first = usize::try_from(offset).ok()?;
             covered.get_mut(first..first + value.width() as usize / 8)?.fill(true);
@@ -142,7 +142,7 @@ impl<'a> Loads<'a> {
     /// Ignores any other term.
     pub fn add(&mut self, load: Term<'a>) {
         if let (Op::Load, &[memory, address]) = (load.op(), load.args()) {
-            let (base, offset) = address.base_and_offset();
+            let (base, offset) = address.place();
             self.by_place.entry((memory, base)).or_default().entry(offset.to_i128()).or_insert(load);
             self.all.insert(load);
         }
@@ -151,7 +151,7 @@ impl<'a> Loads<'a> {
     /// A load that the target has split, as the target's parts. Any other term stays as it is.
     pub fn assemble(&self, load: Term<'a>) -> Term<'a> {
         let (Op::Load, &[memory, address]) = (load.op(), load.args()) else { return load };
-        let ((base, offset), length) = (address.base_and_offset(), i128::from(load.width() / 8));
+        let ((base, offset), length) = (address.place(), i128::from(load.width() / 8));
         let (Some(theirs), start) = (self.by_place.get(&(memory, base)), offset.to_i128()) else { return load };
         if self.all.contains(&load) {
             return load;
@@ -182,10 +182,10 @@ pub struct Difference<'a> {
 fn fragments<'a>(ranges: Vec<Range<'a>>) -> Vec<Range<'a>> {
     let (mut found, mut edges) = (Vec::new(), BTreeMap::new());
     for (address, length) in ranges {
-        let (base, offset) = address.base_and_offset();
+        let (base, offset) = address.place();
         match length.to_u64() {
             Some(length) => [(0, 1), (i128::from(length), -1)].into_iter().for_each(|(past, change)| {
-                edges.entry((base.id(), offset.to_i128() + past)).or_insert((address.plus(past), 0)).1 += change;
+                edges.entry((base.id(), offset.to_i128() + past)).or_insert((address.advance(past), 0)).1 += change;
             }),
             None if found.contains(&(address, length)) => {}
             None => found.push((address, length)),

@@ -1,6 +1,6 @@
 //! Byte arrays. Addresses wrap, and values are little-endian.
 
-use super::{MEMORY, Op, Term, Terms};
+use super::{Bits, MEMORY, Op, Term, Terms};
 
 /// How many stores a load looks past as it is built. The prover looks further when it has to.
 const LOOK_BACK: usize = 32;
@@ -15,21 +15,54 @@ impl<'a> Terms<'a> {
         self.regions.borrow_mut().insert(base, (size, exclusive));
     }
 
+    /// Promises that no access carries into or out of the 2^32 addresses whose high half is the variable `high`, that
+    /// none covers half of them, and that no other aperture has that value. Offsets there may then be taken modulo 2^32.
+    pub fn declare_aperture(&self, high: Term<'a>) {
+        self.apertures.borrow_mut().push(high);
+    }
+
     /// Whether two runs of bytes with different bases lie within regions that are apart.
     fn are_apart(&self, a: (Term<'a>, u64), b: (Term<'a>, u64)) -> bool {
         let region = |(address, length): (Term<'a>, u64)| {
-            let (base, offset) = address.base_and_offset();
+            let (base, offset) = address.place();
             let (size, exclusive) = *self.regions.borrow().get(&base)?;
             (offset.to_u64()?.checked_add(length)? <= size).then_some(exclusive)
         };
         region(a).zip(region(b)).is_some_and(|(a, b)| a || b)
+            || a.0.aperture().zip(b.0.aperture()).is_some_and(|(a, b)| a != b)
     }
 }
 
 impl<'a> Term<'a> {
+    /// The high half of this address, if it visibly lies in an aperture.
+    pub fn aperture(self) -> Option<Term<'a>> {
+        let high = *self.args().last().filter(|_| self.is(Op::Concat) && self.width() == 64)?;
+        self.terms().apertures.borrow().contains(&high).then_some(high)
+    }
+
+    /// This address as a base and an offset, which in an aperture has 32 bits.
+    pub fn place(self) -> (Term<'a>, Bits) {
+        if let Some(high) = self.aperture() {
+            let (base, offset) = self.trunc(32).base_and_offset();
+            return (base.concat(high), offset);
+        }
+        // A 64-bit sum may leave the aperture, so it must not share a base with the addresses that stay inside.
+        Some(self.base_and_offset())
+            .filter(|(base, _)| base.aperture().is_none())
+            .unwrap_or_else(|| (self, Bits::zero(self.width())))
+    }
+
+    /// The address `bytes` further on in the same access.
+    pub fn advance(self, bytes: impl Into<i128>) -> Term<'a> {
+        match self.aperture() {
+            Some(high) => self.trunc(32).plus(bytes).concat(high),
+            None => self.plus(bytes),
+        }
+    }
+
     /// How far this address lies above `other`, if that is a constant.
     pub fn distance_from(self, other: Term<'a>) -> Option<i128> {
-        let ((base, offset), (other_base, other_offset)) = (self.base_and_offset(), other.base_and_offset());
+        let ((base, offset), (other_base, other_offset)) = (self.place(), other.place());
         (base == other_base).then(|| offset.sub(&other_offset).to_i128())
     }
 
@@ -66,7 +99,7 @@ impl<'a> Term<'a> {
                     return match memory.op() {
                         Op::Store => memory.arg(2).extract(8 * distance as u32, 8 * bytes),
                         Op::Fill => memory.arg(3).splat(bytes),
-                        _ => memory.arg(3).load(memory.arg(4).plus(distance), bytes),
+                        _ => memory.arg(3).load(memory.arg(4).advance(distance), bytes),
                     };
                 }
                 None if self.terms().are_apart((address, bytes.into()), (at, written)) => {}

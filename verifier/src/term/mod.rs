@@ -113,6 +113,8 @@ pub struct Terms<'a> {
     slices: RefCell<FxHashMap<(Term<'a>, u32, u32), Term<'a>>>,
     /// See [`Terms::declare_region`].
     regions: RefCell<FxHashMap<Term<'a>, (u64, bool)>>,
+    /// See [`Terms::declare_aperture`].
+    apertures: RefCell<Vec<Term<'a>>>,
     count: Cell<u32>,
     vars: Cell<u32>,
 }

@@ -13,7 +13,7 @@ mod wave;
 use mirtv_ir::Name;
 
 use super::{Booleans, Check, Passed, RegisterFile, Table, Target, Unit};
-use crate::machine::{Program, WaveTarget};
+use crate::machine::{Lane, Pointer, Program, Result, Step, WaveTarget};
 
 const NO_EMULATOR: Check = Check::Untestable("no AMDGPU emulator is packaged");
 
@@ -23,8 +23,8 @@ impl Target for Amdgpu {
     fn add_opcodes(&self, table: &mut Table) {
         float::add_opcodes(table);
         integer::add_opcodes(table);
-        memory::add_opcodes(table);
         wave::add_opcodes(table);
+        memory::add_opcodes(table);
     }
 
     fn registers(&self) -> RegisterFile {
@@ -62,6 +62,18 @@ impl Target for Amdgpu {
 
     fn booleans(&self, _: bool) -> Booleans {
         Booleans::ZeroOrOne
+    }
+
+    fn locate<'a>(&self, cx: &mut Step<'_, 'a>, pointer: Lane<'a>, space: Option<u32>) -> Result<Pointer<'a>> {
+        memory::spaces::locate(cx, pointer, space)
+    }
+
+    fn has_aperture(&self, space: u32) -> bool {
+        memory::spaces::has_aperture(space)
+    }
+
+    fn stack_space(&self) -> u32 {
+        memory::spaces::PRIVATE
     }
 
     fn wave(&self) -> Option<&dyn WaveTarget> {

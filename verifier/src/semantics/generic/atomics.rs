@@ -9,7 +9,7 @@ use super::float;
 use super::ir;
 use super::lanes::{Binary, Boolean, lane_bits, lane_count, require, same_types, scalar};
 use super::memory::Layout;
-use crate::machine::{Lane, Result, Step, Strength, Value, unsupported};
+use crate::machine::{Lane, Pointer, Result, Step, Strength, Value, unsupported};
 use crate::semantics::{Check, Table};
 use crate::term::Term;
 
@@ -32,24 +32,53 @@ const UPDATES: [(&str, Binary); 15] = [
     ("USUB_SAT", |old, by| old.saturating_sub(by, false)),
 ];
 
+/// What an atomic update computes from the old value and its operand.
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Integer(Binary),
+    Float(Binary),
+    /// With whether it is a maximum.
+    Extreme(bool, float::Nans),
+}
+
+impl Operation {
+    /// Each with the end of its generic opcode.
+    pub fn all() -> impl Iterator<Item = (&'static str, Operation)> {
+        let floats = [float::ADD, float::SUBTRACT].map(|(name, compute)| (name, Operation::Float(compute)));
+        let extremes = float::EXTREMES.map(|(name, greatest, nans)| (name, Operation::Extreme(greatest, nans)));
+        UPDATES.map(|(name, compute)| (name, Operation::Integer(compute))).into_iter().chain(floats).chain(extremes)
+    }
+
+    fn is_float(self) -> bool {
+        !matches!(self, Operation::Integer(_))
+    }
+
+    /// Updates memory that has the size of `operand`, lane by lane, and gives what it held.
+    pub fn carry_out<'a>(self, cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, operand: &[Lane<'a>]) -> Result<Term<'a>> {
+        let bits = operand[0].bits.width();
+        let old = cx.begin_update(pointer, bits * operand.len() as u32 / 8, cx.stated_strength())?;
+        let lanes = old.lanes(bits).zip(operand).map(|(old, by)| {
+            Value::from(by.map(|by| match self {
+                Operation::Integer(compute) => compute(old, by),
+                Operation::Float(compute) => float::binary(cx, compute, old, by),
+                Operation::Extreme(greatest, nans) => float::extreme(cx, old, by, greatest, nans),
+            }))
+        });
+        let new = Value::concat(&lanes.collect::<Vec<_>>());
+        cx.finish_update(pointer.address.bits, new, cx.terms.truth(true))?;
+        Ok(old)
+    }
+}
+
 /// LLVM's numbers for the synchronization scopes that every target has.
-const SINGLE_THREAD: i64 = 0;
+pub const SINGLE_THREAD: i64 = 0;
 const SYSTEM: i64 = 1;
 
 pub(super) fn add_opcodes(table: &mut Table) {
     let check = |types, name: &str| ir(types, format!("atomicrmw({},$1,$2)", name.to_lowercase()));
-    for (name, compute) in UPDATES {
-        table.add(format!("G_ATOMICRMW_{name}"), check("i=m,i", name), move |cx| update(cx, |_, a, b| compute(a, b)));
-    }
-    for (name, compute) in [float::ADD, float::SUBTRACT] {
-        table.add(format!("G_ATOMICRMW_{name}"), check("f=m,f", name), move |cx| {
-            update_floats(cx, |cx, a, b| float::binary(cx, compute, a, b))
-        });
-    }
-    for (name, greatest, nans) in float::EXTREMES {
-        table.add(format!("G_ATOMICRMW_{name}"), check("f=m,f", name), move |cx| {
-            update_floats(cx, |cx, a, b| float::extreme(cx, a, b, greatest, nans))
-        });
+    for (name, operation) in Operation::all() {
+        let types = if operation.is_float() { "f=m,f" } else { "i=m,i" };
+        table.add(format!("G_ATOMICRMW_{name}"), check(types, name), move |cx| update(cx, operation));
     }
     table.add("G_ATOMIC_CMPXCHG", ir("i=m,i,i", "extractvalue(cmpxchg($1,$2,$3),0)"), |cx| {
         compare_and_swap(cx, 1).map(drop)
@@ -61,8 +90,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_FENCE", Check::Untestable("one thread cannot see its effect"), fence);
 }
 
-/// Reads the old value into the result.
-fn begin<'a>(cx: &mut Step<'_, 'a>, address: Lane<'a>) -> Result<Term<'a>> {
+/// How many bits the instruction accesses.
+fn size(cx: &Step) -> Result<u32> {
     // LLVM's verifier lets this pass, so it is not malformed.
     if cx.memory_operand(false).and_then(|operand| operand.ty).map(Type::bits) > Some(cx.width(0)?) {
         return unsupported("an atomic access that is wider than its register");
@@ -71,51 +100,48 @@ fn begin<'a>(cx: &mut Step<'_, 'a>, address: Lane<'a>) -> Result<Term<'a>> {
     if !layout.bits.is_multiple_of(8) || lane_count(cx, 0)? > 1 && layout.bits < cx.width(0)? {
         return unsupported("an atomic access to part of a byte or of a vector");
     }
-    let old = cx.begin_update(address, layout.bytes(), cx.stated_strength())?;
+    Ok(layout.bits)
+}
+
+fn define_old<'a>(cx: &mut Step<'_, 'a>, old: Term<'a>) -> Result<()> {
     let extended = cx.any_extend(old, cx.width(0)?);
-    cx.define_value(0, extended)?;
-    Ok(old)
+    cx.define_value(0, extended)
 }
 
-fn update<'s, 'a>(
-    cx: &mut Step<'s, 'a>,
-    compute: impl Fn(&mut Step<'s, 'a>, Term<'a>, Term<'a>) -> Term<'a>,
-) -> Result<()> {
+fn update(cx: &mut Step, operation: Operation) -> Result<()> {
     same_types(cx, 0, [2])?;
-    let (address, operands) = (scalar(cx, 1)?, cx.lanes(2)?);
-    let old = begin(cx, address)?;
-    let bits = lane_bits(cx, 0)?.min(old.width());
-    let lanes = old.lanes(bits).zip(operands).map(|(old, by)| by.map(|by| compute(cx, old, by.trunc(bits))).into());
-    let new = Value::concat(&lanes.collect::<Vec<_>>());
-    cx.finish_update(address.bits, new, cx.terms.truth(true))
-}
-
-fn update_floats<'s, 'a>(
-    cx: &mut Step<'s, 'a>,
-    compute: impl Fn(&mut Step<'s, 'a>, Term<'a>, Term<'a>) -> Term<'a>,
-) -> Result<()> {
-    require(cx, float_bits(cx, 0)? == Layout::of(cx, 0)?.lane_bits)?;
-    update(cx, compute)
+    require(cx, !operation.is_float() || float_bits(cx, 0)? == Layout::of(cx, 0)?.lane_bits)?;
+    let (pointer, operand, size) = (cx.pointer_operand(1)?, cx.lanes(2)?, size(cx)?);
+    let bits = lane_bits(cx, 0)?.min(size);
+    let operand: Vec<_> = operand.into_iter().map(|lane| lane.map(|lane| lane.trunc(bits))).collect();
+    let old = operation.carry_out(cx, pointer, &operand)?;
+    define_old(cx, old)
 }
 
 /// Gives whether the values were equal. If that is poison, so is what memory then holds.
 fn compare_and_swap<'a>(cx: &mut Step<'_, 'a>, first: usize) -> Result<Lane<'a>> {
     same_types(cx, 0, [first + 1, first + 2])?;
-    let (address, expected, new) = (scalar(cx, first)?, scalar(cx, first + 1)?, scalar(cx, first + 2)?);
-    let old = begin(cx, address)?;
+    let (pointer, expected, new) = (cx.pointer_operand(first)?, scalar(cx, first + 1)?, scalar(cx, first + 2)?);
+    let old = cx.begin_update(pointer, size(cx)? / 8, cx.stated_strength())?;
+    define_old(cx, old)?;
     let equal = expected.map(|expected| old.equals(expected.trunc(old.width())));
     let new = new.map(|new| new.trunc(old.width())).poison_if(equal.poison);
-    cx.finish_update(address.bits, new.into(), equal.bits | equal.poison)?;
+    cx.finish_update(pointer.address.bits, new.into(), equal.bits | equal.poison)?;
     Ok(equal)
 }
 
 /// A fence within one thread only restrains the compiler. What a target's own scopes mean is not modelled.
 fn fence(cx: &mut Step) -> Result<()> {
-    let orderings = [Ordering::Acquire, Ordering::Release, Ordering::AcqRel, Ordering::SeqCst];
-    let ordering = orderings[cx.imm_in(0, 4..8)? as usize - 4];
+    let strength = fence_strength(cx)?;
     match cx.imm(1)? {
         SINGLE_THREAD => Ok(()),
-        SYSTEM => cx.fence(Strength::of(ordering, true, true)),
+        SYSTEM => cx.fence(strength),
         _ => cx.opaque(),
     }
+}
+
+/// What the ordering in a fence's first operand asks for.
+pub fn fence_strength(cx: &Step) -> Result<Strength> {
+    let orderings = [Ordering::Acquire, Ordering::Release, Ordering::AcqRel, Ordering::SeqCst];
+    Ok(Strength::of(orderings[cx.imm_in(0, 4..8)? as usize - 4], true, true))
 }

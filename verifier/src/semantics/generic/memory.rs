@@ -4,7 +4,7 @@ use mirtv_ir::{MemOperand, Type};
 
 use super::lanes::{define_moved, lane_bits, poison_if, require, same_types, scalar};
 use super::{extension, ir};
-use crate::machine::{Lane, Result, Step, Value, malformed, unsupported};
+use crate::machine::{Pointer, Result, Step, Value, malformed, unsupported};
 use crate::semantics::{Check, Table};
 use crate::term::{Bits, Term};
 
@@ -14,7 +14,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for (name, signed) in [("LOAD", None), ("ZEXTLOAD", Some(false)), ("SEXTLOAD", Some(true))] {
         let check = signed.map_or(ir("i=m", "load"), |signed| ir("I=m", format!("{}(load($1))", extension(signed))));
         table.add(format!("G_{name}"), check, move |cx| {
-            let address = scalar(cx, 1)?;
+            let address = cx.pointer_operand(1)?;
             load(cx, address, signed)
         });
         table.add(format!("G_INDEXED_{name}"), INDEXED, move |cx| {
@@ -23,7 +23,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         });
     }
     table.add("G_STORE", ir("=i,m", "store"), |cx| {
-        let address = scalar(cx, 1)?;
+        let address = cx.pointer_operand(1)?;
         store(cx, 0, address)
     });
     table.add("G_INDEXED_STORE", INDEXED, |cx| {
@@ -34,12 +34,12 @@ pub(super) fn add_opcodes(table: &mut Table) {
 }
 
 /// Defines result `moved` as the base plus the offset, and gives the address to access.
-fn index<'a>(cx: &mut Step<'_, 'a>, moved: usize) -> Result<Lane<'a>> {
+fn index<'a>(cx: &mut Step<'_, 'a>, moved: usize) -> Result<Pointer<'a>> {
     same_types(cx, moved, [2])?;
     let (base, offset) = (scalar(cx, 2)?, scalar(cx, 3)?);
     let sum = base.map(|base| base + offset.bits.sext(base.width())).poison_if(offset.poison);
     cx.define_value(moved, sum)?;
-    Ok(if cx.imm(4)? != 0 { sum } else { base })
+    Ok(if cx.imm(4)? != 0 { sum } else { base }.into())
 }
 
 /// How a register lies in memory: its lanes, each perhaps narrowed, packed with no gaps.
@@ -82,7 +82,7 @@ impl<'a> Layout<'a> {
 
 /// The result is poison if the bits that pad it to whole bytes are not zero. `signed` is `None` where the bits that
 /// extend it are unspecified.
-fn load<'a>(cx: &mut Step<'_, 'a>, address: Lane<'a>, signed: Option<bool>) -> Result<()> {
+fn load<'a>(cx: &mut Step<'_, 'a>, address: Pointer<'a>, signed: Option<bool>) -> Result<()> {
     let (layout, width) = (Layout::of(cx, 0)?, lane_bits(cx, 0)?);
     let padded = cx.load_value(address, layout.bytes(), cx.stated_strength())?;
     let mut value = padded.extract(0, layout.bits);
@@ -103,7 +103,7 @@ fn load<'a>(cx: &mut Step<'_, 'a>, address: Lane<'a>, signed: Option<bool>) -> R
 }
 
 /// Pads the value to whole bytes with zeros.
-fn store<'a>(cx: &mut Step<'_, 'a>, register: usize, address: Lane<'a>) -> Result<()> {
+fn store<'a>(cx: &mut Step<'_, 'a>, register: usize, address: Pointer<'a>) -> Result<()> {
     let (layout, width, mut value) = (Layout::of(cx, register)?, lane_bits(cx, register)?, cx.value(register)?);
     if layout.lane_bits < width {
         value = value.map(|all| all.terms().concat(all.lanes(width).map(|lane| lane.trunc(layout.lane_bits))));

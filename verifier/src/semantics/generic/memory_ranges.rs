@@ -4,7 +4,7 @@ use mirtv_ir::MemFlags;
 
 use super::lanes::{require, scalar};
 use super::routines::add_routine;
-use crate::machine::{Contents, Lane, Result, Step, Strength};
+use crate::machine::{Contents, Lane, Pointer, Result, Step, Strength};
 use crate::semantics::{Check, Passed, Table};
 use crate::term::Term;
 
@@ -18,17 +18,17 @@ pub(super) fn add_opcodes(table: &mut Table) {
         let tail = if opcode == "G_MEMCPY_INLINE" { "" } else { ",#" };
         let check = super::intrinsic(&format!("=m,m,x{tail}"), format!("{intrinsic}($1,$2,$3,false)"));
         table.add(opcode, check, move |cx| {
-            let (to, from, length) = (scalar(cx, 0)?, scalar(cx, 1)?, scalar(cx, 2)?);
+            let (to, from, length) = (cx.pointer_operand(0)?, cx.pointer_operand(1)?, scalar(cx, 2)?);
             copy(cx, to, from, length, may_overlap)
         });
     }
     table.add("G_MEMSET", super::intrinsic("=m,i,x,#", "memset($1,$2,$3,false)"), |cx| {
         require(cx, cx.width(1)? >= 8)?;
-        let (to, byte, length) = (scalar(cx, 0)?, scalar(cx, 1)?, scalar(cx, 2)?);
+        let (to, byte, length) = (cx.pointer_operand(0)?, scalar(cx, 1)?, scalar(cx, 2)?);
         fill(cx, to, byte, length)
     });
     table.add("G_BZERO", Check::Untestable("it is G_MEMSET of zero, and IR has no such instruction"), |cx| {
-        let (to, length) = (scalar(cx, 0)?, scalar(cx, 1)?);
+        let (to, length) = (cx.pointer_operand(0)?, scalar(cx, 1)?);
         fill(cx, to, cx.terms.zero(8).into(), length)
     });
     add_routines(table);
@@ -60,39 +60,41 @@ fn add_routines(table: &mut Table) {
 }
 
 /// Claims the bytes, and gives their number at the width of the address.
-fn claim<'a>(cx: &mut Step<'_, 'a>, address: Lane<'a>, length: Lane<'a>, writes: bool) -> Result<Term<'a>> {
+fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writes: bool) -> Result<Term<'a>> {
     if cx.memory_operand(writes).is_some_and(|operand| operand.flags.contains(MemFlags::VOLATILE)) {
         cx.approximate("the accesses of a volatile copy or fill are not specified");
     }
-    let bytes = length.bits.zext(address.bits.width());
+    let bytes = length.bits.zext(pointer.address.bits.width());
     let too_long = bytes.zext(length.bits.width()).differs(length.bits);
     cx.undefined_if(length.poison | too_long, "a length that is poison or exceeds the address space")?;
-    cx.touch(address, bytes, writes)?;
+    cx.touch(pointer, bytes, writes)?;
     Ok(bytes)
 }
 
 /// Without `may_overlap`, the ranges must be the same or apart.
 pub fn copy<'a>(
     cx: &mut Step<'_, 'a>,
-    to: Lane<'a>,
-    from: Lane<'a>,
+    to: impl Into<Pointer<'a>>,
+    from: impl Into<Pointer<'a>>,
     length: Lane<'a>,
     may_overlap: bool,
 ) -> Result<()> {
-    claim(cx, from, length, false)?;
-    let bytes = claim(cx, to, length, true)?;
+    let (destination, source) = (to.into(), from.into());
+    claim(cx, source, length, false)?;
+    let (bytes, to, from) = (claim(cx, destination, length, true)?, destination.address, source.address);
     if !may_overlap && to.bits.width() == from.bits.width() {
         cx.undefined_if(to.bits.partly_overlaps(from.bits, bytes), "a copy between ranges that overlap")?;
     }
     let short = bytes.to_u64().filter(|bytes| (1..=LONGEST_CONSTANT).contains(bytes));
     match short.and_then(|bytes| cx.objects.constant_at(cx.program, from.bits, bytes as u32)) {
-        Some(known) => cx.store_value(to, known.into(), Strength::empty()),
+        Some(known) => cx.store_value(destination, known.into(), Strength::empty()),
         None => cx.write_range(to.bits, bytes, Contents::CopyOf(from.bits)),
     }
 }
 
 /// Writes the low eight bits of `byte`.
-pub fn fill<'a>(cx: &mut Step<'_, 'a>, to: Lane<'a>, byte: Lane<'a>, length: Lane<'a>) -> Result<()> {
+pub fn fill<'a>(cx: &mut Step<'_, 'a>, to: impl Into<Pointer<'a>>, byte: Lane<'a>, length: Lane<'a>) -> Result<()> {
+    let to = to.into();
     let bytes = claim(cx, to, length, true)?;
-    cx.write_range(to.bits, bytes, Contents::Fill(byte.map(|bits| bits.trunc(8)).into()))
+    cx.write_range(to.address.bits, bytes, Contents::Fill(byte.map(|bits| bits.trunc(8)).into()))
 }

@@ -24,7 +24,7 @@
 
 mod arithmetic;
 mod artifacts;
-mod atomics;
+pub(super) mod atomics;
 mod casts;
 pub(super) mod compare;
 mod constants;

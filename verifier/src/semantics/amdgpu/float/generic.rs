@@ -136,7 +136,9 @@ fn library_function(cx: &mut Step, name: &str, truth: fn(f64) -> f64) -> Result<
     let mode = Mode::of(cx)?;
     let stem = [("exp2", "EXP"), ("log2", "LOG")].into_iter().find(|pair| pair.0 == name).map(|pair| pair.1);
     match ESTIMATES.iter().find(|row| Some(row.stem) == stem) {
-        Some(row) if mode.generation >= 8 && lane_bits(cx, 0)? == 16 => apply(cx, mode, "f=f", |fpu, x| fpu.estimate(row, x[0])),
+        Some(row) if mode.generation >= 8 && lane_bits(cx, 0)? == 16 => {
+            apply(cx, mode, "f=f", |fpu, x| fpu.estimate(row, x[0]))
+        }
         _ => apply(cx, mode, "f=f", |fpu, x| function(fpu.cx, name, x).near(x[0], truth)),
     }
 }

@@ -1,0 +1,124 @@
+//! What a function is given on entry beside its own arguments. `argumentInfo` says which registers hold it.
+
+use super::super::NO_EMULATOR;
+use crate::machine::{Result, Side, Step, unsupported};
+use crate::semantics::Table;
+use crate::term::Term;
+
+/// Each intrinsic, its key in `argumentInfo`, and its width.
+const PRELOADED: [(&str, &str, u32); 9] = [
+    ("dispatch.ptr", "dispatchPtr", 64),
+    ("dispatch.id", "dispatchID", 64),
+    ("queue.ptr", "queuePtr", 64),
+    ("kernarg.segment.ptr", "kernargSegmentPtr", 64),
+    ("implicit.buffer.ptr", "implicitBufferPtr", 64),
+    ("lds.kernel.id", "LDSKernelId", 32),
+    ("workgroup.id.x", "workGroupIDX", 32),
+    ("workgroup.id.y", "workGroupIDY", 32),
+    ("workgroup.id.z", "workGroupIDZ", 32),
+];
+
+const LARGEST_WORK_GROUP: u32 = 1024;
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    let mut add =
+        |name: &str, value: Box<dyn for<'s, 'a> Fn(&mut Step<'s, 'a>) -> Result<Option<Term<'a>>> + Send + Sync>| {
+            table.add(format!("llvm.{name}"), NO_EMULATOR, move |cx| match value(cx)? {
+                Some(value) => cx.define_value(0, value),
+                None => cx.opaque(),
+            });
+        };
+    for (name, key, width) in PRELOADED {
+        add(&format!("amdgcn.{name}"), Box::new(move |cx| preloaded(cx, key, width)));
+    }
+    for (axis, key) in [('x', "workItemIDX"), ('y', "workItemIDY"), ('z', "workItemIDZ")] {
+        add(&format!("amdgcn.workitem.id.{axis}"), Box::new(move |cx| work_item(cx, key)));
+    }
+    add("amdgcn.implicitarg.ptr", Box::new(implicit_arguments));
+    add("amdgcn.groupstaticsize", Box::new(group_size));
+    add("returnaddress", Box::new(return_address));
+}
+
+/// An entry of `machineFunctionInfo`. A typed input leaves out what llc fills in, which its output then shows.
+pub(super) fn info<'a>(cx: &Step<'_, 'a>, key: &str) -> Option<&'a str> {
+    [Side::Source, Side::Target]
+        .into_iter()
+        .find_map(|side| cx.objects.function(side).info.get(key))
+        .map(|text| text.as_str())
+}
+
+pub(super) fn number(cx: &Step, key: &str) -> Option<u32> {
+    let text = info(cx, key)?;
+    text.strip_prefix("0x").map_or_else(|| text.parse().ok(), |digits| u32::from_str_radix(digits, 16).ok())
+}
+
+fn is_entry(cx: &Step) -> bool {
+    info(cx, "isEntryFunction") == Some("true")
+}
+
+/// The input that `argumentInfo` lists under `key`, if it is in a register of `width` bits.
+pub(super) fn preloaded<'a>(cx: &mut Step<'_, 'a>, key: &str, width: u32) -> Result<Option<Term<'a>>> {
+    let Some(name) = info(cx, &format!("argumentInfo.{key}.reg")) else { return Ok(None) };
+    let whole = cx.entry_value(cx.program.register(name.trim_start_matches('$'))?);
+    Ok((whole.width() == width).then(|| match number(cx, &format!("argumentInfo.{key}.mask")) {
+        Some(mask) => (whole & whole.like(mask)).lshr_by(mask.trailing_zeros()),
+        None => whole,
+    }))
+}
+
+/// A work-item's place in its group is below the group's size.
+fn work_item<'a>(cx: &mut Step<'_, 'a>, key: &str) -> Result<Option<Term<'a>>> {
+    let Some(place) = preloaded(cx, key, 32)? else { return Ok(None) };
+    if cx.program.side == Side::Source {
+        cx.undefined_if(!place.ult(place.like(largest_group(cx))), "a work-item beyond its group")?;
+    }
+    if is_entry(cx) {
+        cx.approximate("the work-group size that a kernel requires is not read");
+    }
+    Ok(Some(place))
+}
+
+/// The most work-items that a group may have.
+pub(super) fn largest_group(cx: &Step) -> u32 {
+    let stated = cx.program.attribute("amdgpu-flat-work-group-size").and_then(|range| range.split_once(','));
+    stated
+        .and_then(|(_, most)| most.trim().parse().ok())
+        .filter(|most| (1..=LARGEST_WORK_GROUP).contains(most))
+        .unwrap_or(LARGEST_WORK_GROUP)
+}
+
+fn system<'a>(cx: &Step<'_, 'a>) -> &'a str {
+    cx.program.triple.split('-').nth(2).unwrap_or_default()
+}
+
+/// Where a kernel's implicit arguments begin. With no runtime named, nine words come before its own.
+pub(super) fn after_kernel_arguments<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
+    let (first, alignment) = match system(cx) {
+        "amdhsa" => (0, 8),
+        "amdpal" | "mesa3d" => (0, 4),
+        _ => (36, 4),
+    };
+    let size = u64::from(number(cx, "explicitKernArgSize").unwrap_or(0)).next_multiple_of(alignment);
+    Ok(preloaded(cx, "kernargSegmentPtr", 64)?.map(|arguments| arguments.plus(first + size)))
+}
+
+pub(super) fn implicit_arguments<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
+    if is_entry(cx) { after_kernel_arguments(cx) } else { preloaded(cx, "implicitArgPtr", 64) }
+}
+
+/// How much LDS the function's variables take. Other systems leave that to the linker.
+fn group_size<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
+    Ok(Some(match system(cx) {
+        "amdhsa" | "amdpal" => cx.terms.int(32, number(cx, "ldsSize").unwrap_or(0)),
+        _ => cx.objects.global(cx.program, &"llvm.amdgcn.groupstaticsize".into(), 32),
+    }))
+}
+
+/// Zero where there is no caller, or none that can be found.
+fn return_address<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
+    if cx.width(0)? != 64 {
+        return unsupported("a return address that is not a flat pointer");
+    }
+    let is_known = cx.imm(2)? == 0 && !is_entry(cx);
+    Ok(Some(if is_known { cx.entry_value(cx.program.register("sgpr30_sgpr31")?) } else { cx.terms.zero(64) }))
+}
