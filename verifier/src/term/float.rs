@@ -146,7 +146,9 @@ impl<'a> Term<'a> {
     }
 
     pub fn is_nan(self) -> Term<'a> {
-        self.compare_magnitude(Term::ult, self.format().infinity())
+        let number = self.number().unsigned().0;
+        let narrower = number.unwidened().or_else(|| (number.width() == SINGLE).then(|| number.rounded_once()).flatten());
+        narrower.map_or_else(|| self.compare_magnitude(Term::ult, self.format().infinity()), Term::is_nan)
     }
 
     pub fn is_signalling_nan(self) -> Term<'a> {
@@ -186,7 +188,7 @@ impl<'a> Term<'a> {
         let (number, negated) = self.number().unsigned();
         let flush = |term: Term<'a>| term.is_subnormal().select(term.like(0).copy_sign(term), term);
         let is_flushed = number.is(Op::Ite) && number.args()[1..].iter().any(|&arm| flush(arm) == number);
-        if is_flushed { number } else { flush(number) }.negated_if(negated)
+        if is_flushed || number.unwidened().is_some() { number } else { flush(number) }.negated_if(negated)
     }
 
     pub fn quieted(self) -> Term<'a> {
@@ -286,10 +288,12 @@ impl<'a> Term<'a> {
     /// As [`Term::fextreme`], but a quiet NaN gives way to the other operand. So does a signalling one, if
     /// `ignores_signalling` holds.
     pub fn fextreme_number(self, other: Term<'a>, greatest: bool, ignores_signalling: Term<'a>) -> Term<'a> {
-        let in_order = self.number().sorted(other.number()).0 == self.number();
-        let (a, b) = if in_order { (self, other) } else { (other, self) };
+        let halves = (self.width() == SINGLE).then(|| self.as_half().zip(other.as_half())).flatten();
+        let (x, y) = halves.unwrap_or((self.number(), other.number()));
+        let [(a, x), (b, y)] = if x.sorted(y).0 == x { [(self, x), (other, y)] } else { [(other, y), (self, x)] };
         let gives_way = |term: Term<'a>| term.is_nan() & (ignores_signalling | !term.is_signalling_nan());
-        gives_way(a).select(b.number(), gives_way(b).select(a.number(), a.fextreme(b, greatest)))
+        let picked = gives_way(a).select(y, gives_way(b).select(x, x.fextreme(y, greatest)));
+        if halves.is_some() { picked.fconvert(SINGLE) } else { picked }
     }
 
     /// To an integral value.
@@ -313,7 +317,7 @@ impl<'a> Term<'a> {
     }
 
     /// The binary16 number that this binary32 one visibly equals.
-    fn as_half(self) -> Option<Term<'a>> {
+    pub fn as_half(self) -> Option<Term<'a>> {
         let (number, negate) = self.number().unsigned();
         if number.is_const() {
             let half = Term::float(FloatOp::Convert, HALF, &[number]);

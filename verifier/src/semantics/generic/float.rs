@@ -179,7 +179,9 @@ pub fn settle_loose_extreme<'a>(cx: &mut Step<'_, 'a>, picked: Term<'a>, result:
 /// Says whether a minimum or maximum ignores a signalling NaN, where [`Nans::Loose`] on the other side has the
 /// choice. `picked` is from [`Term::fextreme`].
 pub fn settle_extreme<'a>(cx: &mut Step<'_, 'a>, picked: Term<'a>, ignores_signalling: Term<'a>) {
-    cx.settle(liberty_key(IGNORING, &[picked]), ignores_signalling);
+    for picked in picked.as_half().filter(|_| picked.width() == 32).into_iter().chain([picked]) {
+        cx.settle(liberty_key(IGNORING, &[picked]), ignores_signalling);
+    }
 }
 
 /// The lesser or the greater of two floats, where -0 is less than +0.
