@@ -147,7 +147,8 @@ impl<'a> Term<'a> {
 
     pub fn is_nan(self) -> Term<'a> {
         let number = self.number().unsigned().0;
-        let narrower = number.unwidened().or_else(|| (number.width() == SINGLE).then(|| number.rounded_once()).flatten());
+        let narrower =
+            number.unwidened().or_else(|| (number.width() == SINGLE).then(|| number.rounded_once()).flatten());
         narrower.map_or_else(|| self.compare_magnitude(Term::ult, self.format().infinity()), Term::is_nan)
     }
 

@@ -214,10 +214,15 @@ pub fn scale<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, by: Term<'a>) -> Term<'
 
 /// As [`scale`], but it leaves open which NaN it gives.
 pub fn scaled<'a>(value: Term<'a>, by: Term<'a>) -> Term<'a> {
-    let by = by.sext(by.width().max(C_INT));
+    let (by, format) = (by.sext(by.width().max(C_INT)), value.format());
+    if let Some(power) = by.value().filter(|_| by.width() <= 64).map(|by| by.to_i128())
+        && power.abs() < format.bias().into()
+    {
+        return value.fmul(value.like(power + i128::from(format.bias())).shl_by(format.fraction_bits));
+    }
     let Some((wide, exponent)) = widen(value) else { return value.terms().apply("ldexp", value.width(), &[value, by]) };
     // Beyond this every finite value overflows or vanishes, and up to it none leaves the wider format.
-    let limit = by.like(3 * value.format().bias());
+    let limit = by.like(3 * format.bias());
     let exponent = exponent + by.min(limit, true).max(-limit, true).trunc(exponent.width());
     let scaled = wide.insert(wide.format().fraction_bits, exponent).fconvert(value.width());
     is_special(value).select(value, scaled)

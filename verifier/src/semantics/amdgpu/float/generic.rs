@@ -154,7 +154,10 @@ fn flushing_around(cx: &mut Step, name: &str) -> Option<Result<()>> {
         Err(fault) => Some(Err(fault)),
         Ok(true) => Some(Mode::for_ir(cx).and_then(|mode| {
             apply(cx, mode, "f=ff", |fpu, x| match name {
-                "G_FDIV" => fpu.evaluate(x, |x| x[0].fdiv(x[1])),
+                "G_FDIV" => {
+                    let divisor = FastMath::of(fpu.cx).loosen_zero(fpu.cx, x[1]);
+                    fpu.evaluate(&[x[0], divisor], |x| x[0].fdiv(x[1]))
+                }
                 _ => fpu.generic_extreme(x, name.contains("MAX"), name.contains("IMUM")),
             })
         })),

@@ -38,7 +38,10 @@ fn mix<'a>(cx: &mut Step<'_, 'a>, operands: &Operands<'a>, compute: Compute, hal
         if modifiers & OP_SEL_HIGH == 0 {
             return with_signs(word, modifiers);
         }
-        fpu.convert(with_signs(word.lane((modifiers & OP_SEL != 0).into(), 16), modifiers), 32)
+        // The multiply-add chooses the NaN, so the conversion need not.
+        let half = with_signs(word.lane((modifiers & OP_SEL != 0).into(), 16), modifiers & ABS);
+        let (number, nan) = (fpu.input(half).fconvert(32), half.nan_in_format(32));
+        with_signs(fpu.cx.exact_nan(number, nan, &[nan]), modifiers & NEG)
     });
     let single = compute(&mut fpu, &sources);
     let Some(low) = half else { return finish(&mut fpu, operands, single) };
