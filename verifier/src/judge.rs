@@ -234,7 +234,9 @@ impl<'p, 'm> Judge<'p, 'm> {
                 .extend(fixed.iter().filter_map(|(&variable, value)| Some((variable, value.value()?.clone()))));
             let (suggested, until) =
                 (concrete::witness_of(model, run, prover), budget.left().saturating_sub(REPLAY_TIME));
-            let mut seeds = COMPLETIONS.into_iter().take_while(|_| budget.left() > until);
+            // A model says little of the other lanes, so many seeds fill those in.
+            let more = if run.arrivals.wave.is_some() { 100..200 } else { 0..0 };
+            let mut seeds = COMPLETIONS.into_iter().chain(more.map(Some)).take_while(|_| budget.left() > until);
             found = seeds.find_map(|seed| self.replay(self.race(), Witness { seed, ..suggested.clone() }));
             found.is_some()
         });

@@ -261,10 +261,19 @@ impl<'r, 'a> Runner<'r, 'a> {
         Ok(())
     }
 
+    /// A wave's pointers arrive in halves. Gives the register that this one is joined into, if any.
+    fn whole_of(&self, part: VReg) -> VReg {
+        let merges = self.program.function.instructions().filter(|found| found.opcode == "G_MERGE_VALUES");
+        let mut merges =
+            merges.filter(|merge| merge.operands.iter().skip(1).any(|from| virtual_register(from) == Some(part)));
+        let is_half = self.program.wave.is_some() && self.instruction.opcode == "COPY";
+        is_half.then(|| virtual_register(&merges.next()?.operands[0])).flatten().unwrap_or(part)
+    }
+
     /// Whether the instruction's result looks like an address. Where there are no types, some runs take it to be one.
     fn wants_pointer(&self, width: u32) -> bool {
         let typed = register_operands(self.instruction).next().and_then(|result| match result.reg {
-            Reg::Virtual(register) => self.program.function.vreg(register).ty,
+            Reg::Virtual(register) => self.program.function.vreg(self.whole_of(register)).ty,
             _ => None,
         });
         let guess = || {

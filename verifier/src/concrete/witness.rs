@@ -112,7 +112,10 @@ impl Witness {
         } else if self.seed.is_none_or(|seed| rng_for(seed, (lane, input)).bool()) {
             return self.value(input, width, pointer);
         }
-        let value = self.draw((input, lane), width, pointer);
+        let value = match self.seed.map(|seed| rng_for(seed, (input, lane)).i128(-4..=4)) {
+            Some(step @ -2..=2) if !pointer => self.value(input, width, pointer).add(&Bits::signed(width, step)),
+            _ => self.draw((input, lane), width, pointer),
+        };
         self.peers.entry(lane).or_default().insert(input, value.clone());
         value
     }

@@ -76,7 +76,7 @@ pub enum MaskOp {
     Join,
     /// Goes back to a block while any lane is active.
     Waterfall,
-    /// May switch lanes off or on for good.
+    /// Switches lanes off or on in a way that `exec` does not show.
     Kill,
     /// Makes a mask that is zero in inactive lanes.
     Compare,

@@ -126,6 +126,10 @@ impl<'a> Step<'_, 'a> {
     pub fn read_lane(&mut self, value: Value<'a>, lane: Term<'a>) -> Result<Value<'a>> {
         let (exec, lane) = (self.exec(), lane.zext(self.wave_size().ilog2()));
         let there = self.machine.in_lane(value, Some(lane));
+        if self.program.wave.as_ref().is_some_and(|wave| wave.kills_lanes) {
+            self.approximate("a lane may be running although exec leaves it out");
+            return Ok(there);
+        }
         let stale = self.choose_about(there.bits, there.width());
         Ok(Value::select(exec.lshr(lane.zext(exec.width())).bit(0), there, stale.into()))
     }

@@ -1,6 +1,8 @@
 //! The vector ALU.
 
-use super::super::operands::{self, BARE, Encoding, Layout, PACKED, VOP, VOP_16, VOP_64, VOP3, VOP3_16, define_carry, vcc_definition};
+use super::super::operands::{
+    self, BARE, Encoding, Layout, PACKED, VOP, VOP_16, VOP_64, VOP3, VOP3_16, define_carry, vcc_definition,
+};
 use super::SIGNS;
 use super::bits::{
     DIFFERENCES, average_bytes, bit_field, bit_mask, highest_change, highest_one, lowest_one, median, multiply_24,

@@ -5,7 +5,7 @@ use mirtv_ir::{Operand, Reg};
 use crate::machine::{Lane, Origin, Result, Step, Value, unsupported};
 use crate::semantics::amdgpu::NO_EMULATOR;
 use crate::semantics::amdgpu::registers::{EXEC, SCC};
-use crate::semantics::generic::lanes::{Binary, conditions};
+use crate::semantics::generic::lanes::Binary;
 use crate::semantics::{Meaning, Table};
 
 const LOGIC: [(&str, Binary); 8] = [
@@ -51,7 +51,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         });
     }
     table.add("G_AMDGPU_COPY_VCC_SCC", NO_EMULATOR, |cx| {
-        let truth = conditions(cx, 1)?[0];
+        let truth = cx.value(1)?.as_lane().map(|bits| bits.nonzero());
         cx.define_value(0, truth)
     });
     table.add("G_AMDGPU_COPY_SCC_VCC", NO_EMULATOR, |cx| {

@@ -3,6 +3,7 @@
 mod canonical;
 mod control;
 mod crossing;
+mod exchanges;
 mod masks;
 
 use mirtv_ir::{Function, Instruction, Operand, VReg};
@@ -14,13 +15,23 @@ use super::{Amdgpu, registers};
 use crate::machine::{MaskOp, Program, Storage, WaveTarget, inputs};
 use crate::semantics::{Table, Unit, name_of};
 
-/// The beginnings of the names of what changes the set of lanes that a shader has.
-const KILLS: [&str; 6] =
-    ["llvm.amdgcn.kill", "llvm.amdgcn.wqm.demote", "llvm.amdgcn.init.", "SI_KILL", "SI_DEMOTE", "SI_INIT_"];
+/// The beginnings of the names of what changes which lanes run, in a way that `exec` does not show.
+const KILLS: [&str; 9] = [
+    "llvm.amdgcn.kill",
+    "llvm.amdgcn.wqm.demote",
+    "llvm.amdgcn.init.",
+    "SI_KILL",
+    "SI_DEMOTE",
+    "SI_INIT_",
+    "llvm.amdgcn.wwm",
+    "llvm.amdgcn.strict.wwm",
+    "STRICT_WWM",
+];
 
 pub(super) fn add_opcodes(table: &mut Table) {
     control::add_opcodes(table);
     crossing::add_opcodes(table);
+    exchanges::add_opcodes(table);
     masks::add_opcodes(table);
 }
 
