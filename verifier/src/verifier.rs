@@ -106,7 +106,7 @@ impl Verifier {
             Ok(model) => model,
             Err(what) => return Ok(Verdict::Unsupported(what)),
         };
-        let respelled = [before, after].map(|input| model.target.wave()?.canonical(input.function));
+        let respelled = [before, after].map(|input| model.target.wave()?.canonical(input.function, after.function));
         let inputs = [(before, &respelled[0]), (after, &respelled[1])]
             .map(|(input, respelled)| Input { function: respelled.as_ref().unwrap_or(input.function), ..input });
         let mut pair = Pair::new(inputs, model, &self.options)?;

@@ -103,7 +103,8 @@ pub trait WaveTarget {
     fn mask_op(&self, instruction: &Instruction) -> Option<MaskOp>;
     /// The function with its divergent control flow spelled as [`MaskOp`]s, and each [`MaskOp::Join`] first in its
     /// block. `None` if it has no such control flow.
-    fn canonical(&self, function: &Function) -> Option<Function>;
+    /// `output` is the pass's output, which may be `function` itself.
+    fn canonical(&self, function: &Function, output: &Function) -> Option<Function>;
 }
 
 /// What can be known of a function's lanes without running it.

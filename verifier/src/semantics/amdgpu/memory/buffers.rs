@@ -7,7 +7,7 @@
 use super::super::chip::Chip;
 use super::transfer::Transfer;
 use super::unmodelled::{self, Operands};
-use crate::machine::{Result, Step, Value};
+use crate::machine::{Result, Side, Step, Value};
 use crate::term::Term;
 
 /// The operands that say where an access goes, and how.
@@ -49,6 +49,7 @@ fn is_ordinary<'a>(cx: &Step<'_, 'a>, descriptor: Term<'a>) -> Term<'a> {
 }
 
 /// At most a word, which is zero if it is out of range.
+#[derive(Clone, Copy)]
 struct Element<'a> {
     descriptor: Term<'a>,
     /// At 64 bits, as is `scalar_offset`.
@@ -109,7 +110,14 @@ pub(super) fn scalar_load<'a>(
         let low = offset.like(bytes - 1);
         let element =
             Element { descriptor, offset: (offset & !low).plus(at), scalar_offset: low.like(0), bytes, is_ordinary };
-        let (held, (inside, outside)) = (element.load(cx, "a scalar buffer load", None)?, element.range());
+        let (inside, outside) = element.range();
+        // Where the two agree either will do, so build the terms that the output is likelier to have.
+        let held = match is_generic && !cx.objects.function(Side::Target).selected {
+            true => {
+                Element { offset: offset.trunc(32).plus(at).zext(64), ..element }.load(cx, "a buffer load", None)?
+            }
+            false => element.load(cx, "a scalar buffer load", None)?,
+        };
         let mut held = under_policy(cx, held, policy);
         if is_generic {
             let is_open = !(inside | outside) | (offset & low).nonzero() | element.offset.lane(1, 32).nonzero();

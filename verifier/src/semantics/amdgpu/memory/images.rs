@@ -44,7 +44,6 @@ pub(super) fn add_opcodes(table: &mut Table) {
 }
 
 /// The words of an operation's name, in lower case, as in `sample c d`.
-#[derive(Clone)]
 struct Operation(String);
 
 impl Operation {
@@ -67,7 +66,6 @@ impl Operation {
 }
 
 /// The immediates, as the instruction has them.
-#[derive(Debug, Default)]
 struct Controls {
     /// Which components are moved. For an atomic operation, its words.
     mask: i64,
@@ -106,7 +104,13 @@ impl<'a> Image<'a> {
             rest.split_at(rest.len().checked_sub(1 + usize::from(operation.samples())).filter(|&parts| parts > 0)?);
         let mut operands = vec![("the address", Value::concat(address))];
         operands.extend(["the image", "the sampler"].into_iter().zip(descriptors.iter().copied()));
-        operands.extend(data.iter().map(|&data| ("the value", data)));
+        // Packed components of 16 bits may leave half a register unused.
+        let components = controls.mask.count_ones().max(1);
+        let used = |width: u32| {
+            let is_packed = controls.short_data && (components == 1 || width < 32 * components);
+            if is_packed { width.min(16 * components) } else { width }
+        };
+        operands.extend(data.iter().map(|data| ("the value", data.extract(0, used(data.width())))));
         Some(Image { operation, controls, operands })
     }
 

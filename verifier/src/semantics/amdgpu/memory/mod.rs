@@ -9,7 +9,7 @@ mod inputs;
 mod local;
 mod scalar;
 pub(super) mod spaces;
-mod stack;
+pub(super) mod stack;
 mod transfer;
 mod unmodelled;
 

@@ -1,39 +1,49 @@
 //! The stack, which grows upwards. Without flat scratch instructions its pointer counts the bytes of the whole wave.
 
-use mirtv_ir::Reg;
+use mirtv_ir::{Function, Operand, Reg};
 
 use super::super::NO_EMULATOR;
-use crate::machine::{Result, Side, Step, Value};
+use crate::machine::{Result, Step, register_operands};
 use crate::semantics::Table;
 use crate::term::Term;
 
+/// Registers that stand for others until selection ends, each with the key that then names the real one.
+const PLACEHOLDERS: [(&str, &str); 3] =
+    [("sp_reg", "stackPtrOffsetReg"), ("fp_reg", "frameOffsetReg"), ("private_rsrc_reg", "scratchRSrcReg")];
+
 pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_AMDGPU_WAVE_ADDRESS", NO_EMULATOR, |cx| {
-        let offset = match settled(cx)? {
-            Some(value) if value.width() == 32 => cx.bits_of(value),
-            _ => cx.read(1, 32)?,
-        };
+        let offset = cx.read(1, 32)?;
         cx.define(0, per_lane(cx, offset))
     });
-    table.wrap("COPY", |cx, plain| match settled(cx)? {
-        Some(value) => cx.define_value(0, value),
-        None => plain(cx),
-    });
+    // llc 22 gives the stack pointer itself, which counts for the wave, as the address that each lane has.
     for opcode in ["G_DYN_STACKALLOC", "G_STACKSAVE", "G_STACKRESTORE"] {
         table.wrap(opcode, |cx, _| cx.opaque());
     }
 }
 
-/// If operand 1 is a placeholder that the pass replaces by a real register, what that register holds.
-fn settled<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Value<'a>>> {
-    let key = match &cx.reg(1)?.reg {
-        Reg::Physical(name) if name == "sp_reg" => "stackPtrOffsetReg",
-        Reg::Physical(name) if name == "private_rsrc_reg" => "scratchRSrcReg",
-        _ => return Ok(None),
+/// `function` with the real registers that the pass's output has in place of its placeholders, if there are any.
+pub fn settle_registers(function: &Function, output: &Function) -> Option<Function> {
+    let real = |name: &str| {
+        let (_, key) = PLACEHOLDERS.iter().find(|found| found.0 == name)?;
+        let real = output.info.get(*key).filter(|&real| function.info.get(*key) != Some(real))?;
+        Some(real.trim_start_matches('$')).filter(|&real| real != name)
     };
-    let [before, after] = [Side::Source, Side::Target].map(|side| cx.objects.function(side).info.get(key));
-    let Some(name) = after.filter(|_| before != after) else { return Ok(None) };
-    Ok(Some(cx.register_value(cx.program.register(name.trim_start_matches('$'))?)))
+    let replacement = |reg: &Reg| if let Reg::Physical(name) = reg { real(name) } else { None };
+    function.instructions().flat_map(register_operands).find_map(|operand| replacement(&operand.reg))?;
+    let mut settled = function.clone();
+    let instructions = settled.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    for operand in instructions.flat_map(|instruction| &mut instruction.operands) {
+        if let Operand::Reg(operand) = operand
+            && let Some(name) = replacement(&operand.reg)
+        {
+            operand.reg = Reg::Physical(name.into());
+        }
+    }
+    for (placeholder, key) in PLACEHOLDERS {
+        settled.info.extend(real(placeholder).map(|name| (key.into(), name.into())));
+    }
+    Some(settled)
 }
 
 /// One lane's share of an offset into the wave's scratch memory.

@@ -90,7 +90,8 @@ impl WaveTarget for Amdgpu {
         })
     }
 
-    fn canonical(&self, function: &Function) -> Option<Function> {
-        canonical::spell_out(function)
+    fn canonical(&self, function: &Function, output: &Function) -> Option<Function> {
+        let settled = super::memory::stack::settle_registers(function, output);
+        canonical::spell_out(settled.as_ref().unwrap_or(function)).or(settled)
     }
 }
