@@ -93,7 +93,7 @@ impl<'p, 'm> Judge<'p, 'm> {
             Ok(None) => {}
             // What a proof cannot follow may still be run.
             Err(stuck @ Located { fault: Fault::Stuck(_), .. }) => {
-                return self.test(1000, RANDOM_STEPS, self.budget.left() / 8).ok_or(stuck);
+                return self.test(1000, RANDOM_STEPS, Duration::from_secs(1).min(self.budget.left() / 4)).ok_or(stuck);
             }
             Err(fault) => return Err(fault),
         }

@@ -118,6 +118,11 @@ impl<'a> Liveness<'_, 'a> {
         let registers =
             |id: BlockId| program.function.block(id).live_ins.iter().filter_map(|name| program.model.register(name));
         self.bytes.iter_mut().for_each(|bytes| bytes.fill(State::Undefined));
+        // A function reserves the registers that it names for its frame.
+        let reserved = program.function.info.iter().filter(|(key, _)| key.ends_with("Reg"));
+        for register in reserved.filter_map(|(_, name)| program.model.register(name.strip_prefix('$')?)) {
+            self.set(register, State::Live);
+        }
         // What the caller expects back is live throughout, whether or not the lists say so.
         let kept = if program.allocated { program.model.target.kept_for_caller(program) } else { Vec::new() };
         let kept = kept.iter().filter_map(|name| program.model.register(name));

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{BlockId, Operand, Reg, RegFlags};
 
-use crate::machine::{Fault, Located, Program, is_def, is_marker, is_phi};
+use crate::machine::{Fault, Located, Program, Side, is_def, is_marker, is_phi};
 
 /// Checks that phis come first and that each definition dominates its uses. A register with no definition at all
 /// reads as undef, if `allow_undefined`. Gives whether there is such a register.
@@ -39,6 +39,13 @@ pub fn check(program: &Program, allow_undefined: bool) -> Result<bool, Located> 
                     _ if !program.cfg.is_reachable(used.0) => continue,
                     Some(defined) if defined.0 == used.0 && defined.1 < used.1 => continue,
                     Some(defined) if defined.0 != used.0 && program.cfg.dominates(defined.0, used.0) => continue,
+                    // LLVM's own verifier lets this pass.
+                    Some(defined) if defined == used && program.side == Side::Source => {
+                        return fail(
+                            instruction.line,
+                            Fault::Unsupported("an instruction that reads its own result".into()),
+                        );
+                    }
                     Some(_) => "where its definition may not have run",
                     None if function.live_ins.iter().any(|live| live.1 == Some(register)) => continue,
                     None if allow_undefined => {

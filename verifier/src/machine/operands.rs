@@ -8,7 +8,7 @@ use mirtv_ir::{BlockId, Operand, Reg, RegOperand, Scalar, SymbolOperand, Type, V
 use smallvec::SmallVec;
 
 use super::program::{is_def, register_operands};
-use super::{Lane, Machine, Origin, Result, Slot, Step, Value, malformed, unsupported};
+use super::{Lane, Machine, Origin, Result, Side, Slot, Step, Storage, Value, malformed, unsupported};
 use crate::semantics::{Register, Unit};
 use crate::term::{Term, Terms};
 
@@ -133,7 +133,11 @@ impl<'s, 'a> Step<'s, 'a> {
     pub(super) fn held_value(&mut self, register: VReg) -> Result<Value<'a>> {
         match self.machine.slot(register) {
             Some(slot) if slot.origin != Origin::Undef => Ok(slot.value),
-            _ => Ok(self.choose(self.program.slot_width(register)?).into()),
+            _ => {
+                let any = self.choose(self.program.slot_width(register)?).into();
+                let is_scalar = self.program.side == Side::Target && self.program.storage(register) == Storage::Scalar;
+                Ok(if is_scalar { self.machine.in_lane(any, None) } else { any })
+            }
         }
     }
 
@@ -306,8 +310,10 @@ impl<'s, 'a> Step<'s, 'a> {
         let Reg::Virtual(result) = self.reg(0)?.reg else { return self.expected(0, "a virtual register") };
         let place = self.instruction.operands.iter().position(|operand| *operand == Operand::Block(from));
         let Some(place) = place else { return malformed("a phi has no value for one of its block's predecessors") };
-        if self.program.storage(result) == super::Storage::Mask {
+        if self.program.storage(result) == Storage::Mask {
             return self.mask(place - 1);
+        } else if self.width(place - 1)? != self.width(0)? && self.origin(place - 1)? == Origin::Undef {
+            return Ok(self.choose(self.width(0)?).into());
         }
         let mut value = self.value(place - 1)?;
         if !value.poison.is_zero() {

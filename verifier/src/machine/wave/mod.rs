@@ -33,6 +33,11 @@ pub trait Lanes<'a> {
         bit.zext(exec.width())
     }
 
+    /// Whether `mask` is known to have no lane outside `exec`.
+    fn is_within(&mut self, _mask: Term<'a>, _exec: Term<'a>) -> bool {
+        false
+    }
+
     /// What `value` is in the active lane with this number, or else in the first.
     fn in_lane(&mut self, value: Value<'a>, _lane: Option<Term<'a>>) -> Value<'a> {
         value

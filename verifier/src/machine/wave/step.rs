@@ -47,6 +47,12 @@ impl<'a> Step<'_, 'a> {
         Value { bits: self.ballot(lane.bits), poison: self.ballot(lane.poison) }
     }
 
+    /// Whether a mask is known to be zero in inactive lanes.
+    pub fn is_ballot(&mut self, mask: Term<'a>) -> bool {
+        let exec = self.exec();
+        self.machine.is_within(mask, exec)
+    }
+
     /// This lane's part of a mask.
     pub fn lane_of(&mut self, mask: Value<'a>) -> Lane<'a> {
         Lane { bits: self.lane_bit(mask.bits), poison: self.lane_bit(mask.poison) }

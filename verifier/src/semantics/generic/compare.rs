@@ -7,7 +7,7 @@ use super::lanes::{
     Binary, Boolean, conditions, each_lane, lane_bits, lane_count, map_lanes, poison_if, require, same_types,
 };
 use super::{SIGNS, intrinsic, ir};
-use crate::machine::{Lane, Result, Step, Value, malformed};
+use crate::machine::{Lane, Result, Side, Step, Value, malformed, unsupported};
 use crate::semantics::Table;
 use crate::term::{FloatFormat, Term};
 
@@ -42,6 +42,10 @@ fn compare_integers(cx: &mut Step) -> Result<()> {
         Operand::Predicate(Predicate::Sle) => |a, b| a.sle(b),
         Operand::Predicate(Predicate::Sgt) => |a, b| b.slt(a),
         Operand::Predicate(Predicate::Sge) => |a, b| b.sle(a),
+        // LLVM's own verifier lets this pass.
+        Operand::Predicate(_) if cx.program.side == Side::Source => {
+            return unsupported("G_ICMP with a float predicate");
+        }
         _ => return malformed("G_ICMP has no integer predicate"),
     };
     same_types(cx, 2, [3])?;

@@ -19,9 +19,12 @@ pub use uniformity::{Marks, is_uniform_by};
 use super::executor::{Executor, role};
 use super::registers::Location;
 use super::role::Role;
-use crate::machine::{Fault, Lanes, Result, Side, Value};
+use crate::machine::{Fault, Lanes, Result, Side, Storage, Value, virtual_register};
 use crate::prove::{Path, Point};
 use crate::term::{Op, Rewriter, Term, Terms};
+
+/// How many ballots are looked back on.
+const RECENT: usize = 64;
 
 /// What a variable that belongs to the wave stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,6 +46,8 @@ pub struct WaveTerms<'a> {
     pub variables: RefCell<FxHashMap<Meaning<'a>, Term<'a>>>,
     /// That lane's bit of each mask.
     bits: RefCell<FxHashMap<Term<'a>, Term<'a>>>,
+    /// Each mask that a ballot has made, with its `exec` and its truth value, in order.
+    ballots: RefCell<Vec<(Term<'a>, Term<'a>, Term<'a>)>>,
     /// What the target has shown to be uniform wherever it is seen.
     pub wave_wide: RefCell<Rc<Marks<'a>>>,
 }
@@ -62,8 +67,8 @@ pub struct WaveState<'a> {
 
 impl<'a> WaveTerms<'a> {
     pub fn new(terms: &'a Terms<'a>, size: u32) -> Self {
-        let (variables, bits, wave_wide) = Default::default();
-        WaveTerms { lane: terms.var(size.ilog2()), variables, bits, wave_wide }
+        let (variables, bits, ballots, wave_wide) = Default::default();
+        WaveTerms { lane: terms.var(size.ilog2()), variables, bits, ballots, wave_wide }
     }
 
     fn variable(&self, meaning: Meaning<'a>, width: u32) -> Term<'a> {
@@ -168,6 +173,20 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
         }
     }
 
+    /// A ballot whose result is a number has to be the target's very variable, so an equal truth value is looked for.
+    fn as_in_target(&mut self, bit: Term<'a>, exec: Term<'a>) -> Term<'a> {
+        let result = self.instruction.operands.first().and_then(virtual_register);
+        let is_number = result.is_some_and(|result| self.program.storage(result) == Storage::Scalar);
+        let is_new = !self.shared().variables.borrow().contains_key(&Meaning::Ballot(bit, exec));
+        if !(self.program.side == Side::Source && is_number && is_new) {
+            return bit;
+        }
+        let ballots = self.shared().ballots.borrow();
+        let mut candidates =
+            ballots.iter().filter(|made| made.1 == exec && made.0.is_var()).take(RECENT).map(|made| made.2);
+        candidates.find(|&other| self.prover.is_valid(bit.equals(other))).unwrap_or(bit)
+    }
+
     /// `term` over the variables of the lane with this number.
     fn moved_to(&mut self, term: Term<'a>, lane: Term<'a>) -> Term<'a> {
         let shared = self.shared();
@@ -208,12 +227,18 @@ impl<'a, R: Role<'a>> Lanes<'a> for Executor<'_, '_, 'a, R> {
         let mask = if was_uniform {
             bit.select(exec, exec.like(0))
         } else {
+            let bit = self.as_in_target(bit, exec);
             let mask = self.shared().variable(Meaning::Ballot(bit, exec), exec.width());
             self.shared().set_bit(mask, bit & self.shared().bit_of(exec));
             mask
         };
         self.declare_uniform(mask);
+        self.shared().ballots.borrow_mut().push((mask, exec, bit));
         mask
+    }
+
+    fn is_within(&mut self, mask: Term<'a>, exec: Term<'a>) -> bool {
+        self.shared().ballots.borrow().iter().rev().take(RECENT).any(|made| (made.0, made.1) == (mask, exec))
     }
 
     fn in_lane(&mut self, value: Value<'a>, lane: Option<Term<'a>>) -> Value<'a> {

@@ -2,9 +2,9 @@
 
 use mirtv_ir::{Operand, Reg};
 
-use crate::machine::{Lane, Origin, Result, Step, Value, unsupported};
+use crate::machine::{Lane, Origin, Result, Side, Step, Value, unsupported, virtual_register};
 use crate::semantics::amdgpu::NO_EMULATOR;
-use crate::semantics::amdgpu::registers::{EXEC, SCC};
+use crate::semantics::amdgpu::registers::{EXEC, SCC, class_width};
 use crate::semantics::generic::lanes::Binary;
 use crate::semantics::{Meaning, Table};
 
@@ -65,6 +65,14 @@ fn is_scc(cx: &Step, index: usize) -> Result<bool> {
     Ok(matches!(&cx.reg(index)?.reg, Reg::Physical(name) if name == "scc"))
 }
 
+/// Bank mapping never leaves such a copy, but tests of selection have them.
+fn is_mismatched(cx: &Step) -> Result<bool> {
+    let class = virtual_register(cx.operand(0)?).and_then(|to| cx.program.function.vreg(to).class.as_deref());
+    let cannot_hold =
+        class.is_some_and(|class| class == "vgpr" || class_width(class).is_some_and(|width| width != cx.wave_size()));
+    Ok(cx.program.side == Side::Source && cx.narrow_mask(1).is_some() && cannot_hold)
+}
+
 /// `scc` is copied as 0 or 1, and set by any bit. Between a truth value and a scalar register of the wave's size, each
 /// lane has its own bit.
 fn copy(cx: &mut Step, plain: &Meaning) -> Result<()> {
@@ -73,6 +81,8 @@ fn copy(cx: &mut Step, plain: &Meaning) -> Result<()> {
     let is_truth = |index| Ok(cx.narrow_mask(index).is_some() || cx.width(index)? == 1 && !cx.is_scalar(index)?);
     if origin == Origin::Undef {
         cx.define_undef(0)
+    } else if is_mismatched(cx)? {
+        unsupported("a copy of a lane mask into a register that cannot hold one")
     } else if is_scc(cx, 0)? {
         let truth = cx.value(1)?.as_lane().map(|bits| bits.nonzero());
         cx.define_value(0, truth)
@@ -130,6 +140,9 @@ fn move_scalar(cx: &mut Step, width: u32) -> Result<()> {
 
 /// Each bit keeps its own poison, since it may be another lane's. Clearing the inactive lanes of a mask is a ballot.
 fn logic<'a>(cx: &mut Step<'_, 'a>, name: &str, compute: Binary, [a, b]: [Value<'a>; 2]) -> Value<'a> {
+    if a.width() != cx.wave_size() {
+        return Value { bits: compute(a.bits, b.bits), poison: a.poison | b.poison };
+    }
     let exec = cx.exec();
     let is_exec = |index| {
         cx.program
@@ -144,7 +157,15 @@ fn logic<'a>(cx: &mut Step<'_, 'a>, name: &str, compute: Binary, [a, b]: [Value<
             cx.ballot_of(own)
         }
         "ANDN2" if is_exec(2) => Value { bits: a.bits & !exec, poison: a.poison & !exec },
-        _ => Value { bits: compute(a.bits, b.bits), poison: a.poison | b.poison },
+        _ => {
+            let result = Value { bits: compute(a.bits, b.bits), poison: a.poison | b.poison };
+            let keeps_zeros = compute(exec.like(0), exec.like(0)).is_zero() && result.poison.is_zero();
+            if keeps_zeros && cx.is_ballot(a.bits) && cx.is_ballot(b.bits) {
+                let own = cx.lane_bit(result.bits);
+                return cx.ballot(own).into();
+            }
+            result
+        }
     }
 }
 

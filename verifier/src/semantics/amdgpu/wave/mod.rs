@@ -53,7 +53,8 @@ impl WaveTarget for Amdgpu {
         let class = info.class.as_deref().unwrap_or_default();
         let opcode = program.definition(register).map_or("", |definition| &definition.opcode);
         let has_class = info.ty.is_some_and(|ty| ty.bits() == 1) && registers::class_width(class) == Some(size);
-        if class == "vcc" || has_class && registers::is_scalar_class(class) && opcode != "G_TRUNC" {
+        let is_low_bit = opcode == "G_TRUNC" && program.function.reg_bank_selected;
+        if class == "vcc" || has_class && registers::is_scalar_class(class) && !is_low_bit {
             // A truth value is each lane's own until a pass has spelled out how masks are merged.
             let is_abstract = opcode == "G_PHI" || opcode.starts_with("G_") && !program.function.reg_bank_selected;
             if is_abstract || program.width(register) != Ok(1) { Storage::Vector } else { Storage::Mask }
