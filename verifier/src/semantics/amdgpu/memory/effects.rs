@@ -39,7 +39,7 @@ const NUMBER: &[Place] = &[Immediate(0)];
 const MESSAGE: &[Place] = &[Immediate(0), Place::M0];
 const THREE_FLOATS: &[Place] = &[Modified(1), Modified(3), Modified(5)];
 
-const ROWS: [Row; 25] = [
+const ROWS: [Row; 24] = [
     ("s.sendmsg", "S_SENDMSG", Scalar, MESSAGE),
     ("s.sendmsghalt", "S_SENDMSGHALT", Scalar, MESSAGE),
     ("s.ttracedata", "S_TTRACEDATA", Scalar, &[Place::M0]),
@@ -58,7 +58,6 @@ const ROWS: [Row; 25] = [
     ("s.barrier.wait", "S_BARRIER_WAIT", Scalar, NUMBER),
     ("wave.barrier", "WAVE_BARRIER", Scalar, &[]),
     ("sched.barrier", "SCHED_BARRIER", Scalar, NUMBER),
-    ("ds.swizzle", "DS_SWIZZLE_B32", Query, &[Vector(0), Immediate(1)]),
     ("lds.param.load", "LDS_PARAM_LOAD", Query, &[Immediate(1), Immediate(0), Place::M0]),
     ("lds.direct.load", "LDS_DIRECT_LOAD", Query, &[Place::M0]),
     ("interp.p1", "V_INTERP_P1_F32", Query, &[Vector(0), Immediate(2), Immediate(1), Place::M0]),
