@@ -12,6 +12,8 @@ mod eval;
 mod float;
 mod float_eval;
 #[cfg(test)]
+mod float_tests;
+#[cfg(test)]
 mod half_tests;
 mod logic;
 mod memory;
