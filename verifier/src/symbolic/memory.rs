@@ -122,7 +122,10 @@ impl<'a> Memory<'a> {
         let (mut covered, (&last, stores)) = (vec![false; total as usize], memories.split_last()?);
         for store in stores {
             let (offset, value) = (store.arg(1).distance_from(to)?, store.arg(2));
-            let reads = |memory: &Term<'a>| value == memory.load(from.advance(offset), value.width() / 8);
+            let reads = |memory: &Term<'a>| {
+                let copied = memory.load(from.advance(offset), value.width() / 8);
+                value == copied || value.reads_the_same_as(copied)
+            };
             memories.iter().any(reads).then_some(())?;
             let first = usize::try_from(offset).ok()?;
             covered.get_mut(first..first + value.width() as usize / 8)?.fill(true);

@@ -72,7 +72,7 @@ impl<'a> Term<'a> {
     }
 
     /// Whether both are slices of loads that take the same bits from the same memory.
-    pub(super) fn reads_the_same_as(self, other: Term<'a>) -> bool {
+    pub fn reads_the_same_as(self, other: Term<'a>) -> bool {
         let ((a, ours), (b, theirs)) = (self.slice_origin(), other.slice_origin());
         let shift = || a.arg(1).distance_from(b.arg(1)).map(|bytes| 8 * bytes + i128::from(ours) - i128::from(theirs));
         a.is(Op::Load) && b.is(Op::Load) && a.arg(0) == b.arg(0) && a.arg(1).width() <= 64 && shift() == Some(0)

@@ -96,6 +96,10 @@ fn registers<'a>(cx: &mut Step<'_, 'a>, first: usize) -> Result<(Vec<Value<'a>>,
     Ok((values, next))
 }
 
+fn has_short_operand(cx: &Step) -> bool {
+    (0..cx.explicit_operands()).any(|index| cx.ty(index).is_ok_and(|ty| ty.element().bits() < 32))
+}
+
 impl<'a> Image<'a> {
     /// `values` are the data, the parts of the address, the image and the sampler, where the operation has them.
     fn new(operation: Operation, controls: Controls, values: &[Value<'a>]) -> Option<Self> {
@@ -114,16 +118,21 @@ impl<'a> Image<'a> {
         Some(Image { operation, controls, operands })
     }
 
-    /// `None` before the legalizer has packed the operands.
+    /// `None` for an intrinsic whose operands or results the legalizer has yet to pack.
     fn of_generic(cx: &mut Step<'_, 'a>) -> Result<Option<Self>> {
         let (opcode, generation) = (&cx.instruction.opcode, Chip::of(cx.program).generation);
         let parts = name_of(cx.instruction).strip_prefix(INTRINSIC).and_then(|name| name.rsplit_once('.'));
         let found = parts.and_then(|(name, last)| Some((name, DIMENSIONS.iter().position(|found| found.0 == last)?)));
-        let Some((name, dimension)) = found.filter(|_| opcode.starts_with("G_AMDGPU_INTRIN_IMAGE")) else {
+        let Some((name, dimension)) = found else {
             return Ok(None);
         };
         let operation = Operation(name.replace('.', " "));
         let (mut values, mut next) = registers(cx, cx.instruction.defs + 1)?;
+        let is_legalized = opcode.starts_with("G_AMDGPU_INTRIN_IMAGE");
+        if !is_legalized && operation.has(&["cmpswap"]) && values.len() > 2 {
+            let both = Value::concat(&values[..2]);
+            values.splice(..2, [both]);
+        }
         let mask = if operation.has(&["atomic"]) {
             (1 << values.first().map_or(0, |data| data.width() / 32).min(4)) - 1
         } else {
@@ -133,7 +142,7 @@ impl<'a> Image<'a> {
         };
         let unnormalized = !operation.samples() || cx.imm(next)? != 0;
         next += usize::from(operation.samples());
-        let sizes = cx.imm(next + 2)?;
+        let sizes = if is_legalized { cx.imm(next + 2)? } else { 0 };
         let controls = Controls {
             mask,
             dimension: if generation >= 10 { dimension as i64 } else { DIMENSIONS[dimension].1.into() },
@@ -144,6 +153,9 @@ impl<'a> Image<'a> {
             short_gradients: sizes & 2 != 0 && generation >= 10 && operation.has(&["d", "cd"]),
             short_data: opcode.ends_with("_D16"),
         };
+        if !is_legalized && (controls.status != 0 || mask == 0 || has_short_operand(cx)) {
+            return Ok(None);
+        }
         Ok(Image::new(operation, controls, &values))
     }
 
@@ -197,6 +209,10 @@ impl<'a> Image<'a> {
         let has_result = cx.instruction.defs > 0;
         let width = match self.operands.last() {
             Some((_, data)) if is_atomic => data.width() >> u32::from(self.operation.has(&["cmpswap", "fcmpswap"])),
+            // The other components of an intrinsic's result are unspecified.
+            _ if has_result && status == 0 && !short_data && !self.operation.has(&["gather4", "gather4h", "msaa"]) => {
+                32 * mask.count_ones().clamp(1, 4)
+            }
             _ if has_result => cx.width(0)?.next_multiple_of(32),
             _ => 0,
         };

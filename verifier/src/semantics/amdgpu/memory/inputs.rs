@@ -1,42 +1,47 @@
 //! What a function is given on entry beside its own arguments. `argumentInfo` says which registers hold it.
 
 use super::super::NO_EMULATOR;
+use super::super::chip::Chip;
 use crate::machine::{Result, Side, Step, unsupported};
 use crate::semantics::Table;
 use crate::term::Term;
 
 /// Each intrinsic, its key in `argumentInfo`, and its width.
-const PRELOADED: [(&str, &str, u32); 9] = [
+const PRELOADED: [(&str, &str, u32); 6] = [
     ("dispatch.ptr", "dispatchPtr", 64),
     ("dispatch.id", "dispatchID", 64),
     ("queue.ptr", "queuePtr", 64),
     ("kernarg.segment.ptr", "kernargSegmentPtr", 64),
     ("implicit.buffer.ptr", "implicitBufferPtr", 64),
     ("lds.kernel.id", "LDSKernelId", 32),
-    ("workgroup.id.x", "workGroupIDX", 32),
-    ("workgroup.id.y", "workGroupIDY", 32),
-    ("workgroup.id.z", "workGroupIDZ", 32),
 ];
 
 const LARGEST_WORK_GROUP: u32 = 1024;
 
 pub(super) fn add_opcodes(table: &mut Table) {
-    let mut add =
-        |name: &str, value: Box<dyn for<'s, 'a> Fn(&mut Step<'s, 'a>) -> Result<Option<Term<'a>>> + Send + Sync>| {
-            table.add(format!("llvm.{name}"), NO_EMULATOR, move |cx| match value(cx)? {
-                Some(value) => cx.define_value(0, value),
-                None => cx.opaque(),
-            });
-        };
     for (name, key, width) in PRELOADED {
-        add(&format!("amdgcn.{name}"), Box::new(move |cx| preloaded(cx, key, width)));
+        add(table, &format!("amdgcn.{name}"), move |cx| preloaded(cx, key, width));
     }
-    for (axis, key) in [('x', "workItemIDX"), ('y', "workItemIDY"), ('z', "workItemIDZ")] {
-        add(&format!("amdgcn.workitem.id.{axis}"), Box::new(move |cx| work_item(cx, key)));
+    for axis in ['X', 'Y', 'Z'] {
+        let letter = axis.to_ascii_lowercase();
+        add(table, &format!("amdgcn.workitem.id.{letter}"), move |cx| work_item(cx, &format!("workItemID{axis}")));
+        add(table, &format!("amdgcn.workgroup.id.{letter}"), move |cx| work_group(cx, axis));
     }
-    add("amdgcn.implicitarg.ptr", Box::new(implicit_arguments));
-    add("amdgcn.groupstaticsize", Box::new(group_size));
-    add("returnaddress", Box::new(return_address));
+    add(table, "amdgcn.implicitarg.ptr", implicit_arguments);
+    add(table, "amdgcn.groupstaticsize", group_size);
+    add(table, "returnaddress", return_address);
+}
+
+/// An intrinsic has no model where `value` does not know it.
+fn add(
+    table: &mut Table,
+    name: &str,
+    value: impl for<'s, 'a> Fn(&mut Step<'s, 'a>) -> Result<Option<Term<'a>>> + Send + Sync + 'static,
+) {
+    table.add(format!("llvm.{name}"), NO_EMULATOR, move |cx| match value(cx)? {
+        Some(value) => cx.define_value(0, value),
+        None => cx.opaque(),
+    });
 }
 
 /// An entry of `machineFunctionInfo`. A typed input leaves out what llc fills in, which its output then shows.
@@ -76,6 +81,24 @@ fn work_item<'a>(cx: &mut Step<'_, 'a>, key: &str) -> Result<Option<Term<'a>>> {
         cx.approximate("the work-group size that a kernel requires is not read");
     }
     Ok(Some(place))
+}
+
+/// From gfx12 the hardware puts a group's place in two of the trap handler's registers. `Y` shares one with `Z`, if
+/// the kernel has asked for that.
+fn work_group<'a>(cx: &mut Step<'_, 'a>, axis: char) -> Result<Option<Term<'a>>> {
+    let chip = Chip::of(cx.program);
+    if chip.name.starts_with("gfx125") {
+        return Ok(None);
+    } else if chip.generation < 12 && !chip.has_feature("architected-sgprs") {
+        return preloaded(cx, &format!("workGroupID{axis}"), 32);
+    }
+    let is_shared = !is_entry(cx) || cx.program.attribute("amdgpu-no-workgroup-id-z").is_none();
+    let whole = cx.entry_value(cx.program.register(if axis == 'X' { "ttmp9" } else { "ttmp7" })?);
+    Ok(Some(match axis {
+        'Y' if is_shared => whole.trunc(16).zext(32),
+        'Z' => whole.lshr_by(16),
+        _ => whole,
+    }))
 }
 
 /// The most work-items that a group may have.

@@ -1,6 +1,6 @@
 //! Address spaces, casts between them, and the addresses of symbols.
 
-use mirtv_ir::{Operand, Reg, Scalar, Symbol};
+use mirtv_ir::{MemFlags, MemOperand, Operand, Reg, Scalar, Symbol};
 
 use super::super::NO_EMULATOR;
 use super::super::chip::Chip;
@@ -90,8 +90,7 @@ pub(super) fn at<'a>(cx: &mut Step<'_, 'a>, space: u32, address: Term<'a>) -> Po
 
 /// The space of a 64-bit pointer, which the memory operand may know better than the opcode or the type does.
 pub(super) fn flat_or_global(cx: &Step) -> u32 {
-    let is_global =
-        |operand: &mirtv_ir::MemOperand| operand.address_space != FLAT && !has_aperture(operand.address_space);
+    let is_global = |operand: &MemOperand| operand.address_space != FLAT && !has_aperture(operand.address_space);
     if !cx.instruction.memory.is_empty() && cx.instruction.memory.iter().all(is_global) { GLOBAL } else { FLAT }
 }
 
@@ -107,8 +106,21 @@ pub fn locate<'a>(cx: &mut Step<'_, 'a>, pointer: Lane<'a>, space: Option<u32>) 
     if disagrees && cx.objects.function(Side::Target).selected {
         return unsupported("a memory operand whose address space is not its pointer's");
     }
+    if may_have_been_split(cx) {
+        cx.approximate("a volatile access that the chip cannot make at once may be split");
+    }
     let space = if space == FLAT { flat_or_global(cx) } else { space };
     Ok(within(cx, space, pointer))
+}
+
+/// Whether this is a volatile access of more than an aligned word, and the output has more volatile ones than the input.
+fn may_have_been_split(cx: &Step) -> bool {
+    let is_volatile = |operand: &&MemOperand| operand.flags.contains(MemFlags::VOLATILE);
+    let is_large =
+        |operand: &MemOperand| operand.ty.is_some_and(|ty| u64::from(ty.bits()) > 8 * operand.alignment.min(4));
+    let count =
+        |side| cx.objects.function(side).instructions().flat_map(|other| &other.memory).filter(is_volatile).count();
+    cx.instruction.memory.iter().filter(is_volatile).any(is_large) && count(Side::Target) > count(Side::Source)
 }
 
 fn space_of(cx: &Step, index: usize) -> Result<u32> {
@@ -160,13 +172,14 @@ fn aperture_fields<'a>(cx: &mut Step<'_, 'a>, space: u32) -> Result<Vec<Term<'a>
 }
 
 fn findable_aperture<'a>(cx: &mut Step<'_, 'a>, space: u32) -> Result<Term<'a>> {
-    if Chip::of(cx.program).generation < 9 && inputs::preloaded(cx, "kernargSegmentPtr", 64)?.is_none() {
-        // llc then loads it from just above address 0.
-        let is_lost = |instruction: &mirtv_ir::Instruction| {
-            instruction.memory.iter().any(|operand| operand.address_space == 4 && operand.offset >= 192)
-        };
-        if aperture_fields(cx, space)?.is_empty() || cx.objects.function(Side::Target).instructions().any(is_lost) {
+    if Chip::of(cx.program).generation < 9 {
+        let fields = aperture_fields(cx, space)?;
+        if fields.is_empty() {
             return unsupported("an aperture in a function that is not told where it is");
+        }
+        for field in fields.into_iter().filter(|_| cx.program.side == Side::Source) {
+            let start = field.base_and_offset().0;
+            cx.undefined_if(field.ult(start), "a queue or arguments that wrap the address space")?;
         }
     }
     Ok(aperture(cx, space))
@@ -175,8 +188,7 @@ fn findable_aperture<'a>(cx: &mut Step<'_, 'a>, space: u32) -> Result<Term<'a>> 
 /// The aperture that a `G_LOAD` reads, in a pair where a load may stand for a cast. Elsewhere it is a load like any
 /// other, on both sides.
 fn loaded_aperture<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
-    let is_word =
-        |operand: &mirtv_ir::MemOperand| operand.address_space == 4 && operand.ty.is_some_and(|ty| ty.bits() == 32);
+    let is_word = |operand: &MemOperand| operand.address_space == 4 && operand.ty.is_some_and(|ty| ty.bits() == 32);
     let needs_aperture = |instruction| {
         let name = crate::semantics::name_of(instruction);
         name == "G_ADDRSPACE_CAST"
@@ -193,7 +205,8 @@ fn loaded_aperture<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
     }
     let address = cx.value(1)?;
     for (space, _) in SEGMENTS {
-        if address.poison.is_zero() && aperture_fields(cx, space)?.contains(&address.bits) {
+        if aperture_fields(cx, space)?.contains(&address.bits) {
+            cx.undefined_if(address.poison.nonzero(), "an access through a poison address")?;
             return Ok(Some(aperture(cx, space)));
         }
     }

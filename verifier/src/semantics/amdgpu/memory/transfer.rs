@@ -72,6 +72,14 @@ const FLOAT_UPDATES: [(&str, &str, u32, u32); 7] = [
 ];
 
 pub(super) fn add_opcodes(table: &mut Table) {
+    for (half, high) in [("LO", false), ("HI", true)] {
+        for (size, bytes, signed) in [("", 2, false), ("_U8", 1, false), ("_I8", 1, true)] {
+            table.add(format!("G_AMDGPU_LOAD_D16_{half}{size}"), NO_EMULATOR, move |cx| {
+                let pointer = cx.pointer_operand(1)?;
+                Transfer::Load { bytes, signed, part: Part::Half { high } }.carry_out(cx, pointer, 0)
+            });
+        }
+    }
     table.add("G_AMDGPU_ATOMIC_CMPXCHG", NO_EMULATOR, |cx| {
         let (pointer, bytes) = (cx.pointer_operand(1)?, cx.width(0)? / 8);
         if cx.memory_operand(false).and_then(|operand| operand.ty).is_some_and(|ty| ty.bits() != 8 * bytes)
