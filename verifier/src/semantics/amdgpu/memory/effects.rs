@@ -5,7 +5,7 @@ use super::super::operands::with_signs;
 use super::super::registers::M0;
 use super::transfer::{sized, word};
 use super::{inputs, unmodelled};
-use crate::machine::{Event, EventKind, Result, Step, Value, unsupported};
+use crate::machine::{Event, EventKind, Result, Side, Step, Value, unsupported};
 use crate::semantics::Table;
 use crate::semantics::generic::atomics::{SINGLE_THREAD, fence_strength};
 
@@ -25,11 +25,13 @@ enum Place {
 enum Kind {
     /// It always happens. Any result is the same in every lane.
     Scalar,
+    /// It always happens, and each lane has its own result.
+    PerLane,
     /// It only gives a result, which depends on other lanes or on state that is not modelled.
     Query,
 }
 
-use Kind::{Query, Scalar};
+use Kind::{PerLane, Query, Scalar};
 use Place::{Immediate, Modified, Vector};
 
 /// An intrinsic, its instruction, and the places of its operands.
@@ -37,6 +39,8 @@ type Row = (&'static str, &'static str, Kind, &'static [Place]);
 
 const NUMBER: &[Place] = &[Immediate(0)];
 const MESSAGE: &[Place] = &[Immediate(0), Place::M0];
+const ORDERED: &[Place] =
+    &[Place::M0, Vector(0), Immediate(0), Immediate(0), Immediate(0), Immediate(0), Immediate(0), Immediate(0)];
 const THREE_FLOATS: &[Place] = &[Modified(1), Modified(3), Modified(5)];
 
 const ROWS: [Row; 24] = [
@@ -66,8 +70,10 @@ const ROWS: [Row; 24] = [
     ("interp.inreg.p2", "V_INTERP_P2_F32_inreg", Query, THREE_FLOATS),
 ];
 
-/// Intrinsics whose instructions have no row, and whose last register goes to `m0` all the same.
-const WITH_M0: [(&str, Kind, &[Place]); 10] = [
+/// Intrinsics whose instructions have no row, and one of whose operands goes to `m0` all the same. Their indices mean nothing.
+const WITH_M0: [(&str, Kind, &[Place]); 12] = [
+    ("ds.ordered.add", PerLane, ORDERED),
+    ("ds.ordered.swap", PerLane, ORDERED),
     ("ds.gws.init", Scalar, &[Vector(0), Place::M0]),
     ("ds.gws.barrier", Scalar, &[Vector(0), Place::M0]),
     ("ds.gws.sema.br", Scalar, &[Vector(0), Place::M0]),
@@ -89,7 +95,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
     for (name, kind, places) in WITH_M0 {
         table.add(format!("llvm.amdgcn.{name}"), NO_EMULATOR, move |cx| {
-            let is_selected = cx.objects.function(crate::machine::Side::Target).selected;
+            let is_selected = cx.objects.function(Side::Target).selected;
             if is_selected { cx.opaque() } else { happen(cx, name, kind, places, false) }
         });
     }
@@ -124,7 +130,7 @@ fn happen(cx: &mut Step, name: &str, kind: Kind, places: &[Place], is_real: bool
         let index = |real: usize| first + if is_real { real } else { 1 + position };
         let value = match place {
             Immediate(at) => {
-                name = format!("{name} {}", cx.imm(index(at))? as u16);
+                name = format!("{name} {}", cx.imm(index(at))? as u32);
                 continue;
             }
             Modified(at) if is_real => with_signs(word(cx, index(at))?, cx.imm_below(index(at) - 1, 2)?).into(),

@@ -2,6 +2,7 @@
 
 use super::super::NO_EMULATOR;
 use super::super::chip::Chip;
+use super::super::registers::is_scalar;
 use crate::machine::{Result, Side, Step, unsupported};
 use crate::semantics::Table;
 use crate::term::Term;
@@ -61,10 +62,20 @@ fn is_entry(cx: &Step) -> bool {
     info(cx, "isEntryFunction") == Some("true")
 }
 
+/// What a register held on entry, although the function may never name it.
+fn on_entry<'a>(cx: &mut Step<'_, 'a>, name: &str) -> Result<Term<'a>> {
+    let register = cx.program.register(name)?;
+    let value = cx.entry_value(register);
+    if register.units().all(is_scalar) {
+        value.pieces().for_each(|word| cx.declare_uniform(word));
+    }
+    Ok(value)
+}
+
 /// The input that `argumentInfo` lists under `key`, if it is in a register of `width` bits.
 pub(super) fn preloaded<'a>(cx: &mut Step<'_, 'a>, key: &str, width: u32) -> Result<Option<Term<'a>>> {
     let Some(name) = info(cx, &format!("argumentInfo.{key}.reg")) else { return Ok(None) };
-    let whole = cx.entry_value(cx.program.register(name.trim_start_matches('$'))?);
+    let whole = on_entry(cx, name.trim_start_matches('$'))?;
     Ok((whole.width() == width).then(|| match number(cx, &format!("argumentInfo.{key}.mask")) {
         Some(mask) => (whole & whole.like(mask)).lshr_by(mask.trailing_zeros()),
         None => whole,
@@ -93,7 +104,7 @@ fn work_group<'a>(cx: &mut Step<'_, 'a>, axis: char) -> Result<Option<Term<'a>>>
         return preloaded(cx, &format!("workGroupID{axis}"), 32);
     }
     let is_shared = !is_entry(cx) || cx.program.attribute("amdgpu-no-workgroup-id-z").is_none();
-    let whole = cx.entry_value(cx.program.register(if axis == 'X' { "ttmp9" } else { "ttmp7" })?);
+    let whole = on_entry(cx, if axis == 'X' { "ttmp9" } else { "ttmp7" })?;
     Ok(Some(match axis {
         'Y' if is_shared => whole.trunc(16).zext(32),
         'Z' => whole.lshr_by(16),
@@ -143,5 +154,5 @@ fn return_address<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
         return unsupported("a return address that is not a flat pointer");
     }
     let is_known = cx.imm(2)? == 0 && !is_entry(cx);
-    Ok(Some(if is_known { cx.entry_value(cx.program.register("sgpr30_sgpr31")?) } else { cx.terms.zero(64) }))
+    Ok(Some(if is_known { on_entry(cx, "sgpr30_sgpr31")? } else { cx.terms.zero(64) }))
 }
