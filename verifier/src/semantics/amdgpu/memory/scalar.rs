@@ -7,6 +7,7 @@ use super::spaces::{self, GLOBAL};
 use super::transfer::{Part, Transfer, word};
 use crate::machine::{Result, Step, unsupported};
 use crate::semantics::Table;
+use crate::semantics::generic::lanes::{lane_bits, spread_poison};
 use crate::term::Term;
 
 const SIZES: [(&str, u32, bool); 10] = [
@@ -91,5 +92,6 @@ fn from_buffer<'a>(cx: &mut Step<'_, 'a>, transfer: Transfer, offset: Term<'a>, 
 fn generic(cx: &mut Step, first: usize, bytes: u32, signed: bool) -> Result<()> {
     let (descriptor, offset, width) = (cx.read(first, 128)?, cx.read(first + 1, 32)?, cx.width(0)?);
     let held = scalar_load(cx, descriptor, offset.zext(64), bytes, cx.imm(first + 2)?)?;
-    cx.define_value(0, held.map(|bits| bits.extend(width, signed)))
+    let result = held.map(|bits| bits.extend(width, signed));
+    cx.define_value(0, spread_poison(result, lane_bits(cx, 0)?))
 }
