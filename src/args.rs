@@ -11,13 +11,13 @@ use mirtv_verifier::Options;
 const MAX_TIMEOUT_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
 
 /// The target, spelt as for llc.
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Target")]
 pub(crate) struct TargetArgs {
     /// The target triple [default: the one that the files name]
     #[arg(long, value_name = "TRIPLE")]
     pub mtriple: Option<String>,
-    /// The processor [default: each function's target-cpu]
+    /// The processor, for functions that have no target-cpu
     #[arg(long, value_name = "CPU")]
     pub mcpu: Option<String>,
     /// Target features, such as +lse,-neon

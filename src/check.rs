@@ -9,7 +9,7 @@ use mirtv_verifier::{Input, Options, Verdict, Verifier};
 use crate::args::CheckArgs;
 use crate::cache::Cache;
 use crate::dump::QueryFolder;
-use crate::finding::{Cost, Finding, Location, Record};
+use crate::finding::{Cost, Finding, Location, Record, Subject};
 use crate::panics;
 use crate::source::{FunctionPair, Source, SourcePair};
 
@@ -40,7 +40,7 @@ impl Checker {
                 Some(sources.before.location(before.line)),
             ),
         };
-        Ok(Record { function: before.name.to_string(), finding, elapsed: start.elapsed(), cost })
+        Ok(Record { subject: Subject::function(&before.name), finding, elapsed: start.elapsed(), cost })
     }
 
     fn recall_or_verify(&self, pair: FunctionPair, cost: &mut Cost) -> Result<Finding> {
@@ -76,7 +76,7 @@ impl Checker {
     }
 }
 
-fn parse(source: &Source, function: &FunctionText) -> Result<Function, Box<Finding>> {
+pub(crate) fn parse(source: &Source, function: &FunctionText) -> Result<Function, Box<Finding>> {
     function.parse(source.module()).map_err(|error| {
         let location = Location { column: Some(error.column), ..source.location(error.line) };
         Box::new(Finding::error(error.message, Some(location)))

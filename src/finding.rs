@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use mirtv_passes::Step;
 use mirtv_verifier as verifier;
 use serde::{Deserialize, Serialize};
 
@@ -10,11 +11,33 @@ use crate::status::Status;
 
 /// One function's finding, and what it cost.
 pub(crate) struct Record {
-    pub function: String,
+    pub subject: Subject,
     pub finding: Finding,
     /// All the time spent on this function.
     pub elapsed: Duration,
     pub cost: Cost,
+}
+
+/// What a finding is about.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Subject {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// One of our own passes' rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub types: Option<String>,
+}
+
+impl Subject {
+    pub fn function(name: &str) -> Subject {
+        Subject { function: Some(name.into()), ..Subject::default() }
+    }
+
+    pub fn rule(name: &str, types: String) -> Subject {
+        Subject { rule: Some(name.into()), types: Some(types), ..Subject::default() }
+    }
 }
 
 #[derive(Default)]
@@ -133,27 +156,55 @@ impl Finding {
 
     /// Joins the verifier's answer with the files' names and text.
     pub fn from_verdict(verdict: verifier::Verdict, sources: &SourcePair) -> Finding {
+        let site = |side: usize, site| Site::new(site, [&sources.before, &sources.after][side]);
+        Finding::new_from(verdict, site, |line| line.map(|line| sources.before.location(line)))
+    }
+
+    /// The answer about one of our own steps, if any is to blame, with the place in the input that it was taken at.
+    pub fn from_step(verdict: verifier::Verdict, culprit: Option<(&Step, Option<Location>)>) -> Finding {
+        let (step, place) = culprit.map_or((None, None), |(step, place)| (Some(step), place));
+        let site = |side: usize, verifier::Site { line, value, visit, .. }| {
+            let function = step.map(|step| [&step.before, &step.after][side]);
+            let shown = function.and_then(|function| Some(function.instructions().nth(line as usize - 1)?.display(function).to_string()));
+            let location = Location { file: ["before the step", "after the step"][side].into(), line, column: None };
+            Site { location, instruction: shown.unwrap_or_default(), value, visit }
+        };
+        let mut finding = Finding { location: place, ..Finding::new_from(verdict, site, |_| None) };
+        if let (Some(example), Some(step)) = (&mut finding.counterexample, step.filter(|step| !step.removed.is_empty())) {
+            for (side, function) in [("before", &step.before), ("after", &step.after)] {
+                let lines = function.instructions().filter(|found| !found.opcode.starts_with("MIRTV_"));
+                example.notes.extend(lines.map(|found| format!("{side:6} {:2}  {}", found.line, found.display(function))));
+            }
+        }
+        finding
+    }
+
+    fn new_from(
+        verdict: verifier::Verdict,
+        site: impl Fn(usize, verifier::Site) -> Site,
+        locate: impl Fn(Option<u32>) -> Option<Location>,
+    ) -> Finding {
         use verifier::Verdict as Answer;
         match verdict {
             Answer::Proved { vacuous } => {
                 Finding { vacuous: vacuous.is_some(), ..Finding::new(Verdict::Proved, vacuous) }
             }
-            Answer::Refuted(refutation) => Finding::refuted(*refutation, sources),
+            Answer::Refuted(refutation) => Finding::refuted(*refutation, site),
             Answer::Bounded(reason) => Finding::new(Verdict::Bounded, Some(reason)),
             Answer::Unknown(reason) => Finding::new(Verdict::Unknown, Some(reason)),
             Answer::Unsupported(reason) => Finding::new(Verdict::Unsupported, Some(reason)),
             Answer::Skipped => Finding::new(Verdict::Skipped, Some("marked failedISel".into())),
-            Answer::Error { reason, line } => Finding::error(reason, line.map(|line| sources.before.location(line))),
+            Answer::Error { reason, line } => Finding::error(reason, locate(line)),
             other => Finding::error(format!("internal failure: no report for the verdict {other:?}"), None),
         }
     }
 
-    fn refuted(refutation: verifier::Refutation, sources: &SourcePair) -> Finding {
+    fn refuted(refutation: verifier::Refutation, site: impl Fn(usize, verifier::Site) -> Site) -> Finding {
         let verifier::Refutation { kind, reason, inputs, before, after, difference, notes, .. } = refutation;
         let counterexample = Counterexample {
             inputs: inputs.into_iter().map(|(name, value)| Input { name, value }).collect(),
-            before: before.map(|site| Site::new(site, &sources.before)),
-            after: after.map(|site| Site::new(site, &sources.after)),
+            before: before.map(|found| site(0, found)),
+            after: after.map(|found| site(1, found)),
             difference: difference.map(|it| Difference { what: it.what, expected: it.expected, actual: it.actual }),
             notes,
         };

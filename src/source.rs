@@ -56,6 +56,18 @@ impl<'t> Source<'t> {
         Ok(Source { name, contents, file, by_name, module_hash: OnceLock::new() })
     }
 
+    /// Parses a file that stands alone, and settles its target. `triple` overrides what the file says.
+    pub fn with_target(text: &'t Text, triple: Option<&str>) -> Result<(Self, String)> {
+        let source = Source::parse(&text.name, &text.contents, triple)?;
+        let triple = triple.or(source.module().triple.as_deref()).map(str::to_owned);
+        Ok((source, triple.with_context(|| format!("{} names no target; give one with --mtriple", text.name))?))
+    }
+
+    /// The file with other functions.
+    pub fn print(&self, functions: &[mirtv_ir::Function]) -> String {
+        mirtv_ir::print(&self.file, functions)
+    }
+
     /// Parses a file that names no target again, since its data layout depends on one.
     fn with_default_triple(self, triple: &str) -> Result<Self> {
         match self.module().triple {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 
 use super::Tally;
-use crate::finding::{Cost, Counterexample, Record, Site, Verdict};
+use crate::finding::{Cost, Counterexample, Record, Site, Subject, Verdict};
 use crate::text::harmless;
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -30,7 +30,9 @@ pub(super) fn warning(message: &str) -> String {
 pub(super) fn record(record: &Record, timings: bool) -> String {
     let finding = &record.finding;
     let verdict = paint(style(finding.verdict), &format!("{:7}", finding.verdict.name()));
-    let mut heading = vec![verdict, paint(STRONG, &record.function)];
+    let Subject { function, rule, types } = &record.subject;
+    let mut heading = vec![verdict];
+    heading.extend(function.iter().chain(rule).map(|name| paint(STRONG, name)).chain(types.as_deref().map(harmless)));
     heading.extend(finding.kind.as_ref().map(|kind| format!("({kind})")));
     heading.extend(finding.reason.as_ref().map(|reason| match &finding.location {
         _ if finding.vacuous => warning(&format!("the proof is vacuous: {reason}")),
@@ -49,7 +51,15 @@ pub(super) fn record(record: &Record, timings: bool) -> String {
     text
 }
 
-pub(super) fn summary(tally: &Tally, elapsed: Duration) -> String {
+/// One of our own steps, for `--trace`.
+pub(crate) fn step(function: &str, step: &mirtv_passes::Step, verdict: &mirtv_verifier::Verdict) -> String {
+    let verdict = crate::finding::Finding::from_step(verdict.clone(), None).verdict;
+    let heading = [paint(style(verdict), verdict.name()), harmless(function), paint(STRONG, step.rule), harmless(&step.types)];
+    let lines = step.removed.iter().map(|line| ('-', line)).chain(step.added.iter().map(|line| ('+', line)));
+    lines.fold(heading.join("  ") + "\n", |text, (sign, line)| text + &format!("  {sign} {}\n", harmless(line)))
+}
+
+pub(super) fn summary(tally: &Tally, noun: &str, elapsed: Duration) -> String {
     let count = |(&verdict, count): (&Verdict, &usize)| {
         let text = paint(style(verdict), &format!("{count} {}", verdict.name()));
         match tally.vacuous {
@@ -61,7 +71,7 @@ pub(super) fn summary(tally: &Tally, elapsed: Duration) -> String {
     let total: usize = tally.verdicts.values().sum();
     let plural = if total == 1 { "" } else { "s" };
     let cached = if tally.cached > 0 { format!(", {} from the cache", tally.cached) } else { String::new() };
-    format!("{total} function{plural} in {:.2} s{cached}: {}", elapsed.as_secs_f64(), counts.join(", "))
+    format!("{total} {noun}{plural} in {:.2} s{cached}: {}", elapsed.as_secs_f64(), counts.join(", "))
 }
 
 fn paragraphs(example: &Counterexample) -> [Vec<String>; 4] {

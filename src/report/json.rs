@@ -2,14 +2,15 @@
 
 use serde::Serialize;
 
-use crate::finding::{Cost, Finding, Record};
+use crate::finding::{Cost, Finding, Record, Subject};
 
 /// Rises when a field is removed or changes its meaning.
 const VERSION: u32 = 1;
 
 #[derive(Serialize)]
 struct Line<'a> {
-    function: &'a str,
+    #[serde(flatten)]
+    subject: &'a Subject,
     #[serde(flatten)]
     finding: &'a Finding,
     seconds: f64,
@@ -38,8 +39,8 @@ pub(super) fn record(record: &Record, timings: bool) -> serde_json::Result<Strin
         solving: seconds(effort.solving),
         solver_queries: effort.solver_queries,
     });
-    let Record { function, finding, elapsed, .. } = record;
-    let line = Line { function, finding, seconds: seconds(*elapsed), cached, timings, version: VERSION };
+    let Record { subject, finding, elapsed, .. } = record;
+    let line = Line { subject, finding, seconds: seconds(*elapsed), cached, timings, version: VERSION };
     Ok(serde_json::to_string(&line)? + "\n")
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Instant;
 
-pub(crate) use human::error;
+pub(crate) use human::{error, step};
 
 use crate::args::{Format, ReportArgs};
 use crate::finding::{Record, Verdict};
@@ -21,6 +21,8 @@ pub(crate) struct Reporter<'a> {
     progress: Progress,
     start: Instant,
     tally: Tally,
+    /// What each record is about.
+    noun: &'static str,
 }
 
 #[derive(Default)]
@@ -36,7 +38,11 @@ impl<'a> Reporter<'a> {
             Format::Human => Box::new(anstream::stdout()),
             Format::Json => Box::new(io::stdout()),
         };
-        Reporter { args, output, progress: Progress::new(functions), start: Instant::now(), tally: Tally::default() }
+        Reporter { args, output, progress: Progress::new(functions), start: Instant::now(), tally: Tally::default(), noun: "function" }
+    }
+
+    pub fn counting(self, noun: &'static str) -> Self {
+        Reporter { noun, ..self }
     }
 
     pub fn add(&mut self, record: &Record) -> io::Result<()> {
@@ -56,14 +62,19 @@ impl<'a> Reporter<'a> {
 
     /// Says something on standard error that changes no verdict.
     pub fn warn(&self, message: &str) {
+        self.aside(&(human::warning(message) + "\n"));
+    }
+
+    /// Writes text that is ready to show on standard error.
+    pub fn aside(&self, text: &str) {
         // A closed standard error is no reason to withhold the verdicts.
-        let _ = self.progress.suspend(|| writeln!(anstream::stderr(), "{}", human::warning(message)));
+        let _ = self.progress.suspend(|| anstream::stderr().write_all(text.as_bytes()));
     }
 
     pub fn finish(mut self) -> io::Result<Status> {
         drop(self.progress);
         if self.args.format == Format::Human {
-            writeln!(self.output, "{}", human::summary(&self.tally, self.start.elapsed()))?;
+            writeln!(self.output, "{}", human::summary(&self.tally, self.noun, self.start.elapsed()))?;
         }
         self.output.flush()?;
         let statuses = self.tally.verdicts.keys().map(|verdict| verdict.status());

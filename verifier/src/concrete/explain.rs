@@ -199,6 +199,13 @@ fn known_class(kind: Kind, records: [&[Record]; 2], target: Option<u32>) -> Opti
     }
 }
 
+/// The register that an event defines, if it is one of the inputs with which the harness of a rewrite begins.
+fn harness_input(program: &Program, event: u32) -> Option<String> {
+    let mut inputs = program.function.instructions().filter(|found| found.opcode == crate::semantics::INPUT);
+    let register = crate::machine::virtual_register(inputs.nth(event as usize - 1)?.operands.first()?)?;
+    Some(format!("%{}", program.function.vreg(register).name))
+}
+
 fn inputs(program: &Program, witness: &Witness, heat: &Heat) -> Vec<(String, String)> {
     let after = |event: u32| if event == 0 { String::new() } else { format!(" after effect {event}") };
     let mut listed = Vec::new();
@@ -213,6 +220,9 @@ fn inputs(program: &Program, witness: &Witness, heat: &Heat) -> Vec<(String, Str
             Input::Register { after: event, unit } => {
                 let Some((name, part)) = program.name_for(unit) else { continue };
                 (format!("${name}{}", after(event)), value.extract(part.low, part.width))
+            }
+            Input::Result { event, index } if let Some(name) = harness_input(program, event) => {
+                (if index == 0 { name } else { format!("the poison lanes of {name}") }, value.clone())
             }
             Input::Result { event, index } => (format!("result {} of effect {event}", index + 1), value.clone()),
             Input::Choice { line, nth } => {

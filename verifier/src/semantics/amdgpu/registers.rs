@@ -68,8 +68,8 @@ pub(super) fn file() -> RegisterFile {
     };
     for (name, width) in SPECIAL {
         let unit = file.add_unit(name, width, false);
-        let reserved = ![VCC, SCC, M0].contains(&unit);
-        (file.units[unit].reserved, file.units[unit].outlives_calls) = (reserved, reserved);
+        let reserved = ![VCC, SCC].contains(&unit);
+        (file.units[unit].reserved, file.units[unit].outlives_calls) = (reserved, reserved && unit != M0);
         if width == 64 {
             add_halves(&mut file, unit, 32, ["lo", "hi"].map(|half| format!("{name}_{half}")));
         }

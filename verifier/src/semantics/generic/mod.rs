@@ -35,6 +35,7 @@ pub(super) mod division;
 pub(super) mod fast_math;
 pub(super) mod float;
 pub(super) mod float_library;
+pub(super) mod harness;
 pub(super) mod lanes;
 mod memory;
 pub(super) mod memory_ranges;
@@ -79,6 +80,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     division::add_opcodes(table);
     float::add_opcodes(table);
     float_library::add_opcodes(table);
+    harness::add_opcodes(table);
     memory::add_opcodes(table);
     memory_ranges::add_opcodes(table);
     overflow::add_opcodes(table);

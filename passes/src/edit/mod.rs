@@ -1,0 +1,207 @@
+//! Changing a function one step at a time.
+//!
+//! A rule never touches the function. It looks at one instruction, may look up how its operands were defined, and
+//! builds what is to stand in its place. The editor makes the change and hands it to the observer.
+
+mod builder;
+mod clean_up;
+mod harness;
+mod ops;
+
+use mirtv_ir::{BlockId, Function, Instruction, Module, Operand, Reg, RegFlags, RegOperand, VReg};
+
+pub(crate) use builder::{Builder, Value};
+pub(crate) use clean_up::CLEAN_UP;
+pub(crate) use harness::connect;
+pub(crate) use ops::Extension;
+
+use crate::target::Processor;
+use crate::{Compiler, Observer, Step, Stop, Target};
+
+/// An instruction's block, and its place there.
+pub(crate) type Place = (BlockId, usize);
+
+pub(crate) struct Editor<'e, 'o> {
+    compiler: Compiler<'e>,
+    pub module: &'e Module,
+    function: &'e mut Function,
+    observe: &'e mut Observer<'o>,
+    index: Index,
+    /// The name for the next new register.
+    next_number: u32,
+}
+
+/// Where each virtual register is defined, and how often it is used.
+#[derive(Default)]
+struct Index {
+    definitions: Vec<Option<(BlockId, Instruction)>>,
+    uses: Vec<u32>,
+}
+
+pub(crate) fn virtual_register(operand: &Operand) -> Option<VReg> {
+    if let Operand::Reg(RegOperand { reg: Reg::Virtual(register), .. }) = operand { Some(*register) } else { None }
+}
+
+pub(crate) fn is_def(operand: &Operand) -> bool {
+    matches!(operand, Operand::Reg(operand) if operand.flags.contains(RegFlags::DEF))
+}
+
+pub(crate) fn defined_by(instruction: &Instruction) -> impl Iterator<Item = VReg> {
+    instruction.operands.iter().filter(|operand| is_def(operand)).filter_map(virtual_register)
+}
+
+pub(crate) fn used_by(instruction: &Instruction) -> impl Iterator<Item = VReg> {
+    let is_debug = instruction.opcode.starts_with("DBG_");
+    instruction.operands.iter().filter(move |operand| !is_debug && !is_def(operand)).filter_map(virtual_register)
+}
+
+pub(crate) fn is_phi(instruction: &Instruction) -> bool {
+    matches!(instruction.opcode.as_str(), "PHI" | "G_PHI")
+}
+
+/// Whether it may send control to another block.
+pub(crate) fn is_branch(instruction: &Instruction) -> bool {
+    let names_block = instruction.operands.iter().any(|operand| matches!(operand, Operand::Block(_)));
+    names_block && !is_phi(instruction) || matches!(instruction.opcode.as_str(), "G_BRJT" | "G_BRINDIRECT")
+}
+
+pub(crate) fn instruction(opcode: &str, operands: impl IntoIterator<Item = Operand>) -> Instruction {
+    let mut made = Instruction::default();
+    (made.opcode, made.operands) = (opcode.into(), operands.into_iter().collect());
+    let is_result = |operand: &&Operand| matches!(operand, Operand::Reg(reg) if reg.flags & (RegFlags::DEF | RegFlags::IMPLICIT) == RegFlags::DEF);
+    made.defs = made.operands.iter().take_while(is_result).count();
+    made
+}
+
+pub(crate) fn physical(name: &str, flags: RegFlags) -> Operand {
+    Operand::Reg(RegOperand::new(Reg::Physical(name.into()), flags))
+}
+
+pub(crate) fn operand(register: VReg, flags: RegFlags) -> Operand {
+    Operand::Reg(RegOperand::new(Reg::Virtual(register), flags))
+}
+
+impl Index {
+    fn of(function: &Function) -> Index {
+        let mut index = Index::default();
+        for (block, contents) in (0..).map(BlockId).zip(&function.blocks) {
+            contents.instructions.iter().for_each(|instruction| index.add(function, block, instruction));
+        }
+        index
+    }
+
+    fn add(&mut self, function: &Function, block: BlockId, instruction: &Instruction) {
+        self.definitions.resize(function.vregs.len(), None);
+        self.uses.resize(function.vregs.len(), 0);
+        used_by(instruction).for_each(|used| self.uses[used.0 as usize] += 1);
+        defined_by(instruction).for_each(|result| self.definitions[result.0 as usize] = Some((block, instruction.clone())));
+    }
+
+    fn definition(&self, register: VReg) -> Option<&(BlockId, Instruction)> {
+        self.definitions.get(register.0 as usize)?.as_ref()
+    }
+
+    /// Whether one instruction of `block`, which defines the register, is all that uses it.
+    fn has_one_use_in(&self, register: VReg, block: BlockId) -> bool {
+        self.uses.get(register.0 as usize) == Some(&1) && self.definition(register).is_some_and(|found| found.0 == block)
+    }
+}
+
+impl<'e, 'o> Editor<'e, 'o> {
+    pub fn new(compiler: Compiler<'e>, module: &'e Module, function: &'e mut Function, observe: &'e mut Observer<'o>) -> Self {
+        let next_number = function.vregs.iter().filter_map(|info| info.name.parse::<u32>().ok()).max().map_or(0, |last| last.saturating_add(1));
+        Editor { compiler, module, index: Index::of(function), function, observe, next_number }
+    }
+
+    pub fn function(&self) -> &Function {
+        self.function
+    }
+
+    pub fn target(&self) -> &'e Target {
+        self.compiler.target
+    }
+
+    pub fn processor(&self) -> Processor<'e> {
+        self.compiler.target.processor(self.module, self.function)
+    }
+
+    pub fn at(&self, (block, place): Place) -> Option<&Instruction> {
+        self.function.block(block).instructions.get(place)
+    }
+
+    /// Changes what has no bearing on behaviour, such as the function's properties.
+    pub fn annotate(&mut self, change: impl FnOnce(&mut Function)) {
+        change(self.function);
+    }
+
+    /// Has `rule` build what replaces the instruction at `at`. Gives false, and changes nothing, if it declines.
+    pub fn rewrite(
+        &mut self,
+        at: Place,
+        (rule, request): (&'static str, &dyn std::fmt::Display),
+        build: impl FnOnce(&mut Builder, &Instruction) -> Option<()>,
+    ) -> Result<bool, Stop> {
+        let old = self.function.block(at.0).instructions[at.1].clone();
+        let mut builder = Builder::new((self.compiler.target, self.module), self.function, &self.index, at.0, self.next_number);
+        let built = build(&mut builder, &old);
+        let Some(mut change) = builder.finish(built.is_some()) else { return Ok(false) };
+        self.next_number = change.next_number;
+        self.compiler.tamper.iter().for_each(|tamper| tamper(rule, &mut change.made));
+        change.instructions_mut().for_each(|made| made.line = old.line);
+        let [before, after] = harness::around(self, at, &change);
+        let show = |instruction: &Instruction| instruction.display(self.function).to_string();
+        let added = change.on_edges.iter().map(|found| &found.1).chain(&change.made).map(show).collect();
+        let types = format!("{}{request}", describe(self.function, &old));
+        let step = Step { rule, types, line: old.line, removed: vec![show(&old)], added, before, after };
+        self.apply(at, change);
+        self.report(step).map(|()| true)
+    }
+
+    fn apply(&mut self, (block, place): Place, change: builder::Change) {
+        change.made.iter().for_each(|made| self.index.add(self.function, block, made));
+        let instructions = &mut self.function.blocks[block.0 as usize].instructions;
+        let old = instructions.remove(place);
+        used_by(&old).for_each(|used| self.index.uses[used.0 as usize] -= 1);
+        let (phis, others): (Vec<_>, Vec<_>) = change.made.into_iter().partition(is_phi);
+        let past_phis = place + instructions[place..].iter().take_while(|later| is_phi(later)).count();
+        instructions.splice(past_phis..past_phis, others);
+        instructions.splice(place..place, phis);
+        for (from, made) in change.on_edges {
+            self.index.add(self.function, from, &made);
+            let instructions = &mut self.function.blocks[from.0 as usize].instructions;
+            instructions.insert(instructions.iter().position(is_branch).unwrap_or(instructions.len()), made);
+        }
+    }
+
+    /// A step that is checked on the whole function. `change` says whether it changed anything.
+    pub fn rewrite_whole(&mut self, rule: &'static str, change: impl FnOnce(&mut Function) -> bool) -> Result<bool, Stop> {
+        let before = self.function.clone();
+        if !change(self.function) {
+            return Ok(false);
+        }
+        if let Some(tamper) = self.compiler.tamper {
+            self.function.blocks.iter_mut().for_each(|block| tamper(rule, &mut block.instructions));
+        }
+        self.index = Index::of(self.function);
+        let numbers = self.function.vregs.iter().filter_map(|info| info.name.parse::<u32>().ok());
+        self.next_number = numbers.fold(self.next_number, |next, number| next.max(number.saturating_add(1)));
+        let [before, after] = [before, self.function.clone()].map(harness::numbered);
+        let (types, line) = (format!("a function of {} instructions", before.instructions().count()), self.function.line);
+        self.report(Step { rule, types, line, removed: Vec::new(), added: Vec::new(), before, after }).map(|()| true)
+    }
+
+    fn report(&mut self, step: Step) -> Result<(), Stop> {
+        if (self.observe)(step).is_break() { Err(Stop::Interrupted) } else { Ok(()) }
+    }
+}
+
+/// An instruction's opcode and the different types that it has, as in `G_ZEXT s64 s8`.
+pub(crate) fn describe(function: &Function, instruction: &Instruction) -> String {
+    let mut words = vec![instruction.opcode.to_string()];
+    let registers = instruction.operands.iter().filter_map(virtual_register).filter_map(|register| function.vreg(register).ty);
+    let stored = instruction.memory.iter().filter_map(|access| access.ty);
+    for word in registers.chain(stored).map(|ty| ty.to_string()) {
+        words.extend((!words.contains(&word)).then_some(word));
+    }
+    words.join(" ")
+}

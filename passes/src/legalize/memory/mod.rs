@@ -1,0 +1,5 @@
+//! Loads, stores, atomics and the stack.
+
+use super::rule::Family;
+
+pub(super) const FAMILIES: &[Family] = &[];

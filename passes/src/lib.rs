@@ -1,0 +1,115 @@
+//! mirtv's own back-end passes.
+//!
+//! A pass changes a function only by [`Step`]s. Each is one rule applied once, and comes with two small functions that
+//! say what it did, for a validator to compare. This crate knows nothing of what opcodes mean, and never sees the
+//! verifier, so that one mistake cannot cancel another.
+
+mod edit;
+mod legalize;
+mod sample;
+mod target;
+mod types;
+
+use std::ops::ControlFlow;
+
+use mirtv_ir::{Function, Instruction, Module};
+
+pub use sample::Sample;
+pub use target::Target;
+
+use edit::Editor;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pass {
+    Legalize,
+}
+
+impl Pass {
+    pub const ALL: &[Pass] = &[Pass::Legalize];
+
+    /// As `mirtv compile --passes` takes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Pass::Legalize => "legalize",
+        }
+    }
+
+    /// Whether the pass exists for a target.
+    pub fn runs_on(self, _target: &Target) -> bool {
+        match self {
+            Pass::Legalize => true,
+        }
+    }
+}
+
+/// One rule, applied once.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Step {
+    pub rule: &'static str,
+    /// The opcode and types that it was applied to, and what was asked of it.
+    pub types: String,
+    /// Where in the input file the instruction came from.
+    pub line: u32,
+    /// The instructions that went, and those that came. Both are empty for a step that rewrites the whole function.
+    pub removed: Vec<String>,
+    pub added: Vec<String>,
+    /// The step is right if `after` refines `before`. Their instructions' lines are numbered from 1.
+    pub before: Function,
+    pub after: Function,
+}
+
+/// Why a pass did not finish. The function is then left half done.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// No rule applies to what this names.
+    Unsupported(String),
+    /// The observer asked for it.
+    Interrupted,
+}
+
+/// Sees each step before the next is taken.
+pub type Observer<'o> = dyn FnMut(Step) -> ControlFlow<()> + 'o;
+
+/// Changes what a rule has built, before it is checked. Tests plant faults with it.
+#[doc(hidden)]
+pub type Tamper = dyn Fn(&str, &mut Vec<Instruction>) + Sync;
+
+#[derive(Clone, Copy)]
+pub struct Compiler<'c> {
+    target: &'c Target,
+    tamper: Option<&'c Tamper>,
+}
+
+impl<'c> Compiler<'c> {
+    pub fn new(target: &'c Target) -> Self {
+        Compiler { target, tamper: None }
+    }
+
+    #[doc(hidden)]
+    pub fn tampering(self, tamper: Option<&'c Tamper>) -> Self {
+        Compiler { tamper, ..self }
+    }
+
+    pub fn run(self, pass: Pass, module: &Module, function: &mut Function, observe: &mut Observer) -> Result<(), Stop> {
+        if !pass.runs_on(self.target) {
+            return Err(Stop::Unsupported(format!("the pass {} on this target", pass.name())));
+        }
+        let mut editor = Editor::new(self, module, function, observe);
+        match pass {
+            Pass::Legalize => legalize::run(&mut editor),
+        }
+    }
+}
+
+/// The name of every rule of every pass.
+pub fn rules() -> Vec<&'static str> {
+    legalize::rule_names().chain([edit::CLEAN_UP]).collect()
+}
+
+/// Functions on which the passes take every rule, at every type that a target asks of it.
+pub fn samples() -> Vec<Sample> {
+    legalize::samples()
+}

@@ -1,0 +1,70 @@
+//! Small functions from which each rule's obligations are drawn.
+
+use std::ops::ControlFlow;
+
+use mirtv_ir::{File, Module};
+
+use crate::edit::{self, Editor};
+use crate::legalize::{self, Action};
+use crate::{Compiler, Pass, Step, Tamper, Target};
+
+/// A function for a pass to work on. Registers that nothing defines are its inputs, and unused ones its results.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub(crate) target: Target,
+    pub(crate) pass: Pass,
+    /// A whole file.
+    pub(crate) text: String,
+    /// What to do to its last instruction, in place of running the pass.
+    pub(crate) forced: Option<Action>,
+}
+
+/// Every way to fill in a template. `OP` is one of `opcodes`. Each of `choices` lists alternatives with `|` between
+/// them, and an alternative gives the next of `$0`, `$1` and so on, or several with `;` between them.
+pub(crate) fn fill_in(template: &str, opcodes: &str, choices: &[&str]) -> Vec<String> {
+    let mut filled: Vec<_> = opcodes.split_whitespace().map(|opcode| (template.replace("OP", opcode), 0)).collect();
+    for choice in choices {
+        let place = |(text, next): &(String, usize), values: &str| {
+            values.split(';').fold((text.clone(), *next), |(text, next), value| (text.replace(&format!("${next}"), value.trim()), next + 1))
+        };
+        filled = filled.iter().flat_map(|partial| choice.split('|').map(|values| place(partial, values))).collect();
+    }
+    filled.into_iter().map(|found| found.0).collect()
+}
+
+impl Sample {
+    /// `body` is instructions and labels, a line for each. `header` is further YAML, or empty.
+    pub(crate) fn new(target: &Target, pass: Pass, header: &str, body: &str) -> Sample {
+        let first = if body.trim_start().starts_with("bb.") { "" } else { "  bb.0:\n" };
+        let lines: String = body.lines().map(|line| format!("  {}\n", line.trim())).collect();
+        let text = format!("---\nname: sample\n{header}\nbody: |\n{first}{lines}...\n");
+        Sample { target: target.clone(), pass, text, forced: None }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The steps that the pass takes on it, as far as it gets, and the module that they belong to.
+    pub fn steps(&self) -> (Module, Vec<Step>) {
+        self.tampered_steps(None)
+    }
+
+    #[doc(hidden)]
+    pub fn tampered_steps(&self, tamper: Option<&Tamper>) -> (Module, Vec<Step>) {
+        let parsed = File::parse_for(&self.text, Some(&self.target.triple)).and_then(|file| Ok((file.functions[0].parse(&file.module)?, file.module)));
+        let (mut function, module) = parsed.unwrap_or_else(|error| panic!("{error} in the sample\n{}", self.text));
+        edit::connect(&mut function);
+        let (compiler, mut steps) = (Compiler::new(&self.target).tampering(tamper), Vec::new());
+        let mut observe = |step| {
+            steps.push(step);
+            ControlFlow::Continue(())
+        };
+        // An input of an illegal type can never be made legal, so a pass may well stop short.
+        let _ = match self.forced {
+            Some(action) => legalize::force(&mut Editor::new(compiler, &module, &mut function, &mut observe), action),
+            None => compiler.run(self.pass, &module, &mut function, &mut observe),
+        };
+        (module, steps)
+    }
+}

@@ -1,0 +1,112 @@
+//! `mirtv compile`: our own passes, with every step proved.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use mirtv_ir::{Function, FunctionText};
+use mirtv_passes::{Pass, Target};
+use mirtv_proofs::Validator;
+
+use crate::args::{CheckArgs, ReportArgs, TargetArgs};
+use crate::check::parse;
+use crate::finding::{Finding, Record, Subject, Verdict};
+use crate::report::{self, Reporter};
+use crate::source::{Source, Text};
+use crate::status::Status;
+use crate::{panics, parallel};
+
+#[derive(clap::Args)]
+pub(crate) struct Compile {
+    /// Machine IR, as `llc -stop-before=PASS` writes it
+    #[arg(value_name = "IN.mir")]
+    input: PathBuf,
+    /// The passes to run, in order
+    #[arg(long, required = true, value_delimiter = ',', value_parser = pass())]
+    passes: Vec<Pass>,
+    /// Where to write the result. Nothing is written if a step is refuted or the input is in error
+    #[arg(short, long, value_name = "OUT.mir")]
+    output: PathBuf,
+    /// Show each step on standard error
+    #[arg(long)]
+    trace: bool,
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    check: CheckArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+fn pass() -> impl TypedValueParser<Value = Pass> {
+    let named = |name: String| Pass::ALL.iter().copied().find(|pass| pass.name() == name).context("no such pass");
+    PossibleValuesParser::new(Pass::ALL.iter().map(|pass| pass.name())).try_map(named)
+}
+
+/// What becomes of one function.
+struct Done {
+    record: Record,
+    function: Option<Function>,
+    trace: String,
+}
+
+impl Compile {
+    pub fn run(self) -> Result<Status> {
+        ensure!(self.check.dump_smt.is_none(), "--dump-smt is for verify; `mirtv prove --emit` writes the rules' queries");
+        let text = Text::read(&self.input)?;
+        let (source, triple) = Source::with_target(&text, self.target.mtriple.as_deref())?;
+        let target = Target::new(&triple, self.target.mcpu.as_deref(), self.target.mattr.as_deref());
+        let target = target.with_context(|| format!("{}: mirtv has no passes for {triple}", source.name))?;
+        if let Some(pass) = self.passes.iter().find(|pass| !pass.runs_on(&target)) {
+            anyhow::bail!("{}: mirtv has no pass {} for {triple}", source.name, pass.name());
+        }
+        let validator = Validator::new(&target, self.check.options(&triple, &self.target));
+        let (mut reporter, mut functions) = (Reporter::new(&self.report, source.functions().len()), Vec::new());
+        let work = |function: &FunctionText| self.compile(&validator, &source, function);
+        parallel::for_each(source.functions(), self.check.jobs, work, |event| {
+            match event {
+                parallel::Event::Next(done) => {
+                    reporter.aside(&done.trace);
+                    reporter.add(&done.record)?;
+                    functions.push(done.function.filter(|_| ![Verdict::Refuted, Verdict::Error].contains(&done.record.finding.verdict)));
+                }
+                parallel::Event::Progress(done) => reporter.progress(done),
+            }
+            Ok(())
+        })?;
+        let written = functions.into_iter().collect::<Option<Vec<_>>>().map(|functions| source.print(&functions));
+        replace(&self.output, written).with_context(|| format!("cannot write {}", self.output.display()))?;
+        Ok(reporter.finish()?)
+    }
+
+    fn compile(&self, validator: &Validator, source: &Source, text: &FunctionText) -> Done {
+        let (start, mut trace) = (Instant::now(), String::new());
+        let compiled = parse(source, text).and_then(|function| {
+            let show = |step: &_, verdict: &_| trace.extend(self.trace.then(|| report::step(&text.name, step, verdict)));
+            panics::catch(|| validator.compile(&self.passes, source.module(), &function, show))
+                .map_err(|panic| Box::new(Finding::error(format!("internal failure: {panic}"), None)))
+        });
+        let (finding, rule, function) = match compiled {
+            Ok(compiled) => {
+                let place = compiled.culprit.as_ref().map(|step| (step, Some(source.location(step.line))));
+                (Finding::from_step(compiled.verdict.clone(), place), compiled.culprit.map(|step| step.rule), Some(compiled.function))
+            }
+            Err(error) => (*error, None, None),
+        };
+        let subject = Subject { rule: rule.map(Into::into), ..Subject::function(&text.name) };
+        Done { record: Record { subject, finding, elapsed: start.elapsed(), cost: Default::default() }, function, trace }
+    }
+}
+
+/// Puts `contents` at `path` in one move, or with none leaves it as it is.
+fn replace(path: &Path, contents: Option<String>) -> std::io::Result<()> {
+    let Some(contents) = contents else { return Ok(()) };
+    if path.metadata().is_ok_and(|found| !found.is_file()) {
+        return std::fs::write(path, contents);
+    }
+    let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+    file.write_all(contents.as_bytes())?;
+    file.commit()
+}

@@ -1,0 +1,27 @@
+//! Two opcodes of mirtv's own, which stand for the rest of a function around a rewrite.
+
+use super::lanes::{lane_bits, lane_count};
+use crate::machine::{Event, EventKind, Lane, Result, Step};
+use crate::semantics::{Check, Table};
+
+/// `%0 = MIRTV_INPUT 1` gives both sides the same arbitrary value. With 1 and not 0, each lane may also be poison.
+pub const INPUT: &str = "MIRTV_INPUT";
+
+const OURS: Check = Check::Untestable("it is mirtv's own, and no instruction of any machine");
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    table.add(INPUT, OURS, input);
+    // `MIRTV_OUTPUT 3, implicit %0` sees its number, its operands and all of memory.
+    table.add("MIRTV_OUTPUT", OURS, |cx| cx.show(Event::new(EventKind::Atomic, format!("exit {}", cx.imm(0)?))));
+}
+
+fn input(cx: &mut Step) -> Result<()> {
+    let event = Event::new(EventKind::Volatile, "an input").result(cx.width(0)?);
+    if cx.imm(1)? == 0 {
+        let bits = cx.event(event)?[0];
+        return cx.define_value(0, bits);
+    }
+    let results = cx.event(event.result(lane_count(cx, 0)?))?;
+    let lanes = results[0].lanes(lane_bits(cx, 0)?).zip(results[1].lanes(1));
+    cx.define_lanes(0, lanes.map(|(bits, poison)| Lane { bits, poison }))
+}
