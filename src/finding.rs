@@ -165,15 +165,20 @@ impl Finding {
         let (step, place) = culprit.map_or((None, None), |(step, place)| (Some(step), place));
         let site = |side: usize, verifier::Site { line, value, visit, .. }| {
             let function = step.map(|step| [&step.before, &step.after][side]);
-            let shown = function.and_then(|function| Some(function.instructions().nth(line as usize - 1)?.display(function).to_string()));
+            let shown = function.and_then(|function| {
+                Some(function.instructions().nth(line as usize - 1)?.display(function).to_string())
+            });
             let location = Location { file: ["before the step", "after the step"][side].into(), line, column: None };
             Site { location, instruction: shown.unwrap_or_default(), value, visit }
         };
         let mut finding = Finding { location: place, ..Finding::new_from(verdict, site, |_| None) };
-        if let (Some(example), Some(step)) = (&mut finding.counterexample, step.filter(|step| !step.removed.is_empty())) {
+        if let (Some(example), Some(step)) = (&mut finding.counterexample, step.filter(|step| !step.removed.is_empty()))
+        {
             for (side, function) in [("before", &step.before), ("after", &step.after)] {
                 let lines = function.instructions().filter(|found| !found.opcode.starts_with("MIRTV_"));
-                example.notes.extend(lines.map(|found| format!("{side:6} {:2}  {}", found.line, found.display(function))));
+                example
+                    .notes
+                    .extend(lines.map(|found| format!("{side:6} {:2}  {}", found.line, found.display(function))));
             }
         }
         finding

@@ -25,7 +25,9 @@ pub(crate) fn fill_in(template: &str, opcodes: &str, choices: &[&str]) -> Vec<St
     let mut filled: Vec<_> = opcodes.split_whitespace().map(|opcode| (template.replace("OP", opcode), 0)).collect();
     for choice in choices {
         let place = |(text, next): &(String, usize), values: &str| {
-            values.split(';').fold((text.clone(), *next), |(text, next), value| (text.replace(&format!("${next}"), value.trim()), next + 1))
+            values.split(';').fold((text.clone(), *next), |(text, next), value| {
+                (text.replace(&format!("${next}"), value.trim()), next + 1)
+            })
         };
         filled = filled.iter().flat_map(|partial| choice.split('|').map(|values| place(partial, values))).collect();
     }
@@ -52,7 +54,8 @@ impl Sample {
 
     #[doc(hidden)]
     pub fn tampered_steps(&self, tamper: Option<&Tamper>) -> (Module, Vec<Step>) {
-        let parsed = File::parse_for(&self.text, Some(&self.target.triple)).and_then(|file| Ok((file.functions[0].parse(&file.module)?, file.module)));
+        let parsed = File::parse_for(&self.text, Some(&self.target.triple))
+            .and_then(|file| Ok((file.functions[0].parse(&file.module)?, file.module)));
         let (mut function, module) = parsed.unwrap_or_else(|error| panic!("{error} in the sample\n{}", self.text));
         edit::connect(&mut function);
         let (compiler, mut steps) = (Compiler::new(&self.target).tampering(tamper), Vec::new());

@@ -30,7 +30,12 @@ impl Target {
             name if name.starts_with("arm") || name.starts_with("thumb") => Architecture::Arm,
             _ => return None,
         };
-        Some(Target { triple: triple.into(), cpu: cpu.map(Into::into), features: features.map(Into::into), architecture })
+        Some(Target {
+            triple: triple.into(),
+            cpu: cpu.map(Into::into),
+            features: features.map(Into::into),
+            architecture,
+        })
     }
 
     pub(crate) fn stack_pointer(&self) -> &'static str {
@@ -39,7 +44,8 @@ impl Target {
 
     /// The processor that one function is for.
     pub(crate) fn processor<'t>(&'t self, module: &'t Module, function: &Function) -> Processor<'t> {
-        let attribute = |name: &str| module.globals.get(&function.name)?.attributes.get(name).map(|value| value.as_str());
+        let attribute =
+            |name: &str| module.globals.get(&function.name)?.attributes.get(name).map(|value| value.as_str());
         Processor {
             name: attribute("target-cpu").or(self.cpu.as_deref()).unwrap_or_default(),
             features: [self.features.as_deref(), attribute("target-features")],
@@ -64,6 +70,11 @@ impl Processor<'_> {
     /// The major part of an AMDGPU's `gfx` number. Those with other names count as the oldest.
     pub fn generation(self) -> u32 {
         let number = self.name.strip_prefix("gfx").unwrap_or_default();
-        number.split_once('-').map(|generic| generic.0).or(number.get(..number.len().saturating_sub(2))).and_then(|major| major.parse().ok()).unwrap_or(6)
+        number
+            .split_once('-')
+            .map(|generic| generic.0)
+            .or(number.get(..number.len().saturating_sub(2)))
+            .and_then(|major| major.parse().ok())
+            .unwrap_or(6)
     }
 }

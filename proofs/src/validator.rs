@@ -39,7 +39,8 @@ pub(crate) fn text_of(module: &Module, step: &Step) -> String {
 impl<'t> Validator<'t> {
     /// The target overrides that of `options`.
     pub fn new(target: &Target, mut options: Options) -> Self {
-        (options.triple, options.cpu, options.features) = (Some(target.triple.clone()), target.cpu.clone(), target.features.clone());
+        (options.triple, options.cpu, options.features) =
+            (Some(target.triple.clone()), target.cpu.clone(), target.features.clone());
         Validator { target: target.clone(), verifier: Verifier::new(options), proved: Mutex::default(), tamper: None }
     }
 
@@ -68,7 +69,13 @@ impl<'t> Validator<'t> {
 
     /// Runs `passes` in order, proves each step as it is taken, and shows it to `trace`. A step that is refuted ends
     /// the run. One that is undecided does not, but the verdict is then that step's.
-    pub fn compile(&self, passes: &[Pass], module: &Module, input: &Function, mut trace: impl FnMut(&Step, &Verdict)) -> Compiled {
+    pub fn compile(
+        &self,
+        passes: &[Pass],
+        module: &Module,
+        input: &Function,
+        mut trace: impl FnMut(&Step, &Verdict),
+    ) -> Compiled {
         let (verdict, function) = (Verdict::Proved { vacuous: None }, input.clone());
         let mut compiled = Compiled { function: Function::default(), verdict, culprit: None, steps: 0 };
         if input.failed_isel {

@@ -54,7 +54,10 @@ struct Done {
 
 impl Compile {
     pub fn run(self) -> Result<Status> {
-        ensure!(self.check.dump_smt.is_none(), "--dump-smt is for verify; `mirtv prove --emit` writes the rules' queries");
+        ensure!(
+            self.check.dump_smt.is_none(),
+            "--dump-smt is for verify; `mirtv prove --emit` writes the rules' queries"
+        );
         let text = Text::read(&self.input)?;
         let (source, triple) = Source::with_target(&text, self.target.mtriple.as_deref())?;
         let target = Target::new(&triple, self.target.mcpu.as_deref(), self.target.mattr.as_deref());
@@ -70,7 +73,10 @@ impl Compile {
                 parallel::Event::Next(done) => {
                     reporter.aside(&done.trace);
                     reporter.add(&done.record)?;
-                    functions.push(done.function.filter(|_| ![Verdict::Refuted, Verdict::Error].contains(&done.record.finding.verdict)));
+                    functions.push(
+                        done.function
+                            .filter(|_| ![Verdict::Refuted, Verdict::Error].contains(&done.record.finding.verdict)),
+                    );
                 }
                 parallel::Event::Progress(done) => reporter.progress(done),
             }
@@ -84,19 +90,28 @@ impl Compile {
     fn compile(&self, validator: &Validator, source: &Source, text: &FunctionText) -> Done {
         let (start, mut trace) = (Instant::now(), String::new());
         let compiled = parse(source, text).and_then(|function| {
-            let show = |step: &_, verdict: &_| trace.extend(self.trace.then(|| report::step(&text.name, step, verdict)));
+            let show =
+                |step: &_, verdict: &_| trace.extend(self.trace.then(|| report::step(&text.name, step, verdict)));
             panics::catch(|| validator.compile(&self.passes, source.module(), &function, show))
                 .map_err(|panic| Box::new(Finding::error(format!("internal failure: {panic}"), None)))
         });
         let (finding, rule, function) = match compiled {
             Ok(compiled) => {
                 let place = compiled.culprit.as_ref().map(|step| (step, Some(source.location(step.line))));
-                (Finding::from_step(compiled.verdict.clone(), place), compiled.culprit.map(|step| step.rule), Some(compiled.function))
+                (
+                    Finding::from_step(compiled.verdict.clone(), place),
+                    compiled.culprit.map(|step| step.rule),
+                    Some(compiled.function),
+                )
             }
             Err(error) => (*error, None, None),
         };
         let subject = Subject { rule: rule.map(Into::into), ..Subject::function(&text.name) };
-        Done { record: Record { subject, finding, elapsed: start.elapsed(), cost: Default::default() }, function, trace }
+        Done {
+            record: Record { subject, finding, elapsed: start.elapsed(), cost: Default::default() },
+            function,
+            trace,
+        }
     }
 }
 

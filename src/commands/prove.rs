@@ -45,9 +45,15 @@ impl Prove {
             }
             Ok(())
         })?;
-        for rule in rules.into_iter().filter(|rule| obligations.iter().all(|obligation| obligation.step.rule != *rule)) {
+        for rule in rules.into_iter().filter(|rule| obligations.iter().all(|obligation| obligation.step.rule != *rule))
+        {
             let finding = Finding::error("the rule fires on no sample".into(), None);
-            reporter.add(&Record { subject: Subject::rule(rule, String::new()), finding, elapsed: Default::default(), cost: Cost::default() })?;
+            reporter.add(&Record {
+                subject: Subject::rule(rule, String::new()),
+                finding,
+                elapsed: Default::default(),
+                cost: Cost::default(),
+            })?;
         }
         Ok(reporter.finish()?)
     }
@@ -63,7 +69,9 @@ fn prove(validator: &Validator, Obligation { target, module, step, .. }: &Obliga
         Err(panic) => Finding::error(format!("internal failure: {panic}"), None),
     };
     let finding = match finding {
-        Finding { vacuous: true, reason, .. } => Finding::new(Verdict::Error, reason.map(|why| format!("the proof is vacuous: {why}"))),
+        Finding { vacuous: true, reason, .. } => {
+            Finding::new(Verdict::Error, reason.map(|why| format!("the proof is vacuous: {why}")))
+        }
         other => other,
     };
     let types = format!("{} on {}", step.types, target.triple.split('-').next().unwrap_or_default());

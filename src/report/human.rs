@@ -54,7 +54,8 @@ pub(super) fn record(record: &Record, timings: bool) -> String {
 /// One of our own steps, for `--trace`.
 pub(crate) fn step(function: &str, step: &mirtv_passes::Step, verdict: &mirtv_verifier::Verdict) -> String {
     let verdict = crate::finding::Finding::from_step(verdict.clone(), None).verdict;
-    let heading = [paint(style(verdict), verdict.name()), harmless(function), paint(STRONG, step.rule), harmless(&step.types)];
+    let heading =
+        [paint(style(verdict), verdict.name()), harmless(function), paint(STRONG, step.rule), harmless(&step.types)];
     let lines = step.removed.iter().map(|line| ('-', line)).chain(step.added.iter().map(|line| ('+', line)));
     lines.fold(heading.join("  ") + "\n", |text, (sign, line)| text + &format!("  {sign} {}\n", harmless(line)))
 }

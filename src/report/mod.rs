@@ -38,7 +38,14 @@ impl<'a> Reporter<'a> {
             Format::Human => Box::new(anstream::stdout()),
             Format::Json => Box::new(io::stdout()),
         };
-        Reporter { args, output, progress: Progress::new(functions), start: Instant::now(), tally: Tally::default(), noun: "function" }
+        Reporter {
+            args,
+            output,
+            progress: Progress::new(functions),
+            start: Instant::now(),
+            tally: Tally::default(),
+            noun: "function",
+        }
     }
 
     pub fn counting(self, noun: &'static str) -> Self {

@@ -10,7 +10,7 @@ use crate::prove::{Depth, Goal, Lemmas, Problem, Prover};
 use crate::solver::Answer;
 use crate::symbolic::{Lockstep, Obligation, Settings, Strategy};
 use crate::term::Terms;
-use crate::{Kind, exhaust};
+use crate::{Kind, estimates, exhaust};
 
 /// How often a pair is run again with another guess at how a loop's values are related.
 const MOST_GUESSES: usize = 6;
@@ -19,6 +19,9 @@ const UNROLLINGS: [u32; 3] = [1, 2, 4];
 /// The most steps of a concrete run on random inputs, and on inputs that the solver suggested.
 const RANDOM_STEPS: u32 = 4_000;
 const SUGGESTED_STEPS: u32 = 120_000;
+
+/// How many random inputs are tried on an output that computes through an approximation.
+const ESTIMATE_TRIALS: u64 = 64;
 
 /// The seeds that fill in what a solver's model leaves open, and how long they are tried for.
 const COMPLETIONS: [Option<u64>; 10] =
@@ -151,6 +154,11 @@ impl<'p, 'm> Judge<'p, 'm> {
             log::debug!("{} of {} obligations are left", left.len(), run.obligations.len());
             if let Some(finding) = self.test(400, RANDOM_STEPS, Duration::from_millis(100)) {
                 return Attempt::Settled(finding);
+            } else if estimates::rest_on_new_estimates(run, &left) {
+                // Runs through an estimate need the solver, so few of them fitted in above.
+                let found = self.test(ESTIMATE_TRIALS, RANDOM_STEPS, self.budget.left() / 4);
+                let unknown = || Finding::Unknown("the output computes through an approximation".into());
+                return Attempt::Settled(found.unwrap_or_else(unknown));
             } else if let Some(finding) = left.first().and_then(|first| self.approach(first.goal, run, prover)) {
                 return Attempt::Settled(finding);
             } else if !strategy.makes_choices {

@@ -8,6 +8,7 @@ mod concrete;
 mod counterparts;
 #[cfg(test)]
 mod emulation;
+mod estimates;
 mod exhaust;
 mod judge;
 mod liveness;

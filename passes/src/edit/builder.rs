@@ -69,17 +69,33 @@ pub(crate) struct Builder<'b> {
 /// Whether an instruction's results depend on its virtual operands alone, and it does nothing else.
 pub(super) fn is_pure(instruction: &Instruction) -> bool {
     const IMPURE: [&str; 6] = ["G_PHI", "G_INTRINSIC_", "G_DYN_STACKALLOC", "G_STACKSAVE", "G_READ", "G_VA"];
-    let is_rounding = ["G_INTRINSIC_ROUND", "G_INTRINSIC_TRUNC"].iter().any(|prefix| instruction.opcode.starts_with(prefix));
-    let is_generic = instruction.opcode.starts_with("G_") && (is_rounding || !IMPURE.iter().any(|prefix| instruction.opcode.starts_with(prefix)));
+    let is_rounding =
+        ["G_INTRINSIC_ROUND", "G_INTRINSIC_TRUNC"].iter().any(|prefix| instruction.opcode.starts_with(prefix));
+    let is_generic = instruction.opcode.starts_with("G_")
+        && (is_rounding || !IMPURE.iter().any(|prefix| instruction.opcode.starts_with(prefix)));
     (is_generic || ["COPY", "IMPLICIT_DEF"].contains(&instruction.opcode.as_str()))
         && instruction.defs > 0
         && instruction.memory.is_empty()
-        && instruction.operands.iter().all(|operand| !matches!(operand, Operand::Reg(_)) || virtual_register(operand).is_some())
+        && instruction
+            .operands
+            .iter()
+            .all(|operand| !matches!(operand, Operand::Reg(_)) || virtual_register(operand).is_some())
 }
 
 impl<'b> Builder<'b> {
-    pub(super) fn new((target, module): (&'b Target, &'b Module), function: &'b mut Function, index: &'b Index, block: BlockId, next_number: u32) -> Self {
-        let change = Change { old_registers: function.vregs.len(), old_objects: function.stack.len(), next_number, ..Change::default() };
+    pub(super) fn new(
+        (target, module): (&'b Target, &'b Module),
+        function: &'b mut Function,
+        index: &'b Index,
+        block: BlockId,
+        next_number: u32,
+    ) -> Self {
+        let change = Change {
+            old_registers: function.vregs.len(),
+            old_objects: function.stack.len(),
+            next_number,
+            ..Change::default()
+        };
         Builder { target, module, function, index, block, change }
     }
 
@@ -112,7 +128,8 @@ impl<'b> Builder<'b> {
     pub fn stack_object(&mut self, size: u64, alignment: u64) -> StackId {
         let locals = self.function.stack.iter().filter(|object| !object.fixed);
         let mut object = StackObject::default();
-        (object.number, object.size, object.alignment) = (locals.map(|object| object.number + 1).max().unwrap_or(0), size, alignment);
+        (object.number, object.size, object.alignment) =
+            (locals.map(|object| object.number + 1).max().unwrap_or(0), size, alignment);
         self.function.stack.push(object);
         StackId(self.function.stack.len() as u32 - 1)
     }
@@ -135,7 +152,8 @@ impl<'b> Builder<'b> {
 
     /// Makes `value` the result that the old instruction had.
     pub fn define(&mut self, result: Value, value: Value) -> Option<()> {
-        let is_last = self.change.made.last().is_some_and(|last| last.defs == 1 && defined_by(last).eq([value.register]));
+        let is_last =
+            self.change.made.last().is_some_and(|last| last.defs == 1 && defined_by(last).eq([value.register]));
         let is_new = value.register.0 as usize >= self.change.old_registers;
         let is_unused = !self.change.made.iter().flat_map(used_by).any(|used| used == value.register);
         match self.change.made.last_mut() {
@@ -173,7 +191,10 @@ impl<'b> Builder<'b> {
     /// The registers that a value is computed from, if by one of `opcodes`, and which opcode that is.
     pub fn computed_by(&mut self, value: Value, opcodes: &str) -> Option<(&'b str, Vec<Value>)> {
         let consulted = self.change.consulted.len();
-        let found = self.definition(value).map(|found| found.0).filter(|found| opcodes.split(' ').any(|opcode| found.opcode == opcode));
+        let found = self
+            .definition(value)
+            .map(|found| found.0)
+            .filter(|found| opcodes.split(' ').any(|opcode| found.opcode == opcode));
         if found.is_none() {
             self.change.consulted.truncate(consulted);
         }
@@ -200,8 +221,10 @@ impl<'b> Builder<'b> {
     /// Whether memory is sure to hold no poison, because the function writes none of it. If so, the step is proved for
     /// such memory only.
     pub fn memory_is_defined(&mut self) -> bool {
-        let writes = |found: &Instruction| found.memory.iter().any(|access| access.flags.contains(mirtv_ir::MemFlags::STORE));
-        self.change.assumes_defined_memory = !self.function.instructions().any(|found| writes(found) || found.opcode.starts_with("G_MEM"));
+        let writes =
+            |found: &Instruction| found.memory.iter().any(|access| access.flags.contains(mirtv_ir::MemFlags::STORE));
+        self.change.assumes_defined_memory =
+            !self.function.instructions().any(|found| writes(found) || found.opcode.starts_with("G_MEM"));
         self.change.assumes_defined_memory
     }
 }

@@ -8,7 +8,9 @@ use mirtv_ir::{Block, BlockId, Function, Instruction, MemFlags, Operand, Reg, Re
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::{Change, is_pure};
-use super::{Editor, Place, defined_by, instruction, is_branch, is_def, is_phi, operand, physical, used_by, virtual_register};
+use super::{
+    Editor, Place, defined_by, instruction, is_branch, is_def, is_phi, operand, physical, used_by, virtual_register,
+};
 use crate::types::{S1, Shape, s};
 
 const INPUT: &str = "MIRTV_INPUT";
@@ -28,9 +30,13 @@ pub(crate) fn connect(function: &mut Function) {
     let defined: FxHashSet<_> = function.instructions().flat_map(defined_by).collect();
     let used: FxHashSet<_> = function.instructions().flat_map(used_by).collect();
     let registers = (0..function.vregs.len() as u32).map(VReg);
-    let inputs = registers.clone().filter(|register| !defined.contains(register)).map(|register| input(register, false));
+    let inputs =
+        registers.clone().filter(|register| !defined.contains(register)).map(|register| input(register, false));
     function.blocks[0].instructions.splice(..0, inputs);
-    let unused: Vec<_> = registers.filter(|register| !used.contains(register)).map(|register| operand(register, RegFlags::IMPLICIT)).collect();
+    let unused: Vec<_> = registers
+        .filter(|register| !used.contains(register))
+        .map(|register| operand(register, RegFlags::IMPLICIT))
+        .collect();
     if let Some(last) = function.blocks.last_mut().filter(|last| last.successors.is_empty() && !unused.is_empty()) {
         last.instructions.push(output(0, &unused));
     }
@@ -75,7 +81,11 @@ impl Frame<'_, '_, '_> {
         });
         let is_undef = is_undef.take(index.uses.len()).any(|found| found.1.opcode.ends_with("IMPLICIT_DEF"));
         let is_consulted = |found: &Instruction| defined_by(found).any(|result| change.consulted.contains(&result));
-        match index.definition(register).map(|found| &found.1).filter(|found| is_pure(found) && (is_undef || is_consulted(found))) {
+        match index
+            .definition(register)
+            .map(|found| &found.1)
+            .filter(|found| is_pure(found) && (is_undef || is_consulted(found)))
+        {
             Some(definition) => {
                 provided.extend(defined_by(definition));
                 used_by(definition).for_each(|used| self.provide(used, (block, change), provided));
@@ -92,11 +102,13 @@ impl Frame<'_, '_, '_> {
     fn poison_memory(&mut self, load: &Instruction) {
         let address = load.operands.get(load.defs).filter(|_| load.opcode.ends_with("LOAD"));
         let ([access], Some(address)) = (&load.memory[..], address) else { return };
-        let bytes = access.ty.map_or(1, |ty| ty.bits().div_ceil(8)).next_multiple_of(access.alignment.clamp(1, 64) as u32);
+        let bytes =
+            access.ty.map_or(1, |ty| ty.bits().div_ceil(8)).next_multiple_of(access.alignment.clamp(1, 64) as u32);
         let ty = s(8).with_lanes(bytes);
         let mut store = instruction("G_STORE", [self.new_input(ty, true), address.clone()]);
         let stored = store.memory.push_mut(Default::default());
-        (stored.flags, stored.ty, stored.alignment, stored.address_space) = (MemFlags::STORE, Some(ty), 1, access.address_space);
+        (stored.flags, stored.ty, stored.alignment, stored.address_space) =
+            (MemFlags::STORE, Some(ty), 1, access.address_space);
         self.prologue.push(store);
     }
 
@@ -105,7 +117,12 @@ impl Frame<'_, '_, '_> {
         let mut settled = vec![self.editor.target().stack_pointer()];
         self.seen.push(physical(settled[0], RegFlags::IMPLICIT));
         for later in &self.editor.function.block(block).instructions[place + 1..] {
-            for operand in later.operands.iter().filter(|operand| !is_def(operand)).chain(later.operands.iter().filter(|operand| is_def(operand))) {
+            for operand in later
+                .operands
+                .iter()
+                .filter(|operand| !is_def(operand))
+                .chain(later.operands.iter().filter(|operand| is_def(operand)))
+            {
                 if let Operand::Reg(mirtv_ir::RegOperand { reg: Reg::Physical(name), .. }) = operand
                     && !settled.contains(&name.as_str())
                 {
@@ -120,7 +137,13 @@ impl Frame<'_, '_, '_> {
     }
 
     /// `others` are the blocks that the old instruction names, and `choices` pick among a phi's.
-    fn blocks(&self, middle: &[Instruction], on_edges: &[(BlockId, Instruction)], others: &[BlockId], choices: &[Operand]) -> Vec<Vec<Instruction>> {
+    fn blocks(
+        &self,
+        middle: &[Instruction],
+        on_edges: &[(BlockId, Instruction)],
+        others: &[BlockId],
+        choices: &[Operand],
+    ) -> Vec<Vec<Instruction>> {
         let (mut blocks, mut middle) = (vec![self.prologue.clone()], middle.to_vec());
         let jump = |to: usize| Operand::Block(BlockId(to as u32));
         for (from, choice) in others.iter().zip(choices) {
@@ -156,23 +179,36 @@ impl Frame<'_, '_, '_> {
                 Operand::Reg(mirtv_ir::RegOperand { reg: Reg::Virtual(register), .. }) => {
                     *register = *numbers.entry(*register).or_insert_with(|| {
                         let number = made.vregs.len();
-                        let info = made.vregs.push_mut(real.vregs.get(register.0 as usize).cloned().unwrap_or_else(VRegInfo::default));
-                        info.ty = (register.0 as usize).checked_sub(real.vregs.len()).map(|extra| self.extra[extra]).or(info.ty);
+                        let info = made
+                            .vregs
+                            .push_mut(real.vregs.get(register.0 as usize).cloned().unwrap_or_else(VRegInfo::default));
+                        info.ty = (register.0 as usize)
+                            .checked_sub(real.vregs.len())
+                            .map(|extra| self.extra[extra])
+                            .or(info.ty);
                         info.name = number.to_string().into();
                         VReg(number as u32)
                     });
                 }
-                Operand::Symbol(symbol) if matches!(symbol.symbol, Symbol::Stack(_)) => made.stack = real.stack[..objects].to_vec(),
-                Operand::Symbol(symbol) if matches!(symbol.symbol, Symbol::Constant(_)) => made.constants.clone_from(&real.constants),
+                Operand::Symbol(symbol) if matches!(symbol.symbol, Symbol::Stack(_)) => {
+                    made.stack = real.stack[..objects].to_vec()
+                }
+                Operand::Symbol(symbol) if matches!(symbol.symbol, Symbol::Constant(_)) => {
+                    made.constants.clone_from(&real.constants)
+                }
                 _ => {}
             }
         }
         for (number, mut instructions) in (0..).zip(blocks) {
             let mut block = Block::default();
             // The objects that memory operands name have no bearing on a proof, and may have been left out.
-            instructions.iter_mut().flat_map(|found| &mut found.memory).for_each(|access| *access = without_names(access));
+            instructions
+                .iter_mut()
+                .flat_map(|found| &mut found.memory)
+                .for_each(|access| *access = without_names(access));
             let branches = instructions.iter().filter(|found| is_branch(found)).flat_map(|branch| &branch.operands);
-            block.successors = branches.filter_map(|to| if let Operand::Block(to) = to { Some(*to) } else { None }).collect();
+            block.successors =
+                branches.filter_map(|to| if let Operand::Block(to) = to { Some(*to) } else { None }).collect();
             let ends = instructions.last().is_some_and(|last| ["G_BR", "B", OUTPUT].contains(&last.opcode.as_str()));
             block.successors.extend((!ends).then_some(BlockId(number + 1)));
             (block.number, block.instructions) = (number, instructions);
@@ -184,7 +220,8 @@ impl Frame<'_, '_, '_> {
 
 fn without_names(access: &mirtv_ir::MemOperand) -> mirtv_ir::MemOperand {
     let mut plain = mirtv_ir::MemOperand::default();
-    (plain.flags, plain.ty, plain.alignment, plain.address_space) = (access.flags - MemFlags::ALIAS_INFO, access.ty, access.alignment, access.address_space);
+    (plain.flags, plain.ty, plain.alignment, plain.address_space) =
+        (access.flags - MemFlags::ALIAS_INFO, access.ty, access.alignment, access.address_space);
     (plain.ordering, plain.failure_ordering) = (access.ordering, access.failure_ordering);
     (plain.sync_scope, plain.range) = (access.sync_scope.clone(), access.range.clone());
     plain
@@ -205,11 +242,16 @@ pub(super) fn around(editor: &Editor, at: Place, change: &Change) -> [Function; 
     let carried = defined_by(&old).find(|result| is_phi(&old) && provided.contains(result));
     if let Some(result) = carried {
         let next = frame.new_register(editor.function.vreg(result).ty.unwrap_or(S1));
-        let definitions = [&mut old].into_iter().chain(&mut made).flat_map(|found| &mut found.operands).filter(|found| is_def(found));
-        definitions.filter(|found| virtual_register(found) == Some(result)).for_each(|found| *found = operand(next, RegFlags::DEF));
+        let definitions =
+            [&mut old].into_iter().chain(&mut made).flat_map(|found| &mut found.operands).filter(|found| is_def(found));
+        definitions
+            .filter(|found| virtual_register(found) == Some(result))
+            .for_each(|found| *found = operand(next, RegFlags::DEF));
     }
     // A result is seen twice, since two uses of undef need not agree.
-    frame.seen.extend(defined_by(&old).flat_map(|result| [result; 2]).map(|result| operand(result, RegFlags::IMPLICIT)));
+    frame
+        .seen
+        .extend(defined_by(&old).flat_map(|result| [result; 2]).map(|result| operand(result, RegFlags::IMPLICIT)));
     frame.see_live_registers(at);
     let mut others = Vec::new();
     for operand in &old.operands {

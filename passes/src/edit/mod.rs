@@ -94,7 +94,8 @@ impl Index {
         self.definitions.resize(function.vregs.len(), None);
         self.uses.resize(function.vregs.len(), 0);
         used_by(instruction).for_each(|used| self.uses[used.0 as usize] += 1);
-        defined_by(instruction).for_each(|result| self.definitions[result.0 as usize] = Some((block, instruction.clone())));
+        defined_by(instruction)
+            .for_each(|result| self.definitions[result.0 as usize] = Some((block, instruction.clone())));
     }
 
     fn definition(&self, register: VReg) -> Option<&(BlockId, Instruction)> {
@@ -103,13 +104,24 @@ impl Index {
 
     /// Whether one instruction of `block`, which defines the register, is all that uses it.
     fn has_one_use_in(&self, register: VReg, block: BlockId) -> bool {
-        self.uses.get(register.0 as usize) == Some(&1) && self.definition(register).is_some_and(|found| found.0 == block)
+        self.uses.get(register.0 as usize) == Some(&1)
+            && self.definition(register).is_some_and(|found| found.0 == block)
     }
 }
 
 impl<'e, 'o> Editor<'e, 'o> {
-    pub fn new(compiler: Compiler<'e>, module: &'e Module, function: &'e mut Function, observe: &'e mut Observer<'o>) -> Self {
-        let next_number = function.vregs.iter().filter_map(|info| info.name.parse::<u32>().ok()).max().map_or(0, |last| last.saturating_add(1));
+    pub fn new(
+        compiler: Compiler<'e>,
+        module: &'e Module,
+        function: &'e mut Function,
+        observe: &'e mut Observer<'o>,
+    ) -> Self {
+        let next_number = function
+            .vregs
+            .iter()
+            .filter_map(|info| info.name.parse::<u32>().ok())
+            .max()
+            .map_or(0, |last| last.saturating_add(1));
         Editor { compiler, module, index: Index::of(function), function, observe, next_number }
     }
 
@@ -142,7 +154,8 @@ impl<'e, 'o> Editor<'e, 'o> {
         build: impl FnOnce(&mut Builder, &Instruction) -> Option<()>,
     ) -> Result<bool, Stop> {
         let old = self.function.block(at.0).instructions[at.1].clone();
-        let mut builder = Builder::new((self.compiler.target, self.module), self.function, &self.index, at.0, self.next_number);
+        let mut builder =
+            Builder::new((self.compiler.target, self.module), self.function, &self.index, at.0, self.next_number);
         let built = build(&mut builder, &old);
         let Some(mut change) = builder.finish(built.is_some()) else { return Ok(false) };
         self.next_number = change.next_number;
@@ -174,7 +187,11 @@ impl<'e, 'o> Editor<'e, 'o> {
     }
 
     /// A step that is checked on the whole function. `change` says whether it changed anything.
-    pub fn rewrite_whole(&mut self, rule: &'static str, change: impl FnOnce(&mut Function) -> bool) -> Result<bool, Stop> {
+    pub fn rewrite_whole(
+        &mut self,
+        rule: &'static str,
+        change: impl FnOnce(&mut Function) -> bool,
+    ) -> Result<bool, Stop> {
         let before = self.function.clone();
         if !change(self.function) {
             return Ok(false);
@@ -186,7 +203,8 @@ impl<'e, 'o> Editor<'e, 'o> {
         let numbers = self.function.vregs.iter().filter_map(|info| info.name.parse::<u32>().ok());
         self.next_number = numbers.fold(self.next_number, |next, number| next.max(number.saturating_add(1)));
         let [before, after] = [before, self.function.clone()].map(harness::numbered);
-        let (types, line) = (format!("a function of {} instructions", before.instructions().count()), self.function.line);
+        let (types, line) =
+            (format!("a function of {} instructions", before.instructions().count()), self.function.line);
         self.report(Step { rule, types, line, removed: Vec::new(), added: Vec::new(), before, after }).map(|()| true)
     }
 
@@ -198,7 +216,8 @@ impl<'e, 'o> Editor<'e, 'o> {
 /// An instruction's opcode and the different types that it has, as in `G_ZEXT s64 s8`.
 pub(crate) fn describe(function: &Function, instruction: &Instruction) -> String {
     let mut words = vec![instruction.opcode.to_string()];
-    let registers = instruction.operands.iter().filter_map(virtual_register).filter_map(|register| function.vreg(register).ty);
+    let registers =
+        instruction.operands.iter().filter_map(virtual_register).filter_map(|register| function.vreg(register).ty);
     let stored = instruction.memory.iter().filter_map(|access| access.ty);
     for word in registers.chain(stored).map(|ty| ty.to_string()) {
         words.extend((!words.contains(&word)).then_some(word));

@@ -65,7 +65,11 @@ impl Action {
     /// The operand that it is about, and the type for it.
     pub fn change(self) -> Option<(usize, Type)> {
         match self {
-            Action::Narrow(index, ty) | Action::Widen(index, ty) | Action::Fewer(index, ty) | Action::More(index, ty) | Action::Bitcast(index, ty) => Some((index, ty)),
+            Action::Narrow(index, ty)
+            | Action::Widen(index, ty)
+            | Action::Fewer(index, ty)
+            | Action::More(index, ty)
+            | Action::Bitcast(index, ty) => Some((index, ty)),
             _ => None,
         }
     }

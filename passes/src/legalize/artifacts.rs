@@ -29,16 +29,35 @@ pub(super) const FAMILIES: &[Family] = &[Family {
         samples("G_IMPLICIT_DEF", "%r:_($0) = OP", &["s1|s24|s32|s128|p0|<3 x s8>|<4 x s32>"]),
         samples("G_ASSERT_ZEXT G_ASSERT_SEXT", "%r:_(s32) = OP %a:_(s32), $0", &["1|8"]),
         samples("G_ASSERT_ALIGN", "%r:_(p0) = OP %a:_(p0), 16", &[]),
-        samples(EXTENSIONS, "%c:_($0) = G_CONSTANT $1\n%r:_($2) = OP %c", &["s1;i1 true|s8;i8 -3|s24;i24 5", "s32|s65"]),
+        samples(
+            EXTENSIONS,
+            "%c:_($0) = G_CONSTANT $1\n%r:_($2) = OP %c",
+            &["s1;i1 true|s8;i8 -3|s24;i24 5", "s32|s65"],
+        ),
         samples(EXTENSIONS, "%t:_($1) = G_TRUNC %a:_($0)\n%r:_($2) = OP %t", &["s32|s64", "s1|s7|s16", "s24|s32|s64"]),
-        samples(CASTS, "%c:_(s32) = G_ICMP intpred(ult), %a:_(s32), %b:_(s32)\n%t:_(s1) = G_TRUNC %c\n%r:_(s32) = G_ZEXT %t", &[]),
-        samples(EXTENSIONS, "%e:_(s32) = OP %a:_(s16)\n%r:_($1) = $0 %e", &["G_TRUNC;s8|G_TRUNC;s16|G_TRUNC;s24|G_ZEXT;s64|G_SEXT;s64|G_ANYEXT;s64"]),
+        samples(
+            CASTS,
+            "%c:_(s32) = G_ICMP intpred(ult), %a:_(s32), %b:_(s32)\n%t:_(s1) = G_TRUNC %c\n%r:_(s32) = G_ZEXT %t",
+            &[],
+        ),
+        samples(
+            EXTENSIONS,
+            "%e:_(s32) = OP %a:_(s16)\n%r:_($1) = $0 %e",
+            &["G_TRUNC;s8|G_TRUNC;s16|G_TRUNC;s24|G_ZEXT;s64|G_SEXT;s64|G_ANYEXT;s64"],
+        ),
         samples("G_TRUNC", "%t:_(s32) = OP %a:_(s64)\n%r:_(s8) = OP %t", &[]),
-        samples("G_TRUNC", "%m:_(s96) = G_MERGE_VALUES %a:_(s32), %b:_(s32), %c:_(s32)\n%r:_($0) = OP %m", &["s8|s32|s48|s64"]),
+        samples(
+            "G_TRUNC",
+            "%m:_(s96) = G_MERGE_VALUES %a:_(s32), %b:_(s32), %c:_(s32)\n%r:_($0) = OP %m",
+            &["s8|s32|s48|s64"],
+        ),
         samples(
             "G_UNMERGE_VALUES",
             "%m:_(s96) = G_MERGE_VALUES $0\n$1 = OP %m",
-            &["%a:_(s32), %b:_(s32), %c:_(s32)|%a:_(s48), %b:_(s48)", "%r:_(s48), %q:_(s48)|%r:_(s32), %q:_(s32), %p:_(s32)"],
+            &[
+                "%a:_(s32), %b:_(s32), %c:_(s32)|%a:_(s48), %b:_(s48)",
+                "%r:_(s48), %q:_(s48)|%r:_(s32), %q:_(s32), %p:_(s32)",
+            ],
         ),
         samples("G_UNMERGE_VALUES", "%t:_(s64) = G_TRUNC %a:_($0)\n%r:_(s32), %q:_(s32) = OP %t", &["s96|s80"]),
         samples("G_UNMERGE_VALUES", "%t:_(<2 x s8>) = G_TRUNC %a:_(<2 x s32>)\n%r:_(s8), %q:_(s8) = OP %t", &[]),
@@ -70,14 +89,19 @@ fn cast_of_constant(b: &mut Builder, op: &Op) -> Option<()> {
     (op.opcode != "G_TRUNC" || result.bits().is_multiple_of(32)).then_some(())?;
     let bits = b.constant_of(x)?;
     let is_negative = op.opcode != "G_ZEXT" && bits.bit(u64::from(x.bits()) - 1);
-    let constant = b.constant(result.ty, num_bigint::BigInt::from(bits) - (num_bigint::BigInt::from(u8::from(is_negative)) << x.bits()));
+    let constant = b.constant(
+        result.ty,
+        num_bigint::BigInt::from(bits) - (num_bigint::BigInt::from(u8::from(is_negative)) << x.bits()),
+    );
     b.define(result, constant)
 }
 
 /// Whether a scalar is visibly zero from bit `bits` up.
 fn fits(b: &mut Builder, x: Value, bits: u32) -> bool {
     match b.computed_by(x, "G_ICMP G_FCMP G_AND").filter(|_| !x.ty.is_vector()) {
-        Some(("G_AND", inputs)) => inputs.last().and_then(|&mask| b.constant_of(mask)).is_some_and(|mask| mask.bits() <= bits.into()),
+        Some(("G_AND", inputs)) => {
+            inputs.last().and_then(|&mask| b.constant_of(mask)).is_some_and(|mask| mask.bits() <= bits.into())
+        }
         found => found.is_some(),
     }
 }
@@ -139,7 +163,8 @@ fn gcd(a: u32, b: u32) -> u32 {
 fn common_piece(whole: Type, a: Type, b: Type) -> Option<Type> {
     match whole.is_vector() {
         _ if a == b => Some(a),
-        true => (a.element() == whole.element() && b.element() == a.element()).then(|| a.with_lanes(gcd(a.lanes(), b.lanes()))),
+        true => (a.element() == whole.element() && b.element() == a.element())
+            .then(|| a.with_lanes(gcd(a.lanes(), b.lanes()))),
         false => [a, b].iter().all(|ty| *ty == s(ty.bits())).then(|| s(gcd(a.bits(), b.bits()))),
     }
 }
@@ -166,7 +191,9 @@ fn unmerge_of_truncation(b: &mut Builder, op: &Op) -> Option<()> {
     let parts = match narrow.ty.is_vector() {
         true if wanted.element() == narrow.ty.element() => b.unmerge(x, x.ty.with_lanes(wanted.lanes())),
         false if wanted == s(wanted.bits()) && x.bits().is_multiple_of(wanted.bits()) => b.unmerge(x, wanted),
-        false if wanted == s(wanted.bits()) => (0..results.len() as u32).map(|place| b.shift_by("G_LSHR", x, place * wanted.bits())).collect(),
+        false if wanted == s(wanted.bits()) => {
+            (0..results.len() as u32).map(|place| b.shift_by("G_LSHR", x, place * wanted.bits())).collect()
+        }
         _ => return None,
     };
     results.into_iter().zip(parts).try_for_each(|(result, part)| {

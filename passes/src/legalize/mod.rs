@@ -29,7 +29,9 @@ use crate::{Pass, Stop};
 const MOST_STEPS: usize = 4000;
 
 fn families() -> impl Iterator<Item = &'static Family> {
-    [artifacts::FAMILIES, integer::FAMILIES, vector::FAMILIES, memory::FAMILIES, float::FAMILIES, targets::FAMILIES].into_iter().flatten()
+    [artifacts::FAMILIES, integer::FAMILIES, vector::FAMILIES, memory::FAMILIES, float::FAMILIES, targets::FAMILIES]
+        .into_iter()
+        .flatten()
 }
 
 pub(crate) fn rule_names() -> impl Iterator<Item = &'static str> {
@@ -49,7 +51,11 @@ pub(crate) fn samples() -> Vec<Sample> {
     for samples in families().flat_map(|family| family.samples) {
         let bodies = fill_in(samples.template, samples.opcodes, samples.choices);
         for target in targets::sampled(samples.on) {
-            all.extend(bodies.iter().map(|body| Sample { forced: samples.forced, ..Sample::new(&target, Pass::Legalize, "", body) }));
+            all.extend(
+                bodies
+                    .iter()
+                    .map(|body| Sample { forced: samples.forced, ..Sample::new(&target, Pass::Legalize, "", body) }),
+            );
         }
     }
     all
@@ -59,7 +65,9 @@ pub(crate) fn samples() -> Vec<Sample> {
 fn try_action(editor: &mut Editor, at: Place, action: Action) -> Result<bool, Stop> {
     let rules = editor.at(at).and_then(|instruction| BY_OPCODE.get(rule::name_of(instruction)));
     for rule in rules.into_iter().flatten().filter(|rule| rule.kind == action.kind()) {
-        if editor.rewrite(at, (rule.name, &action), |b, instruction| (rule.rewrite)(b, &Op::new(b.function(), instruction, action)))? {
+        if editor.rewrite(at, (rule.name, &action), |b, instruction| {
+            (rule.rewrite)(b, &Op::new(b.function(), instruction, action))
+        })? {
             return Ok(true);
         }
     }
@@ -69,7 +77,9 @@ fn try_action(editor: &mut Editor, at: Place, action: Action) -> Result<bool, St
 /// Does `action` to a sample's last generic instruction.
 pub(crate) fn force(editor: &mut Editor, action: Action) -> Result<(), Stop> {
     let blocks = (0..).map(BlockId).zip(&editor.function().blocks);
-    let places = blocks.filter_map(|(id, block)| Some((id, block.instructions.iter().rposition(|found| found.opcode.starts_with("G_"))?)));
+    let places = blocks.filter_map(|(id, block)| {
+        Some((id, block.instructions.iter().rposition(|found| found.opcode.starts_with("G_"))?))
+    });
     places.last().map_or(Ok(()), |at| try_action(editor, at, action).map(drop))
 }
 
@@ -104,13 +114,16 @@ impl Legalizer<'_, '_, '_> {
         if !is_generic || try_action(self.editor, at, Action::Fold)? {
             return Ok(is_generic);
         }
-        let Some(instruction) = self.editor.at(at).filter(|found| !(patient && artifacts::may_wait(found))) else { return Ok(false) };
+        let Some(instruction) = self.editor.at(at).filter(|found| !(patient && artifacts::may_wait(found))) else {
+            return Ok(false);
+        };
         for action in targets::actions(self.editor, &Op::new(self.editor.function(), instruction, Action::Legal)) {
             if action == Action::Legal || try_action(self.editor, at, action)? {
                 return Ok(action != Action::Legal);
             }
         }
-        self.stuck = self.stuck.take().or_else(|| self.editor.at(at).map(|illegal| describe(self.editor.function(), illegal)));
+        self.stuck =
+            self.stuck.take().or_else(|| self.editor.at(at).map(|illegal| describe(self.editor.function(), illegal)));
         Ok(false)
     }
 
@@ -122,7 +135,12 @@ impl Legalizer<'_, '_, '_> {
             let mut place = 0;
             while self.editor.at((block, place)).is_some() {
                 match self.visit((block, place), patient)? {
-                    true => self.steps_left = self.steps_left.checked_sub(1).ok_or(Stop::Unsupported("a legalization that does not end".into()))?,
+                    true => {
+                        self.steps_left = self
+                            .steps_left
+                            .checked_sub(1)
+                            .ok_or(Stop::Unsupported("a legalization that does not end".into()))?
+                    }
                     false => place += 1,
                 }
             }

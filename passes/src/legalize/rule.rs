@@ -15,7 +15,12 @@ pub(super) struct Rule {
     pub rewrite: fn(&mut Builder, &Op) -> Option<()>,
 }
 
-pub(super) const fn rule(name: &'static str, kind: Kind, opcodes: &'static str, rewrite: fn(&mut Builder, &Op) -> Option<()>) -> Rule {
+pub(super) const fn rule(
+    name: &'static str,
+    kind: Kind,
+    opcodes: &'static str,
+    rewrite: fn(&mut Builder, &Op) -> Option<()>,
+) -> Rule {
     Rule { name, kind, opcodes, rewrite }
 }
 
@@ -30,7 +35,11 @@ pub(super) struct Samples {
     pub forced: Option<Action>,
 }
 
-pub(super) const fn samples(opcodes: &'static str, template: &'static str, choices: &'static [&'static str]) -> Samples {
+pub(super) const fn samples(
+    opcodes: &'static str,
+    template: &'static str,
+    choices: &'static [&'static str],
+) -> Samples {
     Samples { opcodes, template, choices, on: &[], forced: None }
 }
 
@@ -53,7 +62,11 @@ pub(super) struct Family {
 
 /// What tables and rules know an instruction by: its intrinsic if it calls one, else its opcode.
 pub(super) fn name_of(instruction: &Instruction) -> &str {
-    if let Some(Operand::Intrinsic(name)) = instruction.operands.get(instruction.defs) { name } else { &instruction.opcode }
+    if let Some(Operand::Intrinsic(name)) = instruction.operands.get(instruction.defs) {
+        name
+    } else {
+        &instruction.opcode
+    }
 }
 
 /// An instruction, and what is asked of it. Whatever it lacks is `None`, so a rule declines ill-formed input with `?`.

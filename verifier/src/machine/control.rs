@@ -125,9 +125,9 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Makes an event that also sees the instruction's implicit uses.
     pub fn show(&mut self, event: Event<'a>) -> Result<()> {
- let event = self.with_implicit_uses(event)?;
- self.event(event).map(drop)
-}
+        let event = self.with_implicit_uses(event)?;
+        self.event(event).map(drop)
+    }
 
     /// An instruction that does nothing, and that tests use to keep values alive. Those are seen.
     pub fn sink(&mut self) -> Result<()> {

@@ -36,7 +36,11 @@ pub(super) fn prepare(_editor: &mut Editor) -> Result<(), Stop> {
 
 /// The targets that samples are legalized for: those of `architectures`, or all if there are none.
 pub(super) fn sampled(architectures: &[Architecture]) -> impl Iterator<Item = Target> {
-    let all = [("aarch64-linux-gnu", None, None), ("armv7a-linux-gnueabihf", None, Some("+vfp3")), ("amdgcn-amd-amdhsa", Some("gfx900"), None)];
+    let all = [
+        ("aarch64-linux-gnu", None, None),
+        ("armv7a-linux-gnueabihf", None, Some("+vfp3")),
+        ("amdgcn-amd-amdhsa", Some("gfx900"), None),
+    ];
     let all = all.into_iter().filter_map(|(triple, cpu, features)| Target::new(triple, cpu, features));
     all.filter(move |target| architectures.is_empty() || architectures.contains(&target.architecture))
 }
