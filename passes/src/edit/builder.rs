@@ -125,6 +125,11 @@ impl<'b> Builder<'b> {
         Value { register: VReg(self.function.vregs.len() as u32 - 1), ty }
     }
 
+    /// Gives a register that the rule has made a bank or a class.
+    pub fn set_class(&mut self, new: Value, class: &str) {
+        self.function.vregs[new.register.0 as usize].class = Some(class.into());
+    }
+
     pub fn stack_object(&mut self, size: u64, alignment: u64) -> StackId {
         let locals = self.function.stack.iter().filter(|object| !object.fixed);
         let mut object = StackObject::default();

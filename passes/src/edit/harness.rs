@@ -76,10 +76,7 @@ impl Frame<'_, '_, '_> {
             return;
         }
         let index = &self.editor.index;
-        let is_undef = std::iter::successors(index.definition(register), |copy| {
-            index.definition(used_by(&copy.1).next().filter(|_| copy.1.opcode == "COPY")?)
-        });
-        let is_undef = is_undef.take(index.uses.len()).any(|found| found.1.opcode.ends_with("IMPLICIT_DEF"));
+        let is_undef = index.is_copy_of(register, "IMPLICIT_DEF");
         let is_consulted = |found: &Instruction| defined_by(found).any(|result| change.consulted.contains(&result));
         match index
             .definition(register)

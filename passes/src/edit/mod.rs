@@ -102,6 +102,16 @@ impl Index {
         self.definitions.get(register.0 as usize)?.as_ref()
     }
 
+    /// Whether an instruction whose opcode ends so defines the register, or what it is a copy of.
+    fn is_copy_of(&self, register: VReg, opcode: &str) -> bool {
+        let copied = |copy: &&(BlockId, Instruction)| {
+            self.definition(used_by(&copy.1).next().filter(|_| copy.1.opcode == "COPY")?)
+        };
+        std::iter::successors(self.definition(register), copied)
+            .take(self.uses.len())
+            .any(|found| found.1.opcode.ends_with(opcode))
+    }
+
     /// Whether one instruction of `block`, which defines the register, is all that uses it.
     fn has_one_use_in(&self, register: VReg, block: BlockId) -> bool {
         self.uses.get(register.0 as usize) == Some(&1)
@@ -139,6 +149,10 @@ impl<'e, 'o> Editor<'e, 'o> {
 
     pub fn at(&self, (block, place): Place) -> Option<&Instruction> {
         self.function.block(block).instructions.get(place)
+    }
+
+    pub fn is_constant(&self, register: VReg) -> bool {
+        self.index.is_copy_of(register, "G_CONSTANT")
     }
 
     /// Changes what has no bearing on behaviour, such as the function's properties.

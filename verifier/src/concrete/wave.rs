@@ -167,14 +167,14 @@ impl<'r, 'a> Crew<'_, 'r, 'a> {
         if !places.iter().all(|place| widths(place).eq(widths(&places[0]))) {
             return Err(Fault::Stuck("the lanes ask different things of each other"));
         }
-        for index in 0..first.len() {
+        for (index, &(question, _, variable)) in first.iter().enumerate() {
             let lanes = || places.iter().map(|&place| &self.lanes[place].lane);
             let terms: Vec<_> = lanes().map(|lane| (lane.number, substitute(lane.asked[index].1, &answers))).collect();
-            let question = match first[index].0 {
+            let question = match question {
                 Question::InLane(lane) => Question::InLane(lane.map(|lane| substitute(lane, &answers))),
                 other => other,
             };
-            let found = answer(question, &terms, first[index].2.width());
+            let found = answer(question, &terms, variable.width());
             answers.extend(lanes().map(|lane| (lane.asked[index].2, found)));
         }
         for &place in places.iter().filter(|_| !answers.is_empty()) {

@@ -3,6 +3,8 @@
 mod aarch64;
 mod amdgpu;
 mod arm;
+mod custom;
+mod groups;
 mod table;
 
 use super::Action;
@@ -13,14 +15,17 @@ use crate::{Stop, Target};
 use table::Row;
 
 /// The rules that are one target's own.
-pub(super) const FAMILIES: &[Family] = &[];
+pub(super) const FAMILIES: &[Family] = &[custom::FAMILY];
 
 /// The names of the steps of [`prepare`].
-pub(super) const WHOLE_RULES: [&str; 0] = [];
+pub(super) const WHOLE_RULES: [&str; 1] = [custom::DIVERGENT_BRANCHES];
 
 /// What to try on an instruction, in order.
 pub(super) fn actions(editor: &Editor, op: &Op) -> Vec<Action> {
-    let (row, processor) = (Row::new(op), editor.processor());
+    let (row, processor) = (
+        Row::new(op, |index| op.value(index).is_some_and(|value| editor.is_constant(value.register))),
+        editor.processor(),
+    );
     match editor.target().architecture {
         Architecture::AArch64 => aarch64::table(row, processor),
         Architecture::Arm => arm::table(row, processor),
@@ -30,7 +35,10 @@ pub(super) fn actions(editor: &Editor, op: &Op) -> Vec<Action> {
 }
 
 /// What a target does to the whole function first.
-pub(super) fn prepare(_editor: &mut Editor) -> Result<(), Stop> {
+pub(super) fn prepare(editor: &mut Editor) -> Result<(), Stop> {
+    if editor.target().architecture == Architecture::Amdgpu {
+        editor.rewrite_whole(custom::DIVERGENT_BRANCHES, custom::fuse_divergent_branches)?;
+    }
     Ok(())
 }
 

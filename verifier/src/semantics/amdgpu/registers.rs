@@ -11,11 +11,8 @@ pub(super) const VCC: Unit = 1;
 /// One bit.
 pub(super) const SCC: Unit = 2;
 pub(super) const M0: Unit = 3;
-pub(super) const MODE: Unit = 4;
 /// `$sp_reg`, which stands for the stack pointer until the frame is laid out.
 pub(super) const SP: Unit = 5;
-pub(super) const SHARED_BASE: Unit = 6;
-pub(super) const PRIVATE_BASE: Unit = 7;
 
 const SPECIAL: [(&str, u32); 14] = [
     ("exec", 64),
