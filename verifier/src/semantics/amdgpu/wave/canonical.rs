@@ -55,7 +55,7 @@ fn fuse(function: &mut Function, id: usize) -> Option<()> {
         [jump] if let ("G_BR", &[Operand::Block(to)]) = (&*jump.opcode, &jump.operands[..]) => to,
         _ => return None,
     };
-    (chain[0] < branch).then_some(())?;
+    (chain[0] < branch && block.successors.contains(&taken) && block.successors.contains(&other)).then_some(())?;
     let [if_true, if_false] = if chain.len() == 1 { [taken, other] } else { [other, taken] };
     let operands = [inputs(intrinsic).first()?.clone(), Operand::Block(if_false)];
     let fused = pseudo(opcode, &intrinsic.operands[1..intrinsic.defs], operands, intrinsic.line);
