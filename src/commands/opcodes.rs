@@ -38,6 +38,7 @@ impl Opcodes {
                 Evidence::CompiledAndEmulated => {
                     ("selectiondag", "its LLVM IR is compiled by SelectionDAG and run under QEMU")
                 }
+                Evidence::Pseudocode => ("pseudocode", "it is compared with the pseudocode in AMD's manuals"),
                 _ => ("qemu", "it is run under QEMU"),
             };
             let (architecture, name) = (opcode.architecture, &opcode.name);

@@ -101,5 +101,9 @@ fn opcodes_says_how_each_model_is_checked() {
         ["qemu", "selectiondag", "none"].map(|check| Some(check.into()))
     );
     assert!(records.iter().all(|record| record["architecture"] == "aarch64"));
+    let records = Run::of(&mut sandbox.mirtv(&["opcodes", "amdgcn", "--format=json"])).records();
+    for (opcode, check) in [("V_ADD_U32_e64", "pseudocode"), ("V_RCP_F32_e64", "none"), ("G_FCMP", "none")] {
+        assert!(records.iter().any(|record| record["opcode"] == opcode && record["check"] == check), "{opcode}");
+    }
     Run::of(&mut sandbox.mirtv(&["opcodes", "vax"])).assert_refused("no architecture");
 }

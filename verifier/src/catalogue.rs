@@ -19,6 +19,8 @@ pub enum Evidence {
     Emulated,
     /// The LLVM IR that it stands for, compiled by SelectionDAG and run under QEMU.
     CompiledAndEmulated,
+    /// The pseudocode in AMD's manuals, run on the same operands.
+    Pseudocode,
     /// Nothing, for this reason.
     Untested(&'static str),
 }
@@ -31,6 +33,7 @@ pub fn modelled_opcodes() -> Vec<ModelledOpcode> {
             let evidence = match &opcode.check {
                 Check::Form(form) if form.starts_with("ir ") => Evidence::CompiledAndEmulated,
                 Check::Form(_) => Evidence::Emulated,
+                Check::Pseudocode { .. } => Evidence::Pseudocode,
                 Check::Untestable(why) => Evidence::Untested(why),
             };
             ModelledOpcode { architecture, name: name.to_string(), evidence }

@@ -26,6 +26,8 @@ pub struct Interpreter<'i, 'a> {
     has_chosen: bool,
     /// Whether one reached a register all the same. It would match anything, so it is a fault of the meaning.
     is_vague: bool,
+    /// The bits of every value that is chosen, if they are to be constants.
+    choice: Option<u128>,
 }
 
 fn number(term: Term) -> Result<u64> {
@@ -35,7 +37,11 @@ fn number(term: Term) -> Result<u64> {
 impl<'i, 'a> Interpreter<'i, 'a> {
     pub fn new(terms: &'a Terms<'a>, model: &'i Model, layout: &'i Layout, state: State) -> Self {
         let run = Run { state, first_address: None, strayed: false };
-        Interpreter { terms, model, layout, run, has_chosen: false, is_vague: false }
+        Interpreter { terms, model, layout, run, has_chosen: false, is_vague: false, choice: None }
+    }
+
+    pub fn choosing(self, bits: u128) -> Self {
+        Interpreter { choice: Some(bits), ..self }
     }
 
     pub fn run(mut self, program: &Program<'a>, objects: &Objects<'a>) -> Result<Run> {
@@ -99,7 +105,7 @@ impl<'a> Machine<'a> for Interpreter<'_, 'a> {
 
     fn choose(&mut self, width: u32, _: Option<Term<'a>>) -> Term<'a> {
         self.has_chosen = true;
-        self.terms.var(width)
+        self.choice.map_or_else(|| self.terms.var(width), |bits| self.terms.constant(Bits::new(width, bits)))
     }
 
     fn undefined_if(&mut self, _: Term<'a>, why: &'static str) -> Result<()> {

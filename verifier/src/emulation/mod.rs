@@ -12,6 +12,7 @@ mod aarch64;
 mod arm;
 mod generic;
 mod interpreter;
+mod pseudocode;
 mod state;
 mod toolchain;
 mod trial;

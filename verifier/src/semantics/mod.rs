@@ -17,6 +17,7 @@ mod table;
 use mirtv_ir::{Instruction, Name, Operand};
 use rustc_hash::FxHashMap;
 
+pub use amdgpu::OperandLayout;
 pub use generic::harness::INPUT;
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use table::{Check, Meaning, Opcode, Table};

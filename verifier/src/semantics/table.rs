@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use mirtv_ir::Name;
 use rustc_hash::FxHashMap;
 
+use super::OperandLayout;
 use crate::machine::{Result, Step};
 
 pub type Meaning = dyn for<'s, 'a> Fn(&mut Step<'s, 'a>) -> Result<()> + Send + Sync;
@@ -15,6 +16,9 @@ pub type Meaning = dyn for<'s, 'a> Fn(&mut Step<'s, 'a>) -> Result<()> + Send + 
 pub enum Check {
     /// It is run under an emulator, with operands as this form describes them.
     Form(Cow<'static, str>),
+    /// It is compared with AMD's pseudocode, with operands as an AMDGPU signature and layout describe them.
+    #[cfg_attr(not(test), expect(dead_code, reason = "only the comparison reads the operands"))]
+    Pseudocode { signature: Name, layout: OperandLayout },
     /// It cannot be run, for this reason.
     Untestable(&'static str),
 }
@@ -90,7 +94,8 @@ impl Table {
         meaning: impl for<'s, 'a> Fn(&mut Step<'s, 'a>, &Meaning) -> Result<()> + Send + Sync + 'static,
     ) {
         let generic = self.opcodes.remove(name).unwrap_or_else(|| panic!("{name} has no meaning to wrap"));
-        self.add(name, generic.check, move |cx| meaning(cx, &*generic.meaning));
+        let check = Check::Untestable("this target has its own meaning for it, which no emulator runs");
+        self.add(name, check, move |cx| meaning(cx, &*generic.meaning));
     }
 
     /// Leaves `add` until its rows are needed, since a run meets few of a target's thousands of opcodes. Their names

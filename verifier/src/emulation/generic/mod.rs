@@ -48,7 +48,7 @@ type Tallies<'m> = BTreeMap<&'m str, Tally>;
 fn forms(model: &Model) -> BTreeMap<&str, &str> {
     let rows = model.table.iter().filter_map(|(name, row)| match &row.check {
         Check::Form(form) => Some((&**name, form.strip_prefix("ir ")?)),
-        Check::Untestable(_) => None,
+        Check::Pseudocode { .. } | Check::Untestable(_) => None,
     });
     rows.collect()
 }

@@ -2,6 +2,7 @@
 //!
 //! A meaning is written for one active lane, and never looks at `exec`: see [`crate::machine::Lanes`].
 
+mod checks;
 mod chip;
 mod float;
 mod integer;
@@ -12,6 +13,7 @@ mod wave;
 
 use mirtv_ir::Name;
 
+pub use self::operands::Layout as OperandLayout;
 use super::{Booleans, Check, Passed, RegisterFile, Table, Target, Unit};
 use crate::machine::{Lane, Pointer, Program, Result, Step, WaveTarget};
 

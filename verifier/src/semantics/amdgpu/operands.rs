@@ -17,7 +17,7 @@
 use mirtv_ir::{Operand, Reg};
 use smallvec::SmallVec;
 
-use super::NO_EMULATOR;
+use super::checks;
 use super::chip::Chip;
 use super::registers::{SCC, VCC};
 use crate::machine::{Result, Step, malformed, unsupported};
@@ -40,8 +40,8 @@ pub(super) mod modifier {
 }
 
 /// What stands between and after the sources.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Layout {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
     /// Nothing: VOP1, VOP2, VOPC, scalar instructions and pseudos.
     Short,
     /// VOP3: perhaps modifiers before each source, then perhaps clamp, then perhaps omod.
@@ -141,7 +141,7 @@ pub(super) fn add(
     let [results, sources] = [results, sources].map(|words| words.split(',').map(Kind::named).collect::<Kinds>());
     for &(suffix, layout) in encodings {
         let (form, meaning) = (Form { results: results.clone(), sources: sources.clone(), layout }, meaning.clone());
-        table.add(format!("{stem}{suffix}"), NO_EMULATOR, move |cx| form.run(cx, &meaning));
+        table.add(format!("{stem}{suffix}"), checks::of(stem, signature, layout), move |cx| form.run(cx, &meaning));
     }
 }
 

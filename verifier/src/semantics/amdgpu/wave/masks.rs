@@ -3,8 +3,8 @@
 use mirtv_ir::{Operand, Reg};
 
 use crate::machine::{Lane, Origin, Result, Side, Step, Value, unsupported, virtual_register};
-use crate::semantics::amdgpu::NO_EMULATOR;
 use crate::semantics::amdgpu::registers::{EXEC, SCC, class_width};
+use crate::semantics::amdgpu::{NO_EMULATOR, checks};
 use crate::semantics::generic::lanes::Binary;
 use crate::semantics::{Meaning, Table};
 
@@ -22,9 +22,9 @@ const LOGIC: [(&str, Binary); 8] = [
 pub(super) fn add_opcodes(table: &mut Table) {
     table.wrap("COPY", copy);
     for (width, term) in [(32, ""), (32, "_term"), (64, ""), (64, "_term")] {
-        table.add(format!("S_MOV_B{width}{term}"), NO_EMULATOR, move |cx| move_scalar(cx, width));
+        table.add(format!("S_MOV_B{width}{term}"), checks::scalar(width, 1), move |cx| move_scalar(cx, width));
         for (name, compute) in LOGIC {
-            table.add(format!("S_{name}_B{width}{term}"), NO_EMULATOR, move |cx| {
+            table.add(format!("S_{name}_B{width}{term}"), checks::scalar(width, 2), move |cx| {
                 let operands = [source(cx, 1, width)?, source(cx, 2, width)?];
                 let result = logic(cx, name, compute, operands);
                 define_with_scc(cx, result)
@@ -40,11 +40,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
     table.add("S_MOV_B64_IMM_PSEUDO", NO_EMULATOR, |cx| move_scalar(cx, 64));
     for width in [32, 64] {
-        table.add(format!("S_NOT_B{width}"), NO_EMULATOR, move |cx| {
+        table.add(format!("S_NOT_B{width}"), checks::scalar(width, 1), move |cx| {
             let value = source(cx, 1, width)?;
             define_with_scc(cx, Value { bits: !value.bits, ..value })
         });
-        table.add(format!("S_CSELECT_B{width}"), NO_EMULATOR, move |cx| {
+        table.add(format!("S_CSELECT_B{width}"), checks::scalar(width, 2), move |cx| {
             let (scc, then, otherwise) = (cx.unit_value(SCC), source(cx, 1, width)?, source(cx, 2, width)?);
             let chosen = Value::select(scc.bits, then, otherwise);
             define(cx, Value { poison: chosen.poison | scc.poison.repeat(width), ..chosen })
