@@ -6,6 +6,7 @@ use mirtv_passes::Step;
 use mirtv_verifier as verifier;
 use serde::{Deserialize, Serialize};
 
+use crate::certificates::Certificate;
 use crate::source::{Source, SourcePair};
 use crate::status::Status;
 
@@ -96,6 +97,8 @@ pub(crate) struct Finding {
     pub location: Option<Location>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub counterexample: Option<Counterexample>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certificate: Option<Certificate>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,7 +150,7 @@ pub(crate) struct Difference {
 
 impl Finding {
     pub fn new(verdict: Verdict, reason: Option<String>) -> Finding {
-        Finding { verdict, vacuous: false, kind: None, reason, location: None, counterexample: None }
+        Finding { verdict, vacuous: false, kind: None, reason, location: None, counterexample: None, certificate: None }
     }
 
     pub fn error(reason: String, location: Option<Location>) -> Finding {

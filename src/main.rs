@@ -2,6 +2,7 @@
 
 mod args;
 mod cache;
+mod certificates;
 mod check;
 mod commands;
 mod dump;

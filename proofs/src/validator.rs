@@ -54,6 +54,11 @@ impl<'t> Validator<'t> {
         self.verifier.verify(Input::new(module, &step.before), Input::new(module, &step.after))
     }
 
+    /// See [`Verifier::certificate`].
+    pub fn certificate(&self, module: &Module, step: &Step) -> Option<String> {
+        self.verifier.certificate(Input::new(module, &step.before), Input::new(module, &step.after))
+    }
+
     fn recall_or_check(&self, module: &Module, step: &Step) -> Verdict {
         let (text, proved) = (text_of(module, step), || self.proved.lock().unwrap_or_else(PoisonError::into_inner));
         if proved().contains(&text) {

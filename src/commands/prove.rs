@@ -8,6 +8,7 @@ use mirtv_proofs::{Obligation, Validator};
 use wildmatch::WildMatch;
 
 use crate::args::{CheckArgs, ReportArgs, TargetArgs};
+use crate::certificates::{CertificateArgs, Certifier};
 use crate::finding::{Cost, Finding, Record, Subject, Verdict};
 use crate::report::Reporter;
 use crate::status::Status;
@@ -18,6 +19,8 @@ pub(crate) struct Prove {
     /// Prove only the rules whose names match, such as 'narrow-*'
     #[arg(long, value_name = "GLOB", default_value = "*")]
     rule: String,
+    #[command(flatten)]
+    certificates: CertificateArgs,
     #[command(flatten)]
     check: CheckArgs,
     #[command(flatten)]
@@ -37,10 +40,27 @@ impl Prove {
             validators.entry(target).or_insert_with(|| Validator::new(target, options()));
         }
         let mut reporter = Reporter::new(&self.report, obligations.len()).counting("obligation");
-        let work = |obligation: &Obligation| prove(&validators[&obligation.target], obligation);
-        parallel::for_each(&obligations, self.check.jobs, work, |event| {
+        let certifier = Certifier::new(&self.certificates, self.check.timeout)?;
+        let work = |&(number, obligation): &(usize, &Obligation)| {
+            let validator = &validators[&obligation.target];
+            let record = prove(validator, obligation);
+            let Some(certifier) = certifier.as_ref().filter(|_| record.finding.verdict == Verdict::Proved) else {
+                return Ok(record);
+            };
+            let name = format!("{}-{number:04}", obligation.step.rule);
+            let script = panics::catch(|| validator.certificate(&obligation.module, &obligation.step))
+                .map_err(anyhow::Error::msg)?;
+            let finding = match certifier.certify(&name, record.subject.types.as_deref().unwrap_or_default(), script)? {
+                Ok(certificate) => Finding { certificate: Some(certificate), ..record.finding },
+                Err(why) => Finding::error(format!("{name}.smt2: {why}"), None),
+            };
+            anyhow::Ok(Record { finding, ..record })
+        };
+        let by_rule = obligations.chunk_by(|a, b| a.step.rule == b.step.rule);
+        let numbered: Vec<_> = by_rule.flat_map(|rule| (1..).zip(rule)).collect();
+        parallel::for_each(&numbered, self.check.jobs, work, |event| {
             match event {
-                parallel::Event::Next(record) => reporter.add(&record)?,
+                parallel::Event::Next(record) => reporter.add(&record?)?,
                 parallel::Event::Progress(done) => reporter.progress(done),
             }
             Ok(())

@@ -72,7 +72,11 @@ pub(super) fn summary(tally: &Tally, noun: &str, elapsed: Duration) -> String {
     let total: usize = tally.verdicts.values().sum();
     let plural = if total == 1 { "" } else { "s" };
     let cached = if tally.cached > 0 { format!(", {} from the cache", tally.cached) } else { String::new() };
-    format!("{total} {noun}{plural} in {:.2} s{cached}: {}", elapsed.as_secs_f64(), counts.join(", "))
+    let certificates: Vec<_> =
+        tally.certificates.iter().map(|(fate, count)| format!("{count} {fate:?}").to_lowercase()).collect();
+    let certificates =
+        if certificates.is_empty() { String::new() } else { format!("\ncertificates: {}", certificates.join(", ")) };
+    format!("{total} {noun}{plural} in {:.2} s{cached}: {}{certificates}", elapsed.as_secs_f64(), counts.join(", "))
 }
 
 fn paragraphs(example: &Counterexample) -> [Vec<String>; 4] {

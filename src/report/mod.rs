@@ -11,6 +11,7 @@ use std::time::Instant;
 pub(crate) use human::{error, step};
 
 use crate::args::{Format, ReportArgs};
+use crate::certificates::Certificate;
 use crate::finding::{Record, Verdict};
 use crate::status::Status;
 use progress::Progress;
@@ -30,6 +31,7 @@ struct Tally {
     verdicts: BTreeMap<Verdict, usize>,
     vacuous: usize,
     cached: usize,
+    certificates: BTreeMap<Certificate, usize>,
 }
 
 impl<'a> Reporter<'a> {
@@ -55,6 +57,9 @@ impl<'a> Reporter<'a> {
     pub fn add(&mut self, record: &Record) -> io::Result<()> {
         *self.tally.verdicts.entry(record.finding.verdict).or_default() += 1;
         self.tally.vacuous += usize::from(record.finding.vacuous);
+        if let Some(certificate) = record.finding.certificate {
+            *self.tally.certificates.entry(certificate).or_default() += 1;
+        }
         self.tally.cached += usize::from(record.cost.cached);
         let text = match self.args.format {
             Format::Human => human::record(record, self.args.timings),

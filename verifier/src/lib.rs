@@ -4,6 +4,7 @@
 
 mod budget;
 mod catalogue;
+mod certificate;
 mod concrete;
 mod counterparts;
 #[cfg(test)]

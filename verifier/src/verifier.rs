@@ -71,6 +71,11 @@ fn verdict_on_fault(Located { fault, side, line }: Located) -> Verdict {
     }
 }
 
+/// Each function in its target's canonical spelling, if it is not in it already.
+fn respell(model: &Model, inputs: [Input; 2]) -> [Option<Function>; 2] {
+    inputs.map(|input| model.target.wave()?.canonical(input.function, inputs[1].function))
+}
+
 impl Verifier {
     pub fn new(options: Options) -> Verifier {
         Verifier { options, models: Default::default(), lemmas: Lemmas::default(), running: AtomicU32::new(0) }
@@ -87,6 +92,26 @@ impl Verifier {
             effort: budget.effort(),
             queries: budget.queries.map(|queries| queries.into_inner()).unwrap_or_default(),
         }
+    }
+
+    /// The pair's obligations as a stand-alone SMT-LIB script that our simplifier has not touched. If it is `unsat`,
+    /// `after` refines `before`. `None` if no script can stand for them. Call it on a stack of [`STACK_BYTES`].
+    pub fn certificate(&self, before: Input, after: Input) -> Option<String> {
+        let model = self.model(before, after).ok()?;
+        let respelled = respell(model, [before, after]);
+        let pair = self.pair(model, [before, after], &respelled).ok()?;
+        crate::certificate::of(&pair, &Budget::new(self.options.timeout, false, SOLVER_MEGABYTES))
+    }
+
+    fn pair<'m>(
+        &'m self,
+        model: &'m Model,
+        inputs: [Input<'m>; 2],
+        respelled: &'m [Option<Function>; 2],
+    ) -> Result<Pair<'m>, Located> {
+        let input =
+            |side: usize| Input { function: respelled[side].as_ref().unwrap_or(inputs[side].function), ..inputs[side] };
+        Pair::new([input(0), input(1)], model, &self.options)
     }
 
     fn model(&self, before: Input, after: Input) -> Result<&Model, String> {
@@ -106,10 +131,8 @@ impl Verifier {
             Ok(model) => model,
             Err(what) => return Ok(Verdict::Unsupported(what)),
         };
-        let respelled = [before, after].map(|input| model.target.wave()?.canonical(input.function, after.function));
-        let inputs = [(before, &respelled[0]), (after, &respelled[1])]
-            .map(|(input, respelled)| Input { function: respelled.as_ref().unwrap_or(input.function), ..input });
-        let mut pair = Pair::new(inputs, model, &self.options)?;
+        let respelled = respell(model, [before, after]);
+        let mut pair = self.pair(model, [before, after], &respelled)?;
         let decide = |pair: &Pair| Judge::new(pair, &self.lemmas, budget, self.options.ignore_flags, true).decide();
         let mut finding = decide(&pair)?;
         if matches!(finding, Finding::Proved(Proof::NothingObservable)) && pair.observe_unused_values() {

@@ -110,6 +110,9 @@ impl<'s, 'a> Prover<'s, 'a> {
     pub fn open_part(&mut self, goal: Goal<'a>, depth: Depth) -> Option<Term<'a>> {
         if goal.holds.is_ones() || goal.holds == !goal.unless || goal.unless.is_ones() {
             return None;
+        } else if goal.holds.terms().is_verbatim() {
+            // A certificate leaves every proof to whoever checks it.
+            return Some(goal.holds);
         }
         let mut given = FxHashSet::default();
         let not_poison = conjuncts(!goal.unless, |term| !given.insert(term));

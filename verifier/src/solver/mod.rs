@@ -7,6 +7,8 @@ mod gates;
 mod script;
 mod translate;
 
+pub use script::certificate;
+
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;

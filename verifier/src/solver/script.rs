@@ -3,22 +3,44 @@
 //! Each node is a definition of its own, so a script grows with the graph and not with the tree. Truth values are
 //! vectors of one bit, as they are in terms.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smtlib_lowlevel::Storage;
-use smtlib_lowlevel::ast::{self, Command, FunctionDef, Identifier, Index, QualIdentifier, Script, Sort, SpecConstant};
+use smtlib_lowlevel::ast::{
+    self, Command, FunctionDef, Identifier, Index, QualIdentifier, Script, Sort, SortedVar, SpecConstant,
+};
 use smtlib_lowlevel::lexicon::{Binary, Numeral, Symbol};
 
 use super::expand::{convertible, expand};
-use crate::term::{Bits, FloatFormat, FloatOp, Op, Rounding, Term};
+use crate::term::{Bits, FloatFormat, FloatOp, Op, Rounding, Term, walk};
 
 type Expression<'st> = &'st ast::Term<'st>;
 
 /// A script whose answer is `sat` exactly if `formula` can be true.
 pub fn write(formula: Term) -> String {
-    let storage = Storage::new();
-    let mut writer = Writer { storage: &storage, commands: Vec::new(), names: FxHashMap::default(), has_floats: false };
+    script(formula, &[])
+}
+
+/// A script whose answer is `sat` exactly if `formula` can be true whatever the choices in it are.
+pub fn certificate(formula: Term) -> String {
+    let mut choices = Vec::new();
+    walk([formula], |term| {
+        choices.extend((term.is_var() && term.has_choice()).then_some(term));
+        term.has_choice()
+    });
+    script(formula, &choices)
+}
+
+fn script<'a>(formula: Term<'a>, choices: &[Term<'a>]) -> String {
+    let (storage, (commands, names, functions, bound)) = (Storage::new(), Default::default());
+    let mut writer = Writer { storage: &storage, commands, names, functions, bound, has_floats: false };
+    let bound: Vec<_> = choices.iter().map(|&choice| writer.bind(choice)).collect();
+    writer.bound = storage.alloc_slice(&bound);
     let assertion = writer.truth(formula);
-    let logic = Command::SetLogic(Symbol(if writer.has_floats { "QF_BVFP" } else { "QF_BV" }));
+    let assertion = writer.for_all(assertion, formula);
+    let features =
+        [(choices.is_empty(), "QF_"), (!writer.functions.is_empty(), "UF"), (true, "BV"), (writer.has_floats, "FP")];
+    let logic: String = features.iter().filter(|feature| feature.0).map(|feature| feature.1).collect();
+    let logic = Command::SetLogic(Symbol(&logic));
     let commands = [&[logic], &writer.commands[..], &[Command::Assert(assertion), Command::CheckSat]].concat();
     format!("{}\n", Script(&commands))
 }
@@ -27,6 +49,10 @@ struct Writer<'st, 'a> {
     storage: &'st Storage,
     commands: Vec<Command<'st>>,
     names: FxHashMap<Term<'a>, Expression<'st>>,
+    /// The uninterpreted functions that have been declared.
+    functions: FxHashSet<&'st str>,
+    /// The variables that are quantified. A term with a choice in it is a function of them all.
+    bound: &'st [SortedVar<'st>],
     has_floats: bool,
 }
 
@@ -76,16 +102,54 @@ impl<'st, 'a> Writer<'st, 'a> {
         self.call("ite", &[truth, self.constant(&true.into()), self.constant(&false.into())])
     }
 
-    /// A new name for a bit-vector, which is free if it has no `value`.
-    fn name(&mut self, width: u32, value: Option<Expression<'st>>) -> Expression<'st> {
+    fn sort(&self, width: u32) -> Sort<'st> {
+        Sort::Sort(self.identifier("BitVec", &[width]))
+    }
+
+    fn bind(&mut self, choice: Term<'a>) -> SortedVar<'st> {
+        let name = self.storage.alloc_str(&format!("c{}", self.names.len()));
+        self.names.insert(choice, self.call(name, &[]));
+        SortedVar(Symbol(name), self.sort(choice.width()))
+    }
+
+    fn parameters(&self, term: Term) -> &'st [SortedVar<'st>] {
+        if term.has_choice() { self.bound } else { &[] }
+    }
+
+    /// Closes a claim about `term`.
+    fn for_all(&self, claim: Expression<'st>, term: Term) -> Expression<'st> {
+        match self.parameters(term) {
+            [] => claim,
+            bound => self.storage.alloc_term(ast::Term::Forall(bound, claim)),
+        }
+    }
+
+    fn uninterpreted(
+        &mut self,
+        name: &'st str,
+        sorts: &[Sort<'st>],
+        width: u32,
+        args: &[Expression<'st>],
+    ) -> Expression<'st> {
+        if self.functions.insert(name) {
+            self.commands.push(Command::DeclareFun(Symbol(name), self.storage.alloc_slice(sorts), self.sort(width)));
+        }
+        self.call(name, args)
+    }
+
+    /// A new name for a bit-vector like `term`, which is free if it has no `value`.
+    fn name(&mut self, term: Term, value: Option<Expression<'st>>) -> Expression<'st> {
         let name =
             self.storage.alloc_str(&format!("{}{}", if value.is_some() { 't' } else { 'v' }, self.commands.len()));
-        let sort = Sort::Sort(self.identifier("BitVec", &[width]));
+        let (sort, parameters) = (self.sort(term.width()), self.parameters(term));
+        let (args, sorts): (Vec<_>, Vec<_>) =
+            parameters.iter().map(|bound| (self.call(bound.0.0, &[]), bound.1)).unzip();
         self.commands.push(match value {
-            Some(value) => Command::DefineFun(FunctionDef(Symbol(name), &[], sort, value)),
-            None => Command::DeclareConst(Symbol(name), sort),
+            Some(value) => Command::DefineFun(FunctionDef(Symbol(name), parameters, sort, value)),
+            None if args.is_empty() => Command::DeclareConst(Symbol(name), sort),
+            None => return self.uninterpreted(name, &sorts, term.width(), &args),
         });
-        self.call(name, &[])
+        self.call(name, &args)
     }
 
     fn truth(&mut self, term: Term<'a>) -> Expression<'st> {
@@ -99,11 +163,11 @@ impl<'st, 'a> Writer<'st, 'a> {
         }
         let name = match (term.value(), term.op()) {
             (Some(value), _) => self.constant(value),
-            (_, Op::Var(_)) => self.name(term.width(), None),
+            (_, Op::Var(_)) => self.name(term, None),
             _ if let Some(expanded) = expand(term) => self.vector(expanded),
             (_, op) => {
                 let value = if let Op::Float(op) = op { self.float_operation(op, term) } else { self.operation(term) };
-                self.name(term.width(), Some(value))
+                self.name(term, Some(value))
             }
         };
         self.names.insert(term, name);
@@ -131,6 +195,10 @@ impl<'st, 'a> Writer<'st, 'a> {
             Op::Extract(low) => return self.indexed("extract", &[low + width - 1, low], &args),
             Op::Repeat => return self.indexed("repeat", &[width], &args),
             Op::Concat => return args[1..].iter().fold(args[0], |low, &high| self.call("concat", &[high, low])),
+            Op::Apply(function) => {
+                let sorts: Vec<_> = term.args().iter().map(|arg| self.sort(arg.width())).collect();
+                return self.uninterpreted(self.storage.alloc_str(&format!("f{function:x}")), &sorts, width, &args);
+            }
             Op::Ite => {
                 let condition = self.truth(term.arg(0));
                 return self.call("ite", &[condition, args[1], args[2]]);
@@ -175,14 +243,14 @@ impl<'st, 'a> Writer<'st, 'a> {
             }
             FloatOp::ToInt { .. } => unreachable!("it is expanded"),
         };
-        self.encoding(result, term.format())
+        self.encoding(result, term)
     }
 
     /// The standard has no function from a float to its bits, so they are a variable that is asserted to encode it.
-    fn encoding(&mut self, float: Expression<'st>, format: FloatFormat) -> Expression<'st> {
-        let bits = self.name(format.width(), None);
+    fn encoding(&mut self, float: Expression<'st>, term: Term) -> Expression<'st> {
+        let (bits, format) = (self.name(term, None), term.format());
         let decoded = self.indexed("to_fp", &format_indices(format.width()), &[bits]);
-        self.commands.push(Command::Assert(self.call("=", &[decoded, float])));
+        self.commands.push(Command::Assert(self.for_all(self.call("=", &[decoded, float]), term)));
         self.call("ite", &[self.call("fp.isNaN", &[decoded]), self.constant(&format.default_nan()), bits])
     }
 }

@@ -133,7 +133,8 @@ impl<'a> Footprint<'a> {
         (at, access, line): (Point, Access<'a>, u32),
         prover: &Prover<'_, 'a>,
     ) -> Vec<Obligation<'a>> {
-        let (touched, aligned) = self.plainly_allows(at, access, prover);
+        let is_verbatim = access.address.terms().is_verbatim();
+        let (touched, aligned) = if is_verbatim { (false, false) } else { self.plainly_allows(at, access, prover) };
         let mut left = Vec::new();
         if !aligned {
             let goal = Goal { holds: !access.is_misaligned(), unless: access.address.terms().truth(false), at };

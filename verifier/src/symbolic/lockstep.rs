@@ -55,6 +55,8 @@ pub struct Lockstep<'a> {
     pub observes: bool,
     /// Whether the source's choices may not depend on every variable: one stands for any byte, or for another lane.
     pub has_probes: bool,
+    /// The same, apart from the bytes that the target's accesses are checked at.
+    pub restricts_choices: bool,
 }
 
 /// Whether the two have the same blocks and edges.
@@ -172,6 +174,9 @@ impl<'a> Lockstep<'a> {
         obligations.retain(|obligation| !obligation.goal.holds.is_ones());
         obligations.sort_by_key(|obligation| obligation.goal.at.stage);
         let source_values = std::mem::take(&mut follower.values);
+        let restricts_choices = follower.has_probes
+            || follower.choices.has_uniform()
+            || follower.accesses.iter().any(|found| found.1.address.has_choice());
         let (observes, has_probes) =
             (follower.observes, follower.has_probes || footprint.has_probes || follower.choices.has_uniform());
         Ok(Lockstep {
@@ -183,6 +188,7 @@ impl<'a> Lockstep<'a> {
             source_values,
             observes,
             has_probes,
+            restricts_choices,
         })
     }
 }

@@ -311,7 +311,12 @@ impl<'a> Term<'a> {
         let number = number.unwidened().unwrap_or(number);
         match number.width() {
             from if from == width => number,
-            SINGLE if let Some(half) = (width == HALF).then(|| number.rounded_once()).flatten() => half,
+            SINGLE
+                if let Some(half) =
+                    (width == HALF && !self.terms().verbatim).then(|| number.rounded_once()).flatten() =>
+            {
+                half
+            }
             _ => Term::float(FloatOp::Convert, width, &[number]),
         }
         .negated_if(negate)

@@ -86,7 +86,7 @@ impl<'a> Term<'a> {
     pub fn load_within(self, address: Term<'a>, bytes: u32, writes: usize) -> Term<'a> {
         assert!(self.width() == MEMORY && bytes > 0, "a load from what is not a memory");
         let mut memory = self;
-        for _ in 0..writes {
+        for _ in (0..writes).filter(|_| !self.terms().verbatim) {
             let (older, at, written) = match (memory.op(), memory.args()) {
                 (Op::Store, &[older, at, value]) => (older, at, Some((value.width() / 8).into())),
                 (Op::Fill | Op::Copy, &[older, at, length, ..]) => (older, at, length.to_u64()),

@@ -15,7 +15,7 @@ impl<'a> Terms<'a> {
         let mut pieces = Pieces::new();
         for part in parts {
             for mut piece in part.pieces() {
-                while let Some(joined) = pieces.last().and_then(|&low| low.join(piece)) {
+                while let Some(joined) = pieces.last().filter(|_| !self.verbatim).and_then(|&low| low.join(piece)) {
                     pieces.pop();
                     piece = joined;
                 }
@@ -81,6 +81,8 @@ impl<'a> Term<'a> {
         assert!(width > 0 && low + width <= self.width(), "bits {low}+{width} of {}", self.width());
         if width == self.width() {
             return self;
+        } else if let Some(node) = self.terms().as_written(Op::Extract(low), width, &[self]) {
+            return node;
         }
         let terms = self.terms();
         match self.op() {
