@@ -155,7 +155,7 @@ fn truncation_of_merge(b: &mut Builder, op: &Op) -> Option<()> {
     b.define(result, low)
 }
 
-fn gcd(a: u32, b: u32) -> u32 {
+pub(super) fn gcd(a: u32, b: u32) -> u32 {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 

@@ -146,7 +146,7 @@ impl Row<'_> {
             .when(is_wide, Action::Bitcast(0, s(ty.bits())))
             .narrow(0, widest.max(sizes[0]))
             .widen(0, sizes);
-        row.when(!is_simple, Action::Lower).otherwise_legal()
+        row.when(!is_simple || ty.is_vector(), Action::Lower).otherwise_legal()
     }
 
     /// Atomic updates, whose registers have one of `sizes`.
@@ -179,6 +179,8 @@ impl Row<'_> {
             name if name.starts_with("G_VECREDUCE_") => self.then(Action::Lower),
             "G_EXTRACT"
             | "G_INSERT"
+            | "G_EXTRACT_SUBVECTOR"
+            | "G_INSERT_SUBVECTOR"
             | "G_SHUFFLE_VECTOR"
             | "G_BITCAST"
             | "G_ATOMIC_CMPXCHG_WITH_SUCCESS"
