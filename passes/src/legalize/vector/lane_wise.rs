@@ -136,7 +136,11 @@ fn in_pieces(
 fn fewer_lanes(b: &mut Builder, op: &Op) -> Option<()> {
     let (lanes, count) = lane_counts(op).filter(|(lanes, count)| count < lanes)?;
     let lengths: Vec<_> = piece_lengths(lanes, count).collect();
-    let pieces = in_pieces(b, op, &lengths, |b, vector| b.split_lanes(vector, count));
+    let mut pieces = in_pieces(b, op, &lengths, |b, vector| b.split_lanes(vector, count));
+    // Folding hands the pieces on to other rules, which count on there being no undef.
+    if op.opcode == "G_IMPLICIT_DEF" {
+        pieces[0].iter_mut().for_each(|piece| *piece = b.freeze(*piece));
+    }
     op.results().into_iter().zip(pieces).try_for_each(|(result, pieces)| b.define_joined(result, &pieces))
 }
 
