@@ -29,6 +29,8 @@ macro_rules! harmless {
 }
 
 const LANE_WISE: &str = concat!(harmless!(), " G_SDIV G_UDIV G_SREM G_UREM G_SDIVREM G_UDIVREM");
+const WITH_TRUTHS: &str = "G_ICMP G_FCMP G_IS_FPCLASS G_SELECT G_UADDO G_USUBO G_SADDO G_SSUBO G_UMULO G_SMULO G_UADDE
+    G_USUBE G_SADDE G_SSUBE";
 
 const UNARY: &str = "%r:_($0) = OP %a:_($0)";
 const BINARY: &str = "%r:_($0) = OP %a:_($0), %b:_($0)";
@@ -46,6 +48,7 @@ const SCALARS: Action = Action::Fewer(0, S32);
 
 pub(super) const FAMILY: Family = Family {
     rules: &[
+        rule("fewer-truth-bits", Fewer, WITH_TRUTHS, one_bit_truths),
         rule("fewer-lanes", Fewer, LANE_WISE, fewer_lanes),
         rule("more-lanes", More, harmless!(), more_lanes),
         rule("lower-vector-select", Lower, "G_SELECT", select_by_mask),
@@ -56,6 +59,10 @@ pub(super) const FAMILY: Family = Family {
         samples("G_PHI", PHI, &["<3 x s8>|<2 x s64>|<6 x s32>"]),
         samples("G_SELECT", SELECT, &["<3 x s16>;<3 x s1>|<2 x s32>;s1|<2 x p0>;<2 x s1>"]),
         samples("G_ICMP", "%r:_(<3 x s1>) = OP intpred($0), %a:_($1), %b:_($1)", &["eq|slt", "<3 x s8>|<3 x s32>"]),
+        samples("G_ICMP", "%r:_($0) = OP intpred(ult), %a:_($0), %b:_($0)", &["<3 x s16>|<2 x s32>"]),
+        samples("G_FCMP", "%r:_($0) = OP floatpred(oeq), %a:_($0), %b:_($0)", &["<2 x s32>"]),
+        samples("G_SELECT", SELECT, &["<2 x s32>;<2 x s32>"]),
+        samples("G_UADDE", "%r:_($0), %o:_($0) = OP %a:_($0), %b:_($0), %c:_($0)", &["<2 x s32>"]),
         samples("G_ZEXT G_SEXT G_ANYEXT", CONVERSION, &["<4 x s32>;<4 x s8>|<2 x s16>;<2 x s1>"]),
         samples("G_TRUNC", CONVERSION, &["<4 x s8>;<4 x s32>|<2 x s1>;<2 x s64>"]),
         samples("G_PTR_ADD", "%r:_(<2 x p0>) = OP %a:_(<2 x p0>), %b:_(<2 x s64>)", &[]).on(&[AArch64, Amdgpu]),
@@ -130,6 +137,26 @@ fn in_pieces(
         b.repeat(op, |index, whole| pieces[index].get(place).copied().unwrap_or(whole));
     }
     pieces
+}
+
+/// Except on AMDGPU, true is all ones in a lane but 1 in a scalar. So truth values are cut to a bit before a split.
+fn one_bit_truths(b: &mut Builder, op: &Op) -> Option<()> {
+    let places: &[usize] = if ["G_ICMP", "G_FCMP", "G_IS_FPCLASS"].contains(&op.opcode) { &[0] } else { &[1, 4] };
+    let mut bits = vec![None; op.values.len()];
+    for &index in places {
+        let truth = op.value(index).filter(|truth| truth.ty.is_vector() && truth.ty.lane_bits() > 1);
+        let Some(truth) = truth else { continue };
+        let is_result = index < op.instruction.defs;
+        let bit = if is_result { b.register(truth.ty.with_lane_bits(1)) } else { b.resize(truth, 1, Extension::Any) };
+        bits[index] = Some(bit);
+    }
+    bits.iter().flatten().next()?;
+    b.repeat(op, |index, value| bits[index].unwrap_or(value));
+    let extension = if b.target.architecture == Amdgpu { Extension::Zero } else { Extension::Sign };
+    op.results().into_iter().zip(bits).filter_map(|(result, bit)| Some((result, bit?))).try_for_each(|(result, bit)| {
+        let truth = b.resize(bit, result.ty.lane_bits(), extension);
+        b.define(result, truth)
+    })
 }
 
 /// op(x ++ y) = op(x) ++ op(y)
