@@ -4,6 +4,7 @@
 //! say what it did, for a validator to compare. This crate knows nothing of what opcodes mean, and never sees the
 //! verifier, so that one mistake cannot cancel another.
 
+mod banks;
 mod edit;
 mod legalize;
 mod sample;
@@ -23,22 +24,25 @@ use edit::Editor;
 #[non_exhaustive]
 pub enum Pass {
     Legalize,
+    Regbank,
 }
 
 impl Pass {
-    pub const ALL: &[Pass] = &[Pass::Legalize];
+    pub const ALL: &[Pass] = &[Pass::Legalize, Pass::Regbank];
 
     /// As `mirtv compile --passes` takes it.
     pub fn name(self) -> &'static str {
         match self {
             Pass::Legalize => "legalize",
+            Pass::Regbank => "regbank",
         }
     }
 
     /// Whether the pass exists for a target.
-    pub fn runs_on(self, _target: &Target) -> bool {
+    pub fn runs_on(self, target: &Target) -> bool {
         match self {
             Pass::Legalize => true,
+            Pass::Regbank => banks::exists_for(target),
         }
     }
 }
@@ -100,16 +104,17 @@ impl<'c> Compiler<'c> {
         let mut editor = Editor::new(self, module, function, observe);
         match pass {
             Pass::Legalize => legalize::run(&mut editor),
+            Pass::Regbank => banks::run(&mut editor),
         }
     }
 }
 
 /// The name of every rule of every pass.
 pub fn rules() -> Vec<&'static str> {
-    legalize::rule_names().chain([edit::CLEAN_UP]).collect()
+    legalize::rule_names().chain(banks::rule_names()).chain([edit::CLEAN_UP]).collect()
 }
 
 /// Functions on which the passes take every rule, at every type that a target asks of it.
 pub fn samples() -> Vec<Sample> {
-    legalize::samples()
+    [legalize::samples(), banks::samples()].concat()
 }

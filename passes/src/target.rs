@@ -67,6 +67,10 @@ impl Processor<'_> {
         items.find(|item| item.get(1..) == Some(feature)).is_some_and(|item| item.starts_with('+'))
     }
 
+    pub fn wave_size(self) -> u32 {
+        if self.has("wavefrontsize64") || self.generation() < 10 { 64 } else { 32 }
+    }
+
     /// The major part of an AMDGPU's `gfx` number. Those with other names count as the oldest.
     pub fn generation(self) -> u32 {
         let number = self.name.strip_prefix("gfx").unwrap_or_default();

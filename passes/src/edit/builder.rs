@@ -1,9 +1,9 @@
 //! What a rule works with: new registers and instructions, and what it may look up.
 
-use mirtv_ir::{BlockId, Function, Instruction, Module, Operand, RegFlags, StackId, StackObject, Type, VReg, VRegInfo};
+use mirtv_ir::{BlockId, Function, Instruction, Module, Operand, RegFlags, StackId, StackObject, Type, VReg};
 use num_bigint::BigUint;
 
-use super::{Index, defined_by, instruction, operand, used_by, virtual_register};
+use super::{Index, NewRegisters, defined_by, instruction, operand, used_by, virtual_register};
 use crate::Target;
 
 /// A virtual register, with its type.
@@ -48,7 +48,7 @@ pub(super) struct Change {
     pub old_registers: usize,
     pub old_objects: usize,
     pub assumes_defined_memory: bool,
-    pub next_number: u32,
+    pub new: NewRegisters,
 }
 
 impl Change {
@@ -63,6 +63,8 @@ pub(crate) struct Builder<'b> {
     function: &'b mut Function,
     index: &'b Index,
     block: BlockId,
+    /// For new registers.
+    bank: &'static str,
     change: Change,
 }
 
@@ -88,15 +90,11 @@ impl<'b> Builder<'b> {
         function: &'b mut Function,
         index: &'b Index,
         block: BlockId,
-        next_number: u32,
+        new: NewRegisters,
     ) -> Self {
-        let change = Change {
-            old_registers: function.vregs.len(),
-            old_objects: function.stack.len(),
-            next_number,
-            ..Change::default()
-        };
-        Builder { target, module, function, index, block, change }
+        let change =
+            Change { old_registers: function.vregs.len(), old_objects: function.stack.len(), new, ..Change::default() };
+        Builder { target, module, function, index, block, bank: "", change }
     }
 
     /// Takes back the new registers and stack objects unless the rule has `applied`.
@@ -118,11 +116,12 @@ impl<'b> Builder<'b> {
 
     /// A new register that nothing defines yet.
     pub fn register(&mut self, ty: Type) -> Value {
-        let mut info = VRegInfo::default();
-        (info.name, info.ty) = (self.change.next_number.to_string().into(), Some(ty));
-        self.change.next_number += 1;
-        self.function.vregs.push(info);
-        Value { register: VReg(self.function.vregs.len() as u32 - 1), ty }
+        Value { register: self.change.new.add(self.function, Some(ty), self.bank), ty }
+    }
+
+    /// Gives new registers this bank from now on.
+    pub fn use_bank(&mut self, bank: &'static str) {
+        self.bank = bank;
     }
 
     /// Gives a register that the rule has made a bank or a class.

@@ -7,6 +7,7 @@ mod builder;
 mod clean_up;
 mod harness;
 mod ops;
+mod whole;
 
 use mirtv_ir::{BlockId, Function, Instruction, Module, Operand, Reg, RegFlags, RegOperand, VReg};
 
@@ -14,6 +15,7 @@ pub(crate) use builder::{Builder, Value};
 pub(crate) use clean_up::CLEAN_UP;
 pub(crate) use harness::connect;
 pub(crate) use ops::Extension;
+pub(crate) use whole::{NewRegisters, split_block};
 
 use crate::target::Processor;
 use crate::{Compiler, Observer, Step, Stop, Target};
@@ -27,8 +29,7 @@ pub(crate) struct Editor<'e, 'o> {
     function: &'e mut Function,
     observe: &'e mut Observer<'o>,
     index: Index,
-    /// The name for the next new register.
-    next_number: u32,
+    new: NewRegisters,
 }
 
 /// Where each virtual register is defined, and how often it is used.
@@ -53,6 +54,15 @@ pub(crate) fn defined_by(instruction: &Instruction) -> impl Iterator<Item = VReg
 pub(crate) fn used_by(instruction: &Instruction) -> impl Iterator<Item = VReg> {
     let is_debug = instruction.opcode.starts_with("DBG_");
     instruction.operands.iter().filter(move |operand| !is_debug && !is_def(operand)).filter_map(virtual_register)
+}
+
+/// What tables and rules know an instruction by: its intrinsic if it calls one, else its opcode.
+pub(crate) fn name_of(instruction: &Instruction) -> &str {
+    if let Some(Operand::Intrinsic(name)) = instruction.operands.get(instruction.defs) {
+        name
+    } else {
+        &instruction.opcode
+    }
 }
 
 pub(crate) fn is_phi(instruction: &Instruction) -> bool {
@@ -126,13 +136,7 @@ impl<'e, 'o> Editor<'e, 'o> {
         function: &'e mut Function,
         observe: &'e mut Observer<'o>,
     ) -> Self {
-        let next_number = function
-            .vregs
-            .iter()
-            .filter_map(|info| info.name.parse::<u32>().ok())
-            .max()
-            .map_or(0, |last| last.saturating_add(1));
-        Editor { compiler, module, index: Index::of(function), function, observe, next_number }
+        Editor { compiler, module, index: Index::of(function), new: NewRegisters::of(function), function, observe }
     }
 
     pub fn function(&self) -> &Function {
@@ -168,11 +172,10 @@ impl<'e, 'o> Editor<'e, 'o> {
         build: impl FnOnce(&mut Builder, &Instruction) -> Option<()>,
     ) -> Result<bool, Stop> {
         let old = self.function.block(at.0).instructions[at.1].clone();
-        let mut builder =
-            Builder::new((self.compiler.target, self.module), self.function, &self.index, at.0, self.next_number);
+        let mut builder = Builder::new((self.compiler.target, self.module), self.function, &self.index, at.0, self.new);
         let built = build(&mut builder, &old);
         let Some(mut change) = builder.finish(built.is_some()) else { return Ok(false) };
-        self.next_number = change.next_number;
+        self.new = change.new;
         self.compiler.tamper.iter().for_each(|tamper| tamper(rule, &mut change.made));
         change.instructions_mut().for_each(|made| made.line = old.line);
         let [before, after] = harness::around(self, at, &change);
@@ -214,8 +217,7 @@ impl<'e, 'o> Editor<'e, 'o> {
             self.function.blocks.iter_mut().for_each(|block| tamper(rule, &mut block.instructions));
         }
         self.index = Index::of(self.function);
-        let numbers = self.function.vregs.iter().filter_map(|info| info.name.parse::<u32>().ok());
-        self.next_number = numbers.fold(self.next_number, |next, number| next.max(number.saturating_add(1)));
+        self.new = NewRegisters::of(self.function);
         let [before, after] = [before, self.function.clone()].map(harness::numbered);
         let (types, line) =
             (format!("a function of {} instructions", before.instructions().count()), self.function.line);

@@ -19,9 +19,10 @@ use mirtv_ir::{BlockId, Cfg, Region};
 use rustc_hash::FxHashMap;
 
 pub(crate) use action::Action;
-use rule::{Family, Op, Rule};
+pub(crate) use rule::Op;
+use rule::{Family, Rule};
 
-use crate::edit::{Editor, Place, describe};
+use crate::edit::{Builder, Editor, Place, describe};
 use crate::sample::{Sample, fill_in};
 use crate::{Pass, Stop};
 
@@ -74,6 +75,12 @@ fn try_action(editor: &mut Editor, at: Place, action: Action) -> Result<bool, St
     Ok(false)
 }
 
+/// For a rule of another pass: builds what the first of the legalizer's rules for `action` would.
+pub(crate) fn build(b: &mut Builder, instruction: &mirtv_ir::Instruction, action: Action) -> Option<()> {
+    let rule = BY_OPCODE.get(rule::name_of(instruction))?.iter().find(|rule| rule.kind == action.kind())?;
+    (rule.rewrite)(b, &Op::new(b.function(), instruction, action))
+}
+
 /// Does `action` to a sample's last generic instruction.
 pub(crate) fn force(editor: &mut Editor, action: Action) -> Result<(), Stop> {
     let blocks = (0..).map(BlockId).zip(&editor.function().blocks);
@@ -117,7 +124,7 @@ impl Legalizer<'_, '_, '_> {
         let Some(instruction) = self.editor.at(at).filter(|found| !(patient && artifacts::may_wait(found))) else {
             return Ok(false);
         };
-        for action in targets::actions(self.editor, &Op::new(self.editor.function(), instruction, Action::Legal)) {
+        for action in targets::actions(self.editor, &Op::of(self.editor.function(), instruction)) {
             if action == Action::Legal || try_action(self.editor, at, action)? {
                 return Ok(action != Action::Legal);
             }

@@ -3,6 +3,7 @@
 use mirtv_ir::{Function, Instruction, MemOperand, Operand, Predicate, Type};
 
 use super::action::{Action, Kind};
+pub(super) use crate::edit::name_of;
 use crate::edit::{Builder, Value};
 use crate::target::Architecture;
 
@@ -60,17 +61,8 @@ pub(super) struct Family {
     pub samples: &'static [Samples],
 }
 
-/// What tables and rules know an instruction by: its intrinsic if it calls one, else its opcode.
-pub(super) fn name_of(instruction: &Instruction) -> &str {
-    if let Some(Operand::Intrinsic(name)) = instruction.operands.get(instruction.defs) {
-        name
-    } else {
-        &instruction.opcode
-    }
-}
-
 /// An instruction, and what is asked of it. Whatever it lacks is `None`, so a rule declines ill-formed input with `?`.
-pub(super) struct Op<'i> {
+pub(crate) struct Op<'i> {
     pub instruction: &'i Instruction,
     pub opcode: &'i str,
     pub action: Action,
@@ -82,6 +74,11 @@ impl<'i> Op<'i> {
     pub fn new(function: &Function, instruction: &'i Instruction, action: Action) -> Self {
         let values = instruction.operands.iter().map(|operand| Value::of(function, operand)).collect();
         Op { instruction, opcode: name_of(instruction), action, values }
+    }
+
+    /// An instruction of which nothing in particular is asked.
+    pub fn of(function: &Function, instruction: &'i Instruction) -> Self {
+        Op::new(function, instruction, Action::Legal)
     }
 
     pub fn value(&self, index: usize) -> Option<Value> {

@@ -150,13 +150,15 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
         self.lose_all_written(wave, blocks, &[shape.header])?;
         let own = self.rehearse(nest, &shape, phis)?;
         own.values().for_each(|&value| self.declare_uniform(value));
-        for (slot, _) in self
-            .slots
-            .iter_mut()
-            .zip(&program.definitions)
-            .filter(|found| found.1.is_some_and(|at| at.0 == shape.header))
-        {
-            slot.iter_mut().for_each(|slot| slot.value.bits = substitute(slot.value.bits, &own));
+        let is_in_header = |&register: &usize| program.definitions[register].is_some_and(|at| at.0 == shape.header);
+        for register in (0..self.slots.len()).filter(is_in_header) {
+            let Some(mut slot) = self.slots[register] else { continue };
+            let was_uniform = self.is_uniform(slot.value.bits);
+            slot.value.bits = substitute(slot.value.bits, &own);
+            self.slots[register] = Some(slot);
+            if was_uniform {
+                self.declare_uniform(slot.value.bits);
+            }
         }
         self.lose_all_written(wave, &[shape.header], &[])?;
         self.set_exec(exec, self.terms().truth(true));
