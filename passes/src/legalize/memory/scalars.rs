@@ -71,25 +71,25 @@ fn resize_apart(b: &mut Builder, op: &Op) -> Option<()> {
 }
 
 /// The access, the size that is asked for its parts, and the lowest bit and the size of each in memory.
-fn parts<'i>(op: &Op<'i>) -> Option<(Access<'i>, u32, Vec<(u32, u32)>)> {
+fn parts<'i>(op: &Op<'i>) -> Option<(Access<'i>, u32, impl Iterator<Item = (u32, u32)>)> {
     let (access, size) = (Access::of_integer(op)?, op.wanted(0)?.bits());
     let bits = access.stored.bits();
     (size.is_multiple_of(8) && (access.is_plain() || bits <= size)).then_some(())?;
-    Some((access, size, (0..bits).step_by(size as usize).map(|low| (low, size.min(bits - low))).collect()))
+    Some((access, size, (0..bits).step_by(size as usize).map(move |low| (low, size.min(bits - low)))))
 }
 
 /// Only the last part can be short, and it is extended as the whole was.
 fn narrow_load(b: &mut Builder, op: &Op) -> Option<()> {
     let (access, size, places) = parts(op)?;
     let load = |(low, bits)| access.part(b, low, s(bits)).load(b, s(size), access.extension);
-    let loaded: Vec<_> = places.into_iter().map(load).collect();
+    let loaded: Vec<_> = places.map(load).collect();
     let joined = b.merge(s(size * loaded.len() as u32), &loaded);
     access.define(b, joined)
 }
 
 fn narrow_store(b: &mut Builder, op: &Op) -> Option<()> {
     let (access, size, places) = parts(op)?;
-    let covered = b.resize(access.value, size * places.len() as u32, Extension::Any);
+    let covered = b.resize(access.value, access.stored.bits().next_multiple_of(size), Extension::Any);
     for (part, (low, bits)) in b.unmerge(covered, s(size)).into_iter().zip(places) {
         access.part(b, low, s(bits)).store(b, part);
     }

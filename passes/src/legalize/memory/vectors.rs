@@ -13,9 +13,8 @@ use crate::types::{S64, Shape, s, v};
 
 const LOAD: &str = "%r:_($0) = OP %p:_(p0) :: (load ($0), align $1)";
 const STORE: &str = "OP %a:_($0), %p:_(p0) :: (store ($0), align $1)";
-const VECTORS: &[&str] = &[
-    "<3 x s8>;1|<3 x s16>;8|<3 x s32>;4|<6 x s32>;16|<4 x s64>;32|<3 x p0>;8|<2 x s24>;2|<8 x s1>;1|<3 x s1>;1|<3 x s5>;2",
-];
+const VECTORS: &[&str] = &["<3 x s8>;1|<3 x s16>;8|<3 x s32>;4|<6 x s32>;16|<4 x s64>;32|<3 x p0>;8
+    |<2 x s24>;2|<8 x s1>;1|<3 x s1>;1|<3 x s5>;2"];
 const DOUBLE_WORDS: &[&str] = &["<8 x s8>|<2 x s32>|p0", "8"];
 const SHORT: &[&str] = &["<3 x s16>|<2 x s16>", "8"];
 

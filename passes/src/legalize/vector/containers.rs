@@ -57,9 +57,8 @@ pub(super) const FAMILY: Family = Family {
         samples(
             "G_SHUFFLE_VECTOR",
             "%r:_($0) = OP %a:_($1), %b:_($1), shufflemask($2)",
-            &[
-                "<3 x s8>;<2 x s8>;3, undef, 0|<2 x s32>;<4 x s32>;6, 1|<4 x s16>;<3 x s16>;5, 5, 2, 3|<2 x p0>;<3 x p0>;4, 0",
-            ],
+            &["<3 x s8>;<2 x s8>;3, undef, 0|<2 x s32>;<4 x s32>;6, 1
+                |<4 x s16>;<3 x s16>;5, 5, 2, 3|<2 x p0>;<3 x p0>;4, 0"],
         ),
     ],
 };
