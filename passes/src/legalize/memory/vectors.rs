@@ -76,7 +76,7 @@ fn fewer(b: &mut Builder, op: &Op) -> Option<()> {
         part.load(b, value.ty.with_lanes(lanes), access.extension)
     };
     let pieces: Vec<_> = (0..).zip(piece_lengths(stored.lanes(), count)).map(load).collect();
-    b.define_joined(value, &pieces)
+    b.define_lanes(value, &pieces)
 }
 
 /// Reading on to the end of an aligned block cannot fault.

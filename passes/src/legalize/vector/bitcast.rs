@@ -63,5 +63,5 @@ fn lower_bitcast(b: &mut Builder, op: &Op) -> Option<()> {
     let pieces: Vec<_> = b.lanes(x).into_iter().flat_map(|old| b.unmerge(old, piece)).collect();
     let groups = pieces.chunks((lane.bits() / piece.bits()) as usize);
     let lanes: Vec<_> = groups.map(|group| b.merge(lane, group)).collect();
-    b.define_joined(result, &lanes)
+    b.define_lanes(result, &lanes)
 }

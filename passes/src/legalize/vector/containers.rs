@@ -70,7 +70,7 @@ fn fewer_build(b: &mut Builder, op: &Op) -> Option<()> {
     is_between(part.lanes(), piece.lanes(), result.ty.lanes()).then_some(())?;
     let groups = parts.chunks((piece.lanes() / part.lanes()) as usize);
     let pieces: Vec<_> = groups.map(|group| b.op(op.opcode, piece, group.iter().copied())).collect();
-    b.define_joined(result, &pieces)
+    b.define_lanes(result, &pieces)
 }
 
 /// Whether several of `small` make a `middle`, and several of those a `large`.
@@ -87,7 +87,7 @@ fn widen_build(b: &mut Builder, op: &Op) -> Option<()> {
 
 fn lower_concatenation(b: &mut Builder, op: &Op) -> Option<()> {
     let lanes: Vec<_> = op.inputs().into_iter().flat_map(|part| b.lanes(part)).collect();
-    b.define_joined(op.value(0)?, &lanes)
+    b.define_lanes(op.value(0)?, &lanes)
 }
 
 /// The type of an unmerge's results, and its operand.
@@ -141,7 +141,7 @@ fn lower_unmerge(b: &mut Builder, op: &Op) -> Option<()> {
     op.results()
         .into_iter()
         .zip(lanes.chunks(part.lanes() as usize))
-        .try_for_each(|(result, lanes)| b.define_joined(result, lanes))
+        .try_for_each(|(result, lanes)| b.define_lanes(result, lanes))
 }
 
 fn more_extract(b: &mut Builder, op: &Op) -> Option<()> {
@@ -181,7 +181,7 @@ fn lower_extract(b: &mut Builder, op: &Op) -> Option<()> {
     match place(op, whole.ty, result.ty)? {
         Place::Lanes(taken) => {
             let lanes = b.lanes(whole);
-            b.define_joined(result, &lanes[taken])
+            b.define_lanes(result, &lanes[taken])
         }
         Place::Bits(low) => {
             let bits = b.repack(whole, s(whole.bits()));
@@ -198,7 +198,7 @@ fn lower_insert(b: &mut Builder, op: &Op) -> Option<()> {
         Place::Lanes(replaced) => {
             let mut lanes = b.lanes(whole);
             lanes.splice(replaced, b.lanes(part));
-            b.define_joined(result, &lanes)
+            b.define_lanes(result, &lanes)
         }
         Place::Bits(low) => {
             let [whole, part] = [whole, part].map(|value| {
@@ -222,5 +222,5 @@ fn lower_shuffle(b: &mut Builder, op: &Op) -> Option<()> {
         None => Some(b.any(result.ty.lane())),
     };
     let lanes = mask.iter().map(pick).collect::<Option<Vec<_>>>()?;
-    b.define_joined(result, &lanes)
+    b.define_lanes(result, &lanes)
 }

@@ -199,7 +199,7 @@ fn at_constant(b: &mut Builder, op: &Op) -> Option<()> {
     let mut lanes = b.lanes(at.vector);
     let Some(new) = at.new else { return at.define(b, lanes[place]) };
     lanes[place] = new;
-    b.define_joined(at.result, &lanes)
+    b.define_lanes(at.result, &lanes)
 }
 
 /// A load or a store of a whole register, in a slot that is aligned to `alignment`.
@@ -245,5 +245,5 @@ fn by_selects(b: &mut Builder, op: &Op) -> Option<()> {
         return at.define(b, chosen);
     };
     let written: Vec<_> = (0..).zip(lanes).map(|(place, old)| select_at(place, new, old)).collect();
-    b.define_joined(at.result, &written)
+    b.define_lanes(at.result, &written)
 }

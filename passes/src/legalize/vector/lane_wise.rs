@@ -168,7 +168,7 @@ fn fewer_lanes(b: &mut Builder, op: &Op) -> Option<()> {
     if op.opcode == "G_IMPLICIT_DEF" {
         pieces[0].iter_mut().for_each(|piece| *piece = b.freeze(*piece));
     }
-    op.results().into_iter().zip(pieces).try_for_each(|(result, pieces)| b.define_joined(result, &pieces))
+    op.results().into_iter().zip(pieces).try_for_each(|(result, pieces)| b.define_lanes(result, &pieces))
 }
 
 /// op(x) is the first lanes of op(x ++ anything).

@@ -22,7 +22,7 @@ impl Builder<'_> {
     }
 
     /// Defines a vector as its lanes or shorter vectors, which need not be alike.
-    pub(in crate::legalize) fn define_joined(&mut self, result: Value, pieces: &[Value]) -> Option<()> {
+    pub(in crate::legalize) fn define_lanes(&mut self, result: Value, pieces: &[Value]) -> Option<()> {
         let is_whole = pieces.iter().map(|piece| piece.ty.lanes()).sum::<u32>() == result.ty.lanes();
         (is_whole && pieces.iter().all(|piece| piece.ty.element() == result.ty.element())).then_some(())?;
         let parts = match pieces.iter().all(|piece| piece.ty == pieces[0].ty) {
