@@ -38,7 +38,7 @@ macro_rules! binary {
 
 impl Builder<'_> {
     binary!(add "G_ADD", sub "G_SUB", mul "G_MUL", and "G_AND", or "G_OR", xor "G_XOR");
-    binary!(shl "G_SHL", lshr "G_LSHR", ashr "G_ASHR");
+    binary!(shl "G_SHL", lshr "G_LSHR");
 
     /// `value` modulo the size of a lane, in each lane.
     pub fn constant(&mut self, ty: Type, value: impl Into<BigInt>) -> Value {
