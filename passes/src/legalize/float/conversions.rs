@@ -27,12 +27,6 @@ pub(super) const FAMILY: Family = Family {
     ],
 };
 
-/// -x if `sign` is all ones, and x if it is zero.
-fn negate_by(b: &mut Builder, x: Value, sign: Value) -> Value {
-    let flipped = b.xor(x, sign);
-    b.sub(flipped, sign)
-}
-
 /// Shifts the highest one to the top, keeps what the significand holds, and rounds by the rest, a tie to even. The
 /// significand is added to the exponent's field, so its leading one and a carry out of rounding both count there.
 fn float_of_magnitude(b: &mut Builder, x: Value, format: Format) -> Value {
@@ -60,8 +54,8 @@ fn integer_to_float(b: &mut Builder, op: &Op) -> Option<()> {
         return b.define(result, float);
     }
     let sign = b.sign_fill(x);
-    let magnitude = negate_by(b, x, sign);
-    let (positive, sign) = (float_of_magnitude(b, magnitude, format), b.resize(sign, format.bits, Any));
+    let magnitude = b.op("G_ABS", x.ty, [x]);
+    let (positive, sign) = (b.op("G_UITOFP", result.ty, [magnitude]), b.resize(sign, format.bits, Any));
     let sign = b.op_imm("G_AND", sign, format.sign());
     let float = b.or(positive, sign);
     b.define(result, float)
@@ -81,7 +75,8 @@ fn float_to_integer(b: &mut Builder, op: &Op) -> Option<()> {
     if op.opcode == "G_FPTOSI" {
         let sign = b.sign_fill(x);
         let sign = b.resize(sign, bits, Sign);
-        number = negate_by(b, number, sign);
+        let flipped = b.xor(number, sign);
+        number = b.sub(flipped, sign);
     }
     let (is_small, zero) = (b.compare_imm(Predicate::Ult, exponent, format.bias()), b.constant(number.ty, 0));
     let number = b.select(is_small, zero, number);

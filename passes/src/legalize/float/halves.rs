@@ -1,4 +1,6 @@
 //! Computing with binary16 in binary32, which has so many more bits that rounding twice gives what rounding once does.
+//!
+//! That does not hold for a fused multiply-add, which has no rule here.
 
 use mirtv_ir::Flags;
 
@@ -15,14 +17,12 @@ const BINARY: &str = "G_FADD G_FSUB G_FMUL G_FDIV G_FREM G_FPOW G_FATAN2 G_FMINN
 
 pub(super) const FAMILY: Family = Family {
     rules: &[
-        rule("widen-half-unary", Widen, UNARY_FUNCTIONS, |b, op| widen(b, op, &[0, 1], 32)),
-        rule("widen-half-binary", Widen, BINARY, |b, op| widen(b, op, &[0, 1, 2], 32)),
-        rule("widen-half-power", Widen, "G_FPOWI G_FLDEXP", |b, op| widen(b, op, &[0, 1], 32)),
-        // A sum with an exact product is the exception: it takes binary64.
-        rule("widen-half-fused", Widen, "G_FMA", |b, op| widen(b, op, &[0, 1, 2, 3], 64)),
-        rule("widen-half-compare", Widen, "G_FCMP", |b, op| widen(b, op, &[2, 3], 32)),
-        rule("widen-half-to-integer", Widen, "G_FPTOSI G_FPTOUI", |b, op| widen(b, op, &[1], 32)),
-        rule("widen-half-from-integer", Widen, "G_SITOFP G_UITOFP", |b, op| widen(b, op, &[0], 32)),
+        rule("widen-half-unary", Widen, UNARY_FUNCTIONS, |b, op| widen(b, op, &[0, 1])),
+        rule("widen-half-binary", Widen, BINARY, |b, op| widen(b, op, &[0, 1, 2])),
+        rule("widen-half-power", Widen, "G_FPOWI G_FLDEXP", |b, op| widen(b, op, &[0, 1])),
+        rule("widen-half-compare", Widen, "G_FCMP", |b, op| widen(b, op, &[2, 3])),
+        rule("widen-half-to-integer", Widen, "G_FPTOSI G_FPTOUI", |b, op| widen(b, op, &[1])),
+        rule("widen-half-from-integer", Widen, "G_SITOFP G_UITOFP", |b, op| widen(b, op, &[0])),
         rule("widen-sign-source", Widen, "G_FCOPYSIGN", widen_sign_source),
     ],
     samples: &[
@@ -32,15 +32,14 @@ pub(super) const FAMILY: Family = Family {
         samples("G_FMUL", "%r:_(<2 x s16>) = OP %a:_(<2 x s16>), %b:_(<2 x s16>)", &[])
             .forcing(Action::Widen(0, v(2, 32))),
         samples("G_FPOWI G_FLDEXP", "%r:_(s16) = OP %a:_(s16), %b:_(s32)", &[]).on(&[AArch64]),
-        samples("G_FMA", "%r:_(s16) = OP %a:_(s16), %b:_(s16), %c:_(s16)", &[]).on(&[AArch64]),
         samples("G_FCMP", "%r:_(s1) = OP floatpred($0), %a:_(s16), %b:_(s16)", &["oeq|ult|ord"]),
         samples("G_FCOPYSIGN", "%r:_(s32) = OP %a:_(s32), %b:_(s16)", &[]).forcing(Action::Widen(2, S32)),
     ],
 };
 
-/// Gives `floats` at least `least` bits, if that is asked for the first of them.
-fn widen(b: &mut Builder, op: &Op, floats: &[usize], least: u32) -> Option<()> {
-    let (bits, mut made) = (op.wanted(*floats.first()?)?.lane_bits().max(least), op.instruction.clone());
+/// Gives `floats` the size that is asked for the first of them.
+fn widen(b: &mut Builder, op: &Op, floats: &[usize]) -> Option<()> {
+    let (bits, mut made) = (op.wanted(*floats.first()?)?.lane_bits(), op.instruction.clone());
     let mut wide_result = None;
     for &index in floats {
         let half = op.value(index).filter(|half| half.ty.lane_bits() == 16)?;

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{Operand, Predicate};
 
-use super::format::{EQUAL, Format, GREATER, UNORDERED};
+use super::format::{Format, UNORDERED};
 use crate::edit::Builder;
 use crate::edit::Extension::Any;
 use crate::legalize::Action;
@@ -110,19 +110,25 @@ fn extreme(b: &mut Builder, op: &Op) -> Option<()> {
     b.define(result, extreme)
 }
 
-/// Truncates, and moves away from zero by one if that cut off a half or more.
+/// Adds a half to the bits of the magnitude, and clears those below the point. A carry runs on into the exponent.
 fn round(b: &mut Builder, op: &Op) -> Option<()> {
     let [result, x] = op.registers()?;
     let (ty, format) = (x.ty, Format::of(x.ty)?);
-    let [zero, half, one] =
-        [0, format.one() - (1 << format.fraction), format.one()].map(|bits| b.float_constant(ty, bits));
-    let whole = b.op("G_INTRINSIC_TRUNC", ty, [x]);
-    let cut = b.op("G_FSUB", ty, [x, whole]);
-    let cut = b.op("G_FABS", ty, [cut]);
-    let moves = b.compare_floats(GREATER | EQUAL, cut, half?);
-    let step = b.select(moves, one?, zero?);
-    let step = b.op("G_FCOPYSIGN", ty, [step, x]);
-    let rounded = b.op("G_FADD", ty, [whole, step]);
+    let (unit, magnitude) = (1u128 << format.fraction, b.op_imm("G_AND", x, format.sign() - 1));
+    let exponent = b.shift_by("G_LSHR", magnitude, format.fraction);
+    let power = b.op_imm("G_SUB", exponent, format.bias());
+    let [half, below_point] = [unit / 2, unit - 1].map(|at_one| {
+        let at_one = b.constant(ty, at_one);
+        b.lshr(at_one, power)
+    });
+    let (raised, above_point) = (b.add(x, half), b.op_imm("G_XOR", below_point, -1));
+    let rounded = b.and(raised, above_point);
+    // Below one the point is outside the fraction, and the result is a zero or a one.
+    let sign = b.op_imm("G_AND", x, format.sign());
+    let (reaches_half, one) = (b.compare_imm(Predicate::Eq, power, -1), b.op_imm("G_OR", sign, format.one()));
+    let (is_small, small) = (b.compare_imm(Predicate::Slt, power, 0), b.select(reaches_half, one, sign));
+    let (has_point, outside) = (b.compare_imm(Predicate::Ult, power, format.fraction), b.select(is_small, small, x));
+    let rounded = b.select(has_point, rounded, outside);
     b.define(result, rounded)
 }
 
