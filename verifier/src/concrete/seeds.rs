@@ -71,7 +71,7 @@ pub fn witness_of<'a>(model: &Model<'a>, run: &Lockstep<'a>, prover: &Prover<'_,
             arrivals.iter().filter(|found| found.0.0.is_none()).map(|(&(_, unit), &variable)| (variable, unit));
         let units: FxHashMap<_, _> = inputs.collect();
         let elsewhere = variables.iter().filter_map(|(meaning, &copy)| match meaning {
-            Meaning::Copy(variable, _) => {
+            Meaning::Copy(variable, ..) => {
                 Some((Input::Register { after: 0, unit: *units.get(variable)? }, known(copy)?))
             }
             _ => None,

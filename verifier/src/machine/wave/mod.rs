@@ -33,6 +33,11 @@ pub trait Lanes<'a> {
         bit.zext(exec.width())
     }
 
+    /// The lanes that control flow has brought here together, killed or not, if a proof has to compare them.
+    fn company(&mut self) -> Option<Term<'a>> {
+        None
+    }
+
     /// Whether `mask` is known to have no lane outside `exec`.
     fn is_within(&mut self, _mask: Term<'a>, _exec: Term<'a>) -> bool {
         false

@@ -145,6 +145,16 @@ impl<'a> Step<'_, 'a> {
         if self.machine.is_uniform(bit) { bit } else { self.ballot(bit).nonzero() }
     }
 
+    /// Whether `term` is known to be the same in every active lane.
+    pub fn is_uniform(&mut self, term: Term<'a>) -> bool {
+        self.machine.is_uniform(term)
+    }
+
+    /// See [`super::Lanes::company`].
+    pub fn company(&mut self) -> Option<Term<'a>> {
+        self.machine.company()
+    }
+
     /// Says that the hardware makes a fresh result, or an input, the same in every lane.
     pub fn declare_uniform(&mut self, term: Term<'a>) {
         self.machine.declare_uniform(term);

@@ -35,8 +35,9 @@ pub enum Meaning<'a> {
     Following(Term<'a>, Term<'a>),
     /// The number of the first lane of an `exec`.
     First(Term<'a>),
-    /// A variable in the lane with this number.
-    Copy(Term<'a>, Term<'a>),
+    /// A variable in the lane with this number, under an `exec`. That tells a loop's variable as it is in one iteration
+    /// from what it is once each lane has left in its own.
+    Copy(Term<'a>, Term<'a>, Term<'a>),
 }
 
 /// What the two sides share.
@@ -74,7 +75,8 @@ impl<'a> WaveTerms<'a> {
     fn variable(&self, meaning: Meaning<'a>, width: u32) -> Term<'a> {
         let epoch = match meaning {
             Meaning::First(exec) => exec.epoch(),
-            Meaning::Ballot(a, b) | Meaning::Following(a, b) | Meaning::Copy(a, b) => a.epoch().max(b.epoch()),
+            Meaning::Ballot(a, b) | Meaning::Following(a, b) => a.epoch().max(b.epoch()),
+            Meaning::Copy(a, b, exec) => a.epoch().max(b.epoch()).max(exec.epoch()),
         };
         *self.variables.borrow_mut().entry(meaning).or_insert_with(|| self.lane.terms().marked_var(width, epoch, false))
     }
@@ -111,6 +113,11 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
 
     fn wave_size(&self) -> u32 {
         1 << self.shared().lane.width()
+    }
+
+    /// `exec` as control flow has left it, which takes no account of kills.
+    fn steered_exec(&self) -> Term<'a> {
+        self.state.registers.read(self.exec_location(), self.arrivals).bits.trunc(self.wave_size())
     }
 
     /// A value of which nothing is known but that the lanes agree on it.
@@ -189,7 +196,7 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
 
     /// `term` over the variables of the lane with this number.
     fn moved_to(&mut self, term: Term<'a>, lane: Term<'a>) -> Term<'a> {
-        let shared = self.shared();
+        let (shared, exec) = (self.shared(), self.steered_exec());
         let moved = Rewriter::default().rewrite(term, &mut |node| {
             if self.is_uniform(node) {
                 return Some(node);
@@ -202,7 +209,7 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
                     self.role.keep_uniform(node, &shared.wave_wide.borrow());
                     node
                 }
-                _ => shared.variable(Meaning::Copy(node, lane), node.width()),
+                _ => shared.variable(Meaning::Copy(node, lane, exec), node.width()),
             };
             self.declare_uniform(there);
             Some(there)
@@ -235,6 +242,10 @@ impl<'a, R: Role<'a>> Lanes<'a> for Executor<'_, '_, 'a, R> {
         self.declare_uniform(mask);
         self.shared().ballots.borrow_mut().push((mask, exec, bit));
         mask
+    }
+
+    fn company(&mut self) -> Option<Term<'a>> {
+        self.program.wave.is_some().then(|| self.steered_exec())
     }
 
     fn is_within(&mut self, mask: Term<'a>, exec: Term<'a>) -> bool {

@@ -79,7 +79,11 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
                 && (block == header || !function.block(block).instructions.iter().any(writes_exec))
         };
         let restores = function.block(exit).instructions.iter().find(|found| !is_marker(found))?;
+        // The rehearsal takes it that every waiting lane runs all of the header.
+        let mut once_narrowed =
+            function.block(header).instructions.iter().skip_while(|found| !writes_exec(found)).skip(1);
         let fits = blocks[..blocks.len() - 1].iter().all(stays_inside)
+            && once_narrowed.all(|found| !register_operands(found).any(is_def))
             && program.cfg.successors(latch).len() == 2
             && program.cfg.predecessors(exit) == [latch]
             && last[branch].operands.first() == Some(&mirtv_ir::Operand::Block(header))

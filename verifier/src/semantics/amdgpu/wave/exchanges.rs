@@ -111,6 +111,7 @@ fn exchange(cx: &mut Step, name: &str, inputs: &[Input]) -> Result<()> {
             cx.define_value(0, value)
         }
         _ => {
+            event.args.extend(cx.company().map(|lanes| ("the set of active lanes", lanes.into())));
             let result = cx.event(event.result(cx.width(0)?))?[0];
             cx.define_value(0, result)
         }

@@ -21,6 +21,9 @@ const LOGIC: [(&str, Binary); 8] = [
 
 pub(super) fn add_opcodes(table: &mut Table) {
     table.wrap("COPY", copy);
+    for name in ["REG_SEQUENCE", "INSERT_SUBREG"] {
+        table.wrap(name, move_between_classes);
+    }
     for (width, term) in [(32, ""), (32, "_term"), (64, ""), (64, "_term")] {
         table.add(format!("S_MOV_B{width}{term}"), checks::scalar(width, 1), move |cx| move_scalar(cx, width));
         for (name, compute) in LOGIC {
@@ -101,8 +104,25 @@ fn copy(cx: &mut Step, plain: &Meaning) -> Result<()> {
         let high = cx.choose_about(value.bits, 16);
         cx.define_value(0, Value::concat(&[value.extract(0, 16), high.into()]).extract(0, to))
     } else {
-        plain(cx)
+        move_between_classes(cx, plain)
     }
+}
+
+/// SelectionDAG leaves divergent values in scalar classes, for a later pass to move. Until then they are each lane's own.
+fn move_between_classes(cx: &mut Step, plain: &Meaning) -> Result<()> {
+    let is_selected = virtual_register(cx.operand(0)?).is_some_and(|to| cx.program.function.vreg(to).ty.is_none());
+    if cx.program.side == Side::Source && is_selected && cx.is_scalar(0)? {
+        for index in 1..cx.instruction.operands.len() {
+            let is_vector = matches!(cx.operand(index)?, Operand::Reg(_)) && !cx.is_scalar(index)?;
+            if is_vector && cx.origin(index)? != Origin::Undef {
+                let value = cx.value(index)?;
+                if !cx.is_uniform(value.bits) {
+                    return unsupported("a copy into a scalar class of a value that may be divergent");
+                }
+            }
+        }
+    }
+    plain(cx)
 }
 
 /// A scalar operand: an immediate, a number, or a lane mask of any type.
@@ -153,7 +173,7 @@ fn logic<'a>(cx: &mut Step<'_, 'a>, name: &str, compute: Binary, [a, b]: [Value<
     };
     match name {
         "AND" if is_exec(1) || is_exec(2) => {
-            let own = cx.lane_of(if b.bits == exec { a } else { b });
+            let own = cx.lane_of(if is_exec(2) { a } else { b });
             cx.ballot_of(own)
         }
         "ANDN2" if is_exec(2) => Value { bits: a.bits & !exec, poison: a.poison & !exec },
