@@ -132,6 +132,8 @@ fn cast_of_extension(b: &mut Builder, op: &Op) -> Option<()> {
         (Extension::Any, _) | (Extension::Sign, "G_ZEXT") => false,
         _ => true,
     };
+    // A truncated extension is how one to an illegal type is handed on.
+    (op.opcode != "G_TRUNC" || result.bits() <= x.bits() || result.ty.lane_bits().is_multiple_of(32)).then_some(())?;
     // Extending in steps is how a table gets from one legal type to another.
     (agrees && (op.opcode == "G_TRUNC" || !x.ty.is_vector() && !middle.bits().is_multiple_of(32))).then_some(())?;
     let resized = b.resize(x, result.ty.lane_bits(), inner);
