@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cache;
+mod own_passes;
 mod reports;
 mod sandbox;
 mod verdicts;
