@@ -108,7 +108,7 @@ pub struct RegOperand {
 }
 
 impl RegOperand {
-    pub fn new(reg: Reg, flags: RegFlags) -> Self {
+    pub const fn new(reg: Reg, flags: RegFlags) -> Self {
         RegOperand { reg, sub: None, flags, tied_def: None }
     }
 }

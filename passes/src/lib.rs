@@ -6,6 +6,7 @@
 
 mod banks;
 mod edit;
+mod expand;
 mod legalize;
 mod sample;
 mod target;
@@ -25,16 +26,18 @@ use edit::Editor;
 pub enum Pass {
     Legalize,
     Regbank,
+    Expand,
 }
 
 impl Pass {
-    pub const ALL: &[Pass] = &[Pass::Legalize, Pass::Regbank];
+    pub const ALL: &[Pass] = &[Pass::Legalize, Pass::Regbank, Pass::Expand];
 
     /// As `mirtv compile --passes` takes it.
     pub fn name(self) -> &'static str {
         match self {
             Pass::Legalize => "legalize",
             Pass::Regbank => "regbank",
+            Pass::Expand => "expand",
         }
     }
 
@@ -43,6 +46,7 @@ impl Pass {
         match self {
             Pass::Legalize => true,
             Pass::Regbank => banks::exists_for(target),
+            Pass::Expand => target.architecture == target::Architecture::Arm,
         }
     }
 }
@@ -105,16 +109,17 @@ impl<'c> Compiler<'c> {
         match pass {
             Pass::Legalize => legalize::run(&mut editor),
             Pass::Regbank => banks::run(&mut editor),
+            Pass::Expand => expand::run(&mut editor),
         }
     }
 }
 
 /// The name of every rule of every pass.
 pub fn rules() -> Vec<&'static str> {
-    legalize::rule_names().chain(banks::rule_names()).chain([edit::CLEAN_UP]).collect()
+    legalize::rule_names().chain(banks::rule_names()).chain(expand::rule_names()).chain([edit::CLEAN_UP]).collect()
 }
 
 /// Functions on which the passes take every rule, at every type that a target asks of it.
 pub fn samples() -> Vec<Sample> {
-    [legalize::samples(), banks::samples()].concat()
+    [legalize::samples(), banks::samples(), expand::samples()].concat()
 }

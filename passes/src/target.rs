@@ -42,6 +42,18 @@ impl Target {
         if self.architecture == Architecture::Amdgpu { "sp_reg" } else { "sp" }
     }
 
+    /// Whether an ARM has MOVW and MOVT.
+    pub(crate) fn has_wide_moves(&self) -> bool {
+        let version = self.triple.trim_start_matches("arm").trim_start_matches("thumb");
+        version.starts_with("v6t2") || !["v4", "v5", "v6"].iter().any(|old| version.starts_with(old))
+    }
+
+    /// The registers to observe once they have been allocated, where that has been done.
+    pub(crate) fn all_registers(&self) -> Vec<String> {
+        let numbered = (0..13).map(|number| format!("r{number}")).chain((0..16).map(|number| format!("q{number}")));
+        numbered.chain(["lr", "cpsr"].map(Into::into)).filter(|_| self.architecture == Architecture::Arm).collect()
+    }
+
     /// The processor that one function is for.
     pub(crate) fn processor<'t>(&'t self, module: &'t Module, function: &Function) -> Processor<'t> {
         let attribute =

@@ -40,6 +40,10 @@ const FAULTS: &[(&str, &str, Fault)] = &[
     ("narrow-shift", "a logical shift for an arithmetic one", Fault::Opcode("G_ASHR", "G_LSHR")),
     ("narrow-load", "the second part read from the wrong offset", Fault::Constant(8, 4)),
     ("narrow-select", "one arm for both", Fault::Swap("G_SELECT")),
+    ("arm-structure-lane", "a lane that is off by one", Fault::Immediate("VST2LN")),
+    ("arm-shift-by-one", "the wrong kind of shift", Fault::Immediate("MOVsi")),
+    ("arm-move-halves", "a top half that clears the bottom", Fault::Opcode("MOVi16", "MVNi")),
+    ("arm-bit-select", "a mask the wrong way round", Fault::Opcode("VBITd", "VBIFd")),
     ("amdgpu-pack-halves", "poison spread to the other lane", Fault::Opcode("G_FREEZE", "COPY")),
     ("amdgpu-split-halves", "one operand used twice", Fault::Reuse("G_AND")),
     ("amdgpu-waterfall", "lanes that only resemble the first", Fault::Predicate(Predicate::Eq, Predicate::Ule)),
@@ -47,7 +51,8 @@ const FAULTS: &[(&str, &str, Fault)] = &[
 ];
 
 fn plant(fault: &Fault, instruction: &mut Instruction) {
-    let (opcode, defs, last) = (instruction.opcode.clone(), instruction.defs, instruction.operands.len().saturating_sub(1));
+    let (opcode, defs, last) =
+        (instruction.opcode.clone(), instruction.defs, instruction.operands.len().saturating_sub(1));
     match *fault {
         Fault::Opcode(from, to) if opcode == from => instruction.opcode = to.into(),
         Fault::Flag(on, flag) if opcode == on => instruction.flags |= flag,
@@ -80,7 +85,8 @@ fn on_large_stack(test: fn()) {
 }
 
 fn cvc5_says(script: &str) -> String {
-    let mut solver = Command::new("cvc5").arg("--lang=smt2").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut solver =
+        Command::new("cvc5").arg("--lang=smt2").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     solver.stdin.take().unwrap().write_all(script.as_bytes()).unwrap();
     String::from_utf8(solver.wait_with_output().unwrap().stdout).unwrap()
 }
@@ -93,7 +99,8 @@ fn each_planted_fault_is_refuted() {
         let mut missed = Vec::new();
         for (rule, what, _) in FAULTS {
             let is_refuted = |Obligation { target, module, step, .. }: &&Obligation| {
-                let validator = validators.entry(target.clone()).or_insert_with(|| Validator::new(target, Options::default()));
+                let validator =
+                    validators.entry(target.clone()).or_insert_with(|| Validator::new(target, Options::default()));
                 matches!(validator.check(module, step).verdict, Verdict::Refuted(found) if found.difference.is_some())
             };
             match obligations.iter().filter(|obligation| obligation.step.rule == *rule).find(is_refuted) {
@@ -116,7 +123,12 @@ fn a_wrong_step_stops_a_compilation_and_names_its_rule() {
                     $q0 = COPY %1\n    RET_ReallyLR implicit $q0\n...\n";
         let (file, target) = (File::parse(text).unwrap(), Target::new("aarch64", None, None).unwrap());
         let validator = Validator::new(&target, Options::default()).tampering(&tamper);
-        let compiled = validator.compile(&[Pass::Legalize], &file.module, &file.functions[0].parse(&file.module).unwrap(), |_, _| {});
+        let compiled = validator.compile(
+            &[Pass::Legalize],
+            &file.module,
+            &file.functions[0].parse(&file.module).unwrap(),
+            |_, _| {},
+        );
         assert!(matches!(compiled.verdict, Verdict::Refuted(_)) && compiled.function.failed_isel);
         assert_eq!(compiled.culprit.map(|step| (step.rule, step.line)), Some(("narrow-add", 6)));
     });

@@ -22,7 +22,10 @@ fn the_output_is_legal_well_formed_and_refines_the_input() {
     assert_eq!((run.status, run.column("verdict")), (0, vec!["proved".into(); 2]), "{}", run.stderr);
     let output = fs::read_to_string(sandbox.path("out.mir")).unwrap();
     assert!(!output.contains("s7") && !output.contains("nsw"), "{output}");
-    let llc = Command::new("llc-22").args(["-run-pass=none", "-verify-machineinstrs", "-o", "-"]).arg(sandbox.path("out.mir")).output();
+    let llc = Command::new("llc-22")
+        .args(["-run-pass=none", "-verify-machineinstrs", "-o", "-"])
+        .arg(sandbox.path("out.mir"))
+        .output();
     assert!(llc.unwrap().status.success());
     assert_eq!(Run::of(&mut sandbox.mirtv(&["verify", "before.mir", "out.mir"])).status, 0);
 }
@@ -70,7 +73,8 @@ fn certificates_are_written_and_cvc5_confirms_them() {
 
 #[test]
 fn a_solver_that_complains_or_disagrees_fails_the_run() {
-    let answers = [("echo '(error \"x\")'; echo unsat", 2), ("echo sat", 2), ("echo unsat; exit 1", 2), ("echo unknown", 0)];
+    let answers =
+        [("echo '(error \"x\")'; echo unsat", 2), ("echo sat", 2), ("echo unsat; exit 1", 2), ("echo unknown", 0)];
     for (answer, status) in answers {
         let sandbox = Sandbox::new("", "");
         sandbox.write("solver", format!("#!/bin/sh\n{answer}\n"));
@@ -83,5 +87,6 @@ fn a_solver_that_complains_or_disagrees_fails_the_run() {
 
 #[test]
 fn a_pattern_that_matches_no_rule_is_refused() {
-    Run::of(&mut Sandbox::new("", "").mirtv(&["prove", "--rule", "nothing-*"])).assert_refused("no rule's name matches");
+    Run::of(&mut Sandbox::new("", "").mirtv(&["prove", "--rule", "nothing-*"]))
+        .assert_refused("no rule's name matches");
 }

@@ -113,6 +113,10 @@ impl Frame<'_, '_, '_> {
     fn see_live_registers(&mut self, (block, place): Place) {
         let mut settled = vec![self.editor.target().stack_pointer()];
         self.seen.push(physical(settled[0], RegFlags::IMPLICIT));
+        if self.editor.function.vregs.is_empty() {
+            self.seen
+                .extend(self.editor.target().all_registers().iter().map(|name| physical(name, RegFlags::IMPLICIT)));
+        }
         for later in &self.editor.function.block(block).instructions[place + 1..] {
             for operand in later
                 .operands

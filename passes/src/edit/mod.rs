@@ -218,10 +218,18 @@ impl<'e, 'o> Editor<'e, 'o> {
         }
         self.index = Index::of(self.function);
         self.new = NewRegisters::of(self.function);
+        self.check_since(rule, before).map(|()| true)
+    }
+
+    /// A step that stands for all that has been done since the function was `before`, if anything has.
+    pub fn check_since(&mut self, rule: &'static str, before: Function) -> Result<(), Stop> {
+        if before == *self.function {
+            return Ok(());
+        }
         let [before, after] = [before, self.function.clone()].map(harness::numbered);
         let (types, line) =
             (format!("a function of {} instructions", before.instructions().count()), self.function.line);
-        self.report(Step { rule, types, line, removed: Vec::new(), added: Vec::new(), before, after }).map(|()| true)
+        self.report(Step { rule, types, line, removed: Vec::new(), added: Vec::new(), before, after })
     }
 
     fn report(&mut self, step: Step) -> Result<(), Stop> {
