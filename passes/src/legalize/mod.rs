@@ -168,7 +168,8 @@ pub(crate) fn run(editor: &mut Editor) -> Result<(), Stop> {
     loop {
         while legalizer.sweep(true)? {}
         // With less of it used, more may fold.
-        if !(legalizer.editor.clean_up()? && legalizer.sweep(true)?) && !legalizer.sweep(false)? {
+        let has_folded = legalizer.editor.clean_up()? && legalizer.sweep(true)?;
+        if !has_folded && !legalizer.sweep(false)? {
             break;
         }
     }

@@ -67,7 +67,8 @@ fn opcode(family: &str, variant: &str) -> String {
 /// `controls` are the immediates that change the result.
 fn happen<'a>(cx: &mut Step<'_, 'a>, name: &str, controls: &[i64], operands: &[Value<'a>]) -> Result<()> {
     let mode = super::mode::Mode::of(cx)?.bits();
-    let event = Event::new(EventKind::Opaque, format!("{name} {controls:?} in mode {mode}")).result(cx.width(0)?);
+    let mut event = Event::new(EventKind::Opaque, format!("{name} {controls:?} in mode {mode}")).result(cx.width(0)?);
+    event.args.extend(cx.company().map(|lanes| ("the set of active lanes", lanes.into())));
     let result = cx.event(operands.iter().fold(event, |event, &operand| event.arg("a matrix operand", operand)))?[0];
     cx.define_value(0, result)
 }
