@@ -74,7 +74,7 @@ fn plant(fault: &Fault, instruction: &mut Instruction) {
     }
 }
 
-fn tamper(rule: &str, instructions: &mut Vec<Instruction>) {
+fn tamper(rule: &str, instructions: &mut [Instruction]) {
     for (_, _, fault) in FAULTS.iter().filter(|fault| fault.0 == rule) {
         instructions.iter_mut().for_each(|instruction| plant(fault, instruction));
     }
@@ -94,7 +94,10 @@ fn cvc5_says(script: &str) -> String {
 #[test]
 fn each_planted_fault_is_refuted() {
     on_large_stack(|| {
-        let obligations = tampered_obligations(|rule| FAULTS.iter().any(|fault| fault.0 == rule), Some(&tamper));
+        let obligations = tampered_obligations(
+            |rule| FAULTS.iter().any(|fault| fault.0 == rule),
+            Some(&|rule, code| tamper(rule, code)),
+        );
         let mut validators = std::collections::HashMap::new();
         let mut missed = Vec::new();
         for (rule, what, _) in FAULTS {
@@ -122,7 +125,7 @@ fn a_wrong_step_stops_a_compilation_and_names_its_rule() {
         let text = "---\nname: f\nbody: |\n  bb.0:\n    %0:_(s128) = COPY $q0\n    %1:_(s128) = G_ADD %0, %0\n    \
                     $q0 = COPY %1\n    RET_ReallyLR implicit $q0\n...\n";
         let (file, target) = (File::parse(text).unwrap(), Target::new("aarch64", None, None).unwrap());
-        let validator = Validator::new(&target, Options::default()).tampering(&tamper);
+        let validator = Validator::new(&target, Options::default()).tampering(&|rule, code| tamper(rule, code));
         let compiled = validator.compile(
             &[Pass::Legalize],
             &file.module,

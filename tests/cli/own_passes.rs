@@ -90,3 +90,12 @@ fn a_pattern_that_matches_no_rule_is_refused() {
     Run::of(&mut Sandbox::new("", "").mirtv(&["prove", "--rule", "nothing-*"]))
         .assert_refused("no rule's name matches");
 }
+
+#[test]
+fn every_rule_is_proved() {
+    let run = Run::of(&mut Sandbox::new("", "").mirtv(&["prove", "--format=json", "--timeout", "600"]));
+    let (proved, others): (Vec<_>, Vec<_>) =
+        run.records().into_iter().partition(|record| record["verdict"] == "proved");
+    assert_eq!((run.status, others), (0, Vec::new()), "{}", run.stderr);
+    assert!(proved.len() >= 2000);
+}

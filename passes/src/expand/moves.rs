@@ -182,6 +182,6 @@ pub(super) fn tail_call(b: &mut Builder, old: &Instruction) -> Option<()> {
         (false, true) => ("TAILJMPd", &[]),
         (false, false) => ("TAILJMPr", &[]),
     };
-    b.succeed(old, opcode, [&[callee.clone()], predicate, mask].concat());
+    b.succeed(old, opcode, [std::slice::from_ref(callee), predicate, mask].concat());
     Some(())
 }

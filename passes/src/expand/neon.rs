@@ -42,7 +42,11 @@ pub(super) fn duplicate_float(b: &mut Builder, old: &Instruction) -> Option<()> 
     let (name, flags) = name_and_flags(single)?;
     let number: u32 = name.strip_prefix('s')?.parse().ok()?;
     let lane = [physical(&format!("d{}", number / 2), flags & RegFlags::UNDEF), Operand::Imm((number % 2).into())];
-    b.succeed(old, &format!("VDUPLN32{size}"), [&[result.clone()], &lane[..], predicate, &[implicit(single)]].concat());
+    b.succeed(
+        old,
+        &format!("VDUPLN32{size}"),
+        [std::slice::from_ref(result), &lane[..], predicate, &[implicit(single)]].concat(),
+    );
     Some(())
 }
 
@@ -83,6 +87,6 @@ pub(super) fn bit_select(b: &mut Builder, old: &Instruction) -> Option<()> {
             ("VBSL", [read_back(result), set.clone(), clear.clone()])
         }
     };
-    b.succeed(old, &format!("{opcode}{size}"), [&[result.clone()], &inputs[..], predicate].concat());
+    b.succeed(old, &format!("{opcode}{size}"), [std::slice::from_ref(result), &inputs[..], predicate].concat());
     Some(())
 }

@@ -26,7 +26,7 @@ pub(super) fn split(instruction: &Instruction) -> (&[Operand], &[Operand]) {
 
 /// The same register with some flags added and some taken away. It is tied to nothing.
 pub(super) fn reflag(operand: &Operand, added: RegFlags, removed: RegFlags) -> Operand {
-    name_and_flags(operand).map_or_else(|| operand.clone(), |(name, flags)| physical(name, flags - removed | added))
+    name_and_flags(operand).map_or_else(|| operand.clone(), |(name, flags)| physical(name, (flags - removed) | added))
 }
 
 pub(super) fn implicit(operand: &Operand) -> Operand {

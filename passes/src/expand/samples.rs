@@ -58,13 +58,15 @@ const SAMPLES: &[(&str, &str, &str, &[&str])] = &[
 ];
 
 /// An ending, and whether it has an operand for the increment and what may be there.
-const FIXED_OR_REGISTER: &[(&str, &str)] = &[("", ""), ("WB_fixed", ""), ("WB_register", "#r2, ")];
-const UPDATING: &[(&str, &str)] = &[("", ""), ("_UPD", "#noreg, "), ("_UPD", "#r2, ")];
-const STEPPING: &[(&str, &str)] = UPDATING.split_at(2).0;
+type Endings = &'static [(&'static str, &'static str)];
+
+const FIXED_OR_REGISTER: Endings = &[("", ""), ("WB_fixed", ""), ("WB_register", "#r2, ")];
+const UPDATING: Endings = &[("", ""), ("_UPD", "#noreg, "), ("_UPD", "#r2, ")];
+const STEPPING: Endings = UPDATING.split_at(2).0;
 
 /// What follows `VLD` or `VST`, with `*` for the size of a lane; how many Q registers the tuple has; whether a load
 /// keeps part of it; and the endings.
-const STRUCTURES: &[(&str, u32, bool, &[(&str, &str)])] = &[
+const STRUCTURES: &[(&str, u32, bool, Endings)] = &[
     ("1d*T 1d*Q 2q*", 2, false, FIXED_OR_REGISTER),
     ("1q*LowT 1q*LowQ", 4, true, STEPPING.split_at(1).1),
     ("1q*HighT 1q*HighQ", 4, true, STEPPING),
