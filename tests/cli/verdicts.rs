@@ -112,3 +112,18 @@ fn the_example_has_a_right_and_a_wrong_function() {
     let run = Sandbox::new(read("before.mir"), read("after.mir")).json(&[]);
     assert_eq!(run.column("verdict"), ["proved", "refuted"], "{run:?}");
 }
+
+#[test]
+fn functions_for_waves_of_different_sizes_are_not_compared() {
+    let side = |lanes: u32, instruction: &str| {
+        format!(
+            "--- |\n  target triple = \"amdgcn-amd-amdpal\"\n  define void @f() #0 {{\n    ret void\n  }}\n  \
+             attributes #0 = {{ \"target-cpu\"=\"gfx1100\" \"target-features\"=\"+wavefrontsize{lanes}\" }}\n...\n---\n\
+             name: f\nbody: |\n  bb.0:\n    %0:_(s32) = COPY $vgpr0\n    %1:_(s32) = COPY $vgpr1\n    {instruction}\n    \
+             $vgpr0 = COPY %2\n    SI_RETURN implicit $vgpr0\n...\n"
+        )
+    };
+    for (lanes, verdict) in [(32, "proved"), (64, "unsupported")] {
+        assert_eq!(Sandbox::new(side(32, ADD), side(lanes, COMMUTED)).json(&[]).column("verdict"), [verdict]);
+    }
+}

@@ -1,6 +1,6 @@
 //! A function before and after a pass, ready to be run.
 
-use crate::machine::{Located, Program, Side};
+use crate::machine::{Fault, Located, Program, Side};
 use crate::semantics::Model;
 use crate::{Input, Options, observe, wellformed};
 
@@ -14,6 +14,11 @@ impl<'m> Pair<'m> {
     pub fn new(inputs: [Input<'m>; 2], model: &'m Model, options: &'m Options) -> Result<Self, Located> {
         let mut source = Program::new(Side::Source, inputs[0], model, options);
         let mut target = Program::new(Side::Target, inputs[1], model, options);
+        let lanes = |program: &Program| program.wave.as_ref().map(|wave| wave.size);
+        if lanes(&source) != lanes(&target) {
+            let fault = Fault::Unsupported("a change of the wave's size".into());
+            return Err(Located { fault, side: Side::Target, line: inputs[1].function.line });
+        }
         target.allocated = source.allocated;
         wellformed::check(&target, wellformed::check(&source, true)?)?;
         source.loose_registers = observe::loose_registers(&source);
