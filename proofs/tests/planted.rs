@@ -35,7 +35,7 @@ const FAULTS: &[(&str, &str, Fault)] = &[
     ("narrow-extension", "the sign taken from the wrong bit", Fault::Constant(31, 30)),
     ("narrow-sign-extension-in-register", "the sign taken from the wrong part", Fault::Swap("G_MERGE_VALUES")),
     ("narrow-compare", "a signed test of the low part", Fault::Predicate(Predicate::Ult, Predicate::Slt)),
-    ("narrow-multiply", "a signed high product", Fault::Opcode("G_UMULH", "G_SMULH")),
+    ("narrow-multiply", "the low product in place of the high", Fault::Opcode("G_UMULH", "G_MUL")),
     ("lower-remainder", "a difference the wrong way round", Fault::Swap("G_SUB")),
     ("narrow-shift", "a logical shift for an arithmetic one", Fault::Opcode("G_ASHR", "G_LSHR")),
     ("narrow-load", "the second part read from the wrong offset", Fault::Constant(8, 4)),
