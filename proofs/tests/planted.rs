@@ -15,7 +15,7 @@ enum Fault {
     Predicate(Predicate, Predicate),
     /// Each constant that is the first becomes the second.
     Constant(u32, u32),
-    /// Each immediate of instructions whose opcodes begin so goes up by one.
+    /// In instructions whose opcodes begin so, the immediate before the predicate has its low bit flipped.
     Immediate(&'static str),
     /// The last two operands of each such instruction change places.
     Swap(&'static str),
@@ -42,7 +42,7 @@ const FAULTS: &[(&str, &str, Fault)] = &[
     ("narrow-select", "one arm for both", Fault::Swap("G_SELECT")),
     ("arm-structure-lane", "a lane that is off by one", Fault::Immediate("VST2LN")),
     ("arm-shift-by-one", "the wrong kind of shift", Fault::Immediate("MOVsi")),
-    ("arm-move-halves", "a top half that clears the bottom", Fault::Opcode("MOVi16", "MVNi")),
+    ("arm-move-halves", "a wrong bit in the top half", Fault::Immediate("MOVTi16")),
     ("arm-bit-select", "a mask the wrong way round", Fault::Opcode("VBITd", "VBIFd")),
     ("amdgpu-pack-halves", "poison spread to the other lane", Fault::Opcode("G_FREEZE", "COPY")),
     ("amdgpu-split-halves", "one operand used twice", Fault::Reuse("G_AND")),
@@ -58,6 +58,13 @@ fn plant(fault: &Fault, instruction: &mut Instruction) {
         Fault::Flag(on, flag) if opcode == on => instruction.flags |= flag,
         Fault::Swap(on) if opcode == on => instruction.operands.swap(last - 1, last),
         Fault::Reuse(on) if opcode == on => instruction.operands[defs] = instruction.operands[defs + 1].clone(),
+        Fault::Immediate(on) if opcode.starts_with(on) => {
+            let immediates = instruction.operands.iter_mut().filter_map(|operand| match operand {
+                Operand::Imm(value) => Some(value),
+                _ => None,
+            });
+            immediates.rev().skip(1).take(1).for_each(|value| *value ^= 1);
+        }
         Fault::NoCarry(from, to) if opcode == from => {
             instruction.opcode = to.into();
             instruction.operands.pop();
@@ -68,7 +75,6 @@ fn plant(fault: &Fault, instruction: &mut Instruction) {
         match (fault, operand) {
             (Fault::Predicate(from, to), Operand::Predicate(own)) if own == from => *own = *to,
             (&Fault::Constant(from, to), Operand::Int { value, .. }) if *value == from.into() => *value = to.into(),
-            (Fault::Immediate(on), Operand::Imm(value)) if opcode.starts_with(on) => *value += 1,
             _ => {}
         }
     }
