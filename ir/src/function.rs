@@ -58,6 +58,18 @@ impl Function {
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.blocks.iter().flat_map(|block| &block.instructions)
     }
+
+    /// The place in [`Function::constants`] of an entry with these bytes and at least this alignment, which is added if
+    /// there is none.
+    pub fn pool_entry(&mut self, bytes: &[u8], alignment: u64) -> u32 {
+        let value = Some(Constant { bytes: bytes.iter().copied().map(Some).collect(), addresses: Vec::new() });
+        let known = self.constants.iter().position(|entry| entry.value == value && entry.alignment >= alignment);
+        known.unwrap_or_else(|| {
+            let number = self.constants.iter().map(|entry| entry.number + 1).max().unwrap_or(0);
+            self.constants.push(PoolEntry { number, value, alignment, ..PoolEntry::default() });
+            self.constants.len() - 1
+        }) as u32
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

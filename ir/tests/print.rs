@@ -57,6 +57,10 @@ fn edits_are_printed() {
     constant.bytes = [vec![Some(200)], vec![None; 9]].concat();
     constant.addresses = vec![(2, "table".into(), 2)];
     edited[1].constants[0].value = Some(constant);
+    let added = edited[1].pool_entry(&[1, 255, 0, 7], 4);
+    assert_eq!(added as usize, edited[1].constants.len() - 1);
+    assert_eq!(edited[1].pool_entry(&[1, 255, 0, 7], 2), added);
+    assert_ne!(edited[1].pool_entry(&[1, 255, 0, 7], 8), added);
 
     let printed = print(&file, &edited);
     assert_eq!(functions(&printed)[1].constants, edited[1].constants);

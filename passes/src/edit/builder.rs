@@ -1,6 +1,6 @@
 //! What a rule works with: new registers and instructions, and what it may look up.
 
-use mirtv_ir::{BlockId, Function, Instruction, Module, Operand, RegFlags, StackId, StackObject, Type, VReg};
+use mirtv_ir::{BlockId, Function, Instruction, Module, Operand, RegFlags, StackId, StackObject, Symbol, Type, VReg};
 use num_bigint::BigUint;
 
 use super::{Index, NewRegisters, defined_by, instruction, operand, used_by, virtual_register};
@@ -136,6 +136,11 @@ impl<'b> Builder<'b> {
             (locals.map(|object| object.number + 1).max().unwrap_or(0), size, alignment);
         self.function.stack.push(object);
         StackId(self.function.stack.len() as u32 - 1)
+    }
+
+    /// An entry of the constant pool, aligned to its size. It stays even if the rule goes on to decline.
+    pub fn pool_entry(&mut self, bytes: &[u8]) -> Symbol {
+        Symbol::Constant(self.function.pool_entry(bytes, bytes.len().next_power_of_two() as u64))
     }
 
     /// Adds an instruction with no flags, which the rule may go on to change.
