@@ -4,7 +4,9 @@ use mirtv_ir::{Instruction, Operand, Type};
 
 use super::action::Kind::{Fold, Prepare};
 use super::rule::{Family, Op, rule, samples};
+use super::targets::neon::fills_registers;
 use crate::edit::{Builder, Extension, Value};
+use crate::target::Architecture::AArch64;
 use crate::types::{Shape, s};
 
 const MERGES: &str = "G_MERGE_VALUES G_BUILD_VECTOR G_CONCAT_VECTORS";
@@ -45,6 +47,19 @@ pub(super) const FAMILIES: &[Family] = &[Family {
             "%e:_(s32) = OP %a:_(s16)\n%r:_($1) = $0 %e",
             &["G_TRUNC;s8|G_TRUNC;s16|G_TRUNC;s24|G_ZEXT;s64|G_SEXT;s64|G_ANYEXT;s64"],
         ),
+        samples(
+            EXTENSIONS,
+            "%c:_(s8) = G_CONSTANT i8 -3\n%v:_(<2 x s8>) = G_BUILD_VECTOR %c, %c\n%r:_(<2 x s32>) = OP %v",
+            &[],
+        ),
+        samples(
+            "G_SEXT G_ANYEXT",
+            "%c:_(<4 x s1>) = G_ICMP intpred(ult), %a:_(<4 x s32>), %b:_(<4 x s32>)
+            %d:_(<4 x s1>) = G_ICMP intpred(eq), %e:_(<4 x s16>), %f:_(<4 x s16>)
+            %m:_(<4 x s1>) = G_OR %c, %d\n%r:_(<4 x s32>) = OP %m",
+            &[],
+        )
+        .on(&[AArch64]),
         samples("G_TRUNC", "%t:_(s32) = OP %a:_(s64)\n%r:_(s8) = OP %t", &[]),
         samples(
             "G_TRUNC",
@@ -87,11 +102,11 @@ fn cast_of_constant(b: &mut Builder, op: &Op) -> Option<()> {
     let [result, x] = op.registers()?;
     // A truncated constant is how one of an illegal type is handed on.
     (op.opcode != "G_TRUNC" || result.bits().is_multiple_of(32)).then_some(())?;
-    let bits = b.constant_of(x)?;
-    let is_negative = op.opcode != "G_ZEXT" && bits.bit(u64::from(x.bits()) - 1);
+    let bits = if op.opcode == "G_TRUNC" { b.constant_of(x)? } else { b.uniform_constant(x)? };
+    let is_negative = op.opcode != "G_ZEXT" && bits.bit(u64::from(x.ty.lane_bits()) - 1);
     let constant = b.constant(
         result.ty,
-        num_bigint::BigInt::from(bits) - (num_bigint::BigInt::from(u8::from(is_negative)) << x.bits()),
+        num_bigint::BigInt::from(bits) - (num_bigint::BigInt::from(u8::from(is_negative)) << x.ty.lane_bits()),
     );
     b.define(result, constant)
 }
@@ -106,9 +121,24 @@ fn fits(b: &mut Builder, x: Value, bits: u32) -> bool {
     }
 }
 
+/// Whether each lane of a vector is visibly all zeros or all ones, looking through at most `depth` instructions.
+fn is_mask(b: &mut Builder, x: Value, depth: u32) -> bool {
+    let opcodes = "G_ICMP G_FCMP G_TRUNC G_SEXT G_AND G_OR G_XOR G_CONCAT_VECTORS";
+    match b.computed_by(x, opcodes).filter(|_| b.truth_extension(x.ty) == Extension::Sign) {
+        Some(("G_ICMP" | "G_FCMP", _)) => true,
+        Some((_, inputs)) => depth > 0 && inputs.into_iter().all(|input| is_mask(b, input, depth - 1)),
+        None => {
+            x.ty.is_vector() && b.uniform_constant(x).is_some_and(|lane| lane.count_ones() == x.ty.lane_bits().into())
+        }
+    }
+}
+
 fn extension_of_truncation(b: &mut Builder, op: &Op) -> Option<()> {
     let [result, narrow] = op.registers()?;
     let (&x, kept) = (b.computed_by(narrow, "G_TRUNC")?.1.first()?, narrow.ty.lane_bits());
+    if x.ty.is_vector() && op.opcode != "G_ZEXT" && is_mask(b, x, 4) {
+        return b.define_resized(result, x, Extension::Sign);
+    }
     let is_clear = op.opcode == "G_ZEXT" && fits(b, x, kept);
     let wide = b.resize(x, result.ty.lane_bits(), if is_clear { Extension::Zero } else { Extension::Any });
     let extended = match op.opcode {
@@ -141,7 +171,8 @@ fn cast_of_extension(b: &mut Builder, op: &Op) -> Option<()> {
 }
 
 fn truncation_of_truncation(b: &mut Builder, op: &Op) -> Option<()> {
-    let [result, middle] = op.registers().filter(|[result, _]| !result.ty.is_vector())?;
+    // Truncating in steps is how a table gets from one legal vector to another.
+    let [result, middle] = op.registers().filter(|[_, middle]| !fills_registers(middle.ty))?;
     let &x = b.computed_by(middle, "G_TRUNC")?.1.first()?;
     let low = b.op("G_TRUNC", result.ty, [x]);
     b.define(result, low)

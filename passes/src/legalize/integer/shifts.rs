@@ -125,7 +125,7 @@ fn funnel(op: &Op) -> Option<(bool, [Value; 2], Value)> {
 fn constant_funnel(b: &mut Builder, op: &Op) -> Option<()> {
     let (result, (is_left, [high, low], amount)) = (op.value(0)?, funnel(op)?);
     let bits = result.ty.lane_bits();
-    let amount = if bits == 1 { 0 } else { u32::try_from(b.constant_of(amount)? % bits).ok()? };
+    let amount = if bits == 1 { 0 } else { u32::try_from(b.uniform_constant(amount)? % bits).ok()? };
     if amount == 0 {
         return b.define(result, if is_left { high } else { low });
     }

@@ -5,10 +5,11 @@ use mirtv_ir::{MemFlags, Type};
 use super::access::{ACCESSES, Access};
 use crate::edit::{Builder, Extension, Value};
 use crate::legalize::Action;
-use crate::legalize::action::Kind::{Bitcast, Fewer, Lower, More};
+use crate::legalize::action::Kind::{Bitcast, Custom, Fewer, Lower, More};
 use crate::legalize::rule::{Family, Op, rule, samples};
+use crate::legalize::targets::neon::is_register;
 use crate::legalize::vector::lanes::{piece_lengths, spreads_poison};
-use crate::target::Architecture::Amdgpu;
+use crate::target::Architecture::{AArch64, Amdgpu};
 use crate::types::{S64, Shape, s, v};
 
 const LOAD: &str = "%r:_($0) = OP %p:_(p0) :: (load ($0), align $1)";
@@ -22,6 +23,7 @@ pub(super) const FAMILY: Family = Family {
     rules: &[
         rule("fewer-access", Fewer, ACCESSES, fewer),
         rule("more-load", More, "G_LOAD", more_load),
+        rule("neon-overlapping-loads", Custom, "G_LOAD", overlapping_loads),
         rule("more-store", More, "G_STORE", more_store),
         rule("bitcast-access", Bitcast, "G_LOAD G_STORE", |b, op| as_type(b, Access::of(op)?, op.wanted(0)?)),
         rule("lower-pointer-access", Lower, "G_LOAD G_STORE", pointer_as_integer),
@@ -30,6 +32,7 @@ pub(super) const FAMILY: Family = Family {
     samples: &[
         samples("G_LOAD", LOAD, VECTORS),
         samples("G_STORE", STORE, VECTORS),
+        samples("G_LOAD", LOAD, &["<7 x s16>;2|<5 x s32>;16"]).on(&[AArch64]),
         samples("G_LOAD G_ZEXTLOAD G_SEXTLOAD", "%r:_(<2 x s32>) = OP %p:_(p0) :: (load (<2 x s8>))", &[]),
         samples("G_STORE", "OP %a:_(<2 x s32>), %p:_(p0) :: (store (<2 x s8>))", &[]),
         samples("G_LOAD", "%r:_($1) = OP %p:_(p$0) :: (load ($1), addrspace $0)", &["3|5", "<6 x s16>|p1"])
@@ -88,6 +91,21 @@ fn more_load(b: &mut Builder, op: &Op) -> Option<()> {
     let loaded = whole.load(b, long, Extension::Any);
     let first = b.with_lane_count(loaded, access.stored.lanes());
     b.define(access.value, first)
+}
+
+/// Whole registers are loaded, and the last goes back over lanes that the one before it has.
+fn overlapping_loads(b: &mut Builder, op: &Op) -> Option<()> {
+    let access = divisible(op).filter(|access| access.stored == access.value.ty)?;
+    let (ty, size) = (access.stored, access.stored.lane_bits());
+    let piece = ty.with_lanes(if ty.bits() > 128 { 128 } else { 64 } / size);
+    (is_register(piece) && piece.bits() < ty.bits()).then_some(())?;
+    let mut lanes = Vec::new();
+    for next in (0..ty.lanes()).step_by(piece.lanes() as usize) {
+        let first = next.min(ty.lanes() - piece.lanes());
+        let loaded = access.part(b, first * size, piece).load(b, piece, Extension::Any);
+        lanes.extend(b.lanes(loaded).into_iter().skip((next - first) as usize));
+    }
+    b.define_lanes(access.value, &lanes)
 }
 
 /// The register is padded, but the padding must not reach memory. So only its pieces up to there are stored.

@@ -5,6 +5,7 @@ mod amdgpu;
 mod arm;
 mod custom;
 mod groups;
+pub(super) mod neon;
 mod table;
 
 use super::Action;

@@ -6,6 +6,7 @@ use crate::edit::{Builder, Extension, Value};
 use crate::legalize::Action;
 use crate::legalize::action::Kind::{Fewer, Lower, More, Widen};
 use crate::legalize::rule::{Family, Op, rule, samples};
+use crate::legalize::targets::neon::{is_register, is_word};
 use crate::target::Architecture::AArch64;
 use crate::types::{S64, Shape, s, v};
 
@@ -122,8 +123,9 @@ fn more_unmerge(b: &mut Builder, op: &Op) -> Option<()> {
 /// a lane of one would only come back to this unmerge.
 fn widen_unmerge(b: &mut Builder, op: &Op) -> Option<()> {
     let ((part, whole), wide) = (unmerged(op)?, op.wanted(0)?);
-    let is_neon = b.target.architecture == AArch64 && [64, 128].contains(&whole.bits()) && part.bits() >= 8;
-    (is_neon && whole.ty.is_vector() && part == whole.ty.lane()).then_some(())?;
+    let is_neon = b.target.architecture == AArch64 && (is_register(whole.ty) || is_word(whole.ty));
+    (is_neon && part == whole.ty.lane()).then_some(())?;
+    let whole = if is_word(whole.ty) { b.resize(whole, 2 * part.bits(), Extension::Any) } else { whole };
     (0..).zip(op.results()).try_for_each(|(place, result)| {
         let index = b.constant(S64, place);
         let lane = b.op("G_EXTRACT_VECTOR_ELT", wide, [whole, index]);

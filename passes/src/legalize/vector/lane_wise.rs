@@ -139,8 +139,10 @@ fn in_pieces(
     pieces
 }
 
-/// Except on AMDGPU, true is all ones in a lane but 1 in a scalar. So truth values are cut to a bit before a split.
+/// Except on AMDGPU, true is all ones in a lane but 1 in a scalar. So truth values are cut to a bit before a split
+/// that leaves a scalar.
 fn one_bit_truths(b: &mut Builder, op: &Op) -> Option<()> {
+    lane_counts(op).filter(|&(lanes, count)| piece_lengths(lanes, count).any(|length| length == 1))?;
     let places: &[usize] = if ["G_ICMP", "G_FCMP", "G_IS_FPCLASS"].contains(&op.opcode) { &[0] } else { &[1, 4] };
     let mut bits = vec![None; op.values.len()];
     for &index in places {

@@ -6,8 +6,9 @@ mod elements;
 mod lane_wise;
 pub(super) mod lanes;
 mod reductions;
+mod registers;
 
 use super::rule::Family;
 
 pub(super) const FAMILIES: &[Family] =
-    &[lane_wise::FAMILY, containers::FAMILY, elements::FAMILY, bitcast::FAMILY, reductions::FAMILY];
+    &[lane_wise::FAMILY, containers::FAMILY, elements::FAMILY, bitcast::FAMILY, reductions::FAMILY, registers::FAMILY];
