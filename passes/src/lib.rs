@@ -101,6 +101,26 @@ impl<'c> Compiler<'c> {
         Compiler { tamper, ..self }
     }
 
+    /// The step that replaces the instruction on one line by those on others, which `function` also has. Those that are
+    /// in another block go on its edge. Tests state wrong steps with it.
+    #[doc(hidden)]
+    pub fn stated_step(self, module: &Module, mut function: Function, removed: u32, added: &[u32]) -> Option<Step> {
+        let (mut at, mut new, mut step) = (None, Vec::new(), None);
+        for (id, block) in (0..).map(mirtv_ir::BlockId).zip(&mut function.blocks) {
+            new.extend(block.instructions.extract_if(.., |found| added.contains(&found.line)).map(|made| (id, made)));
+            at = at.or(block.instructions.iter().position(|found| found.line == removed).map(|place| (id, place)));
+        }
+        let (at, mut observe) = (at?, |taken| ControlFlow::Continue(step = Some(taken)));
+        let build = |b: &mut edit::Builder, _: &Instruction| {
+            for (block, made) in new {
+                if block == at.0 { _ = b.push(made) } else { b.on_edge(block, |b| _ = b.push(made)) }
+            }
+            Some(())
+        };
+        Editor::new(self, module, &mut function, &mut observe).rewrite(at, ("stated", &""), build).ok()?;
+        step
+    }
+
     pub fn run(self, pass: Pass, module: &Module, function: &mut Function, observe: &mut Observer) -> Result<(), Stop> {
         if !pass.runs_on(self.target) {
             return Err(Stop::Unsupported(format!("the pass {} on this target", pass.name())));

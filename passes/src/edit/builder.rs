@@ -44,14 +44,19 @@ pub(super) struct Change {
     pub on_edges: Vec<(BlockId, Instruction)>,
     /// The registers whose definitions the rule has looked at.
     pub consulted: Vec<VReg>,
-    /// How many registers and stack objects there were before.
+    /// How many registers, stack objects and constants there were before.
     pub old_registers: usize,
     pub old_objects: usize,
+    pub old_constants: usize,
     pub assumes_defined_memory: bool,
     pub new: NewRegisters,
 }
 
 impl Change {
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.made.iter().chain(self.on_edges.iter().map(|found| &found.1))
+    }
+
     pub fn instructions_mut(&mut self) -> impl Iterator<Item = &mut Instruction> {
         self.made.iter_mut().chain(self.on_edges.iter_mut().map(|found| &mut found.1))
     }
@@ -92,16 +97,18 @@ impl<'b> Builder<'b> {
         block: BlockId,
         new: NewRegisters,
     ) -> Self {
-        let change =
-            Change { old_registers: function.vregs.len(), old_objects: function.stack.len(), new, ..Change::default() };
+        let (old_registers, old_objects, old_constants) =
+            (function.vregs.len(), function.stack.len(), function.constants.len());
+        let change = Change { old_registers, old_objects, old_constants, new, ..Change::default() };
         Builder { target, module, function, index, block, bank: "", change }
     }
 
-    /// Takes back the new registers and stack objects unless the rule has `applied`.
+    /// Takes back the new registers, stack objects and constants unless the rule has `applied`.
     pub(super) fn finish(self, applied: bool) -> Option<Change> {
         if !applied {
             self.function.vregs.truncate(self.change.old_registers);
             self.function.stack.truncate(self.change.old_objects);
+            self.function.constants.truncate(self.change.old_constants);
         }
         applied.then_some(self.change)
     }
@@ -138,7 +145,7 @@ impl<'b> Builder<'b> {
         StackId(self.function.stack.len() as u32 - 1)
     }
 
-    /// An entry of the constant pool, aligned to its size. It stays even if the rule goes on to decline.
+    /// An entry of the constant pool, aligned to its size.
     pub fn pool_entry(&mut self, bytes: &[u8]) -> Symbol {
         Symbol::Constant(self.function.pool_entry(bytes, bytes.len().next_power_of_two() as u64))
     }

@@ -3,18 +3,27 @@
 //! Each takes the registers that the step reads as `MIRTV_INPUT`s, which may be anything, poison included. Then come
 //! the definitions that the rule looked at, the old instruction or the new ones, and a `MIRTV_OUTPUT` of all that the
 //! rest of the function could see. A phi gets a block for each of its inputs, and a branch one for each of its targets.
+//! New code that cannot stand where it is put becomes a `MIRTV_FAULT`, which says why.
 
-use mirtv_ir::{Block, BlockId, Function, Instruction, MemFlags, Operand, Reg, RegFlags, Symbol, Type, VReg, VRegInfo};
+use std::collections::BTreeSet;
+
+use mirtv_ir::{
+    Block, BlockId, Function, Instruction, JumpTable, MemFlags, Name, Operand, Reg, RegFlags, Symbol, Type, VReg,
+    VRegInfo,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::{Change, is_pure};
+use super::live::{is_reserved, physical_registers};
 use super::{
-    Editor, Place, defined_by, instruction, is_branch, is_def, is_phi, operand, physical, used_by, virtual_register,
+    Editor, Place, blocks_named_by, defined_by, instruction, is_branch, is_def, is_indirect_branch, is_phi, operand,
+    physical, used_by,
 };
 use crate::types::{S1, Shape, s};
 
 const INPUT: &str = "MIRTV_INPUT";
 const OUTPUT: &str = "MIRTV_OUTPUT";
+const FAULT: &str = "MIRTV_FAULT";
 
 fn input(register: VReg, may_be_poison: bool) -> Instruction {
     instruction(INPUT, [operand(register, RegFlags::DEF), Operand::Imm(may_be_poison.into())])
@@ -53,29 +62,35 @@ pub(super) fn numbered(mut function: Function) -> Function {
 struct Frame<'f, 'e, 'o> {
     editor: &'f Editor<'e, 'o>,
     /// Registers that only the harness has, numbered after the function's.
-    extra: Vec<Type>,
+    extra: Vec<VRegInfo>,
     prologue: Vec<Instruction>,
     seen: Vec<Operand>,
+    /// Where the step is, the blocks that it may go to or come from, and the jump tables that it goes through.
+    block: BlockId,
+    others: Vec<BlockId>,
+    tables: Vec<usize>,
 }
 
 impl Frame<'_, '_, '_> {
-    fn new_register(&mut self, ty: Type) -> VReg {
-        self.extra.push(ty);
+    fn new_register(&mut self, info: VRegInfo) -> VReg {
+        self.extra.push(info);
         VReg((self.editor.function.vregs.len() + self.extra.len() - 1) as u32)
     }
 
     fn new_input(&mut self, ty: Type, may_be_poison: bool) -> Operand {
-        let register = self.new_register(ty);
+        let mut info = VRegInfo::default();
+        info.ty = Some(ty);
+        let register = self.new_register(info);
         self.prologue.push(input(register, may_be_poison));
         operand(register, RegFlags::empty())
     }
 
     /// Defines `register`, as the function does if it is undef or the rule has looked, and else as an input.
-    fn provide(&mut self, register: VReg, (block, change): (BlockId, &Change), provided: &mut FxHashSet<VReg>) {
-        if register.0 as usize >= change.old_registers || !provided.insert(register) {
+    fn provide(&mut self, register: VReg, change: &Change, provided: &mut FxHashSet<VReg>) {
+        if !self.editor.index.is_mentioned(register) || !provided.insert(register) {
             return;
         }
-        let index = &self.editor.index;
+        let (index, block) = (&self.editor.index, self.block);
         let is_undef = index.is_copy_of(register, "IMPLICIT_DEF");
         let is_consulted = |found: &Instruction| defined_by(found).any(|result| change.consulted.contains(&result));
         match index
@@ -85,7 +100,7 @@ impl Frame<'_, '_, '_> {
         {
             Some(definition) => {
                 provided.extend(defined_by(definition));
-                used_by(definition).for_each(|used| self.provide(used, (block, change), provided));
+                used_by(definition).for_each(|used| self.provide(used, change, provided));
                 self.prologue.push(definition.clone());
                 // Other users must go on seeing the bits that the rule has relied on.
                 let shared = defined_by(definition).filter(|&result| !is_undef && !index.has_one_use_in(result, block));
@@ -109,45 +124,26 @@ impl Frame<'_, '_, '_> {
         self.prologue.push(store);
     }
 
-    /// The physical registers that later instructions of the block read before they write them.
-    fn see_live_registers(&mut self, (block, place): Place) {
-        let mut settled = vec![self.editor.target().stack_pointer()];
-        self.seen.push(physical(settled[0], RegFlags::IMPLICIT));
-        if self.editor.function.vregs.is_empty() {
-            self.seen
-                .extend(self.editor.target().all_registers().iter().map(|name| physical(name, RegFlags::IMPLICIT)));
-        }
-        for later in &self.editor.function.block(block).instructions[place + 1..] {
-            for operand in later
-                .operands
-                .iter()
-                .filter(|operand| !is_def(operand))
-                .chain(later.operands.iter().filter(|operand| is_def(operand)))
-            {
-                if let Operand::Reg(mirtv_ir::RegOperand { reg: Reg::Physical(name), .. }) = operand
-                    && !settled.contains(&name.as_str())
-                {
-                    settled.push(name);
-                    self.seen.extend((!is_def(operand)).then(|| physical(name, RegFlags::IMPLICIT)));
-                }
-            }
-            if later.operands.iter().any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_))) {
-                break;
-            }
-        }
+    /// The physical registers that are `live`, those that the old instruction is there to set, and reserved ones.
+    fn see_physical_registers(&mut self, old: &Instruction, change: &Change, live: &[Name]) {
+        let target = self.editor.target();
+        let all: Vec<Name> = target.all_registers().into_iter().map(Into::into).collect();
+        let is_allocated = self.editor.function.vregs.is_empty() && !all.is_empty();
+        let is_result =
+            |flags: RegFlags| flags & (RegFlags::DEF | RegFlags::IMPLICIT | RegFlags::DEAD) == RegFlags::DEF;
+        let results = physical_registers(old).filter(|found| is_result(found.1) && !is_allocated);
+        let named = change.instructions().chain([old]).flat_map(physical_registers);
+        let reserved = named.filter(|(name, flags)| flags.contains(RegFlags::DEF) && is_reserved(name));
+        let names = results.chain(reserved).map(|found| found.0).chain(if is_allocated { &all } else { live });
+        let names = BTreeSet::from_iter(names.map(Name::as_str).chain([target.stack_pointer()]));
+        self.seen.extend(names.into_iter().map(|name| physical(name, RegFlags::IMPLICIT)));
     }
 
-    /// `others` are the blocks that the old instruction names, and `choices` pick among a phi's.
-    fn blocks(
-        &self,
-        middle: &[Instruction],
-        on_edges: &[(BlockId, Instruction)],
-        others: &[BlockId],
-        choices: &[Operand],
-    ) -> Vec<Vec<Instruction>> {
-        let (mut blocks, mut middle) = (vec![self.prologue.clone()], middle.to_vec());
+    /// `choices` pick among the blocks that a phi's values come from.
+    fn joining(&self, middle: &[Instruction], on_edges: &[(BlockId, Instruction)], choices: &[Operand]) -> Vec<Block> {
+        let mut blocks = vec![self.prologue.clone()];
         let jump = |to: usize| Operand::Block(BlockId(to as u32));
-        for (from, choice) in others.iter().zip(choices) {
+        for (from, choice) in self.others.iter().zip(choices) {
             let (edge, last) = (blocks.len(), blocks.len() + 1 == 2 * choices.len());
             if !last {
                 blocks[edge - 1].push(instruction("G_BRCOND", [choice.clone(), jump(edge + 1)]));
@@ -155,38 +151,85 @@ impl Frame<'_, '_, '_> {
             let made = on_edges.iter().filter(|made| made.0 == *from).map(|made| made.1.clone());
             blocks.extend([made.chain([instruction("G_BR", [jump(2 * choices.len())])]).collect(), Vec::new()]);
         }
-        for operand in middle.iter_mut().flat_map(|made| &mut made.operands) {
-            if let Operand::Block(block) = operand {
-                let place = others.iter().position(|other| other == block).unwrap_or(others.len());
-                *operand = jump(if choices.is_empty() { 2 + place } else { 1 + 2 * place });
-            }
-        }
+        let mut middle = self.retargeted(middle, |place| 1 + 2 * place);
         middle.sort_by_key(|made| !is_phi(made));
-        let last = blocks.len() - 1;
-        blocks[last].extend(middle);
-        match choices.is_empty() && !others.is_empty() {
-            true => blocks.extend((0..others.len() + 2).map(|exit| vec![output(exit, &self.seen)])),
-            false => blocks[last].push(output(0, &self.seen)),
+        blocks[2 * choices.len()].extend(middle.into_iter().chain([output(0, &self.seen)]));
+        linked(blocks)
+    }
+
+    /// Block 1 is for going on to the next instruction. Each of the others stands for a block of the function.
+    fn branching(&self, middle: &[Instruction]) -> Vec<Block> {
+        let mut blocks = vec![[self.prologue.clone(), self.retargeted(middle, |place| 2 + place)].concat()];
+        if self.others.is_empty() {
+            blocks[0].push(output(0, &self.seen));
+            return linked(blocks);
+        }
+        blocks.extend((0..=self.others.len()).map(|exit| vec![output(exit, &self.seen)]));
+        let (mut blocks, real) = (linked(blocks), &*self.editor.function);
+        if middle.iter().any(is_indirect_branch) {
+            let exits = (2..).map(BlockId).zip(&self.others);
+            for (exit, &other) in exits.filter(|found| real.block(self.block).successors.contains(found.1)) {
+                blocks[0].successors.push(exit);
+                let (ours, theirs) = (&mut blocks[exit.0 as usize], real.block(other));
+                (ours.name, ours.address_taken) = (theirs.name.clone(), theirs.address_taken);
+            }
         }
         blocks
     }
 
-    fn function(&self, mut blocks: Vec<Vec<Instruction>>, objects: usize) -> Function {
+    /// The code with each block that it names replaced by the one for its place among the others.
+    fn retargeted(&self, code: &[Instruction], block_for: fn(usize) -> usize) -> Vec<Instruction> {
+        let mut code = code.to_vec();
+        for operand in code.iter_mut().flat_map(|made| &mut made.operands) {
+            if let Operand::Block(block) = operand {
+                *block = BlockId(block_for(self.place_of(*block)) as u32);
+            }
+        }
+        code
+    }
+
+    fn place_of(&self, block: BlockId) -> usize {
+        self.others.iter().position(|&other| other == block).expect("every block that is named is among the others")
+    }
+
+    /// Finds the blocks that either side may go to, or come from.
+    fn find_others(&mut self, old: &Instruction, made: &[Instruction]) {
+        let (real, code) = (&*self.editor.function, || [old].into_iter().chain(made));
+        let mut others: Vec<_> = code().flat_map(blocks_named_by).collect();
+        if code().any(is_indirect_branch) {
+            self.tables = code().flat_map(|found| &found.operands).filter_map(jump_table).collect();
+            others.extend(self.tables.iter().flat_map(|&table| &real.jump_tables[table].blocks));
+            others.extend(&real.block(self.block).successors);
+        }
+        let mut known = FxHashSet::default();
+        self.others = others.into_iter().filter(|&other| known.insert(other)).collect();
+    }
+
+    /// Only the tables that the step branches through have entries. The rest keep their places.
+    fn jump_tables(&self) -> Vec<JumpTable> {
+        let tables = self.editor.function.jump_tables.iter().enumerate().map(|(place, real)| {
+            let (mut table, entries) =
+                (JumpTable::default(), real.blocks.iter().filter(|_| self.tables.contains(&place)));
+            (table.number, table.blocks) =
+                (real.number, entries.map(|&to| BlockId(2 + self.place_of(to) as u32)).collect());
+            table
+        });
+        tables.collect()
+    }
+
+    fn function(&self, mut blocks: Vec<Block>, objects: usize) -> Function {
         let (real, mut made, mut numbers) = (&*self.editor.function, Function::default(), FxHashMap::default());
         (made.name, made.info) = (real.name.clone(), real.info.clone());
         (made.legalized, made.reg_bank_selected) = (real.legalized, real.reg_bank_selected);
-        for operand in blocks.iter_mut().flatten().flat_map(|instruction| &mut instruction.operands) {
+        let instructions = blocks.iter_mut().flat_map(|block| &mut block.instructions);
+        for operand in instructions.flat_map(|instruction| &mut instruction.operands) {
             match operand {
                 Operand::Reg(mirtv_ir::RegOperand { reg: Reg::Virtual(register), .. }) => {
                     *register = *numbers.entry(*register).or_insert_with(|| {
                         let number = made.vregs.len();
-                        let info = made
-                            .vregs
-                            .push_mut(real.vregs.get(register.0 as usize).cloned().unwrap_or_else(VRegInfo::default));
-                        info.ty = (register.0 as usize)
-                            .checked_sub(real.vregs.len())
-                            .map(|extra| self.extra[extra])
-                            .or(info.ty);
+                        let extra = || &self.extra[register.0 as usize - real.vregs.len()];
+                        let info =
+                            made.vregs.push_mut(real.vregs.get(register.0 as usize).unwrap_or_else(extra).clone());
                         info.name = number.to_string().into();
                         VReg(number as u32)
                     });
@@ -197,26 +240,35 @@ impl Frame<'_, '_, '_> {
                 Operand::Symbol(symbol) if matches!(symbol.symbol, Symbol::Constant(_)) => {
                     made.constants.clone_from(&real.constants)
                 }
+                _ if jump_table(operand).is_some() => made.jump_tables = self.jump_tables(),
                 _ => {}
             }
         }
-        for (number, mut instructions) in (0..).zip(blocks) {
-            let mut block = Block::default();
-            // The objects that memory operands name have no bearing on a proof, and may have been left out.
-            instructions
-                .iter_mut()
-                .flat_map(|found| &mut found.memory)
-                .for_each(|access| *access = without_names(access));
-            let branches = instructions.iter().filter(|found| is_branch(found)).flat_map(|branch| &branch.operands);
-            block.successors =
-                branches.filter_map(|to| if let Operand::Block(to) = to { Some(*to) } else { None }).collect();
-            let ends = instructions.last().is_some_and(|last| ["G_BR", "B", OUTPUT].contains(&last.opcode.as_str()));
-            block.successors.extend((!ends).then_some(BlockId(number + 1)));
-            (block.number, block.instructions) = (number, instructions);
-            made.blocks.push(block);
-        }
+        made.blocks = blocks;
         numbered(made)
     }
+}
+
+fn jump_table(operand: &Operand) -> Option<usize> {
+    match operand {
+        Operand::Symbol(found) if let Symbol::JumpTable(table) = found.symbol => Some(table as usize),
+        _ => None,
+    }
+}
+
+/// Blocks that lead to those that they name, and to the next unless they end.
+fn linked(blocks: Vec<Vec<Instruction>>) -> Vec<Block> {
+    let ends = |last: &Instruction| ["G_BR", "B", OUTPUT].contains(&last.opcode.as_str()) || is_indirect_branch(last);
+    let link = |(number, mut instructions): (u32, Vec<Instruction>)| {
+        let mut block = Block::default();
+        // The objects that memory operands name have no bearing on a proof, and may have been left out.
+        instructions.iter_mut().flat_map(|found| &mut found.memory).for_each(|access| *access = without_names(access));
+        block.successors = instructions.iter().filter(|found| is_branch(found)).flat_map(blocks_named_by).collect();
+        block.successors.extend((!instructions.last().is_some_and(ends)).then_some(BlockId(number + 1)));
+        (block.number, block.instructions) = (number, instructions);
+        block
+    };
+    (0..).zip(blocks).map(link).collect()
 }
 
 fn without_names(access: &mirtv_ir::MemOperand) -> mirtv_ir::MemOperand {
@@ -228,40 +280,58 @@ fn without_names(access: &mirtv_ir::MemOperand) -> mirtv_ir::MemOperand {
     plain
 }
 
-/// The functions before and after `change` replaces the instruction at `at`.
-pub(super) fn around(editor: &Editor, at: Place, change: &Change) -> [Function; 2] {
-    let old = &editor.function.block(at.0).instructions[at.1];
-    let mut frame = Frame { editor, extra: Vec::new(), prologue: Vec::new(), seen: Vec::new() };
-    let new = change.made.iter().chain(change.on_edges.iter().map(|found| &found.1));
-    // A phi may read its own result, which is then the last iteration's.
-    let mut provided: FxHashSet<_> = defined_by(old).filter(|_| !is_phi(old)).collect();
-    used_by(old).chain(new.flat_map(used_by)).for_each(|used| frame.provide(used, (at.0, change), &mut provided));
-    if !change.assumes_defined_memory {
-        frame.poison_memory(old);
+/// Has the phi, and the code that replaces it, define `next` in place of `result`. What is read on the way in is still
+/// `result`, which is then the last iteration's.
+fn rename_result<'i>(code: impl Iterator<Item = &'i mut Instruction>, result: VReg, next: VReg) {
+    for found in code {
+        let is_incoming = is_phi(found);
+        for operand in found.operands.iter_mut().filter(|operand| is_def(operand) || !is_incoming) {
+            if let Operand::Reg(named) = operand
+                && named.reg == Reg::Virtual(result)
+            {
+                named.reg = Reg::Virtual(next);
+            }
+        }
     }
-    let (mut old, mut made) = (old.clone(), change.made.clone());
+}
+
+/// The functions before and after `change` replaces the instruction at `at`, after which `live` may be read.
+pub(super) fn around(editor: &Editor, at: Place, change: &Change, live: &[Name]) -> [Function; 2] {
+    let mut old = editor.function.block(at.0).instructions[at.1].clone();
+    let fault = editor.misplacement(at, change).map(|why| Change {
+        made: vec![instruction(FAULT, [Operand::Other(why.into())])],
+        old_objects: change.old_objects,
+        ..Change::default()
+    });
+    let change = fault.as_ref().unwrap_or(change);
+    let (mut made, (extra, prologue, seen, others, tables)) = (change.made.clone(), Default::default());
+    let mut frame = Frame { editor, extra, prologue, seen, block: at.0, others, tables };
+    let mut provided: FxHashSet<_> = defined_by(&old).filter(|_| !is_phi(&old)).collect();
+    let read = used_by(&old).chain(change.instructions().flat_map(used_by));
+    read.for_each(|used| frame.provide(used, change, &mut provided));
+    if !change.assumes_defined_memory {
+        frame.poison_memory(&old);
+    }
     let carried = defined_by(&old).find(|result| is_phi(&old) && provided.contains(result));
     if let Some(result) = carried {
-        let next = frame.new_register(editor.function.vreg(result).ty.unwrap_or(S1));
-        let definitions =
-            [&mut old].into_iter().chain(&mut made).flat_map(|found| &mut found.operands).filter(|found| is_def(found));
-        definitions
-            .filter(|found| virtual_register(found) == Some(result))
-            .for_each(|found| *found = operand(next, RegFlags::DEF));
+        let next = frame.new_register(editor.function.vreg(result).clone());
+        rename_result([&mut old].into_iter().chain(&mut made), result, next);
+    }
+    if fault.is_some() {
+        made[0].operands.splice(..0, defined_by(&old).map(|result| operand(result, RegFlags::DEF)));
+        made[0].defs = made[0].operands.len() - 1;
     }
     // A result is seen twice, since two uses of undef need not agree.
     frame
         .seen
         .extend(defined_by(&old).flat_map(|result| [result; 2]).map(|result| operand(result, RegFlags::IMPLICIT)));
-    frame.see_live_registers(at);
-    let mut others = Vec::new();
-    for operand in &old.operands {
-        if let Operand::Block(block) = operand {
-            others.extend((!others.contains(block)).then_some(*block));
-        }
-    }
-    let choices: Vec<_> = others.iter().filter(|_| is_phi(&old)).map(|_| frame.new_input(S1, false)).collect();
-    let before = frame.blocks(std::slice::from_ref(&old), &[], &others, &choices);
-    let after = frame.blocks(&made, &change.on_edges, &others, &choices);
+    frame.see_physical_registers(&old, change, live);
+    frame.find_others(&old, &made);
+    let [before, after] = if is_phi(&old) {
+        let choices: Vec<_> = (0..frame.others.len()).map(|_| frame.new_input(S1, false)).collect();
+        [frame.joining(&[old], &[], &choices), frame.joining(&made, &change.on_edges, &choices)]
+    } else {
+        [frame.branching(&[old]), frame.branching(&made)]
+    };
     [frame.function(before, change.old_objects), frame.function(after, editor.function.stack.len())]
 }

@@ -6,7 +6,9 @@
 mod builder;
 mod clean_up;
 mod harness;
+mod live;
 mod ops;
+mod placement;
 mod whole;
 
 use mirtv_ir::{BlockId, Function, Instruction, Module, Operand, Reg, RegFlags, RegOperand, VReg};
@@ -29,6 +31,7 @@ pub(crate) struct Editor<'e, 'o> {
     function: &'e mut Function,
     observe: &'e mut Observer<'o>,
     index: Index,
+    live: live::Liveness,
     new: NewRegisters,
 }
 
@@ -71,8 +74,18 @@ pub(crate) fn is_phi(instruction: &Instruction) -> bool {
 
 /// Whether it may send control to another block.
 pub(crate) fn is_branch(instruction: &Instruction) -> bool {
-    let names_block = instruction.operands.iter().any(|operand| matches!(operand, Operand::Block(_)));
-    names_block && !is_phi(instruction) || matches!(instruction.opcode.as_str(), "G_BRJT" | "G_BRINDIRECT")
+    blocks_named_by(instruction).next().is_some() && !is_phi(instruction) || is_indirect_branch(instruction)
+}
+
+fn is_indirect_branch(instruction: &Instruction) -> bool {
+    matches!(instruction.opcode.as_str(), "G_BRJT" | "G_BRINDIRECT" | "BR")
+}
+
+fn blocks_named_by(instruction: &Instruction) -> impl Iterator<Item = BlockId> {
+    instruction
+        .operands
+        .iter()
+        .filter_map(|operand| if let Operand::Block(block) = operand { Some(*block) } else { None })
 }
 
 pub(crate) fn instruction(opcode: &str, operands: impl IntoIterator<Item = Operand>) -> Instruction {
@@ -112,6 +125,10 @@ impl Index {
         self.definitions.get(register.0 as usize)?.as_ref()
     }
 
+    fn is_mentioned(&self, register: VReg) -> bool {
+        self.definition(register).is_some() || self.uses.get(register.0 as usize).is_some_and(|&uses| uses > 0)
+    }
+
     /// Whether an instruction whose opcode ends so defines the register, or what it is a copy of.
     fn is_copy_of(&self, register: VReg, opcode: &str) -> bool {
         let copied = |copy: &&(BlockId, Instruction)| {
@@ -136,7 +153,8 @@ impl<'e, 'o> Editor<'e, 'o> {
         function: &'e mut Function,
         observe: &'e mut Observer<'o>,
     ) -> Self {
-        Editor { compiler, module, index: Index::of(function), new: NewRegisters::of(function), function, observe }
+        let (index, live) = (Index::of(function), live::Liveness::new(compiler.target.architecture));
+        Editor { compiler, module, index, live, new: NewRegisters::of(function), function, observe }
     }
 
     pub fn function(&self) -> &Function {
@@ -178,7 +196,8 @@ impl<'e, 'o> Editor<'e, 'o> {
         self.new = change.new;
         self.compiler.tamper.iter().for_each(|tamper| tamper(rule, &mut change.made));
         change.instructions_mut().for_each(|made| made.line = old.line);
-        let [before, after] = harness::around(self, at, &change);
+        let live = self.live.replacing(self.function, at, &change.made);
+        let [before, after] = harness::around(self, at, &change, &live);
         let show = |instruction: &Instruction| instruction.display(self.function).to_string();
         let added = change.on_edges.iter().map(|found| &found.1).chain(&change.made).map(show).collect();
         let types = format!("{}{request}", describe(self.function, &old));
@@ -217,6 +236,7 @@ impl<'e, 'o> Editor<'e, 'o> {
             self.function.blocks.iter_mut().for_each(|block| tamper(rule, &mut block.instructions));
         }
         self.index = Index::of(self.function);
+        self.live.forget();
         self.new = NewRegisters::of(self.function);
         self.check_since(rule, before).map(|()| true)
     }

@@ -1,7 +1,9 @@
-//! Two opcodes of mirtv's own, which stand for the rest of a function around a rewrite.
+//! Opcodes of mirtv's own, which stand for the rest of a function around a rewrite.
+
+use mirtv_ir::Operand;
 
 use super::lanes::{lane_bits, lane_count};
-use crate::machine::{Event, EventKind, Lane, Result, Step};
+use crate::machine::{Event, EventKind, Lane, Result, Step, malformed};
 use crate::semantics::{Check, Table};
 
 /// `%0 = MIRTV_INPUT 1` gives both sides the same arbitrary value. With 1 and not 0, each lane may also be poison.
@@ -13,6 +15,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add(INPUT, OURS, input);
     // `MIRTV_OUTPUT 3, implicit %0` sees its number, its operands and all of memory.
     table.add("MIRTV_OUTPUT", OURS, |cx| cx.show(Event::new(EventKind::Atomic, format!("exit {}", cx.imm(0)?))));
+    // It stands for new code that breaks a rule of Machine IR in the function that the rewrite was cut from.
+    table.add("MIRTV_FAULT", OURS, |cx| match cx.operand(cx.instruction.defs)? {
+        Operand::Other(why) => malformed(why.to_string()),
+        _ => malformed("a fault with no reason"),
+    });
 }
 
 fn input(cx: &mut Step) -> Result<()> {
