@@ -44,6 +44,8 @@ pub struct Global {
     /// The stated alignment, or else that of a variable's type. 1 if nothing is known.
     pub alignment: u64,
     pub thread_local: bool,
+    /// Sure to be in the same program or library: `dso_local`, or so by its linkage or visibility.
+    pub local: bool,
     /// `extern_weak`: its address may be null.
     pub may_be_null: bool,
     /// Marked `constant`.

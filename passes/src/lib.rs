@@ -9,6 +9,7 @@ mod edit;
 mod expand;
 mod legalize;
 mod sample;
+mod select;
 mod target;
 mod types;
 
@@ -27,16 +28,18 @@ pub enum Pass {
     Legalize,
     Regbank,
     Expand,
+    Select,
 }
 
 impl Pass {
-    pub const ALL: &[Pass] = &[Pass::Legalize, Pass::Regbank, Pass::Expand];
+    pub const ALL: &[Pass] = &[Pass::Legalize, Pass::Regbank, Pass::Select, Pass::Expand];
 
     /// As `mirtv compile --passes` takes it.
     pub fn name(self) -> &'static str {
         match self {
             Pass::Legalize => "legalize",
             Pass::Regbank => "regbank",
+            Pass::Select => "select",
             Pass::Expand => "expand",
         }
     }
@@ -46,6 +49,7 @@ impl Pass {
         match self {
             Pass::Legalize => true,
             Pass::Regbank => banks::exists_for(target),
+            Pass::Select => target.architecture == target::Architecture::AArch64,
             Pass::Expand => target.architecture == target::Architecture::Arm,
         }
     }
@@ -129,6 +133,7 @@ impl<'c> Compiler<'c> {
         match pass {
             Pass::Legalize => legalize::run(&mut editor),
             Pass::Regbank => banks::run(&mut editor),
+            Pass::Select => select::run(&mut editor),
             Pass::Expand => expand::run(&mut editor),
         }
     }
@@ -136,10 +141,15 @@ impl<'c> Compiler<'c> {
 
 /// The name of every rule of every pass.
 pub fn rules() -> Vec<&'static str> {
-    legalize::rule_names().chain(banks::rule_names()).chain(expand::rule_names()).chain([edit::CLEAN_UP]).collect()
+    legalize::rule_names()
+        .chain(banks::rule_names())
+        .chain(select::rule_names())
+        .chain(expand::rule_names())
+        .chain([edit::CLEAN_UP])
+        .collect()
 }
 
 /// Functions on which the passes take every rule, at every type that a target asks of it.
 pub fn samples() -> Vec<Sample> {
-    [legalize::samples(), banks::samples(), expand::samples()].concat()
+    [legalize::samples(), banks::samples(), select::samples(), expand::samples()].concat()
 }

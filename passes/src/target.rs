@@ -42,6 +42,14 @@ impl Target {
         if self.architecture == Architecture::Amdgpu { "sp_reg" } else { "sp" }
     }
 
+    pub(crate) fn is_windows(&self) -> bool {
+        self.triple.contains("-win") || self.triple.contains("mingw")
+    }
+
+    pub(crate) fn is_elf(&self) -> bool {
+        !self.is_windows() && !["apple", "darwin"].iter().any(|system| self.triple.contains(system))
+    }
+
     /// Whether an ARM has MOVW and MOVT.
     pub(crate) fn has_wide_moves(&self) -> bool {
         let version = self.triple.trim_start_matches("arm").trim_start_matches("thumb");

@@ -11,6 +11,9 @@ use crate::{Global, GlobalKind, Module, Name};
 
 type Attributes = BTreeMap<Name, Name>;
 
+/// The words that make a global [`Global::local`].
+const LOCAL: [&str; 5] = ["dso_local", "internal", "private", "hidden", "protected"];
+
 /// Reads from just after the `@`.
 pub(super) fn variable(mut cursor: Cursor, module: &Module, constants: &mut ConstantReader) -> Result<(Name, Global)> {
     let name = cursor.name()?;
@@ -61,6 +64,7 @@ fn qualifiers(cursor: &mut Cursor, global: &mut Global) -> Result<bool> {
         }
         let word = cursor.word("`global` or `constant`")?;
         global.may_be_null |= word == "extern_weak";
+        global.local |= LOCAL.contains(&word);
         match word {
             "global" | "constant" => {
                 global.constant = word == "constant";
@@ -88,6 +92,7 @@ pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) 
     while !cursor.eat("@") {
         let word = cursor.peek_word();
         global.may_be_null |= word == "extern_weak";
+        global.local |= LOCAL.contains(&word);
         if word.ends_with("cc") || word.starts_with("amdgpu_") || word.ends_with("_pcs") || word.starts_with("spir_") {
             global.calling_convention = Some(word.into());
         }

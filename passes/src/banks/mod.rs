@@ -1,23 +1,25 @@
 //! Bank mapping: gives each virtual register of a legal function the kind of register that will hold it.
 
+pub(crate) mod aarch64;
 mod amdgpu;
+mod repair;
 
 use crate::edit::Editor;
 use crate::target::Architecture;
 use crate::{Sample, Stop, Target};
 
 pub(crate) fn exists_for(target: &Target) -> bool {
-    target.architecture == Architecture::Amdgpu
+    target.architecture != Architecture::Arm
 }
 
 pub(crate) fn rule_names() -> impl Iterator<Item = &'static str> {
-    amdgpu::rule_names()
+    amdgpu::rule_names().chain([aarch64::ASSIGN])
 }
 
 pub(crate) fn samples() -> Vec<Sample> {
-    amdgpu::samples()
+    [amdgpu::samples(), aarch64::samples()].concat()
 }
 
 pub(crate) fn run(editor: &mut Editor) -> Result<(), Stop> {
-    amdgpu::run(editor)
+    if editor.target().architecture == Architecture::Amdgpu { amdgpu::run(editor) } else { aarch64::run(editor) }
 }

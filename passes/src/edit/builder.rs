@@ -74,7 +74,7 @@ pub(crate) struct Builder<'b> {
 }
 
 /// Whether an instruction's results depend on its virtual operands alone, and it does nothing else.
-pub(super) fn is_pure(instruction: &Instruction) -> bool {
+pub(crate) fn is_pure(instruction: &Instruction) -> bool {
     const IMPURE: [&str; 6] = ["G_PHI", "G_INTRINSIC_", "G_DYN_STACKALLOC", "G_STACKSAVE", "G_READ", "G_VA"];
     let is_rounding =
         ["G_INTRINSIC_ROUND", "G_INTRINSIC_TRUNC"].iter().any(|prefix| instruction.opcode.starts_with(prefix));

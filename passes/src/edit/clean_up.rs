@@ -21,7 +21,8 @@ fn plain_copy(function: &Function, copy: &Instruction) -> Option<(VReg, VReg)> {
     (ours == theirs && result != original).then_some((result, original))
 }
 
-fn forward_copies(function: &mut Function) {
+/// Gives whether there are any.
+pub(crate) fn forward_copies(function: &mut Function) -> bool {
     let mut originals = vec![None; function.vregs.len()];
     for (result, original) in function.instructions().filter_map(|copy| plain_copy(function, copy)) {
         originals[result.0 as usize] = Some(original);
@@ -34,6 +35,7 @@ fn forward_copies(function: &mut Function) {
             *register = chain.take(originals.len()).last().unwrap_or(*register);
         }
     }
+    originals.iter().any(Option::is_some)
 }
 
 fn is_removable(instruction: &Instruction) -> bool {
@@ -75,8 +77,7 @@ fn remove_dead_code(function: &mut Function) -> bool {
 impl Editor<'_, '_> {
     pub fn clean_up(&mut self) -> Result<bool, Stop> {
         self.rewrite_whole(CLEAN_UP, |function| {
-            let has_copies = function.instructions().any(|copy| plain_copy(function, copy).is_some());
-            forward_copies(function);
+            let has_copies = forward_copies(function);
             remove_dead_code(function) || has_copies
         })
     }

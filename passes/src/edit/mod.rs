@@ -13,8 +13,8 @@ mod whole;
 
 use mirtv_ir::{BlockId, Function, Instruction, Module, Operand, Reg, RegFlags, RegOperand, VReg};
 
-pub(crate) use builder::{Builder, Value};
-pub(crate) use clean_up::CLEAN_UP;
+pub(crate) use builder::{Builder, Value, is_pure};
+pub(crate) use clean_up::{CLEAN_UP, forward_copies};
 pub(crate) use harness::connect;
 pub(crate) use ops::Extension;
 pub(crate) use whole::{NewRegisters, split_block};
@@ -171,6 +171,10 @@ impl<'e, 'o> Editor<'e, 'o> {
 
     pub fn at(&self, (block, place): Place) -> Option<&Instruction> {
         self.function.block(block).instructions.get(place)
+    }
+
+    pub fn uses(&self, register: VReg) -> u32 {
+        self.index.uses.get(register.0 as usize).copied().unwrap_or(0)
     }
 
     pub fn is_constant(&self, register: VReg) -> bool {

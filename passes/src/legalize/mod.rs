@@ -91,7 +91,7 @@ pub(crate) fn force(editor: &mut Editor, action: Action) -> Result<(), Stop> {
 }
 
 /// Definitions before their uses, and then what cannot be reached.
-fn block_order(editor: &Editor) -> Vec<BlockId> {
+pub(crate) fn block_order(editor: &Editor) -> Vec<BlockId> {
     fn flatten(regions: &[Region], order: &mut Vec<BlockId>) {
         for region in regions {
             match region {

@@ -1,12 +1,11 @@
 //! Giving every register a bank, with copies where an instruction needs an operand in another.
 
-use mirtv_ir::{BlockId, Function, Instruction, Operand, RegFlags, VReg};
+use mirtv_ir::{Function, Instruction, RegFlags, VReg};
 
 use super::operands::{Bank, scalar_operands};
 use super::uniformity::scalars;
-use crate::edit::{
-    NewRegisters, defined_by, instruction, is_branch, is_def, is_phi, name_of, operand, virtual_register,
-};
+use crate::banks::repair::{copy, repair};
+use crate::edit::{NewRegisters, defined_by, name_of, operand};
 use crate::types::S1;
 
 /// The bank that operand `index` has to be in, if it matters.
@@ -34,46 +33,22 @@ fn needed(function: &Function, instruction: &Instruction, index: usize, register
     }
 }
 
-fn copy(to: VReg, from: VReg, line: u32) -> Instruction {
-    let mut copy = instruction("COPY", [operand(to, RegFlags::DEF), operand(from, RegFlags::empty())]);
-    copy.line = line;
-    copy
-}
-
-/// Gives the instruction with its repairs around it. Those of a phi go to `on_edges`.
-fn repair(
-    function: &mut Function,
-    new: &mut NewRegisters,
-    mut user: Instruction,
-    on_edges: &mut Vec<(BlockId, Instruction)>,
-) -> Vec<Instruction> {
-    let mut before = Vec::new();
-    for index in 0..user.operands.len() {
-        let Some(register) = virtual_register(&user.operands[index]).filter(|_| !is_def(&user.operands[index])) else {
-            continue;
-        };
-        let Some(bank) =
-            needed(function, &user, index, register).filter(|&bank| Some(bank) != Bank::of(function, register))
-        else {
-            continue;
-        };
-        let moved = new.add(function, function.vreg(register).ty, bank.name());
-        user.operands[index] = operand(moved, RegFlags::empty());
-        match user.operands.get(index + 1) {
-            Some(&Operand::Block(from)) if is_phi(&user) => on_edges.push((from, copy(moved, register, user.line))),
-            _ => before.push(copy(moved, register, user.line)),
+/// A truncation gives a low bit, which only a copy makes into a lane mask.
+fn copy_truncations_to_masks(function: &mut Function) {
+    let mut new = NewRegisters::of(function);
+    for block in 0..function.blocks.len() {
+        for mut user in std::mem::take(&mut function.blocks[block].instructions) {
+            let mask = defined_by(&user)
+                .next()
+                .filter(|&result| user.opcode == "G_TRUNC" && Bank::of(function, result) == Some(Bank::Mask));
+            let after = mask.map(|mask| {
+                let low = new.add(function, Some(S1), Bank::Vector.name());
+                user.operands[0] = operand(low, RegFlags::DEF);
+                copy(mask, low, user.line)
+            });
+            function.blocks[block].instructions.extend([user].into_iter().chain(after));
         }
     }
-    // A truncation gives a low bit, which only a copy makes into a lane mask.
-    let mask = defined_by(&user)
-        .next()
-        .filter(|&result| user.opcode == "G_TRUNC" && Bank::of(function, result) == Some(Bank::Mask));
-    let after = mask.map(|mask| {
-        let low = new.add(function, Some(S1), Bank::Vector.name());
-        user.operands[0] = operand(low, RegFlags::DEF);
-        copy(mask, low, user.line)
-    });
-    before.into_iter().chain([user]).chain(after).collect()
 }
 
 pub(super) fn assign_banks(function: &mut Function) -> bool {
@@ -88,16 +63,11 @@ pub(super) fn assign_banks(function: &mut Function) -> bool {
         };
         info.class = Some(bank.name().into());
     }
-    let (mut new, mut on_edges) = (NewRegisters::of(function), Vec::new());
-    for block in 0..function.blocks.len() {
-        let instructions = std::mem::take(&mut function.blocks[block].instructions).into_iter();
-        function.blocks[block].instructions =
-            instructions.flat_map(|user| repair(function, &mut new, user, &mut on_edges)).collect();
-    }
-    for (from, copy) in on_edges {
-        let instructions = &mut function.blocks[from.0 as usize].instructions;
-        instructions.insert(instructions.iter().position(is_branch).unwrap_or(instructions.len()), copy);
-    }
-    function.reg_bank_selected = true;
+    repair(function, |function, user, index, register| {
+        needed(function, user, index, register)
+            .filter(|&bank| Some(bank) != Bank::of(function, register))
+            .map(Bank::name)
+    });
+    copy_truncations_to_masks(function);
     true
 }

@@ -36,7 +36,7 @@ impl Convention {
     fn of(b: &Builder, routine: &str) -> Option<Convention> {
         let (triple, processor) = (&b.target.triple, b.target.processor(b.module, b.function()));
         match b.target.architecture {
-            _ if ["apple", "darwin", "windows"].iter().any(|system| triple.contains(system)) => None,
+            _ if !b.target.is_elf() => None,
             Architecture::Amdgpu => None,
             Architecture::AArch64 => Some(Convention::AArch64),
             Architecture::Arm => Some(Convention::Arm {
