@@ -28,9 +28,12 @@ pub(super) const FAMILY: Family = Family {
             extreme,
         ),
         rule("lower-round", Lower, "G_INTRINSIC_ROUND", round),
+        rule("lower-sine-and-cosine", Lower, "G_FSINCOS", sine_and_cosine),
+        rule("lower-fraction-and-whole", Lower, "G_FMODF", fraction_and_whole),
         rule("lower-class-test", Lower, "G_IS_FPCLASS", class_test),
     ],
     samples: &[
+        samples("G_FSINCOS G_FMODF", "%r:_($0), %q:_($0) = OP %a:_($0)", &["s16|s32|s64"]).forcing(Action::Lower),
         samples(
             "G_FCONSTANT",
             "%r:_($0) = OP $1",
@@ -161,4 +164,25 @@ fn class_test(b: &mut Builder, op: &Op) -> Option<()> {
     }
     let holds = holds.unwrap_or_else(|| b.constant(x.ty.with_lane_bits(1), 0));
     b.define_truth(result, holds)
+}
+
+fn sine_and_cosine(b: &mut Builder, op: &Op) -> Option<()> {
+    let [sine, cosine, x] = op.registers()?;
+    [(sine, "G_FSIN"), (cosine, "G_FCOS")].into_iter().try_for_each(|(result, opcode)| {
+        let computed = b.op(opcode, x.ty, [x]);
+        b.define(result, computed)
+    })
+}
+
+/// The fraction has the number's sign, and is zero for an infinity.
+fn fraction_and_whole(b: &mut Builder, op: &Op) -> Option<()> {
+    let [fraction, whole, x] = op.registers()?;
+    let truncated = b.op("G_INTRINSIC_TRUNC", x.ty, [x]);
+    let (rest, zero) = (b.op("G_FSUB", x.ty, [x, truncated]), b.constant(x.ty, 0));
+    let (magnitude, infinity) = (b.op("G_FABS", x.ty, [x]), b.constant(x.ty, Format::of(x.ty)?.infinity()));
+    let is_infinite = b.compare(Predicate::Eq, magnitude, infinity);
+    let rest = b.select(is_infinite, zero, rest);
+    let signed = b.op("G_FCOPYSIGN", x.ty, [rest, x]);
+    b.define(fraction, signed)?;
+    b.define(whole, truncated)
 }

@@ -41,7 +41,7 @@ pub(super) fn table<'r>(row: Row<'r>, _: Processor) -> Row<'r> {
             row.scalarize(0).widen(0, &[32, 64, 128]).when(result == S128, Libcall).when(result.bits() <= 64, Lower)
         }
         carries!() => row.scalarize(0).fit(0, WORDS).widen(1, &[32]).otherwise_legal(),
-        counts!() => row.count(WORDS, &["G_CTLZ", "G_CTLZ_ZERO_UNDEF"]),
+        counts!() => row.count(WORDS, &["G_CTLZ", "G_CTLZ_ZERO_UNDEF", "G_CTPOP"]),
         "G_ICMP" => row.scalarize(0).fit(2, WORDS).fit(0, &[32]).otherwise_legal(),
         "G_SELECT" => row.scalarize(0).fit(0, WORDS).fit(1, &[32]).otherwise_legal(),
         "G_BRCOND" => row.fit(0, &[32]).otherwise_legal(),
@@ -91,6 +91,9 @@ pub(super) fn table<'r>(row: Row<'r>, _: Processor) -> Row<'r> {
         from_floats!() => {
             let row = row.scalarize(0).widen(0, &[32, 64, 128]);
             row.when(result == S128 && first != S16, Libcall).when(result.bits() > 128, Narrow(0, S64)).float(1)
+        }
+        saturating_from_floats!() => {
+            row.legal_if([result, first].iter().all(|ty| [S32, S64].contains(ty))).common(WORDS)
         }
         to_floats!() => {
             let row = row.scalarize(0).widen(1, &[32, 64, 128]);

@@ -35,6 +35,8 @@ groups! {
     float_library: "G_FREM" "G_FSIN" "G_FCOS" "G_FTAN" "G_FASIN" "G_FACOS" "G_FATAN" "G_FATAN2" "G_FSINH" "G_FCOSH"
         "G_FTANH" "G_FPOW" "G_FPOWI" "G_FEXP" "G_FEXP2" "G_FEXP10" "G_FLOG" "G_FLOG2" "G_FLOG10";
     from_floats: "G_FPTOSI" "G_FPTOUI";
+    saturating_from_floats: "G_FPTOSI_SAT" "G_FPTOUI_SAT";
+    rounding_from_floats: "G_LROUND" "G_LLROUND" "G_INTRINSIC_LRINT" "G_INTRINSIC_LLRINT";
     to_floats: "G_SITOFP" "G_UITOFP";
     memory_ranges: "G_MEMCPY" "G_MEMMOVE" "G_MEMSET";
     always_legal: "G_BR" "G_FRAME_INDEX" "G_FENCE" "G_TRAP" "G_DEBUGTRAP" "G_UBSANTRAP" "G_PREFETCH";

@@ -15,9 +15,9 @@ const LANES: &[u32] = &[8, 16, 32, 64];
 const SHORT_LANES: &[u32] = &[8, 16, 32];
 const FLOAT_LANES: &[u32] = &[32, 64];
 
-/// Whether a vector is one register or several.
+/// Whether a vector is one register, or can be halved until it is.
 pub(in crate::legalize) fn fills_registers(ty: Type) -> bool {
-    ty.is_vector() && LANES.contains(&ty.lane_bits()) && ty.bits().is_multiple_of(64)
+    ty.is_vector() && LANES.contains(&ty.lane_bits()) && ty.bits().is_power_of_two() && ty.bits() >= 64
 }
 
 pub(in crate::legalize) fn is_register(ty: Type) -> bool {
@@ -85,7 +85,7 @@ pub(super) fn table(row: Row) -> Row {
     let (result, first) = (row.ty(0), row.ty(1));
     match row.op.opcode {
         "G_VECREDUCE_ADD" => row.neon_reduction(LANES),
-        "G_VECREDUCE_SMIN" | "G_VECREDUCE_SMAX" | "G_VECREDUCE_UMIN" | "G_VECREDUCE_UMAX" => {
+        "G_VECREDUCE_SMIN" | "G_VECREDUCE_SMAX" | "G_VECREDUCE_UMIN" | "G_VECREDUCE_UMAX" if is_register(first) => {
             row.neon_reduction(SHORT_LANES)
         }
         "G_VECREDUCE_AND" | "G_VECREDUCE_OR" | "G_VECREDUCE_XOR" | "G_VECREDUCE_MUL" => row.split(1, 64),
@@ -120,12 +120,12 @@ pub(super) fn table(row: Row) -> Row {
         "G_INTRINSIC_ROUND" | "G_FMINNUM" | "G_FMAXNUM" | "G_FMINIMUM" | "G_FMAXIMUM" => row.neon(0, FLOAT_LANES),
         from_floats!() if result.bits() <= first.bits() => row.matching(0, 1, FLOAT_LANES),
         to_floats!() if first.bits() <= result.bits() => row.matching(1, 0, FLOAT_LANES),
-        "G_FPTOSI_SAT" | "G_FPTOUI_SAT" if result == first => row.neon(0, FLOAT_LANES),
+        saturating_from_floats!() if result == first => row.neon(0, FLOAT_LANES),
         loads!() | "G_STORE" if row.moves_whole_register() => {
             let has_remainder = result.bits() > 64 && !fills_registers(result);
             row.legal_if(is_word(result)).when(has_remainder, Custom).neon(0, LANES)
         }
-        "G_BUILD_VECTOR" => row.promote(0),
+        "G_BUILD_VECTOR" if is_word(result) => row.promote(0),
         _ => row,
     }
 }

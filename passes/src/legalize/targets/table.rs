@@ -172,6 +172,10 @@ impl Row<'_> {
             | "G_IS_FPCLASS"
             | "G_FCOPYSIGN"
             | "G_FMAD"
+            | "G_FSINCOS"
+            | "G_FMODF"
+            | saturating_from_floats!()
+            | rounding_from_floats!()
             | float_signs!() => self.scalarize(0).then(Action::Lower),
             "G_INTTOPTR" | "G_PTRTOINT" => self.pointer_cast(),
             "G_PTR_ADD" | "G_PTRMASK" => self.pointer_offset(),
