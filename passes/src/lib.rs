@@ -93,11 +93,13 @@ pub type Tamper = dyn Fn(&str, &mut Vec<Instruction>) + Sync;
 pub struct Compiler<'c> {
     target: &'c Target,
     tamper: Option<&'c Tamper>,
+    /// To questions about a sample's symbolic immediates.
+    answers: Option<&'c edit::Answers>,
 }
 
 impl<'c> Compiler<'c> {
     pub fn new(target: &'c Target) -> Self {
-        Compiler { target, tamper: None }
+        Compiler { target, tamper: None, answers: None }
     }
 
     #[doc(hidden)]

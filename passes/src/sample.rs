@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use mirtv_ir::{File, Module};
 
-use crate::edit::{self, Editor};
+use crate::edit::{self, Answers, Editor, FOR_ALL, IMMEDIATE_CLASS};
 use crate::legalize::{self, Action};
 use crate::{Compiler, Pass, Step, Tamper, Target};
 
@@ -35,9 +35,11 @@ pub(crate) fn fill_in(template: &str, opcodes: &str, choices: &[&str]) -> Vec<St
 }
 
 impl Sample {
-    /// `body` is instructions and labels, a line for each. `header` is further YAML, or empty.
+    /// `body` is instructions and labels, a line for each. `header` is further YAML, or empty. `EVERY` in place
+    /// of an immediate makes it symbolic.
     pub(crate) fn new(target: &Target, pass: Pass, header: &str, body: &str) -> Sample {
         let first = if body.trim_start().starts_with("bb.") { "" } else { "  bb.0:\n" };
+        let body = body.replace("EVERY", &format!("%every:{IMMEDIATE_CLASS}(s64)"));
         let lines: String = body.lines().map(|line| format!("  {}\n", line.trim())).collect();
         let text = format!("---\nname: sample\n{header}\nbody: |\n{first}{lines}...\n");
         Sample { target: target.clone(), pass, text, forced: None }
@@ -58,16 +60,24 @@ impl Sample {
             .and_then(|file| Ok((file.functions[0].parse(&file.module)?, file.module)));
         let (mut function, module) = parsed.unwrap_or_else(|error| panic!("{error} in the sample\n{}", self.text));
         edit::connect(&mut function);
-        let (compiler, mut steps) = (Compiler::new(&self.target).tampering(tamper), Vec::new());
-        let mut observe = |step| {
-            steps.push(step);
+        let (answers, mut steps) = (Answers::default(), Vec::new());
+        let compiler = Compiler { answers: Some(&answers), ..Compiler::new(&self.target).tampering(tamper) };
+        let is_symbolic = self.text.contains(IMMEDIATE_CLASS);
+        let mut observe = |step: Step| {
+            // What a symbolic immediate is computed from is only in the step that computes it.
+            steps.extend((!is_symbolic || step.types.ends_with(FOR_ALL)).then_some(step));
             ControlFlow::Continue(())
         };
-        // An input of an illegal type can never be made legal, so a pass may well stop short.
-        let _ = match self.forced {
-            Some(action) => legalize::force(&mut Editor::new(compiler, &module, &mut function, &mut observe), action),
-            None => compiler.run(self.pass, &module, &mut function, &mut observe),
-        };
-        (module, steps)
+        loop {
+            let function = &mut function.clone();
+            // An input of an illegal type can never be made legal, so a pass may well stop short.
+            let _ = match self.forced {
+                Some(action) => legalize::force(&mut Editor::new(compiler, &module, function, &mut observe), action),
+                None => compiler.run(self.pass, &module, function, &mut observe),
+            };
+            if !answers.advance() {
+                return (module, steps);
+            }
+        }
     }
 }

@@ -3,8 +3,8 @@
 use mirtv_ir::{BlockId, Function, Instruction, Module, Operand, RegFlags, StackId, StackObject, Symbol, Type, VReg};
 use num_bigint::BigUint;
 
-use super::{Index, NewRegisters, defined_by, instruction, operand, used_by, virtual_register};
-use crate::Target;
+use super::{Answers, Index, NewRegisters, defined_by, instruction, operand, used_by, virtual_register};
+use crate::{Compiler, Target};
 
 /// A virtual register, with its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +42,8 @@ pub(super) struct Change {
     pub made: Vec<Instruction>,
     /// What goes at the end of a phi's predecessors.
     pub on_edges: Vec<(BlockId, Instruction)>,
+    /// How symbolic immediates were computed, and what was assumed of them.
+    pub premises: Vec<Instruction>,
     /// The registers whose definitions the rule has looked at.
     pub consulted: Vec<VReg>,
     /// How many registers, stack objects and constants there were before.
@@ -70,7 +72,8 @@ pub(crate) struct Builder<'b> {
     block: BlockId,
     /// For new registers.
     bank: &'static str,
-    change: Change,
+    pub(super) answers: Option<&'b Answers>,
+    pub(super) change: Change,
 }
 
 /// Whether an instruction's results depend on its virtual operands alone, and it does nothing else.
@@ -91,7 +94,7 @@ pub(crate) fn is_pure(instruction: &Instruction) -> bool {
 
 impl<'b> Builder<'b> {
     pub(super) fn new(
-        (target, module): (&'b Target, &'b Module),
+        (Compiler { target, answers, .. }, module): (Compiler<'b>, &'b Module),
         function: &'b mut Function,
         index: &'b Index,
         block: BlockId,
@@ -100,7 +103,7 @@ impl<'b> Builder<'b> {
         let (old_registers, old_objects, old_constants) =
             (function.vregs.len(), function.stack.len(), function.constants.len());
         let change = Change { old_registers, old_objects, old_constants, new, ..Change::default() };
-        Builder { target, module, function, index, block, bank: "", change }
+        Builder { target, module, function, index, block, bank: "", answers, change }
     }
 
     /// Takes back the new registers, stack objects and constants unless the rule has `applied`.

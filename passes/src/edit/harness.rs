@@ -16,8 +16,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::builder::{Change, is_pure};
 use super::live::{is_reserved, physical_registers};
 use super::{
-    Editor, Place, blocks_named_by, defined_by, instruction, is_branch, is_def, is_indirect_branch, is_phi, operand,
-    physical, used_by,
+    Editor, Place, blocks_named_by, defined_by, instruction, is_branch, is_def, is_indirect_branch, is_phi,
+    is_symbolic, operand, physical, used_by,
 };
 use crate::types::{S1, Shape, s};
 
@@ -128,7 +128,8 @@ impl Frame<'_, '_, '_> {
     fn see_physical_registers(&mut self, old: &Instruction, change: &Change, live: &[Name]) {
         let target = self.editor.target();
         let all: Vec<Name> = target.all_registers().into_iter().map(Into::into).collect();
-        let is_allocated = self.editor.function.vregs.is_empty() && !all.is_empty();
+        let mut registers = (0..self.editor.function.vregs.len() as u32).map(VReg);
+        let is_allocated = !all.is_empty() && registers.all(|register| is_symbolic(self.editor.function, register));
         let is_result =
             |flags: RegFlags| flags & (RegFlags::DEF | RegFlags::IMPLICIT | RegFlags::DEAD) == RegFlags::DEF;
         let results = physical_registers(old).filter(|found| is_result(found.1) && !is_allocated);
@@ -307,8 +308,9 @@ pub(super) fn around(editor: &Editor, at: Place, change: &Change, live: &[Name])
     let (mut made, (extra, prologue, seen, others, tables)) = (change.made.clone(), Default::default());
     let mut frame = Frame { editor, extra, prologue, seen, block: at.0, others, tables };
     let mut provided: FxHashSet<_> = defined_by(&old).filter(|_| !is_phi(&old)).collect();
-    let read = used_by(&old).chain(change.instructions().flat_map(used_by));
+    let read = used_by(&old).chain(change.instructions().chain(&change.premises).flat_map(used_by));
     read.for_each(|used| frame.provide(used, change, &mut provided));
+    frame.prologue.extend_from_slice(&change.premises);
     if !change.assumes_defined_memory {
         frame.poison_memory(&old);
     }

@@ -6,6 +6,7 @@
 mod builder;
 mod clean_up;
 mod harness;
+mod immediate;
 mod live;
 mod ops;
 mod placement;
@@ -16,11 +17,15 @@ use mirtv_ir::{BlockId, Function, Instruction, Module, Operand, Reg, RegFlags, R
 pub(crate) use builder::{Builder, Value, is_pure};
 pub(crate) use clean_up::{CLEAN_UP, forward_copies};
 pub(crate) use harness::connect;
+pub(crate) use immediate::{Answers, CLASS as IMMEDIATE_CLASS, Immediate, is_symbolic};
 pub(crate) use ops::Extension;
 pub(crate) use whole::{NewRegisters, split_block};
 
 use crate::target::Processor;
 use crate::{Compiler, Observer, Step, Stop, Target};
+
+/// How the types of a step on a symbolic immediate end.
+pub(crate) const FOR_ALL: &str = " with any immediate";
 
 /// An instruction's block, and its place there.
 pub(crate) type Place = (BlockId, usize);
@@ -194,7 +199,7 @@ impl<'e, 'o> Editor<'e, 'o> {
         build: impl FnOnce(&mut Builder, &Instruction) -> Option<()>,
     ) -> Result<bool, Stop> {
         let old = self.function.block(at.0).instructions[at.1].clone();
-        let mut builder = Builder::new((self.compiler.target, self.module), self.function, &self.index, at.0, self.new);
+        let mut builder = Builder::new((self.compiler, self.module), self.function, &self.index, at.0, self.new);
         let built = build(&mut builder, &old);
         let Some(mut change) = builder.finish(built.is_some()) else { return Ok(false) };
         self.new = change.new;
@@ -204,7 +209,9 @@ impl<'e, 'o> Editor<'e, 'o> {
         let [before, after] = harness::around(self, at, &change, &live);
         let show = |instruction: &Instruction| instruction.display(self.function).to_string();
         let added = change.on_edges.iter().map(|found| &found.1).chain(&change.made).map(show).collect();
-        let types = format!("{}{request}", describe(self.function, &old));
+        let is_for_all =
+            change.premises.iter().chain(&change.made).flat_map(used_by).any(|used| is_symbolic(self.function, used));
+        let types = format!("{}{request}{}", describe(self.function, &old), if is_for_all { FOR_ALL } else { "" });
         let step = Step { rule, types, line: old.line, removed: vec![show(&old)], added, before, after };
         self.apply(at, change);
         self.report(step).map(|()| true)
@@ -264,8 +271,9 @@ impl<'e, 'o> Editor<'e, 'o> {
 /// An instruction's opcode and the different types that it has, as in `G_ZEXT s64 s8`.
 pub(crate) fn describe(function: &Function, instruction: &Instruction) -> String {
     let mut words = vec![instruction.opcode.to_string()];
+    let registers = instruction.operands.iter().filter_map(virtual_register);
     let registers =
-        instruction.operands.iter().filter_map(virtual_register).filter_map(|register| function.vreg(register).ty);
+        registers.filter(|&found| !is_symbolic(function, found)).filter_map(|found| function.vreg(found).ty);
     let stored = instruction.memory.iter().filter_map(|access| access.ty);
     for word in registers.chain(stored).map(|ty| ty.to_string()) {
         words.extend((!words.contains(&word)).then_some(word));

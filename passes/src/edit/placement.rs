@@ -46,8 +46,10 @@ impl Editor<'_, '_> {
     }
 
     fn reads_too_early(&self, at: Place, old: &Instruction, change: &Change) -> bool {
-        let (known, own) =
-            (self.known_before(old, change), FxHashSet::from_iter(change.instructions().flat_map(defined_by)));
+        let (known, own) = (
+            self.known_before(old, change),
+            FxHashSet::from_iter(change.instructions().chain(&change.premises).flat_map(defined_by)),
+        );
         let on_edges = change.on_edges.iter().flat_map(|(from, made)| used_by(made).map(|used| (used, Some(*from))));
         // The verifier sees the order of the new code, and so judges the registers that it defines.
         let is_own = |&(register, edge): &(VReg, Option<BlockId>)| {

@@ -14,7 +14,7 @@ use mirtv_ir::{BlockId, Instruction};
 pub(crate) use samples::samples;
 
 use crate::Stop;
-use crate::edit::{Builder, Editor};
+use crate::edit::{Builder, Editor, defined_by, is_symbolic};
 
 /// A name, and what expands an instruction or declines it.
 type Rule = (&'static str, fn(&mut Builder, &Instruction) -> Option<()>);
@@ -46,7 +46,7 @@ pub(crate) fn rule_names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(crate) fn run(editor: &mut Editor) -> Result<(), Stop> {
-    if editor.function().instructions().any(|found| crate::edit::defined_by(found).next().is_some()) {
+    if editor.function().instructions().flat_map(defined_by).any(|result| !is_symbolic(editor.function(), result)) {
         return Err(Stop::Unsupported("virtual registers".into()));
     }
     let original = editor.function().clone();

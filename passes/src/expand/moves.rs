@@ -3,12 +3,14 @@
 use mirtv_ir::{Instruction, Operand, RegFlags, Symbol, SymbolOperand};
 
 use super::operands::{ALWAYS, NO_REGISTER, implicit, name_and_flags, read_back, reflag, split, still_live};
-use crate::edit::{Builder, physical};
+use crate::edit::{Builder, Immediate, physical};
 
 /// The low bits of a shift operand, above which is the amount.
 const ASR: i64 = 1;
 const LSR: i64 = 3;
 const RRX: i64 = 5;
+
+const WORD: u64 = 0xffff_ffff;
 
 /// A move of a shifted register. All but RRX set the flags.
 pub(super) fn shift_by_one(b: &mut Builder, old: &Instruction) -> Option<()> {
@@ -96,38 +98,45 @@ pub(super) fn halves(b: &mut Builder, old: &Instruction) -> Option<()> {
     let (wide, thumb) = (Wide::of(old)?, if old.opcode.starts_with("t2") { "t2" } else { "" });
     (b.target.has_wide_moves() || !thumb.is_empty()).then_some(())?;
     let (low, high) = match wide.value {
-        Operand::Imm(value) => {
-            (Operand::Imm(value & 0xffff), Some(value >> 16 & 0xffff).filter(|&high| high != 0).map(Operand::Imm))
-        }
         Operand::Symbol(symbol) => (half_of(symbol, "lo"), Some(half_of(symbol, "hi"))),
-        _ => return None,
+        number => {
+            let word = Immediate::of(b.function(), number)?.masked(b, WORD);
+            let high = (!word.fits(b, &[0xffff])).then(|| word.shifted_right(b, 16).into());
+            (word.masked(b, 0xffff).into(), high)
+        }
     };
     let (movw, movt) = (format!("{thumb}MOVi16"), format!("{thumb}MOVTi16"));
     wide.emit(b, old, (&movw, low), high.map(|high| (&*movt, high)), &[]);
     Some(())
 }
 
-/// Two values, each of eight bits at an even place, whose bits together are those of `value`.
-fn two_bytes(value: u32) -> Option<[u32; 2]> {
-    let windows = || (0..32).step_by(2).map(|turn| 0xffu32.rotate_left(turn));
-    let fits = |rest: u32| windows().any(|window| rest & !window == 0);
-    windows().map(|window| [value & window, value & !window]).find(|parts| fits(parts[1]))
+/// Where the bits of a modified immediate may be: eight of them, at an even place.
+fn windows() -> [u64; 16] {
+    std::array::from_fn(|place| 0xffu32.rotate_left(2 * place as u32).into())
+}
+
+/// Two modified immediates whose bits together are the low 32 of `value`.
+fn two_bytes(b: &mut Builder, value: Immediate) -> Option<[Immediate; 2]> {
+    windows().into_iter().find_map(|window| {
+        let rest = value.masked(b, WORD & !window);
+        rest.fits(b, &windows()).then(|| [value.masked(b, window), rest])
+    })
 }
 
 /// Before ARMv6T2: `a | b`, or for the negation of such a value `!(a - 1) - b`.
 pub(super) fn two_immediates(b: &mut Builder, old: &Instruction) -> Option<()> {
     let wide = Wide::of(old)?;
-    let &Operand::Imm(value) = wide.value else { return None };
-    let negated = || {
-        two_bytes((value as u32).wrapping_neg())
-            .filter(|parts| two_bytes(parts[0].wrapping_sub(1)).is_some_and(|less| less.contains(&0)))
-    };
-    let (opcodes, parts) = match two_bytes(value as u32) {
+    let value = Immediate::of(b.function(), wide.value)?;
+    let (opcodes, [first, second]) = match two_bytes(b, value) {
         Some(parts) => (["MOVi", "ORRri"], parts),
-        None => (["MVNi", "SUBri"], negated().map(|[first, second]| [first.wrapping_sub(1), second])?),
+        None => {
+            let negated = value.negated(b);
+            let [first, second] = two_bytes(b, negated)?;
+            let less = first.plus(b, -1);
+            less.fits(b, &windows()).then_some((["MVNi", "SUBri"], [less, second]))?
+        }
     };
-    let [first, second] = parts.map(|part| Operand::Imm(part.into()));
-    wide.emit(b, old, (opcodes[0], first), Some((opcodes[1], second)), &[NO_REGISTER]);
+    wide.emit(b, old, (opcodes[0], first.into()), Some((opcodes[1], second.into())), &[NO_REGISTER]);
     Some(())
 }
 

@@ -1,5 +1,5 @@
 //! What the expander's obligations are drawn from: every spacing, lane size, lane and writeback form of each pseudo,
-//! every predicate, and a sample of immediates.
+//! every condition of a conditional move, and every immediate.
 
 use crate::sample::fill_in;
 use crate::{Pass, Sample, Target};
@@ -9,8 +9,9 @@ const THUMB: &str = "thumbv7a-linux-gnueabihf";
 const OLD: &str = "armv5te-linux-gnueabi";
 
 const CONDITIONS: &str = "0|1|2|3|4|5|6|7|8|9|10|11|12|13";
-/// Each half zero, one, at its sign boundary and all ones, and some that are none of these.
-const WORDS: &str = "0|1|32768|65535|65536|98304|2147418112|2147483647|-2147483648|-65536|-1|305419896|-559038737";
+/// The numbers beside the symbolic one check that a rule's arithmetic is the same on both.
+const WORDS: &str = "EVERY|0|65535|65536|2147483647|-2147483648|-1|305419896";
+const THUMB_SHIFTS: &str = "t2MOVCClsl t2MOVCClsr t2MOVCCasr t2MOVCCror";
 
 /// A triple, opcodes, a template and its choices, as [`fill_in`] takes them. Registers go without their `$`.
 const SAMPLES: &[(&str, &str, &str, &[&str])] = &[
@@ -28,22 +29,21 @@ const SAMPLES: &[(&str, &str, &str, &[&str])] = &[
     (ARM, "LSRs1 ASRs1 MOVsrl_glue MOVsra_glue MOVsrl_flag MOVsra_flag", "#r0 = OP #r1, implicit-def #cpsr", &[]),
     (ARM, "MOVCCr", "#r0 = OP killed #r0, #r1, $0, killed #cpsr", &[CONDITIONS]),
     (THUMB, "t2MOVCCr", "#r0 = OP killed #r0, #r1, $0, #cpsr", &[CONDITIONS]),
-    (ARM, "MOVCCi MVNCCi", "#r0 = OP #r0, $0, 1, #cpsr", &["0|255|1020|-16777216"]),
-    (THUMB, "t2MOVCCi t2MVNCCi", "#r0 = OP #r0, $0, 1, #cpsr", &["0|255|16711935|-1"]),
-    (ARM, "MOVCCi16", "#r0 = OP #r0, $0, 11, #cpsr", &["0|4660|65535"]),
-    (THUMB, "t2MOVCCi16", "#r0 = OP #r0, $0, 11, #cpsr", &["0|4660|65535"]),
-    (ARM, "MOVCCsi", "#r0 = OP #r0, #r1, $0, 3, #cpsr", &["9|10|35|252"]),
-    (ARM, "MOVCCsr", "#r0 = OP #r0, #r1, #r2, $0, 3, #cpsr", &["1|2|3|4"]),
-    (THUMB, "t2MOVCClsl t2MOVCClsr t2MOVCCasr t2MOVCCror", "#r0 = OP #r0, #r1, $0, 12, #cpsr", &["1|16|31"]),
-    (ARM, "VMOVScc", "#s0 = OP #s0, #s3, 4, #cpsr", &[]),
-    (ARM, "VMOVDcc", "#d0 = OP #d0, #d17, 4, #cpsr", &[]),
+    (ARM, "MOVCCi MVNCCi MOVCCi16 MOVCCi32imm", "#r0 = OP killed #r0, EVERY, $0, killed #cpsr", &[CONDITIONS]),
+    (THUMB, "t2MOVCCi t2MVNCCi t2MOVCCi16 t2MOVCCi32imm", "#r0 = OP #r0, EVERY, $0, #cpsr", &[CONDITIONS]),
+    (ARM, "MOVCCsi", "#r0 = OP #r0, #r1, 35, $0, #cpsr", &[CONDITIONS]),
+    (ARM, "MOVCCsr", "#r0 = OP #r0, #r1, #r2, $0, $1, #cpsr", &["1|2|3|4", CONDITIONS]),
+    (THUMB, THUMB_SHIFTS, "#r0 = OP #r0, #r1, 7, $0, #cpsr", &[CONDITIONS]),
+    (ARM, "VMOVScc", "#s0 = OP #s0, #s3, $0, #cpsr", &[CONDITIONS]),
+    (ARM, "VMOVDcc", "#d0 = OP #d0, #d17, $0, #cpsr", &[CONDITIONS]),
     (ARM, "MOVi32imm", "#r0 = OP $0", &[WORDS]),
     (THUMB, "t2MOVi32imm", "#r0 = OP $0", &[WORDS]),
-    (ARM, "MOVCCi32imm", "#r0 = OP killed #r0, $0, 0, killed #cpsr", &["65535|-559038737|&table"]),
-    (THUMB, "t2MOVCCi32imm", "#r0 = OP killed #r0, $0, 0, killed #cpsr", &["65535|-559038737|&table"]),
-    (ARM, "MOVi32imm MOV_ga_pcrel", "#r0 = OP &table$0", &["|+ 70000"]),
+    (ARM, "MOVCCi32imm", "#r0 = OP killed #r0, &table, 0, killed #cpsr", &[]),
+    (THUMB, "t2MOVCCi32imm", "#r0 = OP killed #r0, &table, 0, killed #cpsr", &[]),
+    (ARM, "MOVi32imm MOV_ga_pcrel MOV_ga_pcrel_ldr", "#r0 = OP &table$0", &["|+ 70000"]),
     (THUMB, "t2MOVi32imm t2MOV_ga_pcrel", "#r0 = OP &table$0", &["|+ 70000"]),
-    (OLD, "MOVi32imm", "#r0 = OP $0", &["257|65535|16711935|-2147483393|-268370161|-65535|-4100"]),
+    (OLD, "MOVi32imm", "#r0 = OP $0", &["EVERY|257|65535|16711935|-2147483393|-268370161|-65535|-4100"]),
+    (OLD, "MOVCCi32imm", "#r0 = OP killed #r0, EVERY, 11, killed #cpsr", &[]),
     (ARM, "TPsoft", "OP implicit-def #r0, implicit-def #r12, implicit-def #lr, implicit-def #cpsr, implicit #sp", &[]),
     (
         THUMB,
@@ -52,9 +52,9 @@ const SAMPLES: &[(&str, &str, &str, &[&str])] = &[
         &[],
     ),
     (ARM, "TCRETURNdi", "OP &callee, 0, csr_aapcs, implicit #sp, implicit #r0", &[]),
-    (ARM, "TCRETURNri", "OP #r2, 0, csr_aapcs, implicit #sp, implicit #r0", &[]),
+    (ARM, "TCRETURNri TCRETURNrinotr12", "OP #r2, 0, csr_aapcs, implicit #sp, implicit #r0", &[]),
     (THUMB, "TCRETURNdi", "OP &callee, 0, csr_aapcs, implicit #sp, implicit #r0", &[]),
-    (THUMB, "TCRETURNri", "OP #r2, 0, csr_aapcs, implicit #sp, implicit #r0", &[]),
+    (THUMB, "TCRETURNri TCRETURNrinotr12", "OP #r2, 0, csr_aapcs, implicit #sp, implicit #r0", &[]),
 ];
 
 /// An ending, and whether it has an operand for the increment and what may be there.
@@ -84,7 +84,6 @@ const STRUCTURES: &[(&str, u32, bool, Endings)] = &[
 fn structures() -> Vec<String> {
     let mut bodies = Vec::new();
     for &(stems, quads, keeps, endings) in STRUCTURES {
-        let tuple = format!("#{}", (8..8 + quads).map(|number| format!("q{number}")).collect::<Vec<_>>().join("_"));
         for (stem, bits) in stems.split(' ').flat_map(|stem| [8, 16, 32, 64].map(|bits| (stem, bits))) {
             let is_real = (bits < 64 || stem.starts_with('1') && !stem.contains("LN"))
                 && (bits > 8 || !stem[1..].starts_with("LNq") || stem.starts_with('1'));
@@ -97,6 +96,10 @@ fn structures() -> Vec<String> {
             for ((ending, increment), lane) in
                 endings.iter().filter(|_| is_real).flat_map(|ending| lanes.iter().map(move |lane| (ending, lane)))
             {
+                // The tuple moves on from one sample to the next, so that each place for it comes up.
+                let first = bodies.len() as u32 / 2 % (17 - quads);
+                let members: Vec<_> = (first..first + quads).map(|number| format!("q{number}")).collect();
+                let tuple = format!("#{}", members.join("_"));
                 let name = format!("{}Pseudo{ending} #r0, 0, {increment}", stem.replace('*', &bits.to_string()));
                 let (loaded, stored) = if ending.is_empty() { ("", "") } else { (", #r0", "#r0 = ") };
                 let kept = if keeps { format!("killed {tuple}, ") } else { String::new() };
@@ -110,11 +113,20 @@ fn structures() -> Vec<String> {
     bodies
 }
 
+/// A conditional move by each amount of each shift. ARM packs the kind below the amount, and spells 32 as 0.
+fn shifts() -> impl Iterator<Item = (&'static str, String)> {
+    let packed = (0..256).filter(|packed| matches!((packed % 8, packed / 8), (1..=3, _) | (4, 1..) | (5, 0)));
+    let arm = packed.map(|packed| (ARM, format!("#r0 = MOVCCsi #r0, #r1, {packed}, 3, #cpsr")));
+    arm.chain(THUMB_SHIFTS.split(' ').zip([0..32, 1..33, 1..33, 1..32]).flat_map(|(opcode, amounts)| {
+        amounts.map(move |amount| (THUMB, format!("#r0 = {opcode} #r0, #r1, {amount}, 12, #cpsr")))
+    }))
+}
+
 pub(crate) fn samples() -> Vec<Sample> {
     let listed = SAMPLES.iter().flat_map(|&(triple, opcodes, template, choices)| {
         fill_in(template, opcodes, choices).into_iter().map(move |body| (triple, body))
     });
-    let all = listed.chain(structures().into_iter().map(|body| (ARM, body)));
+    let all = listed.chain(shifts()).chain(structures().into_iter().map(|body| (ARM, body)));
     all.filter_map(|(triple, body)| {
         Some(Sample::new(&Target::new(triple, None, None)?, Pass::Expand, "", &body.replace('#', "$")))
     })

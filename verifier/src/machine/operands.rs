@@ -56,6 +56,25 @@ impl<'s, 'a> Step<'s, 'a> {
         }
     }
 
+    /// Whether an operand is an immediate that stands for every value. Only the small functions around a rewrite have
+    /// those, as registers of a class that no target has.
+    pub fn is_symbolic(&self, index: usize) -> bool {
+        let function = self.program.function;
+        matches!(self.instruction.operands.get(index), Some(&Operand::Reg(RegOperand { reg: Reg::Virtual(register), .. }))
+            if function.vreg(register).class.as_deref() == Some("mirtv_immediate")
+                && function.instructions().any(|instruction| instruction.opcode.starts_with("MIRTV_")))
+    }
+
+    /// An immediate, which may be symbolic, truncated or sign-extended to `width` bits.
+    pub fn imm_bits(&mut self, index: usize, width: u32) -> Result<Term<'a>> {
+        if !self.is_symbolic(index) {
+            return Ok(self.terms.int(width, self.imm(index)?));
+        }
+        let number = self.value(index)?.as_lane();
+        self.undefined_if(number.poison, "an immediate that is poison")?;
+        Ok(number.bits.sext(width))
+    }
+
     /// An immediate that must lie in `range` to be encoded.
     pub fn imm_in(&self, index: usize, range: impl std::ops::RangeBounds<i64>) -> Result<i64> {
         Some(self.imm(index)?)

@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use mirtv_ir::Operand;
 
 use crate::machine::{Result, Step, malformed};
+use crate::term::Term;
 
 /// A word of one target's notation, such as a kind of register.
 pub(crate) trait Word: Sized + Send + Sync + 'static {
@@ -21,6 +22,11 @@ pub(crate) trait Word: Sized + Send + Sync + 'static {
     }
 
     fn fits(&self, cx: &Step, index: usize, is_result: bool) -> Result<bool>;
+
+    /// The condition on which a symbolic immediate can be encoded, if this word is for an immediate.
+    fn encodes<'a>(&self, _number: Term<'a>) -> Option<Term<'a>> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +50,24 @@ fn parse_range(text: &str) -> Option<RangeInclusive<i64>> {
     }
 }
 
+impl<W: Word> OperandForm<W> {
+    /// That a symbolic immediate can be encoded is assumed of the input, and has to be proved of the output.
+    fn check_symbolic(&self, cx: &mut Step, index: usize) -> Result<bool> {
+        let number = cx.imm_bits(index, 64)?;
+        let within = |range: &RangeInclusive<i64>| {
+            number.like(*range.start()).sle(number) & number.sle(number.like(*range.end()))
+        };
+        let encoded = match self {
+            OperandForm::Immediate(ranges) => ranges.iter().map(within).reduce(|either, other| either | other),
+            OperandForm::Word(word) => word.encodes(number),
+            _ => None,
+        };
+        encoded.map_or(Ok(false), |encoded| {
+            cx.undefined_if(!encoded, "an immediate that cannot be encoded").map(|()| true)
+        })
+    }
+}
+
 impl<W: Word> Form<W> {
     /// Forms are part of the program, and a test parses them all.
     pub fn parse(text: &str) -> Self {
@@ -63,9 +87,10 @@ impl<W: Word> Form<W> {
         }
     }
 
-    fn check(&self, cx: &Step) -> Result<()> {
+    fn check(&self, cx: &mut Step) -> Result<()> {
         for (index, form) in self.operands.iter().enumerate() {
             let fits = match (form, cx.operand(index)?) {
+                _ if cx.is_symbolic(index) => form.check_symbolic(cx, index)?,
                 (OperandForm::Word(word), _) => word.fits(cx, index, index < self.results)?,
                 (OperandForm::Immediate(_) | OperandForm::Symbol, Operand::Symbol(_)) => true,
                 (OperandForm::Immediate(ranges), _) => {

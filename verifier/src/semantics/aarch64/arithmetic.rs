@@ -87,7 +87,7 @@ fn immediate<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
     let (width, shift) = (cx.width(0)?, cx.imm(3)? as u32);
     match cx.symbol(2) {
         Ok(_) => Ok(addresses::addend(cx, 2, shift)?.trunc(width)),
-        Err(_) => Ok(cx.terms.int(width, cx.imm(2)? << shift)),
+        Err(_) => Ok(cx.imm_bits(2, width)?.shl_by(shift)),
     }
 }
 

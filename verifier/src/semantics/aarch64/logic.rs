@@ -53,7 +53,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
             cx.define(0, moved)
         });
         table.row(format!("MOVi{width}imm"), format!("{r} = any"), move |cx| {
-            cx.define(0, cx.terms.int(width, cx.imm(1)?))
+            cx.imm_bits(1, width).and_then(|number| cx.define(0, number))
         });
     }
 }

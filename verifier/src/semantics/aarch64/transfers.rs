@@ -137,7 +137,7 @@ impl Mode {
                 addresses::scaled_offset(cx, index + 1, scale)?
             }
             Mode::Offset(scale) | Mode::PreIndex(scale) | Mode::PostIndex(scale) => {
-                base.like(cx.imm(index + 1)? * i64::from(scale))
+                cx.imm_bits(index + 1, 64)? * base.like(scale)
             }
             Mode::Indexed => {
                 let (signed, scaled) = (cx.imm(index + 2)? == 1, cx.imm(index + 3)? == 1);

@@ -20,7 +20,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for (prefix, r) in both("") {
         table.row(format!("{prefix}MOVi32imm"), format!("{r} = -2147483648..4294967296"), move_whole);
         table.row(format!("{prefix}MOVTi16"), format!("{r} = {r}^0 0..65536 pred"), |cx| {
-            let high = if cx.symbol(2).is_ok() { half(cx, 2)? } else { cx.terms.int(16, cx.imm(2)?) };
+            let high = if cx.symbol(2).is_ok() { half(cx, 2)? } else { cx.imm_bits(2, 16)? };
             move_top(cx, high)
         });
         let ahead = if r == 't' { THUMB_AHEAD } else { ARM_AHEAD };
@@ -104,7 +104,7 @@ fn wrong_part<T>(cx: &Step) -> Result<T> {
 /// An immediate, or all of what a symbol stands for.
 pub(super) fn whole<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Term<'a>> {
     if !matches!(cx.operand(index)?, Operand::Symbol(_)) {
-        return Ok(cx.terms.int(32, cx.imm(index)?));
+        return cx.imm_bits(index, 32);
     }
     if let (number, None) = reference(cx, index)? { Ok(number) } else { wrong_part(cx) }
 }

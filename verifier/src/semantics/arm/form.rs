@@ -9,6 +9,7 @@ pub(crate) use super::registers::{doubles, general};
 use crate::machine::{Result, Step, is_def};
 use crate::semantics::form::{Form, OperandForm, Word};
 use crate::semantics::{Check, Table};
+use crate::term::Term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Bank {
@@ -53,16 +54,21 @@ pub(crate) enum ArmWord {
     },
 }
 
-/// Whether ARM or Thumb-2 can encode `value` as a modified immediate.
-pub(crate) fn is_modified(value: u32, thumb: bool) -> bool {
-    let fits = |rotation| value.rotate_left(rotation) < 256;
-    if thumb { fits(0) || is_repeated_byte(value) || (8..32).any(fits) } else { (0..32).step_by(2).any(fits) }
+/// How far right the byte of a modified immediate may be rotated.
+fn rotations(thumb: bool) -> impl Iterator<Item = u32> {
+    (0..32).filter(move |rotation| if thumb { !(1..8).contains(rotation) } else { rotation % 2 == 0 })
 }
 
-/// The modified immediates of Thumb-2 that are no rotation.
+/// The modified immediates of Thumb-2 that are no rotation: which byte is repeated, and the factor that does it.
+const REPEATS: [(u32, u32); 3] = [(0, 0x0001_0001), (1, 0x0100_0100), (0, 0x0101_0101)];
+
+/// Whether ARM or Thumb-2 can encode `value` as a modified immediate.
+pub(crate) fn is_modified(value: u32, thumb: bool) -> bool {
+    rotations(thumb).any(|rotation| value.rotate_left(rotation) < 256) || thumb && is_repeated_byte(value)
+}
+
 pub(super) fn is_repeated_byte(value: u32) -> bool {
-    let [low, next, ..] = value.to_le_bytes().map(u32::from);
-    [low * 0x0001_0001, next * 0x0100_0100, low * 0x0101_0101].contains(&value)
+    REPEATS.iter().any(|&(byte, factor)| (value >> (8 * byte) & 0xff) * factor == value)
 }
 
 /// The lowest bit and the width of the one run of zeros in `mask`.
@@ -213,6 +219,17 @@ impl Word for ArmWord {
             "cond" => "test cpsr",
             _ => word,
         }
+    }
+
+    fn encodes<'a>(&self, number: Term<'a>) -> Option<Term<'a>> {
+        let (&ArmWord::Modified { thumb }, word) = (self, number.trunc(32)) else { return None };
+        let rotated =
+            rotations(thumb).map(|rotation| (word & !word.like(0xffu32.rotate_right(rotation))).equals_zero());
+        let repeated = REPEATS
+            .iter()
+            .filter(|_| thumb)
+            .map(|&(byte, factor)| word.equals(word.lane(byte, 8).zext(32) * word.like(factor)));
+        rotated.chain(repeated).reduce(|either, other| either | other)
     }
 
     fn fits(&self, cx: &Step, index: usize, is_result: bool) -> Result<bool> {

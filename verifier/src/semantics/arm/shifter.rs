@@ -106,13 +106,14 @@ impl Flexible {
     /// The carry is worked out only if it is `wanted`.
     pub fn read<'a>(self, cx: &mut Step<'_, 'a>, at: usize, wanted: bool) -> Result<Shifted<'a>> {
         let (shift, amount) = match self {
+            Flexible::Modified { .. } if !wanted => return Ok(cx.imm_bits(at, 32)?.into()),
             Flexible::Modified { thumb } => {
                 let bits = cx.imm(at)? as u32;
                 let (value, is_rotated) = (cx.terms.int(32, bits), bits > 255 && !(thumb && is_repeated_byte(bits)));
                 return Ok(Shifted { value, carry: is_rotated.then(|| value.sign()) });
             }
             Flexible::Scaled(_) if cx.symbol(at).is_ok() => return Ok(addresses::half(cx, at)?.zext(32).into()),
-            Flexible::Scaled(scale) => return Ok(cx.terms.int(32, cx.imm(at)? * scale).into()),
+            Flexible::Scaled(scale) => return Ok((cx.imm_bits(at, 32)? * cx.terms.int(32, scale)).into()),
             Flexible::Whole => return Ok(addresses::whole(cx, at)?.into()),
             Flexible::Zero => return Ok(cx.terms.zero(32).into()),
             Flexible::Register => return Ok(word(cx, at)?.into()),

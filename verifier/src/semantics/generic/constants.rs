@@ -27,6 +27,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
 fn constant(cx: &mut Step) -> Result<()> {
     use mirtv_ir::FloatFormat::{BFloat, Double, Half, Single, X87};
     let value = match cx.operand(1)? {
+        _ if cx.is_symbolic(1) => return cx.imm_bits(1, cx.width(0)?).and_then(|bits| cx.define_value(0, bits)),
         Operand::Int { bits, value } => Bits::from_big(*bits, value.clone()),
         Operand::Float { format: Half | BFloat, value } => Bits::new(16, *value),
         Operand::Float { format: Single, value } => Bits::new(32, *value),

@@ -15,11 +15,21 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add(INPUT, OURS, input);
     // `MIRTV_OUTPUT 3, implicit %0` sees its number, its operands and all of memory.
     table.add("MIRTV_OUTPUT", OURS, |cx| cx.show(Event::new(EventKind::Atomic, format!("exit {}", cx.imm(0)?))));
+    table.add("MIRTV_ASSUME", OURS, assume);
     // It stands for new code that breaks a rule of Machine IR in the function that the rewrite was cut from.
     table.add("MIRTV_FAULT", OURS, |cx| match cx.operand(cx.instruction.defs)? {
         Operand::Other(why) => malformed(why.to_string()),
         _ => malformed("a fault with no reason"),
     });
+}
+
+/// `MIRTV_ASSUME %0, 15, 240` is undefined unless one of its masks has all the bits that are set in `%0`.
+fn assume(cx: &mut Step) -> Result<()> {
+    let (number, mut fits) = (cx.imm_bits(0, 64)?, cx.terms.truth(false));
+    for index in 1..cx.explicit_operands() {
+        fits = fits | (number & !cx.imm_bits(index, 64)?).equals_zero();
+    }
+    cx.undefined_if(!fits, "a false assumption")
 }
 
 fn input(cx: &mut Step) -> Result<()> {
