@@ -8,6 +8,9 @@ use crate::edit::{self, Answers, Editor, FOR_ALL, IMMEDIATE_CLASS};
 use crate::legalize::{self, Action};
 use crate::{Compiler, Pass, Step, Tamper, Target};
 
+/// A result of an illegal type can send the legalizer round in a circle, on which it takes no new steps.
+const MOST_STEPS: usize = 1500;
+
 /// A function for a pass to work on. Registers that nothing defines are its inputs, and unused ones its results.
 #[derive(Clone, Debug)]
 pub struct Sample {
@@ -19,10 +22,14 @@ pub struct Sample {
     pub(crate) forced: Option<Action>,
 }
 
-/// Every way to fill in a template. `OP` is one of `opcodes`. Each of `choices` lists alternatives with `|` between
+/// Every way to fill in a template. The word `OP` is one of `opcodes`. Each of `choices` lists alternatives with `|` between
 /// them, and an alternative gives the next of `$0`, `$1` and so on, or several with `;` between them.
 pub(crate) fn fill_in(template: &str, opcodes: &str, choices: &[&str]) -> Vec<String> {
-    let mut filled: Vec<_> = opcodes.split_whitespace().map(|opcode| (template.replace("OP", opcode), 0)).collect();
+    let words = || template.split_inclusive(char::is_whitespace);
+    let with = |opcode| {
+        words().map(move |word| if word.trim_end() == "OP" { word.replace("OP", opcode) } else { word.into() })
+    };
+    let mut filled: Vec<(String, _)> = opcodes.split_whitespace().map(|opcode| (with(opcode).collect(), 0)).collect();
     for choice in choices {
         let place = |(text, next): &(String, usize), values: &str| {
             values.split(';').fold((text.clone(), *next), |(text, next), value| {
@@ -66,7 +73,7 @@ impl Sample {
         let mut observe = |step: Step| {
             // What a symbolic immediate is computed from is only in the step that computes it.
             steps.extend((!is_symbolic || step.types.ends_with(FOR_ALL)).then_some(step));
-            ControlFlow::Continue(())
+            if steps.len() < MOST_STEPS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         loop {
             let function = &mut function.clone();

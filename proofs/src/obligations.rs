@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::validator::text_of;
 
-/// A rule that rewrites whole functions has no types to go through, and fires on nearly every sample.
-const MOST_WHOLE_FUNCTIONS: usize = 40;
+/// A rule that rewrites whole functions has no types to go through, and may fire on nearly every sample.
+const MOST_WHOLE_FUNCTIONS: usize = 100;
 
 /// A step that the real rule took on a sample.
 #[derive(Clone, Debug)]

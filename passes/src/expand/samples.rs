@@ -132,3 +132,11 @@ pub(crate) fn samples() -> Vec<Sample> {
     })
     .collect()
 }
+
+#[test]
+fn each_sample_is_expanded() {
+    for sample in samples() {
+        let steps = sample.steps().1;
+        assert!(steps.iter().any(|step| step.rule != super::LIVENESS), "no rule takes\n{}", sample.text);
+    }
+}

@@ -5,6 +5,8 @@ use crate::{Pass, Sample, Target};
 
 /// The first choice of most samples: whether `%a` is uniform.
 const EITHER: &str = "sgpr|vgpr";
+/// Either of two operands that must be scalar is not, or neither is.
+const DIVERGENT: &str = "vgpr;sgpr|sgpr;vgpr|vgpr;vgpr";
 const RESOURCE: &str = "%rsrc:$0(<4 x s32>)";
 
 /// Opcodes, a template and its choices, as [`fill_in`] takes them. `MASK` is the type of a lane mask.
@@ -18,7 +20,7 @@ const SAMPLES: &[(&str, &str, &[&str])] = &[
     (
         "G_AMDGPU_BUFFER_LOAD G_AMDGPU_BUFFER_LOAD_FORMAT",
         "%r:_(s32) = OP RESOURCE, %i:vgpr(s32), %v:vgpr(s32), %s:$1(s32), 4, 0, 0 :: (dereferenceable load (s32), align 1, addrspace 8)",
-        &["vgpr;sgpr|sgpr;vgpr"],
+        &[DIVERGENT],
     ),
     (
         "G_AMDGPU_TBUFFER_STORE_FORMAT",
@@ -26,14 +28,39 @@ const SAMPLES: &[(&str, &str, &[&str])] = &[
         &["vgpr"],
     ),
     (
-        "G_AMDGPU_S_BUFFER_LOAD",
-        "%r:_(s32) = OP RESOURCE, %s:$1(s32), 0 :: (dereferenceable invariant load (s32))",
-        &["vgpr;sgpr|sgpr;vgpr"],
+        "G_AMDGPU_TBUFFER_LOAD_FORMAT",
+        "%r:_(s32) = OP RESOURCE, %i:vgpr(s32), %v:vgpr(s32), %s:$1(s32), 0, 78, 0, 0 :: (dereferenceable load (s32), align 1, addrspace 8)",
+        &[DIVERGENT],
+    ),
+    (
+        "G_AMDGPU_BUFFER_STORE G_AMDGPU_BUFFER_STORE_FORMAT",
+        "OP %d:vgpr(s32), RESOURCE, %i:vgpr(s32), %v:vgpr(s32), %s:$1(s32), 4, 0, 0 :: (dereferenceable store (s32), align 1, addrspace 8)",
+        &[DIVERGENT],
+    ),
+    (
+        "G_AMDGPU_BUFFER_ATOMIC_ADD",
+        "%r:_(s32) = OP %d:vgpr(s32), RESOURCE, %i:vgpr(s32), %v:vgpr(s32), %s:$1(s32), 0, 0, 0 :: (volatile dereferenceable load store (s32), align 1, addrspace 8)",
+        &[DIVERGENT],
     ),
     (
         "G_AMDGPU_INTRIN_IMAGE_LOAD",
-        "%r:_(s32) = OP intrinsic(@llvm.amdgcn.image.sample.lz.1d), 1, %x:vgpr(s32), %rsrc:$0(<8 x s32>), %sampler:$1(<4 x s32>), 0, 0, 0, 0 :: (dereferenceable load (s32), addrspace 8)",
-        &["vgpr;sgpr|sgpr;vgpr"],
+        "%r:_(s32) = OP intrinsic(@llvm.amdgcn.image.load.1d), 1, %x:vgpr(s32), %rsrc:vgpr(<8 x s32>), 0, 0, 0 :: (dereferenceable load (s32), addrspace 8)",
+        &[],
+    ),
+    (
+        "G_AMDGPU_INTRIN_IMAGE_STORE",
+        "OP intrinsic(@llvm.amdgcn.image.store.1d), %d:vgpr(s32), 1, %x:vgpr(s32), %rsrc:vgpr(<8 x s32>), 0, 0, 0 :: (dereferenceable store (s32), addrspace 8)",
+        &[],
+    ),
+    (
+        "G_AMDGPU_S_BUFFER_LOAD",
+        "%r:_(s32) = OP RESOURCE, %s:$1(s32), 0 :: (dereferenceable invariant load (s32))",
+        &[DIVERGENT],
+    ),
+    (
+        "G_AMDGPU_INTRIN_IMAGE_LOAD",
+        "%r:_(s32) = OP intrinsic(@llvm.amdgcn.image.$2.1d), 1, %x:vgpr(s32), %rsrc:$0(<8 x s32>), %sampler:$1(<4 x s32>), 0, 0, 0, 0 :: (dereferenceable load (s32), addrspace 8)",
+        &[DIVERGENT, "sample.lz|sample"],
     ),
     (
         "G_PHI",
@@ -96,11 +123,16 @@ const SAMPLES: &[(&str, &str, &[&str])] = &[
         "%r:_(s32) = OP intrinsic(@llvm.amdgcn.writelane), %a:vgpr(s32), %lane:$0(s32), %old:vgpr(s32)",
         &[EITHER],
     ),
-    ("G_INTRINSIC_W_SIDE_EFFECTS", "OP intrinsic(@llvm.amdgcn.s.sendmsg), 3, %a:vgpr(s32)", &[]),
+    ("G_INTRINSIC_W_SIDE_EFFECTS", "OP intrinsic(@llvm.amdgcn.s.$0), 3, %a:vgpr(s32)", &["sendmsg|sendmsghalt"]),
+    (
+        "G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS",
+        "OP intrinsic(@llvm.amdgcn.ds.gws.sema.$0), %a:vgpr(s32)",
+        &["v|p|release.all"],
+    ),
     (
         "G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS",
         "OP intrinsic(@llvm.amdgcn.ds.gws.$0), %a:vgpr(s32), %b:vgpr(s32)",
-        &["init|barrier"],
+        &["init|barrier|sema.br"],
     ),
     (
         "G_INTRINSIC_W_SIDE_EFFECTS",
