@@ -38,6 +38,11 @@ pub trait Lanes<'a> {
         None
     }
 
+    /// As [`Lanes::company`], but a waterfall loop counts as not parting them.
+    fn neighbours(&mut self) -> Option<Term<'a>> {
+        None
+    }
+
     /// Whether `mask` is known to have no lane outside `exec`.
     fn is_within(&mut self, _mask: Term<'a>, _exec: Term<'a>) -> bool {
         false

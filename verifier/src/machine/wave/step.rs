@@ -155,6 +155,11 @@ impl<'a> Step<'_, 'a> {
         self.machine.company()
     }
 
+    /// See [`super::Lanes::neighbours`].
+    pub fn neighbours(&mut self) -> Option<Term<'a>> {
+        self.machine.neighbours()
+    }
+
     /// Says that the hardware makes a fresh result, or an input, the same in every lane.
     pub fn declare_uniform(&mut self, term: Term<'a>) {
         self.machine.declare_uniform(term);

@@ -168,6 +168,9 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
         let now = self.state.registers.read(self.exec_location(), self.arrivals);
         if self.wave.waterfall.is_none() && value.extract(0, wave.size) != now.extract(0, wave.size) {
             self.wave.stuck = Some("exec is changed by what is neither structured control flow nor a waterfall loop");
+        } else if !wave.kills_lanes && value.insert(0, now.extract(0, wave.size)) != now {
+            // Where lanes are killed, nothing is known of what a read gives anyway.
+            self.wave.stuck = Some("the high half of exec is changed in a wave of 32 lanes");
         }
         None
     }
@@ -246,6 +249,10 @@ impl<'a, R: Role<'a>> Lanes<'a> for Executor<'_, '_, 'a, R> {
 
     fn company(&mut self) -> Option<Term<'a>> {
         self.program.wave.is_some().then(|| self.steered_exec())
+    }
+
+    fn neighbours(&mut self) -> Option<Term<'a>> {
+        if let Some(waterfall::Phase::Body(entered)) = self.wave.waterfall { Some(entered) } else { self.company() }
     }
 
     fn is_within(&mut self, mask: Term<'a>, exec: Term<'a>) -> bool {

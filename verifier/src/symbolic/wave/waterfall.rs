@@ -17,7 +17,8 @@ use crate::term::Term;
 pub enum Phase<'a> {
     /// With each value that was read from the first lane: a variable for it, and this lane's own.
     Rehearsal(Vec<(Term<'a>, Term<'a>)>),
-    Body,
+    /// With the lanes that entered the loop.
+    Body(Term<'a>),
 }
 
 const IRREGULAR: Fault = Fault::Stuck("a waterfall loop has an unknown shape");
@@ -114,6 +115,7 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
         phis: Vec<Value<'a>>,
     ) -> Result<FxHashMap<Term<'a>, Term<'a>>> {
         let (terms, waits) = (self.terms(), self.terms().marked_var(1, self.role.epoch(), false));
+        let body = Phase::Body(self.steered_exec());
         self.set_exec(self.state.registers.read(self.exec_location(), self.arrivals), waits);
         self.wave.waterfall = Some(Phase::Rehearsal(Vec::new()));
         let phis = phis.iter().map(|phi| terms.marked_var(phi.width(), self.role.epoch(), false).into()).collect();
@@ -123,7 +125,7 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
         shape.closing.iter().try_for_each(|instruction| self.step(shape.latch, instruction).run().map(drop))?;
         let remains = self.own_exec_bit();
         self.state = entering;
-        let Some(Phase::Rehearsal(mut read)) = self.wave.waterfall.replace(Phase::Body) else { return Err(IRREGULAR) };
+        let Some(Phase::Rehearsal(mut read)) = self.wave.waterfall.replace(body) else { return Err(IRREGULAR) };
         let is_first = waits & terms.all(read.iter().map(|(first, own)| first.equals(*own)));
         let runs_once = runs.bits.implies(waits) & remains.bits.equals(waits & !runs.bits);
         if !self.prover.is_valid(runs_once & is_first.implies(runs.bits)) {

@@ -146,6 +146,8 @@ fn happen(cx: &mut Step, name: &str, kind: Kind, places: &[Place], is_real: bool
     if kind == Query && !unmodelled::is_used(cx)? {
         return cx.define_undef(0);
     }
+    // It happens once for the lanes that come together, or takes its result from them.
+    operands.extend(cx.company().map(|lanes| ("the set of active lanes", lanes.into())));
     let width = if first > 0 { cx.width(0)? } else { 0 };
     let Some(result) = unmodelled::effect(cx, &name, operands, width)? else { return Ok(()) };
     if kind == Scalar {

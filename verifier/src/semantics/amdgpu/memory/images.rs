@@ -216,7 +216,10 @@ impl<'a> Image<'a> {
             _ if has_result => cx.width(0)?.next_multiple_of(32),
             _ => 0,
         };
-        let is_event = !has_result || is_atomic || self.operation.sees_other_lanes() && unmodelled::is_used(cx)?;
+        let sees_others = has_result && self.operation.sees_other_lanes() && unmodelled::is_used(cx)?;
+        let others = cx.neighbours().filter(|_| sees_others);
+        self.operands.extend(others.map(|lanes| ("the set of active lanes", lanes.into())));
+        let is_event = !has_result || is_atomic || sees_others;
         let result = match is_event {
             true => unmodelled::effect(cx, &name, self.operands, width)?.map(Value::from),
             false => Some(unmodelled::read(cx, &name, self.operands, width)?),
