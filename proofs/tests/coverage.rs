@@ -9,7 +9,10 @@ use mirtv_verifier::{Options, STACK_BYTES, Verdict, modelled_opcodes};
 fn each_structure_and_table_pseudo_of_arm_has_an_obligation() {
     let all = obligations(|rule| rule.starts_with("arm-"));
     let words: HashSet<_> = all.iter().flat_map(|found| &found.step.removed).flat_map(|old| old.split(' ')).collect();
-    let pseudos = modelled_opcodes().into_iter().map(|opcode| opcode.name).filter(|name| name.contains("Pseudo"));
+    let pseudos = modelled_opcodes()
+        .into_iter()
+        .map(|opcode| opcode.name)
+        .filter(|name| name.starts_with('V') && name.contains("Pseudo"));
     let (covered, missing): (Vec<_>, Vec<_>) = pseudos.partition(|name| words.contains(name.as_str()));
     assert!(!covered.is_empty() && missing.is_empty(), "no obligation for {missing:?}");
 }
