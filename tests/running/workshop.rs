@@ -1,0 +1,126 @@
+//! A temporary folder in which code is built by llc and mirtv, linked, and run under QEMU.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use mirtv_fuzz::Target;
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// What a tool printed when it failed.
+pub type Complaint = String;
+
+/// Where llc hands over to our passes, and takes over again.
+#[derive(Clone, Copy)]
+pub struct Route {
+    pub target: Target,
+    selector: &'static [&'static str],
+    stop_before: &'static str,
+    passes: &'static str,
+    start_after: &'static str,
+    emulator: &'static str,
+}
+
+impl Route {
+    pub const ARM: Route = Route {
+        target: Target::Arm,
+        selector: &[],
+        stop_before: "arm-pseudo",
+        passes: "expand",
+        start_after: "arm-pseudo",
+        emulator: "qemu-arm",
+    };
+    pub const THUMB2: Route = Route { target: Target::Thumb2, ..Route::ARM };
+}
+
+pub struct Workshop {
+    folder: TempDir,
+    route: Route,
+}
+
+impl Workshop {
+    pub fn new(route: Route) -> Workshop {
+        Workshop { folder: tempfile::tempdir().unwrap(), route }
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.folder.path().join(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.folder.path().join(name)).unwrap()
+    }
+
+    /// Leaves the files for someone to look at.
+    pub fn keep(self) -> PathBuf {
+        self.folder.keep()
+    }
+
+    fn output(&self, command: &mut Command) -> Output {
+        let output = command.current_dir(self.folder.path()).output();
+        output.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}. `scripts/test` installs it"))
+    }
+
+    fn succeed(&self, command: &mut Command) -> Result<Vec<u8>, Complaint> {
+        let Output { status, stdout, stderr } = self.output(command);
+        let stderr = String::from_utf8_lossy(&stderr);
+        // llc prints the whole function before it says what is wrong with it.
+        let cause = stderr.find("*** Bad machine code").map_or(&*stderr, |start| &stderr[start..]);
+        let cause = cause.split("\nPLEASE submit").next().unwrap_or_default().trim();
+        status.success().then_some(stdout).ok_or_else(|| format!("{:?}, {status}: {cause:.600}", command.get_program()))
+    }
+
+    fn llc(&self, flags: &[&[&str]], input: &str, output: &str) -> Result<(), Complaint> {
+        self.succeed(Command::new("llc-22").args(flags.concat()).args([input, "-o", output])).map(drop)
+    }
+
+    /// The arguments are split at spaces.
+    pub fn clang(&self, arguments: &str) -> Result<(), Complaint> {
+        // Debian's cross libraries are filed under the triple's short form.
+        let triple = self.route.target.triple().replace("-unknown", "");
+        let mut clang = Command::new("clang-22");
+        clang.args(["-Wall", "-Wextra", "-Wconversion", "-Werror", "-target", &triple]);
+        self.succeed(clang.args(arguments.split(' '))).map(drop)
+    }
+
+    pub fn compile_with_selection_dag(&self, module: &str, object: &str) -> Result<(), Complaint> {
+        self.llc(&[&["-global-isel=0", "-filetype=obj"]], module, object)
+    }
+
+    /// Makes `before.mir`.
+    pub fn hand_over(&self, module: &str) -> Result<(), Complaint> {
+        self.llc(&[self.route.selector, &["-stop-before", self.route.stop_before]], module, "before.mir")
+    }
+
+    /// Makes `after.mir` from `before.mir`, and gives the record of each function.
+    pub fn run_our_passes(&self) -> Result<Vec<Value>, Complaint> {
+        let mut mirtv = Command::new(env!("CARGO_BIN_EXE_mirtv"));
+        mirtv.args(["compile", "--passes", self.route.passes, "before.mir", "-o", "after.mir"]);
+        let output = self.output(mirtv.args(["--format=json", "--timeout=60", "--no-cache"]));
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        if !matches!(output.status.code(), Some(0 | 3)) {
+            let unproved: String = stdout.lines().filter(|line| !line.contains("\"proved\"")).collect();
+            return Err(format!(
+                "mirtv, {}: {unproved:.1500}{}",
+                output.status,
+                String::from_utf8_lossy(&output.stderr)
+            ));
+        }
+        Ok(stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect())
+    }
+
+    /// Makes an object file from `after.mir`.
+    pub fn take_over(&self, object: &str) -> Result<(), Complaint> {
+        let flags = ["-start-after", self.route.start_after, "-verify-machineinstrs", "-filetype=obj"];
+        self.llc(&[self.route.selector, &flags], "after.mir", object)
+    }
+
+    /// Links `objects` with the C library and runs the program on `input`.
+    pub fn run(&self, objects: &str, input: &[u8]) -> Result<Vec<u8>, Complaint> {
+        self.clang(&format!("-static -fuse-ld=lld {objects} -lm -o program"))?;
+        self.write("input", input);
+        let input = File::open(self.folder.path().join("input")).unwrap();
+        self.succeed(Command::new(self.route.emulator).arg("./program").stdin(input))
+    }
+}
