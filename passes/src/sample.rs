@@ -23,22 +23,22 @@ pub struct Sample {
 }
 
 /// Every way to fill in a template. The word `OP` is one of `opcodes`. Each of `choices` lists alternatives with `|` between
-/// them, and an alternative gives the next of `$0`, `$1` and so on, or several with `;` between them.
+/// them, and an alternative gives the next of `$0`, `$1` and so on, or several with `;` between them. It may
+/// name earlier ones.
 pub(crate) fn fill_in(template: &str, opcodes: &str, choices: &[&str]) -> Vec<String> {
     let words = || template.split_inclusive(char::is_whitespace);
     let with = |opcode| {
         words().map(move |word| if word.trim_end() == "OP" { word.replace("OP", opcode) } else { word.into() })
     };
-    let mut filled: Vec<(String, _)> = opcodes.split_whitespace().map(|opcode| (with(opcode).collect(), 0)).collect();
+    let mut picks: Vec<Vec<&str>> = vec![Vec::new()];
     for choice in choices {
-        let place = |(text, next): &(String, usize), values: &str| {
-            values.split(';').fold((text.clone(), *next), |(text, next), value| {
-                (text.replace(&format!("${next}"), value.trim()), next + 1)
-            })
-        };
-        filled = filled.iter().flat_map(|partial| choice.split('|').map(|values| place(partial, values))).collect();
+        let extended = |earlier: &Vec<_>, values| earlier.iter().copied().chain(str::split(values, ';')).collect();
+        picks = picks.iter().flat_map(|earlier| choice.split('|').map(|values| extended(earlier, values))).collect();
     }
-    filled.into_iter().map(|found| found.0).collect()
+    let fill = |text: String, values: &Vec<&str>| {
+        values.iter().enumerate().rfold(text, |text, (number, value)| text.replace(&format!("${number}"), value.trim()))
+    };
+    opcodes.split_whitespace().flat_map(|opcode| picks.iter().map(move |values| fill(with(opcode).collect(), values))).collect()
 }
 
 impl Sample {
