@@ -150,5 +150,5 @@ fn arm_functions_have_pseudo_instructions_of_each_kind() {
 
 #[test]
 fn a_fault_in_arm_code_is_caught() {
-    assert_caught(Route::ARM, ("= MOVi 1, ", "= MOVi 3, "));
+    assert_caught(Route::ARM, ("VST4d32", "VST4d16"));
 }
