@@ -51,7 +51,10 @@ fn target(operand: &Operand) -> Option<BlockId> {
 pub(super) fn omitted_types(function: &mut Function) {
     let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
     for instruction in instructions.filter(|instruction| instruction.defs > 1) {
-        if matches!(instruction.opcode.as_str(), "G_UNMERGE_VALUES" | "G_SDIVREM" | "G_UDIVREM") {
+        if matches!(
+            instruction.opcode.as_str(),
+            "G_UNMERGE_VALUES" | "G_SDIVREM" | "G_UDIVREM" | "G_FMODF" | "G_FSINCOS"
+        ) {
             let mut shared = None;
             for result in &instruction.operands[..instruction.defs] {
                 if let Operand::Reg(RegOperand { reg: Reg::Virtual(vreg), .. }) = result {

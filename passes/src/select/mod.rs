@@ -15,6 +15,7 @@ mod floats;
 mod immediates;
 mod memory;
 mod moves;
+mod vector;
 
 use mirtv_ir::{BlockId, Instruction};
 
@@ -49,8 +50,12 @@ const FAMILIES: &[Family] = &[
     finish::FAMILY,
 ];
 
+fn families() -> impl Iterator<Item = &'static Family> {
+    vector::FAMILIES.iter().chain(FAMILIES)
+}
+
 fn rules() -> impl Iterator<Item = &'static Rule> {
-    FAMILIES.iter().flat_map(|family| family.rules)
+    families().flat_map(|family| family.rules)
 }
 
 pub(crate) fn rule_names() -> impl Iterator<Item = &'static str> {
@@ -69,7 +74,7 @@ const SAMPLE_MODULE: &str = "--- |
 const SAMPLE_FRAME: &str = "stack:\n  - { id: 0, size: 64, alignment: 16 }";
 
 pub(crate) fn samples() -> Vec<Sample> {
-    let samples = FAMILIES.iter().flat_map(|family| family.samples);
+    let samples = families().flat_map(|family| family.samples);
     let bodies = samples.flat_map(|(opcodes, template, choices)| fill_in(template, opcodes, choices));
     let Some(target) = Target::new("aarch64-linux-gnu", None, Some("+lse")) else { return Vec::new() };
     let sample = |body: String| {
@@ -104,7 +109,9 @@ impl Selector<'_, '_, '_> {
             return Ok(false);
         }
         let name = name_of(&instruction);
-        for &(rule, _, select) in rules().filter(|rule| rule.1.split_whitespace().any(|opcode| opcode == name)) {
+        for &(rule, _, select) in
+            rules().filter(|rule| rule.1.split_whitespace().any(|own| own == name || own == instruction.opcode))
+        {
             if self.editor.rewrite(at, (rule, &""), |b, old| select(b, &Op::of(b.function(), old)))? {
                 return Ok(true);
             }
