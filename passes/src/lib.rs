@@ -153,5 +153,14 @@ pub fn rules() -> Vec<&'static str> {
 
 /// Functions on which the passes take every rule, at every type that a target asks of it.
 pub fn samples() -> Vec<Sample> {
-    [legalize::samples(), banks::samples(), select::samples(), expand::samples()].concat()
+    samples_with(false)
+}
+
+/// As [`samples`], with every value of those immediates that have thousands and cannot be symbolic.
+pub fn samples_for_every_immediate() -> Vec<Sample> {
+    samples_with(true)
+}
+
+fn samples_with(every_immediate: bool) -> Vec<Sample> {
+    [legalize::samples(), banks::samples(), select::samples(every_immediate), expand::samples()].concat()
 }

@@ -38,7 +38,10 @@ pub(crate) fn fill_in(template: &str, opcodes: &str, choices: &[&str]) -> Vec<St
     let fill = |text: String, values: &Vec<&str>| {
         values.iter().enumerate().rfold(text, |text, (number, value)| text.replace(&format!("${number}"), value.trim()))
     };
-    opcodes.split_whitespace().flat_map(|opcode| picks.iter().map(move |values| fill(with(opcode).collect(), values))).collect()
+    opcodes
+        .split_whitespace()
+        .flat_map(|opcode| picks.iter().map(move |values| fill(with(opcode).collect(), values)))
+        .collect()
 }
 
 impl Sample {

@@ -6,5 +6,5 @@
 mod obligations;
 mod validator;
 
-pub use obligations::{Obligation, obligations, tampered_obligations};
+pub use obligations::{Obligation, obligations, obligations_for_every_immediate, tampered_obligations};
 pub use validator::{Compiled, Validator};

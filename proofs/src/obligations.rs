@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mirtv_ir::Module;
-use mirtv_passes::{Step, Tamper, Target};
+use mirtv_passes::{Sample, Step, Tamper, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::validator::text_of;
@@ -25,10 +25,19 @@ pub fn obligations(wanted: impl Fn(&str) -> bool) -> Vec<Obligation> {
     tampered_obligations(wanted, None)
 }
 
+/// As [`obligations`], from [`mirtv_passes::samples_for_every_immediate`].
+pub fn obligations_for_every_immediate(wanted: impl Fn(&str) -> bool) -> Vec<Obligation> {
+    drawn_from(mirtv_passes::samples_for_every_immediate(), wanted, None)
+}
+
 #[doc(hidden)]
 pub fn tampered_obligations(wanted: impl Fn(&str) -> bool, tamper: Option<&Tamper>) -> Vec<Obligation> {
+    drawn_from(mirtv_passes::samples(), wanted, tamper)
+}
+
+fn drawn_from(samples: Vec<Sample>, wanted: impl Fn(&str) -> bool, tamper: Option<&Tamper>) -> Vec<Obligation> {
     let (mut all, mut seen, mut wholes) = (Vec::new(), FxHashSet::default(), FxHashMap::<_, usize>::default());
-    for sample in mirtv_passes::samples() {
+    for sample in samples {
         let ((module, steps), target) = (sample.tampered_steps(tamper), sample.target());
         let module = Arc::new(module);
         for step in steps.into_iter().filter(|step| wanted(step.rule)) {

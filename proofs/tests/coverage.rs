@@ -41,4 +41,12 @@ fn a_symbolic_step_is_refuted_without_its_assumptions() {
 }
 
 /// Those that ask whether an immediate fits.
-const RULES: [&str; 2] = ["arm-move-halves", "arm-move-two-immediates"];
+const RULES: [&str; 7] = [
+    "arm-move-halves",
+    "arm-move-two-immediates",
+    "select-comparison",
+    "select-constant",
+    "select-load",
+    "select-store",
+    "select-sum",
+];

@@ -19,6 +19,9 @@ pub(crate) struct Prove {
     /// Prove only the rules whose names match, such as 'narrow-*'
     #[arg(long, value_name = "GLOB", default_value = "*")]
     rule: String,
+    /// Prove every encodable logical mask and bit field, in place of a sample of them
+    #[arg(long)]
+    every_immediate: bool,
     #[command(flatten)]
     certificates: CertificateArgs,
     #[command(flatten)]
@@ -33,7 +36,11 @@ impl Prove {
         let pattern = WildMatch::new(&self.rule);
         let rules: Vec<_> = mirtv_passes::rules().into_iter().filter(|rule| pattern.matches(rule)).collect();
         ensure!(!rules.is_empty(), "no rule's name matches {:?}", self.rule);
-        let obligations = mirtv_proofs::obligations(|rule| pattern.matches(rule));
+        let wanted = |rule: &str| pattern.matches(rule);
+        let obligations = match self.every_immediate {
+            true => mirtv_proofs::obligations_for_every_immediate(wanted),
+            false => mirtv_proofs::obligations(wanted),
+        };
         let mut validators = HashMap::new();
         for Obligation { target, .. } in &obligations {
             let options = || self.check.options(&target.triple, &TargetArgs::default());

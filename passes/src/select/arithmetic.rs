@@ -5,7 +5,7 @@ use mirtv_ir::Operand;
 use super::Family;
 use super::addresses::stack_object;
 use super::emit::{operands, zero_register};
-use super::immediates::{bit_pattern, extended, extension, shifted, twelve_bits};
+use super::immediates::{bit_pattern, extended, extension, immediate, scaled, shifted, twelve_bits};
 use crate::edit::{Builder, Value};
 use crate::legalize::Op;
 
@@ -96,9 +96,12 @@ fn joined(first: Operand, rest: Vec<Operand>) -> Vec<Operand> {
 /// which never needs negating.
 pub(super) fn folded_sum(b: &mut Builder, x: Value, y: Value, subtracts: bool) -> Option<Form> {
     let name = |subtracts| if subtracts { "SUB" } else { "ADD" };
-    if let Some(number) = b.number(y) {
-        let negated = || twelve_bits(number.wrapping_neg()).map(|rest| (!subtracts, rest));
-        let (subtracts, rest) = twelve_bits(number).map(|rest| (subtracts, rest)).or_else(negated)?;
+    if let Some(number) = immediate(b, y) {
+        let (subtracts, rest) = twelve_bits(b, number).map(|rest| (subtracts, rest)).or_else(|| {
+            let negated = number.negated(b);
+            let is_positive = negated.plus(b, -1).fits(b, &[i64::MAX as u64]);
+            is_positive.then(|| twelve_bits(b, negated))?.map(|rest| (!subtracts, rest))
+        })?;
         return Some((name(subtracts), "ri", joined(x.into(), rest)));
     }
     if let Some(rest) = extended(b, y) {
@@ -116,7 +119,7 @@ fn sum(b: &mut Builder, op: &Op) -> Option<()> {
     let [result, x, y] = op.registers()?;
     let size = b.general(result)?;
     if let Some(object) = stack_object(b, x)
-        && let Some(offset @ 0..4096) = b.number(y)
+        && let Some(offset) = immediate(b, y).and_then(|offset| scaled(b, offset, 0))
     {
         return b.give(result, "ADDXri", operands![object, offset, 0]);
     }

@@ -3,7 +3,7 @@
 use mirtv_ir::{Flags, Instruction, Operand, RegFlags, Type};
 
 use crate::banks::aarch64::Bank;
-use crate::edit::{Builder, Value, physical};
+use crate::edit::{Builder, Immediate, Value, physical};
 use crate::types::{S64, Shape};
 
 /// What can stand as an operand in [`operands`].
@@ -24,6 +24,7 @@ macro_rules! arguments {
 arguments! {
     Operand: std::convert::identity;
     Value: Operand::from;
+    Immediate: Operand::from;
     i64: Operand::Imm;
     i32: |number| Operand::Imm(i64::from(number));
     u32: |number| Operand::Imm(i64::from(number));

@@ -3,17 +3,35 @@
 use mirtv_ir::Operand;
 
 use super::emit::operands;
-use crate::edit::{Builder, Value};
+use crate::edit::{Builder, Immediate, Value};
 
 /// The low `bits` bits.
 pub(super) fn low_bits(number: i64, bits: u32) -> u64 {
     number as u64 & u64::MAX >> (64 - bits)
 }
 
+/// The low `bits` bits, with their sign extended.
+pub(super) fn signed_bits(b: &mut Builder, number: Immediate, bits: u32) -> Immediate {
+    let sign = 1i64 << (bits - 1);
+    number.plus(b, sign).masked(b, low_bits(-1, bits)).plus(b, sign.wrapping_neg())
+}
+
+/// A scalar constant, which a sample may have left symbolic, with its sign extended.
+pub(super) fn immediate(b: &mut Builder, value: Value) -> Option<Immediate> {
+    b.number(value).map(Immediate::from).or_else(|| {
+        let [every] = b.made_of(value, "G_CONSTANT")?;
+        Immediate::of(b.function(), &every.into()).map(|every| signed_bits(b, every, value.bits()))
+    })
+}
+
+/// `number` divided by 2^`shift`, if that is a whole number of twelve bits.
+pub(super) fn scaled(b: &mut Builder, number: Immediate, shift: u32) -> Option<Immediate> {
+    number.fits(b, &[0xfff << shift]).then(|| number.shifted_right(b, shift))
+}
+
 /// The two operands of an addition's immediate: twelve bits, and whether they are shifted by twelve.
-pub(super) fn twelve_bits(number: i64) -> Option<Vec<Operand>> {
-    let shift = [0, 12].into_iter().find(|shift| number & !(0xfff << shift) == 0)?;
-    Some(operands![number >> shift, shift])
+pub(super) fn twelve_bits(b: &mut Builder, number: Immediate) -> Option<Vec<Operand>> {
+    [0u32, 12].into_iter().find_map(|shift| Some(operands![scaled(b, number, shift)?, shift]))
 }
 
 /// A logical instruction's immediate is a run of ones, rotated within an element that is then repeated.

@@ -5,10 +5,10 @@ use mirtv_ir::{Operand, Ordering};
 use super::Family;
 use super::addresses::stack_object;
 use super::emit::operands;
-use super::immediates::{extension, shifted_by};
+use super::immediates::{extension, immediate, scaled, shifted_by};
 use super::moves::zero_above;
 use crate::banks::aarch64::Bank;
-use crate::edit::{Builder, Value};
+use crate::edit::{Builder, Immediate, Value};
 use crate::legalize::Op;
 use crate::types::S32;
 
@@ -60,13 +60,10 @@ fn base(b: &mut Builder, address: Value) -> Operand {
 }
 
 /// A constant offset is either a multiple of the size, or small.
-fn offset_mode(b: &mut Builder, from: Value, offset: i64, bytes: i64) -> Option<Mode> {
-    match offset {
-        0.. if offset % bytes == 0 && offset / bytes < 4096 => {
-            Some(("R", "ui", operands![base(b, from), offset / bytes]))
-        }
-        -256..256 => Some(("UR", "i", operands![base(b, from), offset])),
-        _ => None,
+fn offset_mode(b: &mut Builder, from: Value, offset: Immediate, bytes: u32) -> Option<Mode> {
+    match scaled(b, offset, bytes.ilog2()) {
+        Some(count) => Some(("R", "ui", operands![base(b, from), count])),
+        None => offset.plus(b, 256).fits(b, &[511]).then(|| ("UR", "i", operands![base(b, from), offset])),
     }
 }
 
@@ -84,7 +81,7 @@ fn mode(b: &mut Builder, address: Value, bytes: u32) -> Mode {
     let Some([from, offset]) = b.made_of(address, "G_PTR_ADD") else {
         return ("R", "ui", operands![base(b, address), 0]);
     };
-    let constant = b.number(offset).and_then(|offset| offset_mode(b, from, offset, bytes.into()));
+    let constant = immediate(b, offset).and_then(|offset| offset_mode(b, from, offset, bytes));
     constant.unwrap_or_else(|| index_mode(b, from, offset, bytes))
 }
 

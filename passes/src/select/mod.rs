@@ -10,6 +10,7 @@ mod bit_fields;
 mod conditions;
 mod control;
 mod emit;
+mod every_immediate;
 mod finish;
 mod floats;
 mod immediates;
@@ -73,7 +74,7 @@ const SAMPLE_MODULE: &str = "--- |
 ";
 const SAMPLE_FRAME: &str = "stack:\n  - { id: 0, size: 64, alignment: 16 }";
 
-pub(crate) fn samples() -> Vec<Sample> {
+pub(crate) fn samples(every_immediate: bool) -> Vec<Sample> {
     let samples = families().flat_map(|family| family.samples);
     let bodies = samples.flat_map(|(opcodes, template, choices)| fill_in(template, opcodes, choices));
     let Some(target) = Target::new("aarch64-linux-gnu", None, Some("+lse")) else { return Vec::new() };
@@ -83,7 +84,7 @@ pub(crate) fn samples() -> Vec<Sample> {
         sample.text.insert_str(0, if body.contains(" @") { SAMPLE_MODULE } else { "" });
         sample
     };
-    bodies.map(sample).collect()
+    bodies.chain(every_immediate::bodies(every_immediate)).map(sample).collect()
 }
 
 struct Selector<'s, 'e, 'o> {

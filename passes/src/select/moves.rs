@@ -4,8 +4,9 @@ use mirtv_ir::Operand;
 
 use super::Family;
 use super::emit::{low_part, operands, part, zero_register};
+use super::immediates::signed_bits;
 use crate::banks::aarch64::Bank;
-use crate::edit::{Builder, Value};
+use crate::edit::{Builder, Immediate, Value};
 use crate::legalize::Op;
 use crate::types::{S32, S64, Shape, v};
 
@@ -42,15 +43,18 @@ pub(super) const FAMILY: Family = Family {
 };
 
 /// llc expands these pseudos to the shortest sequence of wide moves.
-pub(super) fn load_number(b: &mut Builder, result: Value, number: i64) -> Option<()> {
-    match (b.general(result)?, number) {
-        (_, 0) => b.give(result, "COPY", vec![zero_register(result.bits())]),
-        ('W', _) => b.give(result, "MOVi32imm", operands![number as i32]),
-        (_, 1..=0xffff_ffff) => {
-            let low = b.make((Bank::General, S32), "MOVi32imm", operands![number as i32]);
-            zero_above(b, result, low)
-        }
-        _ => b.give(result, "MOVi64imm", operands![number]),
+pub(super) fn load_number(b: &mut Builder, result: Value, number: impl Into<Immediate>) -> Option<()> {
+    let (size, number) = (b.general(result)?, number.into());
+    let word = signed_bits(b, number, 32);
+    if number.fits(b, &[0]) {
+        b.give(result, "COPY", vec![zero_register(result.bits())])
+    } else if size == 'W' {
+        b.give(result, "MOVi32imm", operands![word])
+    } else if number.fits(b, &[u32::MAX.into()]) {
+        let low = b.make((Bank::General, S32), "MOVi32imm", operands![word]);
+        zero_above(b, result, low)
+    } else {
+        b.give(result, "MOVi64imm", operands![number])
     }
 }
 
@@ -60,8 +64,11 @@ pub(super) fn zero_above(b: &mut Builder, result: Value, low: Value) -> Option<(
 }
 
 fn constant(b: &mut Builder, op: &Op) -> Option<()> {
-    let Operand::Int { value, .. } = op.instruction.operands.get(1)? else { return None };
-    load_number(b, op.value(0)?, u64::try_from(value).ok()? as i64)
+    let number = match op.instruction.operands.get(1)? {
+        Operand::Int { value, .. } => (u64::try_from(value).ok()? as i64).into(),
+        every => Immediate::of(b.function(), every)?,
+    };
+    load_number(b, op.value(0)?, number)
 }
 
 /// A copy of undef would be undef still, so zero is chosen.
