@@ -12,7 +12,7 @@ pub(super) const FAMILY: Family = Family {
     rules: &[
         ("select-frame-index", "G_FRAME_INDEX", frame_index),
         ("select-thread-local", "G_GLOBAL_VALUE", thread_local),
-        ("select-address", "G_GLOBAL_VALUE G_JUMP_TABLE G_CONSTANT_POOL G_BLOCK_ADDR", address),
+        ("select-address", "G_GLOBAL_VALUE G_JUMP_TABLE G_CONSTANT_POOL", address),
     ],
     samples: &[
         ("G_FRAME_INDEX", "%r:gpr(p0) = OP %stack.0", &[]),
@@ -62,7 +62,6 @@ fn address(b: &mut Builder, op: &Op) -> Option<()> {
         Symbol::External(_) => ("", false),
         Symbol::JumpTable(_) => ("JT", true),
         Symbol::Constant(_) => ("CP", true),
-        Symbol::BlockAddress { .. } => ("BA", true),
         _ => return None,
     };
     match is_near {

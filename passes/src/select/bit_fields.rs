@@ -5,7 +5,7 @@ use super::emit::{operands, part};
 use super::immediates::{Extended, amount, extension, low_bits, shifted_by};
 use crate::banks::aarch64::Bank;
 use crate::edit::{Builder, Value};
-use crate::legalize::Op;
+use crate::legalize::{self, Action, Op};
 use crate::types::S64;
 
 const SHIFTS: &str = "G_SHL G_LSHR G_ASHR G_ROTR";
@@ -110,16 +110,11 @@ fn constant_field(b: &mut Builder, op: &Op) -> Option<()> {
     field(b, result, x, place, op.opcode == "G_SBFX")
 }
 
-/// Shifts the field to the top, and then to the bottom.
+/// No instruction takes a field's place from registers, so it is moved with shifts.
 fn variable_field(b: &mut Builder, op: &Op) -> Option<()> {
-    let [result, x, low, width] = op.registers().filter(|[_, _, low, width]| low.ty == width.ty)?;
-    b.general(result).and(b.general(low))?;
+    b.general(op.value(0)?)?;
     b.use_bank(Bank::General.name());
-    let size = b.constant(width.ty, result.bits());
-    let rest = b.sub(size, width);
-    let above = b.sub(rest, low);
-    let top = b.shl(x, above);
-    b.give(result, if op.opcode == "G_SBFX" { "G_ASHR" } else { "G_LSHR" }, operands![top, rest])
+    legalize::build(b, op.instruction, Action::Lower)
 }
 
 /// The 32 bits of `whole` from bit `low` on.

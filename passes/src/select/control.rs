@@ -28,7 +28,6 @@ pub(super) const FAMILY: Family = Family {
     rules: &[
         ("select-phi", "G_PHI", |b, op| renamed(b, op, "PHI")),
         ("select-jump", "G_BR", |b, op| renamed(b, op, "B")),
-        ("select-indirect-jump", "G_BRINDIRECT", |b, op| renamed(b, op, "BR")),
         ("select-table-jump", "G_BRJT", table_jump),
         ("select-register-branch", "G_BRCOND", register_branch),
         ("select-branch", "G_BRCOND", branch),
@@ -52,6 +51,13 @@ pub(super) const FAMILY: Family = Family {
             &["32;1|32;-2147483648|32;6|64;2147483648|64;4294967296", "eq|ne"],
         ),
         ("G_AND G_XOR", branching!("%m:gpr(s32) = G_CONSTANT i32 1\n%c:gpr(s32) = OP %a:gpr(s32), %m"), &[]),
+        (
+            "G_BRJT",
+            "bb.0:\nsuccessors: %bb.1, %bb.2\n%t:gpr(p0) = G_JUMP_TABLE %jump-table.0\nOP %t, %jump-table.0, %i:gpr(s64)
+            bb.1:\n%n:gpr(s32) = G_CONSTANT i32 7
+            bb.2:\n%r:gpr(s32) = G_PHI %a:gpr(s32), %bb.0, %n, %bb.1",
+            &[],
+        ),
         ("G_TRAP G_DEBUGTRAP", "OP", &[]),
         ("G_UBSANTRAP", "OP $0", &["0|255"]),
     ],

@@ -6,10 +6,11 @@ use super::Family;
 use super::emit::zero_register;
 use super::immediates::bit_pattern;
 use crate::Stop;
-use crate::edit::{Editor, defined_by, instruction, used_by, virtual_register};
+use crate::edit::{Editor, defined_by, describe, instruction, used_by, virtual_register};
 
 const CLASSES: &str = "select-classes";
 const NEEDLESS: &str = "select-needless-extensions";
+const BANKS: [&str; 2] = ["gpr", "fpr"];
 pub(super) const RULES: [&str; 2] = [CLASSES, NEEDLESS];
 
 pub(super) const FAMILY: Family = Family {
@@ -32,8 +33,8 @@ pub(super) const FAMILY: Family = Family {
 /// Every instruction takes a general register that can be neither zero nor the stack pointer, so one class serves.
 fn class_for(old: &str, bits: Option<u32>) -> Option<String> {
     match old {
-        "gpr" => Some(format!("gpr{}common", bits?)),
-        "fpr" => Some(format!("fpr{}", bits?)),
+        "gpr" => bits.filter(|bits| [32, 64].contains(bits)).map(|bits| format!("gpr{bits}common")),
+        "fpr" => bits.filter(|bits| [8, 16, 32, 64, 128].contains(bits)).map(|bits| format!("fpr{bits}")),
         "gpr64" | "gpr64sp" | "gpr64all" => Some("gpr64common".into()),
         "gpr32" | "gpr32sp" | "gpr32all" => Some("gpr32common".into()),
         _ => None,
@@ -44,8 +45,10 @@ fn class_for(old: &str, bits: Option<u32>) -> Option<String> {
 fn assign_classes(function: &mut Function) -> bool {
     for info in &mut function.vregs {
         let bits = info.ty.take().map(|ty| ty.bits());
-        let class = class_for(info.class.as_deref().unwrap_or("gpr"), bits).map(Into::into);
-        info.class = class.or(info.class.take());
+        let old = info.class.as_deref().unwrap_or("gpr");
+        // llc wants a class even for a register that nothing mentions any more.
+        let kept = if BANKS.contains(&old) { "gpr32common" } else { old };
+        info.class = Some(class_for(old, bits).as_deref().unwrap_or(kept).into());
     }
     let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
     instructions.filter(|found| found.opcode == "G_FREEZE").for_each(|freeze| freeze.opcode = "COPY".into());
@@ -59,7 +62,9 @@ fn bits_written(opcode: &str) -> u32 {
         ["LDR", "LDUR"].iter().any(|verb| opcode.strip_prefix(verb).is_some_and(|rest| rest.starts_with(size)))
     };
     match opcode {
-        "COPY" | "PHI" | "IMPLICIT_DEF" | "INLINEASM" | "INLINEASM_BR" => 64,
+        // These, and the other pseudos, may write nothing.
+        "COPY" | "PHI" | "INLINEASM" => 64,
+        _ if opcode.contains('_') => 64,
         _ if loads("BB") => 8,
         _ if loads("HH") => 16,
         _ => 32,
@@ -101,6 +106,14 @@ fn drop_needless(function: &mut Function) -> bool {
 
 pub(super) fn run(editor: &mut Editor) -> Result<(), Stop> {
     editor.clean_up()?;
+    let function = editor.function();
+    let has_no_class = |register| {
+        let (bank, bits) = (function.vreg(register).class.as_deref(), function.vreg(register).ty.map(|ty| ty.bits()));
+        bank.is_some_and(|bank| BANKS.contains(&bank) && class_for(bank, bits).is_none())
+    };
+    if let Some(illegal) = function.instructions().find(|found| defined_by(found).any(has_no_class)) {
+        return Err(Stop::Unsupported(describe(function, illegal)));
+    }
     editor.rewrite_whole(CLASSES, assign_classes)?;
     editor.rewrite_whole(NEEDLESS, |function| {
         let has_copies = crate::edit::forward_copies(function);

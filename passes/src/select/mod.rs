@@ -72,15 +72,21 @@ const SAMPLE_MODULE: &str = "--- |
   define void @sample() { ret void }
 ...
 ";
-const SAMPLE_FRAME: &str = "stack:\n  - { id: 0, size: 64, alignment: 16 }";
+const SAMPLE_TABLES: [(&str, &str); 2] = [
+    ("%stack", "stack:\n  - { id: 0, size: 64, alignment: 16 }"),
+    (
+        "%jump-table",
+        "jumpTable:\n  kind: block-address\n  entries:\n    - { id: 0, blocks: ['%bb.2', '%bb.1', '%bb.2'] }",
+    ),
+];
 
 pub(crate) fn samples(every_immediate: bool) -> Vec<Sample> {
     let samples = families().flat_map(|family| family.samples);
     let bodies = samples.flat_map(|(opcodes, template, choices)| fill_in(template, opcodes, choices));
     let Some(target) = Target::new("aarch64-linux-gnu", None, Some("+lse")) else { return Vec::new() };
     let sample = |body: String| {
-        let frame = if body.contains("%stack") { SAMPLE_FRAME } else { "" };
-        let mut sample = Sample::new(&target, Pass::Select, frame, &body);
+        let tables = SAMPLE_TABLES.iter().find(|table| body.contains(table.0)).map_or("", |table| table.1);
+        let mut sample = Sample::new(&target, Pass::Select, tables, &body);
         sample.text.insert_str(0, if body.contains(" @") { SAMPLE_MODULE } else { "" });
         sample
     };
