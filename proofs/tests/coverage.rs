@@ -27,7 +27,9 @@ fn a_symbolic_step_is_refuted_without_its_assumptions() {
             for block in step.before.blocks.iter_mut().chain(&mut step.after.blocks) {
                 block.instructions.retain(|found| found.opcode != "MIRTV_ASSUME");
             }
-            if step.before.instructions().count() < count {
+            // A constant that passes one test and fails the next is left in a register.
+            let is_folded = !step.added.iter().any(|new| new.contains("rr "));
+            if is_folded && step.before.instructions().count() < count {
                 let validator =
                     validators.entry(target.clone()).or_insert_with(|| Validator::new(&target, Options::default()));
                 let verdict = validator.check(&module, &step).verdict;

@@ -19,7 +19,7 @@ pub(crate) struct Prove {
     /// Prove only the rules whose names match, such as 'narrow-*'
     #[arg(long, value_name = "GLOB", default_value = "*")]
     rule: String,
-    /// Prove every encodable logical mask and bit field, in place of a sample of them
+    /// Prove every encodable logical mask, bit field, shifted operand and vector constant, in place of a sample of them
     #[arg(long)]
     every_immediate: bool,
     #[command(flatten)]

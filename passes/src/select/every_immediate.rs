@@ -3,8 +3,11 @@
 //! Where a rule only does arithmetic on a value, that is symbolic. Where it searches for an encoding, or the
 //! instruction's meaning depends on the value's shape, each encodable value has a sample of its own.
 
+use std::collections::BTreeSet;
+
 use super::Samples;
 use super::conditions::INTEGER_PREDICATES;
+use super::vector::NARROWING_SHIFTS;
 use crate::sample::fill_in;
 
 /// Of the sets that have thousands of values, only one in so many is taken unless all are asked for. It is a prime, so
@@ -13,6 +16,7 @@ const STRIDE: usize = 97;
 
 const SIZES: &str = "32|64";
 const SHIFTS: &str = "G_SHL G_LSHR G_ASHR G_ROTR";
+const ARRANGEMENTS: [(u32, u32); 7] = [(8, 8), (16, 8), (4, 16), (8, 16), (2, 32), (4, 32), (2, 64)];
 const ACCESSES: &str = "G_LOAD %q :: (load (s8));%v:gpr(s32) =|G_SEXTLOAD %q :: (load (s16));%v:gpr(s64) =|\
     G_LOAD %q :: (load (s32));%v:fpr(s32) =|G_LOAD %q :: (load (s64));%v:gpr(s64) =|\
     G_LOAD %q :: (load (s128));%v:fpr(s128) =|G_STORE %v:gpr(s32), %q :: (store (s8));|\
@@ -108,11 +112,68 @@ fn masks(bits: u32) -> Vec<String> {
     }))
 }
 
-/// ±16/16 to ±31/16, times 2⁻³ to 2⁴. LLVM spells either size by the bits of a double.
-fn small_floats(bits: u32) -> Vec<String> {
+/// ±16/16 to ±31/16, times 2⁻³ to 2⁴.
+fn small_values() -> impl Iterator<Item = f64> {
     let sizes = (16..32).flat_map(|sixteenths| (0..8).map(move |power| f64::from(sixteenths << power) / 128.0));
+    sizes.flat_map(|size| [size, -size])
+}
+
+/// LLVM spells either size by the bits of a double.
+fn small_floats(bits: u32) -> Vec<String> {
     let name = if bits == 32 { "float" } else { "double" };
-    sizes.flat_map(|size| [size, -size]).map(|value| format!("{name} 0x{:016X}", value.to_bits())).collect()
+    small_values().map(|value| format!("{name} 0x{:016X}", value.to_bits())).collect()
+}
+
+/// Each lane and each shift amount, in a vector of `count` lanes of `bits` bits.
+fn lanes_and_amounts((count, bits): (u32, u32)) -> Vec<String> {
+    let (ty, half) = (format!("fpr(<{count} x s{bits}>)"), format!("fpr(<{count} x s{}>)", bits / 2));
+    let (word, build) = if bits < 32 { (32, "G_BUILD_VECTOR_TRUNC") } else { (bits, "G_BUILD_VECTOR") };
+    let repeated = |what: &str| vec![what; count as usize].join(", ");
+    let index = "%i:gpr(s64) = G_CONSTANT i64 $0";
+    let shift = format!(
+        "%c:gpr(s{word}) = G_CONSTANT i{word} $0\n%n:{ty} = {build} {}\n%x:{ty} = OP %a:{ty}, %n",
+        repeated("%c")
+    );
+    let narrowing = format!(
+        "%n:gpr(s32) = G_CONSTANT i32 $0\n%r:{half} = G_INTRINSIC intrinsic(@llvm.aarch64.neon.$1), %a:{ty}, %n"
+    );
+    let [lanes, amounts, halves] = [0..count, 0..bits, 1..bits / 2 + 1].map(|range| each(range).join("|"));
+    let mut bodies = vec![
+        fill_in(&format!("{index}\n%r:gpr(s{word}) = OP %a:{ty}, %i"), "G_EXTRACT_VECTOR_ELT", &[&lanes]),
+        fill_in(&format!("{index}\n%r:{ty} = OP %a:{ty}, %e:gpr(s{word}), %i"), "G_INSERT_VECTOR_ELT", &[&lanes]),
+        fill_in(
+            &format!("%r:{ty} = OP %a:{ty}, %b:{ty}, shufflemask({})", repeated("$0")),
+            "G_SHUFFLE_VECTOR",
+            &[&lanes],
+        ),
+        fill_in(&shift, "G_SHL G_LSHR G_ASHR", &[&amounts]),
+    ];
+    if count * bits == 128 && bits > 8 {
+        bodies.push(fill_in(&format!("{shift}\n%r:{half} = G_TRUNC %x"), "G_LSHR", &[&halves]));
+        bodies.push(fill_in(&narrowing, "G_INTRINSIC", &[&halves, NARROWING_SHIFTS]));
+    }
+    bodies.concat()
+}
+
+/// Each pattern of 64 bits that MOVI, MVNI or FMOV can repeat, in a D register and in a Q register.
+fn vector_constants() -> impl Iterator<Item = String> {
+    let from_byte = |byte: u32| {
+        let words = [0x0101_0101, 0x1_0001, 0x100_0100, 1, 1 << 8, 1 << 16, 1 << 24].map(|factor| byte * factor);
+        let words = words.into_iter().chain([byte << 8 | 0xff, byte << 16 | 0xffff]).flat_map(|word| [word, !word]);
+        let bytes = u64::from_le_bytes(std::array::from_fn(|bit| (byte >> bit & 1) as u8 * 255));
+        words.map(twice).chain([bytes])
+    };
+    let floats = small_values().flat_map(|value| [value.to_bits(), twice((value as f32).to_bits())]);
+    let patterns = BTreeSet::from_iter((0..256).flat_map(from_byte).chain(floats));
+    patterns.into_iter().flat_map(|pattern| {
+        let halves = format!("{};{}", pattern as u32, pattern >> 32);
+        let template = "%l:gpr(s32) = G_CONSTANT i32 $0\n%h:gpr(s32) = G_CONSTANT i32 $1\n%r:fpr(<$2 x s32>) = OP $3";
+        fill_in(template, "G_BUILD_VECTOR", &[&halves, "2;%l, %h|4;%l, %h, %l, %h"])
+    })
+}
+
+fn twice(word: u32) -> u64 {
+    u64::from(word) << 32 | u64::from(word)
 }
 
 fn swept(sweeps: &[Sweep]) -> impl Iterator<Item = String> {
@@ -125,14 +186,14 @@ fn swept(sweeps: &[Sweep]) -> impl Iterator<Item = String> {
 
 pub(super) fn bodies(takes_all: bool) -> impl Iterator<Item = String> {
     let symbolic = SYMBOLIC.iter().flat_map(|(opcodes, template, choices)| fill_in(template, opcodes, choices));
-    symbolic.chain(swept(SMALL)).chain(swept(LARGE).step_by(if takes_all { 1 } else { STRIDE }))
+    let small = swept(SMALL).chain(ARRANGEMENTS.into_iter().flat_map(lanes_and_amounts));
+    let large = swept(LARGE).chain(vector_constants());
+    symbolic.chain(small).chain(large.step_by(if takes_all { 1 } else { STRIDE }))
 }
 
 /// The architecture has 1,302 and 5,334, and 256 floats.
 #[test]
 fn the_sweeps_have_every_encoding() {
-    use std::collections::BTreeSet;
-
     use super::immediates::{bit_pattern, small_float};
 
     for (bits, count) in [(32, 1302), (64, 5334)] {

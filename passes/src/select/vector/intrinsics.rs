@@ -24,7 +24,7 @@ const PRODUCTS: &str = "smull|umull|sqdmull";
 const PAIR_SUMS: &str = "saddlp|uaddlp";
 const HIGH_HALVES: &str = "addhn|subhn|raddhn|rsubhn";
 const NARROWING: &str = "sqxtn|uqxtn|sqxtun";
-const NARROWING_SHIFTS: &str = "rshrn|sqshrn|uqshrn|sqrshrn|uqrshrn|sqshrun|sqrshrun";
+pub(in crate::select) const NARROWING_SHIFTS: &str = "rshrn|sqshrn|uqshrn|sqrshrn|uqrshrn|sqshrun|sqrshrun";
 
 /// A template whose first choice is the intrinsic.
 macro_rules! call {

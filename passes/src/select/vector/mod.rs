@@ -9,6 +9,8 @@ mod registers;
 mod shuffles;
 mod widths;
 
+pub(super) use intrinsics::NARROWING_SHIFTS;
+
 use super::Family;
 
 pub(super) const FAMILIES: &[Family] = &[
