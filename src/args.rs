@@ -7,6 +7,8 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use mirtv_verifier::Options;
 
+use crate::llc::Arguments;
+
 /// The longest `--timeout`: a year, so that a deadline cannot overflow the clock.
 const MAX_TIMEOUT_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
 
@@ -23,6 +25,13 @@ pub(crate) struct TargetArgs {
     /// Target features, such as +lse,-neon
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
     pub mattr: Option<String>,
+}
+
+impl TargetArgs {
+    pub fn llc_flags(&self) -> impl Iterator<Item = String> {
+        let flags = [("mtriple", &self.mtriple), ("mcpu", &self.mcpu), ("mattr", &self.mattr)];
+        flags.into_iter().filter_map(|(name, value)| Some(format!("-{name}={}", value.as_ref()?)))
+    }
 }
 
 /// How functions are checked.
@@ -58,6 +67,14 @@ impl CheckArgs {
         options.keep_queries = self.dump_smt.is_some();
         options
     }
+
+    /// The options for what llc prints, which always names its triple.
+    pub fn options_for_llc(&self, flags: &Arguments) -> Options {
+        let target = TargetArgs { mtriple: None, mcpu: flags.value("mcpu"), mattr: flags.value("mattr") };
+        let mut options = self.options("", &target);
+        options.triple = None;
+        options
+    }
 }
 
 /// How verdicts are reported.
@@ -81,7 +98,7 @@ pub(crate) enum Format {
     Json,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
     match text.parse() {
         Ok(seconds) if seconds > 0.0 && seconds <= MAX_TIMEOUT_SECONDS => Ok(Duration::from_secs_f64(seconds)),
         _ => Err(format!("expected a number of seconds above 0 and at most {MAX_TIMEOUT_SECONDS}")),

@@ -11,6 +11,7 @@ use crate::source::{Source, SourcePair};
 use crate::status::Status;
 
 /// One function's finding, and what it cost.
+#[derive(Clone)]
 pub(crate) struct Record {
     pub subject: Subject,
     pub finding: Finding,
@@ -19,9 +20,25 @@ pub(crate) struct Record {
     pub cost: Cost,
 }
 
+impl Record {
+    /// For a finding that took no checking.
+    pub fn instant(subject: Subject, finding: Finding) -> Record {
+        Record { subject, finding, elapsed: Duration::ZERO, cost: Cost::default() }
+    }
+}
+
 /// What a finding is about.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Subject {
+    /// llc's input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// llc's name for one of its passes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pass: Option<String>,
+    /// How often that pass has run before.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub instance: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
     /// One of our own passes' rules.
@@ -31,7 +48,18 @@ pub(crate) struct Subject {
     pub types: Option<String>,
 }
 
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
 impl Subject {
+    /// The pass as llc's `-stop-after` takes it.
+    pub fn stage(&self) -> Option<String> {
+        self.pass
+            .as_ref()
+            .map(|pass| if self.instance == 0 { pass.clone() } else { format!("{pass},{}", self.instance) })
+    }
+
     pub fn function(name: &str) -> Subject {
         Subject { function: Some(name.into()), ..Subject::default() }
     }
@@ -41,7 +69,7 @@ impl Subject {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Cost {
     pub cached: bool,
     pub parsing: Duration,
@@ -99,6 +127,9 @@ pub(crate) struct Finding {
     pub counterexample: Option<Counterexample>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub certificate: Option<Certificate>,
+    /// The commands, for a shell, that make the pair or that make llc fail.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reproduce: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -150,7 +181,16 @@ pub(crate) struct Difference {
 
 impl Finding {
     pub fn new(verdict: Verdict, reason: Option<String>) -> Finding {
-        Finding { verdict, vacuous: false, kind: None, reason, location: None, counterexample: None, certificate: None }
+        Finding {
+            verdict,
+            vacuous: false,
+            kind: None,
+            reason,
+            location: None,
+            counterexample: None,
+            certificate: None,
+            reproduce: Vec::new(),
+        }
     }
 
     pub fn error(reason: String, location: Option<Location>) -> Finding {

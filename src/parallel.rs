@@ -1,6 +1,6 @@
 //! Runs work on several threads and hands back the results in the order of the work.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -8,6 +8,8 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+
+use crate::interrupt;
 
 /// The longest time between two [`Event::Progress`].
 const TICK: Duration = Duration::from_millis(250);
@@ -17,14 +19,16 @@ pub(crate) enum Event<R> {
     Next(R),
     /// How many items are finished, counting those that wait for their turn.
     Progress(usize),
+    /// The user wants the run to stop. The results that were waiting for their turn have just come.
+    Interrupted,
 }
 
 /// Calls `work` for each item on threads whose stacks suit the verifier, and `consume` on this thread.
 /// Once `consume` fails, each thread ends with the item that it has.
-pub(crate) fn for_each<T: Sync, R: Send>(
-    items: &[T],
+pub(crate) fn for_each<'t, T: Sync, R: Send>(
+    items: &'t [T],
     jobs: Option<NonZeroUsize>,
-    work: impl Fn(&T) -> R + Sync,
+    work: impl Fn(&'t T) -> R + Sync,
     consume: impl FnMut(Event<R>) -> Result<()>,
 ) -> Result<()> {
     let threads = match items.len() {
@@ -51,13 +55,18 @@ pub(crate) fn for_each<T: Sync, R: Send>(
 }
 
 fn deliver_in_order<R>(receiver: Receiver<(usize, R)>, mut consume: impl FnMut(Event<R>) -> Result<()>) -> Result<()> {
-    let mut waiting = HashMap::new();
+    let mut waiting = BTreeMap::new();
     let mut delivered = 0;
     loop {
-        match receiver.recv_timeout(TICK) {
-            Ok((index, result)) => drop(waiting.insert(index, result)),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+        let received = receiver.recv_timeout(TICK);
+        let is_over = matches!(received, Err(RecvTimeoutError::Disconnected));
+        waiting.extend(received);
+        if interrupt::is_requested() {
+            waiting.extend(receiver.try_iter());
+            waiting.into_values().try_for_each(|result| consume(Event::Next(result)))?;
+            return consume(Event::Interrupted);
+        } else if is_over {
+            return Ok(());
         }
         while let Some(result) = waiting.remove(&delivered) {
             consume(Event::Next(result))?;

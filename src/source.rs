@@ -42,6 +42,14 @@ pub(crate) struct FunctionPair<'t> {
 }
 
 impl Text {
+    pub fn new(name: &str, contents: &str) -> Text {
+        Text { name: name.into(), contents: contents.into() }
+    }
+
+    pub fn contents(&self) -> &str {
+        &self.contents
+    }
+
     pub fn read(path: &Path) -> Result<Text> {
         let name = path.display().to_string();
         let contents = read_within_limit(path).with_context(|| format!("cannot read {name}"))?;

@@ -13,10 +13,10 @@ use mirtv_proofs::Validator;
 use crate::args::{CheckArgs, ReportArgs, TargetArgs};
 use crate::check::parse;
 use crate::finding::{Finding, Record, Subject, Verdict};
+use crate::panics;
 use crate::report::{self, Reporter};
 use crate::source::{Source, Text};
 use crate::status::Status;
-use crate::{panics, parallel};
 
 #[derive(clap::Args)]
 pub(crate) struct Compile {
@@ -66,25 +66,17 @@ impl Compile {
             anyhow::bail!("{}: mirtv has no pass {} for {triple}", source.name, pass.name());
         }
         let validator = Validator::new(&target, self.check.options(&triple, &self.target));
-        let (mut reporter, mut functions) = (Reporter::new(&self.report, source.functions().len()), Vec::new());
-        let work = |function: &FunctionText| self.compile(&validator, &source, function);
-        parallel::for_each(source.functions(), self.check.jobs, work, |event| {
-            match event {
-                parallel::Event::Next(done) => {
-                    reporter.aside(&done.trace);
-                    reporter.add(&done.record)?;
-                    functions.push(
-                        done.function
-                            .filter(|_| ![Verdict::Refuted, Verdict::Error].contains(&done.record.finding.verdict)),
-                    );
-                }
-                parallel::Event::Progress(done) => reporter.progress(done),
-            }
-            Ok(())
+        let (mut reporter, mut functions) = (Reporter::new(&self.report)?, Vec::new());
+        let work = |function: &FunctionText| Ok(self.compile(&validator, &source, function));
+        reporter.run(source.functions(), self.check.jobs, work, |reporter, done| {
+            let is_sound = ![Verdict::Refuted, Verdict::Error].contains(&done.record.finding.verdict);
+            functions.push(done.function.filter(|_| is_sound));
+            reporter.aside(&done.trace);
+            reporter.add(&done.record)
         })?;
         let written = functions.into_iter().collect::<Option<Vec<_>>>().map(|functions| source.print(&functions));
         replace(&self.output, written).with_context(|| format!("cannot write {}", self.output.display()))?;
-        Ok(reporter.finish()?)
+        reporter.finish()
     }
 
     fn compile(&self, validator: &Validator, source: &Source, text: &FunctionText) -> Done {

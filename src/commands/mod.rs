@@ -1,7 +1,9 @@
 //! The subcommands. Each is a file with its arguments and a `run` method.
 
 mod compile;
+mod llc;
 mod opcodes;
+mod pipeline;
 mod prove;
 mod verify;
 
@@ -11,6 +13,10 @@ use crate::status::Status;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Run llc, check each machine pass that changes a function, and name the first that is wrong
+    Pipeline(pipeline::Pipeline),
+    /// Stand in for llc, as under lit, and fail if a pass is wrong
+    Llc(llc::Llc),
     /// Prove that each function after a pass refines the same function before it, or find a counterexample
     Verify(verify::Verify),
     /// Run mirtv's own passes, and prove each step that they take
@@ -24,6 +30,8 @@ pub(crate) enum Command {
 impl Command {
     pub fn run(self) -> Result<Status> {
         match self {
+            Command::Pipeline(command) => command.run(),
+            Command::Llc(command) => command.run(),
             Command::Verify(command) => command.run(),
             Command::Compile(command) => command.run(),
             Command::Prove(command) => command.run(),

@@ -10,9 +10,9 @@ use wildmatch::WildMatch;
 use crate::args::{CheckArgs, ReportArgs, TargetArgs};
 use crate::certificates::{CertificateArgs, Certifier};
 use crate::finding::{Cost, Finding, Record, Subject, Verdict};
+use crate::panics;
 use crate::report::Reporter;
 use crate::status::Status;
-use crate::{panics, parallel};
 
 #[derive(clap::Args)]
 pub(crate) struct Prove {
@@ -46,7 +46,7 @@ impl Prove {
             let options = || self.check.options(&target.triple, &TargetArgs::default());
             validators.entry(target).or_insert_with(|| Validator::new(target, options()));
         }
-        let mut reporter = Reporter::new(&self.report, obligations.len()).counting("obligation");
+        let mut reporter = Reporter::new(&self.report)?.counting("obligation");
         let certifier = Certifier::new(&self.certificates, self.check.timeout)?;
         let work = |&(number, obligation): &(usize, &Obligation)| {
             let validator = &validators[&obligation.target];
@@ -65,24 +65,13 @@ impl Prove {
         };
         let by_rule = obligations.chunk_by(|a, b| a.step.rule == b.step.rule);
         let numbered: Vec<_> = by_rule.flat_map(|rule| (1..).zip(rule)).collect();
-        parallel::for_each(&numbered, self.check.jobs, work, |event| {
-            match event {
-                parallel::Event::Next(record) => reporter.add(&record?)?,
-                parallel::Event::Progress(done) => reporter.progress(done),
-            }
-            Ok(())
-        })?;
+        reporter.run(&numbered, self.check.jobs, work, |reporter, record| reporter.add(&record))?;
         for rule in rules.into_iter().filter(|rule| obligations.iter().all(|obligation| obligation.step.rule != *rule))
         {
             let finding = Finding::error("the rule fires on no sample".into(), None);
-            reporter.add(&Record {
-                subject: Subject::rule(rule, String::new()),
-                finding,
-                elapsed: Default::default(),
-                cost: Cost::default(),
-            })?;
+            reporter.add(&Record::instant(Subject::rule(rule, String::new()), finding))?;
         }
-        Ok(reporter.finish()?)
+        reporter.finish()
     }
 }
 

@@ -7,7 +7,6 @@ use mirtv_ir::FunctionText;
 
 use crate::args::{CheckArgs, ReportArgs, TargetArgs};
 use crate::check::Checker;
-use crate::parallel;
 use crate::report::Reporter;
 use crate::source::{SourcePair, Text};
 use crate::status::Status;
@@ -37,25 +36,19 @@ impl Verify {
         let sources = SourcePair::parse(&before, &after, self.target.mtriple.as_deref())?;
         let functions = self.chosen_functions(&sources)?;
         let checker = Checker::new(self.check.options(&sources.triple, &self.target), &self.check)?;
-        let mut reporter = Reporter::new(&self.report, functions.len());
+        let mut reporter = Reporter::new(&self.report)?;
         if self.functions.is_empty() {
             for added in sources.after.functions().iter().filter(|added| sources.before.find(&added.name).is_none()) {
                 reporter.warn(&format!("{} is only in {}, and is not checked", added.name, sources.after.name));
             }
         }
-        parallel::for_each(
+        reporter.run(
             &functions,
             self.check.jobs,
             |function| checker.check(&sources, function),
-            |event| {
-                match event {
-                    parallel::Event::Next(record) => reporter.add(&record?)?,
-                    parallel::Event::Progress(done) => reporter.progress(done),
-                }
-                Ok(())
-            },
+            |reporter, record| reporter.add(&record),
         )?;
-        Ok(reporter.finish()?)
+        reporter.finish()
     }
 
     /// The functions of BEFORE to check, in the file's order.

@@ -2,11 +2,13 @@
 //!
 //! Every piece of text that may come from the input passes through [`harmless`].
 
-use std::time::Duration;
+use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use anyhow::Result;
 
-use super::Tally;
+use super::Sink;
+use super::tally::{Counts, Tally};
 use crate::finding::{Cost, Counterexample, Record, Site, Subject, Verdict};
 use crate::text::harmless;
 
@@ -27,12 +29,59 @@ pub(super) fn warning(message: &str) -> String {
     format!("{} {}", paint(DOUBTFUL, "warning:"), harmless(message))
 }
 
-pub(super) fn record(record: &Record, timings: bool) -> String {
+pub(super) fn note(message: &str) -> String {
+    format!("{} {}", paint(STRONG, "note:"), harmless(message))
+}
+
+/// Every record on standard output. Those that prove one of llc's passes are too many, and are only counted.
+pub(super) struct Human {
+    pub timings: bool,
+}
+
+impl Sink for Human {
+    fn add(&mut self, found: &Record, _: bool) -> Result<()> {
+        if self.timings || found.subject.pass.is_none() || found.finding.verdict != Verdict::Proved {
+            anstream::stdout().write_all(record(found, self.timings).as_bytes())?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, tally: &Tally) -> Result<()> {
+        let gap = if tally.passes.is_empty() { "" } else { "\n" };
+        Ok(write!(anstream::stdout(), "{gap}{}{gap}{}\n{}", passes(tally), summary(tally), blame(tally))?)
+    }
+}
+
+/// Refutations alone, on standard error.
+pub(super) struct Refutations;
+
+impl Sink for Refutations {
+    fn add(&mut self, found: &Record, _: bool) -> Result<()> {
+        if found.finding.verdict == Verdict::Refuted {
+            anstream::stderr().write_all(record(found, false).as_bytes())?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, tally: &Tally) -> Result<()> {
+        Ok(anstream::stderr().write_all(blame(tally).as_bytes())?)
+    }
+}
+
+fn record(record: &Record, timings: bool) -> String {
     let finding = &record.finding;
     let verdict = paint(style(finding.verdict), &format!("{:7}", finding.verdict.name()));
-    let Subject { function, rule, types } = &record.subject;
+    let Subject { file, function, rule, types, .. } = &record.subject;
     let mut heading = vec![verdict];
-    heading.extend(function.iter().chain(rule).map(|name| paint(STRONG, name)).chain(types.as_deref().map(harmless)));
+    heading.extend(file.as_deref().map(harmless));
+    heading.extend(
+        function
+            .iter()
+            .chain(rule)
+            .chain(&record.subject.stage())
+            .map(|name| paint(STRONG, name))
+            .chain(types.as_deref().map(harmless)),
+    );
     heading.extend(finding.kind.as_ref().map(|kind| format!("({kind})")));
     heading.extend(finding.reason.as_ref().map(|reason| match &finding.location {
         _ if finding.vacuous => warning(&format!("the proof is vacuous: {reason}")),
@@ -48,6 +97,10 @@ pub(super) fn record(record: &Record, timings: bool) -> String {
         }
         text.push('\n');
     }
+    if matches!(finding.verdict, Verdict::Refuted | Verdict::Error) && !finding.reproduce.is_empty() {
+        text.extend(finding.reproduce.iter().map(|command| format!("  {}\n", harmless(command))));
+        text.push('\n');
+    }
     text
 }
 
@@ -60,15 +113,30 @@ pub(crate) fn step(function: &str, step: &mirtv_passes::Step, verdict: &mirtv_ve
     lines.fold(heading.join("  ") + "\n", |text, (sign, line)| text + &format!("  {sign} {}\n", harmless(line)))
 }
 
-pub(super) fn summary(tally: &Tally, noun: &str, elapsed: Duration) -> String {
+fn counts(counts: &Counts, vacuous: usize) -> String {
     let count = |(&verdict, count): (&Verdict, &usize)| {
         let text = paint(style(verdict), &format!("{count} {}", verdict.name()));
-        match tally.vacuous {
-            vacuous @ 1.. if verdict == Verdict::Proved => format!("{text} ({vacuous} vacuous)"),
-            _ => text,
-        }
+        if vacuous > 0 && verdict == Verdict::Proved { format!("{text} ({vacuous} vacuous)") } else { text }
     };
-    let counts: Vec<String> = tally.verdicts.iter().map(count).collect();
+    counts.iter().map(count).collect::<Vec<_>>().join(", ")
+}
+
+/// A row for each of llc's passes.
+fn passes(tally: &Tally) -> String {
+    let width = tally.passes.iter().map(|row| harmless(&row.0).chars().count()).max().unwrap_or(0);
+    tally.passes.iter().map(|(pass, found)| format!("  {:width$}  {}\n", harmless(pass), counts(found, 0))).collect()
+}
+
+fn blame(tally: &Tally) -> String {
+    let line = |subject: &Subject| {
+        let [pass, function, file] =
+            [subject.stage(), subject.function.clone(), subject.file.clone()].map(Option::unwrap_or_default);
+        format!("first guilty pass: {}, on {} in {}\n", paint(BAD, &pass), paint(STRONG, &function), harmless(&file))
+    };
+    tally.guilty.iter().map(line).collect()
+}
+
+fn summary(tally: &Tally) -> String {
     let total: usize = tally.verdicts.values().sum();
     let plural = if total == 1 { "" } else { "s" };
     let cached = if tally.cached > 0 { format!(", {} from the cache", tally.cached) } else { String::new() };
@@ -76,7 +144,10 @@ pub(super) fn summary(tally: &Tally, noun: &str, elapsed: Duration) -> String {
         tally.certificates.iter().map(|(fate, count)| format!("{count} {fate:?}").to_lowercase()).collect();
     let certificates =
         if certificates.is_empty() { String::new() } else { format!("\ncertificates: {}", certificates.join(", ")) };
-    format!("{total} {noun}{plural} in {:.2} s{cached}: {}{certificates}", elapsed.as_secs_f64(), counts.join(", "))
+    let (noun, seconds) = (tally.noun, tally.start.elapsed().as_secs_f64());
+    let counts = if total == 0 { String::new() } else { format!(": {}", counts(&tally.verdicts, tally.vacuous)) };
+    let cut_short = if tally.is_interrupted { "interrupted after " } else { "" };
+    format!("{cut_short}{total} {noun}{plural} in {seconds:.2} s{cached}{counts}{certificates}")
 }
 
 fn paragraphs(example: &Counterexample) -> [Vec<String>; 4] {
@@ -86,7 +157,7 @@ fn paragraphs(example: &Counterexample) -> [Vec<String>; 4] {
     let difference = example.difference.iter().map(|it| {
         format!("{}: expected {}, got {}", harmless(&it.what), paint(GOOD, &it.expected), paint(BAD, &it.actual))
     });
-    let notes = example.notes.iter().map(|note| format!("{} {}", paint(STRONG, "note:"), harmless(note)));
+    let notes = example.notes.iter().map(|text| note(text));
     [inputs.collect(), sites(example), difference.collect(), notes.collect()]
 }
 

@@ -1,7 +1,11 @@
 //! `--format json`: one object on one line for each function.
 
+use std::io::Write;
+
+use anyhow::Result;
 use serde::Serialize;
 
+use super::{Sink, Tally};
 use crate::finding::{Cost, Finding, Record, Subject};
 
 /// Rises when a field is removed or changes its meaning.
@@ -13,6 +17,8 @@ struct Line<'a> {
     subject: &'a Subject,
     #[serde(flatten)]
     finding: &'a Finding,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    first_guilty: bool,
     seconds: f64,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     cached: bool,
@@ -30,7 +36,28 @@ struct Timings {
     solver_queries: u32,
 }
 
-pub(super) fn record(record: &Record, timings: bool) -> serde_json::Result<String> {
+pub(super) struct Lines<W> {
+    output: W,
+    timings: bool,
+}
+
+impl<W> Lines<W> {
+    pub fn new(output: W, timings: bool) -> Self {
+        Lines { output, timings }
+    }
+}
+
+impl<W: Write> Sink for Lines<W> {
+    fn add(&mut self, record: &Record, is_first: bool) -> Result<()> {
+        Ok(self.output.write_all(line(record, is_first, self.timings)?.as_bytes())?)
+    }
+
+    fn finish(&mut self, _: &Tally) -> Result<()> {
+        Ok(self.output.flush()?)
+    }
+}
+
+fn line(record: &Record, first_guilty: bool, timings: bool) -> serde_json::Result<String> {
     let Cost { cached, parsing, effort } = record.cost;
     let timings = timings.then(|| Timings {
         parsing: seconds(parsing),
@@ -40,7 +67,7 @@ pub(super) fn record(record: &Record, timings: bool) -> serde_json::Result<Strin
         solver_queries: effort.solver_queries,
     });
     let Record { subject, finding, elapsed, .. } = record;
-    let line = Line { subject, finding, seconds: seconds(*elapsed), cached, timings, version: VERSION };
+    let line = Line { subject, finding, first_guilty, seconds: seconds(*elapsed), cached, timings, version: VERSION };
     Ok(serde_json::to_string(&line)? + "\n")
 }
 

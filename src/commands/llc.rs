@@ -1,0 +1,123 @@
+//! `mirtv llc`: runs the real llc as it was asked to, and then checks the passes of that run.
+//!
+//! A test must see nothing but llc, unless a pass is refuted.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{self, Command, ExitStatus, Stdio};
+use std::thread;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::args::CheckArgs;
+use crate::check::Checker;
+use crate::interrupt;
+use crate::llc::{self, Arguments, LlcArgs};
+use crate::pipeline::{Job, Pipeline};
+use crate::report::Reporter;
+use crate::status::Status;
+
+const PREFIX: &str = "--mirtv-";
+
+/// With any of these, llc compiles nothing.
+const NO_COMPILATION: &str = "version h help*";
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true, override_help = Settings::help())]
+pub(crate) struct Llc {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "LLC_ARGUMENTS")]
+    arguments: Vec<OsString>,
+}
+
+/// Stands in for llc, with the same arguments, input, output and exit status. If a pass is refuted, it says so on
+/// standard error and exits with 1.
+///
+/// Write each option below as --mirtv-NAME or --mirtv-NAME=VALUE. All other arguments go to llc.
+#[derive(Parser)]
+#[command(
+    name = "mirtv llc",
+    no_binary_name = true,
+    override_usage = "mirtv llc [--mirtv-OPTION[=VALUE]]... LLC_ARGUMENTS",
+    after_help = "Examples:
+  mirtv llc -global-isel f.ll -o f.s
+  llvm-lit -Dllc='mirtv llc --mirtv-llc=build/bin/llc' llvm/test/CodeGen/AArch64/GlobalISel"
+)]
+struct Settings {
+    /// Check only this pass, by llc's name for it; may be repeated
+    #[arg(long = "pass", value_name = "NAME")]
+    passes: Vec<String>,
+    /// Write all verdicts as JSON to a new file in this folder, for `mirtv report`
+    #[arg(long, value_name = "DIR")]
+    results: Option<PathBuf>,
+    #[command(flatten)]
+    llc: LlcArgs,
+    #[command(flatten)]
+    check: CheckArgs,
+}
+
+impl Settings {
+    fn help() -> clap::builder::StyledStr {
+        <Settings as clap::CommandFactory>::command().render_long_help()
+    }
+}
+
+impl Llc {
+    pub fn run(self) -> Result<Status> {
+        let own = |word: &OsString| Some(format!("--{}", word.to_str()?.strip_prefix(PREFIX)?));
+        let settings = Settings::parse_from(self.arguments.iter().filter_map(own));
+        let arguments = Arguments::parse(self.arguments.into_iter().filter(|word| own(word).is_none()));
+        let llc = settings.llc.find()?;
+        let file = arguments.inputs().map(Path::new).find(|path| path.exists());
+        let (status, stdin) = run_as_asked(&llc, &arguments, file.is_none())?;
+        match status.signal() {
+            Some(signal) => interrupt::die_of(signal),
+            None if !status.success() => process::exit(status.code().unwrap_or(1)),
+            // A pipe cannot be read again, and a file of flags could make the further runs write anywhere.
+            None if file.is_some_and(|file| !file.is_file()) || arguments.has(NO_COMPILATION) => {
+                return Ok(Status::Success);
+            }
+            None if arguments.inputs().any(|word| word.as_encoded_bytes().starts_with(b"@")) => {
+                return Ok(Status::Success);
+            }
+            None => {}
+        }
+        let name = file.map_or("-".into(), |file| file.display().to_string());
+        let job = Job { name, arguments: arguments.quiet(), stdin: stdin.map(Recording::finish).transpose()? };
+        let checker = Checker::new(settings.check.options_for_llc(&arguments), &settings.check)?;
+        let mut reporter = Reporter::of_refutations(settings.results.as_deref())?;
+        Pipeline { llc: &llc, checker: &checker, passes: &settings.passes, jobs: settings.check.jobs }
+            .run(&[job], &mut reporter)?;
+        Ok(if reporter.finish()? == Status::Refuted { Status::Refuted } else { Status::Success })
+    }
+}
+
+/// Standard input on its way to llc.
+struct Recording(thread::JoinHandle<io::Result<Vec<u8>>>);
+
+impl Recording {
+    fn finish(self) -> Result<Vec<u8>> {
+        self.0.join().ok().transpose()?.context("cannot read standard input")
+    }
+}
+
+/// Gives llc our own streams, with no limit on its time.
+fn run_as_asked(llc: &llc::Llc, arguments: &Arguments, reads_stdin: bool) -> Result<(ExitStatus, Option<Recording>)> {
+    let mut command = Command::new(&llc.program);
+    command.args(arguments.words()).stdin(if reads_stdin { Stdio::piped() } else { Stdio::inherit() });
+    interrupt::listen()?;
+    let mut child = command.spawn().with_context(|| llc.cannot_start())?;
+    let recording = child.stdin.take().map(|mut pipe| {
+        Recording(thread::spawn(move || {
+            let mut input = Vec::new();
+            io::stdin().read_to_end(&mut input)?;
+            // If llc has stopped reading, its status says why.
+            let _ = pipe.write_all(&input);
+            Ok(input)
+        }))
+    });
+    let status = llc::wait(&mut child, None)?;
+    Ok((status.filter(|_| !interrupt::is_requested()).unwrap_or_else(|| interrupt::exit()), recording))
+}

@@ -1,0 +1,53 @@
+//! Ctrl-C, and a request to terminate. Either only sets a flag, which those who wait look at.
+
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, PoisonError, RwLock, RwLockReadGuard};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+const SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
+
+/// The signal that came, or 0.
+static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+static CHILDREN: RwLock<()> = RwLock::new(());
+
+/// The error of work that was given up.
+#[derive(Debug)]
+pub(crate) struct Interrupted;
+
+impl std::fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+/// From now on, the caller must look at [`is_requested`] often.
+pub(crate) fn listen() -> io::Result<()> {
+    SIGNALS
+        .into_iter()
+        .try_for_each(|signal| signal_hook::flag::register_usize(signal, SIGNAL.clone(), signal as usize).map(drop))
+}
+
+pub(crate) fn is_requested() -> bool {
+    SIGNAL.load(Ordering::SeqCst) != 0
+}
+
+/// Hold this while a child process runs, and end the child when an interruption is requested.
+pub(crate) fn child_runs() -> RwLockReadGuard<'static, ()> {
+    CHILDREN.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Waits for the children to end, and then ends as the signal would have had it. A solver cannot be waited for.
+pub(crate) fn exit() -> ! {
+    let _no_children = CHILDREN.write();
+    die_of(SIGNAL.load(Ordering::SeqCst) as i32)
+}
+
+pub(crate) fn die_of(signal: i32) -> ! {
+    // If the signal cannot be raised, the status that a shell would show says the same.
+    let _ = signal_hook::low_level::emulate_default_handler(signal);
+    std::process::exit(128 + signal)
+}

@@ -1,0 +1,182 @@
+//! Finding and running the real llc.
+
+mod arguments;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{Read, Seek, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+use std::{env, fmt};
+
+use anyhow::{Context, Result, ensure};
+use wait_timeout::ChildExt;
+
+pub(crate) use arguments::Arguments;
+
+use crate::interrupt::{self, Interrupted};
+
+const HOW_TO_NAME: &str = "install LLVM, or name an llc with --llc PROGRAM (--mirtv-llc=PROGRAM for `mirtv llc`)";
+const OLDEST: u32 = 13;
+/// How often a wait looks for an interruption.
+const TICK: Duration = Duration::from_millis(50);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "llc")]
+pub(crate) struct LlcArgs {
+    /// The llc to run, of LLVM 13 or later [default: the newest on PATH]
+    #[arg(long, value_name = "PROGRAM")]
+    llc: Option<PathBuf>,
+    /// How long one run of llc may take before it counts as a hang
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = crate::args::seconds)]
+    llc_timeout: Duration,
+}
+
+pub(crate) struct Llc {
+    pub program: PathBuf,
+    timeout: Duration,
+    version: OnceLock<u32>,
+}
+
+/// A finished run. Its output is in files that have no names, since a trace can be very long.
+pub(crate) struct Run {
+    pub stdout: File,
+    pub stderr: File,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Failure {
+    /// It exited with an error, as for input that it cannot read.
+    Refusal,
+    Crash(i32),
+    Hang(Duration),
+}
+
+impl Failure {
+    /// As a finding's `kind`.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Failure::Refusal => "rejected",
+            Failure::Crash(_) => "crash",
+            Failure::Hang(_) => "hang",
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Failure::Refusal => write!(f, "llc rejected the input"),
+            Failure::Crash(signal) => {
+                write!(f, "llc crashed with {}", signal_hook::low_level::signal_name(*signal).unwrap_or("a signal"))
+            }
+            Failure::Hang(time) => write!(f, "llc did not end within {} s", time.as_secs_f64()),
+        }
+    }
+}
+
+impl LlcArgs {
+    pub fn find(&self) -> Result<Llc> {
+        let at = |program| Llc { program, timeout: self.llc_timeout, version: OnceLock::new() };
+        if let Some(program) = &self.llc {
+            return Ok(at(program.clone()));
+        }
+        let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
+        let names = folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.file_name());
+        let numbered = names.filter_map(|name| name.to_str()?.strip_prefix("llc-")?.parse::<u32>().ok()).max();
+        let numbered = numbered.map(|version| (version, at(format!("llc-{version}").into())));
+        let plain = Some(at("llc".into())).and_then(|plain| Some((plain.version().ok()?, plain)));
+        let newest = numbered.into_iter().chain(plain).max_by_key(|found| found.0);
+        newest.map(|found| found.1).with_context(|| format!("there is no llc on PATH: {HOW_TO_NAME}"))
+    }
+}
+
+impl Llc {
+    /// The major version.
+    pub fn version(&self) -> Result<u32> {
+        if let Some(&version) = self.version.get() {
+            return Ok(version);
+        }
+        let text = read(self.run(&["--version".into()], None)?.stdout)?;
+        let number = text.split_once("LLVM version ").and_then(|rest| rest.1.split('.').next()?.parse::<u32>().ok());
+        let version = number.with_context(|| format!("{} states no LLVM version", self.program.display()))?;
+        ensure!(
+            version >= OLDEST,
+            "{} is of LLVM {version}, and mirtv needs {OLDEST} or later",
+            self.program.display()
+        );
+        Ok(*self.version.get_or_init(|| version))
+    }
+
+    pub fn cannot_start(&self) -> String {
+        format!("cannot run {} ({HOW_TO_NAME})", self.program.display())
+    }
+
+    /// `input` is its standard input.
+    pub fn run(&self, arguments: &[OsString], input: Option<&[u8]>) -> Result<Run> {
+        let scratch = || tempfile::tempfile().context("cannot make a temporary file");
+        let (mut stdin, mut stdout, mut stderr) = (scratch()?, scratch()?, scratch()?);
+        stdin.write_all(input.unwrap_or_default())?;
+        stdin.rewind()?;
+        let mut command = Command::new(&self.program);
+        command.args(arguments).stdin(Stdio::from(stdin)).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        // Naming the frames of a crash takes far longer than the run, and starts a process that we could not end.
+        command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let failure = self.wait_for(command)?;
+        stdout.rewind()?;
+        stderr.rewind()?;
+        Ok(Run { stdout, stderr, failure })
+    }
+
+    fn wait_for(&self, mut command: Command) -> Result<Option<Failure>> {
+        let _running = interrupt::child_runs();
+        let status = wait(&mut command.spawn().with_context(|| self.cannot_start())?, Some(self.timeout))?;
+        match status {
+            _ if interrupt::is_requested() => Err(Interrupted.into()),
+            None => Ok(Some(Failure::Hang(self.timeout))),
+            Some(status) if status.success() => Ok(None),
+            Some(status) => Ok(Some(status.signal().map_or(Failure::Refusal, Failure::Crash))),
+        }
+    }
+
+    /// A run as a line for a shell, in which every word stays one word.
+    pub fn command_line(&self, arguments: &[OsString]) -> String {
+        let words = [self.program.as_os_str()].into_iter().chain(arguments.iter().map(OsString::as_os_str));
+        words.map(|word| quoted(&word.to_string_lossy())).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// Gives `None` if it had to end the child, for taking too long or because of an interruption.
+pub(crate) fn wait(child: &mut Child, timeout: Option<Duration>) -> Result<Option<ExitStatus>> {
+    let start = Instant::now();
+    while !interrupt::is_requested() && timeout.is_none_or(|timeout| start.elapsed() < timeout) {
+        if let Some(status) = child.wait_timeout(TICK)? {
+            return Ok(Some(status));
+        }
+    }
+    child.kill()?;
+    child.wait()?;
+    Ok(None)
+}
+
+/// An `=` in a flag needs no quotes.
+fn quoted(word: &str) -> String {
+    let quote = |part: &str| shlex::Quoter::new().allow_nul(true).quote(part).unwrap_or_default().into_owned();
+    if word.starts_with('-') { word.split('=').map(quote).collect::<Vec<_>>().join("=") } else { quote(word) }
+}
+
+/// A path that llc cannot take for a flag, or for a file of flags.
+pub(crate) fn input_argument(path: &Path) -> OsString {
+    let looks_like_flag = path.as_os_str().as_encoded_bytes().first().is_some_and(|first| b"-@".contains(first));
+    if looks_like_flag { Path::new(".").join(path).into() } else { path.into() }
+}
+
+pub(crate) fn read(mut output: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    output.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,156 @@
+//! Checks each machine pass of a real llc run.
+//!
+//! One run with a [`trace`] shows which passes change anything. Then llc is run once for each of those, and stopped
+//! after it. Each output is also the next pass's input.
+
+mod plan;
+mod scope;
+mod snapshot;
+mod trace;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use mirtv_ir::FunctionText;
+
+use crate::check::Checker;
+use crate::finding::{Finding, Record, Subject, Verdict};
+use crate::llc::{Arguments, Llc};
+use crate::report::Reporter;
+use crate::source::{SourcePair, Text};
+use plan::{Plan, Step};
+use snapshot::Taken;
+use trace::Stage;
+
+/// How many inputs are planned before any is checked. More would keep the first results waiting.
+const BATCH: usize = 32;
+/// The names under which findings refer to a pair, and the commands that reproduce it write it.
+const FILES: [&str; 2] = ["before.mir", "after.mir"];
+
+/// One input, and how llc is to compile it.
+pub(crate) struct Job {
+    pub name: String,
+    /// With no output.
+    pub arguments: Arguments,
+    pub stdin: Option<Vec<u8>>,
+}
+
+pub(crate) struct Pipeline<'p> {
+    pub llc: &'p Llc,
+    pub checker: &'p Checker,
+    /// The passes to check, or none for all.
+    pub passes: &'p [String],
+    pub jobs: Option<NonZeroUsize>,
+}
+
+/// What a run leaves to be said.
+#[derive(Default)]
+pub(crate) struct Coverage {
+    /// For each reason, the passes that changed a function and were not checked.
+    pub unchecked: BTreeMap<&'static str, BTreeSet<String>>,
+    pub passes_run: BTreeSet<String>,
+}
+
+impl Job {
+    fn subject(&self, function: Option<&str>, stage: Option<&Stage>) -> Subject {
+        Subject {
+            file: Some(self.name.clone()),
+            pass: stage.map(|stage| stage.pass.clone()),
+            instance: stage.map_or(0, |stage| stage.instance),
+            function: function.map(Into::into),
+            ..Subject::default()
+        }
+    }
+}
+
+fn fallback() -> Finding {
+    let reason = "GlobalISel gave up, and left the function to SelectionDAG";
+    Finding { kind: Some("fallback".into()), ..Finding::new(Verdict::Skipped, Some(reason.into())) }
+}
+
+/// The frame, the tables and the body. What comes before them says which passes have run, and so always changes.
+fn code<'t>(function: &FunctionText<'t>) -> &'t str {
+    function.text.split_once("\nfixedStack:").map_or(function.text, |found| found.1)
+}
+
+fn has_failed(function: &FunctionText) -> bool {
+    function.text.lines().any(|line| line.strip_prefix("failedISel:").is_some_and(|value| value.trim() == "true"))
+}
+
+impl Pipeline<'_> {
+    pub fn run(&self, jobs: &[Job], reporter: &mut Reporter) -> Result<Coverage> {
+        let mut coverage = Coverage::default();
+        for batch in jobs.chunks(BATCH) {
+            let mut work = Vec::new();
+            reporter.run(
+                batch,
+                self.jobs,
+                |job| Ok((job, Plan::new(self, job)?)),
+                |_, (job, plan)| {
+                    for (pass, reason) in plan.unchecked {
+                        coverage.unchecked.entry(reason).or_default().insert(pass);
+                    }
+                    coverage.passes_run.extend(plan.passes);
+                    // A step is given up as it is taken, so that the text of its snapshots is freed.
+                    work.extend(plan.steps.into_iter().map(|step| (job, Mutex::new(Some(step)), Vec::new())));
+                    work.push((job, Mutex::new(None), plan.records));
+                    Ok(())
+                },
+            )?;
+            let check = |(job, step, records): &(&Job, Mutex<Option<Step>>, Vec<Record>)| {
+                let step = step.lock().unwrap_or_else(PoisonError::into_inner).take();
+                step.map_or_else(|| Ok(records.clone()), |step| self.check(job, &step))
+            };
+            reporter
+                .run(&work, self.jobs, check, |reporter, records| records.iter().try_for_each(|it| reporter.add(it)))?;
+        }
+        Ok(coverage)
+    }
+
+    /// A trace does not show every change, so a pass is blamed only on what llc says that it really got.
+    fn check(&self, job: &Job, step: &Step) -> Result<Vec<Record>> {
+        let (after, mut before) = (step.after.get(self.llc, job)?, step.before.get(self.llc, job)?);
+        let mut records = self.compare(step, [&before, &after])?;
+        let is_blamed = |record: &Record| record.finding.verdict == Verdict::Refuted;
+        if records.iter().any(is_blamed) {
+            let inherited = std::mem::replace(&mut before, step.own_before.get(self.llc, job)?);
+            if inherited.text != before.text {
+                records = self.compare(step, [&before, &after])?;
+            }
+        }
+        let commands = [before.command_line(self.llc, FILES[0]), after.command_line(self.llc, FILES[1])];
+        let is_explained = |finding: &Finding| finding.verdict == Verdict::Proved || !finding.reproduce.is_empty();
+        for record in records.iter_mut().filter(|record| !is_explained(&record.finding)) {
+            record.finding.reproduce = commands.to_vec();
+        }
+        Ok(records)
+    }
+
+    /// A record for each function that differs.
+    fn compare(&self, step: &Step, [before, after]: [&Taken; 2]) -> Result<Vec<Record>> {
+        let whole = |finding| Ok(vec![Record::instant(step.subject.clone(), finding)]);
+        let texts = match (&before.text, &after.text) {
+            (Ok(before), Ok(after)) => [Text::new(FILES[0], before), Text::new(FILES[1], after)],
+            (Err(failure), _) | (_, Err(failure)) => return whole((**failure).clone()),
+        };
+        let sources = match SourcePair::parse(&texts[0], &texts[1], None) {
+            Ok(sources) => sources,
+            Err(error) => return whole(Finding::error(format!("{error:#}"), None)),
+        };
+        let mut records = Vec::new();
+        for function in sources.before.functions().iter().filter(|function| !has_failed(function)) {
+            let record = match sources.after.find(&function.name) {
+                Some(after) if has_failed(after) => Record::instant(Subject::function(&function.name), fallback()),
+                Some(after) if code(after) == code(function) => continue,
+                _ => self.checker.check(&sources, function)?,
+            };
+            records.push(Record {
+                subject: Subject { function: record.subject.function, ..step.subject.clone() },
+                ..record
+            });
+        }
+        Ok(records)
+    }
+}
