@@ -6,7 +6,7 @@ use super::parts::right_shift;
 use crate::edit::Extension::{Any, Sign, Zero};
 use crate::edit::{Builder, Extension, Value};
 use crate::legalize::Action;
-use crate::legalize::action::Kind::{Lower, Narrow};
+use crate::legalize::action::Kind::{Custom, Lower, Narrow};
 use crate::legalize::rule::{Family, Op, rule, samples};
 use crate::target::Architecture::{AArch64, Arm};
 use crate::types::{S32, S64, Shape};
@@ -21,11 +21,19 @@ pub(super) const FAMILY: Family = Family {
         rule("narrow-shift", Narrow, SHIFTS, variable_shift),
         rule("lower-rotation-by-reversing", Lower, "G_ROTL", reverse_rotation),
         rule("lower-constant-funnel", Lower, "G_FSHL G_FSHR G_ROTL G_ROTR", constant_funnel),
+        rule("neon-constant-funnel", Custom, "G_FSHL G_FSHR G_ROTL G_ROTR", constant_funnel),
         rule("lower-funnel", Lower, "G_FSHL G_FSHR G_ROTL G_ROTR", variable_funnel),
         rule("lower-sign-extension-in-register", Lower, "G_SEXT_INREG", sign_extension_in_register),
         rule("lower-bit-field", Lower, "G_UBFX G_SBFX", bit_field),
     ],
     samples: &[
+        samples(
+            "G_FSHL G_FSHR",
+            "%c:_(s32) = G_CONSTANT i32 $0\n%n:_(<2 x s32>) = G_BUILD_VECTOR %c, %c
+            %r:_(<2 x s32>) = OP %a:_(<2 x s32>), %b:_(<2 x s32>), %n",
+            &["0|7|63"],
+        )
+        .forcing(Action::Custom),
         samples(SHIFTS, VARIABLE, &["s1;s1|s8;s8|s16;s32|s32;s64|s48;s48|s64;s64|s128;s128"]),
         samples(SHIFTS, VARIABLE, &["s72;s32"]).forcing(Action::Narrow(0, S32)),
         samples(SHIFTS, CONSTANT, &["s64;0|s64;1|s64;32|s64;63|s128;33|s128;64|s192;100"]),

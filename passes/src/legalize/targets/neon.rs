@@ -100,7 +100,7 @@ pub(super) fn table(row: Row) -> Row {
         "G_BITREVERSE" => row.neon(0, LANES),
         "G_SEXT_INREG" => row.spelt_out(),
         high_products!() if result.lane_bits() < 64 => row.spelt_out(),
-        rotations!() | funnels!() => row.when(fills_registers(result), Lower),
+        rotations!() | funnels!() if fills_registers(result) => row.then(Custom).when(result.lane_bits() < 32, Lower),
         "G_ICMP" => row.promote(2).matching(0, 2, LANES),
         "G_FCMP" => row.matching(0, 2, FLOAT_LANES),
         "G_SELECT" if first.is_vector() => row.promote(0).matching(1, 0, LANES),

@@ -52,6 +52,7 @@ pub(super) const FAMILY: Family = Family {
         (CALL, OF_ONE, &[PAIR_SUMS, "<8 x s16>;<16 x s8>"]),
         (CALL, OF_TWO, &[HIGH_HALVES, "<4 x s16>;<4 x s32>"]),
         (CALL, OF_ONE, &[NARROWING, "<8 x s8>;<8 x s16>"]),
+        (CALL, call!("%r:fpr(<8 x s8>)", "%a:fpr(<8 x s16>), 3"), &[NARROWING_SHIFTS]),
         (
             CALL,
             concat!("%n:gpr(s32) = G_CONSTANT i32 $1\n", call!("%r:fpr(<4 x s16>)", "%a:fpr(<4 x s32>), %n")),
@@ -95,18 +96,21 @@ fn short_name<'i>(op: &Op<'i>) -> Option<&'i str> {
 }
 
 fn lane_wise(b: &mut Builder, op: &Op) -> Option<()> {
-    let (name, mut inputs) = (short_name(op)?, op.inputs());
+    let (name, inputs) = (short_name(op)?, op.inputs());
     let result = op.value(0).filter(|result| result.ty.is_vector() && is_register(result.ty))?;
     let is_in = |lists: &[&str]| lists.iter().flat_map(|names| names.split('|')).any(|listed| listed.trim() == name);
     let (stem, own, from) = (name.to_uppercase(), arrangement(result.ty), arrangement(inputs.first()?.ty));
-    let computed = if is_in(&UNIFORM) || is_in(&[NARROWING]) {
+    // LLVM lists the floating-point controls among what these two read, though they have no use for them.
+    let computed = if is_in(&["sqdmulh|sqrdmulh"]) {
+        b.neon_float(&format!("{stem}{own}"), result.ty, &inputs)
+    } else if is_in(&UNIFORM) || is_in(&[NARROWING]) {
         b.neon(&format!("{stem}{own}"), result.ty, inputs)
     } else if is_in(&[PRODUCTS, PAIR_SUMS, HIGH_HALVES]) {
         b.neon(&format!("{stem}{from}_{own}"), result.ty, inputs)
     } else if is_in(&[NARROWING_SHIFTS]) {
-        let amount = u32::try_from(b.constant_of(inputs.pop()?)?).ok()?;
+        let amount = u32::try_from(op.imm(3).or_else(|| b.number(op.value(3)?))?).ok()?;
         (1..=result.ty.lane_bits()).contains(&amount).then_some(())?;
-        b.neon(&format!("{stem}{own}_shift"), result.ty, [inputs.pop()?.into(), imm(amount)])
+        b.neon(&format!("{stem}{own}_shift"), result.ty, [op.value(2)?.into(), imm(amount)])
     } else {
         (is_in(&FLOAT) && own == from).then_some(())?;
         b.neon_float(&float_opcode(&stem, result.ty)?, result.ty, &inputs)
