@@ -116,7 +116,11 @@ impl<'c> Compiler<'c> {
             new.extend(block.instructions.extract_if(.., |found| added.contains(&found.line)).map(|made| (id, made)));
             at = at.or(block.instructions.iter().position(|found| found.line == removed).map(|place| (id, place)));
         }
-        let (at, mut observe) = (at?, |taken| ControlFlow::Continue(step = Some(taken)));
+        let at = at?;
+        let mut observe = |taken| {
+            step = Some(taken);
+            ControlFlow::Continue(())
+        };
         let build = |b: &mut edit::Builder, _: &Instruction| {
             for (block, made) in new {
                 if block == at.0 { _ = b.push(made) } else { b.on_edge(block, |b| _ = b.push(made)) }
