@@ -6,7 +6,6 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 struct state {
     alignas(16) uint8_t result[16];
@@ -66,8 +65,6 @@ void stir(uint8_t *bytes) {
 }
 
 int main(void) {
-    // A miscompiled loop must not hang the tests.
-    alarm(120);
     struct state initial;
     while (fread(&initial, sizeof initial, 1, stdin) == 1) {
         for (caller *const *call = callers; *call != NULL; call++) {

@@ -6,3 +6,4 @@
 mod random;
 mod states;
 mod workshop;
+mod xxhash;

@@ -14,6 +14,8 @@ use crate::workshop::{Complaint, Route, Workshop};
 
 /// The most functions in one module.
 const BATCH: u64 = 100;
+/// Nearly every step takes milliseconds, and the few that are hard stay hard.
+const PROOF_SECONDS: u32 = 5;
 const ARM_FUNCTIONS: u64 = 50;
 
 #[derive(Debug)]
@@ -56,19 +58,18 @@ impl Comparison {
     }
 
     fn attempt(self, workshop: &Workshop, functions: &[Function]) -> Result<Vec<Fate>, Fate> {
-        let target = self.route.target;
         workshop.write("functions.ll", llvm_ir(functions).unwrap());
         workshop.compile_with_selection_dag("functions.ll", "expected.o").map_err(Fate::BrokeLlc)?;
         workshop.hand_over("functions.ll").map_err(Fate::BrokeLlc)?;
 
-        workshop.write("callers.ll", states::callers(functions, target.triple(), target.cpu()));
+        workshop.write("callers.ll", states::callers(functions, self.route.target));
         workshop.write("driver.c", include_str!("driver.c"));
         workshop.compile_with_selection_dag("callers.ll", "callers.o").unwrap();
         workshop.clang(&format!("-O1 {} -c driver.c", states::sizes())).unwrap();
         let run = |object: &str| workshop.run(&format!("driver.o callers.o {object}"), &states::inputs());
         let expected = run("expected.o").map_err(Fate::BrokeLlc)?;
 
-        let records = workshop.run_our_passes().map_err(Fate::Failed)?;
+        let records = workshop.run_our_passes(PROOF_SECONDS).map_err(Fate::Failed)?;
         assert_eq!(records.len(), functions.len());
         if let Some((right, wrong)) = self.fault {
             workshop.write("after.mir", workshop.read("after.mir").replace(right, wrong));
@@ -127,6 +128,11 @@ fn assert_caught(route: Route, fault: (&'static str, &'static str)) {
 }
 
 #[test]
+fn aarch64_agrees_with_selection_dag() {
+    assert_agreement(Route::AARCH64, 100);
+}
+
+#[test]
 fn arm_agrees_with_selection_dag() {
     assert_agreement(Route::ARM, ARM_FUNCTIONS);
 }
@@ -146,6 +152,11 @@ fn arm_functions_have_pseudo_instructions_of_each_kind() {
     let kinds = ["VLD3", "VLD4LN", "VST4", "DUPq", "Pseudo_UPD", "VTB", "VBSP", "MOVCC", "MOVi32imm @table", "RRX"];
     let missing: Vec<_> = kinds.into_iter().filter(|kind| !text.contains(kind)).collect();
     assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn a_fault_in_aarch64_code_is_caught() {
+    assert_caught(Route::AARCH64, (" ADDWrr ", " SUBWrr "));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The states that `driver.c` reads and writes, and the code that joins it to the generated functions.
 
-use mirtv_fuzz::{BUFFER_BYTES, DATA_BYTES, Function};
+use mirtv_fuzz::{BUFFER_BYTES, DATA_BYTES, Function, Target};
 
 /// Each argument has a cell of this size.
 const CELL: usize = 16;
@@ -58,8 +58,10 @@ pub fn inputs() -> Vec<u8> {
 }
 
 /// LLVM IR for `callers`: a function for each of `functions` that fetches its arguments and stores its result.
-pub fn callers(functions: &[Function], triple: &str, cpu: &str) -> String {
-    let mut text = format!("target triple = \"{triple}\"\nattributes #0 = {{ nounwind \"target-cpu\"=\"{cpu}\" }}\n");
+pub fn callers(functions: &[Function], target: Target) -> String {
+    let (triple, features) = (target.triple(), target.features());
+    let mut text =
+        format!("target triple = \"{triple}\"\nattributes #0 = {{ nounwind \"target-features\"=\"{features}\" }}\n");
     for (index, function) in functions.iter().enumerate() {
         text += &format!("define void @call{index}(ptr %result, ptr %arguments, ptr %buffer) #0 {{\n");
         let (mut types, mut arguments) = (Vec::new(), Vec::new());

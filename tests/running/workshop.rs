@@ -23,6 +23,15 @@ pub struct Route {
 }
 
 impl Route {
+    /// A function that we cannot compile falls back to SelectionDAG.
+    pub const AARCH64: Route = Route {
+        target: Target::AArch64,
+        selector: &["-global-isel", "-global-isel-abort=0"],
+        stop_before: "legalizer",
+        passes: "legalize,regbank,select",
+        start_after: "instruction-select",
+        emulator: "qemu-aarch64",
+    };
     pub const ARM: Route = Route {
         target: Target::Arm,
         selector: &[],
@@ -32,6 +41,13 @@ impl Route {
         emulator: "qemu-arm",
     };
     pub const THUMB2: Route = Route { target: Target::Thumb2, ..Route::ARM };
+}
+
+/// A pass that never ends, or a miscompiled loop, must fail the test and not hang it.
+fn limited(program: &str) -> Command {
+    let mut command = Command::new("timeout");
+    command.args(["15m", program]);
+    command
 }
 
 pub struct Workshop {
@@ -58,8 +74,7 @@ impl Workshop {
     }
 
     fn output(&self, command: &mut Command) -> Output {
-        let output = command.current_dir(self.folder.path()).output();
-        output.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}. `scripts/test` installs it"))
+        command.current_dir(self.folder.path()).output().unwrap()
     }
 
     fn succeed(&self, command: &mut Command) -> Result<Vec<u8>, Complaint> {
@@ -68,18 +83,21 @@ impl Workshop {
         // llc prints the whole function before it says what is wrong with it.
         let cause = stderr.find("*** Bad machine code").map_or(&*stderr, |start| &stderr[start..]);
         let cause = cause.split("\nPLEASE submit").next().unwrap_or_default().trim();
-        status.success().then_some(stdout).ok_or_else(|| format!("{:?}, {status}: {cause:.600}", command.get_program()))
+        status
+            .success()
+            .then_some(stdout)
+            .ok_or_else(|| format!("{:?}, {status}: {cause:.600}", command.get_args().nth(1).unwrap_or_default()))
     }
 
     fn llc(&self, flags: &[&[&str]], input: &str, output: &str) -> Result<(), Complaint> {
-        self.succeed(Command::new("llc-22").args(flags.concat()).args([input, "-o", output])).map(drop)
+        self.succeed(limited("llc-22").args(flags.concat()).args([input, "-o", output])).map(drop)
     }
 
     /// The arguments are split at spaces.
     pub fn clang(&self, arguments: &str) -> Result<(), Complaint> {
         // Debian's cross libraries are filed under the triple's short form.
         let triple = self.route.target.triple().replace("-unknown", "");
-        let mut clang = Command::new("clang-22");
+        let mut clang = limited("clang-22");
         clang.args(["-Wall", "-Wextra", "-Wconversion", "-Werror", "-target", &triple]);
         self.succeed(clang.args(arguments.split(' '))).map(drop)
     }
@@ -93,11 +111,11 @@ impl Workshop {
         self.llc(&[self.route.selector, &["-stop-before", self.route.stop_before]], module, "before.mir")
     }
 
-    /// Makes `after.mir` from `before.mir`, and gives the record of each function.
-    pub fn run_our_passes(&self) -> Result<Vec<Value>, Complaint> {
-        let mut mirtv = Command::new(env!("CARGO_BIN_EXE_mirtv"));
+    /// Makes `after.mir` from `before.mir`, and gives the record of each function. A proof may take so many seconds.
+    pub fn run_our_passes(&self, seconds: u32) -> Result<Vec<Value>, Complaint> {
+        let mut mirtv = limited(env!("CARGO_BIN_EXE_mirtv"));
         mirtv.args(["compile", "--passes", self.route.passes, "before.mir", "-o", "after.mir"]);
-        let output = self.output(mirtv.args(["--format=json", "--timeout=60", "--no-cache"]));
+        let output = self.output(mirtv.args(["--format=json", &format!("--timeout={seconds}"), "--no-cache"]));
         let stdout = String::from_utf8_lossy(&output.stdout);
         if !matches!(output.status.code(), Some(0 | 3)) {
             let unproved: String = stdout.lines().filter(|line| !line.contains("\"proved\"")).collect();
@@ -121,6 +139,6 @@ impl Workshop {
         self.clang(&format!("-static -fuse-ld=lld {objects} -lm -o program"))?;
         self.write("input", input);
         let input = File::open(self.folder.path().join("input")).unwrap();
-        self.succeed(Command::new(self.route.emulator).arg("./program").stdin(input))
+        self.succeed(limited(self.route.emulator).arg("./program").stdin(input))
     }
 }

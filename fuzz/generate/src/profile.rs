@@ -35,6 +35,17 @@ impl Target {
         }
     }
 
+    /// As llc's `-mattr` takes them. Without LSE, atomic updates on AArch64 would be loops of exclusive accesses before
+    /// they ever became generic opcodes.
+    pub fn features(self) -> &'static str {
+        match self {
+            Target::AArch64 => "+neon,+lse",
+            Target::Arm | Target::Thumb2 => "+neon",
+            Target::AmdgpuWave64 => "+wavefrontsize64",
+            Target::AmdgpuWave32 => "+wavefrontsize32",
+        }
+    }
+
     pub(crate) fn is_arm(self) -> bool {
         matches!(self, Target::Arm | Target::Thumb2)
     }

@@ -18,11 +18,11 @@ fn common_target(functions: &[Function]) -> Option<Target> {
 /// The lines of LLVM IR that both kinds of file begin with.
 fn preamble(target: Target) -> Vec<String> {
     let space = if target.is_amdgpu() { "addrspace(1) " } else { "" };
-    let features = if target.is_arm() { " \"target-features\"=\"+neon\"" } else { "" };
+    let (cpu, features) = (target.cpu(), target.features());
     vec![
         format!("target triple = \"{}\"", target.triple()),
         format!("@table = external dso_local {space}global [{DATA_BYTES} x i8], align {OBJECT_ALIGN}"),
-        format!("attributes #0 = {{ nounwind \"target-cpu\"=\"{}\"{features} }}", target.cpu()),
+        format!(r#"attributes #0 = {{ nounwind "target-cpu"="{cpu}" "target-features"="{features}" }}"#),
     ]
 }
 
