@@ -8,7 +8,7 @@ use mirtv_ir::Type;
 
 use super::groups::*;
 use super::table::Row;
-use crate::legalize::Action::{Custom, Lower, Narrow, Widen};
+use crate::legalize::Action::{Custom, Lower, More, Narrow, Widen};
 use crate::types::{Shape, v};
 
 const LANES: &[u32] = &[8, 16, 32, 64];
@@ -34,6 +34,13 @@ impl Row<'_> {
     fn neon(self, index: usize, lanes: &[u32]) -> Self {
         let ty = self.ty(index);
         if lanes.contains(&ty.lane_bits()) { self.legal_if(is_register(ty)).split(index, 128) } else { self }
+    }
+
+    /// As [`Row::neon`], where an odd number of lanes may be padded to a register.
+    fn padding(self, lanes: &[u32]) -> Self {
+        let (ty, row) = (self.ty(0), self.neon(0, lanes));
+        let long = ty.with_lanes(ty.lanes().next_power_of_two());
+        row.when(long != ty && is_register(long) && lanes.contains(&ty.lane_bits()), More(0, long))
     }
 
     /// Widens lanes until they have a size that NEON knows, and fill a register.
@@ -82,7 +89,7 @@ impl Row<'_> {
 
 /// The clauses for an instruction's vectors, if it has any.
 pub(super) fn table(row: Row) -> Row {
-    let (result, first) = (row.ty(0), row.ty(1));
+    let (result, first, second) = (row.ty(0), row.ty(1), row.ty(2));
     match row.op.opcode {
         "G_VECREDUCE_ADD" => row.neon_reduction(LANES),
         "G_VECREDUCE_SMIN" | "G_VECREDUCE_SMAX" | "G_VECREDUCE_UMIN" | "G_VECREDUCE_UMAX" if is_register(first) => {
@@ -90,15 +97,17 @@ pub(super) fn table(row: Row) -> Row {
         }
         "G_VECREDUCE_AND" | "G_VECREDUCE_OR" | "G_VECREDUCE_XOR" | "G_VECREDUCE_MUL" => row.split(1, 64),
         _ if !result.is_vector() => row,
-        holders!() | logic!() | "G_ADD" | "G_SUB" | "G_MUL" | "G_ABS" => row.promote(0).neon(0, LANES),
-        shifts!() if row.ty(2) == result => row.promote(0).neon(0, LANES),
-        extremes!() | "G_ABDS" | "G_ABDU" => row.neon(0, SHORT_LANES).spelt_out(),
-        "G_UADDSAT" | "G_USUBSAT" | "G_SADDSAT" | "G_SSUBSAT" => row.neon(0, LANES),
-        "G_CTPOP" if result == first => row.neon(0, LANES),
+        holders!() => row.promote(0).neon(0, LANES),
+        logic!() | "G_ADD" | "G_SUB" | "G_MUL" | "G_ABS" => row.promote(0).padding(LANES),
+        shifts!() if second == result => row.promote(0).padding(LANES),
+        extremes!() | "G_ABDS" | "G_ABDU" => row.padding(SHORT_LANES).spelt_out(),
+        "G_UADDSAT" | "G_USUBSAT" | "G_SADDSAT" | "G_SSUBSAT" => row.padding(LANES),
+        "G_CTPOP" if result == first => row.padding(LANES),
         "G_CTLZ" | "G_CTLZ_ZERO_UNDEF" if result == first => row.neon(0, SHORT_LANES),
         "G_BSWAP" => row.neon(0, &LANES[1..]),
         "G_BITREVERSE" => row.neon(0, LANES),
         "G_SEXT_INREG" => row.spelt_out(),
+        "G_FCOPYSIGN" => row.when(fills_registers(result) && second == result, Lower),
         high_products!() if result.lane_bits() < 64 => row.spelt_out(),
         rotations!() | funnels!() if fills_registers(result) => row.then(Custom).when(result.lane_bits() < 32, Lower),
         "G_ICMP" => row.promote(2).matching(0, 2, LANES),
@@ -112,13 +121,13 @@ pub(super) fn table(row: Row) -> Row {
             let is_one_step = fills_registers(row.ty(1 - wide)) && row.ty(wide).bits() == 2 * row.ty(1 - wide).bits();
             if is_one_step { row.neon(wide, LANES) } else { row }
         }
-        "G_PTR_ADD" | "G_PTRMASK" if row.ty(2).bits() == result.bits() => row.neon(0, LANES),
+        "G_PTR_ADD" | "G_PTRMASK" if second.bits() == result.bits() => row.neon(0, LANES),
         "G_INTTOPTR" | "G_PTRTOINT" if first.bits() == result.bits() => row.neon(0, LANES),
         float_arithmetic!() | float_roundings!() | float_signs!() | "G_FDIV" | "G_FMA" | "G_FSQRT" => {
             row.neon(0, FLOAT_LANES)
         }
         "G_INTRINSIC_ROUND" | "G_FMINNUM" | "G_FMAXNUM" | "G_FMINIMUM" | "G_FMAXIMUM" => row.neon(0, FLOAT_LANES),
-        from_floats!() if result.bits() <= first.bits() => row.matching(0, 1, FLOAT_LANES),
+        from_floats!() if result.bits() <= first.bits() => row.split(1, 128).matching(0, 1, FLOAT_LANES),
         to_floats!() if first.bits() <= result.bits() => row.matching(1, 0, FLOAT_LANES),
         saturating_from_floats!() if result == first => row.neon(0, FLOAT_LANES),
         loads!() | "G_STORE" if row.moves_whole_register() => {
