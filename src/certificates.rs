@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use wait_timeout::ChildExt;
+
+use crate::interrupt::Running;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Certificates")]
@@ -71,12 +72,9 @@ impl<'a> Certifier<'a> {
         let mut output = tempfile::tempfile()?;
         let mut command = Command::new(solver);
         command.args(&self.args.solver_arg).arg(std::path::absolute(script)?).stdin(Stdio::null());
-        let started = command.stdout(output.try_clone()?).stderr(output.try_clone()?).spawn();
-        let mut child = started.with_context(|| format!("cannot run the solver {}", solver.display()))?;
-        let status = child.wait_timeout(self.timeout)?;
-        if status.is_none() {
-            child.kill().and_then(|()| child.wait())?;
-        }
+        let started = Running::start(command.stdout(output.try_clone()?).stderr(output.try_clone()?));
+        let child = started.with_context(|| format!("cannot run the solver {}", solver.display()))?;
+        let status = child.wait(Some(self.timeout))?;
         let mut bytes = Vec::new();
         output.rewind().and_then(|()| output.read_to_end(&mut bytes))?;
         let said = String::from_utf8_lossy(&bytes);

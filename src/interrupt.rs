@@ -1,12 +1,18 @@
 //! Ctrl-C, and a request to terminate. Either only sets a flag, which those who wait look at.
 
 use std::io;
+use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock, RwLockReadGuard};
+use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
+use wait_timeout::ChildExt;
 
 const SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
+
+/// How often a wait looks for an interruption.
+const TICK: Duration = Duration::from_millis(50);
 
 /// The signal that came, or 0.
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
@@ -35,9 +41,30 @@ pub(crate) fn is_requested() -> bool {
     SIGNAL.load(Ordering::SeqCst) != 0
 }
 
-/// Hold this while a child process runs, and end the child when an interruption is requested.
-pub(crate) fn child_runs() -> RwLockReadGuard<'static, ()> {
-    CHILDREN.read().unwrap_or_else(PoisonError::into_inner)
+/// A child process that an interruption does not leave behind.
+pub(crate) struct Running {
+    pub child: Child,
+    _counted: RwLockReadGuard<'static, ()>,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> io::Result<Running> {
+        let _counted = CHILDREN.read().unwrap_or_else(PoisonError::into_inner);
+        Ok(Running { child: command.spawn()?, _counted })
+    }
+
+    /// Gives `None` if it had to end the child for taking too long, and [`Interrupted`] if the user had it ended.
+    pub fn wait(mut self, timeout: Option<Duration>) -> anyhow::Result<Option<ExitStatus>> {
+        let (start, mut status) = (Instant::now(), None);
+        while status.is_none() && !is_requested() && timeout.is_none_or(|timeout| start.elapsed() < timeout) {
+            status = self.child.wait_timeout(TICK)?;
+        }
+        if status.is_none() {
+            self.child.kill()?;
+            self.child.wait()?;
+        }
+        if is_requested() { Err(Interrupted.into()) } else { Ok(status) }
+    }
 }
 
 /// Waits for the children to end, and then ends as the signal would have had it. A solver cannot be waited for.

@@ -52,6 +52,9 @@ fn main() -> ExitCode {
 }
 
 fn fail(error: anyhow::Error) -> Status {
+    if error.is::<interrupt::Interrupted>() {
+        interrupt::exit();
+    }
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return Status::OutputClosed;
     }

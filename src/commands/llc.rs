@@ -14,7 +14,7 @@ use clap::Parser;
 
 use crate::args::CheckArgs;
 use crate::check::Checker;
-use crate::interrupt;
+use crate::interrupt::{self, Running};
 use crate::llc::{self, Arguments, LlcArgs};
 use crate::pipeline::{Job, Pipeline};
 use crate::report::Reporter;
@@ -108,8 +108,8 @@ fn run_as_asked(llc: &llc::Llc, arguments: &Arguments, reads_stdin: bool) -> Res
     let mut command = Command::new(&llc.program);
     command.args(arguments.words()).stdin(if reads_stdin { Stdio::piped() } else { Stdio::inherit() });
     interrupt::listen()?;
-    let mut child = command.spawn().with_context(|| llc.cannot_start())?;
-    let recording = child.stdin.take().map(|mut pipe| {
+    let mut running = Running::start(&mut command).with_context(|| llc.cannot_start())?;
+    let recording = running.child.stdin.take().map(|mut pipe| {
         Recording(thread::spawn(move || {
             let mut input = Vec::new();
             io::stdin().read_to_end(&mut input)?;
@@ -118,6 +118,5 @@ fn run_as_asked(llc: &llc::Llc, arguments: &Arguments, reads_stdin: bool) -> Res
             Ok(input)
         }))
     });
-    let status = llc::wait(&mut child, None)?;
-    Ok((status.filter(|_| !interrupt::is_requested()).unwrap_or_else(|| interrupt::exit()), recording))
+    Ok((running.wait(None)?.context("llc has no exit status")?, recording))
 }

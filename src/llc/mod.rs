@@ -7,22 +7,19 @@ use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{env, fmt};
 
 use anyhow::{Context, Result, ensure};
-use wait_timeout::ChildExt;
 
 pub(crate) use arguments::Arguments;
 
-use crate::interrupt::{self, Interrupted};
+use crate::interrupt::Running;
 
 const HOW_TO_NAME: &str = "install LLVM, or name an llc with --llc PROGRAM (--mirtv-llc=PROGRAM for `mirtv llc`)";
 const OLDEST: u32 = 13;
-/// How often a wait looks for an interruption.
-const TICK: Duration = Duration::from_millis(50);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "llc")]
@@ -133,10 +130,8 @@ impl Llc {
     }
 
     fn wait_for(&self, mut command: Command) -> Result<Option<Failure>> {
-        let _running = interrupt::child_runs();
-        let status = wait(&mut command.spawn().with_context(|| self.cannot_start())?, Some(self.timeout))?;
+        let status = Running::start(&mut command).with_context(|| self.cannot_start())?.wait(Some(self.timeout))?;
         match status {
-            _ if interrupt::is_requested() => Err(Interrupted.into()),
             None => Ok(Some(Failure::Hang(self.timeout))),
             Some(status) if status.success() => Ok(None),
             Some(status) => Ok(Some(status.signal().map_or(Failure::Refusal, Failure::Crash))),
@@ -148,19 +143,6 @@ impl Llc {
         let words = [self.program.as_os_str()].into_iter().chain(arguments.iter().map(OsString::as_os_str));
         words.map(|word| quoted(&word.to_string_lossy())).collect::<Vec<_>>().join(" ")
     }
-}
-
-/// Gives `None` if it had to end the child, for taking too long or because of an interruption.
-pub(crate) fn wait(child: &mut Child, timeout: Option<Duration>) -> Result<Option<ExitStatus>> {
-    let start = Instant::now();
-    while !interrupt::is_requested() && timeout.is_none_or(|timeout| start.elapsed() < timeout) {
-        if let Some(status) = child.wait_timeout(TICK)? {
-            return Ok(Some(status));
-        }
-    }
-    child.kill()?;
-    child.wait()?;
-    Ok(None)
 }
 
 /// An `=` in a flag needs no quotes.

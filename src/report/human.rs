@@ -48,7 +48,7 @@ impl Sink for Human {
 
     fn finish(&mut self, tally: &Tally) -> Result<()> {
         let gap = if tally.passes.is_empty() { "" } else { "\n" };
-        Ok(write!(anstream::stdout(), "{gap}{}{gap}{}\n{}", passes(tally), summary(tally), blame(tally))?)
+        Ok(write!(anstream::stdout(), "{}{gap}{}\n{}", passes(tally), summary(tally), blame(tally))?)
     }
 }
 

@@ -3,6 +3,8 @@
 mod bad_input;
 mod cache;
 mod own_passes;
+mod pipeline;
 mod reports;
 mod sandbox;
+mod stand_in;
 mod verdicts;

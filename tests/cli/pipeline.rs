@@ -1,0 +1,157 @@
+//! `mirtv pipeline`, with the real llc 22 and with scripts that misbehave in its place.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+
+use crate::sandbox::{Run, Sandbox};
+
+/// The legalizer gets `funnel` wrong.
+pub const WRONG: &str = include_str!("../../examples/input.ll");
+pub const RIGHT: &str = "target triple = \"aarch64-linux-gnu\"
+define i8 @add(i8 %a, i8 %b) {
+  %sum = add i8 %a, %b
+  ret i8 %sum
+}
+";
+
+pub fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::with_outputs(&[]);
+    sandbox.write("wrong.ll", WRONG);
+    sandbox.write("right.ll", RIGHT);
+    sandbox
+}
+
+/// An llc that first does `prelude`.
+fn wrap_llc(sandbox: &Sandbox, prelude: &str) {
+    sandbox.write("llc", format!("#!/bin/sh\n{prelude}\nexec llc-22 \"$@\"\n"));
+    fs::set_permissions(sandbox.path("llc"), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+fn command(sandbox: &Sandbox, arguments: &[&str], flags: &[&str]) -> Command {
+    let llc = if sandbox.path("llc").exists() { "./llc" } else { "llc-22" };
+    sandbox.mirtv(&[&["pipeline", "--format=json", "--llc", llc], arguments, &["--", "-global-isel"], flags].concat())
+}
+
+fn pipeline(sandbox: &Sandbox, arguments: &[&str], flags: &[&str]) -> Run {
+    Run::of(&mut command(sandbox, arguments, flags))
+}
+
+#[track_caller]
+fn only(run: &Run, field: &str, value: Value) -> Value {
+    let found: Vec<_> = run.records().into_iter().filter(|record| record[field] == value).collect();
+    assert_eq!(found.len(), 1, "{run:#?}");
+    found[0].clone()
+}
+
+#[test]
+fn the_guilty_pass_is_named_and_its_commands_reproduce_it_whatever_the_file_is_called() {
+    let (sandbox, name) = (sandbox(), "-x; $(touch planted) 'a\".ll");
+    fs::create_dir(sandbox.path("in")).unwrap();
+    sandbox.write(&format!("in/{name}"), WRONG);
+    let run = pipeline(&sandbox, &["in"], &[]);
+    let guilty = only(&run, "first_guilty", json!(true));
+    assert_eq!((run.status, &guilty["pass"], &guilty["function"]), (1, &json!("legalizer"), &json!("funnel")));
+    assert_eq!(guilty["file"], format!("in/{name}"));
+    assert!(run.stderr.contains("not checked") && run.stderr.contains("irtranslator"), "{run:?}");
+    for line in guilty["reproduce"].as_array().unwrap() {
+        assert!(
+            Command::new("sh")
+                .args(["-c", line.as_str().unwrap()])
+                .current_dir(sandbox.path(""))
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+    assert_eq!(sandbox.json(&["--function=funnel"]).column("counterexample"), [guilty["counterexample"].clone()]);
+    assert!(!sandbox.path("planted").exists());
+}
+
+#[test]
+fn llc_runs_once_for_each_pass_that_changes_something() {
+    let sandbox = sandbox();
+    wrap_llc(&sandbox, "echo \"$@\" >> runs");
+    let run = pipeline(&sandbox, &["right.ll"], &["-stop-after=instruction-select"]);
+    let passes = run.column("pass");
+    assert!(run.status == 0 && passes.contains(&json!("instruction-select")), "{run:?}");
+    // The others are for the version, the trace and the first input.
+    assert_eq!(fs::read_to_string(sandbox.path("runs")).unwrap().lines().count(), passes.len() + 3);
+}
+
+#[test]
+fn bitcode_and_mir_are_taken_from_where_they_stand() {
+    let sandbox = sandbox();
+    let make = |program: &str, arguments: &[&str]| {
+        assert!(Command::new(program).args(arguments).current_dir(sandbox.path("")).status().unwrap().success());
+    };
+    make("llvm-as-22", &["wrong.ll"]);
+    make("llc-22", &["-global-isel", "-stop-before=legalizer", "wrong.ll", "-o", "early.mir"]);
+    make("llc-22", &["-global-isel", "-stop-after=legalizer", "wrong.ll", "-o", "late.mir"]);
+    for (input, flags) in
+        [("wrong.bc", &[][..]), ("early.mir", &[]), ("early.mir", &["-run-pass=legalizer,regbankselect"])]
+    {
+        assert_eq!(only(&pipeline(&sandbox, &[input], flags), "first_guilty", json!(true))["pass"], "legalizer");
+    }
+    let late = pipeline(&sandbox, &["late.mir"], &[]);
+    assert!(late.status == 0 && late.column("pass").contains(&json!("regbankselect")), "{late:?}");
+}
+
+#[test]
+fn pass_narrows_the_run_and_must_name_a_pass() {
+    let sandbox = sandbox();
+    let run = pipeline(&sandbox, &["wrong.ll", "--pass=regbankselect"], &[]);
+    assert_eq!((run.status, run.column("pass")), (0, vec![json!("regbankselect"); 2]));
+    pipeline(&sandbox, &["wrong.ll", "--pass=legaliser"], &[]).assert_refused("no machine pass named legaliser");
+}
+
+#[test]
+fn a_fallback_a_crash_a_hang_and_a_refusal_are_told_apart() {
+    let sandbox = sandbox();
+    let illegal =
+        "define <3 x i99> @odd(ptr %p) {\n%a = load <3 x i99>, ptr %p\n%b = udiv <3 x i99> %a, %a\nret <3 x i99> %b\n}";
+    sandbox.write("odd.ll", format!("{RIGHT}{illegal}"));
+    let fallback = only(&pipeline(&sandbox, &["odd.ll"], &["-global-isel-abort=0"]), "kind", json!("fallback"));
+    assert_eq!((&fallback["verdict"], &fallback["function"]), (&json!("skipped"), &json!("odd")));
+    let crash = only(&pipeline(&sandbox, &["odd.ll"], &["-global-isel-abort=1"]), "kind", json!("crash"));
+    assert_eq!(
+        (&crash["verdict"], &crash["pass"], &crash["function"]),
+        (&json!("error"), &fallback["pass"], &json!("odd"))
+    );
+    assert!(crash["reason"].as_str().unwrap().contains("LLVM ERROR: unable to"), "{crash}");
+    sandbox.write("bad.ll", "define");
+    let refusal = only(&pipeline(&sandbox, &["bad.ll"], &[]), "kind", json!("rejected"));
+    assert!(refusal["reason"].as_str().unwrap().contains("bad.ll:1:"), "{refusal}");
+    wrap_llc(&sandbox, "case \"$*\" in *right.ll*) exec sleep 600;; esac");
+    let run = pipeline(&sandbox, &["right.ll", "--llc-timeout=3"], &[]);
+    assert_eq!((run.status, run.column("kind")), (2, vec![json!("hang")]));
+}
+
+#[test]
+fn a_missing_llc_or_input_is_explained() {
+    let sandbox = sandbox();
+    Run::of(sandbox.mirtv(&["pipeline", "right.ll"]).env("PATH", sandbox.path(""))).assert_refused("--llc PROGRAM");
+    Run::of(&mut sandbox.mirtv(&["pipeline", "right.ll", "--llc=./none"])).assert_refused("--llc PROGRAM");
+    pipeline(&sandbox, &["none.ll"], &[]).assert_refused("none.ll");
+}
+
+#[test]
+fn an_interruption_keeps_the_results_so_far_and_ends_llc() {
+    let sandbox = sandbox();
+    nix::unistd::mkfifo(&sandbox.path("pid"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    wrap_llc(&sandbox, "case \"$*\" in *stop-after=instruction-select*) echo $$ > pid; exec sleep 600;; esac");
+    let child = command(&sandbox, &["wrong.ll", "--jobs=1"], &[]).stdout(Stdio::piped()).spawn().unwrap();
+    let llc = BufReader::new(fs::File::open(sandbox.path("pid")).unwrap()).lines().next().unwrap().unwrap();
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.signal(), Some(Signal::SIGINT as i32));
+    assert!(String::from_utf8(output.stdout).unwrap().contains("\"first_guilty\":true"));
+    assert!(!Path::new("/proc").join(llc).exists());
+}
