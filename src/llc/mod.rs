@@ -49,6 +49,8 @@ pub(crate) struct Run {
 pub(crate) enum Failure {
     /// It exited with an error, as for input that it cannot read.
     Refusal,
+    /// It gave up, with `LLVM ERROR`.
+    Fatal,
     Crash(i32),
     Hang(Duration),
 }
@@ -58,7 +60,7 @@ impl Failure {
     pub fn kind(self) -> &'static str {
         match self {
             Failure::Refusal => "rejected",
-            Failure::Crash(_) => "crash",
+            Failure::Fatal | Failure::Crash(_) => "crash",
             Failure::Hang(_) => "hang",
         }
     }
@@ -68,6 +70,7 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Failure::Refusal => write!(f, "llc rejected the input"),
+            Failure::Fatal => write!(f, "llc stopped with a fatal error"),
             Failure::Crash(signal) => {
                 write!(f, "llc crashed with {}", signal_hook::low_level::signal_name(*signal).unwrap_or("a signal"))
             }

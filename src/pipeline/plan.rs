@@ -9,7 +9,8 @@ use super::scope::reason_to_skip;
 use super::snapshot::{Snapshot, Stop};
 use super::trace::{self, Stage, Trace};
 use super::{Job, Pipeline, fallback};
-use crate::finding::{Finding, Record, Subject};
+use crate::finding::{Record, Subject};
+use crate::llc::Failure;
 
 /// One pass to check.
 pub(super) struct Step {
@@ -109,15 +110,17 @@ impl Plan {
     }
 }
 
-fn failed(pipeline: &Pipeline, job: &Job, failure: crate::llc::Failure, trace: &Trace) -> Record {
-    let (pass, function) = trace.crash_site().unzip();
-    let mut subject = Subject { pass, ..job.subject(function.as_deref(), None) };
-    let mut reason = failure.to_string();
-    if let Some((function, stage)) = trace.last.as_ref().filter(|_| subject.pass.is_none()) {
-        subject.function = Some(function.clone());
-        reason += &format!(", in the pass after {}", stage.pass);
-    }
-    reason.extend(trace.complaint().map(|line| format!(": {line}")));
-    let reproduce = vec![pipeline.llc.command_line(&job.arguments.clone().with(["-o", "/dev/null"]).words())];
-    Record::instant(subject, Finding { kind: Some(failure.kind().into()), reproduce, ..Finding::error(reason, None) })
+fn failed(pipeline: &Pipeline, job: &Job, failure: Failure, trace: &Trace) -> Record {
+    let (subject, place) = match (trace.crash_site(), &trace.last) {
+        (Some((pass, function)), _) => {
+            (Subject { pass: Some(pass), ..job.subject(Some(&function), None) }, String::new())
+        }
+        (None, Some((function, last))) => match trace.stage_after(last) {
+            Some(next) => (job.subject(Some(function), Some(next)), String::new()),
+            None => (job.subject(Some(function), None), format!(", in the pass after {}", last.pass)),
+        },
+        (None, None) => (job.subject(None, None), String::new()),
+    };
+    let command = pipeline.llc.command_line(&job.arguments.clone().with(["-o", "/dev/null"]).words());
+    Record::instant(subject, trace.finding(failure, &place, command))
 }

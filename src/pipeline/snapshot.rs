@@ -71,9 +71,7 @@ impl Snapshot {
         if earlier < MOST_EARLIER_RUNS && trace.complaint().is_some_and(|line| line.contains("pass that is not run")) {
             return self.take(llc, job, earlier + 1);
         }
-        let reason = failure.to_string() + &trace.complaint().map(|line| format!(": {line}")).unwrap_or_default();
-        let reproduce = vec![llc.command_line(&arguments.clone().with(["-o", "/dev/null"]).words())];
-        let finding = Finding { kind: Some(failure.kind().into()), reproduce, ..Finding::error(reason, None) };
-        Ok(Taken { arguments, text: Err(finding.into()) })
+        let command = llc.command_line(&arguments.clone().with(["-o", "/dev/null"]).words());
+        Ok(Taken { arguments, text: Err(trace.finding(failure, "", command).into()) })
     }
 }

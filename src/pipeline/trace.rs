@@ -6,6 +6,9 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead};
 
+use crate::finding::Finding;
+use crate::llc::Failure;
+
 /// One run of a pass over the module.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Stage {
@@ -115,6 +118,21 @@ impl Trace {
             Some((pass.into(), function.strip_suffix('\'')?.trim_matches('"').into()))
         };
         self.messages.iter().rev().find_map(site)
+    }
+
+    /// Known only if some function has got further.
+    pub fn stage_after(&self, stage: &Stage) -> Option<&Stage> {
+        self.stages.iter().map(|known| &known.0).skip_while(|known| *known != stage).nth(1)
+    }
+
+    /// What to report of a run that failed. `command` repeats it.
+    pub fn finding(&self, mut failure: Failure, place: &str, command: String) -> Finding {
+        if failure == Failure::Refusal && self.complaint().is_some_and(|line| line.starts_with("LLVM ERROR")) {
+            failure = Failure::Fatal;
+        }
+        let reason =
+            format!("{failure}{place}{}", self.complaint().map(|line| format!(": {line}")).unwrap_or_default());
+        Finding { kind: Some(failure.kind().into()), reproduce: vec![command], ..Finding::error(reason, None) }
     }
 
     /// The line that says best why llc failed.

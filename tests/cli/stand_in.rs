@@ -60,11 +60,8 @@ fn under_lit_only_the_miscompiled_test_changes_its_result() {
     sandbox.write("error.ll", "; RUN: not llc %s -o /dev/null 2>&1 | FileCheck %s\n; CHECK: error:\nnonsense");
     sandbox.write("crash.ll", format!("; RUN: not --crash llc -stop-after=no-such-pass %s\n{RIGHT}"));
     let failures = |flags: &[String]| {
-        let mut lit = Command::new("python3");
-        lit.arg(format!("{LLVM}/build/utils/lit/lit.py"))
-            .arg(format!("-Dtools={LLVM}/bin"))
-            .args(flags)
-            .arg(sandbox.path(""));
+        let mut lit = Command::new(format!("{LLVM}/bin/lit"));
+        lit.arg(format!("-Dtools={LLVM}/bin")).args(flags).arg(sandbox.path(""));
         let run = Run::of(&mut lit);
         assert!(run.stdout.contains("Total Discovered Tests: 5"), "{run:#?}");
         let mut failed: Vec<_> =
