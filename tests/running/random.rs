@@ -58,8 +58,11 @@ impl Comparison {
     }
 
     fn attempt(self, workshop: &Workshop, functions: &[Function]) -> Result<Vec<Fate>, Fate> {
-        workshop.write("functions.ll", llvm_ir(functions).unwrap());
-        workshop.compile_with_selection_dag("functions.ll", "expected.o").map_err(Fate::BrokeLlc)?;
+        let module = llvm_ir(functions).unwrap();
+        workshop.write("functions.ll", &module);
+        // AArch64's SelectionDAG loses a lane when it merges a truncation into this store, unless it is volatile.
+        workshop.write("expected.ll", module.replace("store <3 x i8>", "store volatile <3 x i8>"));
+        workshop.compile_with_selection_dag("expected.ll", "expected.o").map_err(Fate::BrokeLlc)?;
         workshop.hand_over("functions.ll").map_err(Fate::BrokeLlc)?;
 
         workshop.write("callers.ll", states::callers(functions, self.route.target));
