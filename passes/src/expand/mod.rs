@@ -27,6 +27,7 @@ const RULES: &[Rule] = &[
     ("arm-duplicate-float", neon::duplicate_float),
     ("arm-set-lane", neon::set_lane),
     ("arm-bit-select", neon::bit_select),
+    ("arm-pair-transfer", moves::pair_transfer),
     ("arm-shift-by-one", moves::shift_by_one),
     ("arm-conditional-move", moves::conditional),
     ("arm-move-halves", moves::halves),

@@ -194,3 +194,17 @@ pub(super) fn tail_call(b: &mut Builder, old: &Instruction) -> Option<()> {
     b.succeed(old, opcode, [std::slice::from_ref(callee), predicate, mask].concat());
     Some(())
 }
+
+/// A load or store of a pair of registers, which the real instruction names one by one.
+pub(super) fn pair_transfer(b: &mut Builder, old: &Instruction) -> Option<()> {
+    let opcode = match old.opcode.as_str() {
+        "LOADDUAL" => "LDRD",
+        "STOREDUAL" => "STRD",
+        _ => return None,
+    };
+    let (pair, address) = split(old).0.split_first()?;
+    let (name, flags) = name_and_flags(pair)?;
+    let halves = name.split('_').map(|half| physical(half, flags - RegFlags::RENAMABLE));
+    b.succeed(old, opcode, halves.chain(address.iter().chain(&ALWAYS).cloned()));
+    Some(())
+}

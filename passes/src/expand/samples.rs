@@ -19,6 +19,8 @@ const SAMPLES: &[(&str, &str, &str, &[&str])] = &[
     (ARM, "VTBX3Pseudo VTBX4Pseudo", "#d0 = OP #d0, #$0, #d1, 14, #noreg", &["q8_q9|q1_q2"]),
     (ARM, "VLDMQIA", "#q$0 = OP killed #r1, 14, #noreg :: (load (s128), align 4)", &["0|15"]),
     (ARM, "VSTMQIA", "OP killed #q$0, #r1, 14, #noreg :: (store (s128), align 4)", &["0|15"]),
+    (ARM, "LOADDUAL", "#r2_r3 = OP killed #r$0, #noreg, $1 :: (volatile load (s64))", &["0|2", "0|248|264"]),
+    (ARM, "STOREDUAL", "OP killed #r2_r3, #r0, $0 :: (volatile store (s64))", &["#noreg, 0|#noreg, 264|#r1, 0"]),
     (ARM, "VDUPfqf", "#q1 = OP killed #s$0, 14, #noreg", &["0|1|4|7|31"]),
     (ARM, "VDUPfdf", "#d2 = OP #s$0, 14, #noreg", &["0|1|4|5|30"]),
     (ARM, "VSETLNi8Q", "#q3 = OP killed #q3, #r0, $0, 14, #noreg", &["0|1|2|3|4|5|6|7|8|9|10|11|12|13|14|15"]),
