@@ -1,7 +1,7 @@
 //! Runs the code that our passes make, under QEMU.
 //!
-//! Each step of a pass is proved against mirtv's models of the instructions. These tests depend on none of those, nor on
-//! the editor that cuts the steps out, and also show that llc can finish what we hand back.
+//! Each step of a pass is proved against mirtv's models of the instructions. These tests depend on none of those, nor
+//! on the editor that cuts the steps out, and also show that llc can finish what we hand back.
 
 mod random;
 mod states;

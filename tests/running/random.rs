@@ -22,7 +22,7 @@ const ARM_FUNCTIONS: u64 = 50;
 enum Fate {
     /// Compiled with every step proved, and ran as it should.
     Proved,
-    /// For this reason it was not compiled, or not proved. What was built for it still ran as it should.
+    /// For this reason it was not compiled, or not proved. If anything was built, it still ran as it should.
     Unproved(String),
     /// There is nothing to compare with.
     BrokeLlc(Complaint),
@@ -74,6 +74,10 @@ impl Comparison {
 
         let records = workshop.run_our_passes(PROOF_SECONDS).map_err(Fate::Failed)?;
         assert_eq!(records.len(), functions.len());
+        if let Some(left) = records.iter().find(|record| record["verdict"] == "unsupported" && !self.route.falls_back())
+        {
+            return Err(fate((left, None)));
+        }
         if let Some((right, wrong)) = self.fault {
             workshop.write("after.mir", workshop.read("after.mir").replace(right, wrong));
         }

@@ -41,6 +41,11 @@ impl Route {
         emulator: "qemu-arm",
     };
     pub const THUMB2: Route = Route { target: Target::Thumb2, ..Route::ARM };
+
+    /// Whether llc can finish a function that we could not compile.
+    pub fn falls_back(self) -> bool {
+        !self.selector.is_empty()
+    }
 }
 
 /// A pass that never ends, or a miscompiled loop, must fail the test and not hang it.
@@ -48,6 +53,13 @@ fn limited(program: &str) -> Command {
     let mut command = Command::new("timeout");
     command.args(["15m", program]);
     command
+}
+
+/// llc prints ARM's carry instructions without a definition of the flags, and then refuses to read them without one.
+fn readable(line: &str) -> String {
+    let takes_carry = ["= ADC", "= SBC", "= RSC", "= t2ADC", "= t2SBC"].iter().any(|opcode| line.contains(opcode));
+    let sets_flags = line.contains("def $cpsr") || line.contains("def dead $cpsr");
+    format!("{line}{}\n", if takes_carry && !sets_flags { ", implicit-def dead $cpsr" } else { "" })
 }
 
 pub struct Workshop {
@@ -130,6 +142,9 @@ impl Workshop {
 
     /// Makes an object file from `after.mir`.
     pub fn take_over(&self, object: &str) -> Result<(), Complaint> {
+        if self.route.target != Target::AArch64 {
+            self.write("after.mir", self.read("after.mir").lines().map(readable).collect::<String>());
+        }
         let flags = ["-start-after", self.route.start_after, "-verify-machineinstrs", "-filetype=obj"];
         self.llc(&[self.route.selector, &flags], "after.mir", object)
     }

@@ -54,7 +54,7 @@ impl Registers {
     }
 }
 
-/// Instructions as MIR writes them. In `call`, `CALLEE` stands for the symbol and `ADDRESS` for a register that holds it.
+/// As MIR writes them. In `call`, `CALLEE` stands for the symbol and `ADDRESS` for a register that holds it.
 pub(crate) struct Sequences {
     pub before_call: &'static str,
     pub call: &'static str,

@@ -164,7 +164,8 @@ const VECTOR: &[Row] = &[
     row("G_VECTOR_COMPRESS", Vectors, &[T], &[T, Each(1), T]),
     row("G_VECREDUCE_ADD:@vector.reduce.add G_VECREDUCE_MUL:@vector.reduce.mul G_VECREDUCE_AND:@vector.reduce.and \
          G_VECREDUCE_OR:@vector.reduce.or G_VECREDUCE_XOR:@vector.reduce.xor G_VECREDUCE_SMAX:@vector.reduce.smax \
-         G_VECREDUCE_SMIN:@vector.reduce.smin G_VECREDUCE_UMAX:@vector.reduce.umax G_VECREDUCE_UMIN:@vector.reduce.umin",
+         G_VECREDUCE_SMIN:@vector.reduce.smin G_VECREDUCE_UMAX:@vector.reduce.umax \
+         G_VECREDUCE_UMIN:@vector.reduce.umin",
         IntegerVectors, &[Lane], &[T]).weight(3),
     row("G_VECREDUCE_FMAX:@vector.reduce.fmax G_VECREDUCE_FMIN:@vector.reduce.fmin \
          G_VECREDUCE_FMAXIMUM:@vector.reduce.fmaximum G_VECREDUCE_FMINIMUM:@vector.reduce.fminimum",
@@ -184,8 +185,8 @@ const MEMORY: &[Row] = &[
     row("G_STORE:store", Storable, &[], &[T, Address(Store)]).weight(8),
     row("G_SEXTLOAD G_ZEXTLOAD", ScalarIntegers, &[U], &[Address(Load)]).u(Wider).gives(Unspecified).weight(2),
     row("G_INDEXED_LOAD", Storable, &[T, Pointer], &[BufferAddress(Load), Offset, AFTERWARDS]).gives(Unspecified),
-    row("G_INDEXED_SEXTLOAD G_INDEXED_ZEXTLOAD", MachineIntegers, &[U, Pointer], &[BufferAddress(Load), Offset, AFTERWARDS])
-        .u(Wider).gives(Unspecified),
+    row("G_INDEXED_SEXTLOAD G_INDEXED_ZEXTLOAD", MachineIntegers, &[U, Pointer],
+        &[BufferAddress(Load), Offset, AFTERWARDS]).u(Wider).gives(Unspecified),
     row("G_INDEXED_STORE", Storable, &[Pointer], &[T, BufferAddress(Store), Offset, AFTERWARDS]).gives(Unspecified),
     row("G_MEMCPY:@memcpy", Long, &[], &[FreshBlock, Block(Load), Length, NOT_TAIL, FALSE]),
     row("G_MEMCPY_INLINE:@memcpy.inline", Long, &[], &[FreshBlock, Block(Load), ConstantLength, FALSE]),
