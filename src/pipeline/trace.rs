@@ -88,6 +88,7 @@ impl Trace {
     }
 
     fn enter(&mut self, title: String, name: Option<String>, function: &str) {
+        let name = name.filter(|name| !name.is_empty());
         let (is_named, pass) = (name.is_some(), name.unwrap_or_else(|| title.clone()));
         self.names.insert(title, pass.clone());
         let runs = self.runs.entry((function.into(), pass.clone())).or_default();

@@ -58,7 +58,7 @@ fn under_lit_only_the_miscompiled_test_changes_its_result() {
     sandbox.write("stale.ll", format!("{run_line}; CHECK: sub w0, w0, w1\n{RIGHT}"));
     sandbox.write("wrong.ll", format!("{run_line}; CHECK: funnel:\n{WRONG}"));
     sandbox.write("error.ll", "; RUN: not llc %s -o /dev/null 2>&1 | FileCheck %s\n; CHECK: error:\nnonsense");
-    sandbox.write("crash.ll", format!("; RUN: not --crash llc -stop-after=no-such-pass %s\n{RIGHT}"));
+    sandbox.write("fatal.ll", format!("; RUN: not llc -stop-after=no-such-pass %s\n{RIGHT}"));
     let failures = |flags: &[String]| {
         let mut lit = Command::new(format!("{LLVM}/bin/lit"));
         lit.arg(format!("-Dtools={LLVM}/bin")).args(flags).arg(sandbox.path(""));

@@ -12,6 +12,7 @@ mod emulation;
 mod estimates;
 mod exhaust;
 mod judge;
+mod licences;
 mod liveness;
 mod machine;
 mod observe;

@@ -1,4 +1,4 @@
-//! What to look at in a hand-written test whose exit names no result.
+//! What to look at in a function whose exit does not tell all: a hand-written test, or one that has no frame yet.
 
 use mirtv_ir::{BlockId, Name, Reg, RegFlags, VReg};
 
@@ -31,6 +31,21 @@ pub fn loose_registers<'a>(source: &Program<'a>) -> Vec<(Name, &'a Register)> {
         loose.extend(set.map(|(_, name, register)| (name.clone(), register)));
     }
     loose
+}
+
+/// Between register allocation and the prologue's insertion, a function uses callee-saved registers freely. That stage
+/// shows in a frame that is stated to be empty.
+pub fn unsaved_registers(source: &Program) -> Vec<Name> {
+    if !source.allocated || source.function.frame.get("stackSize").is_none_or(|size| size != "0") {
+        return Vec::new();
+    }
+    let results = source.function.instructions().flat_map(register_operands).filter(|operand| is_def(operand));
+    let names = results.filter_map(|result| if let Reg::Physical(name) = &result.reg { Some(name) } else { None });
+    let units = |name: &Name| source.model.register(name).into_iter().flat_map(Register::units).collect::<Vec<_>>();
+    let mut written: rustc_hash::FxHashSet<_> = names.flat_map(units).collect();
+    written.remove(&source.model.target.stack_pointer());
+    let kept = source.model.target.kept_for_caller(source).into_iter();
+    kept.filter(|name| units(name).iter().any(|unit| written.contains(unit))).collect()
 }
 
 /// The source's unused virtual registers that survive in the target, each with its survivor.

@@ -2,7 +2,7 @@
 
 use crate::machine::{Fault, Located, Program, Side};
 use crate::semantics::Model;
-use crate::{Input, Options, observe, wellformed};
+use crate::{Input, Options, licences, observe, wellformed};
 
 pub struct Pair<'m> {
     programs: [Program<'m>; 2],
@@ -24,7 +24,8 @@ impl<'m> Pair<'m> {
         source.loose_registers = observe::loose_registers(&source);
         target.loose_registers = source.loose_registers.clone();
         let sunk = observe::sunk_values(&source, &target);
-        let mut pair = Pair { programs: [source, target], doubt: None };
+        source.unsaved = observe::unsaved_registers(&source);
+        let mut pair = Pair { doubt: licences::doubt([&source, &target]), programs: [source, target] };
         pair.read_alike(&sunk);
         Ok(pair)
     }

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use mirtv_ir::{BlockId, Name, Operand, Reg, RegFlags, Symbol};
+use mirtv_ir::{BlockId, Name, Operand, Reg, RegFlags, RegOperand, Symbol};
 
-use super::program::{is_def, register_operands};
-use super::{Event, EventKind, Lane, Origin, Result, Step, malformed, unsupported};
+use super::program::{has_mask, is_def, register_operands};
+use super::{Event, EventKind, Lane, Origin, Result, Side, Step, malformed, unsupported};
 use crate::semantics::Register;
 use crate::term::Term;
 
@@ -84,6 +84,7 @@ impl<'s, 'a> Step<'s, 'a> {
             match &operand.reg {
                 _ if is_def(operand) || !operand.flags.contains(RegFlags::IMPLICIT) => {}
                 _ if operand.flags.contains(RegFlags::UNDEF) => {}
+                Reg::Physical(name) if self.is_left_undefined(name) => {}
                 Reg::Physical(name) => event.registers.push((name.clone(), self.program.register(name)?)),
                 Reg::Virtual(_) if operand.sub.is_some() => {
                     event.args.push(("an implicit operand", self.value(index)?))
@@ -95,10 +96,33 @@ impl<'s, 'a> Step<'s, 'a> {
         Ok(event)
     }
 
+    /// Whether what last wrote any of a register in this block gave all of it undef. The output need not mention it,
+    /// once there can be no poison to put there.
+    fn is_left_undefined(&self, name: &Name) -> bool {
+        if self.program.side == Side::Target || self.program.has_generic_opcodes {
+            return false;
+        }
+        let units = |name: &Name| self.program.model.register(name).into_iter().flat_map(|register| register.units());
+        let writes = |operand: &RegOperand| matches!(&operand.reg, Reg::Physical(other) if is_def(operand) && units(other).any(|a| units(name).any(|b| a == b)));
+        let instructions = &self.program.function.block(self.block).instructions;
+        let earlier = &instructions[..instructions.element_offset(self.instruction).unwrap_or(0)];
+        let Some(last) = earlier.iter().rfind(|found| has_mask(found) || register_operands(found).any(writes)) else {
+            return false;
+        };
+        let mut registers = register_operands(last).map(|operand| &operand.reg);
+        let origin = match (registers.next() == Some(&Reg::Physical(name.clone())), registers.next()) {
+            (false, _) => None,
+            (true, Some(&Reg::Virtual(copied))) if last.opcode == "COPY" => self.program.definition(copied),
+            (true, _) => Some(last),
+        };
+        origin.is_some_and(|origin| origin.opcode == "IMPLICIT_DEF")
+    }
+
     /// Leaves the function by `event`, which also sees what the caller relies on.
     fn leave(&mut self, mut event: Event<'a>) -> Result<()> {
         if self.program.allocated {
-            for name in self.program.model.target.kept_for_caller(self.program) {
+            let kept = self.program.model.target.kept_for_caller(self.program);
+            for name in kept.into_iter().filter(|name| !self.program.unsaved.contains(name)) {
                 event.registers.push((name.clone(), self.program.register(&name)?));
             }
         }

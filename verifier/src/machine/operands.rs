@@ -291,6 +291,9 @@ impl<'s, 'a> Step<'s, 'a> {
             (&Reg::Virtual(register), Some(name)) => {
                 let value = if origin == Origin::Undef { self.choose(value.width()).into() } else { value };
                 let rest = match operand.flags.contains(mirtv_ir::RegFlags::UNDEF) {
+                    true if origin == Origin::ClearsRest && self.program.model.target.is_low_part(name) => {
+                        self.terms.zero(self.program.width(register)?).into()
+                    }
                     true => self.choose(self.program.width(register)?).into(),
                     false => self.virtual_value(register)?,
                 };

@@ -47,6 +47,8 @@ pub struct Program<'a> {
     pub allocated: bool,
     /// Physical registers that are seen at an exit that names none.
     pub loose_registers: Vec<(Name, &'a Register)>,
+    /// Callee-saved registers that a prologue has yet to save.
+    pub unsaved: Vec<Name>,
     /// Virtual registers that are seen at the exit because nothing else is.
     pub loose_values: Vec<VReg>,
     /// How to read the target's virtual registers that a test looks at.
@@ -123,6 +125,7 @@ impl<'a> Program<'a> {
             end: &model.blank,
             allocated: !function.instructions().flat_map(register_operands).any(|op| matches!(op.reg, Reg::Virtual(_))),
             loose_registers: Vec::new(),
+            unsaved: Vec::new(),
             loose_values: Vec::new(),
             seen_as: FxHashMap::default(),
             wave: None,

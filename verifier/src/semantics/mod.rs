@@ -54,6 +54,11 @@ pub trait Target: Send + Sync {
     /// The lowest bit and the width of a sub-register, in a register of `class` if that is known.
     fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)>;
 
+    /// Whether a sub-register is the low end of one machine register, whose rest an instruction clears by writing it.
+    fn is_low_part(&self, _name: &str) -> bool {
+        false
+    }
+
     /// What a caller expects to find unchanged, after register allocation: the stack pointer, the return address and
     /// the callee-saved registers.
     fn kept_for_caller(&self, program: &Program) -> Vec<Name>;

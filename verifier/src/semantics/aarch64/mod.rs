@@ -100,6 +100,10 @@ impl Target for AArch64 {
         registers::sub_register(name, class)
     }
 
+    fn is_low_part(&self, name: &str) -> bool {
+        ["sub_32", "bsub", "hsub", "ssub", "dsub"].contains(&name)
+    }
+
     fn kept_for_caller(&self, _: &Program) -> Vec<Name> {
         registers::callee_saved().chain(["sp".into()]).collect()
     }

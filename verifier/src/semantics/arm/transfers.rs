@@ -286,6 +286,11 @@ impl Multiple {
         match self.base {
             Base::Kept => Ok(()),
             Base::WrittenBack => cx.define(0, end),
+            // LLVM does not say that a return moves the stack pointer, since nothing follows it.
+            Base::Stack if self.returns => {
+                cx.set_register(cx.program.register("sp")?, cx.tainted(end), Origin::ClearsRest);
+                Ok(())
+            }
             Base::Stack => cx.define_unit(SP, end),
         }
     }

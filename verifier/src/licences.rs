@@ -1,0 +1,72 @@
+//! Promises in selected code that later passes rely on, and that the model does not hold the input to.
+//!
+//! Selection copies flags blindly, so they cannot be taken as facts. But where a pass seems to have used one, a
+//! difference may lie in an input that the promise rules out, and is no refutation.
+
+use mirtv_ir::{Flags, Instruction, MemFlags, RegFlags, Symbol};
+
+use crate::machine::{Program, has_mask, register_operands};
+
+const FAST_MATH: Flags = Flags::NNAN
+    .union(Flags::NINF)
+    .union(Flags::NSZ)
+    .union(Flags::ARCP)
+    .union(Flags::CONTRACT)
+    .union(Flags::AFN)
+    .union(Flags::REASSOC);
+
+/// Why a difference between the two would prove nothing.
+pub fn doubt([source, target]: [&Program; 2]) -> Option<&'static str> {
+    if source.has_generic_opcodes {
+        return None;
+    }
+    let (ours, theirs) = (unchanging_loads(source), unchanging_loads(target));
+    [
+        (flag_setting_sums(target) > flag_setting_sums(source), "the output may rely on nsw on a target opcode"),
+        (fast_math(source) != fast_math(target), "the output may rely on fast-math flags on target opcodes"),
+        (theirs.iter().any(|load| !ours.contains(load)), "the output may rely on memory that is marked as unchanging"),
+    ]
+    .into_iter()
+    .find_map(|(applies, why)| applies.then_some(why))
+}
+
+/// A signed comparison with zero can use the flags of a sum that does not overflow.
+fn flag_setting_sums(program: &Program) -> usize {
+    let sets_flags =
+        |sum: &Instruction| register_operands(sum).any(|it| it.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT));
+    program.function.instructions().filter(|found| found.flags.contains(Flags::NSW) && sets_flags(found)).count()
+}
+
+/// Each instruction that has such flags, with the opcodes that define its operands, since reassociating keeps the first.
+fn fast_math<'a>(program: &Program<'a>) -> Vec<Vec<&'a str>> {
+    let shape = |instruction: &'a Instruction| {
+        let definitions = register_operands(instruction).filter_map(|operand| match operand.reg {
+            mirtv_ir::Reg::Virtual(register) => program.definition(register),
+            _ => None,
+        });
+        let flagged = definitions.filter(|found| found.flags.intersects(FAST_MATH));
+        [instruction].into_iter().chain(flagged).map(|found| found.opcode.as_str()).collect()
+    };
+    let mut shapes: Vec<_> =
+        program.function.instructions().filter(|it| it.flags.intersects(FAST_MATH)).map(shape).collect();
+    shapes.sort();
+    shapes
+}
+
+/// For each load of an incoming argument or other invariant memory, its block and how many calls precede it there.
+fn unchanging_loads(program: &Program) -> Vec<(usize, usize)> {
+    let is_unchanging = |load: &Instruction| {
+        load.memory.iter().any(|access| match access.symbol {
+            Some(Symbol::Stack(object)) => program.function.stack[object.0 as usize].immutable,
+            Some(_) => false,
+            None => access.flags.contains(MemFlags::INVARIANT),
+        })
+    };
+    let mut loads = Vec::new();
+    for (block, contents) in program.function.blocks.iter().enumerate() {
+        for (calls, stretch) in contents.instructions.split(has_mask).enumerate() {
+            loads.extend(stretch.iter().any(is_unchanging).then_some((block, calls)));
+        }
+    }
+    if program.function.instructions().any(has_mask) { loads } else { Vec::new() }
+}
