@@ -5,6 +5,7 @@ mod llc;
 mod opcodes;
 mod pipeline;
 mod prove;
+mod report;
 mod verify;
 
 use anyhow::Result;
@@ -19,6 +20,8 @@ pub(crate) enum Command {
     Llc(llc::Llc),
     /// Prove that each function after a pass refines the same function before it, or find a counterexample
     Verify(verify::Verify),
+    /// Report on stored results as if they came from one run
+    Report(report::Report),
     /// Run mirtv's own passes, and prove each step that they take
     Compile(compile::Compile),
     /// Prove every rule of mirtv's own passes
@@ -33,6 +36,7 @@ impl Command {
             Command::Pipeline(command) => command.run(),
             Command::Llc(command) => command.run(),
             Command::Verify(command) => command.run(),
+            Command::Report(command) => command.run(),
             Command::Compile(command) => command.run(),
             Command::Prove(command) => command.run(),
             Command::Opcodes(command) => command.run(),

@@ -144,7 +144,7 @@ fn summary(tally: &Tally) -> String {
         tally.certificates.iter().map(|(fate, count)| format!("{count} {fate:?}").to_lowercase()).collect();
     let certificates =
         if certificates.is_empty() { String::new() } else { format!("\ncertificates: {}", certificates.join(", ")) };
-    let (noun, seconds) = (tally.noun, tally.start.elapsed().as_secs_f64());
+    let (noun, seconds) = (tally.noun, tally.seconds());
     let counts = if total == 0 { String::new() } else { format!(": {}", counts(&tally.verdicts, tally.vacuous)) };
     let cut_short = if tally.is_interrupted { "interrupted after " } else { "" };
     format!("{cut_short}{total} {noun}{plural} in {seconds:.2} s{cached}{counts}{certificates}")

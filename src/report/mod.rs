@@ -3,13 +3,14 @@
 mod human;
 mod json;
 mod progress;
+pub(crate) mod results;
 mod tally;
 
 use std::fs;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
@@ -92,18 +93,38 @@ impl Reporter {
                 self.progress.update(done, self.tally.start.elapsed());
                 Ok(())
             }
-            Event::Interrupted => {
-                self.tally.is_interrupted = true;
-                if let Err(failure) = self.finish_sinks() {
-                    self.aside(&(error(&format!("{failure:#}")) + "\n"));
-                }
-                interrupt::exit()
-            }
+            Event::Interrupted => self.stop(),
         })
     }
 
+    fn stop(&mut self) -> ! {
+        self.tally.is_interrupted = true;
+        if let Err(failure) = self.finish_sinks() {
+            self.aside(&(error(&format!("{failure:#}")) + "\n"));
+        }
+        interrupt::exit()
+    }
+
     pub fn add(&mut self, record: &Record) -> Result<()> {
-        let is_first = self.tally.add(record);
+        let is_first = self.tally.is_first_guilty(record);
+        self.deliver(record, is_first)
+    }
+
+    /// Takes the records of earlier runs. The summary then gives the time that they took.
+    pub fn replay(&mut self, records: &[results::Stored]) -> Result<()> {
+        let time = records.iter().map(|stored| stored.record.elapsed).fold(Duration::ZERO, Duration::saturating_add);
+        self.tally.time_taken = Some(time);
+        for stored in records {
+            if interrupt::is_requested() {
+                self.stop();
+            }
+            self.deliver(&stored.record, stored.is_first)?;
+        }
+        Ok(())
+    }
+
+    fn deliver(&mut self, record: &Record, is_first: bool) -> Result<()> {
+        self.tally.add(record, is_first);
         self.progress.suspend(|| self.sinks.iter_mut().try_for_each(|sink| sink.add(record, is_first)))
     }
 

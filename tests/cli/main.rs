@@ -5,6 +5,7 @@ mod cache;
 mod own_passes;
 mod pipeline;
 mod reports;
+mod results;
 mod sandbox;
 mod stand_in;
 mod verdicts;
