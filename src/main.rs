@@ -13,6 +13,7 @@ mod panics;
 mod parallel;
 mod pipeline;
 mod report;
+mod shard;
 mod source;
 mod status;
 mod text;
