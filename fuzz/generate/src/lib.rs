@@ -26,13 +26,17 @@
 //! void stir(uint8_t *);
 //! ```
 
+mod allocated;
 mod convention;
 mod generate;
+mod mutate;
 mod print;
 mod profile;
 mod program;
 mod table;
 
+pub use allocated::{Allocated, allocated_mir};
+pub use mutate::mutate;
 pub use print::{llvm_ir, mir};
 pub use profile::{Language, Profile, Target};
 pub use program::{Function, Type};

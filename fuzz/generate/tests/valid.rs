@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use arbitrary::Unstructured;
-use mirtv_fuzz::{Function, Language, Profile, Target, llvm_ir, mir};
+use mirtv_fuzz::{Allocated, Function, Language, Profile, Target, allocated_mir, llvm_ir, mir, mutate};
 use mirtv_ir::File;
 
 /// Modelled opcodes that no valid function for these targets has.
@@ -95,4 +95,37 @@ fn a_profile_leaves_out_what_it_is_told_to() {
 fn a_printer_refuses_what_its_language_cannot_say() {
     assert_eq!(mir(&functions(&Profile::runnable(Target::Arm), 50)), None);
     assert_eq!(llvm_ir(&functions(&Profile::tiny(Target::Arm), 50)), None);
+}
+
+#[test]
+fn mutants_differ_and_pass_llcs_verifier() {
+    for &target in Target::ALL {
+        let text = mir(&functions(&Profile::tiny(target), 300)).unwrap();
+        let (file, mut rng, mut changes) = (File::parse(&text).unwrap(), fastrand::Rng::with_seed(0), 0);
+        let mut all: Vec<_> = file.functions.iter().map(|found| found.parse(&file.module).unwrap()).collect();
+        for function in &mut all {
+            let bytes: Vec<_> = (0..1000).map(|_| rng.u8(..)).collect();
+            let mut bytes = Unstructured::new(&bytes);
+            for _ in 0..8 {
+                let old = function.clone();
+                let is_changed = mutate(function, &mut bytes);
+                assert!(!is_changed || *function != old);
+                changes += usize::from(is_changed);
+            }
+        }
+        assert!(changes > 2000, "{changes}");
+        let text = mirtv_ir::print(&file, &all);
+        assert_accepted("llc-22", &["-run-pass=none", "-verify-machineinstrs"], "mutants.mir", &text);
+    }
+}
+
+#[test]
+fn llc_expands_allocated_functions() {
+    for target in [Target::Arm, Target::Thumb2] {
+        let all: Vec<_> = (0..1000).map(|seed| Allocated::from_seed(target, seed).unwrap()).collect();
+        let text = allocated_mir(&all).unwrap();
+        // Reading a file verifies it.
+        assert_accepted("llc-22", &["-run-pass=arm-pseudo"], "pseudos.mir", &text);
+    }
+    assert!(Allocated::from_seed(Target::AArch64, 0).is_none());
 }

@@ -16,7 +16,7 @@ fn common_target(functions: &[Function]) -> Option<Target> {
 }
 
 /// The lines of LLVM IR that both kinds of file begin with.
-fn preamble(target: Target) -> Vec<String> {
+pub(crate) fn preamble(target: Target) -> Vec<String> {
     let space = if target.is_amdgpu() { "addrspace(1) " } else { "" };
     let (cpu, features) = (target.cpu(), target.features());
     vec![
