@@ -84,6 +84,9 @@ pub(crate) struct ReportArgs {
     /// How to print the verdicts
     #[arg(long, default_value = "human")]
     pub format: Format,
+    /// Also write the whole run as one self-contained web page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
     /// Say where each function's time went
     #[arg(long)]
     pub timings: bool,

@@ -91,12 +91,13 @@ impl Slot<'_> {
     fn relocate(&self, Entry { lines, mut finding, .. }: Entry) -> Option<Finding> {
         let FunctionPair { sources, before, after } = self.pair;
         if let Some(example) = &mut finding.counterexample {
-            for (site, source, then, now) in [
-                (&mut example.before, &sources.before, lines.0, before.line),
-                (&mut example.after, &sources.after, lines.1, after.line),
+            let [first, second] = example.bodies.as_mut()?;
+            for (site, body, source, then, now) in [
+                (&mut example.before, first, &sources.before, lines.0, before.line),
+                (&mut example.after, second, &sources.after, lines.1, after.line),
             ] {
-                if let Some(site) = site {
-                    site.location = source.location(site.location.line.checked_add(now)?.checked_sub(then)?);
+                for location in site.iter_mut().map(|site| &mut site.location).chain([&mut body.start]) {
+                    *location = source.location(location.line.checked_add(now)?.checked_sub(then)?);
                 }
             }
         }

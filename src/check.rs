@@ -63,7 +63,7 @@ impl Checker {
             (Err(error), _) | (_, Err(error)) => return Ok(*error),
         };
         if before.failed_isel || after.failed_isel {
-            return Ok(Finding::from_verdict(Verdict::Skipped, sources));
+            return Ok(Finding::from_verdict(Verdict::Skipped, pair));
         }
         let outcome = self
             .verifier
@@ -72,7 +72,7 @@ impl Checker {
         if let Some(folder) = &self.queries {
             folder.write(&pair.before.name, &outcome.queries)?;
         }
-        Ok(Finding::from_verdict(outcome.verdict, sources))
+        Ok(Finding::from_verdict(outcome.verdict, pair))
     }
 }
 

@@ -6,9 +6,13 @@ use mirtv_passes::Step;
 use mirtv_verifier as verifier;
 use serde::{Deserialize, Serialize};
 
+use crate::body::Body;
 use crate::certificates::Certificate;
-use crate::source::{Source, SourcePair};
+use crate::source::{FunctionPair, Source};
 use crate::status::Status;
+
+/// What stands for the files' names in a finding about one of our own steps.
+pub(crate) const STEP_SIDES: [&str; 2] = ["before the step", "after the step"];
 
 /// One function's finding, and what it cost.
 #[derive(Clone)]
@@ -154,6 +158,9 @@ pub(crate) struct Counterexample {
     pub after: Option<Site>,
     pub difference: Option<Difference>,
     pub notes: Vec<String>,
+    /// The input function and the output function, with what they computed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bodies: Option<[Body; 2]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -198,9 +205,11 @@ impl Finding {
     }
 
     /// Joins the verifier's answer with the files' names and text.
-    pub fn from_verdict(verdict: verifier::Verdict, sources: &SourcePair) -> Finding {
-        let site = |side: usize, site| Site::new(site, [&sources.before, &sources.after][side]);
-        Finding::new_from(verdict, site, |line| line.map(|line| sources.before.location(line)))
+    pub fn from_verdict(verdict: verifier::Verdict, pair: FunctionPair) -> Finding {
+        let (sources, functions) = ([&pair.sources.before, &pair.sources.after], [pair.before, pair.after]);
+        let site = |side: usize, site| Site::new(site, sources[side]);
+        let bodies = || Some([0, 1].map(|side| Body::of_text(sources[side].name, functions[side])));
+        Finding::new_from(verdict, site, bodies, |line| line.map(|line| sources[0].location(line)))
     }
 
     /// The answer about one of our own steps, if any is to blame, with the place in the input that it was taken at.
@@ -211,10 +220,12 @@ impl Finding {
             let shown = function.and_then(|function| {
                 Some(function.instructions().nth(line as usize - 1)?.display(function).to_string())
             });
-            let location = Location { file: ["before the step", "after the step"][side].into(), line, column: None };
+            let location = Location { file: STEP_SIDES[side].into(), line, column: None };
             Site { location, instruction: shown.unwrap_or_default(), value, visit }
         };
-        let mut finding = Finding { location: place, ..Finding::new_from(verdict, site, |_| None) };
+        let bodies =
+            || step.map(|step| [Body::of_step(STEP_SIDES[0], &step.before), Body::of_step(STEP_SIDES[1], &step.after)]);
+        let mut finding = Finding { location: place, ..Finding::new_from(verdict, site, bodies, |_| None) };
         if let (Some(example), Some(step)) = (&mut finding.counterexample, step.filter(|step| !step.removed.is_empty()))
         {
             for (side, function) in [("before", &step.before), ("after", &step.after)] {
@@ -230,6 +241,7 @@ impl Finding {
     fn new_from(
         verdict: verifier::Verdict,
         site: impl Fn(usize, verifier::Site) -> Site,
+        bodies: impl Fn() -> Option<[Body; 2]>,
         locate: impl Fn(Option<u32>) -> Option<Location>,
     ) -> Finding {
         use verifier::Verdict as Answer;
@@ -237,7 +249,7 @@ impl Finding {
             Answer::Proved { vacuous } => {
                 Finding { vacuous: vacuous.is_some(), ..Finding::new(Verdict::Proved, vacuous) }
             }
-            Answer::Refuted(refutation) => Finding::refuted(*refutation, site),
+            Answer::Refuted(refutation) => Finding::refuted(*refutation, site, bodies()),
             Answer::Bounded(reason) => Finding::new(Verdict::Bounded, Some(reason)),
             Answer::Unknown(reason) => Finding::new(Verdict::Unknown, Some(reason)),
             Answer::Unsupported(reason) => Finding::new(Verdict::Unsupported, Some(reason)),
@@ -247,14 +259,20 @@ impl Finding {
         }
     }
 
-    fn refuted(refutation: verifier::Refutation, site: impl Fn(usize, verifier::Site) -> Site) -> Finding {
-        let verifier::Refutation { kind, reason, inputs, before, after, difference, notes, .. } = refutation;
+    fn refuted(
+        refutation: verifier::Refutation,
+        site: impl Fn(usize, verifier::Site) -> Site,
+        mut bodies: Option<[Body; 2]>,
+    ) -> Finding {
+        let verifier::Refutation { kind, reason, inputs, before, after, difference, notes, executed, .. } = refutation;
+        bodies.iter_mut().flatten().zip(executed).for_each(|(body, executed)| body.fill_in(executed));
         let counterexample = Counterexample {
             inputs: inputs.into_iter().map(|(name, value)| Input { name, value }).collect(),
             before: before.map(|found| site(0, found)),
             after: after.map(|found| site(1, found)),
             difference: difference.map(|it| Difference { what: it.what, expected: it.expected, actual: it.actual }),
             notes,
+            bodies,
         };
         Finding {
             kind: Some(format!("{kind:?}").to_lowercase()),

@@ -1,6 +1,7 @@
 //! The `mirtv` command: arguments, files, threads, the cache and reports, around libraries that do no I/O.
 
 mod args;
+mod body;
 mod cache;
 mod certificates;
 mod check;
@@ -9,6 +10,7 @@ mod dump;
 mod finding;
 mod interrupt;
 mod llc;
+mod output;
 mod panics;
 mod parallel;
 mod pipeline;
@@ -25,9 +27,16 @@ use clap::{ColorChoice, Parser};
 
 use crate::status::Status;
 
+const EXAMPLES: &str = "Examples:
+  mirtv pipeline f.ll -- -global-isel     blame the first pass that miscompiles f.ll
+  mirtv verify before.mir after.mir       check one pass, given its input and its output
+  mirtv help pipeline                     a command's flags, with more examples
+
+Exit status: 0 if all is proved, 1 if something is refuted, 2 for an error, 3 if something is unproved.";
+
 /// Checks that a pass of LLVM's back end did not change what a function does.
 #[derive(Parser)]
-#[command(name = "mirtv", version = version())]
+#[command(name = "mirtv", version = version(), after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -1,7 +1,6 @@
 //! `mirtv compile`: our own passes, with every step proved.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -18,7 +17,12 @@ use crate::report::{self, Reporter};
 use crate::source::{Source, Text};
 use crate::status::Status;
 
+const EXAMPLES: &str = "Examples:
+  mirtv compile in.mir --passes legalize,regbank,select -o out.mir    from generic to selected code
+  mirtv compile in.mir --passes legalize --trace -o out.mir           show each step";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Compile {
     /// Machine IR, as `llc -stop-before=PASS` writes it
     #[arg(value_name = "IN.mir")]
@@ -75,7 +79,7 @@ impl Compile {
             reporter.add(&done.record)
         })?;
         let written = functions.into_iter().collect::<Option<Vec<_>>>().map(|functions| source.print(&functions));
-        replace(&self.output, written).with_context(|| format!("cannot write {}", self.output.display()))?;
+        written.map_or(Ok(()), |text| crate::output::write(&self.output, &text))?;
         reporter.finish()
     }
 
@@ -105,15 +109,4 @@ impl Compile {
             trace,
         }
     }
-}
-
-/// Puts `contents` at `path` in one move, or with none leaves it as it is.
-fn replace(path: &Path, contents: Option<String>) -> std::io::Result<()> {
-    let Some(contents) = contents else { return Ok(()) };
-    if path.metadata().is_ok_and(|found| !found.is_file()) {
-        return std::fs::write(path, contents);
-    }
-    let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
-    file.write_all(contents.as_bytes())?;
-    file.commit()
 }

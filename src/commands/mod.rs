@@ -1,6 +1,7 @@
 //! The subcommands. Each is a file with its arguments and a `run` method.
 
 mod compile;
+mod completions;
 mod llc;
 mod opcodes;
 mod pipeline;
@@ -28,6 +29,8 @@ pub(crate) enum Command {
     Prove(prove::Prove),
     /// List the opcodes that have a model, and how each model is checked
     Opcodes(opcodes::Opcodes),
+    /// Print a script that makes a shell complete mirtv's commands and flags
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -40,6 +43,7 @@ impl Command {
             Command::Compile(command) => command.run(),
             Command::Prove(command) => command.run(),
             Command::Opcodes(command) => command.run(),
+            Command::Completions(command) => command.run(),
         }
     }
 }

@@ -9,7 +9,12 @@ use serde_json::json;
 use crate::args::Format;
 use crate::status::Status;
 
+const EXAMPLES: &str = "Examples:
+  mirtv opcodes aarch64          one architecture
+  mirtv opcodes --format json    all, as an object on each line";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Opcodes {
     /// List only this architecture, such as aarch64
     architecture: Option<String>,

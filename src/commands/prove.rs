@@ -14,7 +14,12 @@ use crate::panics;
 use crate::report::Reporter;
 use crate::status::Status;
 
+const EXAMPLES: &str = "Examples:
+  mirtv prove                                     every rule
+  mirtv prove --rule 'narrow-*' --emit queries    some rules, with their queries as SMT-LIB";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Prove {
     /// Prove only the rules whose names match, such as 'narrow-*'
     #[arg(long, value_name = "GLOB", default_value = "*")]

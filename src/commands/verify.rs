@@ -11,7 +11,13 @@ use crate::report::Reporter;
 use crate::source::{SourcePair, Text};
 use crate::status::Status;
 
+const EXAMPLES: &str = "Examples:
+  mirtv verify before.mir after.mir                     what llc -stop-before and -stop-after wrote
+  mirtv verify a.mir b.mir --function f --timeout 60    one function, with more time
+  mirtv verify a.mir b.mir --mtriple aarch64            files that name no target";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Verify {
     /// The pass's input
     #[arg(value_name = "BEFORE.mir")]

@@ -149,7 +149,7 @@ impl Llc {
 }
 
 /// An `=` in a flag needs no quotes.
-fn quoted(word: &str) -> String {
+pub(crate) fn quoted(word: &str) -> String {
     let quote = |part: &str| shlex::Quoter::new().allow_nul(true).quote(part).unwrap_or_default().into_owned();
     if word.starts_with('-') { word.split('=').map(quote).collect::<Vec<_>>().join("=") } else { quote(word) }
 }

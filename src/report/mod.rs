@@ -1,5 +1,6 @@
 //! Prints verdicts as they arrive, and sums them up.
 
+mod html;
 mod human;
 mod json;
 mod progress;
@@ -46,9 +47,13 @@ impl Reporter {
             Format::Human => Box::new(human::Human { timings: args.timings }),
             Format::Json => Box::new(json::Lines::new(io::stdout(), args.timings)),
         };
+        let mut sinks = vec![shown];
+        if let Some(path) = &args.html {
+            sinks.push(Box::new(html::Page::new(path)?));
+        }
         interrupt::listen()?;
         let (progress, tally) = (Progress::on_terminal(), Tally::new("function", Instant::now()));
-        Ok(Reporter { sinks: vec![shown], progress, tally, allows_unproved: args.allow_unproved })
+        Ok(Reporter { sinks, progress, tally, allows_unproved: args.allow_unproved })
     }
 
     /// Shows refutations on standard error, and nothing else. All records go to a new file in `folder`.

@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod cache;
+mod help;
+mod html;
 mod own_passes;
 mod pipeline;
 mod reports;

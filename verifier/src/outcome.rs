@@ -99,6 +99,9 @@ pub struct Refutation {
     pub difference: Option<Difference>,
     /// Further sentences for the reader, such as the name of a known class of fault.
     pub notes: Vec<String>,
+    /// For the input function and the output function, each instruction that ran, in order of line. Of several
+    /// executions it is the last one up to where the sides part, or else the first.
+    pub executed: [Vec<Site>; 2],
 }
 
 #[derive(Clone, Debug)]

@@ -57,7 +57,7 @@ fn verdict_on_fault(Located { fault, side, line }: Located) -> Verdict {
         (Fault::Malformed(reason), Side::Source) => Verdict::Error { reason, line: Some(line) },
         (Fault::Malformed(reason), Side::Target) => {
             let after = Some(Site { line, value: None, visit: 1 });
-            let (inputs, notes) = Default::default();
+            let (inputs, notes, executed) = Default::default();
             Verdict::Refuted(Box::new(Refutation {
                 kind: Kind::Malformed,
                 reason,
@@ -66,6 +66,7 @@ fn verdict_on_fault(Located { fault, side, line }: Located) -> Verdict {
                 after,
                 difference: None,
                 notes,
+                executed,
             }))
         }
     }

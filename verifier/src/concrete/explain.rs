@@ -3,7 +3,7 @@
 //! To find those, it walks back from what was seen to differ, through steps whose results the other side never
 //! computes, and takes the earliest.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_ir::Flags;
 use rustc_hash::FxHashSet;
@@ -154,8 +154,25 @@ fn site(records: &[Record], step: u32) -> Option<Site> {
     let record = records.get(step as usize).filter(|record| record.instruction.line > 0)?;
     let line = record.instruction.line;
     let visit = records[..=step as usize].iter().filter(|earlier| earlier.instruction.line == line).count() as u32;
+    Some(execution(record, visit))
+}
+
+fn execution(record: &Record, visit: u32) -> Site {
     let values: Vec<_> = record.results.iter().map(|&value| show(value)).collect();
-    Some(Site { line, value: (!values.is_empty()).then(|| values.join(", ")), visit })
+    Site { line: record.instruction.line, value: (!values.is_empty()).then(|| values.join(", ")), visit }
+}
+
+/// One execution of each instruction that ran: the last up to the step `parting`, so that the values in a loop are
+/// those that the culprit saw, or else the first.
+fn executed(records: &[Record], parting: Option<u32>) -> Vec<Site> {
+    let mut chosen = BTreeMap::new();
+    for (record, step) in records.iter().zip(0..).filter(|(record, _)| record.instruction.line > 0) {
+        let (shown, visit) = chosen.entry(record.instruction.line).or_insert((record, 0));
+        if *visit == 0 || parting.is_none_or(|parting| step <= parting) {
+            (*shown, *visit) = (record, *visit + 1);
+        }
+    }
+    chosen.into_values().map(|(record, visit)| execution(record, visit)).collect()
 }
 
 fn flag_names(flags: Flags) -> String {
@@ -329,6 +346,7 @@ fn report<'a>(
         after: after.and_then(|step| site(records[1], step)),
         difference: Some(Difference { what, expected, actual }),
         notes,
+        executed: [executed(records[0], before), executed(records[1], after)],
     }
 }
 
