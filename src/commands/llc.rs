@@ -7,7 +7,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitStatus, Stdio};
-use std::thread;
+use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -84,7 +84,9 @@ impl Llc {
             }
             None => {}
         }
-        let name = file.map_or("-".into(), |file| file.display().to_string());
+        // Most tests say `llc < %s`, and a report on a whole suite must still tell them apart.
+        let path = file.map(Path::to_owned).or_else(|| fs::canonicalize("/dev/stdin").ok().filter(|it| it.is_file()));
+        let name = path.map_or("-".into(), |path| path.display().to_string());
         let job = Job { name, arguments: arguments.quiet(), stdin: stdin.map(Recording::finish).transpose()? };
         let checker = Checker::new(settings.check.options_for_llc(&arguments), &settings.check)?;
         let mut reporter = Reporter::of_refutations(settings.results.as_deref())?;

@@ -35,7 +35,8 @@ pub(crate) struct LlcArgs {
 pub(crate) struct Llc {
     pub program: PathBuf,
     timeout: Duration,
-    version: OnceLock<u32>,
+    /// What `--version` prints.
+    version: OnceLock<String>,
 }
 
 /// A finished run. Its output is in files that have no names, since a trace can be very long.
@@ -96,20 +97,31 @@ impl LlcArgs {
 }
 
 impl Llc {
+    /// The word that follows `label` in what `--version` prints.
+    fn stated(&self, label: &str) -> Result<Option<&str>> {
+        if self.version.get().is_none() {
+            let text = read(self.run(&["--version".into()], None)?.stdout)?;
+            self.version.get_or_init(|| text);
+        }
+        Ok(self.version.get().and_then(|text| text.split_once(label)?.1.split_whitespace().next()))
+    }
+
+    /// The target for an input that names none: llc's own, with the architecture of `-march`.
+    pub fn default_triple(&self, arguments: &Arguments) -> Result<Option<String>> {
+        let parts = self.stated("Default target:")?.and_then(|triple| triple.split_once('-'));
+        Ok(parts.map(|(own, rest)| format!("{}-{rest}", arguments.value("march").as_deref().unwrap_or(own))))
+    }
+
     /// The major version.
     pub fn version(&self) -> Result<u32> {
-        if let Some(&version) = self.version.get() {
-            return Ok(version);
-        }
-        let text = read(self.run(&["--version".into()], None)?.stdout)?;
-        let number = text.split_once("LLVM version ").and_then(|rest| rest.1.split('.').next()?.parse::<u32>().ok());
+        let number = self.stated("LLVM version")?.and_then(|number| number.split('.').next()?.parse::<u32>().ok());
         let version = number.with_context(|| format!("{} states no LLVM version", self.program.display()))?;
         ensure!(
             version >= OLDEST,
             "{} is of LLVM {version}, and mirtv needs {OLDEST} or later",
             self.program.display()
         );
-        Ok(*self.version.get_or_init(|| version))
+        Ok(version)
     }
 
     pub fn cannot_start(&self) -> String {

@@ -10,6 +10,7 @@ mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
@@ -17,7 +18,7 @@ use mirtv_ir::FunctionText;
 
 use crate::check::Checker;
 use crate::finding::{Finding, Record, Subject, Verdict};
-use crate::llc::{Arguments, Llc};
+use crate::llc::{Arguments, Llc, quoted};
 use crate::report::Reporter;
 use crate::source::{SourcePair, Text};
 use plan::{Plan, Step};
@@ -54,6 +55,13 @@ pub(crate) struct Coverage {
 }
 
 impl Job {
+    /// A run on this input as a line for a shell.
+    fn command_line(&self, llc: &Llc, arguments: &Arguments, output: &str) -> String {
+        let line = llc.command_line(&arguments.clone().with(["-o", output]).words());
+        let is_redirected = self.stdin.is_some() && Path::new(&self.name).is_file();
+        if is_redirected { format!("{line} < {}", quoted(&self.name)) } else { line }
+    }
+
     fn subject(&self, function: Option<&str>, stage: Option<&Stage>) -> Subject {
         Subject {
             file: Some(self.name.clone()),
@@ -112,15 +120,15 @@ impl Pipeline<'_> {
     /// A trace does not show every change, so a pass is blamed only on what llc says that it really got.
     fn check(&self, job: &Job, step: &Step) -> Result<Vec<Record>> {
         let (after, mut before) = (step.after.get(self.llc, job)?, step.before.get(self.llc, job)?);
-        let mut records = self.compare(step, [&before, &after])?;
+        let mut records = self.compare(job, step, [&before, &after])?;
         let is_blamed = |record: &Record| record.finding.verdict == Verdict::Refuted;
         if records.iter().any(is_blamed) {
             let inherited = std::mem::replace(&mut before, step.own_before.get(self.llc, job)?);
             if inherited.text != before.text {
-                records = self.compare(step, [&before, &after])?;
+                records = self.compare(job, step, [&before, &after])?;
             }
         }
-        let commands = [before.command_line(self.llc, FILES[0]), after.command_line(self.llc, FILES[1])];
+        let commands = [(&before, FILES[0]), (&after, FILES[1])].map(|(taken, file)| job.command_line(self.llc, &taken.arguments, file));
         let is_explained = |finding: &Finding| finding.verdict == Verdict::Proved || !finding.reproduce.is_empty();
         for record in records.iter_mut().filter(|record| !is_explained(&record.finding)) {
             record.finding.reproduce = commands.to_vec();
@@ -129,13 +137,15 @@ impl Pipeline<'_> {
     }
 
     /// A record for each function that differs.
-    fn compare(&self, step: &Step, [before, after]: [&Taken; 2]) -> Result<Vec<Record>> {
+    fn compare(&self, job: &Job, step: &Step, [before, after]: [&Taken; 2]) -> Result<Vec<Record>> {
         let whole = |finding| Ok(vec![Record::instant(step.subject.clone(), finding)]);
         let texts = match (&before.text, &after.text) {
             (Ok(before), Ok(after)) => [Text::new(FILES[0], before), Text::new(FILES[1], after)],
             (Err(failure), _) | (_, Err(failure)) => return whole((**failure).clone()),
         };
-        let sources = match SourcePair::parse(&texts[0], &texts[1], None) {
+        let names_target = texts[0].contents().lines().any(|line| line.starts_with("  target triple = "));
+        let triple = if names_target { None } else { self.llc.default_triple(&job.arguments)? };
+        let sources = match SourcePair::parse(&texts[0], &texts[1], triple.as_deref()) {
             Ok(sources) => sources,
             Err(error) => return whole(Finding::error(format!("{error:#}"), None)),
         };

@@ -121,6 +121,6 @@ fn failed(pipeline: &Pipeline, job: &Job, failure: Failure, trace: &Trace) -> Re
         },
         (None, None) => (job.subject(None, None), String::new()),
     };
-    let command = pipeline.llc.command_line(&job.arguments.clone().with(["-o", "/dev/null"]).words());
+    let command = job.command_line(pipeline.llc, &job.arguments, "/dev/null");
     Record::instant(subject, trace.finding(failure, &place, command))
 }

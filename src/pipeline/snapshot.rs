@@ -30,15 +30,9 @@ pub(super) struct Snapshot {
 
 pub(super) struct Taken {
     /// All but the output.
-    arguments: Arguments,
+    pub arguments: Arguments,
     /// Or how llc failed.
     pub text: Result<String, Box<Finding>>,
-}
-
-impl Taken {
-    pub fn command_line(&self, llc: &Llc, output: &str) -> String {
-        llc.command_line(&self.arguments.clone().with(["-o", output]).words())
-    }
 }
 
 impl Snapshot {
@@ -71,7 +65,7 @@ impl Snapshot {
         if earlier < MOST_EARLIER_RUNS && trace.complaint().is_some_and(|line| line.contains("pass that is not run")) {
             return self.take(llc, job, earlier + 1);
         }
-        let command = llc.command_line(&arguments.clone().with(["-o", "/dev/null"]).words());
+        let command = job.command_line(llc, &arguments, "/dev/null");
         Ok(Taken { arguments, text: Err(trace.finding(failure, "", command).into()) })
     }
 }

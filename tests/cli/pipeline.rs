@@ -105,6 +105,16 @@ fn bitcode_and_mir_are_taken_from_where_they_stand() {
 }
 
 #[test]
+fn an_input_that_names_no_target_has_the_one_that_llc_takes() {
+    let sandbox = sandbox();
+    sandbox.write("bare.ll", WRONG.split_once('\n').unwrap().1);
+    let verdicts = |march| pipeline(&sandbox, &["bare.ll"], &[march, "-stop-after=legalizer"]).column("verdict");
+    assert_eq!(verdicts("-march=aarch64"), ["proved", "refuted"]);
+    sandbox.write("bare.ll", RIGHT.split_once('\n').unwrap().1);
+    assert_eq!(verdicts("-march=riscv64"), ["unsupported"]);
+}
+
+#[test]
 fn pass_narrows_the_run_and_must_name_a_pass() {
     let sandbox = sandbox();
     let run = pipeline(&sandbox, &["wrong.ll", "--pass=regbankselect"], &[]);

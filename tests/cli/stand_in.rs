@@ -50,6 +50,17 @@ fn a_refutation_fails_the_run_but_leaves_llcs_output() {
 }
 
 #[test]
+fn a_file_on_standard_input_is_named() {
+    let sandbox = sandbox();
+    let path = sandbox.path("wrong.ll").canonicalize().unwrap();
+    let mut llc = sandbox.mirtv(&["llc", "--mirtv-llc=llc-22", "-global-isel", "-stop-after=legalizer"]);
+    let run = Run::of(llc.stdin(fs::File::open(&path).unwrap()));
+    for excerpt in ["on funnel in", "-o before.mir <"] {
+        assert!(run.stderr.contains(&format!("{excerpt} {}\n", path.display())), "{run:?}");
+    }
+}
+
+#[test]
 fn under_lit_only_the_miscompiled_test_changes_its_result() {
     let sandbox = sandbox();
     sandbox.write("lit.cfg", LIT_CONFIG);

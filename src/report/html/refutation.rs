@@ -22,6 +22,7 @@ pub(super) fn all(refuted: &[(Record, bool)]) -> Markup {
         @if !refuted.is_empty() {
             section #refutations {
                 h2 { "Refutations" }
+                p.faint { "A bar marks each line that the other side lacks. Grey lines did not run." }
                 @for (index, (record, is_first)) in refuted.iter().enumerate() {
                     (one(record, *is_first, index, MOST_LINES / 2 / refuted.len()))
                 }
