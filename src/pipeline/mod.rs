@@ -128,7 +128,8 @@ impl Pipeline<'_> {
                 records = self.compare(job, step, [&before, &after])?;
             }
         }
-        let commands = [(&before, FILES[0]), (&after, FILES[1])].map(|(taken, file)| job.command_line(self.llc, &taken.arguments, file));
+        let commands = [(&before, FILES[0]), (&after, FILES[1])]
+            .map(|(taken, file)| job.command_line(self.llc, &taken.arguments, file));
         let is_explained = |finding: &Finding| finding.verdict == Verdict::Proved || !finding.reproduce.is_empty();
         for record in records.iter_mut().filter(|record| !is_explained(&record.finding)) {
             record.finding.reproduce = commands.to_vec();
