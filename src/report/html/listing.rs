@@ -36,8 +36,10 @@ pub(super) fn side_by_side(example: &Counterexample, most_lines: usize) -> Marku
         })
     };
     let mark = if example.difference.is_some() { "first difference" } else { "ill-formed" };
-    let sides =
-        [side(0, "Before", example.before.as_ref(), "expected"), side(1, "After", example.after.as_ref(), mark)];
+    let sides = [
+        side(0, "Before", example.before.as_ref(), "the sides part here"),
+        side(1, "After", example.after.as_ref(), mark),
+    ];
     html! { div.sides { @for side in sides.into_iter().flatten() { (side) } } }
 }
 

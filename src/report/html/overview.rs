@@ -112,7 +112,7 @@ pub(super) fn reasons(records: &[Record]) -> Markup {
     html! {
         @if !groups.is_empty() {
             section #reasons {
-                h2 { "Why there is no proof" }
+                h2 { "The commonest reasons" }
                 @for group in commonest { (reason(group)) }
                 @if !rarer.is_empty() {
                     details.more {
