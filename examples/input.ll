@@ -12,3 +12,7 @@ define i64 @funnel(i64 %high, i64 %low) {
   %result = call i64 @llvm.fshr.i64(i64 %high, i64 %low, i64 undef)
   ret i64 %result
 }
+
+; Older versions of llc need these.
+declare i64 @llvm.fshr.i64(i64, i64, i64)
+declare i8 @llvm.uadd.sat.i8(i8, i8)
