@@ -1,13 +1,62 @@
 //! The time that one function may take, and where it went.
+//!
+//! A *counted* budget never reads the clock. Its time passes as work is charged to it, at fixed prices, so whatever
+//! looks at [`Budget::left`] decides alike on every machine. A loop that ends only with the budget must charge it.
 
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
-use crate::Effort;
+use crate::{Effort, Options};
+
+/// What a counted budget pays for.
+#[derive(Clone, Copy)]
+pub enum Work {
+    /// An instruction that is run symbolically.
+    Instruction,
+    /// A term that is built.
+    Term,
+    /// A gate of a circuit that is cut out.
+    Cut,
+    /// A term that is evaluated or rewritten.
+    Visit,
+    /// A unit of the fuel of linear reasoning.
+    Fuel,
+    /// A concrete run, apart from its steps.
+    Run,
+    Step,
+    /// A gate that our SAT solver gets.
+    Gate,
+    Propagation,
+    /// A query to Z3, apart from its steps.
+    Z3Query,
+    /// What Z3's `rlimit` counts.
+    Z3Step,
+}
+
+impl Work {
+    /// Fitted to the CPU time of checking llc's output. A change here changes which functions a budget suffices for.
+    pub fn price(self) -> Duration {
+        Duration::from_nanos(match self {
+            Work::Instruction => 500,
+            Work::Term => 450,
+            Work::Cut => 200,
+            Work::Visit => 50,
+            Work::Fuel => 1_400,
+            Work::Run => 10_000,
+            Work::Step => 1_000,
+            Work::Gate => 500,
+            Work::Propagation => 170,
+            Work::Z3Query => 15_000_000,
+            Work::Z3Step => 350,
+        })
+    }
+}
 
 pub struct Budget {
     started: Instant,
     allowed: Duration,
+    /// The price of the work so far, if that stands in for the clock.
+    counted: Option<Cell<Duration>>,
     effort: Cell<Effort>,
     /// The solver's queries, if they are being kept.
     pub queries: Option<RefCell<Vec<String>>>,
@@ -18,11 +67,41 @@ pub struct Budget {
 impl Budget {
     pub fn new(allowed: Duration, keep_queries: bool, solver_megabytes: u32) -> Budget {
         let queries = keep_queries.then(RefCell::default);
-        Budget { started: Instant::now(), allowed, effort: Cell::default(), queries, solver_megabytes }
+        Budget { started: Instant::now(), allowed, counted: None, effort: Cell::default(), queries, solver_megabytes }
+    }
+
+    /// For one function.
+    pub fn of(options: &Options, solver_megabytes: u32) -> Budget {
+        let allowed = options.budget.map_or(options.timeout, |units| Duration::from_millis(units.into()));
+        let counted = options.budget.map(|_| Cell::default());
+        Budget { counted, ..Budget::new(allowed, options.keep_queries, solver_megabytes) }
+    }
+
+    /// A fresh one of the same sort.
+    pub fn another(&self, allowed: Duration) -> Budget {
+        Budget { counted: self.is_counted().then(Cell::default), ..Budget::new(allowed, false, self.solver_megabytes) }
+    }
+
+    pub fn is_counted(&self) -> bool {
+        self.counted.is_some()
+    }
+
+    pub fn charge(&self, work: Work, count: impl TryInto<u32>) {
+        if let Some(spent) = &self.counted {
+            spent.set(spent.get() + work.price() * count.try_into().unwrap_or(u32::MAX));
+        }
+    }
+
+    pub fn allowed(&self) -> Duration {
+        self.allowed
+    }
+
+    pub fn spent(&self) -> Duration {
+        self.counted.as_ref().map_or_else(|| self.started.elapsed(), Cell::get)
     }
 
     pub fn left(&self) -> Duration {
-        self.allowed.saturating_sub(self.started.elapsed())
+        self.allowed.saturating_sub(self.spent())
     }
 
     pub fn is_spent(&self) -> bool {

@@ -14,6 +14,9 @@ pub struct Options {
     pub features: Option<String>,
     /// The time allowed for one function.
     pub timeout: Duration,
+    /// The work allowed for one function, in place of `timeout`. A unit is about a millisecond's worth. The verdict
+    /// then depends on neither the machine, nor its load, nor what else the [`Verifier`](crate::Verifier) has seen.
+    pub budget: Option<u32>,
     /// Reads the output as if it had no poison-generating flags, so that nothing is refuted with [`Kind::Flags`].
     pub ignore_flags: bool,
     /// Fills [`Outcome::queries`].
@@ -23,7 +26,15 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let timeout = Duration::from_secs(10);
-        Options { triple: None, cpu: None, features: None, timeout, ignore_flags: false, keep_queries: false }
+        Options {
+            triple: None,
+            cpu: None,
+            features: None,
+            timeout,
+            budget: None,
+            ignore_flags: false,
+            keep_queries: false,
+        }
     }
 }
 

@@ -86,8 +86,16 @@ impl Verifier {
     pub fn verify(&self, before: Input, after: Input) -> Outcome {
         let others = self.running.fetch_add(1, Ordering::Relaxed);
         let _running = Running(&self.running);
-        let budget = Budget::new(self.options.timeout, self.options.keep_queries, SOLVER_MEGABYTES * (others + 1));
-        let verdict = self.verdict(before, after, &budget).unwrap_or_else(verdict_on_fault);
+        let budget = Budget::of(&self.options, SOLVER_MEGABYTES * (others + 1));
+        // A lemma that another function left would make this one cheaper, and so its verdict a matter of order.
+        let own = budget.is_counted().then(Lemmas::default);
+        let lemmas = own.as_ref().unwrap_or(&self.lemmas);
+        let verdict = match self.verdict(before, after, lemmas, &budget).unwrap_or_else(verdict_on_fault) {
+            Verdict::Unknown(why) if why == "timeout" && budget.is_counted() => {
+                Verdict::Unknown("out of budget".into())
+            }
+            verdict => verdict,
+        };
         Outcome {
             verdict,
             effort: budget.effort(),
@@ -101,7 +109,7 @@ impl Verifier {
         let model = self.model(before, after).ok()?;
         let respelled = respell(model, [before, after]);
         let pair = self.pair(model, [before, after], &respelled).ok()?;
-        crate::certificate::of(&pair, &Budget::new(self.options.timeout, false, SOLVER_MEGABYTES))
+        crate::certificate::of(&pair, &Budget::of(&self.options, SOLVER_MEGABYTES))
     }
 
     fn pair<'m>(
@@ -124,7 +132,7 @@ impl Verifier {
         Ok(self.models[architecture].get_or_init(|| Model::new(architecture)))
     }
 
-    fn verdict(&self, before: Input, after: Input, budget: &Budget) -> Result<Verdict, Located> {
+    fn verdict(&self, before: Input, after: Input, lemmas: &Lemmas, budget: &Budget) -> Result<Verdict, Located> {
         if before.function.failed_isel || after.function.failed_isel {
             return Ok(Verdict::Skipped);
         }
@@ -134,7 +142,7 @@ impl Verifier {
         };
         let respelled = respell(model, [before, after]);
         let mut pair = self.pair(model, [before, after], &respelled)?;
-        let decide = |pair: &Pair| Judge::new(pair, &self.lemmas, budget, self.options.ignore_flags, true).decide();
+        let decide = |pair: &Pair| Judge::new(pair, lemmas, budget, self.options.ignore_flags, true).decide();
         let mut finding = decide(&pair)?;
         if matches!(finding, Finding::Proved(Proof::NothingObservable)) && pair.observe_unused_values() {
             finding = decide(&pair)?;
@@ -151,12 +159,19 @@ impl Verifier {
                 Verdict::Bounded(format!("no counterexample within {times} iterations of each loop"))
             }
             Finding::Unknown(reason) => Verdict::Unknown(reason),
-            Finding::Counterexample(witness, kind) => self.refutation(&pair, witness, kind, budget),
+            Finding::Counterexample(witness, kind) => self.refutation(&pair, witness, kind, lemmas, budget),
         })
     }
 
-    fn refutation(&self, pair: &Pair, witness: concrete::Witness, kind: Kind, budget: &Budget) -> Verdict {
-        let mut without_flags = Judge::new(pair, &self.lemmas, budget, true, false);
+    fn refutation(
+        &self,
+        pair: &Pair,
+        witness: concrete::Witness,
+        kind: Kind,
+        lemmas: &Lemmas,
+        budget: &Budget,
+    ) -> Verdict {
+        let mut without_flags = Judge::new(pair, lemmas, budget, true, false);
         let has_flags = pair.programs()[1]
             .function
             .instructions()
@@ -166,13 +181,9 @@ impl Verifier {
             && !matches!(without_flags.race().differs(&mut witness.clone()), Finish::Different(_))
             && matches!(without_flags.decide(), Ok(Finding::Proved(_)));
         // A counterexample in hand is reported even if the time is up.
-        let overtime = Budget::new(budget.left().max(self.options.timeout / 4), false, budget.solver_megabytes);
+        let overtime = budget.another(budget.left().max(budget.allowed() / 4));
         let race = Race { ignore_target_flags: self.options.ignore_flags, budget: &overtime, ..without_flags.race() };
-        let unpartnered = crate::counterparts::unpartnered_lines(
-            pair,
-            &self.lemmas,
-            &Budget::new(self.options.timeout / 8, false, budget.solver_megabytes),
-        );
+        let unpartnered = crate::counterparts::unpartnered_lines(pair, lemmas, &budget.another(budget.allowed() / 8));
         let explained = budget.testing(|| {
             concrete::explain(
                 race,

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::runner::{Happening, Runner, Stop};
 use super::witness::{Witness, stack_top};
 use crate::Kind;
-use crate::budget::Budget;
+use crate::budget::{Budget, Work};
 use crate::machine::{EventKind, Objects, Program, Value};
 use crate::prove::satisfy;
 use crate::solver::{Answer, Patience};
@@ -90,6 +90,9 @@ impl Race<'_, '_> {
             Finish::Doubtful(why) => Finish::Doubtful(why),
             Finish::Inconclusive(why) => Finish::Inconclusive(why),
         });
+        self.budget.charge(Work::Run, 1);
+        self.budget.charge(Work::Step, heat.runners[0].steps + heat.runners[1].steps);
+        self.budget.charge(Work::Term, terms.count());
         *witness = shared.take();
         finish
     }

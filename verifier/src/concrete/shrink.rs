@@ -1,6 +1,6 @@
 //! Making a counterexample as plain as it will go.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::race::{Finish, Race};
 use super::witness::Witness;
@@ -15,14 +15,14 @@ struct Shrinker<'p, 'm> {
     kind: Kind,
     best: Witness,
     runs: u32,
-    started: Instant,
+    started: Duration,
 }
 
 impl Shrinker<'_, '_> {
     /// Keeps the change if the pair still differs in the same way.
     fn attempt(&mut self, change: impl FnOnce(&mut Witness)) -> bool {
         self.runs += 1;
-        if self.runs > MOST_RUNS || self.started.elapsed() > LONGEST.min(self.race.budget.left() / 4) {
+        if self.runs > MOST_RUNS || self.race.budget.spent() - self.started > LONGEST.min(self.race.budget.left() / 4) {
             return false;
         }
         let mut witness = self.best.clone();
@@ -65,7 +65,7 @@ impl Shrinker<'_, '_> {
 
 /// Whatever the result does not list is zero, or for memory after a call, unchanged.
 pub fn shrink(race: Race, witness: Witness, kind: Kind) -> Witness {
-    let mut shrinker = Shrinker { race, kind, best: witness, runs: 0, started: Instant::now() };
+    let mut shrinker = Shrinker { race, kind, best: witness, runs: 0, started: race.budget.spent() };
     if shrinker.best.seed.is_some() && !shrinker.attempt(|witness| witness.seed = None) {
         return shrinker.best;
     }

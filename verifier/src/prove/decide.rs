@@ -4,12 +4,12 @@
 //! function value, becomes a variable of its own. That forgets that equal addresses hold equal bytes, so the fact is
 //! added back for just the pairs that a model gets wrong.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
 use super::algebra::{check_guess, simplify};
-use crate::budget::Budget;
+use crate::budget::{Budget, Work};
 use crate::solver::{self, Answer, Patience};
 use crate::term::{Bits, Evaluator, Op, Rewriter, Term, Valuation};
 
@@ -146,13 +146,14 @@ pub fn satisfy<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> An
     let mut formula = flattener.flatten(formula);
     formula = formula & formula.terms().all(flattener.congruences());
     if matches!(patience, Patience::For(_)) {
-        formula = simplify(formula);
+        formula = simplify(formula, budget);
     }
-    let started = Instant::now();
+    budget.charge(Work::Term, flattener.done.len() + flattener.bytes.len());
+    let started = budget.spent();
     for round in 0.. {
         let patience = match patience {
             _ if flattener.bytes.len() > MOST_READS => break,
-            Patience::For(time) => Patience::For(time.saturating_sub(started.elapsed())),
+            Patience::For(time) => Patience::For(time.saturating_sub(budget.spent() - started)),
             _ if round == 8 => break,
             counted => counted,
         };
@@ -198,15 +199,16 @@ impl<'a> Problem<'a> {
     /// Solves the core, and adds only those of the rest that a model breaks. `enough` sees each model on the way, and
     /// may settle for it.
     pub fn solve(self, time: Duration, budget: &Budget, mut enough: impl FnMut(&mut Model<'a>) -> bool) -> Answer<()> {
-        let (Problem { mut core, mut rest }, started) = (self, Instant::now());
+        let (Problem { mut core, mut rest }, started) = (self, budget.spent());
         loop {
-            let mut model = match satisfy(core, Patience::For(time.saturating_sub(started.elapsed())), budget) {
+            let mut model = match satisfy(core, Patience::For(time.saturating_sub(budget.spent() - started)), budget) {
                 Answer::Satisfiable(model) => model,
                 Answer::Unsatisfiable => return Answer::Unsatisfiable,
                 Answer::Unknown => return Answer::Unknown,
             };
             let mut evaluator = Evaluator::new(&model);
             let broken: Vec<_> = rest.extract_if(.., |term| !evaluator.holds(*term)).collect();
+            budget.charge(Work::Visit, evaluator.count());
             if enough(&mut model) || broken.is_empty() {
                 return Answer::Satisfiable(());
             }

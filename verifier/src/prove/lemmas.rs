@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::circuit::Circuit;
 use super::decide::satisfy;
 use super::samples::Sampled;
-use crate::budget::Budget;
+use crate::budget::{Budget, Work};
 use crate::solver::{Answer, Patience};
 use crate::term::{Evaluator, FloatOp, Op, Term, Terms, walk};
 
@@ -33,6 +33,7 @@ impl Lemmas {
     /// Whether the circuit can be true.
     pub fn decide(&self, circuit: Circuit, patience: Patience, budget: &Budget) -> Finding {
         let table = || self.table.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        budget.charge(Work::Cut, circuit.len());
         let known = table().0.get(&circuit).copied();
         match known {
             Some(Finding::Undecided(tried)) if tried < patience => {}
@@ -81,11 +82,18 @@ fn outline(formula: Term) -> Option<Term> {
 pub fn examine(formula: Term, patience: Patience, budget: &Budget) -> Finding {
     if formula.is_zero() {
         return Finding::Impossible;
-    } else if (0..TRIALS).any(|seed| Evaluator::new(Sampled { seed, opaque_memory: false }).holds(formula)) {
+    }
+    let holds = |seed| {
+        let mut evaluator = Evaluator::new(Sampled { seed, opaque_memory: false });
+        let holds = evaluator.holds(formula);
+        budget.charge(Work::Visit, evaluator.count());
+        holds
+    };
+    if (0..TRIALS).any(holds) {
         return Finding::Possible;
     }
     let started = std::time::Instant::now();
-    let formula = super::algebra::simplify(formula);
+    let formula = super::algebra::simplify(formula, budget);
     if let Some(outline) = outline(formula)
         && matches!(satisfy(outline, Patience::Brief, budget), Answer::Unsatisfiable)
     {

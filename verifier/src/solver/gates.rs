@@ -9,7 +9,7 @@ use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lb
 use rustc_hash::FxHashMap;
 
 use super::Answer;
-use crate::budget::Budget;
+use crate::budget::{Budget, Work};
 use crate::term::{Bits, FloatOp, Op, Term, walk};
 
 /// The lowest bit first.
@@ -280,12 +280,17 @@ fn compare_floats<'a>(a: Term<'a>, b: Term<'a>, outcomes: u8) -> Term<'a> {
 
 /// About how many gates a formula needs. `None` if it has float arithmetic.
 pub fn size(formula: Term) -> Option<u64> {
+    size_with(formula, |_| None)
+}
+
+/// `float` gives the gates of a float operation at a width.
+pub fn size_with(formula: Term, float: impl Fn(u64) -> Option<u64>) -> Option<u64> {
     let mut total = Some(0u64);
     walk([formula], |term| {
         let width = u64::from(term.args().last().map_or(0, |arg| arg.width()));
         let own = match term.op() {
             Op::Float(FloatOp::Compare(_)) | Op::PickNan | Op::Flags => Some(8 * width),
-            Op::Float(_) => None,
+            Op::Float(_) => float(width),
             Op::Mul => Some(3 * width * term.arg(1).value().map_or(width / 2, |factor| factor.count_ones().into())),
             Op::UDiv | Op::SDiv => Some(5 * width * width),
             Op::Shl | Op::LShr | Op::AShr => Some(7 * width),
@@ -307,7 +312,10 @@ pub fn check<'a>(formula: Term<'a>, conflicts: u32, budget: &Budget) -> Answer<F
     blaster.require(&[one]);
     let root = blaster.word(formula)[0];
     blaster.require(&[root]);
-    match blaster.solver.solve_limited(&[]) {
+    let answer = blaster.solver.solve_limited(&[]);
+    budget.charge(Work::Gate, blaster.solver.num_vars());
+    budget.charge(Work::Propagation, blaster.solver.num_propagations());
+    match answer {
         answer if answer == lbool::FALSE => Answer::Unsatisfiable,
         answer if answer == lbool::TRUE => {
             let bit = |&lit: &Lit| Bits::from(blaster.solver.value_lit(lit) == lbool::TRUE);

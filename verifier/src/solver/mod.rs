@@ -2,6 +2,7 @@
 //!
 //! They are given bit-vectors and floats only: memory and uninterpreted functions are gone by the time a formula is here.
 
+mod counted;
 mod expand;
 mod gates;
 mod script;
@@ -41,7 +42,7 @@ pub enum Patience {
     Brief,
     /// About a second's work, counted likewise.
     Moderate,
-    /// This long by the clock.
+    /// This much of the budget's time.
     For(Duration),
 }
 
@@ -96,23 +97,36 @@ pub fn check<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answ
 }
 
 fn with_z3<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answer<FxHashMap<Term<'a>, Bits>> {
+    if budget.is_counted() {
+        return counted::with_z3(formula, patience, budget);
+    }
     let (steps, time) = patience.limits(budget);
+    let milliseconds = time.as_millis().clamp(1, u32::MAX.into()) as u32;
+    ask_z3(formula, patience, &[("rlimit", steps), ("timeout", milliseconds), ("max_memory", budget.solver_megabytes)])
+        .0
+}
+
+/// Gives the solver too, for its statistics.
+fn ask_z3<'a>(
+    formula: Term<'a>,
+    patience: Patience,
+    limits: &[(&str, u32)],
+) -> (Answer<FxHashMap<Term<'a>, Bits>>, Solver) {
     let mut translator = Translator::default();
     let assertion = translator.truth(formula);
     let solver = solver(translator.has_floats(), patience);
     let mut params = Params::new();
-    params.set_u32("rlimit", steps);
-    params.set_u32("timeout", time.as_millis().clamp(1, u32::MAX.into()) as u32);
-    params.set_u32("max_memory", budget.solver_megabytes);
+    limits.iter().for_each(|&(name, value)| params.set_u32(name, value));
     solver.set_params(&params);
     solver.assert(&assertion);
-    match solver.check() {
+    let answer = match solver.check() {
         SatResult::Unsat => Answer::Unsatisfiable,
         SatResult::Sat => {
             solver.get_model().and_then(|model| translator.values(&model)).map_or(Answer::Unknown, Answer::Satisfiable)
         }
         SatResult::Unknown => Answer::Unknown,
-    }
+    };
+    (answer, solver)
 }
 
 /// The answer of each solver that can take `formula`, Z3's first.

@@ -7,6 +7,7 @@ use super::registers::{Arrivals, Registers};
 use super::role::{Place, Role, State};
 use super::select_among;
 use super::wave::WaveState;
+use crate::budget::Work;
 use crate::machine::{
     Fault, Lanes, Located, Machine, Program, Result, Slot, Step, Storage, Value, is_def, is_marker, is_phi,
     register_operands, unsupported,
@@ -206,7 +207,10 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
             }
             self.state.path = self.prover.paths.extend(start, remaining);
             let before = (!remaining.is_ones()).then(|| self.state.clone());
+            let known = self.terms().count();
             let flow = self.step(block, instruction).run()?;
+            self.prover.budget.charge(Work::Instruction, 1);
+            self.prover.budget.charge(Work::Term, self.terms().count() - known);
             if let Some(why) = self.wave.stuck {
                 return Err(Fault::Stuck(why));
             } else if let Some(before) = before {

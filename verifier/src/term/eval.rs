@@ -65,6 +65,11 @@ impl<'a, V: Valuation<'a>> Evaluator<'a, V> {
         Evaluator { valuation, known: FxHashMap::default() }
     }
 
+    /// How many nodes it has evaluated.
+    pub fn count(&self) -> usize {
+        self.known.len()
+    }
+
     pub fn holds(&mut self, condition: Term<'a>) -> bool {
         !self.value(condition).is_zero()
     }

@@ -37,6 +37,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decide::substitute;
 use super::samples::Sampled;
+use crate::budget::{Budget, Work};
 use crate::term::{Bits, Evaluator, MEMORY, Op, Rewriter, Term, walk};
 use cases::Refuter;
 pub use guess::check_guess;
@@ -57,8 +58,14 @@ const SAMPLES: u64 = 12;
 const CANDIDATES: usize = 3;
 
 /// A formula with the same models, apart from new variables. It is the constant `false` if there were shown to be none.
-pub fn simplify(mut formula: Term) -> Term {
+pub fn simplify<'a>(formula: Term<'a>, budget: &Budget) -> Term<'a> {
     let mut fuel = Fuel(FUEL);
+    let simpler = simplify_with(formula, &mut fuel);
+    budget.charge(Work::Fuel, FUEL - fuel.0);
+    simpler
+}
+
+fn simplify_with<'a>(mut formula: Term<'a>, fuel: &mut Fuel) -> Term<'a> {
     for _ in 0..ROUNDS {
         let nodes = nodes_of(formula);
         let is_hard = nodes.iter().any(|&node| is_hard(node));
@@ -66,7 +73,7 @@ pub fn simplify(mut formula: Term) -> Term {
         if !is_hard && additions < LONG_SUM || nodes.len() > MOST_NODES {
             break;
         }
-        let mut refuter = Refuter { reader: &mut Reader::new(&nodes), fuel: &mut fuel };
+        let mut refuter = Refuter { reader: &mut Reader::new(&nodes), fuel };
         let mut simpler = merge_equals(formula, &nodes, refuter.reader);
         if simpler == formula {
             simpler = replace_divisions(formula, &nodes, &mut refuter);

@@ -9,11 +9,15 @@ use super::cases::Refuter;
 use super::linear::{Fuel, Row, is_infeasible};
 use super::polynomial::Range;
 use super::reader::Reader;
-use super::{FUEL, check_guess, merge_equals, nodes_of, simplify};
+use super::{FUEL, check_guess, merge_equals, nodes_of, simplify_with};
 use crate::budget::Budget;
 use crate::prove::{Model, Sampled, sample};
 use crate::term::tests::is_unsatisfiable;
 use crate::term::{Bits, Evaluator, Term, Terms};
+
+fn simplify(formula: Term) -> Term {
+    simplify_with(formula, &mut Fuel(FUEL))
+}
 
 /// Terms that are mostly arithmetic, and share many parts.
 fn grow<'a>(inputs: &[Term<'a>], rng: &mut Rng, count: usize) -> Vec<Term<'a>> {
