@@ -8,9 +8,13 @@ use clap::{Args, ValueEnum};
 use mirtv_verifier::Options;
 
 use crate::llc::Arguments;
+use crate::shard::Shard;
 
 /// The longest `--timeout`: a year, so that a deadline cannot overflow the clock.
 const MAX_TIMEOUT_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+/// About as much work as fits in the default timeout.
+const DEFAULT_BUDGET: u32 = 10_000;
 
 /// The target, spelt as for llc.
 #[derive(Args, Default)]
@@ -41,9 +45,13 @@ pub(crate) struct CheckArgs {
     /// How many functions to check at once [default: the number of processors]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
-    /// The time allowed for one function
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
-    pub timeout: Duration,
+    /// The time allowed for one function [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// The work allowed for one function, in place of a time, so that verdicts are the same on any machine. A unit is
+    /// about a millisecond [default with --baseline: 10000]
+    #[arg(long, value_name = "N", conflicts_with = "timeout", value_parser = clap::value_parser!(u32).range(1..))]
+    pub budget: Option<u32>,
     /// Neither read nor write the cache of verdicts
     #[arg(long)]
     pub no_cache: bool,
@@ -56,13 +64,25 @@ pub(crate) struct CheckArgs {
 }
 
 impl CheckArgs {
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// A gate must not flake, so it goes by the clock only if told to.
+    pub fn suit(&mut self, gate: &GateArgs) {
+        if gate.baseline.is_some() && self.timeout.is_none() {
+            self.budget.get_or_insert(DEFAULT_BUDGET);
+        }
+    }
+
     /// The verifier's options, where `triple` is what the flags or the files settled on.
     pub fn options(&self, triple: &str, target: &TargetArgs) -> Options {
         let mut options = Options::default();
         options.triple = Some(triple.to_owned());
         options.cpu = target.mcpu.clone();
         options.features = target.mattr.clone();
-        options.timeout = self.timeout;
+        options.timeout = self.timeout();
+        options.budget = self.budget;
         options.ignore_flags = self.ignore_flags;
         options.keep_queries = self.dump_smt.is_some();
         options
@@ -93,6 +113,33 @@ pub(crate) struct ReportArgs {
     /// Exit with 0, not 3, when nothing is refuted but something is unproved
     #[arg(long)]
     pub allow_unproved: bool,
+    /// Also write the verdicts as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Also write all but the proofs as SARIF
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
+}
+
+/// What is known to be wrong or unproved.
+#[derive(Args)]
+#[command(next_help_heading = "Gate")]
+pub(crate) struct GateArgs {
+    /// Accept the refutations and unproved functions that this file lists, and no others
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Accept this run's findings, and write them to the baseline
+    #[arg(long, requires = "baseline")]
+    pub update_baseline: bool,
+}
+
+/// Which part of the work to do.
+#[derive(Args)]
+#[command(next_help_heading = "Checking")]
+pub(crate) struct ShardArgs {
+    /// Do only the Kth of N parts of the work. `mirtv report` merges the parts' JSON
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

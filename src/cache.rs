@@ -6,6 +6,7 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 use std::{env, fs};
 
 use blake3::{Hash, Hasher};
@@ -22,6 +23,8 @@ pub(crate) struct Cache {
     folder: PathBuf,
     /// All that a verdict depends on, apart from the files.
     context: Hash,
+    /// `None` under a budget, where the clock has no say.
+    timeout: Option<Duration>,
 }
 
 /// The place of one pair's verdict.
@@ -29,6 +32,7 @@ pub(crate) struct Slot<'a> {
     folder: PathBuf,
     key: String,
     pair: FunctionPair<'a>,
+    timeout: Option<Duration>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,19 +50,20 @@ impl Cache {
         let root = chosen.or_else(|| Some(dirs::cache_dir()?.join("mirtv")))?;
         // `Debug` covers every option, present or future, and its form is fixed within one build.
         let context = [FORMAT, &build_identity().ok()?, &mirtv_verifier::solver_version(), &format!("{options:?}")];
-        Some(Cache { folder: root.join(FORMAT), context: hash_parts(&context.map(str::as_bytes)) })
+        let timeout = options.budget.is_none().then_some(options.timeout);
+        Some(Cache { folder: root.join(FORMAT), context: hash_parts(&context), timeout })
     }
 
     pub fn slot<'a>(&self, pair: FunctionPair<'a>) -> Slot<'a> {
         let key = hash_parts(&[
-            self.context.as_bytes(),
+            self.context.as_bytes().as_slice(),
             pair.sources.before.module_hash().as_bytes(),
             pair.sources.after.module_hash().as_bytes(),
             pair.before.text.as_bytes(),
             pair.after.text.as_bytes(),
         ])
         .to_string();
-        Slot { folder: self.folder.join(&key[..2]), key, pair }
+        Slot { folder: self.folder.join(&key[..2]), key, pair, timeout: self.timeout }
     }
 }
 
@@ -71,8 +76,8 @@ impl Slot<'_> {
     }
 
     /// Keeps the finding, unless more time or a quieter machine could change it.
-    pub fn store(&self, finding: &Finding) {
-        if matches!(finding.verdict, Verdict::Proved | Verdict::Refuted | Verdict::Unsupported) {
+    pub fn store(&self, finding: &Finding, taken: Duration) {
+        if is_final(finding.verdict, self.timeout.map_or(0.0, |timeout| taken.div_duration_f64(timeout))) {
             let lines = (self.pair.before.line, self.pair.after.line);
             let _ = self.write(&Entry { key: self.key.clone(), lines, finding: finding.clone() });
         }
@@ -105,6 +110,17 @@ impl Slot<'_> {
     }
 }
 
+/// `share` is how much of the timeout the verdict took.
+fn is_final(verdict: Verdict, share: f64) -> bool {
+    match verdict {
+        // The search for why a proof is vacuous may have been cut short.
+        Verdict::Proved | Verdict::Unsupported => share < 1.0,
+        // The kind `flags` takes a proof, and the solver gets only a part of the time for that.
+        Verdict::Refuted => share < 0.25,
+        _ => false,
+    }
+}
+
 /// Changes with every build or installation, and costs far less than hashing the executable on each run.
 fn build_identity() -> io::Result<String> {
     let path = env::current_exe()?;
@@ -113,9 +129,9 @@ fn build_identity() -> io::Result<String> {
 }
 
 /// Lengths are hashed too, so that moving text from one part to the next changes the result.
-fn hash_parts(parts: &[&[u8]]) -> Hash {
+pub(crate) fn hash_parts(parts: &[impl AsRef<[u8]>]) -> Hash {
     let mut hasher = Hasher::new();
-    for part in parts {
+    for part in parts.iter().map(AsRef::as_ref) {
         hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
     }
     hasher.finalize()

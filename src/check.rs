@@ -50,7 +50,8 @@ impl Checker {
             cost.cached = true;
             return Ok(finding);
         }
-        self.verify(pair, cost).inspect(|finding| slot.store(finding))
+        let start = Instant::now();
+        self.verify(pair, cost).inspect(|finding| slot.store(finding, start.elapsed()))
     }
 
     fn verify(&self, pair: FunctionPair, cost: &mut Cost) -> Result<Finding> {

@@ -32,7 +32,7 @@ impl Record {
 }
 
 /// What a finding is about.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Subject {
     /// llc's input.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,6 +62,11 @@ impl Subject {
         self.pass
             .as_ref()
             .map(|pass| if self.instance == 0 { pass.clone() } else { format!("{pass},{}", self.instance) })
+    }
+
+    /// All that it has, as a report's heading gives them.
+    pub fn names(&self) -> Vec<String> {
+        [&self.file, &self.function, &self.rule, &self.stage(), &self.types].into_iter().flatten().cloned().collect()
     }
 
     pub fn function(name: &str) -> Subject {
@@ -120,6 +125,9 @@ pub(crate) struct Finding {
     pub verdict: Verdict,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub vacuous: bool,
+    /// The baseline lists it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub known: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -191,6 +199,7 @@ impl Finding {
         Finding {
             verdict,
             vacuous: false,
+            known: false,
             kind: None,
             reason,
             location: None,
@@ -198,6 +207,11 @@ impl Finding {
             certificate: None,
             reproduce: Vec::new(),
         }
+    }
+
+    /// The verdict with its kind, such as `refuted/value`.
+    pub fn class(&self) -> String {
+        self.kind.iter().fold(self.verdict.name().into(), |verdict, kind| format!("{verdict}/{kind}"))
     }
 
     pub fn error(reason: String, location: Option<Location>) -> Finding {

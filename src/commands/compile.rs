@@ -9,7 +9,8 @@ use mirtv_ir::{Function, FunctionText};
 use mirtv_passes::{Pass, Target};
 use mirtv_proofs::Validator;
 
-use crate::args::{CheckArgs, ReportArgs, TargetArgs};
+use crate::args::{CheckArgs, ReportArgs, ShardArgs, TargetArgs};
+use crate::cache::hash_parts;
 use crate::check::parse;
 use crate::finding::{Finding, Record, Subject, Verdict};
 use crate::panics;
@@ -41,6 +42,8 @@ pub(crate) struct Compile {
     #[command(flatten)]
     check: CheckArgs,
     #[command(flatten)]
+    shard: ShardArgs,
+    #[command(flatten)]
     report: ReportArgs,
 }
 
@@ -69,10 +72,14 @@ impl Compile {
         if let Some(pass) = self.passes.iter().find(|pass| !pass.runs_on(&target)) {
             anyhow::bail!("{}: mirtv has no pass {} for {triple}", source.name, pass.name());
         }
-        let validator = Validator::new(&target, self.check.options(&triple, &self.target));
+        let options = self.check.options(&triple, &self.target);
+        let validator = Validator::new(&target, options.clone());
         let (mut reporter, mut functions) = (Reporter::new(&self.report)?, Vec::new());
-        let work = |function: &FunctionText| Ok(self.compile(&validator, &source, function));
-        reporter.run(source.functions(), self.check.jobs, work, |reporter, done| {
+        let mut chosen: Vec<_> = source.functions().iter().collect();
+        let describe = |_: &_| Ok(hash_parts(&["compile", &format!("{:?} {options:?}", self.passes), text.contents()]));
+        reporter.share(&self.shard, &mut chosen, |function| function.name.to_string(), describe)?;
+        let work = |function: &&FunctionText| Ok(self.compile(&validator, &source, function));
+        reporter.run(&chosen, self.check.jobs, work, |reporter, done| {
             let is_sound = ![Verdict::Refuted, Verdict::Error].contains(&done.record.finding.verdict);
             functions.push(done.function.filter(|_| is_sound));
             reporter.aside(&done.trace);

@@ -8,11 +8,13 @@ use anyhow::{Context, Result, bail, ensure};
 use mirtv_ir::File;
 use walkdir::WalkDir;
 
-use crate::args::{CheckArgs, ReportArgs, TargetArgs};
+use crate::args::{CheckArgs, GateArgs, ReportArgs, ShardArgs, TargetArgs};
+use crate::cache::hash_parts;
 use crate::check::Checker;
 use crate::llc::{self, Arguments, LlcArgs};
 use crate::pipeline::{self, Coverage, Job};
 use crate::report::Reporter;
+use crate::report::scope::relative;
 use crate::source::Text;
 use crate::status::Status;
 
@@ -42,28 +44,46 @@ pub(crate) struct Pipeline {
     #[command(flatten)]
     check: CheckArgs,
     #[command(flatten)]
+    shard: ShardArgs,
+    #[command(flatten)]
     report: ReportArgs,
+    #[command(flatten)]
+    gate: GateArgs,
 }
 
 impl Pipeline {
-    pub fn run(self) -> Result<Status> {
+    pub fn run(mut self) -> Result<Status> {
+        self.check.suit(&self.gate);
         let flags = Arguments::parse(self.flags.clone()).quiet().with(self.target.llc_flags());
-        let jobs = self.files()?.iter().map(|file| job(file, &flags)).collect::<Result<Vec<_>>>()?;
-        let llc = self.llc.find()?;
-        llc.version()?;
-        let checker = Checker::new(self.check.options_for_llc(&flags), &self.check)?;
-        let mut reporter = Reporter::new(&self.report)?.counting("check");
+        let mut files = self.files()?;
+        // Ctrl-C must still end a wait for the terminal, so this comes before the reporter.
+        let stdin = files.iter().any(|file| file == "-").then(read_stdin).transpose()?.unwrap_or_default();
+        let (llc, options) = (self.llc.find()?, self.check.options_for_llc(&flags));
+        let settings = format!("pipeline {} {:?} {:?} {options:?}", llc.version()?, flags.words(), self.passes);
+        let checker = Checker::new(options, &self.check)?;
+        let mut reporter = Reporter::new(&self.report)?.counting("check").gated(&self.gate)?;
+        let describe = |files: &[PathBuf]| describe(&settings, files, &stdin);
+        reporter.share(&self.shard, &mut files, |file| file.display().to_string(), describe)?;
+        let jobs: Vec<_> = files.iter().map(|file| job(file, &flags, &stdin)).collect();
         let pipeline = pipeline::Pipeline { llc: &llc, checker: &checker, passes: &self.passes, jobs: self.check.jobs };
         let Coverage { unchecked, passes_run } = pipeline.run(&jobs, &mut reporter)?;
+        reporter.scope.inputs = self.inputs.iter().map(|input| relative(&input.to_string_lossy())).collect();
+        reporter.scope.passes = &passes_run - &unchecked.values().flatten().cloned().collect();
         for (reason, passes) in unchecked {
             reporter.note(&format!("not checked, since {reason}: {}", Vec::from_iter(passes).join(", ")));
         }
         if passes_run.iter().any(|pass| pass == "finalize-isel") && !passes_run.contains("instruction-select") {
             reporter.note("SelectionDAG cannot be checked. To check GlobalISel in its place, add `-- -global-isel`");
         }
+        let absent = self.passes.iter().find(|pass| !passes_run.contains(*pass)).filter(|_| !jobs.is_empty());
+        if let (Some(pass), Some(_)) = (absent, self.shard.shard) {
+            reporter.warn(&format!("llc ran no machine pass named {pass} on this shard's files"));
+        }
         let status = reporter.finish()?;
-        match self.passes.iter().find(|pass| !passes_run.contains(*pass)) {
-            Some(pass) if status < Status::Error && !jobs.is_empty() => bail!("llc ran no machine pass named {pass}"),
+        match absent {
+            Some(pass) if status < Status::Error && self.shard.shard.is_none() => {
+                bail!("llc ran no machine pass named {pass}")
+            }
             _ => Ok(status),
         }
     }
@@ -94,18 +114,31 @@ impl Pipeline {
     }
 }
 
-fn job(file: &Path, flags: &Arguments) -> Result<Job> {
+fn read_stdin() -> Result<Vec<u8>> {
+    let mut stdin = Vec::new();
+    std::io::stdin().read_to_end(&mut stdin).context("cannot read standard input")?;
+    Ok(stdin)
+}
+
+/// What all shards of a run agree on.
+fn describe(settings: &str, files: &[PathBuf], stdin: &[u8]) -> Result<blake3::Hash> {
+    let mut hashes = vec![blake3::hash(settings.as_bytes()), blake3::hash(stdin)];
+    for file in files.iter().filter(|file| *file != "-") {
+        hashes.push(blake3::hash(&std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?));
+    }
+    Ok(hash_parts(&hashes.iter().map(blake3::Hash::as_bytes).collect::<Vec<_>>()))
+}
+
+fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Job {
     let (name, mut arguments) = (file.display().to_string(), flags.clone());
     if file == "-" {
-        let mut stdin = Vec::new();
-        std::io::stdin().read_to_end(&mut stdin).context("cannot read standard input")?;
-        return Ok(Job { name, arguments, stdin: Some(stdin) });
+        return Job { name, arguments, stdin: Some(stdin.into()) };
     }
     if file.extension().is_some_and(|it| it == "mir") && !flags.has("run-pass passes start-before start-after") {
         let start = last_pass(file, flags.value("mtriple").as_deref());
         arguments = arguments.without("global-isel").with(["-global-isel".into(), format!("-start-after={start}")]);
     }
-    Ok(Job { name, arguments: arguments.with([llc::input_argument(file)]), stdin: None })
+    Job { name, arguments: arguments.with([llc::input_argument(file)]), stdin: None }
 }
 
 /// The last pass that a MIR file has been through, as far as its first function shows. If mirtv cannot read the file,

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use mirtv_proofs::{Obligation, Validator};
 use wildmatch::WildMatch;
 
-use crate::args::{CheckArgs, ReportArgs, TargetArgs};
+use crate::args::{CheckArgs, ReportArgs, ShardArgs, TargetArgs};
+use crate::cache::hash_parts;
 use crate::certificates::{CertificateArgs, Certifier};
 use crate::finding::{Cost, Finding, Record, Subject, Verdict};
 use crate::panics;
@@ -32,6 +33,8 @@ pub(crate) struct Prove {
     #[command(flatten)]
     check: CheckArgs,
     #[command(flatten)]
+    shard: ShardArgs,
+    #[command(flatten)]
     report: ReportArgs,
 }
 
@@ -39,9 +42,15 @@ impl Prove {
     pub fn run(self) -> Result<Status> {
         ensure!(self.check.dump_smt.is_none(), "--dump-smt is for verify; use --emit");
         let pattern = WildMatch::new(&self.rule);
-        let rules: Vec<_> = mirtv_passes::rules().into_iter().filter(|rule| pattern.matches(rule)).collect();
+        let mut rules: Vec<_> = mirtv_passes::rules().into_iter().filter(|rule| pattern.matches(rule)).collect();
         ensure!(!rules.is_empty(), "no rule's name matches {:?}", self.rule);
-        let wanted = |rule: &str| pattern.matches(rule);
+        // The obligations come in this order.
+        rules.sort_unstable();
+        let mut reporter = Reporter::new(&self.report)?.counting("obligation");
+        let settings = (self.every_immediate, self.check.options("", &TargetArgs::default()));
+        let describe = |_: &_| Ok(hash_parts(&["prove", &format!("{settings:?}")]));
+        reporter.share(&self.shard, &mut rules, |rule| rule.to_string(), describe)?;
+        let wanted = |rule: &str| rules.binary_search(&rule).is_ok();
         let obligations = match self.every_immediate {
             true => mirtv_proofs::obligations_for_every_immediate(wanted),
             false => mirtv_proofs::obligations(wanted),
@@ -51,8 +60,7 @@ impl Prove {
             let options = || self.check.options(&target.triple, &TargetArgs::default());
             validators.entry(target).or_insert_with(|| Validator::new(target, options()));
         }
-        let mut reporter = Reporter::new(&self.report)?.counting("obligation");
-        let certifier = Certifier::new(&self.certificates, self.check.timeout)?;
+        let certifier = Certifier::new(&self.certificates, self.check.timeout())?;
         let work = |&(number, obligation): &(usize, &Obligation)| {
             let validator = &validators[&obligation.target];
             let record = prove(validator, obligation);

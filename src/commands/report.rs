@@ -2,15 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use crate::args::ReportArgs;
+use crate::args::{GateArgs, ReportArgs};
 use crate::report::{Reporter, results};
 use crate::status::Status;
 
 const EXAMPLES: &str = "Examples:
   mirtv report run.jsonl       what `--format json` wrote
-  mirtv report results         a folder, as `mirtv llc --mirtv-results=results` fills it";
+  mirtv report results         a folder, as `mirtv llc --mirtv-results=results` fills it
+  mirtv report shards --baseline known.json --junit junit.xml
+                               merge what each `--shard K/N --format json` wrote, and gate on it";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -18,20 +20,29 @@ pub(crate) struct Report {
     /// Files that `--format json` wrote, or folders of .jsonl files
     #[arg(value_name = "RESULTS", required = true)]
     results: Vec<PathBuf>,
+    /// Only warn if results are missing or cut off, or shards do not go together
+    #[arg(long, conflicts_with = "update_baseline")]
+    partial: bool,
     #[command(flatten)]
     report: ReportArgs,
+    #[command(flatten)]
+    gate: GateArgs,
 }
 
 impl Report {
     pub fn run(self) -> Result<Status> {
-        let records = results::read(&self.results)?;
+        let results::Results { records, scope, faults } = results::read(&self.results)?;
+        ensure!(self.partial || faults.is_empty(), "{}", faults.join("; "));
+        ensure!(!records.is_empty(), "there are no records: the results are empty");
         let mut subjects = records.iter().map(|stored| &stored.record.subject);
         let noun = match subjects.clone().any(|subject| subject.types.is_some()) {
             true => "obligation",
             false if subjects.any(|subject| subject.file.is_some()) => "check",
             false => "function",
         };
-        let mut reporter = Reporter::new(&self.report)?.counting(noun);
+        let mut reporter = Reporter::new(&self.report)?.counting(noun).gated(&self.gate)?;
+        faults.iter().for_each(|fault| reporter.warn(fault));
+        reporter.scope = scope;
         reporter.replay(&records)?;
         reporter.finish()
     }

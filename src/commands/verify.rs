@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use mirtv_ir::FunctionText;
 
-use crate::args::{CheckArgs, ReportArgs, TargetArgs};
+use crate::args::{CheckArgs, GateArgs, ReportArgs, ShardArgs, TargetArgs};
+use crate::cache::hash_parts;
 use crate::check::Checker;
 use crate::report::Reporter;
 use crate::source::{SourcePair, Text};
@@ -33,16 +34,26 @@ pub(crate) struct Verify {
     #[command(flatten)]
     check: CheckArgs,
     #[command(flatten)]
+    shard: ShardArgs,
+    #[command(flatten)]
     report: ReportArgs,
+    #[command(flatten)]
+    gate: GateArgs,
 }
 
 impl Verify {
-    pub fn run(self) -> Result<Status> {
+    pub fn run(mut self) -> Result<Status> {
+        self.check.suit(&self.gate);
         let (before, after) = (Text::read(&self.before)?, Text::read(&self.after)?);
         let sources = SourcePair::parse(&before, &after, self.target.mtriple.as_deref())?;
-        let functions = self.chosen_functions(&sources)?;
-        let checker = Checker::new(self.check.options(&sources.triple, &self.target), &self.check)?;
-        let mut reporter = Reporter::new(&self.report)?;
+        let mut functions = self.chosen_functions(&sources)?;
+        let options = self.check.options(&sources.triple, &self.target);
+        let checker = Checker::new(options.clone(), &self.check)?;
+        let mut reporter = Reporter::new(&self.report)?.gated(&self.gate)?;
+        reporter.scope.every_function = self.functions.is_empty();
+        let describe =
+            |_: &_| Ok(hash_parts(&["verify", &format!("{options:?}"), before.contents(), after.contents()]));
+        reporter.share(&self.shard, &mut functions, |function| function.name.to_string(), describe)?;
         if self.functions.is_empty() {
             for added in sources.after.functions().iter().filter(|added| sources.before.find(&added.name).is_none()) {
                 reporter.warn(&format!("{} is only in {}, and is not checked", added.name, sources.after.name));

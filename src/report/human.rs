@@ -34,13 +34,16 @@ pub(super) fn note(message: &str) -> String {
 }
 
 /// Every record on standard output. Those that prove one of llc's passes are too many, and are only counted.
+/// So are those that the baseline knows, which would bury the new ones.
 pub(super) struct Human {
     pub timings: bool,
 }
 
 impl Sink for Human {
     fn add(&mut self, found: &Record, _: bool) -> Result<()> {
-        if self.timings || found.subject.pass.is_none() || found.finding.verdict != Verdict::Proved {
+        let is_routine =
+            found.finding.known || found.subject.pass.is_some() && found.finding.verdict == Verdict::Proved;
+        if self.timings || !is_routine {
             anstream::stdout().write_all(record(found, self.timings).as_bytes())?;
         }
         Ok(())
@@ -68,6 +71,11 @@ impl Sink for Refutations {
     }
 }
 
+/// A record with no styles, for a file.
+pub(super) fn plain(found: &Record) -> String {
+    anstream::adapter::strip_str(&record(found, false)).to_string()
+}
+
 fn record(record: &Record, timings: bool) -> String {
     let finding = &record.finding;
     let verdict = paint(style(finding.verdict), &format!("{:7}", finding.verdict.name()));
@@ -82,7 +90,7 @@ fn record(record: &Record, timings: bool) -> String {
             .map(|name| paint(STRONG, name))
             .chain(types.as_deref().map(harmless)),
     );
-    heading.extend(finding.kind.as_ref().map(|kind| format!("({kind})")));
+    heading.extend(finding.kind.as_ref().map(|kind| format!("({})", harmless(kind))));
     heading.extend(finding.reason.as_ref().map(|reason| match &finding.location {
         _ if finding.vacuous => warning(&format!("the proof is vacuous: {reason}")),
         Some(location) => harmless(&format!("{location}: {reason}")),

@@ -1,12 +1,18 @@
 //! Prints verdicts as they arrive, and sums them up.
 
+mod baseline;
 mod html;
 mod human;
 mod json;
+mod junit;
 mod progress;
 pub(crate) mod results;
+mod sarif;
+pub(crate) mod scope;
+mod shards;
 mod tally;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -17,12 +23,15 @@ use anyhow::{Context, Result};
 
 pub(crate) use human::{error, step};
 
-use crate::args::{Format, ReportArgs};
-use crate::finding::{Record, Verdict};
+use crate::args::{Format, GateArgs, ReportArgs, ShardArgs};
+use crate::finding::Record;
 use crate::interrupt::{self, Interrupted};
 use crate::parallel::{self, Event};
 use crate::status::Status;
+use baseline::Baseline;
 use progress::Progress;
+use scope::Scope;
+use shards::{Marker, Part};
 use tally::Tally;
 
 /// Somewhere that records go.
@@ -39,6 +48,13 @@ pub(crate) struct Reporter {
     progress: Progress,
     tally: Tally,
     allows_unproved: bool,
+    status: Status,
+    baseline: Option<Baseline>,
+    prints_json: bool,
+    /// This shard's work.
+    part: Option<Part>,
+    /// What the run looks at. A command that leaves it empty covers only what it has records for.
+    pub scope: Scope,
 }
 
 impl Reporter {
@@ -51,9 +67,33 @@ impl Reporter {
         if let Some(path) = &args.html {
             sinks.push(Box::new(html::Page::new(path)?));
         }
+        if let Some(path) = &args.junit {
+            sinks.push(Box::new(junit::Junit::new(path, args.allow_unproved)?));
+        }
+        if let Some(path) = &args.sarif {
+            sinks.push(Box::new(sarif::Sarif::new(path)?));
+        }
         interrupt::listen()?;
-        let (progress, tally) = (Progress::on_terminal(), Tally::new("function", Instant::now()));
-        Ok(Reporter { sinks, progress, tally, allows_unproved: args.allow_unproved })
+        Ok(Reporter {
+            progress: Progress::on_terminal(),
+            allows_unproved: args.allow_unproved,
+            prints_json: args.format == Format::Json,
+            ..Reporter::of_sinks(sinks)
+        })
+    }
+
+    fn of_sinks(sinks: Vec<Box<dyn Sink>>) -> Reporter {
+        Reporter {
+            sinks,
+            progress: Progress::hidden(),
+            tally: Tally::new("function", Instant::now()),
+            allows_unproved: true,
+            status: Status::Success,
+            baseline: None,
+            prints_json: false,
+            part: None,
+            scope: Scope::default(),
+        }
     }
 
     /// Shows refutations on standard error, and nothing else. All records go to a new file in `folder`.
@@ -67,18 +107,37 @@ impl Reporter {
             let file = create().with_context(|| format!("cannot write in {}", folder.display()))?;
             sinks.push(Box::new(json::Lines::new(file, false)));
         }
-        Ok(Reporter {
-            sinks,
-            progress: Progress::hidden(),
-            tally: Tally::new("check", Instant::now()),
-            allows_unproved: true,
-        })
+        Ok(Reporter::of_sinks(sinks).counting("check"))
     }
 
     /// Says what each record is about.
     pub fn counting(mut self, noun: &'static str) -> Self {
         self.tally.noun = noun;
         self
+    }
+
+    /// Holds the records against a baseline, if there is one.
+    pub fn gated(mut self, gate: &GateArgs) -> Result<Self> {
+        self.baseline = gate.baseline.as_deref().map(|path| Baseline::open(path, gate.update_baseline)).transpose()?;
+        Ok(self)
+    }
+
+    /// Leaves only this shard's `items`. Each has the `name` that its records give as their file, or else their
+    /// function, or else their rule. `describe` hashes the inputs and settings, on which all shards must agree.
+    pub fn share<T>(
+        &mut self,
+        ShardArgs { shard }: &ShardArgs,
+        items: &mut Vec<T>,
+        name: impl Fn(&T) -> String,
+        describe: impl FnOnce(&[T]) -> Result<blake3::Hash>,
+    ) -> Result<()> {
+        let Some(shard) = *shard else { return Ok(()) };
+        let names: Vec<_> = items.iter().map(&name).collect();
+        let run = format!("{} {} {names:?}", crate::version(), describe(items)?);
+        let work: BTreeMap<_, _> = names.into_iter().zip(0..).filter(|found| shard.contains_name(&found.0)).collect();
+        items.retain(|item| work.contains_key(&name(item)));
+        let part = self.part.insert(Part { shard, run: blake3::hash(run.as_bytes()).to_string(), work });
+        if self.prints_json { Marker::Begin(part.clone()).print() } else { Ok(()) }
     }
 
     /// Does `work` on several threads, and has `take` deal with the results in order. If the run is interrupted, this
@@ -129,8 +188,16 @@ impl Reporter {
     }
 
     fn deliver(&mut self, record: &Record, is_first: bool) -> Result<()> {
-        self.tally.add(record, is_first);
-        self.progress.suspend(|| self.sinks.iter_mut().try_for_each(|sink| sink.add(record, is_first)))
+        let mut record = record.clone();
+        record.finding.known = self.baseline.as_mut().is_some_and(|baseline| baseline.add(&record));
+        let is_updating = self.baseline.as_ref().is_some_and(|baseline| baseline.is_updated);
+        let status = record.finding.verdict.status();
+        let is_accepted = record.finding.known
+            || is_updating && baseline::can_list(&record.finding)
+            || self.allows_unproved && status == Status::Unproved;
+        self.status = self.status.max(if is_accepted { Status::Success } else { status });
+        self.tally.add(&record, is_first);
+        self.progress.suspend(|| self.sinks.iter_mut().try_for_each(|sink| sink.add(&record, is_first)))
     }
 
     /// Says something on standard error that changes no verdict.
@@ -156,8 +223,16 @@ impl Reporter {
 
     pub fn finish(mut self) -> Result<Status> {
         self.finish_sinks()?;
-        let statuses = self.tally.verdicts.keys().copied().map(Verdict::status);
-        let allowed = |status: &Status| self.allows_unproved && *status == Status::Unproved;
-        Ok(statuses.filter(|status| !allowed(status)).max().unwrap_or(Status::Success))
+        let mut scope = std::mem::take(&mut self.scope);
+        if let Some(part) = &self.part {
+            if self.prints_json {
+                Marker::End { records: self.tally.verdicts.values().sum(), scope: scope.clone() }.print()?;
+            }
+            scope = scope.narrowed_to(part.work.keys());
+        }
+        if let Some(baseline) = self.baseline.take() {
+            baseline.finish(&scope)?.iter().for_each(|note| self.note(note));
+        }
+        Ok(self.status)
     }
 }

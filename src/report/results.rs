@@ -4,12 +4,14 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::json::{Line, VERSION};
+use super::scope::Scope;
+use super::shards::{Marker, Merger};
 use crate::finding::Record;
 
 /// A record from an earlier run.
@@ -19,15 +21,24 @@ pub(crate) struct Stored {
     pub is_first: bool,
 }
 
-/// The records of these files, and of the `.jsonl` files in these folders in order of name.
-pub(crate) fn read(paths: &[PathBuf]) -> Result<Vec<Stored>> {
-    let mut records = Vec::new();
+pub(crate) struct Results {
+    pub records: Vec<Stored>,
+    /// Only shards say what their run covered.
+    pub scope: Scope,
+    /// Why the records are not all of one whole run.
+    pub faults: Vec<String>,
+}
+
+/// The records of these files, and of the `.jsonl` files in these folders in order of name. Those of shards come in the
+/// order of a whole run.
+pub(crate) fn read(paths: &[PathBuf]) -> Result<Results> {
+    let mut merger = Merger::default();
     for path in paths {
         for file in files(path)? {
-            records.extend(read_file(&file)?);
+            read_file(&file, &mut merger)?;
         }
     }
-    Ok(records)
+    Ok(merger.finish())
 }
 
 fn files(path: &Path) -> Result<Vec<PathBuf>> {
@@ -41,22 +52,36 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn read_file(path: &Path) -> Result<Vec<Stored>> {
-    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let read_line = |(line, number): (std::io::Result<String>, usize)| {
-        line.map_err(Into::into).and_then(|line| parse(&line)).with_context(|| format!("{}:{number}", path.display()))
-    };
-    BufReader::new(file).lines().zip(1..).map(read_line).collect()
+fn read_file(path: &Path, merger: &mut Merger) -> Result<()> {
+    let name = path.display().to_string();
+    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
+    let mut is_empty = true;
+    for (line, number) in BufReader::new(file).split(b'\n').zip(1..) {
+        let at = || format!("{name}:{number}");
+        line.map_err(Into::into).and_then(|line| take(&line, merger, at)).with_context(at)?;
+        is_empty = false;
+    }
+    merger.end_file(&name, is_empty);
+    Ok(())
 }
 
-fn parse(line: &str) -> Result<Stored> {
-    let value: Value = serde_json::from_str(line).map_err(|error| match error.is_eof() && !line.is_empty() {
-        true => anyhow!("the line is cut off"),
-        false => anyhow!("this is not what --format json writes: no JSON at column {}", error.column()),
-    })?;
+fn take(line: &[u8], merger: &mut Merger, at: impl FnOnce() -> String) -> Result<()> {
+    let value: Value = match serde_json::from_slice(line) {
+        Ok(value) => value,
+        Err(error) if error.is_eof() && !line.is_empty() => {
+            merger.torn_line(at());
+            return Ok(());
+        }
+        Err(error) => bail!("this is not what --format json writes: no JSON at column {}", error.column()),
+    };
     check_version(&value, VERSION)?;
-    let line = Line::deserialize(value)?;
-    Ok(Stored { is_first: line.first_guilty, record: line.into_record()? })
+    if value.get("marker").is_some() {
+        merger.marker(Marker::deserialize(value)?, at());
+    } else {
+        let line = Line::deserialize(value)?;
+        merger.record(Stored { is_first: line.first_guilty, record: line.into_record()? }, at);
+    }
+    Ok(())
 }
 
 /// Comes before all else, since a later format may have other fields.

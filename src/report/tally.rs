@@ -21,7 +21,7 @@ pub(super) struct Tally {
     pub certificates: BTreeMap<Certificate, usize>,
     /// In the order in which they first came.
     pub passes: Vec<(String, Counts)>,
-    /// For each function that llc miscompiles, the first pass that does.
+    /// For each function that llc miscompiles, the first pass that does, unless the baseline knows.
     pub guilty: Vec<Subject>,
     refuted: HashSet<(Option<String>, Option<String>)>,
 }
@@ -68,6 +68,6 @@ impl Tally {
             self.passes.len() - 1
         });
         *self.passes[place].1.entry(finding.verdict).or_default() += 1;
-        self.guilty.extend(is_first.then(|| subject.clone()));
+        self.guilty.extend((is_first && !finding.known).then(|| subject.clone()));
     }
 }

@@ -54,7 +54,15 @@ fn a_change_to_a_function_or_a_module_is_a_miss() {
 fn a_change_of_options_is_a_miss() {
     let sandbox = Sandbox::with_outputs(&[COMMUTED]);
     sandbox.json(&[]);
-    for flag in ["--ignore-flags", "--mtriple=arm64", "--mcpu=cortex-a53", "--mattr=+lse", "--timeout=20"] {
+    for flag in [
+        "--ignore-flags",
+        "--mtriple=arm64",
+        "--mcpu=cortex-a53",
+        "--mattr=+lse",
+        "--timeout=20",
+        "--budget=10000",
+        "--budget=9999",
+    ] {
         assert_eq!(hits(&sandbox.json(&[flag])), [false], "{flag}");
     }
 }

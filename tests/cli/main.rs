@@ -1,7 +1,10 @@
 //! The command line's contract, tested on the built program.
 
 mod bad_input;
+mod baseline;
+mod budget;
 mod cache;
+mod ci_formats;
 mod help;
 mod html;
 mod own_passes;
@@ -9,5 +12,6 @@ mod pipeline;
 mod reports;
 mod results;
 mod sandbox;
+mod shards;
 mod stand_in;
 mod verdicts;

@@ -30,17 +30,17 @@ pub fn sandbox() -> Sandbox {
 }
 
 /// An llc that first does `prelude`.
-fn wrap_llc(sandbox: &Sandbox, prelude: &str) {
+pub fn wrap_llc(sandbox: &Sandbox, prelude: &str) {
     sandbox.write("llc", format!("#!/bin/sh\n{prelude}\nexec llc-22 \"$@\"\n"));
     fs::set_permissions(sandbox.path("llc"), fs::Permissions::from_mode(0o755)).unwrap();
 }
 
-fn command(sandbox: &Sandbox, arguments: &[&str], flags: &[&str]) -> Command {
+pub fn command(sandbox: &Sandbox, arguments: &[&str], flags: &[&str]) -> Command {
     let llc = if sandbox.path("llc").exists() { "./llc" } else { "llc-22" };
     sandbox.mirtv(&[&["pipeline", "--format=json", "--llc", llc], arguments, &["--", "-global-isel"], flags].concat())
 }
 
-fn pipeline(sandbox: &Sandbox, arguments: &[&str], flags: &[&str]) -> Run {
+pub fn pipeline(sandbox: &Sandbox, arguments: &[&str], flags: &[&str]) -> Run {
     Run::of(&mut command(sandbox, arguments, flags))
 }
 

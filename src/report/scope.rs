@@ -1,0 +1,60 @@
+//! What a run looked at, beyond what it has records for.
+//!
+//! A deleted function leaves no record, and neither does a pass that has stopped changing one. Their entries in a
+//! baseline are stale, unlike those for work that the run left out.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Scope {
+    /// All functions of a pair were checked.
+    pub every_function: bool,
+    /// The files and folders that llc compiled, as [`relative`] gives them.
+    pub inputs: BTreeSet<String>,
+    /// The passes that llc ran, and that were checked wherever they changed something.
+    pub passes: BTreeSet<String>,
+}
+
+impl Scope {
+    pub(super) fn join(&mut self, other: Scope) {
+        self.every_function |= other.every_function;
+        self.inputs.extend(other.inputs);
+        self.passes.extend(other.passes);
+    }
+
+    /// The part that falls to a shard with this work.
+    pub(super) fn narrowed_to<'w>(self, work: impl Iterator<Item = &'w String>) -> Scope {
+        let inputs = work.map(|name| relative(name)).filter(|file| self.has_file(file)).collect();
+        Scope { every_function: false, inputs, ..self }
+    }
+
+    pub(super) fn has_file(&self, file: &str) -> bool {
+        // `..` leads out of whatever comes before it.
+        let folders = Path::new(file).ancestors();
+        let last = folders.clone().position(|folder| folder.ends_with("..")).unwrap_or(usize::MAX);
+        folders.take(last.saturating_add(1)).any(|folder| self.inputs.contains(&*folder.to_string_lossy()))
+    }
+}
+
+/// One spelling for a path: with no `.` in it, and from the current folder if it lies within that.
+pub(crate) fn relative(name: &str) -> String {
+    let path = Path::new(name);
+    let path = env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path);
+    path.components().filter(|part| *part != Component::CurDir).collect::<PathBuf>().display().to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_has_the_files_below_it_and_no_others() {
+        let has = |input, file| Scope { inputs: [relative(input)].into(), ..Scope::default() }.has_file(file);
+        assert!(has("./a/", "a/b/c.ll") && has(".", "c.ll") && has("..", "../c.ll") && has("a/c.ll", "a/c.ll"));
+        assert!(!has("a", "ab/c.ll") && !has(".", "../c.ll") && !has(".", "/c.ll") && !has("a/b", "a/c.ll"));
+    }
+}

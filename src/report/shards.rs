@@ -1,0 +1,143 @@
+//! The two lines that enclose a shard's records, and putting shards together again.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::json::VERSION;
+use super::results::{Results, Stored};
+use super::scope::Scope;
+use crate::finding::Subject;
+use crate::shard::Shard;
+
+/// How many missing shards are named.
+const MOST_NAMED: usize = 20;
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "marker", rename_all = "lowercase")]
+pub(super) enum Marker {
+    Begin(Part),
+    /// Only a shard that did all its work has one. The scope is that of the whole run, as far as this shard can tell.
+    End {
+        records: usize,
+        scope: Scope,
+    },
+}
+
+/// What a shard sets out to do.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Part {
+    pub shard: Shard,
+    /// A hash of the inputs and settings, which all shards of a run agree on.
+    pub run: String,
+    /// The names of this shard's files, functions or rules, each with its place in the whole run.
+    pub work: BTreeMap<String, usize>,
+}
+
+impl Marker {
+    pub fn print(&self) -> Result<()> {
+        #[derive(Serialize)]
+        struct Line<'m> {
+            #[serde(flatten)]
+            marker: &'m Marker,
+            version: u32,
+        }
+        Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&Line { marker: self, version: VERSION })?)?)
+    }
+}
+
+impl Part {
+    fn place_of(&self, subject: &Subject) -> Option<usize> {
+        self.work.get(subject.file.as_ref().or(subject.function.as_ref()).or(subject.rule.as_ref())?).copied()
+    }
+}
+
+/// Takes the lines of several files, and notes whatever keeps their shards from making one whole run.
+#[derive(Default)]
+pub(super) struct Merger {
+    /// Each with its place in the whole run.
+    records: Vec<(usize, Stored)>,
+    scope: Scope,
+    /// Each with where it begins.
+    parts: Vec<(Part, String)>,
+    /// How many records the last part has so far, if it has not ended.
+    open: Option<usize>,
+    /// The files that are empty, or have records outside any shard. That is a fault only beside a shard.
+    strays: Vec<String>,
+    has_stray: bool,
+    faults: Vec<String>,
+}
+
+impl Merger {
+    pub fn marker(&mut self, marker: Marker, at: String) {
+        match marker {
+            Marker::Begin(part) => {
+                self.cut_off();
+                self.faults.extend(self.misfit(&part).map(|why| format!("{at}: shard {} {why}", part.shard)));
+                self.parts.push((part, at));
+                self.open = Some(0);
+            }
+            Marker::End { records, scope } => match self.open.take() {
+                Some(found) if found == records => self.scope.join(scope),
+                Some(found) => {
+                    self.faults.push(format!("{at}: the shard wrote {records} records, and {found} are here"))
+                }
+                None => self.faults.push(format!("{at}: a shard ends that never began")),
+            },
+        }
+    }
+
+    fn misfit(&self, part: &Part) -> Option<String> {
+        let (first, there) = self.parts.first()?;
+        if first.shard.count != part.shard.count {
+            Some(format!("does not go with shard {} at {there}", first.shard))
+        } else if first.run != part.run {
+            Some(format!("is of another run than {there}: the inputs, the flags or the versions differ"))
+        } else {
+            let twin = self.parts.iter().find(|earlier| earlier.0.shard == part.shard)?;
+            Some(format!("is also at {}", twin.1))
+        }
+    }
+
+    pub fn record(&mut self, stored: Stored, at: impl FnOnce() -> String) {
+        let place = self.open.as_mut().and_then(|count| {
+            *count += 1;
+            self.parts.last()?.0.place_of(&stored.record.subject)
+        });
+        if place.is_none() && !std::mem::replace(&mut self.has_stray, true) {
+            self.strays.push(format!("{}: this record belongs to no shard", at()));
+        }
+        self.records.push((place.unwrap_or(usize::MAX), stored));
+    }
+
+    pub fn torn_line(&mut self, at: String) {
+        self.faults.push(format!("{at}: the line is cut off"));
+    }
+
+    pub fn end_file(&mut self, name: &str, is_empty: bool) {
+        self.cut_off();
+        self.has_stray = false;
+        self.strays.extend(is_empty.then(|| format!("{name} is empty")));
+    }
+
+    fn cut_off(&mut self) {
+        if let (Some(count), Some((part, at))) = (self.open.take(), self.parts.last()) {
+            self.faults.push(format!("{at}: shard {} is cut off after {count} of its records", part.shard));
+        }
+    }
+
+    pub fn finish(mut self) -> Results {
+        if let Some(count) = self.parts.first().map(|first| first.0.shard.count) {
+            self.faults.append(&mut self.strays);
+            let is_missing = |shard: &Shard| self.parts.iter().all(|found| found.0.shard != *shard);
+            let mut missing = (1..=count).map(|number| Shard { number, count }).filter(is_missing);
+            self.faults.extend(missing.by_ref().take(MOST_NAMED).map(|shard| format!("shard {shard} is missing")));
+            self.faults.extend(missing.next().map(|_| "more shards are missing".into()));
+        }
+        self.records.sort_by_key(|found| found.0);
+        let scope = if self.faults.is_empty() { self.scope } else { Scope::default() };
+        Results { records: self.records.into_iter().map(|found| found.1).collect(), scope, faults: self.faults }
+    }
+}
