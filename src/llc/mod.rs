@@ -12,7 +12,8 @@ use std::sync::OnceLock;
 use std::time::Duration;
 use std::{env, fmt};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use signal_hook::consts::SIGTERM;
 
 pub(crate) use arguments::Arguments;
 
@@ -149,6 +150,8 @@ impl Llc {
         match status {
             None => Ok(Some(Failure::Hang(self.timeout))),
             Some(status) if status.success() => Ok(None),
+            // A batch system that cancels a job may come to llc first. That must not pass for a finding.
+            Some(status) if status.signal() == Some(SIGTERM) => bail!("llc was ended from outside, with SIGTERM"),
             Some(status) => Ok(Some(status.signal().map_or(Failure::Refusal, Failure::Crash))),
         }
     }

@@ -58,6 +58,7 @@ pub(super) fn normal(subject: &Subject) -> Subject {
 
 pub(super) struct Baseline {
     path: PathBuf,
+    /// `--update-baseline` is given.
     pub is_updated: bool,
     /// The entries that have accepted no record yet.
     unused: BTreeMap<Subject, Vec<Entry>>,

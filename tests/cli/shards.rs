@@ -64,6 +64,16 @@ fn shards_of_a_pipeline_run_llc_on_their_own_files_and_merge_likewise() {
     });
 }
 
+#[test]
+fn a_shard_whose_llc_is_cancelled_is_cut_off() {
+    let sandbox = pipeline::sandbox();
+    pipeline::wrap_llc(&sandbox, "case \"$*\" in *right.ll*) kill $$;; esac");
+    let run = pipeline::pipeline(&sandbox, &["right.ll", "--shard=1/1"], &[]);
+    assert!(run.status == 2 && run.stderr.contains("ended from outside"), "{run:?}");
+    sandbox.write("1.jsonl", run.stdout);
+    report(&sandbox, &["1.jsonl"]).assert_refused("shard 1/1 is cut off");
+}
+
 /// Machines with different releases or architectures must agree, so the split itself is part of the contract.
 #[test]
 fn a_function_keeps_its_shard_when_others_come_and_go() {
