@@ -74,7 +74,7 @@ impl<'a> Certifier<'a> {
         command.args(&self.args.solver_arg).arg(std::path::absolute(script)?).stdin(Stdio::null());
         let started = Running::start(command.stdout(output.try_clone()?).stderr(output.try_clone()?));
         let child = started.with_context(|| format!("cannot run the solver {}", solver.display()))?;
-        let status = child.wait(Some(self.timeout))?;
+        let status = child.wait(Some(self.timeout), None)?;
         let mut bytes = Vec::new();
         output.rewind().and_then(|()| output.read_to_end(&mut bytes))?;
         let said = String::from_utf8_lossy(&bytes);

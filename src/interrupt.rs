@@ -6,6 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
+use nix::sys::signal::{Signal, kill};
+use nix::time::{ClockId, clock_getcpuclockid};
+use nix::unistd::Pid;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use wait_timeout::ChildExt;
 
@@ -13,6 +16,9 @@ const SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
 
 /// How often a wait looks for an interruption.
 const TICK: Duration = Duration::from_millis(50);
+
+/// How long a child that has taken too long is given to say where it was.
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 /// The signal that came, or 0.
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
@@ -41,6 +47,11 @@ pub(crate) fn is_requested() -> bool {
     SIGNAL.load(Ordering::SeqCst) != 0
 }
 
+/// For work that is done in many short steps.
+pub(crate) fn check() -> Result<(), Interrupted> {
+    if is_requested() { Err(Interrupted) } else { Ok(()) }
+}
+
 /// A child process that an interruption does not leave behind.
 pub(crate) struct Running {
     pub child: Child,
@@ -54,16 +65,23 @@ impl Running {
     }
 
     /// Gives `None` if it had to end the child for taking too long, and [`Interrupted`] if the user had it ended.
-    pub fn wait(mut self, timeout: Option<Duration>) -> anyhow::Result<Option<ExitStatus>> {
-        let (start, mut status) = (Instant::now(), None);
-        while status.is_none() && !is_requested() && timeout.is_none_or(|timeout| start.elapsed() < timeout) {
+    /// `work` limits its processor time, which does not depend on what else the machine is doing.
+    pub fn wait(mut self, timeout: Option<Duration>, work: Option<Duration>) -> anyhow::Result<Option<ExitStatus>> {
+        let (start, id, mut status) = (Instant::now(), Pid::from_raw(self.child.id() as i32), None);
+        let worked = || clock_getcpuclockid(id).and_then(ClockId::now).map_or(Duration::ZERO, Into::into);
+        let is_late = || timeout.is_some_and(|it| start.elapsed() >= it) || work.is_some_and(|it| worked() >= it);
+        while status.is_none() && !is_requested() && !is_late() {
             status = self.child.wait_timeout(TICK)?;
         }
         if status.is_none() {
+            // llc answers this by saying which pass and function it is at.
+            if !is_requested() && kill(id, Signal::SIGABRT).is_ok() {
+                self.child.wait_timeout(LAST_WORDS)?;
+            }
             self.child.kill()?;
             self.child.wait()?;
         }
-        if is_requested() { Err(Interrupted.into()) } else { Ok(status) }
+        Ok(check().map(|()| status)?)
     }
 }
 

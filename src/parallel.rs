@@ -54,6 +54,25 @@ pub(crate) fn for_each<'t, T: Sync, R: Send>(
     })
 }
 
+/// Does one piece of work on a thread whose stack suits the verifier. An interruption ends the process.
+pub(crate) fn alone<R: Send>(work: impl Fn() -> Result<R> + Sync) -> Result<R> {
+    let mut result = Err(interrupt::Interrupted.into());
+    for_each(
+        &[()],
+        None,
+        |()| work(),
+        |event| {
+            match event {
+                Event::Next(found) => result = found,
+                Event::Progress(_) => {}
+                Event::Interrupted => interrupt::exit(),
+            }
+            Ok(())
+        },
+    )?;
+    result
+}
+
 fn deliver_in_order<R>(receiver: Receiver<(usize, R)>, mut consume: impl FnMut(Event<R>) -> Result<()>) -> Result<()> {
     let mut waiting = BTreeMap::new();
     let mut delivered = 0;

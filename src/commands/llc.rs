@@ -120,5 +120,5 @@ fn run_as_asked(llc: &llc::Llc, arguments: &Arguments, reads_stdin: bool) -> Res
             Ok(input)
         }))
     });
-    Ok((running.wait(None)?.context("llc has no exit status")?, recording))
+    Ok((running.wait(None, None)?.context("llc has no exit status")?, recording))
 }

@@ -2,10 +2,12 @@
 
 mod compile;
 mod completions;
+mod fuzz;
 mod llc;
 mod opcodes;
 mod pipeline;
 mod prove;
+mod reduce;
 mod report;
 mod verify;
 
@@ -23,6 +25,10 @@ pub(crate) enum Command {
     Verify(verify::Verify),
     /// Report on stored results as if they came from one run
     Report(report::Report),
+    /// Give random functions to llc, and keep those that it gets wrong
+    Fuzz(fuzz::Fuzz),
+    /// Shrink an input while a pass keeps failing on it in the same way
+    Reduce(reduce::Reduce),
     /// Run mirtv's own passes, and prove each step that they take
     Compile(compile::Compile),
     /// Prove every rule of mirtv's own passes
@@ -40,6 +46,8 @@ impl Command {
             Command::Llc(command) => command.run(),
             Command::Verify(command) => command.run(),
             Command::Report(command) => command.run(),
+            Command::Fuzz(command) => command.run(),
+            Command::Reduce(command) => command.run(),
             Command::Compile(command) => command.run(),
             Command::Prove(command) => command.run(),
             Command::Opcodes(command) => command.run(),

@@ -114,7 +114,7 @@ impl Pipeline {
     }
 }
 
-fn read_stdin() -> Result<Vec<u8>> {
+pub(super) fn read_stdin() -> Result<Vec<u8>> {
     let mut stdin = Vec::new();
     std::io::stdin().read_to_end(&mut stdin).context("cannot read standard input")?;
     Ok(stdin)
@@ -129,7 +129,7 @@ fn describe(settings: &str, files: &[PathBuf], stdin: &[u8]) -> Result<blake3::H
     Ok(hash_parts(&hashes.iter().map(blake3::Hash::as_bytes).collect::<Vec<_>>()))
 }
 
-fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Job {
+pub(super) fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Job {
     let (name, mut arguments) = (file.display().to_string(), flags.clone());
     if file == "-" {
         return Job { name, arguments, stdin: Some(stdin.into()) };
@@ -143,7 +143,7 @@ fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Job {
 
 /// The last pass that a MIR file has been through, as far as its first function shows. If mirtv cannot read the file,
 /// llc is left to say why.
-fn last_pass(file: &Path, triple: Option<&str>) -> &'static str {
+pub(super) fn last_pass(file: &Path, triple: Option<&str>) -> &'static str {
     let first = Text::read(file).ok().and_then(|text| {
         let file = File::parse_for(text.contents(), triple).ok()?;
         file.functions.first()?.parse(&file.module).ok()

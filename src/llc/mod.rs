@@ -81,16 +81,21 @@ impl fmt::Display for Failure {
     }
 }
 
+/// Of the programs on `PATH` that are named as `tool-22` is, the highest version and its name.
+pub(crate) fn newest(tool: &str) -> Option<(u32, String)> {
+    let folders = env::split_paths(&env::var_os("PATH")?).collect::<Vec<_>>();
+    let names = folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.file_name());
+    let versions = names.filter_map(|name| name.to_str()?.strip_prefix(tool)?.strip_prefix('-')?.parse::<u32>().ok());
+    versions.max().map(|version| (version, format!("{tool}-{version}")))
+}
+
 impl LlcArgs {
     pub fn find(&self) -> Result<Llc> {
         let at = |program| Llc { program, timeout: self.llc_timeout, version: OnceLock::new() };
         if let Some(program) = &self.llc {
             return Ok(at(program.clone()));
         }
-        let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-        let names = folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.file_name());
-        let numbered = names.filter_map(|name| name.to_str()?.strip_prefix("llc-")?.parse::<u32>().ok()).max();
-        let numbered = numbered.map(|version| (version, at(format!("llc-{version}").into())));
+        let numbered = newest("llc").map(|(version, name)| (version, at(name.into())));
         let plain = Some(at("llc".into())).and_then(|plain| Some((plain.version().ok()?, plain)));
         let newest = numbered.into_iter().chain(plain).max_by_key(|found| found.0);
         newest.map(|found| found.1).with_context(|| format!("there is no llc on PATH: {HOW_TO_NAME}"))
@@ -131,24 +136,37 @@ impl Llc {
 
     /// `input` is its standard input.
     pub fn run(&self, arguments: &[OsString], input: Option<&[u8]>) -> Result<Run> {
+        self.run_other(self.command(arguments), input, None)
+    }
+
+    pub fn command(&self, arguments: &[OsString]) -> Command {
+        let mut command = Command::new(&self.program);
+        // Naming the frames of a crash takes far longer than the run, and starts a process that we could not end.
+        command.args(arguments).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        command
+    }
+
+    /// Runs any program, within llc's time and so much processor time.
+    pub fn run_other(&self, mut command: Command, input: Option<&[u8]>, work: Option<Duration>) -> Result<Run> {
         let scratch = || tempfile::tempfile().context("cannot make a temporary file");
         let (mut stdin, mut stdout, mut stderr) = (scratch()?, scratch()?, scratch()?);
         stdin.write_all(input.unwrap_or_default())?;
         stdin.rewind()?;
-        let mut command = Command::new(&self.program);
-        command.args(arguments).stdin(Stdio::from(stdin)).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        // Naming the frames of a crash takes far longer than the run, and starts a process that we could not end.
-        command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let failure = self.wait_for(command)?;
+        command.stdin(Stdio::from(stdin)).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let failure = self.wait_for(command, work)?;
         stdout.rewind()?;
         stderr.rewind()?;
         Ok(Run { stdout, stderr, failure })
     }
 
-    fn wait_for(&self, mut command: Command) -> Result<Option<Failure>> {
-        let status = Running::start(&mut command).with_context(|| self.cannot_start())?.wait(Some(self.timeout))?;
+    fn wait_for(&self, mut command: Command, work: Option<Duration>) -> Result<Option<Failure>> {
+        let running = Running::start(&mut command).with_context(|| match command.get_program() {
+            program if program == self.program => self.cannot_start(),
+            program => format!("cannot run {}", program.display()),
+        });
+        let status = running?.wait(Some(self.timeout), work)?;
         match status {
-            None => Ok(Some(Failure::Hang(self.timeout))),
+            None => Ok(Some(Failure::Hang(work.unwrap_or(self.timeout).min(self.timeout)))),
             Some(status) if status.success() => Ok(None),
             // A batch system that cancels a job may come to llc first. That must not pass for a finding.
             Some(status) if status.signal() == Some(SIGTERM) => bail!("llc was ended from outside, with SIGTERM"),

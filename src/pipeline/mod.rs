@@ -22,13 +22,14 @@ use crate::llc::{Arguments, Llc, quoted};
 use crate::report::Reporter;
 use crate::source::{SourcePair, Text};
 use plan::{Plan, Step};
-use snapshot::Taken;
+use snapshot::{Snapshot, Stop, Taken};
 use trace::Stage;
+pub(crate) use trace::Trace;
 
 /// How many inputs are planned before any is checked. More would keep the first results waiting.
 const BATCH: usize = 32;
 /// The names under which findings refer to a pair, and the commands that reproduce it write it.
-const FILES: [&str; 2] = ["before.mir", "after.mir"];
+pub(crate) const FILES: [&str; 2] = ["before.mir", "after.mir"];
 
 /// One input, and how llc is to compile it.
 pub(crate) struct Job {
@@ -83,8 +84,8 @@ fn code<'t>(function: &FunctionText<'t>) -> &'t str {
     function.text.split_once("\nfixedStack:").map_or(function.text, |found| found.1)
 }
 
-fn has_failed(function: &FunctionText) -> bool {
-    function.text.lines().any(|line| line.strip_prefix("failedISel:").is_some_and(|value| value.trim() == "true"))
+pub(crate) fn has_failed(function: &str) -> bool {
+    function.lines().any(|line| line.strip_prefix("failedISel:").is_some_and(|value| value.trim() == "true"))
 }
 
 impl Pipeline<'_> {
@@ -115,6 +116,21 @@ impl Pipeline<'_> {
                 .run(&work, self.jobs, check, |reporter, records| records.iter().try_for_each(|it| reporter.add(it)))?;
         }
         Ok(coverage)
+    }
+
+    /// The first record that is `wanted`, with the Machine IR that its pass got. That is empty if llc cannot stop there.
+    pub fn first_failure(&self, job: &Job, wanted: impl Fn(&Record) -> bool) -> Result<Option<(Record, String)>> {
+        let text = |snapshot: &Snapshot| anyhow::Ok(snapshot.get(self.llc, job)?.text.clone().unwrap_or_default());
+        let plan = Plan::new(self, job)?;
+        for step in &plan.steps {
+            if let Some(record) = self.check(job, step)?.into_iter().find(&wanted) {
+                return Ok(Some((record, text(&step.own_before)?)));
+            }
+        }
+        let Some(record) = plan.records.into_iter().find(wanted) else { return Ok(None) };
+        let Subject { pass, instance, .. } = record.subject.clone();
+        let before = pass.map(|pass| text(&Snapshot::new(Stop::At { side: "before", pass, instance })));
+        Ok(Some((record, before.transpose()?.unwrap_or_default())))
     }
 
     /// A trace does not show every change, so a pass is blamed only on what llc says that it really got.
@@ -151,9 +167,9 @@ impl Pipeline<'_> {
             Err(error) => return whole(Finding::error(format!("{error:#}"), None)),
         };
         let mut records = Vec::new();
-        for function in sources.before.functions().iter().filter(|function| !has_failed(function)) {
+        for function in sources.before.functions().iter().filter(|function| !has_failed(function.text)) {
             let record = match sources.after.find(&function.name) {
-                Some(after) if has_failed(after) => Record::instant(Subject::function(&function.name), fallback()),
+                Some(after) if has_failed(after.text) => Record::instant(Subject::function(&function.name), fallback()),
                 Some(after) if code(after) == code(function) => continue,
                 _ => self.checker.check(&sources, function)?,
             };

@@ -11,7 +11,7 @@ use crate::llc::Failure;
 
 /// One run of a pass over the module.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Stage {
+pub(crate) struct Stage {
     /// What llc's flags call it, or else its title.
     pub pass: String,
     /// How often it has run before.
@@ -21,7 +21,7 @@ pub(super) struct Stage {
 }
 
 #[derive(Default)]
-pub(super) struct Trace {
+pub(crate) struct Trace {
     /// In order, each with whether it changed a function.
     pub stages: Vec<(Stage, bool)>,
     /// The functions that GlobalISel gave up on, each with the stage that did.

@@ -43,6 +43,13 @@ trait Sink {
     fn finish(&mut self, tally: &Tally) -> Result<()>;
 }
 
+/// A record as people read it, without colours, and as a line of JSON.
+pub(crate) fn written(record: &Record) -> Result<[String; 2]> {
+    let mut line = Vec::new();
+    json::Lines::new(&mut line, false).add(record, false)?;
+    Ok([anstream::adapter::strip_str(&human::record(record, false)).to_string(), String::from_utf8(line)?])
+}
+
 pub(crate) struct Reporter {
     sinks: Vec<Box<dyn Sink>>,
     progress: Progress,
@@ -110,6 +117,12 @@ impl Reporter {
         Ok(Reporter::of_sinks(sinks).counting("check"))
     }
 
+    /// For a command that sums up the passes itself.
+    pub fn forget_passes(&mut self) {
+        self.tally.passes.clear();
+        self.tally.guilty.clear();
+    }
+
     /// Says what each record is about.
     pub fn counting(mut self, noun: &'static str) -> Self {
         self.tally.noun = noun;
@@ -161,7 +174,8 @@ impl Reporter {
         })
     }
 
-    fn stop(&mut self) -> ! {
+    /// Finishes the reports of a run that was interrupted, and ends the process.
+    pub fn stop(&mut self) -> ! {
         self.tally.is_interrupted = true;
         if let Err(failure) = self.finish_sinks() {
             self.aside(&(error(&format!("{failure:#}")) + "\n"));

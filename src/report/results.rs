@@ -85,7 +85,7 @@ fn take(line: &[u8], merger: &mut Merger, at: impl FnOnce() -> String) -> Result
 }
 
 /// Comes before all else, since a later format may have other fields.
-pub(super) fn check_version(value: &Value, newest: u32) -> Result<()> {
+pub(crate) fn check_version(value: &Value, newest: u32) -> Result<()> {
     let version = value["version"].as_u64().filter(|&version| version > 0).context("there is no format `version`")?;
     ensure!(version <= newest.into(), "a newer mirtv wrote this, in version {version}; this one reads up to {newest}");
     Ok(())

@@ -33,6 +33,7 @@ mod mutate;
 mod print;
 mod profile;
 mod program;
+mod reduce;
 mod table;
 
 pub use allocated::{Allocated, allocated_mir};
@@ -40,6 +41,7 @@ pub use mutate::mutate;
 pub use print::{llvm_ir, mir};
 pub use profile::{Language, Profile, Target};
 pub use program::{Function, Type};
+pub use reduce::reduce;
 
 /// The size of the global, and of the part of the buffer that a function computes with.
 pub const DATA_BYTES: u32 = 256;

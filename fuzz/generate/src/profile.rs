@@ -84,6 +84,8 @@ pub struct Profile {
     pub depth: u32,
     /// No undefined behaviour, poison or unspecified result, so that any two correct compilations agree bit for bit.
     pub defined: bool,
+    /// Operands are more often constants and values that are in use already, as in the patterns that combiners look for.
+    pub dense: bool,
     /// Integers of other widths than 8, 16, 32 and 64, and vectors that do not fill a register.
     pub odd_types: bool,
     pub vectors: bool,
@@ -102,6 +104,7 @@ impl Profile {
             statements: 3,
             depth: 1,
             defined: false,
+            dense: false,
             odd_types: true,
             vectors: true,
             floats: true,

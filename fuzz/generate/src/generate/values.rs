@@ -7,7 +7,20 @@ use crate::program::{Kind, Operand, Parameter, RETURN, Type, Value};
 impl Generator<'_, '_> {
     /// An earlier result if there is one, a new input, or a constant.
     pub(super) fn value(&mut self, ty: Type) -> Value {
-        if !ty.is_pointer() && self.one_in(5) { self.constant(ty) } else { self.variable(ty) }
+        if ty.is_pointer() || !self.one_in(if self.profile.dense { 3 } else { 5 }) {
+            return self.variable(ty);
+        }
+        let constant = self.constant(ty);
+        self.offer_again(constant)
+    }
+
+    /// In a dense profile, lets later statements use an operand too.
+    fn offer_again(&mut self, value: Value) -> Value {
+        if self.profile.dense {
+            self.used[value.number] = true;
+            self.scope.push(value);
+        }
+        value
     }
 
     pub(super) fn variable(&mut self, ty: Type) -> Value {
@@ -16,7 +29,7 @@ impl Generator<'_, '_> {
             self.used[unused.number] = true;
             return unused;
         }
-        if !earlier.is_empty() && self.one_in(3) {
+        if !earlier.is_empty() && self.one_in(if self.profile.dense { 2 } else { 3 }) {
             return self.pick(&earlier);
         }
         if ty.is_pointer() {
@@ -25,7 +38,10 @@ impl Generator<'_, '_> {
         let alike = self.scope.iter().rev().copied().find(|value| value.ty.lanes == ty.lanes && value.ty != ty);
         match alike {
             Some(other) if self.one_in(3) => self.convert(other, ty),
-            _ => self.input(ty),
+            _ => {
+                let input = self.input(ty);
+                self.offer_again(input)
+            }
         }
     }
 

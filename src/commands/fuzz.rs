@@ -1,0 +1,139 @@
+//! `mirtv fuzz`: random functions through a real llc.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::args::{CheckArgs, ReportArgs, TargetArgs, seconds};
+use crate::check::Checker;
+use crate::fuzz::{self, BATCH, Batch, Bench, BenchArgs, Campaign, READ, Source, State, Supply};
+use crate::llc::{Arguments, LlcArgs};
+use crate::report::Reporter;
+use crate::shard::Shard;
+use crate::source::Text;
+use crate::status::Status;
+
+const EXAMPLES: &str = "Examples:
+  mirtv fuzz --mtriple aarch64 --seconds 600 --out run           ten minutes; the same command resumes
+  mirtv fuzz --mtriple amdgcn --mcpu gfx1100 --pass legalizer    one pass, until Ctrl-C
+  mirtv fuzz --mtriple arm --pass arm-pseudo                     pseudo instructions after allocation
+  mirtv fuzz --mtriple aarch64 --mutate test.mir                 variations on your own functions";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+#[command(mut_arg("mtriple", |it| it.required(true).help("The target triple")))]
+#[command(mut_arg("timeout", |it| it.default_value("0.1")))]
+pub(crate) struct Fuzz {
+    /// The folder for findings. A campaign that is there already is resumed
+    #[arg(long, value_name = "DIR", default_value = "mirtv-fuzz")]
+    out: PathBuf,
+    /// The same seed makes the same functions
+    #[arg(long, value_name = "N", default_value = "0")]
+    seed: u64,
+    /// Stop once the campaign has run this long in all [default: never]
+    #[arg(long, value_name = "N", value_parser = seconds)]
+    seconds: Option<Duration>,
+    /// Stop once it has made this many functions, rounded up to a hundred
+    #[arg(long, value_name = "N")]
+    functions: Option<u64>,
+    /// Take only the Kth of N parts of the seed's functions
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// Run these passes, in this order [default: GlobalISel, and some that follow]
+    #[arg(long = "pass", value_name = "NAME", value_delimiter = ',')]
+    passes: Vec<String>,
+    /// Mutate the functions of this MIR file, in place of generating new ones
+    #[arg(long, value_name = "FILE")]
+    mutate: Option<PathBuf>,
+    /// Flags for llc, such as -O0
+    #[arg(last = true, value_name = "LLC_FLAGS")]
+    flags: Vec<OsString>,
+    #[command(flatten)]
+    llc: LlcArgs,
+    #[command(flatten)]
+    bench: BenchArgs,
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    check: CheckArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+impl Fuzz {
+    pub fn run(mut self) -> Result<Status> {
+        let target = fuzz::target(self.target.mtriple.as_deref().unwrap_or_default(), self.target.mcpu.as_deref())?;
+        if self.target.mtriple.as_ref().is_some_and(|triple| !triple.contains('-')) {
+            self.target.mtriple = Some(target.triple().into());
+        }
+        // No function comes twice.
+        self.check.no_cache = true;
+        let (llc, flags) = (self.llc.find()?, Arguments::parse(self.flags.clone()).with(self.target.llc_flags()));
+        let (triple, given) = (self.target.mtriple.as_deref(), self.mutate.as_deref().map(Text::read).transpose()?);
+        let source = match &given {
+            Some(text) => Source::mutants(text, triple)?,
+            None if self.passes.first().is_some_and(|pass| pass == "arm-pseudo") => Source::Allocated,
+            None => Source::Generic,
+        };
+        let supply =
+            Supply { source, target, cpu: self.target.mcpu.clone(), seed: self.seed, llc_version: llc.version()? };
+        let checker = Checker::new(self.check.options_for_llc(&flags), &self.check)?;
+        let bench = Bench::new(&llc, &checker, &flags, self.bench.pass_timeout);
+        let done = self.mutate.as_ref().map_or("irtranslator", |file| super::pipeline::last_pass(file, triple));
+        let usual = fuzz::usual_passes(target);
+        let passes = self.passes(
+            &bench,
+            if done == "irtranslator" { usual } else { usual.split_once(done).unwrap_or_default().1 },
+        )?;
+
+        let lock = fs::create_dir_all(&self.out).and_then(|()| File::open(&self.out));
+        let lock = lock.with_context(|| format!("cannot make {}", self.out.display()))?;
+        ensure!(lock.try_lock().is_ok(), "another campaign is running in {}", self.out.display());
+        let settings = [
+            ("LLVM", supply.llc_version.to_string()),
+            ("flags", bench.flags().words().join(" ".as_ref()).display().to_string()),
+            ("input", given.map(|text| blake3::hash(text.contents().as_bytes()).to_string()).unwrap_or_default()),
+            ("passes", passes.join(",")),
+            ("seed", self.seed.to_string()),
+            ("shard", self.shard.map(|shard| shard.to_string()).unwrap_or_default()),
+        ];
+        let state = State::open(&self.out, settings.map(|(name, value)| (name.into(), value)).into())?;
+        let campaign = Campaign {
+            bench: &bench,
+            supply: &supply,
+            passes: &passes,
+            folder: &self.out,
+            shard: self.shard,
+            jobs: self.check.jobs,
+            seconds: self.seconds,
+            batches: self.functions.map(|functions| functions.div_ceil(BATCH)),
+        };
+        campaign.run(state, Reporter::new(&self.report)?.counting("new miscompile"))
+    }
+
+    /// Those that were asked for, or the usual ones that this llc has.
+    fn passes(&self, bench: &Bench, usual: &str) -> Result<Vec<String>> {
+        let empty = Batch::of_mir("name: empty\nfailedISel: true\nbody: |\n  bb.0:\n")?;
+        let wanted = if self.passes.is_empty() {
+            usual.split_whitespace().map(Into::into).collect()
+        } else {
+            self.passes.clone()
+        };
+        let mut passes = Vec::new();
+        for pass in [READ.into()].into_iter().chain(wanted) {
+            let reason = bench.obstacle(&pass, &empty)?.and_then(|finding| finding.reason);
+            match reason {
+                Some(reason) if pass == READ => bail!("{reason}"),
+                Some(reason) if reason.contains("not registered") => {
+                    ensure!(self.passes.is_empty(), "llc has no pass {pass}")
+                }
+                _ => passes.extend((pass != READ).then_some(pass)),
+            }
+        }
+        ensure!(!passes.is_empty(), "no usual pass takes these functions: name one with --pass");
+        Ok(passes)
+    }
+}

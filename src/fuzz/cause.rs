@@ -1,0 +1,88 @@
+//! Tells which failures are probably the same fault.
+//!
+//! A *symptom* is known at once, and only the first function with each is reduced. The *cause* is what remains after
+//! that, so several symptoms may turn out to have one.
+
+use std::collections::BTreeSet;
+
+use super::shrink::Fault;
+use crate::finding::{Finding, Site, Verdict};
+
+/// What most reduced functions have, whatever the fault: the first always, and the second around an operation.
+const EVERYWHERE: &str = "COPY G_CONSTANT G_FCONSTANT G_BR RET_ReallyLR BX_RET tBX_RET SI_RETURN";
+const PLUMBING: &str = "G_TRUNC G_ZEXT G_SEXT G_ANYEXT G_BITCAST G_MERGE_VALUES G_UNMERGE_VALUES G_BUILD_VECTOR \
+    G_CONCAT_VECTORS G_PTR_ADD G_LOAD G_STORE G_GLOBAL_VALUE G_FRAME_INDEX G_IMPLICIT_DEF REG_SEQUENCE IMPLICIT_DEF";
+
+/// The opcode of an instruction as llc prints it, or its intrinsic.
+pub(crate) fn opcode(line: &str) -> Option<&str> {
+    let intrinsic = line.split_once("intrinsic(@").and_then(|found| found.1.split(')').next());
+    let operation = line.split_once(" = ").map_or(line, |found| found.1);
+    let is_opcode =
+        |word: &&str| word.contains(|letter: char| letter.is_ascii_uppercase()) && !word.contains(['%', '(', ':']);
+    intrinsic.or_else(|| operation.split_whitespace().find(is_opcode))
+}
+
+/// Without what differs from one function to the next.
+fn gist(finding: &Finding) -> String {
+    let reason = finding.reason.as_deref().unwrap_or_default();
+    let reason = reason.split(" (in function").next().unwrap_or_default();
+    if kind(finding) == "hang" {
+        return "llc does not end".into();
+    }
+    reason.chars().filter(|letter| !letter.is_ascii_digit()).collect()
+}
+
+fn kind(finding: &Finding) -> &str {
+    finding.kind.as_deref().unwrap_or("error")
+}
+
+fn is_of_known_class(finding: &Finding) -> bool {
+    finding.counterexample.iter().flat_map(|example| &example.notes).any(|note| note.contains("known class"))
+}
+
+/// Such a failure has no instruction to blame, or says itself what is wrong.
+fn speaks_for_itself(finding: &Finding) -> bool {
+    finding.verdict != Verdict::Refuted || ["flags", "malformed"].contains(&kind(finding))
+}
+
+pub(crate) fn fails_alike(first: &Finding, second: &Finding) -> bool {
+    // A wrong value is the same fault whether it is stored or returned.
+    let class = |finding| if kind(finding) == "memory" { "value" } else { kind(finding) };
+    let traits = |it| (class(it), is_of_known_class(it), speaks_for_itself(it).then(|| gist(it)));
+    first.verdict == second.verdict && traits(first) == traits(second)
+}
+
+/// The cause, if it shows without reduction.
+fn evident(pass: &str, finding: &Finding) -> Option<String> {
+    let detail = match kind(finding) {
+        "flags" => finding.reason.as_deref()?.split(" on ").last()?.split(' ').next()?.into(),
+        _ if speaks_for_itself(finding) => gist(finding),
+        _ => is_of_known_class(finding).then(|| "of a known class".into())?,
+    };
+    Some(format!("{pass}: {}: {detail}", kind(finding)))
+}
+
+pub(super) fn symptom(pass: &str, finding: &Finding) -> String {
+    let site = |site: &Site| {
+        let shape = if site.instruction.contains(" x ") { " of vectors" } else { "" };
+        format!("{}{shape}", opcode(&site.instruction).unwrap_or_default())
+    };
+    evident(pass, finding).unwrap_or_else(|| {
+        let sites = finding.counterexample.iter().flat_map(|example| [&example.before, &example.after]).flatten();
+        format!("{pass}: {}: at {}", kind(finding), sites.map(site).collect::<Vec<_>>().join(" and "))
+    })
+}
+
+pub(super) fn cause(fault: &Fault) -> String {
+    let opcodes: BTreeSet<_> =
+        fault.before.cases.iter().flat_map(|case| case.body().lines()).filter_map(opcode).collect();
+    let without = |lists: &[&str]| {
+        let is_listed = |opcode: &str| lists.iter().flat_map(|list| list.split_whitespace()).any(|it| it == opcode);
+        Some(opcodes.iter().copied().filter(|opcode| !is_listed(opcode)).collect::<Vec<_>>().join(" "))
+            .filter(|it| !it.is_empty())
+    };
+    evident(&fault.pass, &fault.finding).unwrap_or_else(|| {
+        let telling = without(&[EVERYWHERE, PLUMBING]).or_else(|| without(&[EVERYWHERE])).unwrap_or_default();
+        format!("{}: {}: {telling}", fault.pass, kind(&fault.finding))
+    })
+}
