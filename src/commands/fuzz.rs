@@ -36,7 +36,7 @@ pub(crate) struct Fuzz {
     /// Stop once the campaign has run this long in all [default: never]
     #[arg(long, value_name = "N", value_parser = seconds)]
     seconds: Option<Duration>,
-    /// Stop once it has made this many functions, rounded up to a hundred
+    /// Stop once it has made this many functions with the other shards, rounded up to a hundred
     #[arg(long, value_name = "N")]
     functions: Option<u64>,
     /// Take only the Kth of N parts of the seed's functions

@@ -50,8 +50,9 @@ pub(crate) struct Campaign<'c> {
     pub folder: &'c Path,
     pub shard: Option<Shard>,
     pub jobs: Option<NonZeroUsize>,
-    /// Both count what was done before a restart.
+    /// Counts the time before a restart too.
     pub seconds: Option<Duration>,
+    /// Counts those of the other shards too.
     pub batches: Option<u64>,
 }
 
@@ -75,8 +76,8 @@ impl Campaign<'_> {
         let (bar, mut logged) = (ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear), start);
         let mut is_over = false;
         while !is_over {
-            let own = (0..).filter(|&number| self.shard.is_none_or(|shard| shard.contains(number)));
-            let own = own.take(self.batches.map_or(usize::MAX, |limit| limit as usize));
+            let all = 0..self.batches.unwrap_or(u64::MAX);
+            let own = all.filter(|&number| self.shard.is_none_or(|shard| shard.contains(number)));
             let numbers: Vec<u64> = own.skip(state.batches as usize).take(ROUND).collect();
             is_over = numbers.is_empty();
             let work = |&number: &u64| (!is_late()).then(|| self.harvest(number, &claims));

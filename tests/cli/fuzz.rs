@@ -1,0 +1,98 @@
+//! `mirtv fuzz`, against an llc 22 whose first combiner has been given faults.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::pipeline::wrap_llc;
+use crate::sandbox::{self, Run, Sandbox};
+
+const PASS: &str = "aarch64-prelegalizer-combiner";
+
+/// An llc that first does `prelude` with its input in `$in`, if it is to run [`PASS`].
+fn faulty(prelude: &str) -> Sandbox {
+    let sandbox = Sandbox::with_outputs(&[]);
+    wrap_llc(&sandbox, &format!("case \"$*\" in *run-pass={PASS}*) in=$(cat); {prelude};; esac"));
+    sandbox
+}
+
+fn miscompiling() -> Sandbox {
+    faulty("echo \"$in\" | llc-22 \"$@\" | sed 's/= G_XOR/= G_OR/'; exit")
+}
+
+fn fuzz(sandbox: &Sandbox, out: &str, flags: &[&str]) -> Run {
+    let usual = ["fuzz", "--llc=./llc", "--mtriple=aarch64", "--format=json", "--pass-timeout=20", "--pass", PASS];
+    Run::of(&mut sandbox.mirtv(&[&usual, flags, &["--out", out]].concat()))
+}
+
+fn state(sandbox: &Sandbox, out: &str) -> Value {
+    serde_json::from_slice(&fs::read(sandbox.path(&format!("{out}/campaign.json"))).unwrap()).unwrap()
+}
+
+/// Mutants of one exclusive or.
+fn mutating(sandbox: &Sandbox) -> &'static str {
+    sandbox.write("seed.mir", sandbox::file(&["%2:_(s32) = G_XOR %0, %1"]));
+    "--mutate=seed.mir"
+}
+
+#[test]
+fn a_miscompile_is_reduced_and_run() {
+    let sandbox = miscompiling();
+    let run = fuzz(&sandbox, "out", &["--functions=100"]);
+    assert_eq!(run.status, 1, "{run:#?}");
+    let causes = state(&sandbox, "out")["causes"].clone();
+    let mut groups = causes.as_object().unwrap().iter().filter(|found| found.0.ends_with(": value: G_XOR"));
+    let group = groups.next().unwrap_or_else(|| panic!("{causes:#}")).1;
+    assert!(group["instructions"].as_u64().unwrap() <= 10, "{group:#}");
+    assert!(group["qemu"].as_str().unwrap().starts_with("confirmed"), "{group:#}");
+
+    let file = |name: &str| format!("out/{}/{name}", group["folder"].as_str().unwrap());
+    assert_eq!(Run::of(&mut sandbox.mirtv(&["verify", &file("before.mir"), &file("after.mir")])).status, 1);
+    assert_eq!(Run::of(&mut sandbox.mirtv(&["report", &file("finding.jsonl")])).status, 1);
+    assert!(fs::read_to_string(sandbox.path(&file("command"))).unwrap().contains(&format!("-run-pass={PASS} before")));
+    let coverage = fs::read_to_string(sandbox.path("out/coverage.txt")).unwrap();
+    assert!(coverage.split("not reached").next().unwrap().contains("G_XOR"), "{coverage}");
+}
+
+#[test]
+fn restarts_and_shards_change_nothing() {
+    let sandbox = miscompiling();
+    let input = mutating(&sandbox);
+    fuzz(&sandbox, "whole", &[input, "--functions=200"]);
+    fuzz(&sandbox, "resumed", &[input, "--functions=100", "--jobs=1"]);
+    assert_eq!(fuzz(&sandbox, "resumed", &[input, "--functions=200", "--jobs=1"]).status, 1);
+    let (whole, resumed) = (state(&sandbox, "whole"), state(&sandbox, "resumed"));
+    for field in ["functions", "verdicts", "causes", "opcodes"] {
+        assert_eq!(whole[field], resumed[field], "{field}");
+    }
+    let refuted = |state: Value| state["verdicts"][PASS]["refuted"].as_u64().unwrap();
+    let shards = ["1/2", "2/2"].map(|shard| {
+        fuzz(&sandbox, &shard[..1], &[input, "--functions=200", "--shard", shard]);
+        refuted(state(&sandbox, &shard[..1]))
+    });
+    assert_eq!(shards[0] + shards[1], refuted(whole));
+    fuzz(&sandbox, "whole", &[input, "--seed=1"]).assert_refused("with seed `0`, not `1`");
+}
+
+#[test]
+fn a_crash_is_kept_apart_and_costs_only_its_function() {
+    let sandbox = faulty("case \"$in\" in *variant.7\\(*) kill -SEGV $$;; esac; echo \"$in\" | llc-22 \"$@\"; exit");
+    let run = fuzz(&sandbox, "out", &[mutating(&sandbox), "--functions=100"]);
+    assert_eq!(run.status, 0, "{run:#?}");
+    let state = state(&sandbox, "out");
+    assert_eq!(state["verdicts"][PASS]["crash"], 1, "{state:#}");
+    assert!(state["verdicts"][PASS]["proved"].as_u64().unwrap() > 0);
+    assert_eq!(fs::read_dir(sandbox.path("out/crashes")).unwrap().count(), 1);
+    assert!(!sandbox.path("out/miscompiles").exists());
+}
+
+#[test]
+fn what_cannot_be_fuzzed_is_refused() {
+    let sandbox = miscompiling();
+    fuzz(&sandbox, "out", &["--pass=no-such-pass"]).assert_refused("llc has no pass no-such-pass");
+    fuzz(&sandbox, "out", &["--", "-no-such-flag"]).assert_refused("no-such-flag");
+    Run::of(&mut sandbox.mirtv(&["fuzz", "--mtriple=riscv64"])).assert_refused("no generator for riscv64");
+    fs::create_dir(sandbox.path("newer")).unwrap();
+    sandbox.write("newer/campaign.json", r#"{"version": 2}"#);
+    fuzz(&sandbox, "newer", &[]).assert_refused("a newer mirtv wrote this");
+}
