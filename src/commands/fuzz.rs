@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::args::{CheckArgs, ReportArgs, TargetArgs, seconds};
 use crate::check::Checker;
-use crate::fuzz::{self, BATCH, Batch, Bench, BenchArgs, Campaign, READ, Source, State, Supply};
+use crate::fuzz::{self, BATCH, Batch, Bench, BenchArgs, Campaign, EMPTY, READ, Source, State, Supply};
 use crate::llc::{Arguments, LlcArgs};
 use crate::report::Reporter;
 use crate::shard::Shard;
@@ -82,6 +82,9 @@ impl Fuzz {
             Supply { source, target, cpu: self.target.mcpu.clone(), seed: self.seed, llc_version: llc.version()? };
         let checker = Checker::new(self.check.options_for_llc(&flags), &self.check)?;
         let bench = Bench::new(&llc, &checker, &flags, self.bench.pass_timeout);
+        if let Some(finding) = bench.obstacle(READ, &supply.sample()?)? {
+            bail!("{}", finding.reason.unwrap_or_default());
+        }
         let done = self.mutate.as_ref().map_or("irtranslator", |file| super::pipeline::last_pass(file, triple));
         let usual = fuzz::usual_passes(target);
         let passes = self.passes(
@@ -116,21 +119,20 @@ impl Fuzz {
 
     /// Those that were asked for, or the usual ones that this llc has.
     fn passes(&self, bench: &Bench, usual: &str) -> Result<Vec<String>> {
-        let empty = Batch::of_mir("name: empty\nfailedISel: true\nbody: |\n  bb.0:\n")?;
+        let empty = Batch::of_mir(EMPTY)?;
         let wanted = if self.passes.is_empty() {
             usual.split_whitespace().map(Into::into).collect()
         } else {
             self.passes.clone()
         };
         let mut passes = Vec::new();
-        for pass in [READ.into()].into_iter().chain(wanted) {
+        for pass in wanted {
             let reason = bench.obstacle(&pass, &empty)?.and_then(|finding| finding.reason);
             match reason {
-                Some(reason) if pass == READ => bail!("{reason}"),
                 Some(reason) if reason.contains("not registered") => {
                     ensure!(self.passes.is_empty(), "llc has no pass {pass}")
                 }
-                _ => passes.extend((pass != READ).then_some(pass)),
+                _ => passes.push(pass),
             }
         }
         ensure!(!passes.is_empty(), "no usual pass takes these functions: name one with --pass");

@@ -33,33 +33,40 @@ fn gist(finding: &Finding) -> String {
 }
 
 fn kind(finding: &Finding) -> &str {
-    finding.kind.as_deref().unwrap_or("error")
+    // The verdict has this kind only if there was time to prove all the rest.
+    if has_note(finding, "poison flags are removed") { "flags" } else { finding.kind.as_deref().unwrap_or("error") }
+}
+
+fn has_note(finding: &Finding, words: &str) -> bool {
+    finding.counterexample.iter().flat_map(|example| &example.notes).any(|note| note.contains(words))
 }
 
 fn is_of_known_class(finding: &Finding) -> bool {
-    finding.counterexample.iter().flat_map(|example| &example.notes).any(|note| note.contains("known class"))
+    has_note(finding, "known class")
 }
 
-/// Such a failure has no instruction to blame, or says itself what is wrong.
-fn speaks_for_itself(finding: &Finding) -> bool {
-    finding.verdict != Verdict::Refuted || ["flags", "malformed"].contains(&kind(finding))
+/// The opcode whose flag does not hold, unless the input breaks that flag too, so that the poison has only spread.
+fn flagged(finding: &Finding) -> Option<&str> {
+    let example = finding.counterexample.as_ref()?;
+    let line = &example.after.as_ref()?.instruction;
+    let was_poison =
+        example.before.as_ref().and_then(|site| site.value.as_ref()).is_some_and(|value| value.contains('p'));
+    opcode(line).filter(|opcode| !was_poison && !line.contains(&format!("= {opcode}")))
 }
 
 pub(crate) fn fails_alike(first: &Finding, second: &Finding) -> bool {
     // A wrong value is the same fault whether it is stored or returned.
     let class = |finding| if kind(finding) == "memory" { "value" } else { kind(finding) };
-    let traits = |it| (class(it), is_of_known_class(it), speaks_for_itself(it).then(|| gist(it)));
-    first.verdict == second.verdict && traits(first) == traits(second)
+    first.verdict == second.verdict && class(first) == class(second) && evident(first) == evident(second)
 }
 
 /// The cause, if it shows without reduction.
-fn evident(pass: &str, finding: &Finding) -> Option<String> {
-    let detail = match kind(finding) {
-        "flags" => finding.reason.as_deref()?.split(" on ").last()?.split(' ').next()?.into(),
-        _ if speaks_for_itself(finding) => gist(finding),
+fn evident(finding: &Finding) -> Option<String> {
+    Some(match kind(finding) {
+        "flags" => flagged(finding).unwrap_or("their poison spreads").into(),
+        kind if kind == "malformed" || finding.verdict != Verdict::Refuted => gist(finding),
         _ => is_of_known_class(finding).then(|| "of a known class".into())?,
-    };
-    Some(format!("{pass}: {}: {detail}", kind(finding)))
+    })
 }
 
 pub(super) fn symptom(pass: &str, finding: &Finding) -> String {
@@ -67,10 +74,11 @@ pub(super) fn symptom(pass: &str, finding: &Finding) -> String {
         let shape = if site.instruction.contains(" x ") { " of vectors" } else { "" };
         format!("{}{shape}", opcode(&site.instruction).unwrap_or_default())
     };
-    evident(pass, finding).unwrap_or_else(|| {
+    let detail = evident(finding).unwrap_or_else(|| {
         let sites = finding.counterexample.iter().flat_map(|example| [&example.before, &example.after]).flatten();
-        format!("{pass}: {}: at {}", kind(finding), sites.map(site).collect::<Vec<_>>().join(" and "))
-    })
+        format!("at {}", sites.map(site).collect::<Vec<_>>().join(" and "))
+    });
+    format!("{pass}: {}: {detail}", kind(finding))
 }
 
 pub(super) fn cause(fault: &Fault) -> String {
@@ -81,8 +89,7 @@ pub(super) fn cause(fault: &Fault) -> String {
         Some(opcodes.iter().copied().filter(|opcode| !is_listed(opcode)).collect::<Vec<_>>().join(" "))
             .filter(|it| !it.is_empty())
     };
-    evident(&fault.pass, &fault.finding).unwrap_or_else(|| {
-        let telling = without(&[EVERYWHERE, PLUMBING]).or_else(|| without(&[EVERYWHERE])).unwrap_or_default();
-        format!("{}: {}: {telling}", fault.pass, kind(&fault.finding))
-    })
+    let detail =
+        evident(&fault.finding).or_else(|| without(&[EVERYWHERE, PLUMBING])).or_else(|| without(&[EVERYWHERE]));
+    format!("{}: {}: {}", fault.pass, kind(&fault.finding), detail.unwrap_or_default())
 }

@@ -27,7 +27,7 @@ pub(crate) use bench::{Bench, BenchArgs, READ};
 pub(crate) use folder::instructions;
 pub(crate) use shrink::Fault;
 pub(crate) use state::State;
-pub(crate) use supply::{BATCH, Source, Supply, target, usual_passes};
+pub(crate) use supply::{BATCH, EMPTY, Source, Supply, target, usual_passes};
 
 use crate::finding::Finding;
 use crate::interrupt::{self, Interrupted};

@@ -12,6 +12,9 @@ use crate::source::Text;
 /// More would save little of llc's start, and each crash would cost more.
 pub(crate) const BATCH: u64 = 100;
 
+/// Every pass leaves this alone.
+pub(crate) const EMPTY: &str = "name: empty\nfailedISel: true\nbody: |\n  bb.0:\n";
+
 const MOST_MUTATIONS: u32 = 4;
 
 /// From this version, llc works out the declarations of intrinsics that generated IR leaves out.
@@ -82,6 +85,14 @@ pub(crate) struct Supply {
 }
 
 impl Supply {
+    /// A function that llc must be able to read, if there is any sense in starting.
+    pub fn sample(&self) -> Result<Batch> {
+        match &self.source {
+            Source::Mutants(batch, ..) => Ok(batch.clone()),
+            _ => Batch::of_mir(EMPTY),
+        }
+    }
+
     /// The same number always gives the same functions.
     pub fn batch(&self, number: u64) -> Result<Batch> {
         let hash = blake3::hash(&[self.seed, number].map(u64::to_le_bytes).concat());

@@ -31,7 +31,7 @@ fn state(sandbox: &Sandbox, out: &str) -> Value {
 
 /// Mutants of one exclusive or.
 fn mutating(sandbox: &Sandbox) -> &'static str {
-    sandbox.write("seed.mir", sandbox::file(&["%2:_(s32) = G_XOR %0, %1"]));
+    sandbox.write("seed.mir", sandbox::function("f", "%2:_(s32) = G_XOR %0, %1"));
     "--mutate=seed.mir"
 }
 
@@ -92,6 +92,8 @@ fn what_cannot_be_fuzzed_is_refused() {
     fuzz(&sandbox, "out", &["--pass=no-such-pass"]).assert_refused("llc has no pass no-such-pass");
     fuzz(&sandbox, "out", &["--", "-no-such-flag"]).assert_refused("no-such-flag");
     Run::of(&mut sandbox.mirtv(&["fuzz", "--mtriple=riscv64"])).assert_refused("no generator for riscv64");
+    sandbox.write("undefined.mir", sandbox::file(&[sandbox::ADD]));
+    fuzz(&sandbox, "out", &["--mutate=undefined.mir"]).assert_refused("llc rejected the input");
     fs::create_dir(sandbox.path("newer")).unwrap();
     sandbox.write("newer/campaign.json", r#"{"version": 2}"#);
     fuzz(&sandbox, "newer", &[]).assert_refused("a newer mirtv wrote this");

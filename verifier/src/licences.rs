@@ -1,9 +1,9 @@
-//! Promises in selected code that later passes rely on, and that the model does not hold the input to.
+//! Freedoms that passes have, and that the model does not give them. Where one seems to have been used, a difference is
+//! no refutation.
 //!
-//! Selection copies flags blindly, so they cannot be taken as facts. But where a pass seems to have used one, a
-//! difference may lie in an input that the promise rules out, and is no refutation.
+//! Most are promises in selected code. Selection copies flags blindly, so they cannot be taken as facts.
 
-use mirtv_ir::{Flags, Instruction, MemFlags, RegFlags, Symbol};
+use mirtv_ir::{Flags, Instruction, MemFlags, MemOperand, RegFlags, Symbol};
 
 use crate::machine::{Program, has_mask, register_operands};
 
@@ -18,7 +18,8 @@ const FAST_MATH: Flags = Flags::NNAN
 /// Why a difference between the two would prove nothing.
 pub fn doubt([source, target]: [&Program; 2]) -> Option<&'static str> {
     if source.has_generic_opcodes {
-        return None;
+        return splits_volatile(source, target)
+            .then_some("a volatile access that no instruction can make may be split");
     }
     let (ours, theirs) = (unchanging_loads(source), unchanging_loads(target));
     [
@@ -28,6 +29,21 @@ pub fn doubt([source, target]: [&Program; 2]) -> Option<&'static str> {
     ]
     .into_iter()
     .find_map(|(applies, why)| applies.then_some(why))
+}
+
+/// Only an access that the target has an instruction for must stay whole: an aligned one, up to the size of a register.
+fn splits_volatile(source: &Program, target: &Program) -> bool {
+    fn volatile<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a MemOperand> {
+        let accesses = program.function.instructions().flat_map(|found| &found.memory);
+        accesses.filter(|access| access.flags.contains(MemFlags::VOLATILE) && access.ordering.is_none())
+    }
+    let is_native = |access: &MemOperand| {
+        access.ty.is_some_and(|ty| {
+            let fits = ty.bits() <= source.module.data_layout.pointer_size(access.address_space);
+            ty.lanes() == 1 && fits && ty.bits().is_power_of_two() && u64::from(ty.bits()) <= 8 * access.alignment
+        })
+    };
+    volatile(target).count() > volatile(source).count() && !volatile(source).all(is_native)
 }
 
 /// A signed comparison with zero can use the flags of a sum that does not overflow.

@@ -176,10 +176,10 @@ impl Verifier {
             .function
             .instructions()
             .any(|instruction| !(instruction.flags - Flags::NOFPEXCEPT).is_empty());
-        let blames_flags = !self.options.ignore_flags
+        let needs_flags = !self.options.ignore_flags
             && has_flags
-            && !matches!(without_flags.race().differs(&mut witness.clone()), Finish::Different(_))
-            && matches!(without_flags.decide(), Ok(Finding::Proved(_)));
+            && !matches!(without_flags.race().differs(&mut witness.clone()), Finish::Different(_));
+        let blames_flags = needs_flags && matches!(without_flags.decide(), Ok(Finding::Proved(_)));
         // A counterexample in hand is reported even if the time is up.
         let overtime = budget.another(budget.left().max(budget.allowed() / 4));
         let race = Race { ignore_target_flags: self.options.ignore_flags, budget: &overtime, ..without_flags.race() };
@@ -192,7 +192,9 @@ impl Verifier {
                 unpartnered.unwrap_or_default(),
             )
         });
-        explained
-            .map_or_else(|| Verdict::Unknown("timeout".into()), |refutation| Verdict::Refuted(Box::new(refutation)))
+        let Some(mut refutation) = explained else { return Verdict::Unknown("timeout".into()) };
+        let note = "This input shows no difference once the output's poison flags are removed.";
+        refutation.notes.extend((needs_flags && !blames_flags).then(|| note.into()));
+        Verdict::Refuted(Box::new(refutation))
     }
 }

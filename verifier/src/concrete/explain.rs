@@ -192,7 +192,7 @@ fn guilty_flag(records: &[Record], from: u32) -> Option<u32> {
 }
 
 /// Faults that LLVM is known to have, and has not settled what to do about.
-fn known_class(kind: Kind, records: [&[Record]; 2], target: Option<u32>) -> Option<&'static str> {
+fn known_class(kind: Kind, records: [&[Record]; 2], target: Option<u32>, is_loose: bool) -> Option<&'static str> {
     let freezes = |records: &[Record]| records.iter().filter(|record| record.instruction.opcode == "G_FREEZE").count();
     let culprit = &records[1][target? as usize];
     let spreads = |step: &u32| {
@@ -202,7 +202,15 @@ fn known_class(kind: Kind, records: [&[Record]; 2], target: Option<u32>) -> Opti
                 || !value.poison.is_zero() && !value.poison.is_ones()
         })
     };
-    if kind == Kind::Poison && culprit.broken_flags.is_empty() && culprit.uses.iter().any(spreads) {
+    let is_partly_poison = |value: &Value| !value.poison.is_zero() && !value.poison.is_ones();
+    let had_lanes_of_poison = records[0].iter().flat_map(|record| &record.results).any(is_partly_poison);
+    let reads_undef = |records: &[Record]| {
+        let is_undef = |step: &u32| records[*step as usize].instruction.opcode.ends_with("IMPLICIT_DEF");
+        records.iter().flat_map(|record| &record.uses).any(is_undef)
+    };
+    if kind == Kind::Poison
+        && (had_lanes_of_poison || culprit.broken_flags.is_empty() && culprit.uses.iter().any(spreads))
+    {
         Some(
             "This is a known class of fault: poison spreads to its neighbours when lanes are packed or copied together.",
         )
@@ -211,6 +219,8 @@ fn known_class(kind: Kind, records: [&[Record]; 2], target: Option<u32>) -> Opti
         && records[1].iter().any(|record| record.instruction.opcode.ends_with("IMPLICIT_DEF"))
     {
         Some("This may be a known class of fault: a G_FREEZE of undef is dropped, so that its uses can disagree.")
+    } else if is_loose && records.into_iter().all(reads_undef) {
+        Some("This may be a known class of fault: an undefined value is read more often, and its uses can disagree.")
     } else {
         None
     }
@@ -307,7 +317,8 @@ fn report<'a>(
     });
     let mut before = found[0].first().copied();
     let mut after = found[1].first().copied();
-    let mut notes: Vec<String> = known_class(kind, records, after).into_iter().map(Into::into).collect();
+    let is_loose = matches!(&seen[0], Seen::Value(value) if !value.bits.is_const());
+    let mut notes: Vec<String> = known_class(kind, records, after, is_loose).into_iter().map(Into::into).collect();
     if blames_flags {
         kind = Kind::Flags;
         if let Some(step) = steps[1].and_then(|from| guilty_flag(records[1], from)) {

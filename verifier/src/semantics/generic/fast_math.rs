@@ -102,7 +102,7 @@ impl FastMath {
         result.map(|bits| self.loosen_zero(cx, bits)).poison_if(poison)
     }
 
-    fn contracts(self, instruction: &Instruction) -> bool {
+    pub fn contracts(self, instruction: &Instruction) -> bool {
         (self.implied | instruction.flags).contains(Flags::CONTRACT)
     }
 

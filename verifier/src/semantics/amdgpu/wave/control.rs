@@ -21,11 +21,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for name in ["SI_RETURN", "SI_RETURN_TO_EPILOG", "S_ENDPGM", "S_SETPC_B64", "S_SETPC_B64_return"] {
         table.add(name, NO_EMULATOR, |cx| cx.ret_with_operands());
     }
-    for name in ["G_TRAP", "llvm.trap"] {
+    for name in ["G_TRAP", "llvm.trap", "G_DEBUGTRAP", "llvm.debugtrap"] {
         table.wrap(name, |cx, trap| {
             match cx.objects.output_has("S_TRAP") || cx.objects.output_has(&cx.instruction.opcode) {
                 true => trap(cx),
-                false => unsupported("a trap on a system with no handler, where it ends the program"),
+                false => unsupported("a trap on a system with no handler, where it ends the program or is dropped"),
             }
         });
     }
