@@ -128,6 +128,10 @@ impl Supply {
         (profile.language, profile.dense, profile.statements) = (language, !one_in(4), if one_in(3) { 6 } else { 3 });
         (profile.odd_types, profile.vectors, profile.floats) = (one_in(3), one_in(2), one_in(3));
         (profile.memory, profile.calls, profile.depth) = (one_in(4), one_in(8), one_in(4).into());
+        if matches!(self.target, Target::Arm | Target::Thumb2) && !one_in(8) {
+            // ARM's legalizer gives up on nearly all of these.
+            (profile.odd_types, profile.vectors) = (false, false);
+        }
         profile
     }
 }

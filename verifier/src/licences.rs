@@ -5,7 +5,7 @@
 
 use mirtv_ir::{Flags, Instruction, MemFlags, MemOperand, RegFlags, Symbol};
 
-use crate::machine::{Program, has_mask, register_operands};
+use crate::machine::{Program, has_mask, register_operands, virtual_register};
 
 const FAST_MATH: Flags = Flags::NNAN
     .union(Flags::NINF)
@@ -18,8 +18,10 @@ const FAST_MATH: Flags = Flags::NNAN
 /// Why a difference between the two would prove nothing.
 pub fn doubt([source, target]: [&Program; 2]) -> Option<&'static str> {
     if source.has_generic_opcodes {
-        return splits_volatile(source, target)
-            .then_some("a volatile access that no instruction can make may be split");
+        if inner_assertions(target) < inner_assertions(source) && assertions(target) == assertions(source) {
+            return Some("an assertion has moved onto an input, where it would be a fact");
+        }
+        return splits_volatile(source, target).then_some("a volatile access that no instruction can make may be split");
     }
     let (ours, theirs) = (unchanging_loads(source), unchanging_loads(target));
     [
@@ -29,6 +31,17 @@ pub fn doubt([source, target]: [&Program; 2]) -> Option<&'static str> {
     ]
     .into_iter()
     .find_map(|(applies, why)| applies.then_some(why))
+}
+
+fn assertions(program: &Program) -> usize {
+    program.function.instructions().filter(|found| found.opcode.starts_with("G_ASSERT_")).count()
+}
+
+/// Those about a value that a generic opcode computes.
+fn inner_assertions(program: &Program) -> usize {
+    let subject = |assertion: &Instruction| program.definition(virtual_register(assertion.operands.get(1)?)?);
+    let all = program.function.instructions().filter(|found| found.opcode.starts_with("G_ASSERT_"));
+    all.filter_map(subject).filter(|subject| subject.opcode.starts_with("G_")).count()
 }
 
 /// Only an access that the target has an instruction for must stay whole: an aligned one, up to the size of a register.

@@ -5,7 +5,7 @@ use mirtv_ir::Flags;
 use super::arithmetic::wrap_poison;
 use super::ir;
 use super::lanes::{lane_bits, lane_count, map_lanes, map_uniform, require, same_types};
-use crate::machine::{Lane, Origin, Result, Side, Slot, Step, Value};
+use crate::machine::{Lane, Origin, Result, Slot, Step, Value};
 use crate::semantics::{Check, Table};
 use crate::term::Term;
 
@@ -109,8 +109,7 @@ fn assert<'a>(
     spell: impl Fn(Term<'a>) -> Term<'a>,
 ) -> Result<()> {
     same_types(cx, 0, [1])?;
-    // A pass may move an assertion from elsewhere onto an input. That alone is no counterexample.
-    if cx.origin(1)? != Origin::Input || cx.program.side == Side::Target && cx.objects.is_concrete() {
+    if cx.origin(1)? != Origin::Input {
         return map_lanes(cx, |_, [bits]| Lane { bits, poison: is_false(bits) });
     }
     let value = cx.value(1)?;
