@@ -70,8 +70,14 @@ impl CheckArgs {
 
     /// A gate must not flake, so it goes by the clock only if told to.
     pub fn suit(&mut self, gate: &GateArgs) {
-        if gate.baseline.is_some() && self.timeout.is_none() {
-            self.budget.get_or_insert(DEFAULT_BUDGET);
+        if gate.baseline.is_some() {
+            self.prefer_budget(DEFAULT_BUDGET);
+        }
+    }
+
+    pub fn prefer_budget(&mut self, units: u32) {
+        if self.timeout.is_none() {
+            self.budget.get_or_insert(units);
         }
     }
 

@@ -16,6 +16,9 @@ use crate::shard::Shard;
 use crate::source::Text;
 use crate::status::Status;
 
+/// Nearly all counterexamples come early, and a campaign has little use for hard proofs.
+const BUDGET: u32 = 40;
+
 const EXAMPLES: &str = "Examples:
   mirtv fuzz --mtriple aarch64 --seconds 600 --out run           ten minutes; the same command resumes
   mirtv fuzz --mtriple amdgcn --mcpu gfx1100 --pass legalizer    one pass, until Ctrl-C
@@ -25,7 +28,8 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("mtriple", |it| it.required(true).help("The target triple")))]
-#[command(mut_arg("timeout", |it| it.default_value("0.1")))]
+#[command(mut_arg("timeout", |it| it.help("The time allowed for one function, in place of --budget")))]
+#[command(mut_arg("budget", |it| it.help(format!("The work allowed for one function [default: {BUDGET}]"))))]
 pub(crate) struct Fuzz {
     /// The folder for findings. A campaign that is there already is resumed
     #[arg(long, value_name = "DIR", default_value = "mirtv-fuzz")]
@@ -71,6 +75,7 @@ impl Fuzz {
         }
         // No function comes twice.
         self.check.no_cache = true;
+        self.check.prefer_budget(BUDGET);
         let (llc, flags) = (self.llc.find()?, Arguments::parse(self.flags.clone()).with(self.target.llc_flags()));
         let (triple, given) = (self.target.mtriple.as_deref(), self.mutate.as_deref().map(Text::read).transpose()?);
         let source = match &given {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 
+use super::pipeline::{job, read_stdin};
 use crate::args::{CheckArgs, ReportArgs, TargetArgs};
 use crate::check::Checker;
 use crate::finding::{Finding, Record, Subject};
@@ -70,7 +71,8 @@ impl Reduce {
         ensure!(input == *"-" || input.is_file(), "cannot read {}: it is no file", input.display());
         self.check.no_cache = true;
         let flags = Arguments::parse(self.flags.clone()).quiet().with(self.target.llc_flags());
-        let (llc, job) = (self.llc.find()?, super::pipeline::job(&input, &flags)?);
+        let stdin = (input == *"-").then(read_stdin).transpose()?.unwrap_or_default();
+        let (llc, job) = (self.llc.find()?, job(&input, &flags, &stdin));
         let checker = Checker::new(self.check.options_for_llc(&flags), &self.check)?;
         let pipeline = Pipeline { llc: &llc, checker: &checker, passes: self.pass.as_slice(), jobs: None };
         let mut reporter = Reporter::new(&self.report)?.counting("check");

@@ -64,6 +64,7 @@ pub(crate) fn fails_alike(first: &Finding, second: &Finding) -> bool {
 fn evident(finding: &Finding) -> Option<String> {
     Some(match kind(finding) {
         "flags" => flagged(finding).unwrap_or("their poison spreads").into(),
+        "ub" if gist(finding).contains("a poison address") => gist(finding),
         kind if kind == "malformed" || finding.verdict != Verdict::Refuted => gist(finding),
         _ => is_of_known_class(finding).then(|| "of a known class".into())?,
     })

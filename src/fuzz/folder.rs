@@ -13,6 +13,7 @@ use super::qemu;
 use super::shrink::Fault;
 use super::state::Group;
 use crate::finding::{Finding, Record, Subject, Verdict};
+use crate::llc::Failure;
 use crate::pipeline::FILES;
 use crate::report;
 
@@ -32,6 +33,8 @@ impl Class {
     pub fn of(finding: &Finding) -> Option<Class> {
         match (finding.verdict, &finding.kind) {
             (Verdict::Refuted, _) => Some(Class::Miscompile),
+            // llc cannot read back all that it prints, which says nothing of the pass.
+            (Verdict::Error, Some(kind)) if kind == Failure::Refusal.kind() => None,
             (Verdict::Error, Some(_)) => Some(Class::Crash),
             (Verdict::Error, None) => Some(Class::Error),
             _ => None,

@@ -29,7 +29,7 @@ pub(crate) use shrink::Fault;
 pub(crate) use state::State;
 pub(crate) use supply::{BATCH, EMPTY, Source, Supply, target, usual_passes};
 
-use crate::finding::Finding;
+use crate::finding::{Finding, Verdict};
 use crate::interrupt::{self, Interrupted};
 use crate::parallel::{self, Event};
 use crate::report::Reporter;
@@ -152,9 +152,11 @@ impl Campaign<'_> {
         harvest.totals.functions = input.cases.len() as u64;
         let mut before = input.clone();
         for (place, pass) in self.passes.iter().enumerate() {
-            let (after, mut found) = self.advance(pass, &before, &mut harvest.totals)?;
+            let (mut after, mut found) = self.advance(pass, &before, &mut harvest.totals)?;
             self.bench.judge(&before, &after, |name, finding| {
                 harvest.totals.count(pass, finding.verdict.name(), 1);
+                let reason = finding.reason.clone().filter(|_| finding.verdict == Verdict::Unsupported);
+                reason.into_iter().for_each(|reason| *harvest.totals.unsupported.entry(reason).or_default() += 1);
                 found.push((name.into(), finding));
                 false
             })?;
@@ -167,8 +169,12 @@ impl Campaign<'_> {
                     claims.extend(is_first.then(|| (symptom.clone(), Some(number))));
                     is_first
                 };
-                let after = after.find(&name).map(|_| after.only(&name));
-                let fault = Fault { pass: pass.clone(), before: before.only(&name), after, finding };
+                let output = after.find(&name).map(|_| after.only(&name));
+                if finding.kind.as_ref().is_none_or(|kind| kind == "malformed") {
+                    // The next pass would be blamed for what is wrong with its input.
+                    after.cases.retain(|case| case.name != name);
+                }
+                let fault = Fault { pass: pass.clone(), before: before.only(&name), after: output, finding };
                 let report = || Report::new(self.bench, fault, input.only(&name), &self.passes[..place], class);
                 harvest.failures.push((symptom, is_first.then(report).transpose()?));
             }

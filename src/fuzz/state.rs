@@ -34,6 +34,8 @@ pub(crate) struct Totals {
     pub functions: u64,
     /// For each pass, how often it had each verdict.
     pub verdicts: BTreeMap<String, BTreeMap<String, u64>>,
+    /// How often each construct had no model.
+    pub unsupported: BTreeMap<String, u64>,
     /// In the inputs and outputs of the passes.
     pub opcodes: BTreeSet<String>,
     pub types: BTreeSet<String>,
@@ -59,6 +61,7 @@ impl Totals {
         for (pass, verdicts) in other.verdicts {
             verdicts.iter().for_each(|(verdict, &times)| self.count(&pass, verdict, times));
         }
+        other.unsupported.into_iter().for_each(|(what, times)| *self.unsupported.entry(what).or_default() += times);
         self.opcodes.extend(other.opcodes);
         self.types.extend(other.types);
     }

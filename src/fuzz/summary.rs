@@ -69,5 +69,6 @@ pub(super) fn coverage(totals: &Totals, target: Target) -> String {
         let list = |how: &str, names: Vec<String>| format!("{} {what} {how}:\n{}\n\n", names.len(), names.join(", "));
         list("reached", reached) + &list("not reached", missed)
     };
-    sections.map(section).concat()
+    let unsupported: String = totals.unsupported.iter().map(|(what, times)| format!("{times:7}  {what}\n")).collect();
+    sections.map(section).concat() + "reached, but unsupported:\n" + &unsupported
 }

@@ -47,7 +47,7 @@ trait Sink {
 pub(crate) fn written(record: &Record) -> Result<[String; 2]> {
     let mut line = Vec::new();
     json::Lines::new(&mut line, false).add(record, false)?;
-    Ok([anstream::adapter::strip_str(&human::record(record, false)).to_string(), String::from_utf8(line)?])
+    Ok([human::plain(record), String::from_utf8(line)?])
 }
 
 pub(crate) struct Reporter {

@@ -21,7 +21,8 @@ pub fn doubt([source, target]: [&Program; 2]) -> Option<&'static str> {
         if inner_assertions(target) < inner_assertions(source) && assertions(target) == assertions(source) {
             return Some("an assertion has moved onto an input, where it would be a fact");
         }
-        return splits_volatile(source, target).then_some("a volatile access that no instruction can make may be split");
+        return splits_volatile(source, target)
+            .then_some("a volatile access that no instruction can make may be split");
     }
     let (ours, theirs) = (unchanging_loads(source), unchanging_loads(target));
     [

@@ -1,12 +1,13 @@
 //! Runs the two sides event by event until they can be seen to differ.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use super::runner::{Happening, Runner, Stop};
 use super::witness::{Witness, stack_top};
 use crate::Kind;
 use crate::budget::{Budget, Work};
-use crate::machine::{EventKind, Objects, Program, Value};
+use crate::machine::{EventKind, Object, Objects, Program, Value};
 use crate::prove::satisfy;
 use crate::solver::{Answer, Patience};
 use crate::term::{Term, Terms};
@@ -282,7 +283,14 @@ impl<'r, 'a> Heat<'r, 'a> {
         let [ours, theirs] = &self.runners;
         let strays = theirs.memory.touched.iter().filter(|&(&address, &(writes, _))| {
             let object = self.objects.resolve(ours.memory.pointer(address));
-            let owned = object.is_some_and(|(object, _)| object.is_stack() || !writes);
+            let in_padding = |object: &Rc<Object>| {
+                let offset = object.start().to_u64().and_then(|start| address.checked_sub(start));
+                offset
+                    .zip(object.size)
+                    .is_some_and(|(offset, size)| offset < size.next_multiple_of(object.alignment.max(1)))
+            };
+            let owned = object.is_some_and(|(object, _)| object.is_stack() || !writes)
+                || !writes && self.objects.all().iter().any(in_padding);
             !owned && ours.memory.touched.get(&address).is_none_or(|touched| writes && !touched.0)
         });
         if let Some((&address, &(writes, step))) = strays.min_by_key(|(address, touched)| (touched.1, **address)) {

@@ -342,7 +342,12 @@ impl<'s, 'a> Step<'s, 'a> {
             let lanes = value.lanes(self.ty(place - 1)?.element().bits());
             value.poison = self.terms.concat(lanes.into_iter().map(|lane| Value::from(lane).poison));
         }
-        if value.width() == self.width(0)? { Ok(value) } else { malformed("a phi joins values of different sizes") }
+        match (value.width(), self.width(0)?) {
+            (given, wanted) if given == wanted => Ok(value),
+            // AMDGPU has no scalar registers of 16 bits, and a later pass converts between the two.
+            (16, 32) | (32, 16) if self.program.wave.is_some() => unsupported("a phi between half and whole registers"),
+            _ => malformed("a phi joins values of different sizes"),
+        }
     }
 
     /// For the few things that a meaning needs from the machine itself.
