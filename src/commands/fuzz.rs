@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::args::{CheckArgs, ReportArgs, TargetArgs, seconds};
 use crate::check::Checker;
-use crate::fuzz::{self, BATCH, Batch, Bench, BenchArgs, Campaign, EMPTY, READ, Source, State, Supply};
+use crate::fuzz::{self, Batch, Bench, BenchArgs, Campaign, EMPTY, READ, Source, State, Supply};
 use crate::llc::{Arguments, LlcArgs};
 use crate::report::Reporter;
 use crate::shard::Shard;
@@ -40,9 +40,12 @@ pub(crate) struct Fuzz {
     /// Stop once the campaign has run this long in all [default: never]
     #[arg(long, value_name = "N", value_parser = seconds)]
     seconds: Option<Duration>,
-    /// Stop once it has made this many functions with the other shards, rounded up to a hundred
+    /// Stop once it has made this many functions with the other shards, rounded up to whole batches
     #[arg(long, value_name = "N")]
     functions: Option<u64>,
+    /// How many functions each run of llc gets. More save llc's start, and make each crash dearer
+    #[arg(long, value_name = "N", default_value = "300", value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    batch: u64,
     /// Take only the Kth of N parts of the seed's functions
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
@@ -83,8 +86,14 @@ impl Fuzz {
             None if self.passes.first().is_some_and(|pass| pass == "arm-pseudo") => Source::Allocated,
             None => Source::Generic,
         };
-        let supply =
-            Supply { source, target, cpu: self.target.mcpu.clone(), seed: self.seed, llc_version: llc.version()? };
+        let supply = Supply {
+            source,
+            target,
+            cpu: self.target.mcpu.clone(),
+            seed: self.seed,
+            size: self.batch,
+            llc_version: llc.version()?,
+        };
         let checker = Checker::new(self.check.options_for_llc(&flags), &self.check)?;
         let bench = Bench::new(&llc, &checker, &flags, self.bench.pass_timeout);
         if let Some(finding) = bench.obstacle(READ, &supply.sample()?)? {
@@ -102,6 +111,7 @@ impl Fuzz {
         ensure!(lock.try_lock().is_ok(), "another campaign is running in {}", self.out.display());
         let settings = [
             ("LLVM", supply.llc_version.to_string()),
+            ("batch", self.batch.to_string()),
             ("flags", bench.flags().words().join(" ".as_ref()).display().to_string()),
             ("input", given.map(|text| blake3::hash(text.contents().as_bytes()).to_string()).unwrap_or_default()),
             ("passes", passes.join(",")),
@@ -117,7 +127,7 @@ impl Fuzz {
             shard: self.shard,
             jobs: self.check.jobs,
             seconds: self.seconds,
-            batches: self.functions.map(|functions| functions.div_ceil(BATCH)),
+            batches: self.functions.map(|functions| functions.div_ceil(self.batch)),
         };
         campaign.run(state, Reporter::new(&self.report)?.counting("new miscompile"))
     }

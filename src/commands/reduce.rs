@@ -11,7 +11,7 @@ use super::pipeline::{job, read_stdin};
 use crate::args::{CheckArgs, ReportArgs, TargetArgs};
 use crate::check::Checker;
 use crate::finding::{Finding, Record, Subject};
-use crate::fuzz::{self, Batch, Bench, BenchArgs, Fault};
+use crate::fuzz::{Batch, Bench, BenchArgs, Fault};
 use crate::llc::{Arguments, LlcArgs};
 use crate::parallel;
 use crate::pipeline::Pipeline;
@@ -86,7 +86,7 @@ impl Reduce {
         let (fault, size) = parallel::alone(|| self.reduce(&bench, &record, &before))?;
         let reproduce = vec![bench.command_line(&fault.pass, &self.output.display().to_string(), "after.mir")];
         let subject = Subject { file: Some(self.output.display().to_string()), instance: 0, ..record.subject };
-        reporter.note(&format!("reduced from {size} instructions to {}", fuzz::instructions(&fault.before)));
+        reporter.note(&format!("reduced from {size} instructions to {}", fault.before.instructions()));
         reporter.add(&Record::instant(subject, Finding { reproduce, ..fault.finding }))?;
         reporter.finish().map(|_| Status::Success)
     }
@@ -125,6 +125,6 @@ impl Reduce {
         write(&whole.before)?;
         let small = observe(&whole.shrink(bench, &whole.before, &[], write)?)?;
         write(&small.before)?;
-        Ok((small, fuzz::instructions(&whole.before)))
+        Ok((small, whole.before.instructions()))
     }
 }

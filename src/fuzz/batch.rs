@@ -6,6 +6,8 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use mirtv_ir::{File, Function, Module};
 
+use super::cause::opcode;
+
 #[derive(Clone)]
 pub(crate) struct Batch {
     shared: Arc<Shared>,
@@ -102,6 +104,10 @@ impl Case {
         self.document.as_deref().and_then(|text| text.split_once("\nbody:")).map_or("", |found| found.1)
     }
 
+    pub fn instructions(&self) -> usize {
+        self.body().lines().filter_map(opcode).count()
+    }
+
     pub fn has_failed(&self) -> bool {
         self.document.as_deref().is_some_and(crate::pipeline::has_failed)
     }
@@ -133,6 +139,10 @@ impl Batch {
 
     pub fn is_llvm_ir(&self) -> bool {
         self.cases.iter().any(|case| case.document.is_none())
+    }
+
+    pub fn instructions(&self) -> usize {
+        self.cases.iter().map(Case::instructions).sum()
     }
 
     pub fn find(&self, name: &str) -> Option<&Case> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
 use super::bench::Bench;
-use super::cause::{cause, fails_alike, opcode};
+use super::cause::{cause, fails_alike};
 use super::qemu;
 use super::shrink::Fault;
 use super::state::Group;
@@ -51,10 +51,6 @@ pub(super) struct Report {
     pub group: Group,
     pub record: Record,
     files: Vec<(&'static str, String)>,
-}
-
-pub(crate) fn instructions(batch: &Batch) -> usize {
-    batch.cases.iter().flat_map(|case| case.body().lines()).filter_map(opcode).count()
 }
 
 impl Report {
@@ -100,7 +96,7 @@ impl Report {
         files.extend(FILES.into_iter().zip([&fault.before].into_iter().chain(&fault.after).map(Batch::text)));
         let qemu = qemu::run(bench, &fault)?;
         files.extend(qemu.iter().map(|said| ("qemu.txt", format!("{said}\n"))));
-        let group = Group { class, count: 0, folder, instructions: instructions(&fault.before), qemu };
+        let group = Group { class, count: 0, folder, instructions: fault.before.instructions(), qemu };
         Ok(Report { cause, group, record, files })
     }
 

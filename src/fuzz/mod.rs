@@ -24,10 +24,9 @@ use indicatif::{ProgressBar, ProgressFinish};
 
 pub(crate) use batch::Batch;
 pub(crate) use bench::{Bench, BenchArgs, READ};
-pub(crate) use folder::instructions;
 pub(crate) use shrink::Fault;
 pub(crate) use state::State;
-pub(crate) use supply::{BATCH, EMPTY, Source, Supply, target, usual_passes};
+pub(crate) use supply::{EMPTY, Source, Supply, target, usual_passes};
 
 use crate::finding::{Finding, Verdict};
 use crate::interrupt::{self, Interrupted};
@@ -40,6 +39,8 @@ use state::Totals;
 
 /// How many batches are handed to the threads at once.
 const ROUND: usize = 4096;
+/// A function goes no further once a pass has made it longer than this. Such are slow to check, and much alike.
+const LONGEST: usize = 120;
 /// How often progress is printed where it cannot be redrawn.
 const LOGGING: Duration = Duration::from_secs(30);
 
@@ -178,6 +179,7 @@ impl Campaign<'_> {
                 let report = || Report::new(self.bench, fault, input.only(&name), &self.passes[..place], class);
                 harvest.failures.push((symptom, is_first.then(report).transpose()?));
             }
+            after.cases.retain(|case| case.instructions() <= LONGEST);
             before = after;
         }
         Ok(harvest)

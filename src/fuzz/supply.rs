@@ -9,9 +9,6 @@ use mirtv_ir::{FunctionText, Module};
 use super::batch::Batch;
 use crate::source::Text;
 
-/// More would save little of llc's start, and each crash would cost more.
-pub(crate) const BATCH: u64 = 100;
-
 /// Every pass leaves this alone.
 pub(crate) const EMPTY: &str = "name: empty\nfailedISel: true\nbody: |\n  bb.0:\n";
 
@@ -81,6 +78,8 @@ pub(crate) struct Supply {
     pub target: Target,
     pub cpu: Option<String>,
     pub seed: u64,
+    /// How many functions a batch has.
+    pub size: u64,
     pub llc_version: u32,
 }
 
@@ -101,16 +100,17 @@ impl Supply {
         let language = if takes_ir && rng.bool() { Language::LlvmIr } else { Language::Mir };
         let text = match &self.source {
             Source::Generic => {
-                let functions = (0..BATCH).map(|_| Function::from_seed(&self.profile(language, &mut rng), rng.u64(..)));
+                let functions =
+                    (0..self.size).map(|_| Function::from_seed(&self.profile(language, &mut rng), rng.u64(..)));
                 let print = if language == Language::Mir { mirtv_fuzz::mir } else { mirtv_fuzz::llvm_ir };
                 print(&functions.collect::<Vec<_>>())
             }
             Source::Allocated => {
-                let functions = (0..BATCH).filter_map(|_| Allocated::from_seed(self.target, rng.u64(..)));
+                let functions = (0..self.size).filter_map(|_| Allocated::from_seed(self.target, rng.u64(..)));
                 mirtv_fuzz::allocated_mir(&functions.collect::<Vec<_>>())
             }
             Source::Mutants(batch, module, functions) => {
-                let mutants: Vec<_> = (0..BATCH).map(|_| mutant(functions, &mut rng)).collect();
+                let mutants: Vec<_> = (0..self.size).map(|_| mutant(functions, &mut rng)).collect();
                 return Ok(batch.variants(&mutants, module, true));
             }
         };

@@ -21,7 +21,16 @@ fn miscompiling() -> Sandbox {
 }
 
 fn fuzz(sandbox: &Sandbox, out: &str, flags: &[&str]) -> Run {
-    let usual = ["fuzz", "--llc=./llc", "--mtriple=aarch64", "--format=json", "--pass-timeout=20", "--pass", PASS];
+    let usual = [
+        "fuzz",
+        "--llc=./llc",
+        "--mtriple=aarch64",
+        "--format=json",
+        "--batch=50",
+        "--pass-timeout=20",
+        "--pass",
+        PASS,
+    ];
     Run::of(&mut sandbox.mirtv(&[&usual, flags, &["--out", out]].concat()))
 }
 
@@ -58,16 +67,16 @@ fn a_miscompile_is_reduced_and_run() {
 fn restarts_and_shards_change_nothing() {
     let sandbox = miscompiling();
     let input = mutating(&sandbox);
-    fuzz(&sandbox, "whole", &[input, "--functions=200"]);
-    fuzz(&sandbox, "resumed", &[input, "--functions=100", "--jobs=1"]);
-    assert_eq!(fuzz(&sandbox, "resumed", &[input, "--functions=200", "--jobs=1"]).status, 1);
+    fuzz(&sandbox, "whole", &[input, "--functions=100"]);
+    fuzz(&sandbox, "resumed", &[input, "--functions=50", "--jobs=1"]);
+    assert_eq!(fuzz(&sandbox, "resumed", &[input, "--functions=100", "--jobs=1"]).status, 1);
     let (whole, resumed) = (state(&sandbox, "whole"), state(&sandbox, "resumed"));
     for field in ["functions", "verdicts", "causes", "opcodes"] {
         assert_eq!(whole[field], resumed[field], "{field}");
     }
     let refuted = |state: Value| state["verdicts"][PASS]["refuted"].as_u64().unwrap();
     let shards = ["1/2", "2/2"].map(|shard| {
-        fuzz(&sandbox, &shard[..1], &[input, "--functions=200", "--shard", shard]);
+        fuzz(&sandbox, &shard[..1], &[input, "--functions=100", "--shard", shard]);
         refuted(state(&sandbox, &shard[..1]))
     });
     assert_eq!(shards[0] + shards[1], refuted(whole));
@@ -77,7 +86,7 @@ fn restarts_and_shards_change_nothing() {
 #[test]
 fn a_crash_is_kept_apart_and_costs_only_its_function() {
     let sandbox = faulty("case \"$in\" in *variant.7\\(*) kill -SEGV $$;; esac; echo \"$in\" | llc-22 \"$@\"; exit");
-    let run = fuzz(&sandbox, "out", &[mutating(&sandbox), "--functions=100"]);
+    let run = fuzz(&sandbox, "out", &[mutating(&sandbox), "--functions=50"]);
     assert_eq!(run.status, 0, "{run:#?}");
     let state = state(&sandbox, "out");
     assert_eq!(state["verdicts"][PASS]["crash"], 1, "{state:#}");
