@@ -94,7 +94,7 @@ impl CheckArgs {
         options
     }
 
-    /// The options for what llc prints, which always names its triple.
+    /// The options for what llc prints, whose triple the pipeline settles.
     pub fn options_for_llc(&self, flags: &Arguments) -> Options {
         let target = TargetArgs { mtriple: None, mcpu: flags.value("mcpu"), mattr: flags.value("mattr") };
         let mut options = self.options("", &target);

@@ -134,6 +134,17 @@ fn a_long_run_keeps_every_marked_line_and_puts_the_commonest_reason_first() {
 }
 
 #[test]
+fn what_a_baseline_accepts_is_marked() {
+    let sandbox = Sandbox::with_outputs(&[WRONG, UNMODELLED, COMMUTED]);
+    sandbox.json(&["--baseline=known", "--update-baseline"]);
+    sandbox.write("after.mir", file(&[WRONG, UNMODELLED, WRONG]));
+    sandbox.json(&["--baseline=known", "--html=page.html"]);
+    let page = page(&sandbox);
+    let is_marked = |name| page.contains(&format!(">{name}</b> <span class=\"badge known\">"));
+    assert_eq!(["f0", "f1", "f2"].map(is_marked), [true, true, false], "{page}");
+}
+
+#[test]
 fn a_page_that_cannot_be_written_is_refused_before_the_run() {
     let sandbox = Sandbox::with_outputs(&[COMMUTED]);
     sandbox.human(&["--html=none/page.html"]).assert_refused("cannot write none/page.html");

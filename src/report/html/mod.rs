@@ -86,12 +86,13 @@ impl Render for Shown<'_> {
     }
 }
 
-fn subject(subject: &Subject) -> Markup {
+fn subject(Record { subject, finding, .. }: &Record) -> Markup {
     let Subject { file, function, rule, types, .. } = subject;
     html! {
         @for name in function.iter().chain(rule) { b.name { (Shown(name)) } " " }
         @if let Some(stage) = subject.stage() { span.pass { (Shown(&stage)) } " " }
         @for detail in file.iter().chain(types) { span.faint { (Shown(detail)) } " " }
+        @if finding.known { span.badge.known { "in the baseline" } " " }
     }
 }
 

@@ -136,9 +136,10 @@ fn reason(records: &[&Record]) -> Markup {
                 (Shown(reason.as_deref().unwrap_or_default()))
             }
             ul {
-                @for Record { subject: about, finding, .. } in records {
+                @for record in records {
+                    @let finding = &record.finding;
                     li {
-                        (subject(about))
+                        (subject(record))
                         @if let Some(location) = &finding.location { "at " (Shown(&location.to_string())) }
                         @if *verdict == Verdict::Error { (commands(&finding.reproduce)) }
                     }

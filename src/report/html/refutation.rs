@@ -36,7 +36,7 @@ fn one(record: &Record, is_first: bool, index: usize, most_lines: usize) -> Mark
     html! {
         details.refutation open[index < UNFOLDED] {
             summary {
-                (subject(&record.subject))
+                (subject(record))
                 @if is_first { span.badge { "first guilty pass" } " " }
                 span.why {
                     @if let Some(kind) = &finding.kind { span.refuted { (Shown(kind)) } ": " }
