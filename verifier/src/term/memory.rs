@@ -92,7 +92,10 @@ impl<'a> Term<'a> {
                 (Op::Fill | Op::Copy, &[older, at, length, ..]) => (older, at, length.to_u64()),
                 _ => break,
             };
-            let Some(written) = written else { break };
+            // A distance is signed, so a write of half of all addresses may cover what seems to lie below it.
+            let Some(written) = written.filter(|written| u64::BITS - written.leading_zeros() < at.width()) else {
+                break;
+            };
             match address.distance_from(at) {
                 Some(distance) if distance >= written.into() || -distance >= bytes.into() => {}
                 Some(distance) if distance >= 0 && distance + i128::from(bytes) <= written.into() => {
