@@ -6,10 +6,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use crate::Name;
-use crate::cursor::{Cursor, is_word_byte};
+use crate::cursor::{Cursor, is_number, is_word_byte};
 use crate::error::{Fault, Result, excerpt};
 use crate::limits::MAX_NESTING;
 
@@ -227,13 +228,28 @@ impl<'t> Node<'t> {
         value.map_err(|fault| Fault { at: self.at, ..fault })
     }
 
-    /// Adds every text under this node, with its path from `key` joined by dots.
-    pub fn flatten(&self, key: &Name, into: &mut impl Extend<(Name, Name)>) {
-        let join = |part: &dyn std::fmt::Display| smol_str::format_smolstr!("{key}.{part}");
-        match &self.value {
-            Value::Text(text) => into.extend([(key.clone(), Name::new(text))]),
-            Value::List(items) => items.iter().enumerate().for_each(|(index, item)| item.flatten(&join(&index), into)),
-            Value::Map(entries) => entries.iter().for_each(|(part, value)| value.flatten(&join(part), into)),
+    /// As [`Node::entries`], where each key must be fit to be one part of a dotted path.
+    pub fn distinct_entries(&self) -> Result<&[(Name, Node<'t>)]> {
+        let (entries, mut seen) = (self.entries()?, FxHashSet::default());
+        for (key, value) in entries {
+            if key.contains('.') || is_number(key) {
+                return Err(Fault::new(value.at, format!("expected a word as the key, found {}", excerpt(key))));
+            } else if !seen.insert(key) {
+                return Err(Fault::new(value.at, format!("the key {} is given twice", excerpt(key))));
+            }
         }
+        Ok(entries)
+    }
+
+    /// Adds every text under this node, with its path from `key` joined by dots.
+    pub fn flatten(&self, key: &Name, into: &mut Vec<(Name, Name)>) -> Result<()> {
+        let mut add =
+            |part: &dyn std::fmt::Display, node: &Node| node.flatten(&smol_str::format_smolstr!("{key}.{part}"), into);
+        match &self.value {
+            Value::Text(text) => into.push((key.clone(), Name::new(text))),
+            Value::List(items) => items.iter().enumerate().try_for_each(|(index, item)| add(&index, item))?,
+            Value::Map(_) => self.distinct_entries()?.iter().try_for_each(|(part, value)| add(part, value))?,
+        }
+        Ok(())
     }
 }

@@ -36,7 +36,11 @@ pub(super) fn starts_register(word: &str) -> bool {
 
 impl Parser<'_> {
     pub(super) fn vreg(&mut self, cursor: &mut Cursor) -> Result<VReg> {
-        Ok(self.vreg_named(register_name(cursor, "%")?))
+        let (start, name) = (*cursor, register_name(cursor, "%")?);
+        if is_number(name) && name.parse::<u32>().is_err() {
+            return Err(start.expected("a register whose number has at most 32 bits"));
+        }
+        Ok(self.vreg_named(name))
     }
 
     pub(super) fn vreg_named(&mut self, name: &str) -> VReg {

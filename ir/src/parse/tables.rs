@@ -61,7 +61,7 @@ impl Parser<'_> {
                 if key == "preferred-register" && value.text()?.starts_with('%') {
                     value.read(|cursor| self.vreg(cursor))?;
                 }
-                keep_unless_empty(key, value, &mut self.function.vregs[vreg.0 as usize].other_keys.0);
+                keep_unless_empty(key, value, &mut self.function.vregs[vreg.0 as usize].other_keys.0)?;
             }
         }
         Ok(())
@@ -102,7 +102,7 @@ impl Parser<'_> {
                         return Err(Fault::new(value.at, format!("{} is no type of stack object", excerpt(other))));
                     }
                 },
-                _ => keep_unless_empty(key, value, &mut object.other_keys.0),
+                _ => keep_unless_empty(key, value, &mut object.other_keys.0)?,
             }
         }
         let numbering = if fixed { &mut self.fixed_stack } else { &mut self.stack };
@@ -153,15 +153,13 @@ fn plain_register(line: &str) -> Option<(&str, &str)> {
     (rest.trim_ascii() == "}" && id.len() < 10).then_some((id, class))
 }
 
-fn keep_unless_empty(key: &Name, value: &Node, kept: &mut Vec<(Name, Name)>) {
-    if !value.text().is_ok_and(str::is_empty) {
-        value.flatten(key, kept);
-    }
+fn keep_unless_empty(key: &Name, value: &Node, kept: &mut Vec<(Name, Name)>) -> Result<()> {
+    if value.text().is_ok_and(str::is_empty) { Ok(()) } else { value.flatten(key, kept) }
 }
 
 fn flattened(map: &Node) -> Result<BTreeMap<Name, Name>> {
     let mut flat = Vec::new();
-    map.entries()?.iter().for_each(|(key, value)| value.flatten(key, &mut flat));
+    map.distinct_entries()?.iter().try_for_each(|(key, value)| value.flatten(key, &mut flat))?;
     Ok(flat.into_iter().collect())
 }
 
