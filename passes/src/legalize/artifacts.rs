@@ -6,7 +6,7 @@ use super::action::Kind::{Fold, Prepare};
 use super::rule::{Family, Op, rule, samples};
 use super::targets::neon::fills_registers;
 use crate::edit::{Builder, Extension, Value};
-use crate::target::Architecture::AArch64;
+use crate::target::Architecture::{AArch64, Arm};
 use crate::types::{Shape, s};
 
 const MERGES: &str = "G_MERGE_VALUES G_BUILD_VECTOR G_CONCAT_VECTORS";
@@ -162,8 +162,9 @@ fn cast_of_extension(b: &mut Builder, op: &Op) -> Option<()> {
         (Extension::Any, _) | (Extension::Sign, "G_ZEXT") => false,
         _ => true,
     };
-    // A truncated extension is how one to an illegal type is handed on.
-    (op.opcode != "G_TRUNC" || result.bits() <= x.bits() || result.ty.lane_bits().is_multiple_of(32)).then_some(())?;
+    // A truncated extension is how one to an illegal type is handed on, so the fold must not make one that is widened.
+    let (bits, widest) = (result.ty.lane_bits(), if b.target.architecture == Arm { 32 } else { 64 });
+    (op.opcode != "G_TRUNC" || result.bits() <= x.bits() || bits == 32 || bits.is_multiple_of(widest)).then_some(())?;
     // Extending in steps is how a table gets from one legal type to another.
     (agrees && (op.opcode == "G_TRUNC" || !x.ty.is_vector() && !middle.bits().is_multiple_of(32))).then_some(())?;
     let resized = b.resize(x, result.ty.lane_bits(), inner);
