@@ -157,14 +157,21 @@ pub fn rules() -> Vec<&'static str> {
 
 /// Functions on which the passes take every rule, at every type that a target asks of it.
 pub fn samples() -> Vec<Sample> {
-    samples_with(false)
+    samples_by_template().into_iter().flatten().collect()
 }
 
 /// As [`samples`], with every value of those immediates that have thousands and cannot be symbolic.
 pub fn samples_for_every_immediate() -> Vec<Sample> {
-    samples_with(true)
+    samples_with(true).into_iter().flatten().collect()
 }
 
-fn samples_with(every_immediate: bool) -> Vec<Sample> {
-    [legalize::samples(), banks::samples(), select::samples(every_immediate), expand::samples()].concat()
+/// [`samples`] in groups that exercise the same rules, so that a fuzzer can draw evenly.
+#[doc(hidden)]
+pub fn samples_by_template() -> Vec<Vec<Sample>> {
+    samples_with(false)
+}
+
+fn samples_with(every_immediate: bool) -> Vec<Vec<Sample>> {
+    let by_pass = [legalize::samples(), banks::samples(), select::samples(every_immediate), expand::samples()];
+    by_pass.into_iter().flatten().collect()
 }

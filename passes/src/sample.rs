@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use mirtv_ir::{File, Module};
+use mirtv_ir::{File, Function, Module};
 
 use crate::edit::{self, Answers, Editor, FOR_ALL, IMMEDIATE_CLASS};
 use crate::legalize::{self, Action};
@@ -59,6 +59,11 @@ impl Sample {
         &self.target
     }
 
+    #[doc(hidden)]
+    pub fn pass(&self) -> Pass {
+        self.pass
+    }
+
     /// The steps that the pass takes on it, as far as it gets, and the module that they belong to.
     pub fn steps(&self) -> (Module, Vec<Step>) {
         self.tampered_steps(None)
@@ -66,10 +71,24 @@ impl Sample {
 
     #[doc(hidden)]
     pub fn tampered_steps(&self, tamper: Option<&Tamper>) -> (Module, Vec<Step>) {
+        let (module, function) = self.parsed();
+        let steps = self.steps_on(&module, &function, tamper);
+        (module, steps)
+    }
+
+    /// The function, with its inputs and outputs.
+    #[doc(hidden)]
+    pub fn parsed(&self) -> (Module, Function) {
         let parsed = File::parse_for(&self.text, Some(&self.target.triple))
             .and_then(|file| Ok((file.functions[0].parse(&file.module)?, file.module)));
         let (mut function, module) = parsed.unwrap_or_else(|error| panic!("{error} in the sample\n{}", self.text));
         edit::connect(&mut function);
+        (module, function)
+    }
+
+    /// The steps on a function that is like the sample's own.
+    #[doc(hidden)]
+    pub fn steps_on(&self, module: &Module, function: &Function, tamper: Option<&Tamper>) -> Vec<Step> {
         let (answers, mut steps) = (Answers::default(), Vec::new());
         let compiler = Compiler { answers: Some(&answers), ..Compiler::new(&self.target).tampering(tamper) };
         let is_symbolic = self.text.contains(IMMEDIATE_CLASS);
@@ -82,11 +101,11 @@ impl Sample {
             let function = &mut function.clone();
             // An input of an illegal type can never be made legal, so a pass may well stop short.
             let _ = match self.forced {
-                Some(action) => legalize::force(&mut Editor::new(compiler, &module, function, &mut observe), action),
-                None => compiler.run(self.pass, &module, function, &mut observe),
+                Some(action) => legalize::force(&mut Editor::new(compiler, module, function, &mut observe), action),
+                None => compiler.run(self.pass, module, function, &mut observe),
             };
             if !answers.advance() {
-                return (module, steps);
+                return steps;
             }
         }
     }

@@ -21,7 +21,6 @@ mod pair;
 mod prove;
 mod semantics;
 mod solver;
-#[cfg(test)]
 mod soundness;
 mod symbolic;
 mod term;
@@ -32,3 +31,10 @@ pub use catalogue::{Evidence, ModelledOpcode, modelled_opcodes};
 pub use outcome::{Difference, Effort, Kind, Options, Outcome, Refutation, Site, Verdict};
 pub use solver::version as solver_version;
 pub use verifier::{Input, STACK_BYTES, Verifier};
+
+/// What the fuzz targets need in order to check the verifier itself. It may change in any release.
+#[doc(hidden)]
+pub mod self_check {
+    pub use crate::soundness::{Audit, audit, damage};
+    pub use crate::term::grow::simplify_at_random;
+}

@@ -35,9 +35,9 @@ impl<'a> Input<'a> {
 
 /// Share one between threads and across functions: it remembers the rewrites that it has proved.
 pub struct Verifier {
-    options: Options,
+    pub(crate) options: Options,
     models: [OnceLock<Model>; ARCHITECTURES.len()],
-    lemmas: Lemmas,
+    pub(crate) lemmas: Lemmas,
     running: AtomicU32,
 }
 
@@ -106,10 +106,15 @@ impl Verifier {
     /// The pair's obligations as a stand-alone SMT-LIB script that our simplifier has not touched. If it is `unsat`,
     /// `after` refines `before`. `None` if no script can stand for them. Call it on a stack of [`STACK_BYTES`].
     pub fn certificate(&self, before: Input, after: Input) -> Option<String> {
+        let budget = Budget::of(&self.options, SOLVER_MEGABYTES);
+        self.with_pair(before, after, |pair| crate::certificate::of(pair, &budget))?
+    }
+
+    /// Gives `None` if the two cannot be run at all.
+    pub(crate) fn with_pair<T>(&self, before: Input, after: Input, work: impl FnOnce(&Pair) -> T) -> Option<T> {
         let model = self.model(before, after).ok()?;
         let respelled = respell(model, [before, after]);
-        let pair = self.pair(model, [before, after], &respelled).ok()?;
-        crate::certificate::of(&pair, &Budget::of(&self.options, SOLVER_MEGABYTES))
+        Some(work(&self.pair(model, [before, after], &respelled).ok()?))
     }
 
     fn pair<'m>(

@@ -16,8 +16,8 @@ pub(crate) fn rule_names() -> impl Iterator<Item = &'static str> {
     amdgpu::rule_names().chain([aarch64::ASSIGN])
 }
 
-pub(crate) fn samples() -> Vec<Sample> {
-    [amdgpu::samples(), aarch64::samples()].concat()
+pub(crate) fn samples() -> Vec<Vec<Sample>> {
+    [amdgpu::samples(), vec![aarch64::samples()]].concat()
 }
 
 pub(crate) fn run(editor: &mut Editor) -> Result<(), Stop> {

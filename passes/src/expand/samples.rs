@@ -124,20 +124,20 @@ fn shifts() -> impl Iterator<Item = (&'static str, String)> {
     }))
 }
 
-pub(crate) fn samples() -> Vec<Sample> {
-    let listed = SAMPLES.iter().flat_map(|&(triple, opcodes, template, choices)| {
-        fill_in(template, opcodes, choices).into_iter().map(move |body| (triple, body))
-    });
-    let all = listed.chain(shifts()).chain(structures().into_iter().map(|body| (ARM, body)));
-    all.filter_map(|(triple, body)| {
+pub(crate) fn samples() -> Vec<Vec<Sample>> {
+    let sample = |triple, body: String| {
         Some(Sample::new(&Target::new(triple, None, None)?, Pass::Expand, "", &body.replace('#', "$")))
-    })
-    .collect()
+    };
+    let listed = SAMPLES.iter().map(|&(triple, opcodes, template, choices)| {
+        fill_in(template, opcodes, choices).into_iter().filter_map(|body| sample(triple, body)).collect()
+    });
+    let shifts = shifts().filter_map(|(triple, body)| sample(triple, body)).collect();
+    listed.chain([shifts, structures().into_iter().filter_map(|body| sample(ARM, body)).collect()]).collect()
 }
 
 #[test]
 fn each_sample_is_expanded() {
-    for sample in samples() {
+    for sample in samples().concat() {
         let steps = sample.steps().1;
         assert!(steps.iter().any(|step| step.rule != super::LIVENESS), "no rule takes\n{}", sample.text);
     }

@@ -47,16 +47,14 @@ static BY_OPCODE: LazyLock<FxHashMap<&str, Vec<&Rule>>> = LazyLock::new(|| {
     by_opcode
 });
 
-pub(crate) fn samples() -> Vec<Sample> {
+pub(crate) fn samples() -> Vec<Vec<Sample>> {
     let mut all = Vec::new();
     for samples in families().flat_map(|family| family.samples) {
         let bodies = fill_in(samples.template, samples.opcodes, samples.choices);
         for target in targets::sampled(samples.on) {
-            all.extend(
-                bodies
-                    .iter()
-                    .map(|body| Sample { forced: samples.forced, ..Sample::new(&target, Pass::Legalize, "", body) }),
-            );
+            let sample =
+                |body: &String| Sample { forced: samples.forced, ..Sample::new(&target, Pass::Legalize, "", body) };
+            all.push(bodies.iter().map(sample).collect());
         }
     }
     all

@@ -80,9 +80,9 @@ const SAMPLE_TABLES: [(&str, &str); 2] = [
     ),
 ];
 
-pub(crate) fn samples(every_immediate: bool) -> Vec<Sample> {
+pub(crate) fn samples(every_immediate: bool) -> Vec<Vec<Sample>> {
     let samples = families().flat_map(|family| family.samples);
-    let bodies = samples.flat_map(|(opcodes, template, choices)| fill_in(template, opcodes, choices));
+    let bodies = samples.map(|(opcodes, template, choices)| fill_in(template, opcodes, choices));
     let Some(target) = Target::new("aarch64-linux-gnu", None, Some("+lse")) else { return Vec::new() };
     let sample = |body: String| {
         let tables = SAMPLE_TABLES.iter().find(|table| body.contains(table.0)).map_or("", |table| table.1);
@@ -90,7 +90,8 @@ pub(crate) fn samples(every_immediate: bool) -> Vec<Sample> {
         sample.text.insert_str(0, if body.contains(" @") { SAMPLE_MODULE } else { "" });
         sample
     };
-    bodies.chain(every_immediate::bodies(every_immediate)).map(sample).collect()
+    let swept = every_immediate::bodies(every_immediate).collect();
+    bodies.chain([swept]).map(|bodies| bodies.into_iter().map(sample).collect()).collect()
 }
 
 struct Selector<'s, 'e, 'o> {

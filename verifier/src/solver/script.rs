@@ -264,7 +264,7 @@ mod tests {
     use crate::budget::Budget;
     use crate::prove::Sampled;
     use crate::solver::{Answer, Patience, check};
-    use crate::term::tests::Grower;
+    use crate::term::grow::Grower;
     use crate::term::{Evaluator, Term, Terms, walk};
 
     /// Fixes the variables, and asks whether the term has its value and whether it has another.

@@ -13,6 +13,7 @@ mod float;
 mod float_eval;
 #[cfg(test)]
 mod float_tests;
+pub(crate) mod grow;
 #[cfg(test)]
 mod half_tests;
 mod logic;

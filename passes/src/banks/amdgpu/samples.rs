@@ -141,7 +141,7 @@ const SAMPLES: &[(&str, &str, &[&str])] = &[
     ),
 ];
 
-pub(in crate::banks) fn samples() -> Vec<Sample> {
+pub(in crate::banks) fn samples() -> Vec<Vec<Sample>> {
     let waves = [("gfx900", "64"), ("gfx1030", "32")]
         .map(|(cpu, bits)| Some((Target::new("amdgcn-amd-amdpal", Some(cpu), None)?, bits)));
     let mut all = Vec::new();
@@ -149,7 +149,7 @@ pub(in crate::banks) fn samples() -> Vec<Sample> {
         for (target, bits) in waves.iter().flatten() {
             let template = template.replace("RESOURCE", RESOURCE).replace("MASK", "sBITS").replace("BITS", bits);
             let bodies = fill_in(&template, opcodes, choices).into_iter();
-            all.extend(bodies.map(|body| Sample::new(target, Pass::Regbank, "legalized: true", &body)));
+            all.push(bodies.map(|body| Sample::new(target, Pass::Regbank, "legalized: true", &body)).collect());
         }
     }
     all

@@ -1,0 +1,5 @@
+#![no_main]
+
+use mirtv_checks::Check;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| Check::Simplifier.assert(bytes));
