@@ -34,7 +34,11 @@ fn gist(finding: &Finding) -> String {
 
 fn kind(finding: &Finding) -> &str {
     // The verdict has this kind only if there was time to prove all the rest.
-    if has_note(finding, "poison flags are removed") { "flags" } else { finding.kind.as_deref().unwrap_or("error") }
+    if has_note(finding, "poison flags are removed") && !is_of_known_class(finding) {
+        "flags"
+    } else {
+        finding.kind.as_deref().unwrap_or("error")
+    }
 }
 
 fn has_note(finding: &Finding, words: &str) -> bool {
@@ -51,7 +55,7 @@ fn flagged(finding: &Finding) -> Option<&str> {
     let line = &example.after.as_ref()?.instruction;
     let was_poison =
         example.before.as_ref().and_then(|site| site.value.as_ref()).is_some_and(|value| value.contains('p'));
-    opcode(line).filter(|opcode| !was_poison && !line.contains(&format!("= {opcode}")))
+    opcode(line).filter(|opcode| !was_poison && line.contains(" = ") && !line.contains(&format!("= {opcode}")))
 }
 
 pub(crate) fn fails_alike(first: &Finding, second: &Finding) -> bool {

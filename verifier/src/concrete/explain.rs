@@ -208,12 +208,12 @@ fn known_class(kind: Kind, records: [&[Record]; 2], target: Option<u32>, is_loos
         let is_undef = |step: &u32| records[*step as usize].instruction.opcode.ends_with("IMPLICIT_DEF");
         records.iter().flat_map(|record| &record.uses).any(is_undef)
     };
-    if kind == Kind::Poison
-        && (had_lanes_of_poison || culprit.broken_flags.is_empty() && culprit.uses.iter().any(spreads))
-    {
+    if kind == Kind::Poison && culprit.broken_flags.is_empty() && culprit.uses.iter().any(spreads) {
         Some(
             "This is a known class of fault: poison spreads to its neighbours when lanes are packed or copied together.",
         )
+    } else if kind == Kind::Poison && had_lanes_of_poison {
+        Some("This may be a known class of fault: a lane's poison spreads through bit operations that pack or select.")
     } else if kind != Kind::Poison
         && freezes(records[0]) > freezes(records[1])
         && records[1].iter().any(|record| record.instruction.opcode.ends_with("IMPLICIT_DEF"))

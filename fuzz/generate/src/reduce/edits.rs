@@ -1,5 +1,7 @@
 //! The ways of making a function smaller.
 
+use std::collections::HashSet;
+
 use mirtv_ir::{BlockId, Flags, Function, Instruction, Operand, Reg, RegFlags, RegOperand, Type, VReg, VRegInfo};
 
 use super::registers::carrier;
@@ -62,10 +64,27 @@ pub(super) fn is_branch(instruction: &Instruction) -> bool {
     names_block && !is_phi(instruction) || ["G_BRJT", "G_BRINDIRECT"].contains(&instruction.opcode.as_str())
 }
 
+/// The values with which AMDGPU's control flow keeps track of lanes. No other value can stand for one.
+fn lane_masks(function: &Function) -> HashSet<VReg> {
+    const KEEPERS: [&str; 5] = ["if", "else", "if.break", "loop", "end.cf"];
+    let is_keeper = |operand: &Operand| matches!(operand, Operand::Intrinsic(name) if name.strip_prefix("llvm.amdgcn.").is_some_and(|it| KEEPERS.contains(&it)));
+    let keepers = function
+        .instructions()
+        .filter(|it| it.opcode.starts_with("SI_") && is_branch(it) || it.operands.iter().any(is_keeper));
+    let is_wide = |value: &VReg| function.vreg(*value).ty.is_none_or(|ty| ty.bits() > 1);
+    let mut masks: HashSet<_> = keepers.flat_map(|it| results(it).chain(uses(it))).filter(is_wide).collect();
+    for phi in function.blocks.iter().rev().flat_map(|block| &block.instructions).filter(|found| is_phi(found)) {
+        if results(phi).any(|result| masks.contains(&result)) {
+            masks.extend(uses(phi));
+        }
+    }
+    masks
+}
+
 impl Edit {
     /// Those that may remove most come first.
     pub fn all(function: &Function) -> Vec<Edit> {
-        let (mut early, mut late) = (Vec::new(), Vec::new());
+        let (mut early, mut late, masks) = (Vec::new(), Vec::new(), lane_masks(function));
         for (number, block) in function.blocks.iter().enumerate() {
             if block.successors.len() > 1 {
                 early.extend(block.successors.iter().map(|&to| Edit::Jump(number, to)));
@@ -75,7 +94,7 @@ impl Edit {
                 late.extend(found.flags.iter().map(|flag| Edit::DropFlag(place, flag)));
                 late.extend([Edit::Delete(place), Edit::DeleteCall(place)]);
                 early.extend((!found.memory.is_empty()).then_some(Edit::Return(place, None)));
-                for result in results(found) {
+                for result in results(found).filter(|result| !masks.contains(result)) {
                     let is_alike = |other: &VReg| {
                         let (ours, theirs) = (function.vreg(result), function.vreg(*other));
                         *other != result && (&ours.ty, &ours.class) == (&theirs.ty, &theirs.class)
