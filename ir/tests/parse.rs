@@ -137,3 +137,10 @@ fn the_triple_gives_pointers_their_sizes() {
         assert_eq!(file.module.triple.as_deref(), Some(triple));
     }
 }
+
+#[test]
+fn a_temporary_symbol_may_have_no_name() {
+    let label = instruction("EH_LABEL <mcsymbol >");
+    assert!(matches!(&label.operands[0], Operand::Symbol(it) if it.symbol == Symbol::Mc("".into())));
+    assert_eq!(instruction(&label.display(&Default::default()).to_string()), label);
+}

@@ -75,9 +75,13 @@ impl<'b> Bench<'b> {
         let work = self.patience * (1 + (text.len() / PATIENT_BYTES) as u32);
         let command = self.llc.command(&arguments.with(["-o", "-"]).words());
         let run = self.llc.run_other(command, Some(text.as_bytes()), Some(work))?;
-        let Some(failure) = run.failure else { return Ok(Ok(llc::read(run.stdout)?)) };
+        let Some(mut failure) = run.failure else { return Ok(Ok(llc::read(run.stdout)?)) };
         let said = llc::read(run.stderr)?;
         let trace = Trace::read(said.as_bytes())?;
+        if said.contains("*** Bad machine code") && trace.crash_site().is_none() {
+            // llc's verifier also runs as it reads, before any pass.
+            failure = Failure::Refusal;
+        }
         let place =
             innermost_frame(&said).filter(|_| matches!(failure, Failure::Crash(_)) && trace.complaint().is_none());
         let place = place.map(|frame| format!(" in {frame}")).unwrap_or_default();

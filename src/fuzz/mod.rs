@@ -14,6 +14,7 @@ mod summary;
 mod supply;
 
 use std::collections::HashMap;
+use std::collections::btree_map::Entry;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
@@ -126,13 +127,13 @@ impl Campaign<'_> {
         for (symptom, report) in harvest.failures {
             if let Some(report) = report.filter(|_| !state.symptoms.contains_key(&symptom)) {
                 state.symptoms.insert(symptom.clone(), report.cause.clone());
-                if !state.causes.contains_key(&report.cause) {
+                if let Entry::Vacant(place) = state.causes.entry(report.cause.clone()) {
                     report.write(self.folder)?;
                     if report.group.class == Class::Miscompile {
                         reporter.add(&report.record)?;
                         reporter.forget_passes();
                     }
-                    state.causes.insert(report.cause, report.group);
+                    place.insert(report.group);
                 }
             }
             state

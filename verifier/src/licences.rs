@@ -20,6 +20,8 @@ pub fn doubt([source, target]: [&Program; 2]) -> Option<&'static str> {
     if source.has_generic_opcodes {
         if inner_assertions(target) < inner_assertions(source) && assertions(target) == assertions(source) {
             return Some("an assertion has moved onto an input, where it would be a fact");
+        } else if fusable(target) < fusable(source) {
+            return Some("the product in a G_FMAD with `contract` may be fused");
         }
         return splits_volatile(source, target)
             .then_some("a volatile access that no instruction can make may be split");
@@ -32,6 +34,10 @@ pub fn doubt([source, target]: [&Program; 2]) -> Option<&'static str> {
     ]
     .into_iter()
     .find_map(|(applies, why)| applies.then_some(why))
+}
+
+fn fusable(program: &Program) -> usize {
+    program.function.instructions().filter(|it| it.opcode == "G_FMAD" && it.flags.contains(Flags::CONTRACT)).count()
 }
 
 fn assertions(program: &Program) -> usize {

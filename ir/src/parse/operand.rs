@@ -62,8 +62,12 @@ impl Parser<'_> {
         } else if self.jump_tables.is_next(cursor) {
             Symbol::JumpTable(self.jump_tables.reference(cursor)?)
         } else if cursor.eat("<mcsymbol ") {
-            let name = cursor.name()?;
-            cursor.expect(">")?;
+            // llc prints a temporary symbol with no name.
+            let name = if cursor.eat(">") {
+                Name::default()
+            } else {
+                cursor.name().and_then(|name| cursor.expect(">").map(|()| name))?
+            };
             Symbol::Mc(name)
         } else if cursor.eat_word("blockaddress") {
             cursor.parenthesized(block_address)?

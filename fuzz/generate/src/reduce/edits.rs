@@ -181,8 +181,8 @@ pub(super) fn forward(function: &mut Function, old: VReg, new: Reg) {
 }
 
 fn return_after(function: &mut Function, (block, index): Place, value: Option<VReg>, triple: &str) -> Option<()> {
-    let exits = function.blocks.iter().filter_map(|block| block.instructions.last());
-    let mut exit = exits.filter(|last| last.opcode.contains("RET") && !last.opcode.contains("TC")).next_back()?.clone();
+    let mut exits = function.blocks.iter().filter_map(|block| block.instructions.last());
+    let mut exit = exits.rfind(|last| last.opcode.contains("RET") && !last.opcode.contains("TC"))?.clone();
     exit.operands.retain(|operand| !is_implicit_use(operand));
     let mut ending = Vec::new();
     if let Some(value) = value {

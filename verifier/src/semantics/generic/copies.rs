@@ -105,7 +105,15 @@ fn subreg_to_reg(cx: &mut Step) -> Result<()> {
     {
         return Ok(());
     }
-    let rest = if cleared { cx.terms.zero(width) } else { cx.choose(width) };
+    let mut rest = if cleared { cx.terms.zero(width) } else { cx.choose(width) };
+    // Between physical registers it becomes a move, of the part alone or of the register that holds it.
+    if let (Reg::Physical(_), Reg::Physical(part)) = (&cx.reg(0)?.reg, &cx.reg(index)?.reg)
+        && let [unit] = cx.program.register(part)?.units().collect::<Vec<_>>()[..]
+        && let holder = cx.unit_value(unit)
+        && holder.width() == width
+    {
+        rest = rest & holder.bits;
+    }
     let value = place(cx, rest.into(), index)?;
     cx.define_slot(0, Slot { value, origin: if cleared { Origin::ClearsRest } else { Origin::Computed } })
 }

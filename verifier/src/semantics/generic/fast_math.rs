@@ -102,7 +102,7 @@ impl FastMath {
         result.map(|bits| self.loosen_zero(cx, bits)).poison_if(poison)
     }
 
-    pub fn contracts(self, instruction: &Instruction) -> bool {
+    fn contracts(self, instruction: &Instruction) -> bool {
         (self.implied | instruction.flags).contains(Flags::CONTRACT)
     }
 

@@ -61,9 +61,6 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_FMA", intrinsic("f=f,f,f", "fma"), |cx| map_floats(cx, |cx, [a, b, c]| fused(cx, a, b, c)));
     table.add("G_FMAD", ir("f=f,f,f", "fadd(fmul($1,$2),$3)"), |cx| {
         map_floats(cx, |cx, [a, b, c]| {
-            if FastMath::of(cx).contracts(cx.instruction) {
-                cx.approximate("a product that may be fused");
-            }
             let product = binary(cx, MULTIPLY.1, a, b);
             binary(cx, ADD.1, product, c)
         })
