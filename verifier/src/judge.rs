@@ -254,6 +254,10 @@ impl<'p, 'm> Judge<'p, 'm> {
     fn replay(&mut self, race: Race, mut witness: Witness) -> Option<Finding> {
         match race.differs(&mut witness) {
             Finish::Different(kind) => return Some(Finding::Counterexample(witness, kind)),
+            // This difference is real and so rules out a proof, and no other would count either.
+            Finish::Doubtful(doubt) if Some(doubt) == self.pair.doubt => {
+                return Some(Finding::Unknown(format!("the two differ, but {doubt}")));
+            }
             Finish::Doubtful(doubt) => self.doubt = Some(doubt),
             Finish::Inconclusive(why) => log::trace!("a run shows nothing: {why}"),
             Finish::Alike => {}
