@@ -317,11 +317,11 @@ pub(super) fn with_signs(value: Term<'_>, modifiers: u32) -> Term<'_> {
     if modifiers & modifier::NEG != 0 { value.fneg() } else { value }
 }
 
-/// A 16-bit result in a 32-bit register. gfx8 clears the other half, and so does gfx9 except in multiply-adds and in
-/// instructions with op_sel. Otherwise it is kept, which before register allocation means unspecified.
+/// A 16-bit result in a 32-bit register. gfx8 clears the other half, and so does gfx9 except in the multiply-adds of
+/// VOP2 and in instructions with op_sel. Otherwise it is kept, which before register allocation means unspecified.
 fn widen<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, op_sel: bool, high: bool) -> Result<Term<'a>> {
     let keeps_on_gfx9 =
-        || ["V_MAD", "V_MAC", "V_FMA", "V_DIV"].iter().any(|stem| cx.instruction.opcode.starts_with(stem));
+        || ["V_MAC", "V_MADAK", "V_MADMK", "_gfx9"].iter().any(|part| cx.instruction.opcode.contains(part));
     let generation = Chip::of(cx.program).generation;
     Ok(if !op_sel && (generation < 9 || generation == 9 && !keeps_on_gfx9()) {
         result.zext(32)
