@@ -53,7 +53,7 @@ const ARM: Machine = Machine {
     print: "mov r0, #1; ldr r1, =$1; mov r2, #16; mov r7, #4; svc #0; mov r0, #0; mov r7, #1; svc #0",
 };
 
-/// A miscompiled loop may never end.
+/// A miscompiled loop may never end, and nor may llc on malformed code.
 const PATIENCE: Duration = Duration::from_secs(2);
 const PAGE: u128 = 0x1000;
 
@@ -141,7 +141,8 @@ fn execute(bench: &Bench, machine: &Machine, folder: &Path, pass: &str, inputs: 
     let finish = ["-x=mir", "-global-isel", "-global-isel-abort=1", &format!("-start-after={pass}")];
     for ((name, input), flags) in ["function.o", "harness.o"].into_iter().zip(inputs).zip([&finish[..], &[]]) {
         let flags: Arguments = bench.flags().with(flags).with(["-filetype=obj", "-o", "-"]);
-        let mut object = tool("llc cannot finish it", bench.llc.run(&flags.words(), Some(input.as_bytes()))?)?;
+        let run = bench.llc.run_other(bench.llc.command(&flags.words()), Some(input.as_bytes()), Some(PATIENCE));
+        let mut object = tool("llc cannot finish it", run?)?;
         std::io::copy(&mut object, &mut fs::File::create(folder.join(name))?)?;
     }
     let mut linker = Command::new(llc::newest("ld.lld").map_or("ld.lld".into(), |found| found.1));

@@ -15,7 +15,7 @@ use crate::workshop::{Complaint, Route, Workshop};
 /// The most functions in one module.
 const BATCH: u64 = 100;
 /// Nearly every step takes milliseconds, and the few that are hard stay hard.
-const PROOF_SECONDS: u32 = 5;
+const PROOF_BUDGET: u32 = 3000;
 const ARM_FUNCTIONS: u64 = 50;
 
 #[derive(Debug)]
@@ -72,7 +72,7 @@ impl Comparison {
         let run = |object: &str| workshop.run(&format!("driver.o callers.o {object}"), &states::inputs());
         let expected = run("expected.o").map_err(Fate::BrokeLlc)?;
 
-        let records = workshop.run_our_passes(PROOF_SECONDS).map_err(Fate::Failed)?;
+        let records = workshop.run_our_passes(PROOF_BUDGET).map_err(Fate::Failed)?;
         assert_eq!(records.len(), functions.len());
         if let Some(left) = records.iter().find(|record| record["verdict"] == "unsupported" && !self.route.falls_back())
         {

@@ -123,11 +123,11 @@ impl Workshop {
         self.llc(&[self.route.selector, &["-stop-before", self.route.stop_before]], module, "before.mir")
     }
 
-    /// Makes `after.mir` from `before.mir`, and gives the record of each function. A proof may take so many seconds.
-    pub fn run_our_passes(&self, seconds: u32) -> Result<Vec<Value>, Complaint> {
+    /// Makes `after.mir` from `before.mir`, and gives the record of each function. A proof may take so much work.
+    pub fn run_our_passes(&self, budget: u32) -> Result<Vec<Value>, Complaint> {
         let mut mirtv = limited(env!("CARGO_BIN_EXE_mirtv"));
         mirtv.args(["compile", "--passes", self.route.passes, "before.mir", "-o", "after.mir"]);
-        let output = self.output(mirtv.args(["--format=json", &format!("--timeout={seconds}"), "--no-cache"]));
+        let output = self.output(mirtv.args(["--format=json", &format!("--budget={budget}"), "--no-cache"]));
         let stdout = String::from_utf8_lossy(&output.stdout);
         if !matches!(output.status.code(), Some(0 | 3)) {
             let unproved: String = stdout.lines().filter(|line| !line.contains("\"proved\"")).collect();

@@ -19,7 +19,7 @@ fn xxhash_gives_its_known_digests() {
         .unwrap();
     workshop.hand_over("xxhash.ll").unwrap();
 
-    let records = workshop.run_our_passes(300).unwrap();
+    let records = workshop.run_our_passes(300_000).unwrap();
     let unproved: Vec<_> = records.iter().filter(|record| record["verdict"] != "proved").collect();
     assert!(unproved.is_empty(), "{unproved:#?}");
     assert!(records.len() > 50 && !workshop.read("after.mir").contains(" G_"), "llc must have nothing left to select");

@@ -208,7 +208,8 @@ fn known_class(kind: Kind, records: [&[Record]; 2], target: Option<u32>, is_loos
         let is_undef = |step: &u32| records[*step as usize].instruction.opcode.ends_with("IMPLICIT_DEF");
         records.iter().flat_map(|record| &record.uses).any(is_undef)
     };
-    if kind == Kind::Poison && culprit.broken_flags.is_empty() && culprit.uses.iter().any(spreads) {
+    let had_poison = records[0].iter().flat_map(|record| &record.results).any(|value| !value.poison.is_zero());
+    if kind == Kind::Poison && had_poison && culprit.broken_flags.is_empty() && culprit.uses.iter().any(spreads) {
         Some(
             "This is a known class of fault: poison spreads to its neighbours when lanes are packed or copied together.",
         )
