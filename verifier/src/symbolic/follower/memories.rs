@@ -51,7 +51,7 @@ impl<'a> Follower<'_, 'a> {
         });
         // The target may write a byte twice, as it does to copy seven bytes, but not more often.
         let plausible = |(_, written): &(Memory<'a>, Option<u64>)| {
-            total.zip(*written).is_none_or(|(total, written)| (total..2 * total).contains(&written))
+            total.zip(*written).is_none_or(|(total, written)| (total..total.saturating_mul(2)).contains(&written))
         };
         let candidates: Vec<_> =
             later.skip(1).take(256).filter(plausible).take(LOOK_AHEAD).map(|found| found.0).collect();
