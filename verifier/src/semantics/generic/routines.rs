@@ -38,7 +38,8 @@ pub fn add_routine<const N: usize, const R: usize>(
     });
 }
 
-/// Adds a routine with one result, which is poison if an argument is.
+/// Adds a routine with one result, which is poison if an argument is. Where only the operation would make poison, as
+/// for a float that is out of range, the routine still returns some value.
 pub fn add_pure_routine<const N: usize>(
     table: &mut Table,
     name: impl Into<Name>,
@@ -50,7 +51,11 @@ pub fn add_pure_routine<const N: usize>(
         table,
         name,
         move |_| (arguments, [result]),
-        move |cx, lanes| Ok([compute(cx, lanes.map(|lane| lane.bits)).poison_if(any_poison(&lanes))]),
+        move |cx, lanes| {
+            let Lane { bits, poison } = compute(cx, lanes.map(|lane| lane.bits));
+            let bits = if poison.is_zero() { bits } else { poison.select(cx.choose_about(bits, bits.width()), bits) };
+            Ok([Lane { bits, poison: any_poison(&lanes) }])
+        },
     );
 }
 
