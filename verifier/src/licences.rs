@@ -17,37 +17,50 @@ const FAST_MATH: Flags = Flags::NNAN
 
 /// Why a difference between the two would prove nothing.
 pub fn doubt([source, target]: [&Program; 2]) -> Option<&'static str> {
-    if source.has_generic_opcodes {
-        if inner_assertions(target) < inner_assertions(source) && assertions(target) == assertions(source) {
-            return Some("an assertion has moved onto an input, where it would be a fact");
-        } else if fusable(target) < fusable(source) {
-            return Some("the product in a G_FMAD with `contract` may be fused");
-        }
-        return splits_volatile(source, target)
-            .then_some("a volatile access that no instruction can make may be split");
-    }
+    let licences =
+        if source.has_generic_opcodes { in_generic_code(source, target) } else { in_selected_code(source, target) };
+    licences.into_iter().find_map(|(applies, why)| applies.then_some(why))
+}
+
+fn in_generic_code(source: &Program, target: &Program) -> Vec<(bool, &'static str)> {
+    let change = |counts: fn(&Instruction) -> bool| {
+        let count = |program: &Program| program.function.instructions().filter(|found| counts(found)).count();
+        count(target).cmp(&count(source))
+    };
+    vec![
+        (
+            change(is_assertion).is_eq() && inner_assertions(target) < inner_assertions(source),
+            "an assertion has moved onto an input, where it would be a fact",
+        ),
+        (
+            change(|it| it.opcode == "G_FMAD" && it.flags.contains(Flags::CONTRACT)).is_lt(),
+            "the product in a G_FMAD with `contract` may be fused",
+        ),
+        (
+            change(|it| it.opcode == "G_FPOWI").is_lt() && change(|it| it.opcode == "G_FMUL").is_gt(),
+            "a power may be multiplied out in any order",
+        ),
+        (splits_volatile(source, target), "a volatile access that no instruction can make may be split"),
+    ]
+}
+
+fn in_selected_code(source: &Program, target: &Program) -> Vec<(bool, &'static str)> {
     let (ours, theirs) = (unchanging_loads(source), unchanging_loads(target));
-    [
+    vec![
         (flag_setting_sums(target) > flag_setting_sums(source), "the output may rely on nsw on a target opcode"),
         (fast_math(source) != fast_math(target), "the output may rely on fast-math flags on target opcodes"),
         (theirs.iter().any(|load| !ours.contains(load)), "the output may rely on memory that is marked as unchanging"),
     ]
-    .into_iter()
-    .find_map(|(applies, why)| applies.then_some(why))
 }
 
-fn fusable(program: &Program) -> usize {
-    program.function.instructions().filter(|it| it.opcode == "G_FMAD" && it.flags.contains(Flags::CONTRACT)).count()
+fn is_assertion(instruction: &Instruction) -> bool {
+    instruction.opcode.starts_with("G_ASSERT_")
 }
 
-fn assertions(program: &Program) -> usize {
-    program.function.instructions().filter(|found| found.opcode.starts_with("G_ASSERT_")).count()
-}
-
-/// Those about a value that a generic opcode computes.
+/// The assertions about a value that a generic opcode computes.
 fn inner_assertions(program: &Program) -> usize {
     let subject = |assertion: &Instruction| program.definition(virtual_register(assertion.operands.get(1)?)?);
-    let all = program.function.instructions().filter(|found| found.opcode.starts_with("G_ASSERT_"));
+    let all = program.function.instructions().filter(|found| is_assertion(found));
     all.filter_map(subject).filter(|subject| subject.opcode.starts_with("G_")).count()
 }
 

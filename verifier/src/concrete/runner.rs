@@ -502,8 +502,12 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         self.close_update();
         self.events += 1;
         let widths = event.results.clone().into_iter().enumerate();
+        // Lanes that load from one address at once get one value, and those with other addresses may.
+        let is_peer = self.lane.is_peer;
+        self.lane.is_peer &= !matches!(event.kind, EventKind::Volatile | EventKind::Atomic);
         let results: Vec<_> =
             widths.map(|(index, width)| self.input(Input::Result { event: self.events, index }, width)).collect();
+        self.lane.is_peer = is_peer;
         for unit in event.registers.iter().flat_map(|(_, register)| register.units()) {
             if let Cell::Known(value, _) = self.units[unit] {
                 self.memory.expose(value.bits);

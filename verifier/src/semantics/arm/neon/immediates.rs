@@ -48,7 +48,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
 /// The word in forms for the operands that suit `shape`.
 fn immediates(shape: Shape, word_modes: &[u32]) -> String {
     let modes = match shape.bits {
-        B => &[BYTE],
+        // The opcode alone gives this mode, and llc leaves it out when it lowers a count of trailing zeros.
+        B => &[BYTE, 0],
         H => HALFWORD,
         D => &[BYTE_MASK],
         _ => word_modes,
