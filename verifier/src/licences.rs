@@ -40,6 +40,10 @@ fn in_generic_code(source: &Program, target: &Program) -> Vec<(bool, &'static st
             change(|it| it.opcode == "G_FPOWI").is_lt() && change(|it| it.opcode == "G_FMUL").is_gt(),
             "a power may be multiplied out in any order",
         ),
+        (
+            [source, target].into_iter().any(rejoins_by_vector),
+            "a mask of lanes is in the vector bank, which selection ignores",
+        ),
         (splits_volatile(source, target), "a volatile access that no instruction can make may be split"),
     ]
 }
@@ -62,6 +66,13 @@ fn inner_assertions(program: &Program) -> usize {
     let subject = |assertion: &Instruction| program.definition(virtual_register(assertion.operands.get(1)?)?);
     let all = program.function.instructions().filter(|found| is_assertion(found));
     all.filter_map(subject).filter(|subject| subject.opcode.starts_with("G_")).count()
+}
+
+/// `amdgpu-regbankselect` leaves a loop's mask there after the loop, and selection makes it scalar again.
+fn rejoins_by_vector(program: &Program) -> bool {
+    let ends = program.function.instructions().filter(|found| found.opcode == "SI_END_CF");
+    let mut masks = ends.filter_map(|end| virtual_register(end.operands.first()?));
+    masks.any(|mask| program.function.vreg(mask).class.as_deref() == Some("vgpr"))
 }
 
 /// Only an access that the target has an instruction for must stay whole: an aligned one, up to the size of a register.

@@ -164,8 +164,11 @@ impl<'s, 'a> Step<'s, 'a> {
             .args
             .extend(address.filter(|_| self.program.allocated).map(|address| ("the return address", address.into())));
         event = self.with_implicit_uses(event)?;
-        if event.registers.is_empty() {
-            event.registers.clone_from(&self.program.loose_registers);
+        // The output may name a register that the input left undefined, and so did not name.
+        if event.registers.is_empty() || self.program.side == Side::Target {
+            let unnamed =
+                self.program.loose_registers.iter().filter(|loose| event.registers.iter().all(|it| it.0 != loose.0));
+            event.registers.extend(unnamed.cloned().collect::<Vec<_>>());
         }
         for &register in &self.program.loose_values {
             event.args.push(("an unused value", self.seen_value(register)?));
