@@ -26,7 +26,7 @@ const EXAMPLES: &str = "Examples:
   llvm-reduce f.ll --test=\"$(command -v mirtv)\" --test-arg={reduce,--interesting,--pass=legalizer,--,-global-isel}";
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("pass_timeout", |it| it.default_value("2")))]
 pub(crate) struct Reduce {
     /// A .ll, .bc or .mir file
     #[arg(value_name = "INPUT", required_unless_present = "interesting")]
@@ -108,8 +108,11 @@ impl Reduce {
             Some(function) => function.clone(),
             None => bench.run(pass, &all, |_| true)?.failures.pop().map(|failure| failure.0).unwrap_or_default(),
         };
+        let is_same = |Fault { finding, after, .. }: &Fault| {
+            finding.verdict == record.finding.verdict && (after.is_some() || finding.kind == record.finding.kind)
+        };
         let observe = |input: &Batch| {
-            let fault = Fault::observe(bench, input, &[], pass)?.filter(|fault| is_failure(&fault.finding));
+            let fault = Fault::observe(bench, input, &[], pass)?.filter(is_same);
             fault.with_context(|| {
                 format!("{pass} does not fail on {function} when it runs alone: try llvm-reduce with --interesting")
             })

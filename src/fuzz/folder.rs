@@ -71,7 +71,7 @@ impl Report {
         Report::of(bench, fault, files, lead, class)
     }
 
-    pub fn of(
+    fn of(
         bench: &Bench,
         fault: Fault,
         mut files: Vec<(&'static str, String)>,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::pipeline::sandbox;
+use crate::pipeline::{sandbox, wrap_llc};
 use crate::sandbox::{Run, Sandbox};
 
 /// The legalizer widens the `nuw` addition and keeps its flag.
@@ -68,4 +68,21 @@ fn it_serves_llvm_reduce_as_a_test() {
     assert_eq!(run.status, 0, "{run:#?}");
     let small = fs::read_to_string(sandbox.path("reduced.ll")).unwrap();
     assert!(small.contains("add nuw i8") && !small.contains("load"), "{small}");
+}
+
+#[test]
+fn a_crash_is_reduced_too() {
+    let sandbox = sandbox();
+    let crash = "case \"$*\" in *run-pass=legalizer*) in=$(cat); case \"$*$in\" in *large.mir*|*G_MUL*) kill -SEGV $$;; esac; \
+                 echo \"$in\" | llc-22 \"$@\"; exit;; esac";
+    wrap_llc(&sandbox, crash);
+    sandbox.write("large.ll", LARGE);
+    let mut llc = Command::new("llc-22");
+    llc.args(["-global-isel", "-stop-before=legalizer", "large.ll", "-o", "large.mir"]);
+    assert_eq!(Run::of(llc.current_dir(sandbox.path(""))).status, 0);
+    let run = Run::of(&mut sandbox.mirtv(&["reduce", "large.mir", "--llc=./llc", "--", "-run-pass=legalizer"]));
+    assert!(run.status == 0 && run.stdout.contains("(crash)"), "{run:#?}");
+    let small = fs::read_to_string(sandbox.path("reduced.mir")).unwrap();
+    let body = small.split_once("\nbody:").unwrap().1;
+    assert!(body.contains("G_MUL") && body.matches(" = ").count() <= 6, "{body}");
 }
