@@ -504,7 +504,7 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         let widths = event.results.clone().into_iter().enumerate();
         // Lanes that load from one address at once get one value, and those with other addresses may.
         let is_peer = self.lane.is_peer;
-        self.lane.is_peer &= !matches!(event.kind, EventKind::Volatile | EventKind::Atomic);
+        self.lane.is_peer &= event.kind == EventKind::Update || event.args.iter().all(|arg| arg.0 != "the address");
         let results: Vec<_> =
             widths.map(|(index, width)| self.input(Input::Result { event: self.events, index }, width)).collect();
         self.lane.is_peer = is_peer;
