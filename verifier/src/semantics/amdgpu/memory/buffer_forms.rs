@@ -13,25 +13,10 @@ use crate::semantics::generic::lanes::{lane_bits, require};
 use crate::term::Term;
 
 /// The atomic operations, by the end of their generic opcodes, which in lower case is that of their intrinsics.
-const UPDATES: [(&str, &str); 17] = [
-    ("SWAP", "XCHG"),
-    ("ADD", "ADD"),
-    ("SUB", "SUB"),
-    ("SMIN", "MIN"),
-    ("UMIN", "UMIN"),
-    ("SMAX", "MAX"),
-    ("UMAX", "UMAX"),
-    ("AND", "AND"),
-    ("OR", "OR"),
-    ("XOR", "XOR"),
-    ("INC", "UINC_WRAP"),
-    ("DEC", "UDEC_WRAP"),
-    ("FADD", "FADD"),
-    ("FMIN", "FMIN"),
-    ("FMAX", "FMAX"),
-    ("COND_SUB_U32", "USUB_COND"),
-    ("SUB_CLAMP_U32", "USUB_SAT"),
-];
+fn updates() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let own = [("FADD", "FADD"), ("FMIN", "FMIN"), ("FMAX", "FMAX"), ("SUB_CLAMP_U32", "USUB_SAT")];
+    transfer::UPDATES.into_iter().chain(own)
+}
 
 /// What an intrinsic or a generic opcode does. Sizes that it leaves open are those of its registers.
 #[derive(Clone, Copy)]
@@ -106,7 +91,7 @@ fn add_generic(table: &mut Table) {
     }
     add("BUFFER_LOAD_FORMAT_TFE".into(), Action::LoadTexel);
     add("BUFFER_ATOMIC_CMPSWAP".into(), Action::Exchange);
-    UPDATES.into_iter().for_each(|(own, name)| add(format!("BUFFER_ATOMIC_{own}"), Action::Update(name)));
+    updates().for_each(|(own, name)| add(format!("BUFFER_ATOMIC_{own}"), Action::Update(name)));
 }
 
 fn add_intrinsics(table: &mut Table) {
@@ -119,7 +104,7 @@ fn add_intrinsics(table: &mut Table) {
         ("tbuffer.store", Action::StoreTexel),
         ("buffer.atomic.cmpswap", Action::Exchange),
     ];
-    let updates = UPDATES
+    let updates = updates()
         .map(|(own, name)| (format!("buffer.atomic.{}", own.to_lowercase().replace('_', ".")), Action::Update(name)));
     for (name, action) in others.map(|(name, action)| (name.to_string(), action)).into_iter().chain(updates) {
         let is_typed = name.starts_with('t');

@@ -42,8 +42,8 @@ pub(super) enum Transfer {
     },
 }
 
-/// The integer updates, by the names that vector memory instructions give them.
-const UPDATES: [(&str, &str); 14] = [
+/// The integer updates that have one name in instructions, generic opcodes and intrinsics.
+pub(super) const UPDATES: [(&str, &str); 13] = [
     ("SWAP", "XCHG"),
     ("ADD", "ADD"),
     ("SUB", "SUB"),
@@ -56,7 +56,6 @@ const UPDATES: [(&str, &str); 14] = [
     ("XOR", "XOR"),
     ("INC", "UINC_WRAP"),
     ("DEC", "UDEC_WRAP"),
-    ("CSUB", "USUB_SAT"),
     ("COND_SUB_U32", "USUB_COND"),
 ];
 
@@ -120,7 +119,8 @@ pub(super) fn all() -> Vec<(String, &'static str, Transfer)> {
     let mut atomics = Vec::new();
     for (size, bytes) in [("", 4), ("_X2", 8)] {
         atomics.push((format!("CMPSWAP{size}"), Transfer::Exchange { bytes }));
-        for (own, name) in UPDATES.into_iter().filter(|(_, name)| bytes == 4 || !name.starts_with("USUB")) {
+        let updates = UPDATES.into_iter().chain([("CSUB", "USUB_SAT")]);
+        for (own, name) in updates.filter(|(_, name)| bytes == 4 || !name.starts_with("USUB")) {
             atomics.push((format!("{own}{size}"), Transfer::Update { name, bytes, lane_bits: 8 * bytes }));
         }
     }
