@@ -19,7 +19,11 @@ const FAST_MATH: Flags = Flags::NNAN
 pub fn doubt([source, target]: [&Program; 2]) -> Option<&'static str> {
     let licences =
         if source.has_generic_opcodes { in_generic_code(source, target) } else { in_selected_code(source, target) };
-    licences.into_iter().find_map(|(applies, why)| applies.then_some(why))
+    let in_any_code = (
+        [source, target].into_iter().any(rejoins_late),
+        "lanes rejoin in the middle of a block, unless a later pass folds the copy of their mask",
+    );
+    licences.into_iter().chain([in_any_code]).find_map(|(applies, why)| applies.then_some(why))
 }
 
 fn in_generic_code(source: &Program, target: &Program) -> Vec<(bool, &'static str)> {
@@ -73,6 +77,15 @@ fn rejoins_by_vector(program: &Program) -> bool {
     let ends = program.function.instructions().filter(|found| found.opcode == "SI_END_CF");
     let mut masks = ends.filter_map(|end| virtual_register(end.operands.first()?));
     masks.any(|mask| program.function.vreg(mask).class.as_deref() == Some("vgpr"))
+}
+
+/// Whether a join has stayed behind a copy of its mask.
+fn rejoins_late(program: &Program) -> bool {
+    program.function.blocks.iter().any(|block| {
+        let ends = block.instructions.iter().filter(|found| found.opcode == "SI_END_CF");
+        let mut origins = ends.filter_map(|end| program.definition(virtual_register(end.operands.first()?)?));
+        origins.any(|origin| origin.opcode == "COPY" && block.instructions.element_offset(origin).is_some())
+    })
 }
 
 /// Only an access that the target has an instruction for must stay whole: an aligned one, up to the size of a register.

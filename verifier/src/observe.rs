@@ -1,6 +1,6 @@
 //! What to look at in a function whose exit does not tell all: a hand-written test, or one that has no frame yet.
 
-use mirtv_ir::{BlockId, Name, Reg, RegFlags, VReg};
+use mirtv_ir::{BlockId, Flags, Name, Reg, RegFlags, VReg};
 
 use crate::machine::{Program, Seen, is_def, is_marker, register_operands};
 use crate::semantics::Register;
@@ -33,10 +33,22 @@ pub fn loose_registers<'a>(source: &Program<'a>) -> Vec<(Name, &'a Register)> {
     loose
 }
 
-/// Between register allocation and the prologue's insertion, a function uses callee-saved registers freely. That stage
-/// shows in a frame that is stated to be empty.
+/// Whether the function shows that its prologue has been inserted, which may save registers without using the stack.
+pub fn has_prologue(program: &Program) -> bool {
+    let (frame, flags) = (&program.function.frame, Flags::FRAME_SETUP | Flags::FRAME_DESTROY);
+    frame.get("stackSize").is_some_and(|size| size != "0")
+        || frame.get("isCalleeSavedInfoValid").is_some_and(|valid| valid == "true")
+        || program.function.instructions().any(|instruction| instruction.flags.intersects(flags))
+}
+
+/// Whether the function is between register allocation and the prologue's insertion.
+fn awaits_prologue(program: &Program) -> bool {
+    program.allocated && program.function.frame.contains_key("stackSize") && !has_prologue(program)
+}
+
+/// The callee-saved registers that the source uses freely, because no prologue has saved them yet.
 pub fn unsaved_registers(source: &Program) -> Vec<Name> {
-    if !source.allocated || source.function.frame.get("stackSize").is_none_or(|size| size != "0") {
+    if !awaits_prologue(source) {
         return Vec::new();
     }
     let results = source.function.instructions().flat_map(register_operands).filter(|operand| is_def(operand));

@@ -15,9 +15,11 @@ impl<'m> Pair<'m> {
         let mut source = Program::new(Side::Source, inputs[0], model, options);
         let mut target = Program::new(Side::Target, inputs[1], model, options);
         let lanes = |program: &Program| program.wave.as_ref().map(|wave| wave.size);
+        let refuse = |what: &str| {
+            Err(Located { fault: Fault::Unsupported(what.into()), side: Side::Target, line: inputs[1].function.line })
+        };
         if lanes(&source) != lanes(&target) {
-            let fault = Fault::Unsupported("a change of the wave's size".into());
-            return Err(Located { fault, side: Side::Target, line: inputs[1].function.line });
+            return refuse("a change of the wave's size");
         }
         target.allocated = source.allocated;
         wellformed::check(&target, wellformed::check(&source, true)?)?;
@@ -25,6 +27,9 @@ impl<'m> Pair<'m> {
         target.loose_registers = source.loose_registers.clone();
         let sunk = observe::sunk_values(&source, &target);
         source.unsaved = observe::unsaved_registers(&source);
+        if !source.unsaved.is_empty() && observe::has_prologue(&target) {
+            return refuse("the insertion of a prologue");
+        }
         let mut pair = Pair { doubt: licences::doubt([&source, &target]), programs: [source, target] };
         pair.read_alike(&sunk);
         Ok(pair)

@@ -168,7 +168,9 @@ impl<'s, 'a> Step<'s, 'a> {
         if event.registers.is_empty() || self.program.side == Side::Target {
             let unnamed =
                 self.program.loose_registers.iter().filter(|loose| event.registers.iter().all(|it| it.0 != loose.0));
-            event.registers.extend(unnamed.cloned().collect::<Vec<_>>());
+            let unnamed: Vec<_> = unnamed.cloned().collect();
+            event.unnamed = unnamed.len();
+            event.registers.extend(unnamed);
         }
         for &register in &self.program.loose_values {
             event.args.push(("an unused value", self.seen_value(register)?));
@@ -240,7 +242,8 @@ impl<'s, 'a> Step<'s, 'a> {
             Some(mask) => format!("a call that keeps {mask}"),
             None => "a call".into(),
         };
-        let event = self.with_implicit_uses(Event::new(EventKind::Call, name).arg("the callee", callee.bits))?;
+        let event = Event::new(EventKind::Call, name).arg("the callee", callee.bits).among(self.neighbours());
+        let event = self.with_implicit_uses(event)?;
         if tail {
             return self.leave(event);
         }
@@ -289,6 +292,8 @@ impl<'s, 'a> Step<'s, 'a> {
         }
         write!(name, " {}", event.args.len()).ok();
         event.name = Name::from(name);
+        // A waterfall loop may serve an access, but would change what any other operation sees of the wave.
+        event = event.among(if instruction.memory.is_empty() { self.company() } else { self.neighbours() });
         event.results = results.iter().map(|&index| self.width(index)).collect::<Result<_>>()?;
         let values = self.event(event)?;
         if super::has_mask(instruction) {

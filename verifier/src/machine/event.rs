@@ -3,7 +3,7 @@
 use mirtv_ir::Name;
 
 use super::{Strength, Value};
-use crate::semantics::Register;
+use crate::semantics::{Register, Unit};
 use crate::term::Term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +43,8 @@ pub struct Event<'a> {
     pub args: Vec<(&'static str, Value<'a>)>,
     /// Physical registers that are seen. The input's list says what to look at on both sides.
     pub registers: Vec<(Name, &'a Register)>,
+    /// How many of those, at the end, a return does not name itself.
+    pub unnamed: usize,
     /// The output's must include the input's.
     pub strength: Strength,
     /// The widths of the fresh values that both sides get back.
@@ -54,7 +56,8 @@ pub struct Event<'a> {
 impl<'a> Event<'a> {
     pub fn new(kind: EventKind, name: impl Into<Name>) -> Self {
         let (args, registers, results) = (Vec::new(), Vec::new(), Vec::new());
-        Event { kind, name: name.into(), args, registers, strength: Strength::empty(), results, leaves: false }
+        let (name, strength) = (name.into(), Strength::empty());
+        Event { kind, name, args, registers, unnamed: 0, strength, results, leaves: false }
     }
 
     /// A store-exclusive that completes no update that is in sight. Its result says whether it succeeded.
@@ -65,6 +68,12 @@ impl<'a> Event<'a> {
 
     pub fn arg(mut self, name: &'static str, value: impl Into<Value<'a>>) -> Self {
         self.args.push((name, value.into()));
+        self
+    }
+
+    /// For what happens once for the `lanes` that come together, or takes its result from them.
+    pub fn among(mut self, lanes: Option<Term<'a>>) -> Self {
+        self.args.extend(lanes.map(|lanes| ("the set of active lanes", lanes.into())));
         self
     }
 
@@ -81,8 +90,11 @@ impl<'a> Event<'a> {
     /// Whether `output` still says that it uses every register that this event sees. If it did not, a later pass would
     /// be free to put something else there. Nothing comes after the expansion of a return.
     pub fn is_declared_by(&self, output: &Event<'a>, allocated: bool) -> bool {
-        let declared = |unit| output.registers.iter().any(|(_, register)| register.units().any(|other| other == unit));
-        allocated && self.leaves || self.registers.iter().flat_map(|(_, register)| register.units()).all(declared)
+        allocated && self.leaves || self.named_units().all(|unit| output.named_units().any(|other| other == unit))
+    }
+
+    fn named_units(&self) -> impl Iterator<Item = Unit> {
+        self.registers[..self.registers.len() - self.unnamed].iter().flat_map(|(_, register)| register.units())
     }
 
     /// Whether `output` is the same happening, whatever its arguments are.

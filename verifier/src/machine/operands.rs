@@ -103,16 +103,27 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Where the sub-register `name` lies in the register of `operand`: its lowest bit and its width.
     pub fn sub_register(&self, operand: &RegOperand, name: &str) -> Result<(u32, u32)> {
-        let class = if let Reg::Virtual(register) = operand.reg {
-            self.program.function.vreg(register).class.as_deref()
-        } else {
-            None
-        };
-        match self.program.model.target.sub_register(name, class) {
+        match self.program.model.target.sub_register(name, self.class_of(operand)) {
             Some((low, width)) if low + width <= self.whole_width(operand)? => Ok((low, width)),
             Some(_) => malformed(format!("{} uses {name} of a register that has none", self.instruction.opcode)),
             None => unsupported(format!("sub-register {name}")),
         }
+    }
+
+    fn class_of(&self, operand: &RegOperand) -> Option<&'a str> {
+        let Reg::Virtual(register) = operand.reg else { return None };
+        self.program.function.vreg(register).class.as_deref()
+    }
+
+    /// What the rest of `whole` holds when only its sub-register `name` is given a value, from `origin`.
+    pub fn around_part(&mut self, whole: &RegOperand, name: &str, origin: Origin) -> Result<Term<'a>> {
+        let (width, cleared) =
+            (self.whole_width(whole)?, self.program.model.target.cleared_by(name, self.class_of(whole)));
+        Ok(match cleared.filter(|_| origin == Origin::ClearsRest) {
+            Some(bits) if bits >= width => self.terms.zero(width),
+            Some(bits) => Value::from(self.choose(width)).insert(0, self.terms.zero(bits).into()).bits,
+            None => self.choose(width),
+        })
     }
 
     fn whole_width(&self, operand: &RegOperand) -> Result<u32> {
@@ -291,10 +302,7 @@ impl<'s, 'a> Step<'s, 'a> {
             (&Reg::Virtual(register), Some(name)) => {
                 let value = if origin == Origin::Undef { self.choose(value.width()).into() } else { value };
                 let rest = match operand.flags.contains(mirtv_ir::RegFlags::UNDEF) {
-                    true if origin == Origin::ClearsRest && self.program.model.target.is_low_part(name) => {
-                        self.terms.zero(self.program.width(register)?).into()
-                    }
-                    true => self.choose(self.program.width(register)?).into(),
+                    true => self.around_part(operand, name, origin)?.into(),
                     false => self.virtual_value(register)?,
                 };
                 let whole = rest.insert(self.sub_register(operand, name)?.0, value);

@@ -54,9 +54,10 @@ pub trait Target: Send + Sync {
     /// The lowest bit and the width of a sub-register, in a register of `class` if that is known.
     fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)>;
 
-    /// Whether a sub-register is the low end of one machine register, whose rest an instruction clears by writing it.
-    fn is_low_part(&self, _name: &str) -> bool {
-        false
+    /// How many low bits of a register of `class` an instruction sets by writing this sub-register, if it clears those
+    /// above what it writes.
+    fn cleared_by(&self, _name: &str, _class: Option<&str>) -> Option<u32> {
+        None
     }
 
     /// What a caller expects to find unchanged, after register allocation: the stack pointer, the return address and

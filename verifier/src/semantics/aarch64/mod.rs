@@ -100,8 +100,13 @@ impl Target for AArch64 {
         registers::sub_register(name, class)
     }
 
-    fn is_low_part(&self, name: &str) -> bool {
-        ["sub_32", "bsub", "hsub", "ssub", "dsub"].contains(&name)
+    fn cleared_by(&self, name: &str, class: Option<&str>) -> Option<u32> {
+        match name {
+            "sub_32" => Some(64),
+            "bsub" | "hsub" | "ssub" | "dsub" if class.is_some_and(|class| class.starts_with("dd")) => Some(64),
+            "bsub" | "hsub" | "ssub" | "dsub" => Some(128),
+            _ => None,
+        }
     }
 
     fn kept_for_caller(&self, _: &Program) -> Vec<Name> {

@@ -51,12 +51,16 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
 }
 
-/// Where the sub-register named by operand `name` lies in the register of operand `of`.
-fn sub_register(cx: &Step, of: usize, name: usize) -> Result<(u32, u32)> {
-    match cx.operand(name)? {
-        Operand::SubRegIndex(name) => cx.sub_register(cx.reg(of)?, name),
+fn sub_register_name<'a>(cx: &Step<'_, 'a>, index: usize) -> Result<&'a str> {
+    match cx.operand(index)? {
+        Operand::SubRegIndex(name) => Ok(name),
         _ => unsupported("a sub-register given by number"),
     }
+}
+
+/// Where the sub-register named by operand `name` lies in the register of operand `of`.
+fn sub_register(cx: &Step, of: usize, name: usize) -> Result<(u32, u32)> {
+    cx.sub_register(cx.reg(of)?, sub_register_name(cx, name)?)
 }
 
 /// Whether GlobalISel's types still give the operand its size, which a class of another size may yet replace.
@@ -97,25 +101,27 @@ fn place<'a>(cx: &mut Step<'_, 'a>, whole: Value<'a>, index: usize) -> Result<Va
 
 /// Promises no zeros of its own: the rest is clear only if a real instruction wrote the part.
 fn subreg_to_reg(cx: &mut Step) -> Result<()> {
-    let (index, width) = (cx.explicit_operands().saturating_sub(2), cx.width(0)?);
-    let cleared = cx.origin(index)? == Origin::ClearsRest && cx.reg(index)?.sub.is_none();
-    if let (Reg::Physical(_), Reg::Physical(part)) = (&cx.reg(0)?.reg, &cx.reg(index)?.reg)
-        && let Reg::Physical(whole) = &cx.reg(0)?.reg
-        && cx.program.register(part)?.units().eq(cx.program.register(whole)?.units())
+    let index = cx.explicit_operands().saturating_sub(2);
+    let (whole, part, name) = (cx.reg(0)?, cx.reg(index)?, sub_register_name(cx, index + 1)?);
+    let origin = match cx.origin(index)? {
+        Origin::ClearsRest if part.sub.is_none() => Origin::ClearsRest,
+        _ => Origin::Computed,
+    };
+    let mut rest = cx.around_part(whole, name, origin)?;
+    // Between physical registers it becomes nothing, or a move of the part alone or of the register that holds it.
+    if let (Reg::Physical(to), Reg::Physical(from)) = (&whole.reg, &part.reg)
+        && let ([to], [from]) = (&cx.program.register(to)?.parts[..], &cx.program.register(from)?.parts[..])
+        && let Some(unit) = from.unit
     {
-        return Ok(());
-    }
-    let mut rest = if cleared { cx.terms.zero(width) } else { cx.choose(width) };
-    // Between physical registers it becomes a move, of the part alone or of the register that holds it.
-    if let (Reg::Physical(_), Reg::Physical(part)) = (&cx.reg(0)?.reg, &cx.reg(index)?.reg)
-        && let [unit] = cx.program.register(part)?.units().collect::<Vec<_>>()[..]
-        && let holder = cx.unit_value(unit)
-        && holder.width() == width
-    {
-        rest = rest & holder.bits;
+        let info = &cx.program.model.units[unit];
+        if to.unit == from.unit && to.low + cx.sub_register(whole, name)?.0 == from.low {
+            return Ok(());
+        } else if info.partial_writes_clear && info.width == rest.width() {
+            rest = rest & cx.unit_value(unit).bits;
+        }
     }
     let value = place(cx, rest.into(), index)?;
-    cx.define_slot(0, Slot { value, origin: if cleared { Origin::ClearsRest } else { Origin::Computed } })
+    cx.define_slot(0, Slot { value, origin })
 }
 
 fn forget_contents(cx: &mut Step) -> Result<()> {

@@ -162,7 +162,7 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
         let Some(wave) = self.program.wave.as_ref().filter(|wave| wave.target.is_scalar(unit)) else {
             return Some(value);
         };
-        if unit != wave.exec || self.is_rehearsing() {
+        if unit != wave.exec {
             return Some(self.in_lane(value, None));
         }
         let now = self.state.registers.read(self.exec_location(), self.arrivals);
@@ -172,7 +172,7 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
             // Where lanes are killed, nothing is known of what a read gives anyway.
             self.wave.stuck = Some("the high half of exec is changed in a wave of 32 lanes");
         }
-        None
+        self.is_rehearsing().then(|| self.in_lane(value, None))
     }
 
     /// A choice that the target makes for a scalar register is made once for the wave.

@@ -68,7 +68,7 @@ fn opcode(family: &str, variant: &str) -> String {
 fn happen<'a>(cx: &mut Step<'_, 'a>, name: &str, controls: &[i64], operands: &[Value<'a>]) -> Result<()> {
     let mode = super::mode::Mode::of(cx)?.bits();
     let mut event = Event::new(EventKind::Opaque, format!("{name} {controls:?} in mode {mode}")).result(cx.width(0)?);
-    event.args.extend(cx.company().map(|lanes| ("the set of active lanes", lanes.into())));
+    event = event.among(cx.company());
     let result = cx.event(operands.iter().fold(event, |event, &operand| event.arg("a matrix operand", operand)))?[0];
     cx.define_value(0, result)
 }

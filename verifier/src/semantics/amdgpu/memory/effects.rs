@@ -182,7 +182,7 @@ fn export(
 ) -> Result<()> {
     let name =
         format!("an export to {target} of channels {enabled}, compr {is_compressed} done {is_last} vm {has_mask}");
-    let mut event = Event::new(EventKind::Volatile, name);
+    let mut event = Event::new(EventKind::Volatile, name).among(cx.company());
     for channel in (0..4).filter(|channel| enabled >> channel & 1 != 0) {
         event = event.arg("an exported value", sized(cx, first + (channel >> u32::from(is_compressed)), 32)?);
     }

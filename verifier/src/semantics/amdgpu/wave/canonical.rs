@@ -5,7 +5,7 @@
 
 use mirtv_ir::{Block, BlockId, Function, Instruction, Operand, Reg, RegFlags, RegOperand};
 
-use crate::machine::{inputs, is_phi, virtual_register};
+use crate::machine::{inputs, is_marker, is_phi, virtual_register};
 use crate::semantics::name_of;
 
 const BRANCHING: [(&str, &str); 3] =
@@ -85,7 +85,10 @@ fn hoist_joins(block: &mut Block) {
     let mut place = first;
     while let Some(instruction) = block.instructions.get(place) {
         if let Some(mask) = inputs(instruction).first().filter(|_| JOINING.contains(&name_of(instruction))) {
-            let early = copied(block, mask, first);
+            // llc joins in place if the block writes the mask, even by a copy that is not folded later.
+            let is_quiet = |found: &Instruction| found.opcode == "COPY" || is_marker(found);
+            let early =
+                if block.instructions[first..place].iter().all(is_quiet) { copied(block, mask, first) } else { mask };
             let is_ready = virtual_register(early).is_some() && place_of(block, early).is_none_or(|at| at < first);
             let join = pseudo("SI_END_CF", &[], [if is_ready { early } else { mask }.clone()], instruction.line);
             let splits = instruction.opcode == "SI_ELSE";

@@ -107,11 +107,12 @@ fn exchange(cx: &mut Step, name: &str, inputs: &[Input]) -> Result<()> {
         // A change of mode passes its value on.
         (_, [_]) => {
             let value = event.args[0].1;
+            let event = event.among(cx.neighbours());
             cx.event(event)?;
             cx.define_value(0, value)
         }
         _ => {
-            event.args.extend(cx.company().map(|lanes| ("the set of active lanes", lanes.into())));
+            let event = event.among(cx.company());
             let result = cx.event(event.result(cx.width(0)?))?[0];
             cx.define_value(0, result)
         }
