@@ -4,6 +4,8 @@
 const UNCHECKED: &[(&str, &str)] = &[
     ("the input is LLVM IR", "irtranslator aarch64-isel arm-isel amdgpu-isel"),
     ("stack objects are merged or laid out", "stack-coloring prologepilog"),
+    ("it is an analysis, at which llc cannot stop", "liveintervals"),
+    ("constants are placed in the code, which llc cannot read back", "arm-cp-islands"),
     ("waits are added, which count as effects", "si-insert-waitcnts"),
 ];
 

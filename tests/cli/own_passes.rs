@@ -74,6 +74,14 @@ fn certificates_are_written_and_cvc5_confirms_them() {
 }
 
 #[test]
+fn a_certificate_knows_what_the_constant_pool_holds() {
+    let flags = ["prove", "--rule=select-shuffle", "--solver=cvc5", "--timeout=120", "--format=json"];
+    let run = Run::of(&mut Sandbox::new("", "").mirtv(&flags));
+    assert_eq!(run.status, 0, "{}", run.stdout);
+    assert!(run.column("certificate").contains(&"confirmed".into()));
+}
+
+#[test]
 fn a_solver_that_complains_or_disagrees_fails_the_run() {
     let answers =
         [("echo '(error \"x\")'; echo unsat", 2), ("echo sat", 2), ("echo unsat; exit 1", 2), ("echo unknown", 0)];

@@ -115,6 +115,15 @@ fn an_input_that_names_no_target_has_the_one_that_llc_takes() {
 }
 
 #[test]
+fn a_fault_that_the_trace_does_not_show_is_not_lost() {
+    let sandbox = sandbox();
+    wrap_llc(&sandbox, r#"case "$*" in *-stop-*=regbankselect*) llc-22 "$@" | sed s/G_ADD/G_SUB/; exit;; esac"#);
+    let run = pipeline(&sandbox, &["right.ll"], &["-filter-passes=none"]);
+    let record = only(&run, "pass", json!("regbankselect"));
+    assert!(run.status != 0 && record["reason"].as_str().unwrap().contains("unseen in llc's trace"), "{record}");
+}
+
+#[test]
 fn pass_narrows_the_run_and_must_name_a_pass() {
     let sandbox = sandbox();
     let run = pipeline(&sandbox, &["wrong.ll", "--pass=regbankselect"], &[]);

@@ -127,3 +127,21 @@ fn functions_for_waves_of_different_sizes_are_not_compared() {
         assert_eq!(Sandbox::new(side(32, ADD), side(lanes, COMMUTED)).json(&[]).column("verdict"), [verdict]);
     }
 }
+
+#[test]
+fn what_the_module_says_of_a_function_or_a_constant_counts() {
+    let verdict = |triple: &str, convention: &str, [register, value]: [&str; 2]| {
+        let file = |register: &str, value: &str| {
+            format!(
+                "--- |\n  target triple = \"{triple}\"\n  @c = private constant i32 {value}\n  \
+                 define {convention} void @f() {{ ret void }}\n...\n---\nname: f\nbody: |\n  bb.0:\n    \
+                 ${register} = ADR @c\n    $w0 = LDRWui ${register}, 0 :: (load (s32))\n    RET_ReallyLR implicit $w0\n"
+            )
+        };
+        Sandbox::new(file("x8", "1"), file(register, value)).json(&[]).column("verdict").remove(0)
+    };
+    assert_eq!(verdict("aarch64-linux-gnu", "", ["x18", "1"]), "proved");
+    assert_eq!(verdict("aarch64-pc-windows-msvc", "", ["x18", "1"]), "refuted");
+    assert_eq!(verdict("aarch64-linux-gnu", "preserve_mostcc", ["x9", "1"]), "unsupported");
+    assert_eq!(verdict("aarch64-linux-gnu", "", ["x8", "2"]), "unsupported");
+}

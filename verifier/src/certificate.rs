@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::budget::Budget;
-use crate::machine::Objects;
+use crate::machine::{ObjectKey, Objects};
 use crate::pair::Pair;
 use crate::prove::{Lemmas, Prover, satisfy};
 use crate::solver::{self, Answer, Patience};
@@ -16,6 +16,8 @@ use crate::term::{Op, Term, Terms};
 /// Spells loads out byte by byte, with an uninterpreted function for each unknown memory.
 #[derive(Default)]
 struct Bytes<'a> {
+    /// The bytes of the constant pool, by address. With no simplifier, a load cannot tell that it reads them.
+    pool: Vec<(Term<'a>, u8)>,
     done: FxHashMap<Term<'a>, Term<'a>>,
     read: FxHashMap<(Term<'a>, Term<'a>), Term<'a>>,
 }
@@ -25,8 +27,11 @@ impl<'a> Bytes<'a> {
         if let Some(&known) = self.read.get(&(memory, address)) {
             return known;
         }
-        let unknown = || memory.terms().apply(&format!("memory {}", memory.id()), 8, &[address]);
-        let byte = memory.read_through(address, |older, address| self.byte(older, address)).unwrap_or_else(unknown);
+        let byte = memory.read_through(address, |older, address| self.byte(older, address)).unwrap_or_else(|| {
+            let unknown = memory.terms().apply(&format!("memory {}", memory.id()), 8, &[address]);
+            let pool = self.pool.iter().filter(|known| known.0.width() == address.width());
+            pool.fold(unknown, |other, &(at, byte)| address.equals(at).select(other.like(byte), other))
+        });
         *self.read.entry((memory, address)).or_insert(byte)
     }
 
@@ -62,7 +67,9 @@ fn script(pair: &Pair, makes_choices: bool, budget: &Budget) -> Option<String> {
         }
         false => !(violation.has_choice() && (has_loops || run.restricts_choices)),
     };
-    is_sound.then(|| solver::certificate(Bytes::default().spell_out(violation)))
+    let entries = objects.all().into_iter().filter(|object| matches!(object.key, ObjectKey::Pool(_)));
+    let pool = entries.flat_map(|entry| entry.known_bytes().collect::<Vec<_>>()).collect();
+    is_sound.then(|| solver::certificate(Bytes { pool, ..Bytes::default() }.spell_out(violation)))
 }
 
 /// `None` if the proof has a part that no such script can stand for.

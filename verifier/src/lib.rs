@@ -19,6 +19,7 @@ mod observe;
 mod outcome;
 mod pair;
 mod prove;
+mod scope;
 mod semantics;
 mod solver;
 mod soundness;

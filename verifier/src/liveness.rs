@@ -15,8 +15,8 @@ enum State {
     Undefined,
     Killed,
     Dead,
-    /// Written on a condition, by an instruction that does not say that it reads the old value.
-    Mixed,
+    /// Written on this condition, by an instruction that does not say that it reads the old value.
+    Mixed(u32),
 }
 
 /// The state of each byte of each unit.
@@ -33,10 +33,6 @@ fn bytes_of(register: &Register) -> impl Iterator<Item = (usize, usize)> {
     let parts =
         register.parts.iter().filter_map(|part| Some((part.unit?, part.low / 8..(part.low + part.width).div_ceil(8))));
     parts.flat_map(|(unit, bytes)| bytes.map(move |byte| (unit, byte as usize)))
-}
-
-fn overlap(a: &Register, b: &Register) -> bool {
-    a.parts.iter().any(|part| b.parts.iter().any(|other| part.overlaps(other)))
 }
 
 fn is_undef(operand: &RegOperand) -> bool {
@@ -69,30 +65,34 @@ impl<'a> Liveness<'_, 'a> {
             State::Undefined => Some("a register is read that nothing has defined"),
             State::Killed => Some("a register is read after a use marked `killed`"),
             State::Dead => Some("a register is read after a definition marked `dead`"),
-            State::Mixed => Some("a register is read after a predicated definition that does not read it"),
+            State::Mixed(_) => Some("a register is read after a predicated definition that does not read it"),
         }
     }
 
     /// Whether an `undef` flag disowns a value that is there and that the input uses. An instruction that reads one
     /// register twice may not depend on it, as when it subtracts it from itself.
     fn disowns_a_value(&self, uses: &[(&RegOperand, &Register)]) -> bool {
+        let holds_a_value = |state| state == State::Live || state == State::Dead && !self.program.allocated;
         uses.iter().filter(|found| is_undef(found.0)).any(|&(_, register)| {
-            bytes_of(register).all(|(unit, byte)| self.bytes[unit][byte] == State::Live)
+            register.units().next().is_some()
+                && bytes_of(register).all(|(unit, byte)| holds_a_value(self.bytes[unit][byte]))
                 && register
                     .parts
                     .iter()
+                    .filter(|part| part.unit.is_some())
                     .all(|part| self.needed.iter().flat_map(|needed| &needed.parts).any(|other| part.overlaps(other)))
-                && uses.iter().filter(|other| overlap(other.1, register)).count() == 1
+                && uses.iter().filter(|other| other.1.overlaps(register)).count() == 1
         })
     }
 
     fn step(&mut self, instruction: &'a Instruction) -> Option<&'static str> {
         let [defs, uses] = physical(self.program, instruction);
-        let is_predicated = self.strict && self.program.model.target.is_predicated(instruction);
+        let predicate = self.program.model.target.predicate(instruction).filter(|_| self.strict);
         let read = uses.iter().filter(|found| !found.0.flags.intersects(RegFlags::UNDEF | RegFlags::DEBUG));
         // The instruction may run just when the definition did, or complete it.
         let is_excused = |register: &Register| {
-            is_predicated && bytes_of(register).any(|(unit, byte)| self.bytes[unit][byte] == State::Mixed)
+            predicate.is_some()
+                && bytes_of(register).any(|(unit, byte)| matches!(self.bytes[unit][byte], State::Mixed(_)))
         };
         let complaint = read.clone().filter(|found| !is_excused(found.1)).find_map(|found| self.complaint(found.1));
         let complaint =
@@ -107,8 +107,14 @@ impl<'a> Liveness<'_, 'a> {
         let (dead, live): (Vec<_>, Vec<_>) = defs.into_iter().partition(|found| found.0.flags.contains(RegFlags::DEAD));
         dead.into_iter().for_each(|found| self.set(found.1, State::Dead));
         for (_, register) in live {
-            let is_mixed = is_predicated && !uses.iter().any(|found| overlap(found.1, register));
-            self.set(register, if is_mixed { State::Mixed } else { State::Live });
+            let mixed = predicate.filter(|_| !uses.iter().any(|found| found.1.overlaps(register)));
+            self.set(register, mixed.map_or(State::Live, State::Mixed));
+        }
+        // The runs in which a definition happened part here from those in which it did not.
+        if let Some(parting) = predicate.filter(|_| self.program.model.target.leaves_block(instruction)) {
+            let is_settled =
+                |state: &&mut State| matches!(**state, State::Mixed(written) if written | 1 == parting | 1);
+            self.bytes.iter_mut().flatten().filter(is_settled).for_each(|state| *state = State::Live);
         }
         complaint
     }
@@ -164,6 +170,33 @@ fn dead_but_used(program: &Program) -> Option<(u32, &'static str)> {
     used.map(|found| (found.0, "a register is read after a definition marked `dead`"))
 }
 
+/// The first read of what a `dead` definition gave a virtual register that has other definitions.
+fn dead_but_reaching(program: &Program) -> Option<(u32, &'static str)> {
+    let read_after = |register: &Reg, block: BlockId, place: usize| {
+        let (mut work, mut seen) = (vec![(block, place + 1)], rustc_hash::FxHashSet::default());
+        'paths: while let Some((block, from)) = work.pop() {
+            for instruction in program.function.block(block).instructions[from..].iter().filter(|it| !is_marker(it)) {
+                let mentions = || register_operands(instruction).filter(|operand| operand.reg == *register);
+                if mentions().any(|operand| !is_def(operand) && !is_undef(operand)) {
+                    return Some(instruction.line);
+                } else if mentions().any(is_def) {
+                    continue 'paths;
+                }
+            }
+            work.extend(program.cfg.successors(block).iter().filter(|&&next| seen.insert(next)).map(|&next| (next, 0)));
+        }
+        None
+    };
+    let blocks = (0..).map(BlockId).zip(&program.function.blocks);
+    let mut places = blocks.flat_map(|(id, block)| block.instructions.iter().enumerate().map(move |found| (id, found)));
+    let line = places.find_map(|(block, (place, instruction))| {
+        let dead = register_operands(instruction).filter(|it| it.flags.contains(RegFlags::DEAD) && it.sub.is_none());
+        dead.filter(|it| matches!(it.reg, Reg::Virtual(register) if program.redefined[register.0 as usize]))
+            .find_map(|it| read_after(&it.reg, block, place))
+    });
+    line.map(|line| (line, "a register is read after a definition marked `dead`"))
+}
+
 /// The first member of a bundle that writes a register of which the bundle's head says nothing.
 fn undeclared_clobber(program: &Program) -> Option<(u32, &'static str)> {
     let mut declared = None;
@@ -174,7 +207,7 @@ fn undeclared_clobber(program: &Program) -> Option<(u32, &'static str)> {
         }
         let Some([declared, _]) = declared.as_ref().filter(|[defs, _]| !defs.is_empty()) else { return false };
         let [defs, _] = physical(program, instruction);
-        defs.iter().any(|def| def.1.units().next().is_some() && !declared.iter().any(|head| overlap(head.1, def.1)))
+        defs.iter().any(|def| def.1.units().next().is_some() && !declared.iter().any(|head| head.1.overlaps(def.1)))
     });
     undeclared.map(|instruction| (instruction.line, "a bundle writes a register without saying so"))
 }
@@ -190,7 +223,7 @@ fn needed<'a>(program: &Program<'a>) -> Vec<&'a Register> {
     let kept = program.model.target.kept_for_caller(program);
     let kept = kept.iter().filter_map(|name| program.model.register(name));
     let spared: Vec<_> = undef.into_iter().map(|found| found.1).chain(kept).collect();
-    read.into_iter().map(|found| found.1).filter(|read| !spared.iter().any(|other| overlap(other, read))).collect()
+    read.into_iter().map(|found| found.1).filter(|read| !spared.iter().any(|other| other.overlaps(read))).collect()
 }
 
 fn first_complaint<'a>(program: &Program<'a>, strict: bool, needed: &[&'a Register]) -> Option<(u32, &'static str)> {
@@ -200,21 +233,23 @@ fn first_complaint<'a>(program: &Program<'a>, strict: bool, needed: &[&'a Regist
     let mut blocks =
         (0..program.function.blocks.len() as u32).map(BlockId).filter(|&block| program.cfg.is_reachable(block));
     let in_blocks = blocks.find_map(|block| liveness.check_block(block)).or_else(|| dead_but_used(program));
-    in_blocks.or_else(|| strict.then(|| undeclared_clobber(program)).flatten())
+    in_blocks.or_else(|| dead_but_reaching(program)).or_else(|| strict.then(|| undeclared_clobber(program)).flatten())
 }
 
 /// Blames the target for its liveness, unless the source's was no better.
 pub fn check([source, target]: &[Program; 2]) -> Result<(), Located> {
-    if !target.function.tracks_reg_liveness {
+    let blame =
+        |(line, why): (u32, &str)| Err(Located { fault: Fault::Malformed(why.into()), side: target.side, line });
+    if let Some(complaint) = target.model.target.broken_rule(source.function, target.function) {
+        return blame(complaint);
+    } else if !target.function.tracks_reg_liveness {
         return Ok(());
     }
     let has_undef = target.function.instructions().flat_map(register_operands).any(is_undef);
-    let needed = if source.allocated && has_undef { needed(source) } else { Vec::new() };
+    let needed = if has_undef { needed(source) } else { Vec::new() };
     for strict in [true, false] {
         match first_complaint(target, strict, &needed) {
-            Some((line, complaint)) if first_complaint(source, strict, &[]).is_none() => {
-                return Err(Located { fault: Fault::Malformed(complaint.into()), side: target.side, line });
-            }
+            Some(complaint) if first_complaint(source, strict, &[]).is_none() => return blame(complaint),
             Some(_) => {}
             None => break,
         }

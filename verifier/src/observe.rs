@@ -1,6 +1,6 @@
 //! What to look at in a function whose exit does not tell all: a hand-written test, or one that has no frame yet.
 
-use mirtv_ir::{BlockId, Flags, Name, Reg, RegFlags, VReg};
+use mirtv_ir::{BlockId, Name, Reg, RegFlags, VReg};
 
 use crate::machine::{Program, Seen, is_def, is_marker, register_operands};
 use crate::semantics::Register;
@@ -8,6 +8,9 @@ use crate::semantics::Register;
 /// The physical registers that the source sets and does not go on to read or lose.
 pub fn loose_registers<'a>(source: &Program<'a>) -> Vec<(Name, &'a Register)> {
     let mut loose: Vec<(Name, &Register)> = Vec::new();
+    // What the allocator has chosen, in a function that llc printed, is no test's result.
+    let is_printed = source.function.frame.contains_key("stackSize");
+    let temporary = if is_printed { RegFlags::RENAMABLE } else { RegFlags::empty() };
     for instruction in source.function.instructions().filter(|instruction| !is_marker(instruction)) {
         let physical = || {
             register_operands(instruction).filter_map(|operand| match &operand.reg {
@@ -17,14 +20,13 @@ pub fn loose_registers<'a>(source: &Program<'a>) -> Vec<(Name, &'a Register)> {
         };
         if !loose.is_empty() {
             let kept = source.kept_by_call(instruction).unwrap_or_default();
-            let overlaps = |a: &Register, b: &Register| a.parts.iter().any(|a| b.parts.iter().any(|b| a.overlaps(b)));
             let is_call = crate::machine::has_mask(instruction);
             loose.retain(|(_, register)| {
                 let lost = is_call && register.units().any(|unit| kept.get(unit).is_none_or(|&kept| kept == 0));
-                !lost && !physical().any(|(_, _, other)| overlaps(register, other))
+                !lost && !physical().any(|(_, _, other)| register.overlaps(other))
             });
         }
-        let sets = |flags: RegFlags| !flags.intersects(RegFlags::IMPLICIT | RegFlags::DEAD);
+        let sets = |flags: RegFlags| !flags.intersects(RegFlags::IMPLICIT | RegFlags::DEAD | temporary);
         let set = physical().filter(|(operand, _, register)| {
             is_def(operand) && sets(operand.flags) && register.units().next().is_some()
         });
@@ -33,22 +35,9 @@ pub fn loose_registers<'a>(source: &Program<'a>) -> Vec<(Name, &'a Register)> {
     loose
 }
 
-/// Whether the function shows that its prologue has been inserted, which may save registers without using the stack.
-pub fn has_prologue(program: &Program) -> bool {
-    let (frame, flags) = (&program.function.frame, Flags::FRAME_SETUP | Flags::FRAME_DESTROY);
-    frame.get("stackSize").is_some_and(|size| size != "0")
-        || frame.get("isCalleeSavedInfoValid").is_some_and(|valid| valid == "true")
-        || program.function.instructions().any(|instruction| instruction.flags.intersects(flags))
-}
-
-/// Whether the function is between register allocation and the prologue's insertion.
-fn awaits_prologue(program: &Program) -> bool {
-    program.allocated && program.function.frame.contains_key("stackSize") && !has_prologue(program)
-}
-
 /// The callee-saved registers that the source uses freely, because no prologue has saved them yet.
 pub fn unsaved_registers(source: &Program) -> Vec<Name> {
-    if !awaits_prologue(source) {
+    if !source.awaits_prologue() {
         return Vec::new();
     }
     let results = source.function.instructions().flat_map(register_operands).filter(|operand| is_def(operand));

@@ -2,7 +2,7 @@
 
 use crate::machine::{Fault, Located, Program, Side};
 use crate::semantics::Model;
-use crate::{Input, Options, licences, observe, wellformed};
+use crate::{Input, Options, licences, observe, scope, wellformed};
 
 pub struct Pair<'m> {
     programs: [Program<'m>; 2],
@@ -14,21 +14,15 @@ impl<'m> Pair<'m> {
     pub fn new(inputs: [Input<'m>; 2], model: &'m Model, options: &'m Options) -> Result<Self, Located> {
         let mut source = Program::new(Side::Source, inputs[0], model, options);
         let mut target = Program::new(Side::Target, inputs[1], model, options);
-        let lanes = |program: &Program| program.wave.as_ref().map(|wave| wave.size);
-        let refuse = |what: &str| {
-            Err(Located { fault: Fault::Unsupported(what.into()), side: Side::Target, line: inputs[1].function.line })
-        };
-        if lanes(&source) != lanes(&target) {
-            return refuse("a change of the wave's size");
-        }
         target.allocated = source.allocated;
         wellformed::check(&target, wellformed::check(&source, true)?)?;
         source.loose_registers = observe::loose_registers(&source);
         target.loose_registers = source.loose_registers.clone();
         let sunk = observe::sunk_values(&source, &target);
         source.unsaved = observe::unsaved_registers(&source);
-        if !source.unsaved.is_empty() && observe::has_prologue(&target) {
-            return refuse("the insertion of a prologue");
+        if let Some(what) = scope::obstacle(&source, &target) {
+            let fault = Fault::Unsupported(what.into());
+            return Err(Located { fault, side: Side::Target, line: inputs[1].function.line });
         }
         let mut pair = Pair { doubt: licences::doubt([&source, &target]), programs: [source, target] };
         pair.read_alike(&sunk);

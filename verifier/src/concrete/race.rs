@@ -212,7 +212,7 @@ impl<'r, 'a> Heat<'r, 'a> {
             return self.wrong_effect([&event.name, &theirs.event.name], steps);
         } else if !theirs.event.strength.contains(event.strength) {
             return self.wrong_effect([&event.name, "the same with a weaker ordering"], steps);
-        } else if !event.is_declared_by(&theirs.event, self.programs[0].allocated) {
+        } else if !event.is_declared_by(&theirs.event, self.programs[0].model) {
             return self.wrong_effect([&event.name, "the same without one of its registers"], steps);
         }
         let returns = event.kind == EventKind::Return;

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{MemFlags, MemOperand, Ordering};
 
-use super::{Contents, Event, EventKind, Lane, Pointer, Result, Side, Space, Step, Value, unsupported};
+use super::{Contents, Event, EventKind, Fault, Lane, Pointer, Result, Side, Space, Step, Value, unsupported};
 use crate::term::Term;
 
 bitflags::bitflags! {
@@ -125,9 +125,20 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn touch(&mut self, pointer: impl Into<Pointer<'a>>, length: Term<'a>, writes: bool) -> Result<Term<'a>> {
         let Pointer { address, space } = pointer.into();
         self.undefined_if(address.poison & length.nonzero(), "an access through a poison address")?;
+        if !writes && self.is_below_the_stack(address.bits) {
+            return Err(Fault::Stuck("the output reads below the stack pointer, where a signal may write"));
+        }
         let alignment = self.memory_operand(writes).map_or(1, |operand| alignment_of_part(operand, length));
         self.machine.access(Access { address: address.bits, length, alignment, writes, space })?;
         Ok(address.bits)
+    }
+
+    fn is_below_the_stack(&mut self, address: Term<'a>) -> bool {
+        let program = self.program;
+        program.side == Side::Target && program.allocated && program.wave.is_none() && !self.objects.is_concrete() && {
+            let top = self.machine.unit(program.model.target.stack_pointer()).bits;
+            top.width() == address.width() && address.distance_from(top).is_some_and(|distance| distance < 0)
+        }
     }
 
     /// What the memory operands of an atomic access promise beyond acquiring and releasing. An instruction that has

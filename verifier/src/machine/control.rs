@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use mirtv_ir::{BlockId, Name, Operand, Reg, RegFlags, RegOperand, Symbol};
+use mirtv_ir::{BlockId, Name, Operand, Reg, RegFlags, RegOperand, StackId, Symbol};
 
 use super::program::{has_mask, is_def, register_operands};
-use super::{Event, EventKind, Lane, Origin, Result, Side, Step, malformed, unsupported};
+use super::{Contents, Event, EventKind, Lane, Origin, Result, Side, Step, malformed, unsupported};
 use crate::semantics::Register;
 use crate::term::Term;
 
@@ -123,7 +123,8 @@ impl<'s, 'a> Step<'s, 'a> {
         if self.program.allocated {
             let kept = self.program.model.target.kept_for_caller(self.program);
             for name in kept.into_iter().filter(|name| !self.program.unsaved.contains(name)) {
-                event.registers.push((name.clone(), self.program.register(&name)?));
+                let place = event.registers.len() - event.unnamed;
+                event.registers.insert(place, (name.clone(), self.program.register(&name)?));
             }
         }
         event.leaves = true;
@@ -191,10 +192,48 @@ impl<'s, 'a> Step<'s, 'a> {
         self.event(Event::new(EventKind::Trap, name)).map(drop)
     }
 
+    /// Stops for a debugger or the system, which may let the program go on.
+    pub fn pause(&mut self, name: &str) -> Result<()> {
+        self.event(Event::new(EventKind::Atomic, name)).map(drop)
+    }
+
     /// Loses the registers that this call instruction does not keep. For runtime calls, which are no events.
     pub fn clobber_as_call(&mut self) -> Result<()> {
         let kept = self.program.kept_by_call(self.instruction)?;
         self.machine.clobber(kept, false);
+        Ok(())
+    }
+
+    /// As [`Step::clobber_as_call`], and loses what the runtime library may change whatever the instruction says.
+    pub fn clobber_as_routine(&mut self) -> Result<()> {
+        let model = self.program.model;
+        let (mut kept, usual) =
+            (self.program.kept_by_call(self.instruction)?, model.kept_bits(&model.target.callee_saved()));
+        for ((kept, usual), unit) in kept.iter_mut().zip(usual).zip(&model.units) {
+            *kept = if unit.outlives_calls { *kept } else { usual.min(*kept) };
+        }
+        self.machine.clobber(kept, false);
+        Ok(())
+    }
+
+    /// Calls, and writes the `link` register whether or not the instruction says so.
+    pub fn branch_with_link(&mut self, callee: usize, link: &str) -> Result<()> {
+        let link = self.program.register(link)?;
+        self.call(callee, link.width(), false)?;
+        if !link.units().all(|unit| self.declares(unit)) {
+            let lost = self.choose(link.width());
+            self.set_register(link, lost.into(), Origin::Computed);
+        }
+        Ok(())
+    }
+
+    /// The frame is gone by the time that a tail call's callee runs.
+    fn forget_frame(&mut self, pointer_bits: u32) -> Result<()> {
+        for (id, object) in (0..).map(StackId).zip(&self.program.function.stack).filter(|found| !found.1.fixed) {
+            self.approximate("a tail call promises to leave the frame alone");
+            let address = self.objects.address(self.program, &Symbol::Stack(id), pointer_bits)?;
+            self.write_range(address, address.like(object.size), Contents::Unspecified)?;
+        }
         Ok(())
     }
 
@@ -206,6 +245,11 @@ impl<'s, 'a> Step<'s, 'a> {
                 if let Symbol::External(name) = &operand.symbol
                     && let Some(routine) = self.program.model.routine(name)
                 {
+                    if tail {
+                        self.forget_frame(pointer_bits)?;
+                    } else if !self.program.allocated && !has_mask(self.instruction) {
+                        return unsupported("a call of a routine with no register mask");
+                    }
                     (routine.meaning)(self)?;
                     return if tail { self.return_from_routine() } else { Ok(()) };
                 }
@@ -214,6 +258,14 @@ impl<'s, 'a> Step<'s, 'a> {
             _ => self.value(index)?.as_lane(),
         };
         self.call_address(callee, tail)
+    }
+
+    /// Notes how far an epilogue must move the stack pointer for the arguments of a tail call.
+    pub fn move_arguments(&mut self, distance: i64) -> Result<()> {
+        if distance != 0 {
+            self.event(Event::new(EventKind::Volatile, format!("a move of the argument area by {distance} bytes")))?;
+        }
+        Ok(())
     }
 
     /// A tail call of a runtime routine returns whatever that leaves, which the source's return then looks at.
@@ -259,6 +311,9 @@ impl<'s, 'a> Step<'s, 'a> {
         let mut event = Event::new(EventKind::Opaque, "");
         let mut name = crate::semantics::name_of(instruction).to_string();
         let mut results = Vec::new();
+        if instruction.opcode.starts_with("INLINEASM") {
+            name += &self.pinned_registers()?;
+        }
         for (index, operand) in instruction.operands.iter().enumerate() {
             match operand {
                 Operand::Block(_) => return unsupported(crate::semantics::name_of(instruction)),
@@ -301,6 +356,25 @@ impl<'s, 'a> Step<'s, 'a> {
             self.machine.clobber(kept, true);
         }
         results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
+    }
+
+    /// The registers that inline assembly may name in its text, which no pass can replace.
+    fn pinned_registers(&self) -> Result<String> {
+        let physical = || {
+            register_operands(self.instruction).filter_map(|operand| match &operand.reg {
+                Reg::Physical(name) => Some((operand, name, self.program.model.register(name)?)),
+                _ => None,
+            })
+        };
+        let inputs = || {
+            physical().filter(|it| !is_def(it.0) && it.0.tied_def.is_none() && !it.0.flags.contains(RegFlags::UNDEF))
+        };
+        let is_early =
+            |flags: RegFlags| flags & (RegFlags::EARLY_CLOBBER | RegFlags::IMPLICIT) == RegFlags::EARLY_CLOBBER;
+        if physical().any(|early| is_early(early.0.flags) && inputs().any(|input| input.2.overlaps(early.2))) {
+            return malformed("an early-clobber result shares a register with an input");
+        }
+        Ok(physical().filter(|it| !it.0.flags.contains(RegFlags::RENAMABLE)).map(|it| format!(" ${}", it.1)).collect())
     }
 
     /// Writes a physical register that a runtime routine returns in.

@@ -3,7 +3,7 @@
 use mirtv_ir::Name;
 
 use super::{Strength, Value};
-use crate::semantics::{Register, Unit};
+use crate::semantics::{Model, Register};
 use crate::term::Term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -88,13 +88,13 @@ impl<'a> Event<'a> {
     }
 
     /// Whether `output` still says that it uses every register that this event sees. If it did not, a later pass would
-    /// be free to put something else there. Nothing comes after the expansion of a return.
-    pub fn is_declared_by(&self, output: &Event<'a>, allocated: bool) -> bool {
-        allocated && self.leaves || self.named_units().all(|unit| output.named_units().any(|other| other == unit))
+    /// be free to put something else there.
+    pub fn is_declared_by(&self, output: &Event<'a>, model: &Model) -> bool {
+        self.named().all(|register| model.keeps_live(output.named(), register))
     }
 
-    fn named_units(&self) -> impl Iterator<Item = Unit> {
-        self.registers[..self.registers.len() - self.unnamed].iter().flat_map(|(_, register)| register.units())
+    fn named(&self) -> impl Iterator<Item = &'a Register> + Clone {
+        self.registers[..self.registers.len() - self.unnamed].iter().map(|found| found.1)
     }
 
     /// Whether `output` is the same happening, whatever its arguments are.

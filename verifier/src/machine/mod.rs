@@ -19,7 +19,7 @@ use mirtv_ir::{Flags, VReg};
 
 pub use accesses::{Access, Strength};
 pub use event::{Event, EventKind};
-pub use objects::{Object, Objects};
+pub use objects::{Object, ObjectKey, Objects};
 pub use program::{Program, Side, has_mask, is_def, is_marker, is_phi, register_operands};
 pub use spaces::{Pointer, Space};
 pub use step::Step;

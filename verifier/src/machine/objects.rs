@@ -74,6 +74,12 @@ impl<'a> Object<'a> {
         matches!(self.key, ObjectKey::Stack(_) | ObjectKey::Private(..))
     }
 
+    /// Each byte that the file gives it, with its address.
+    pub fn known_bytes(&self) -> impl Iterator<Item = (Term<'a>, u8)> {
+        let bytes = self.contents.into_iter().flat_map(|contents| (0u64..).zip(&contents.bytes));
+        bytes.filter_map(|(offset, &byte)| Some((self.start().advance(offset), byte?)))
+    }
+
     pub fn is_private(&self) -> bool {
         matches!(self.key, ObjectKey::Private(..))
     }
@@ -282,18 +288,25 @@ impl<'a> Objects<'a> {
             Side::Source => self.partners.iter().position(|&partner| partner == Some(id)).map(|index| (id, index)),
             Side::Target => self.partners[id.0 as usize].map(|partner| (partner, id.0 as usize)),
         };
+        let alignments = pair.map(|(source, target)| {
+            (self.functions[0].stack[source.0 as usize].alignment, self.functions[1].stack[target].alignment)
+        });
+        if alignments.is_some_and(|(old, new)| new < old) {
+            return unsupported("a stack object that loses alignment");
+        }
         let key = pair.map_or(ObjectKey::Private(side, id), |(source, _)| ObjectKey::Stack(source));
         Ok(self.object(key, width, |object| {
             object.name = format!("%stack.{}", described.number);
             (object.size, object.aperture) = (Some(described.size), aperture);
-            object.alignment = pair.map_or(described.alignment, |(source, target)| {
-                self.functions[0].stack[source.0 as usize].alignment.max(self.functions[1].stack[target].alignment)
-            });
+            object.alignment = alignments.map_or(described.alignment, |(_, new)| new);
         }))
     }
 
     pub fn address(&self, program: &Program<'a>, symbol: &Symbol, width: u32) -> Result<Term<'a>> {
         Ok(match symbol {
+            Symbol::Global(name) if self.has_changed(program, name) => {
+                return unsupported("a change of a constant global");
+            }
             Symbol::Global(name) | Symbol::External(name) | Symbol::Mc(name) => self.global(program, name, width),
             Symbol::Stack(id) => self.stack(program, *id, width)?,
             Symbol::Constant(index) => {
@@ -311,6 +324,12 @@ impl<'a> Objects<'a> {
             }
             _ => return unsupported("target-index operands"),
         })
+    }
+
+    fn has_changed(&self, program: &Program<'a>, global: &Name) -> bool {
+        let value = |module: &'a Module| module.globals.get(global)?.value.as_ref();
+        let values = self.source_module.and_then(value).zip(value(program.module));
+        program.side == Side::Target && !self.concrete && values.is_some_and(|(old, new)| old != new)
     }
 
     /// The object that `address` visibly points into or near, and how far from its start.

@@ -126,6 +126,15 @@ impl<'s, 'a> Step<'s, 'a> {
         })
     }
 
+    /// What is left of the `old` value of `whole` when its sub-register `name` is written. A copy may come to nothing
+    /// or to a move, and so may or may not clear what a real write does.
+    pub fn left_around(&mut self, old: Value<'a>, whole: &RegOperand, name: &str, origin: Origin) -> Value<'a> {
+        let Some(bits) = self.program.model.target.cleared_by(name, self.class_of(whole)) else { return old };
+        let low = old.extract(0, bits.min(old.width()));
+        let kept = if origin == Origin::ClearsRest { self.terms.zero(low.width()) } else { self.choose(low.width()) };
+        old.insert(0, Value { bits: low.bits & kept, ..low })
+    }
+
     fn whole_width(&self, operand: &RegOperand) -> Result<u32> {
         match &operand.reg {
             Reg::Virtual(register) => self.program.width(*register),
@@ -252,18 +261,21 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     pub fn define_unit_value(&mut self, unit: Unit, value: Value<'a>) -> Result<()> {
-        let covers = |operand: &RegOperand| match &operand.reg {
-            Reg::Physical(name) => {
-                self.program.model.register(name).is_some_and(|register| register.units().any(|u| u == unit))
-            }
-            _ => false,
-        };
-        if !register_operands(self.instruction).any(|operand| is_def(operand) && covers(operand)) {
+        if !self.declares(unit) {
             let name = &self.program.model.units[unit].name;
             return malformed(format!("{} writes ${name} without saying so", self.instruction.opcode));
         }
+        self.written.push(unit);
         self.machine.set_unit(unit, value);
         Ok(())
+    }
+
+    /// Whether the instruction says that it writes some of `unit`.
+    pub fn declares(&self, unit: Unit) -> bool {
+        register_operands(self.instruction).filter(|operand| is_def(operand)).any(|operand| {
+            let Reg::Physical(name) = &operand.reg else { return false };
+            self.program.model.register(name).is_some_and(|register| register.units().any(|other| other == unit))
+        })
     }
 
     /// Writes a physical register. What becomes of the rest of each unit depends on the target and on `origin`.
@@ -280,6 +292,7 @@ impl<'s, 'a> Step<'s, 'a> {
                 Origin::ClearsRest => piece.map(|term| term.zext(info.width)),
                 _ => Value::concat(&[piece, self.choose(info.width - part.width).into()]),
             };
+            self.written.push(unit);
             self.machine.set_unit(unit, whole);
         }
     }
@@ -303,7 +316,8 @@ impl<'s, 'a> Step<'s, 'a> {
                 let value = if origin == Origin::Undef { self.choose(value.width()).into() } else { value };
                 let rest = match operand.flags.contains(mirtv_ir::RegFlags::UNDEF) {
                     true => self.around_part(operand, name, origin)?.into(),
-                    false => self.virtual_value(register)?,
+                    false if self.origin(index)? == Origin::Undef => self.virtual_value(register)?,
+                    false => self.virtual_value(register).map(|old| self.left_around(old, operand, name, origin))?,
                 };
                 let whole = rest.insert(self.sub_register(operand, name)?.0, value);
                 self.machine.set_slot(register, whole.into());

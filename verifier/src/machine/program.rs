@@ -1,7 +1,8 @@
 //! One side of a pair, with what can be known of it without running it.
 
 use mirtv_ir::{
-    BlockId, Cfg, Function, Instruction, MemFlags, Module, Name, Operand, Reg, RegFlags, RegOperand, Region, Type, VReg,
+    BlockId, Cfg, Flags, Function, Instruction, MemFlags, Module, Name, Operand, Reg, RegFlags, RegOperand, Region,
+    Type, VReg,
 };
 
 use rustc_hash::FxHashMap;
@@ -174,6 +175,19 @@ impl<'a> Program<'a> {
         let mut operands = self.function.instructions().flat_map(|instruction| &instruction.memory);
         self.module.globals.get(&self.function.name).is_some_and(|function| function.has_noalias_parameter)
             || operands.any(|operand| operand.flags.contains(MemFlags::ALIAS_INFO))
+    }
+
+    /// Whether the function shows that its prologue has been inserted, which may save registers without using the stack.
+    pub fn has_prologue(&self) -> bool {
+        let (frame, flags) = (&self.function.frame, Flags::FRAME_SETUP | Flags::FRAME_DESTROY);
+        frame.get("stackSize").is_some_and(|size| size != "0")
+            || frame.get("isCalleeSavedInfoValid").is_some_and(|valid| valid == "true")
+            || self.function.instructions().any(|instruction| instruction.flags.intersects(flags))
+    }
+
+    /// Whether the function is between register allocation and the prologue's insertion.
+    pub fn awaits_prologue(&self) -> bool {
+        self.allocated && self.function.frame.contains_key("stackSize") && !self.has_prologue()
     }
 
     pub fn has_loops(&self) -> bool {

@@ -1,10 +1,11 @@
 //! One instruction being executed: choices, flags and undefined behaviour. Operands, memory and control flow are in
 //! the files beside this one.
 
-use mirtv_ir::{BlockId, Flags, Instruction, Reg, RegOperand};
+use mirtv_ir::{BlockId, Flags, Instruction, Reg, RegFlags, RegOperand};
 use smallvec::SmallVec;
 
-use super::{Machine, Objects, Program, Result, is_def, register_operands, unsupported};
+use super::{Machine, Objects, Origin, Program, Result, has_mask, is_def, is_marker, register_operands, unsupported};
+use crate::semantics::Unit;
 use crate::term::{Op, Term, Terms};
 
 /// Where control goes after an instruction.
@@ -29,6 +30,8 @@ pub struct Step<'s, 'a> {
     pub(super) flow: Flow<'a>,
     /// Whether anything that was read as plain bits is poison.
     pub(super) taint: Term<'a>,
+    /// The units that the instruction has written, in whole or in part.
+    pub(super) written: SmallVec<[Unit; 4]>,
     honours_flags: bool,
 }
 
@@ -43,7 +46,18 @@ impl<'s, 'a> Step<'s, 'a> {
         let honours_flags = !ignore_target_flags || program.side == super::Side::Source;
         let terms = objects.terms();
         let (flow, taint) = (Flow::default(), terms.truth(false));
-        Step { terms, program, instruction, block, objects, machine, flow, taint, honours_flags }
+        Step {
+            terms,
+            program,
+            instruction,
+            block,
+            objects,
+            machine,
+            flow,
+            taint,
+            written: SmallVec::new(),
+            honours_flags,
+        }
     }
 
     /// Executes the instruction.
@@ -52,7 +66,39 @@ impl<'s, 'a> Step<'s, 'a> {
             Some(opcode) => (opcode.meaning)(&mut self)?,
             None => self.opaque()?,
         }
+        self.lose_unwritten();
         Ok(self.flow)
+    }
+
+    /// Later passes believe an implicit definition that the output gains, and so drop the value that was there.
+    fn lose_unwritten(&mut self) {
+        let (instruction, model) = (self.instruction, self.program.model);
+        let is_claim = |operand: &&RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
+        if self.program.side == super::Side::Source || has_mask(instruction) || is_marker(instruction) {
+            return;
+        }
+        let named =
+            |operand: &RegOperand| if let Reg::Physical(name) = &operand.reg { model.register(name) } else { None };
+        for (claim, register) in register_operands(instruction).filter(is_claim).filter_map(|it| Some((it, named(it)?)))
+        {
+            let others = register_operands(instruction).filter(|other| !std::ptr::eq(*other, claim)).filter_map(named);
+            let mut touched = others.flat_map(|other| other.units()).chain(self.written.iter().copied());
+            let is_old = || {
+                let mut source = self.objects.function(super::Side::Source).instructions();
+                source.any(|old| {
+                    old.opcode == instruction.opcode
+                        && register_operands(old).any(|it| is_def(it) && it.reg == claim.reg)
+                })
+            };
+            if register.units().all(|unit| !model.units[unit].reserved)
+                && !touched.any(|unit| register.units().any(|own| own == unit))
+                && !is_old()
+            {
+                drop(touched);
+                let lost = self.choose(register.width());
+                self.set_register(register, lost.into(), Origin::Computed);
+            }
+        }
     }
 
     /// Does all that `body` does only if `condition`, a test on operands read as plain bits, holds.

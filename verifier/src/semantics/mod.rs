@@ -14,7 +14,7 @@ mod registers;
 mod simd;
 mod table;
 
-use mirtv_ir::{Instruction, Name, Operand};
+use mirtv_ir::{Function, Instruction, Name, Operand};
 use rustc_hash::FxHashMap;
 
 pub use amdgpu::OperandLayout;
@@ -60,6 +60,9 @@ pub trait Target: Send + Sync {
         None
     }
 
+    /// What the usual convention keeps.
+    fn callee_saved(&self) -> Vec<Name>;
+
     /// What a caller expects to find unchanged, after register allocation: the stack pointer, the return address and
     /// the callee-saved registers.
     fn kept_for_caller(&self, program: &Program) -> Vec<Name>;
@@ -77,9 +80,19 @@ pub trait Target: Send + Sync {
         None
     }
 
-    /// Whether the instruction may leave its results as they were.
-    fn is_predicated(&self, _instruction: &Instruction) -> bool {
+    /// The condition on which the instruction runs, if it has one. Its lowest bit negates it.
+    fn predicate(&self, _instruction: &Instruction) -> Option<u32> {
+        None
+    }
+
+    /// Whether the instruction is a branch, a return or a tail call. Only asked of those with a predicate.
+    fn leaves_block(&self, _instruction: &Instruction) -> bool {
         false
+    }
+
+    /// A line of `target` that breaks a rule of this target's which `source` keeps, and which rule that is.
+    fn broken_rule(&self, _source: &Function, _target: &Function) -> Option<(u32, &'static str)> {
+        None
     }
 
     fn is_store_exclusive(&self, _instruction: &Instruction) -> bool {
@@ -164,6 +177,19 @@ impl Model {
 
     pub fn opcode(&self, instruction: &Instruction) -> Option<&Opcode> {
         self.table.get(name_of(instruction))
+    }
+
+    /// Whether reading the `named` registers keeps all of `register` live. Liveness does not tell apart the parts of a
+    /// unit that is always written whole.
+    pub fn keeps_live<'r>(&self, named: impl Iterator<Item = &'r Register> + Clone, register: &Register) -> bool {
+        let parts = named.flat_map(|named| &named.parts);
+        register.parts.iter().all(|part| match part.unit {
+            Some(unit) if self.units[unit].partial_writes_clear => parts.clone().any(|other| other.unit == part.unit),
+            Some(_) => (part.low..part.low + part.width)
+                .step_by(16)
+                .all(|low| parts.clone().any(|other| other.overlaps(&Part { low, width: 1, ..*part }))),
+            None => true,
+        })
     }
 
     /// A routine of the runtime library.

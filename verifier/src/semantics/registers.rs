@@ -48,6 +48,10 @@ impl Register {
         self.parts.iter().map(|part| part.width).sum()
     }
 
+    pub fn overlaps(&self, other: &Register) -> bool {
+        self.parts.iter().any(|part| other.parts.iter().any(|other| part.overlaps(other)))
+    }
+
     pub fn units(&self) -> impl Iterator<Item = Unit> {
         self.parts.iter().filter_map(|part| part.unit)
     }

@@ -1,9 +1,11 @@
 //! Branches, calls and returns.
 
+use mirtv_ir::Reg;
+
 use super::form::Rows;
 use super::registers::LR;
 use super::{SIZES, conditional};
-use crate::machine::{Event, EventKind, Result, Step};
+use crate::machine::{Result, Step, unsupported};
 use crate::semantics::{Check, Table};
 
 const LEAVES: &str = "it leaves the code under test";
@@ -31,9 +33,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
         let address = cx.value(0)?.as_lane();
         cx.jump_to_address(address)
     });
-    table.unrun_row("BL", "symbol", LEAVES, |cx| cx.call(0, 64, false));
+    table.unrun_row("BL", "symbol", LEAVES, |cx| cx.branch_with_link(0, "lr"));
     for name in ["BLR", "BLRNoIP"] {
-        table.unrun_row(name, "x", LEAVES, |cx| cx.call(0, 64, false));
+        table.unrun_row(name, "x", LEAVES, |cx| cx.branch_with_link(0, "lr"));
     }
     table.add("BLR_BTI", Check::Untestable(LEAVES), |cx| cx.call(0, 64, false));
     table.unrun_row("TCRETURNdi", "symbol any", LEAVES, tail_call);
@@ -41,6 +43,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
         table.unrun_row(format!("TCRETURNri{registers}"), "x any", LEAVES, tail_call);
     }
     table.unrun_row("RET", "x", LEAVES, |cx| {
+        if !cx.program.allocated && cx.reg(0)?.reg != Reg::Physical("lr".into()) {
+            return unsupported("a return to a computed address before register allocation");
+        }
         let address = cx.value(0)?.as_lane();
         cx.ret(Some(address))
     });
@@ -51,11 +56,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     });
 }
 
-/// The second operand is how far the epilogue must move the stack pointer for the callee's arguments.
 fn tail_call(cx: &mut Step) -> Result<()> {
-    let distance = cx.imm(1)?;
-    if distance != 0 {
-        cx.event(Event::new(EventKind::Volatile, format!("a move of the argument area by {distance} bytes")))?;
-    }
+    cx.move_arguments(cx.imm(1)?)?;
     cx.call(0, 64, true)
 }

@@ -109,8 +109,16 @@ impl Target for AArch64 {
         }
     }
 
-    fn kept_for_caller(&self, _: &Program) -> Vec<Name> {
-        registers::callee_saved().chain(["sp".into()]).collect()
+    fn callee_saved(&self) -> Vec<Name> {
+        registers::callee_saved().collect()
+    }
+
+    fn kept_for_caller(&self, program: &Program) -> Vec<Name> {
+        let systems = ["windows", "apple", "darwin", "android", "fuchsia", "ohos"];
+        let platform = systems.iter().any(|system| program.triple.contains(system)).then_some("x18");
+        let reserved = program.features.split(',').filter_map(|feature| feature.strip_prefix("+reserve-"));
+        let reserved = reserved.filter(|name| program.model.register(name).is_some()).chain(platform);
+        registers::callee_saved().chain(reserved.chain(["sp"]).map(Name::from)).collect()
     }
 
     fn result_registers(&self) -> &'static [&'static str] {

@@ -77,9 +77,9 @@ fn hint(cx: &mut Step, number: u64) -> Result<()> {
 fn breakpoint(cx: &mut Step) -> Result<()> {
     match cx.imm(0)? {
         1 => cx.trap("a trap"),
-        0xf000 => cx.trap("a debug trap"),
+        0xf000 => cx.pause("a debug trap"),
         number @ 0x5500..=0x55ff => cx.trap(&format!("sanitizer trap {}", number as u8)),
-        number => cx.trap(&format!("breakpoint {number}")),
+        number => cx.pause(&format!("breakpoint {number}")),
     }
 }
 

@@ -49,6 +49,10 @@ impl Target for Amdgpu {
         registers::sub_register(name)
     }
 
+    fn callee_saved(&self) -> Vec<Name> {
+        registers::callee_saved().collect()
+    }
+
     fn kept_for_caller(&self, _: &Program) -> Vec<Name> {
         registers::callee_saved().collect()
     }

@@ -3,10 +3,9 @@
 use super::addresses::thread_pointer;
 use super::both;
 use super::form::Rows;
-use super::operands::{declares, require_apart, word};
+use super::operands::{require_apart, word};
 use super::registers::CPSR;
 use crate::machine::{Lane, Result, Step, Strength, Value, malformed};
-use crate::semantics::generic::routines::add_routine;
 use crate::semantics::{Check, Table};
 
 const SIZES: [(&str, u32); 4] = [("B", 1), ("H", 2), ("", 4), ("D", 8)];
@@ -40,7 +39,13 @@ pub(super) fn add_opcodes(table: &mut Table) {
         }
     }
     table.add("CMP_SWAP_64", Check::Untestable("its operands differ among releases"), |cx| compare_and_swap(cx, 8));
-    add_routine(table, "__aeabi_read_tp", |word| ([], [word]), |cx, []| Ok([thread_pointer(cx).into()]));
+    // This routine keeps more registers than others do.
+    table.add("&__aeabi_read_tp", Check::Untestable(UNKNOWN), |cx| {
+        cx.clobber_as_call()?;
+        let pointer = thread_pointer(cx);
+        cx.set_result(cx.program.register("r0")?, pointer.into());
+        Ok(())
+    });
     for name in ["TPsoft", "tTPsoft"] {
         table.unrun_row(name, "", UNKNOWN, |cx| {
             cx.clobber_as_call()?;
@@ -110,7 +115,7 @@ fn compare_and_swap(cx: &mut Step, bytes: u32) -> Result<()> {
     let (address, values) = (holder.trunc(32), (expected.extract(0, 8 * bytes), new.extract(0, 8 * bytes)));
     let (old, scratch) = (cx.exchange(cx.pointer(address), values, Strength::empty())?, cx.choose(32));
     cx.define(1, if holder.width() == 64 { address.concat(scratch) } else { scratch })?;
-    if declares(cx, CPSR) {
+    if cx.declares(CPSR) {
         let flags = cx.choose(4);
         cx.define_unit(CPSR, flags)?;
     }

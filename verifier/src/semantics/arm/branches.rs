@@ -1,14 +1,14 @@
 //! Branches, calls, returns and IT blocks.
 
-use mirtv_ir::{Instruction, Operand, Reg};
+use mirtv_ir::{Function, Instruction, Operand, Reg};
 
 use super::LEAVES;
 use super::addresses::LINKED;
 use super::form::Rows;
-use super::operands::{ALWAYS, declares, holds, word};
+use super::operands::{ALWAYS, holds, word};
 use super::registers::LR;
 use super::transfers::add_mode_2;
-use crate::machine::{Origin, Result, Step, is_def, is_marker, malformed};
+use crate::machine::{Result, Step, is_def, is_marker, malformed};
 use crate::semantics::Table;
 use crate::semantics::generic::control::TRAP;
 use crate::term::Term;
@@ -33,7 +33,6 @@ const CALLS: [Call; 14] = [
     ("tBX_CALL", "r", 0),
 ];
 
-/// The immediate of a pseudo is how far the epilogue has moved the stack pointer.
 const TAIL_CALLS: [(&str, &str); 9] = [
     ("TCRETURNdi", "symbol"),
     ("TCRETURNri", "r"),
@@ -69,12 +68,12 @@ pub(super) fn add_opcodes(table: &mut Table) {
         });
     }
     for (name, form, callee) in CALLS {
-        table.unrun_row(name, form, LEAVES, move |cx| branch_with_link(cx, callee));
+        table.unrun_row(name, form, LEAVES, move |cx| cx.branch_with_link(callee, "lr"));
     }
     // A pseudo writes only what it says that it does.
     table.unrun_row("t2CALL_BTI", "pred symbol", LEAVES, |cx| cx.call(2, 32, false));
     for (name, form) in TAIL_CALLS {
-        table.unrun_row(name, form, LEAVES, |cx| cx.call(0, 32, true));
+        table.unrun_row(name, form, LEAVES, tail_call);
     }
     for name in ["TRAP", "tTRAP"] {
         table.unrun_row(name, "", LEAVES, |cx| cx.trap(TRAP));
@@ -83,14 +82,15 @@ pub(super) fn add_opcodes(table: &mut Table) {
     add_jump_tables(table);
 }
 
-/// `lr` is written whether or not the instruction says so.
-fn branch_with_link(cx: &mut Step, callee: usize) -> Result<()> {
-    cx.call(callee, 32, false)?;
-    if !declares(cx, LR) {
-        let lost = cx.choose(32);
-        cx.set_register(cx.program.register("lr")?, lost.into(), Origin::Computed);
+/// The immediate of a pseudo is how far the epilogue moves the stack pointer, which shows once there is one.
+fn tail_call(cx: &mut Step) -> Result<()> {
+    if let Some(&Operand::Imm(distance)) = cx.instruction.operands.get(1)
+        && cx.instruction.opcode.starts_with("TCRETURN")
+        && (!cx.program.allocated || cx.program.awaits_prologue())
+    {
+        cx.move_arguments(distance)?;
     }
-    Ok(())
+    cx.call(0, 32, true)
 }
 
 fn add_jump_tables(table: &mut Table) {
@@ -162,4 +162,26 @@ fn if_then(cx: &mut Step) -> Result<()> {
         .rev()
         .all(|bit| rest.next().is_some_and(|next| condition_of(next).unwrap_or(ALWAYS) == first ^ (mask >> bit & 1)));
     if agrees { Ok(()) } else { malformed("an IT block disagrees with the conditions of its instructions") }
+}
+
+/// The first instruction that has a condition and lies in no IT block, branches aside.
+fn outside_it_blocks(function: &Function) -> Option<&Instruction> {
+    function.blocks.iter().find_map(|block| {
+        let mut covered = 0u32;
+        block.instructions.iter().filter(|found| !is_marker(found)).find(|found| {
+            let is_covered = covered > 0;
+            covered = match (found.opcode.as_str(), found.operands.get(1)) {
+                ("t2IT", Some(Operand::Imm(mask))) => 4u32.saturating_sub(mask.trailing_zeros()),
+                _ => covered.saturating_sub(1),
+            };
+            !is_covered && condition_of(found).is_some() && !found.opcode.ends_with("Bcc")
+        })
+    })
+}
+
+/// Once IT blocks have been made, an instruction outside them runs whatever its condition is.
+pub(super) fn lost_condition(source: &Function, target: &Function) -> Option<(u32, &'static str)> {
+    let has_blocks = |function: &Function| function.instructions().any(|found| found.opcode == "t2IT");
+    let applies = if has_blocks(source) { outside_it_blocks(source).is_none() } else { has_blocks(target) };
+    applies.then(|| outside_it_blocks(target))?.map(|found| (found.line, "a predicated instruction is in no IT block"))
 }

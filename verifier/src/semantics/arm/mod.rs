@@ -109,6 +109,10 @@ impl Target for Arm {
         registers::sub_register(name, class)
     }
 
+    fn callee_saved(&self) -> Vec<Name> {
+        registers::callee_saved().collect()
+    }
+
     fn kept_for_caller(&self, _: &Program) -> Vec<Name> {
         registers::callee_saved().chain(["sp".into()]).collect()
     }
@@ -121,8 +125,16 @@ impl Target for Arm {
         routines::registers(program, routine, values)
     }
 
-    fn is_predicated(&self, instruction: &Instruction) -> bool {
-        branches::condition_of(instruction).is_some()
+    fn broken_rule(&self, source: &mirtv_ir::Function, target: &mirtv_ir::Function) -> Option<(u32, &'static str)> {
+        branches::lost_condition(source, target)
+    }
+
+    fn predicate(&self, instruction: &Instruction) -> Option<u32> {
+        branches::condition_of(instruction)
+    }
+
+    fn leaves_block(&self, instruction: &Instruction) -> bool {
+        ["Bcc", "_RET", "TAILJMP"].iter().any(|word| instruction.opcode.contains(word))
     }
 
     fn is_store_exclusive(&self, instruction: &Instruction) -> bool {

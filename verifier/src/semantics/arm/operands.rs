@@ -3,8 +3,8 @@
 use mirtv_ir::{Operand, Reg};
 
 use super::registers::CPSR;
-use crate::machine::{Result, Step, is_def, malformed, register_operands};
-use crate::semantics::{Part, Register, Unit, nzcv};
+use crate::machine::{Result, Step, malformed};
+use crate::semantics::{Part, Register, nzcv};
 use crate::term::Term;
 
 /// The condition that always holds.
@@ -44,14 +44,6 @@ pub(super) fn kept_flags<'a>(cx: &mut Step<'_, 'a>) -> Term<'a> {
 pub(super) fn flags_of_result<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, carry: Option<Term<'a>>) -> Term<'a> {
     let old = kept_flags(cx);
     cx.terms.concat([old.bit(0), carry.unwrap_or(old.bit(1)), nzcv::of_result(result).extract(2, 2)])
-}
-
-/// Whether the instruction says that it writes `unit`.
-pub(super) fn declares(cx: &Step, unit: Unit) -> bool {
-    register_operands(cx.instruction).filter(|operand| is_def(operand)).any(|operand| {
-        let Reg::Physical(name) = &operand.reg else { return false };
-        cx.program.model.register(name).is_some_and(|register| register.units().any(|other| other == unit))
-    })
 }
 
 /// The architecture leaves many instructions UNPREDICTABLE if operand `index` shares a register with one of `others`.

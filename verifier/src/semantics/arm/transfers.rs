@@ -92,6 +92,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
         }
         let pair = Transfer { loads, bytes: 4, signed: false, registers: 2 };
         pair.add(table, &format!("{verb}D"), "r<13 r+1", &ARM_OTHERS);
+        // Register allocation only tries to make a pair, and `arm-ldst-opt` splits the instruction if it has not.
+        table.exclude(&format!("{verb}D"), "a doubleword transfer of registers that are no pair", |cx| {
+            number(cx, 0).zip(number(cx, 1)).is_some_and(|(first, second)| first % 2 == 1 || second != first + 1)
+        });
         pair.add(table, &format!("t2{verb}D"), "t t", &THUMB_2_PAIRS);
         let (name, form) = if loads { ("LOADDUAL", "rr = p r? 0..512") } else { ("STOREDUAL", "rr p r? 0..512") };
         table.row(name, form, move |cx| Transfer { bytes: 8, registers: 1, ..pair }.run(cx, Offset::Mode3, Plain));

@@ -27,9 +27,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
         cx.jump_to_address(address)
     });
     table.add("G_BRJT", CONTROL, branch_through_table);
-    for (opcode, intrinsic, trap) in [("G_TRAP", "llvm.trap", TRAP), ("G_DEBUGTRAP", "llvm.debugtrap", DEBUG_TRAP)] {
-        table.add(opcode, CONTROL, move |cx| cx.trap(trap));
-        table.add(intrinsic, CONTROL, move |cx| cx.trap(trap));
+    for (trap, debug_trap) in [("G_TRAP", "G_DEBUGTRAP"), ("llvm.trap", "llvm.debugtrap")] {
+        table.add(trap, CONTROL, |cx| cx.trap(TRAP));
+        table.add(debug_trap, CONTROL, |cx| cx.pause(DEBUG_TRAP));
     }
     for (name, index) in [("G_UBSANTRAP", 0), ("llvm.ubsantrap", 1)] {
         table.add(name, CONTROL, move |cx| cx.trap(&sanitizer_trap(cx.imm(index)? as u8)));

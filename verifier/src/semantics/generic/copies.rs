@@ -14,7 +14,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_IMPLICIT_DEF", NO_CODE, |cx| cx.define_undef(0));
     table.add("SUBREG_TO_REG", NO_CODE, subreg_to_reg);
     table.add("INSERT_SUBREG", NO_CODE, |cx| {
-        let whole = cx.value(1)?;
+        let mut whole = cx.value(1)?;
+        if cx.origin(1)? != Origin::Undef {
+            whole = cx.left_around(whole, cx.reg(0)?, sub_register_name(cx, 3)?, Origin::Computed);
+        }
         let whole = place(cx, whole, 2)?;
         cx.define_value(0, whole)
     });

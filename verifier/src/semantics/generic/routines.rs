@@ -32,7 +32,7 @@ pub fn add_routine<const N: usize, const R: usize>(
         let (sources, destinations) = (registers(cx, &name, &arguments)?, registers(cx, &name, &results)?);
         let arguments = std::array::from_fn(|index| read(cx, &sources[index], arguments[index]));
         let results = meaning(cx, arguments)?;
-        cx.clobber_as_call()?;
+        cx.clobber_as_routine()?;
         destinations.iter().zip(results).for_each(|(registers, result)| write(cx, registers, result));
         Ok(())
     });
@@ -68,11 +68,10 @@ fn registers<'a>(cx: &Step<'_, 'a>, routine: &str, values: &[Passed]) -> Result<
 
 /// Whether the call says that it uses the register. If not, nothing keeps a value there.
 fn is_passed(cx: &Step, register: &Register) -> bool {
-    register_operands(cx.instruction).filter(|operand| !is_def(operand)).any(|operand| {
-        let Reg::Physical(name) = &operand.reg else { return false };
-        let used = cx.program.model.register(name);
-        used.is_some_and(|used| register.units().all(|unit| used.units().any(|other| other == unit)))
-    })
+    let uses = register_operands(cx.instruction).filter(|operand| !is_def(operand));
+    let named =
+        uses.filter_map(|it| if let Reg::Physical(name) = &it.reg { cx.program.model.register(name) } else { None });
+    cx.program.model.keeps_live(named.collect::<Vec<_>>().into_iter(), register)
 }
 
 fn read<'a>(cx: &mut Step<'_, 'a>, registers: &[&Register], (Int(bits) | Float(bits)): Passed) -> Lane<'a> {

@@ -112,7 +112,7 @@ impl<'t, 'a> Follower<'t, 'a> {
             let read = |snapshot| register.read(terms, |unit| read_unit(snapshot, unit, at.arrivals));
             self.claim(point, read(&ours), read(&milestone.before), subject);
         }
-        if !event.is_declared_by(theirs, self.program.allocated) {
+        if !event.is_declared_by(theirs, self.program.model) {
             self.claim_unreached(point, terms, Subject::new("that a register is still passed", line));
         }
         if event.kind.sees_memory() {
