@@ -1,12 +1,9 @@
-//! Branches, calls, returns and other events.
+//! Branches, returns and other events.
 
-use std::fmt::Write;
-
-use mirtv_ir::{BlockId, Name, Operand, Reg, RegFlags, RegOperand, StackId, Symbol};
+use mirtv_ir::{BlockId, Name, Operand, Reg, RegFlags, RegOperand, Symbol};
 
 use super::program::{has_mask, is_def, register_operands};
-use super::{Contents, Event, EventKind, Lane, Origin, Result, Side, Step, malformed, unsupported};
-use crate::semantics::Register;
+use super::{Event, EventKind, Lane, Result, Side, Step, malformed, unsupported};
 use crate::term::Term;
 
 impl<'s, 'a> Step<'s, 'a> {
@@ -78,7 +75,7 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// Adds the instruction's implicit uses to what `event` sees.
-    fn with_implicit_uses(&mut self, mut event: Event<'a>) -> Result<Event<'a>> {
+    pub(super) fn with_implicit_uses(&mut self, mut event: Event<'a>) -> Result<Event<'a>> {
         for (index, operand) in self.instruction.operands.iter().enumerate() {
             let Operand::Reg(operand) = operand else { continue };
             match &operand.reg {
@@ -119,7 +116,7 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// Leaves the function by `event`, which also sees what the caller relies on.
-    fn leave(&mut self, mut event: Event<'a>) -> Result<()> {
+    pub(super) fn leave(&mut self, mut event: Event<'a>) -> Result<()> {
         if self.program.allocated {
             let kept = self.program.model.target.kept_for_caller(self.program);
             for name in kept.into_iter().filter(|name| !self.program.unsaved.contains(name)) {
@@ -195,223 +192,5 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Stops for a debugger or the system, which may let the program go on.
     pub fn pause(&mut self, name: &str) -> Result<()> {
         self.event(Event::new(EventKind::Atomic, name)).map(drop)
-    }
-
-    /// Loses the registers that this call instruction does not keep. For runtime calls, which are no events.
-    pub fn clobber_as_call(&mut self) -> Result<()> {
-        let kept = self.program.kept_by_call(self.instruction)?;
-        self.machine.clobber(kept, false);
-        Ok(())
-    }
-
-    /// As [`Step::clobber_as_call`], and loses what the runtime library may change whatever the instruction says.
-    pub fn clobber_as_routine(&mut self) -> Result<()> {
-        let model = self.program.model;
-        let (mut kept, usual) =
-            (self.program.kept_by_call(self.instruction)?, model.kept_bits(&model.target.callee_saved()));
-        for ((kept, usual), unit) in kept.iter_mut().zip(usual).zip(&model.units) {
-            *kept = if unit.outlives_calls { *kept } else { usual.min(*kept) };
-        }
-        self.machine.clobber(kept, false);
-        Ok(())
-    }
-
-    /// Calls, and writes the `link` register whether or not the instruction says so.
-    pub fn branch_with_link(&mut self, callee: usize, link: &str) -> Result<()> {
-        let link = self.program.register(link)?;
-        self.call(callee, link.width(), false)?;
-        if !link.units().all(|unit| self.declares(unit)) {
-            let lost = self.choose(link.width());
-            self.set_register(link, lost.into(), Origin::Computed);
-        }
-        Ok(())
-    }
-
-    /// The frame is gone by the time that a tail call's callee runs.
-    fn forget_frame(&mut self, pointer_bits: u32) -> Result<()> {
-        for (id, object) in (0..).map(StackId).zip(&self.program.function.stack).filter(|found| !found.1.fixed) {
-            self.approximate("a tail call promises to leave the frame alone");
-            let address = self.objects.address(self.program, &Symbol::Stack(id), pointer_bits)?;
-            self.write_range(address, address.like(object.size), Contents::Unspecified)?;
-        }
-        Ok(())
-    }
-
-    /// Calls the symbol in operand `index`, or the address in it. A call of the runtime library is the operation
-    /// that it stands for. A `tail` call then leaves the function.
-    pub fn call(&mut self, index: usize, pointer_bits: u32, tail: bool) -> Result<()> {
-        let callee = match self.operand(index)? {
-            Operand::Symbol(operand) => {
-                if let Symbol::External(name) = &operand.symbol
-                    && let Some(routine) = self.program.model.routine(name)
-                {
-                    if tail {
-                        self.forget_frame(pointer_bits)?;
-                    } else if !self.program.allocated && !has_mask(self.instruction) {
-                        return unsupported("a call of a routine with no register mask");
-                    }
-                    (routine.meaning)(self)?;
-                    return if tail { self.return_from_routine() } else { Ok(()) };
-                }
-                self.symbol_address(index, pointer_bits)?.into()
-            }
-            _ => self.value(index)?.as_lane(),
-        };
-        self.call_address(callee, tail)
-    }
-
-    /// Notes how far an epilogue must move the stack pointer for the arguments of a tail call.
-    pub fn move_arguments(&mut self, distance: i64) -> Result<()> {
-        if distance != 0 {
-            self.event(Event::new(EventKind::Volatile, format!("a move of the argument area by {distance} bytes")))?;
-        }
-        Ok(())
-    }
-
-    /// A tail call of a runtime routine returns whatever that leaves, which the source's return then looks at.
-    fn return_from_routine(&mut self) -> Result<()> {
-        let mut event = Event::new(EventKind::Return, "a return");
-        event.registers = self
-            .program
-            .model
-            .target
-            .result_registers()
-            .iter()
-            .map(|&name| Ok((name.into(), self.program.register(name)?)))
-            .collect::<Result<_>>()?;
-        self.leave(event)
-    }
-
-    pub fn call_address(&mut self, callee: Lane<'a>, tail: bool) -> Result<()> {
-        self.undefined_if(callee.poison, "a call of poison")?;
-        let mask = self.instruction.operands.iter().find_map(|operand| match operand {
-            Operand::RegMask(name) => Some(name.to_string()),
-            Operand::CustomRegMask(names) => Some(names.join(",")),
-            _ => None,
-        });
-        let name = match mask {
-            _ if tail => "a tail call".into(),
-            Some(mask) => format!("a call that keeps {mask}"),
-            None => "a call".into(),
-        };
-        let event = Event::new(EventKind::Call, name).arg("the callee", callee.bits).among(self.neighbours());
-        let event = self.with_implicit_uses(event)?;
-        if tail {
-            return self.leave(event);
-        }
-        self.event(event)?;
-        let kept = self.program.kept_by_call(self.instruction)?;
-        self.machine.clobber(kept, true);
-        Ok(())
-    }
-
-    /// Treats the instruction as an event that only the same instruction matches.
-    pub fn opaque(&mut self) -> Result<()> {
-        let instruction = self.instruction;
-        let mut event = Event::new(EventKind::Opaque, "");
-        let mut name = crate::semantics::name_of(instruction).to_string();
-        let mut results = Vec::new();
-        if instruction.opcode.starts_with("INLINEASM") {
-            name += &self.pinned_registers()?;
-        }
-        for (index, operand) in instruction.operands.iter().enumerate() {
-            match operand {
-                Operand::Block(_) => return unsupported(crate::semantics::name_of(instruction)),
-                Operand::Reg(reg) if reg.reg == Reg::None => name.push_str(" _"),
-                Operand::Reg(reg) if is_def(reg) => results.push(index),
-                Operand::Reg(_) => event.args.push(("an operand", self.value(index)?)),
-                Operand::Symbol(symbol) => {
-                    event.args.push((
-                        "an operand",
-                        self.symbol_address(index, self.program.model.target.pointer_bits())?.into(),
-                    ));
-                    write!(name, " {:?}", symbol.target_flags).ok();
-                }
-                other => name.push_str(
-                    &self
-                        .program
-                        .model
-                        .target
-                        .opaque_operand(instruction, index)
-                        .unwrap_or_else(|| format!(" {other:?}")),
-                ),
-            }
-        }
-        for operand in &instruction.memory {
-            write!(
-                name,
-                " {:?}",
-                (operand.flags, operand.ty, operand.alignment, operand.ordering, &operand.sync_scope)
-            )
-            .ok();
-        }
-        write!(name, " {}", event.args.len()).ok();
-        event.name = Name::from(name);
-        // A waterfall loop may serve an access, but would change what any other operation sees of the wave.
-        event = event.among(if instruction.memory.is_empty() { self.company() } else { self.neighbours() });
-        event.results = results.iter().map(|&index| self.width(index)).collect::<Result<_>>()?;
-        let values = self.event(event)?;
-        if super::has_mask(instruction) {
-            let kept = self.program.kept_by_call(self.instruction)?;
-            self.machine.clobber(kept, true);
-        }
-        results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
-    }
-
-    /// The registers that inline assembly may name in its text, which no pass can replace.
-    fn pinned_registers(&self) -> Result<String> {
-        let physical = || {
-            register_operands(self.instruction).filter_map(|operand| match &operand.reg {
-                Reg::Physical(name) => Some((operand, name, self.program.model.register(name)?)),
-                _ => None,
-            })
-        };
-        let inputs = || {
-            physical().filter(|it| !is_def(it.0) && it.0.tied_def.is_none() && !it.0.flags.contains(RegFlags::UNDEF))
-        };
-        let is_early =
-            |flags: RegFlags| flags & (RegFlags::EARLY_CLOBBER | RegFlags::IMPLICIT) == RegFlags::EARLY_CLOBBER;
-        if physical().any(|early| is_early(early.0.flags) && inputs().any(|input| input.2.overlaps(early.2))) {
-            return malformed("an early-clobber result shares a register with an input");
-        }
-        Ok(physical().filter(|it| !it.0.flags.contains(RegFlags::RENAMABLE)).map(|it| format!(" ${}", it.1)).collect())
-    }
-
-    /// Writes a physical register that a runtime routine returns in.
-    pub fn set_result(&mut self, register: &Register, value: super::Value<'a>) {
-        self.set_register(register, value, Origin::Computed);
-    }
-}
-
-impl super::Program<'_> {
-    /// How many low bits of each unit outlive a call, given its register mask and its definitions.
-    pub fn kept_by_call(&self, instruction: &mirtv_ir::Instruction) -> Result<Vec<u32>> {
-        let mut kept = self.kept_by_mask(instruction)?;
-        for operand in register_operands(instruction).filter(|operand| is_def(operand)) {
-            if let Reg::Physical(name) = &operand.reg {
-                self.register(name)?.units().for_each(|unit| kept[unit] = 0);
-            }
-        }
-        for (kept, unit) in kept.iter_mut().zip(&self.model.units).filter(|(_, unit)| unit.outlives_calls) {
-            *kept = unit.width;
-        }
-        Ok(kept)
-    }
-
-    /// How many low bits of each unit the instruction's register mask keeps: all of them if it has none.
-    fn kept_by_mask(&self, instruction: &mirtv_ir::Instruction) -> Result<Vec<u32>> {
-        let model = self.model;
-        for operand in &instruction.operands {
-            match operand {
-                Operand::RegMask(name) => {
-                    return model
-                        .mask(name)
-                        .map_or_else(|| unsupported(format!("register mask {name}")), |kept| Ok(kept.to_vec()));
-                }
-                Operand::CustomRegMask(names) => return Ok(model.kept_bits(names)),
-                _ => {}
-            }
-        }
-        Ok(model.units.iter().map(|unit| unit.width).collect())
     }
 }

@@ -5,9 +5,11 @@
 //! counterexamples. So each meaning is written once.
 
 mod accesses;
+mod calls;
 mod control;
 mod event;
 mod objects;
+mod opaque;
 mod operands;
 mod program;
 mod spaces;
