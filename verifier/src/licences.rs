@@ -65,11 +65,18 @@ fn is_assertion(instruction: &Instruction) -> bool {
     instruction.opcode.starts_with("G_ASSERT_")
 }
 
-/// The assertions about a value that a generic opcode computes.
+/// The assertions about a value that a generic opcode computes, and that is not just a part of an input.
 fn inner_assertions(program: &Program) -> usize {
-    let subject = |assertion: &Instruction| program.definition(virtual_register(assertion.operands.get(1)?)?);
+    let subject = |user: &&Instruction| program.definition(virtual_register(user.operands.get(user.defs)?)?);
+    let is_computed = |found: &Instruction| {
+        found.opcode.starts_with("G_")
+            && !is_assertion(found)
+            && !["G_TRUNC", "G_UNMERGE_VALUES"].contains(&&*found.opcode)
+    };
     let all = program.function.instructions().filter(|found| is_assertion(found));
-    all.filter_map(subject).filter(|subject| subject.opcode.starts_with("G_")).count()
+    // Copies in unreachable blocks may go round in a circle.
+    all.filter(|&found| std::iter::successors(Some(found), subject).take(program.definitions.len()).any(is_computed))
+        .count()
 }
 
 /// `amdgpu-regbankselect` leaves a loop's mask there after the loop, and selection makes it scalar again.

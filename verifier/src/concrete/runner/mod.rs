@@ -312,9 +312,9 @@ impl<'r, 'a> Runner<'r, 'a> {
     }
 
     fn check_provenance(&mut self, from_outside: Term<'a>) {
-        if self.objects.may_be_stack(from_outside.to_u64().unwrap_or(0), from_outside.width())
-            && self.memory.is_hidden(from_outside)
-        {
+        // Objects begin at a page, and a small offset may carry a pointer from below into one.
+        let next_page = || (from_outside | from_outside.like(0xfff)).plus(1);
+        if from_outside.width() >= 32 && (self.memory.is_hidden(from_outside) || self.memory.is_hidden(next_page())) {
             self.doubt = Some("an input points into the function's own stack");
         }
     }

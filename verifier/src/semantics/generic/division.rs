@@ -75,6 +75,9 @@ impl FixedPoint {
             }
             let bits = exact.trunc(width);
             let overflows = bits.extend(exact.width(), self.signed).differs(exact);
+            if cx.objects.is_concrete() && !poison.is_zero() {
+                cx.approximate("a fixed-point operation on poison may count as one whose result does not fit");
+            }
             cx.undefined_if(overflows & !poison, "a fixed-point result that does not fit")?;
             Ok([Lane { bits, poison }])
         })
