@@ -4,12 +4,12 @@ use std::ffi::OsString;
 
 /// The options that mirtv reads or drops, and whose value may be the next word.
 const WITH_VALUES: &str = "o mtriple mcpu mattr march run-pass passes start-before start-after stop-before stop-after \
-    filetype x debug-only debug-pass print-before print-after filter-print-funcs filter-passes pass-remarks-output info-output-file \
-    split-dwarf-output split-dwarf-file time-trace-file load load-pass-plugin";
+    filetype x debug-only debug-pass print-before print-after filter-print-funcs filter-passes pass-remarks-output \
+    info-output-file split-dwarf-output split-dwarf-file time-trace-file load load-pass-plugin";
 
 /// What says where output goes or asks for more of it, and changes no code. `*` ends a prefix.
-const REPORTING: &str = "o filetype debug debug-only debug-pass print-* filter-print-funcs filter-passes pass-remarks* stats stats-json \
-    time-* info-output-file split-dwarf-output simplify-mir";
+const REPORTING: &str = "o filetype debug debug-only debug-pass print-* filter-print-funcs filter-passes pass-remarks* \
+    stats stats-json time-* info-output-file split-dwarf-output simplify-mir";
 
 #[derive(Clone)]
 struct Argument {

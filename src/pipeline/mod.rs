@@ -142,14 +142,13 @@ impl Pipeline<'_> {
             let inherited = std::mem::replace(&mut before, step.own_before.get(self.llc, job)?);
             if inherited.text != before.text {
                 records = self.compare(job, step, [&before, &after])?;
-                let mut unseen = self.compare(job, step, [&inherited, &before])?;
-                unseen.retain(|record| {
-                    is_blamed(record) && records.iter().all(|own| !is_blamed(own) || own.subject != record.subject)
-                });
-                records.retain(|own| unseen.iter().all(|record| record.subject != own.subject));
-                let reason = "an earlier pass has changed what the function does, unseen in llc's trace";
-                let finding = Finding::new(Verdict::Unknown, Some(reason.into()));
-                records.extend(unseen.into_iter().map(|record| Record { finding: finding.clone(), ..record }));
+                for unseen in self.compare(job, step, [&inherited, &before])?.into_iter().filter(is_blamed) {
+                    records.retain(|own| own.subject != unseen.subject || is_blamed(own));
+                    if records.iter().all(|own| own.subject != unseen.subject) {
+                        let reason = "an earlier pass has changed what the function does, unseen in llc's trace";
+                        records.push(Record { finding: Finding::new(Verdict::Unknown, Some(reason.into())), ..unseen });
+                    }
+                }
             }
         }
         let commands = [(&before, FILES[0]), (&after, FILES[1])]

@@ -41,10 +41,7 @@ fn is_undef(operand: &RegOperand) -> bool {
 
 /// An instruction's physical registers: those that it writes, and those that it reads.
 fn physical<'a>(program: &Program<'a>, instruction: &'a Instruction) -> [Vec<(&'a RegOperand, &'a Register)>; 2] {
-    let named = |operand: &'a RegOperand| {
-        if let Reg::Physical(name) = &operand.reg { Some((operand, program.model.register(name)?)) } else { None }
-    };
-    let (defs, uses) = register_operands(instruction).filter_map(named).partition(|found| is_def(found.0));
+    let (defs, uses) = program.physical(instruction).map(|found| (found.0, found.2)).partition(|found| is_def(found.0));
     [defs, uses]
 }
 

@@ -12,12 +12,7 @@ pub fn loose_registers<'a>(source: &Program<'a>) -> Vec<(Name, &'a Register)> {
     let is_printed = source.function.frame.contains_key("stackSize");
     let temporary = if is_printed { RegFlags::RENAMABLE } else { RegFlags::empty() };
     for instruction in source.function.instructions().filter(|instruction| !is_marker(instruction)) {
-        let physical = || {
-            register_operands(instruction).filter_map(|operand| match &operand.reg {
-                Reg::Physical(name) => Some((operand, name, source.model.register(name)?)),
-                _ => None,
-            })
-        };
+        let physical = || source.physical(instruction);
         if !loose.is_empty() {
             let kept = source.kept_by_call(instruction).unwrap_or_default();
             let is_call = crate::machine::has_mask(instruction);

@@ -1,9 +1,9 @@
 //! Pairs that could be proved only because the model does not see what is wrong with them.
 
-use mirtv_ir::{BlockId, Instruction, Operand, Reg, RegFlags, StackId, Symbol};
+use mirtv_ir::{BlockId, Instruction, Operand, RegFlags, StackId, Symbol};
 use rustc_hash::FxHashSet;
 
-use crate::machine::{Program, is_def, is_marker, register_operands};
+use crate::machine::{Program, is_def, is_marker};
 
 /// Conventions in which a function keeps no more for its caller than it usually does.
 const USUAL_CONVENTIONS: &str = "ccc fastcc coldcc tailcc swiftcc swifttailcc ghccc preserve_nonecc \
@@ -35,14 +35,11 @@ fn keeps_more(program: &Program) -> bool {
 
 /// A wave's stack pointer is an ordinary register, which shaders use as they like.
 fn sets_stack_pointer(program: &Program) -> bool {
-    let is_stack_pointer = |name: &str| {
-        let mut units = program.model.register(name).into_iter().flat_map(|register| register.units());
-        units.any(|unit| unit == program.model.target.stack_pointer())
-    };
-    let sets = |instruction: &Instruction| {
+    let pointer = program.model.target.stack_pointer();
+    let sets = |instruction| {
         let mut results =
-            register_operands(instruction).filter(|it| is_def(it) && !it.flags.contains(RegFlags::IMPLICIT));
-        results.any(|result| matches!(&result.reg, Reg::Physical(name) if is_stack_pointer(name)))
+            program.physical(instruction).filter(|it| is_def(it.0) && !it.0.flags.contains(RegFlags::IMPLICIT));
+        results.any(|result| result.2.units().any(|unit| unit == pointer))
             || ["G_DYN_STACKALLOC", "G_STACKRESTORE", "llvm.stackrestore"]
                 .contains(&crate::semantics::name_of(instruction))
     };

@@ -17,9 +17,8 @@ impl<'s, 'a> Step<'s, 'a> {
     /// As [`Step::clobber_as_call`], and loses what the runtime library may change whatever the instruction says.
     pub fn clobber_as_routine(&mut self) -> Result<()> {
         let model = self.program.model;
-        let (mut kept, usual) =
-            (self.program.kept_by_call(self.instruction)?, model.kept_bits(&model.target.callee_saved()));
-        for ((kept, usual), unit) in kept.iter_mut().zip(usual).zip(&model.units) {
+        let mut kept = self.program.kept_by_call(self.instruction)?;
+        for ((kept, &usual), unit) in kept.iter_mut().zip(&model.usually_kept).zip(&model.units) {
             *kept = if unit.outlives_calls { *kept } else { usual.min(*kept) };
         }
         self.machine.clobber(kept, false);

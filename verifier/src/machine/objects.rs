@@ -328,8 +328,8 @@ impl<'a> Objects<'a> {
 
     fn has_changed(&self, program: &Program<'a>, global: &Name) -> bool {
         let value = |module: &'a Module| module.globals.get(global)?.value.as_ref();
-        let values = self.source_module.and_then(value).zip(value(program.module));
-        program.side == Side::Target && !self.concrete && values.is_some_and(|(old, new)| old != new)
+        let values = || self.source_module.and_then(value).zip(value(program.module));
+        program.side == Side::Target && !self.concrete && values().is_some_and(|(old, new)| old != new)
     }
 
     /// The object that `address` visibly points into or near, and how far from its start.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use mirtv_ir::{Name, Operand, Reg, RegFlags};
 
-use super::program::{is_def, register_operands};
+use super::program::is_def;
 use super::{Event, EventKind, Result, Step, malformed, unsupported};
 
 impl<'s, 'a> Step<'s, 'a> {
@@ -63,12 +63,7 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// The registers that inline assembly may name in its text, which no pass can replace.
     fn pinned_registers(&self) -> Result<String> {
-        let physical = || {
-            register_operands(self.instruction).filter_map(|operand| match &operand.reg {
-                Reg::Physical(name) => Some((operand, name, self.program.model.register(name)?)),
-                _ => None,
-            })
-        };
+        let physical = || self.program.physical(self.instruction);
         let inputs = || {
             physical().filter(|it| !is_def(it.0) && it.0.tied_def.is_none() && !it.0.flags.contains(RegFlags::UNDEF))
         };

@@ -7,7 +7,7 @@
 use mirtv_ir::{BlockId, Operand, Reg, RegOperand, Scalar, SymbolOperand, Type, VReg};
 use smallvec::SmallVec;
 
-use super::program::{is_def, register_operands};
+use super::program::is_def;
 use super::{Lane, Machine, Origin, Result, Side, Slot, Step, Storage, Value, malformed, unsupported};
 use crate::semantics::{Register, Unit};
 use crate::term::{Term, Terms};
@@ -272,10 +272,8 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Whether the instruction says that it writes some of `unit`.
     pub fn declares(&self, unit: Unit) -> bool {
-        register_operands(self.instruction).filter(|operand| is_def(operand)).any(|operand| {
-            let Reg::Physical(name) = &operand.reg else { return false };
-            self.program.model.register(name).is_some_and(|register| register.units().any(|other| other == unit))
-        })
+        let mut results = self.program.physical(self.instruction).filter(|found| is_def(found.0));
+        results.any(|found| found.2.units().any(|other| other == unit))
     }
 
     /// Writes a physical register. What becomes of the rest of each unit depends on the target and on `origin`.

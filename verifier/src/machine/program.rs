@@ -203,6 +203,20 @@ impl<'a> Program<'a> {
         self.model.register(name).map_or_else(|| unsupported(format!("register ${name}")), Ok)
     }
 
+    /// The instruction's operands that are physical registers with a model, each with its name and register.
+    pub fn physical(
+        &self,
+        instruction: &'a Instruction,
+    ) -> impl Iterator<Item = (&'a RegOperand, &'a Name, &'a Register)> + Clone + use<'a> {
+        let model = self.model;
+        instruction.operands.iter().filter_map(move |operand| match operand {
+            Operand::Reg(found @ RegOperand { reg: Reg::Physical(name), .. }) => {
+                Some((found, name, model.register(name)?))
+            }
+            _ => None,
+        })
+    }
+
     /// The widest register within `unit` that the function reads, and which part of the unit that is.
     pub fn name_for(&self, unit: Unit) -> Option<(&'a Name, Part)> {
         let read = self.function.instructions().flat_map(register_operands).filter(|operand| !is_def(operand));

@@ -73,16 +73,16 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Later passes believe an implicit definition that the output gains, and so drop the value that was there.
     fn lose_unwritten(&mut self) {
         let (instruction, model) = (self.instruction, self.program.model);
-        let is_claim = |operand: &&RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
         if self.program.side == super::Side::Source || has_mask(instruction) || is_marker(instruction) {
             return;
         }
-        let named =
-            |operand: &RegOperand| if let Reg::Physical(name) = &operand.reg { model.register(name) } else { None };
-        for (claim, register) in register_operands(instruction).filter(is_claim).filter_map(|it| Some((it, named(it)?)))
-        {
-            let others = register_operands(instruction).filter(|other| !std::ptr::eq(*other, claim)).filter_map(named);
-            let mut touched = others.flat_map(|other| other.units()).chain(self.written.iter().copied());
+        let operands = self.program.physical(instruction);
+        let claims = operands.clone().filter(|found| found.0.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT));
+        for (claim, _, register) in claims {
+            let is_touched = |unit: Unit| {
+                let mut others = operands.clone().filter(|other| !std::ptr::eq(other.0, claim));
+                self.written.contains(&unit) || others.any(|other| other.2.units().any(|theirs| theirs == unit))
+            };
             let is_old = || {
                 let mut source = self.objects.function(super::Side::Source).instructions();
                 source.any(|old| {
@@ -90,11 +90,7 @@ impl<'s, 'a> Step<'s, 'a> {
                         && register_operands(old).any(|it| is_def(it) && it.reg == claim.reg)
                 })
             };
-            if register.units().all(|unit| !model.units[unit].reserved)
-                && !touched.any(|unit| register.units().any(|own| own == unit))
-                && !is_old()
-            {
-                drop(touched);
+            if register.units().all(|unit| !model.units[unit].reserved && !is_touched(unit)) && !is_old() {
                 let lost = self.choose(register.width());
                 self.set_register(register, lost.into(), Origin::Computed);
             }

@@ -65,7 +65,9 @@ pub trait Target: Send + Sync {
 
     /// What a caller expects to find unchanged, after register allocation: the stack pointer, the return address and
     /// the callee-saved registers.
-    fn kept_for_caller(&self, program: &Program) -> Vec<Name>;
+    fn kept_for_caller(&self, _program: &Program) -> Vec<Name> {
+        self.callee_saved()
+    }
 
     /// The registers in which a runtime routine may return.
     fn result_registers(&self) -> &'static [&'static str];
@@ -131,6 +133,8 @@ pub struct Model {
     pub units: Vec<UnitInfo>,
     /// An instruction with no opcode and no operands.
     pub blank: Instruction,
+    /// How many low bits of each unit the usual convention keeps.
+    pub usually_kept: Vec<u32>,
     registers: FxHashMap<Name, Register>,
     masks: FxHashMap<Name, Vec<u32>>,
 }
@@ -169,8 +173,16 @@ impl Model {
         generic::add_opcodes(&mut table);
         target.add_opcodes(&mut table);
         let RegisterFile { units, registers, masks } = target.registers();
-        let mut model =
-            Model { target, table, units, blank: Instruction::default(), registers, masks: FxHashMap::default() };
+        let mut model = Model {
+            target,
+            table,
+            units,
+            blank: Instruction::default(),
+            usually_kept: Vec::new(),
+            registers,
+            masks: FxHashMap::default(),
+        };
+        model.usually_kept = model.kept_bits(&model.target.callee_saved());
         model.masks = masks.into_iter().map(|(name, kept)| (name, model.kept_bits(&kept))).collect();
         model
     }

@@ -312,9 +312,15 @@ impl<'r, 'a> Runner<'r, 'a> {
     }
 
     fn check_provenance(&mut self, from_outside: Term<'a>) {
+        let is_hidden = |address: u64| {
+            self.objects.may_be_stack(address, from_outside.width())
+                && self.memory.is_hidden(from_outside.like(address))
+        };
         // Objects begin at a page, and a small offset may carry a pointer from below into one.
-        let next_page = || (from_outside | from_outside.like(0xfff)).plus(1);
-        if from_outside.width() >= 32 && (self.memory.is_hidden(from_outside) || self.memory.is_hidden(next_page())) {
+        if from_outside
+            .to_u64()
+            .is_some_and(|address| is_hidden(address) || is_hidden((address | 0xfff).wrapping_add(1)))
+        {
             self.doubt = Some("an input points into the function's own stack");
         }
     }

@@ -53,10 +53,6 @@ impl Target for Amdgpu {
         registers::callee_saved().collect()
     }
 
-    fn kept_for_caller(&self, _: &Program) -> Vec<Name> {
-        registers::callee_saved().collect()
-    }
-
     fn result_registers(&self) -> &'static [&'static str] {
         &[]
     }

@@ -1,6 +1,6 @@
 //! Calls of the runtime library, which mean the operation that they replace, and the compiler's own support routines.
 
-use mirtv_ir::{Name, Reg};
+use mirtv_ir::Name;
 
 use super::conversions::{convert, to_int};
 use super::division::divide;
@@ -8,7 +8,7 @@ use super::float;
 use super::float_library::integer_power;
 use super::lanes::any_poison;
 use super::shifts::{Shift, shift};
-use crate::machine::{Lane, Result, Step, Value, is_def, register_operands, unsupported};
+use crate::machine::{Lane, Result, Step, Value, is_def, unsupported};
 use crate::semantics::Passed::{self, Float, Int};
 use crate::semantics::{Check, Register, Table};
 use crate::term::Term;
@@ -68,10 +68,8 @@ fn registers<'a>(cx: &Step<'_, 'a>, routine: &str, values: &[Passed]) -> Result<
 
 /// Whether the call says that it uses the register. If not, nothing keeps a value there.
 fn is_passed(cx: &Step, register: &Register) -> bool {
-    let uses = register_operands(cx.instruction).filter(|operand| !is_def(operand));
-    let named =
-        uses.filter_map(|it| if let Reg::Physical(name) = &it.reg { cx.program.model.register(name) } else { None });
-    cx.program.model.keeps_live(named.collect::<Vec<_>>().into_iter(), register)
+    let uses = cx.program.physical(cx.instruction).filter(|found| !is_def(found.0));
+    cx.program.model.keeps_live(uses.map(|found| found.2), register)
 }
 
 fn read<'a>(cx: &mut Step<'_, 'a>, registers: &[&Register], (Int(bits) | Float(bits)): Passed) -> Lane<'a> {
