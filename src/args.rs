@@ -96,7 +96,7 @@ impl CheckArgs {
 
     /// The options for what llc prints, whose triple the pipeline settles.
     pub fn options_for_llc(&self, flags: &Arguments) -> Options {
-        let target = TargetArgs { mtriple: None, mcpu: flags.value("mcpu"), mattr: flags.value("mattr") };
+        let target = TargetArgs { mtriple: None, mcpu: flags.value("mcpu"), mattr: flags.list("mattr") };
         let mut options = self.options("", &target);
         options.triple = None;
         options

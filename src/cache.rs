@@ -14,7 +14,7 @@ use mirtv_verifier::Options;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Finding, Verdict};
-use crate::source::FunctionPair;
+use crate::source::Side;
 
 /// Names the folder of entries, and changes with their format.
 const FORMAT: &str = "verdicts-v1";
@@ -31,7 +31,7 @@ pub(crate) struct Cache {
 pub(crate) struct Slot<'a> {
     folder: PathBuf,
     key: String,
-    pair: FunctionPair<'a>,
+    pair: [Side<'a>; 2],
     timeout: Option<Duration>,
 }
 
@@ -54,13 +54,13 @@ impl Cache {
         Some(Cache { folder: root.join(FORMAT), context: hash_parts(&context), timeout })
     }
 
-    pub fn slot<'a>(&self, pair: FunctionPair<'a>) -> Slot<'a> {
+    pub fn slot<'a>(&self, pair: [Side<'a>; 2]) -> Slot<'a> {
         let key = hash_parts(&[
             self.context.as_bytes().as_slice(),
-            pair.sources.before.module_hash().as_bytes(),
-            pair.sources.after.module_hash().as_bytes(),
-            pair.before.text.as_bytes(),
-            pair.after.text.as_bytes(),
+            pair[0].embedded.hash.as_bytes(),
+            pair[1].embedded.hash.as_bytes(),
+            pair[0].function.text.as_bytes(),
+            pair[1].function.text.as_bytes(),
         ])
         .to_string();
         Slot { folder: self.folder.join(&key[..2]), key, pair, timeout: self.timeout }
@@ -77,8 +77,10 @@ impl Slot<'_> {
 
     /// Keeps the finding, unless more time or a quieter machine could change it.
     pub fn store(&self, finding: &Finding, taken: Duration) {
-        if is_final(finding.verdict, self.timeout.map_or(0.0, |timeout| taken.div_duration_f64(timeout))) {
-            let lines = (self.pair.before.line, self.pair.after.line);
+        let share = self.timeout.map_or(0.0, |timeout| taken.div_duration_f64(timeout));
+        // What stops the parser is found again at once, and has a place that would have to be moved.
+        if is_final(finding.verdict, share) && finding.location.is_none() {
+            let lines = (self.pair[0].function.line, self.pair[1].function.line);
             let _ = self.write(&Entry { key: self.key.clone(), lines, finding: finding.clone() });
         }
     }
@@ -94,12 +96,12 @@ impl Slot<'_> {
 
     /// The functions' text is as it was, but it may now lie in other files or on other lines.
     fn relocate(&self, Entry { lines, mut finding, .. }: Entry) -> Option<Finding> {
-        let FunctionPair { sources, before, after } = self.pair;
+        let [before, after] = self.pair;
         if let Some(example) = &mut finding.counterexample {
             let [first, second] = example.bodies.as_mut()?;
             for (site, body, source, then, now) in [
-                (&mut example.before, first, &sources.before, lines.0, before.line),
-                (&mut example.after, second, &sources.after, lines.1, after.line),
+                (&mut example.before, first, before, lines.0, before.function.line),
+                (&mut example.after, second, after, lines.1, after.function.line),
             ] {
                 for location in site.iter_mut().map(|site| &mut site.location).chain([&mut body.start]) {
                     *location = source.location(location.line.checked_add(now)?.checked_sub(then)?);

@@ -4,14 +4,14 @@ use std::time::Instant;
 
 use anyhow::Result;
 use mirtv_ir::{Function, FunctionText};
-use mirtv_verifier::{Input, Options, Verdict, Verifier};
+use mirtv_verifier::{Input, Options, Verifier};
 
 use crate::args::CheckArgs;
 use crate::cache::Cache;
 use crate::dump::QueryFolder;
-use crate::finding::{Cost, Finding, Location, Record, Subject};
+use crate::finding::{Cost, Finding, Location, Record, Subject, Verdict};
 use crate::panics;
-use crate::source::{FunctionPair, Source, SourcePair};
+use crate::source::{Side, SourcePair};
 
 /// Shared by all threads.
 pub(crate) struct Checker {
@@ -28,22 +28,30 @@ impl Checker {
         Ok(Checker { verifier: Verifier::new(options), cache, queries })
     }
 
-    /// Checks a function of BEFORE. Any fault in it is its verdict: only failing to write queries is an `Err`.
-    pub fn check(&self, sources: &SourcePair, before: &FunctionText) -> Result<Record> {
-        let start = Instant::now();
-        let mut cost = Cost::default();
-        let finding = match sources.pair(before) {
-            Some(pair) => panics::catch(|| self.recall_or_verify(pair, &mut cost))
-                .unwrap_or_else(|panic| Ok(Finding::error(format!("internal failure: {panic}"), None)))?,
-            None => Finding::error(
-                format!("the function is missing from {}", sources.after.name),
-                Some(sources.before.location(before.line)),
-            ),
+    /// Checks a function of BEFORE against its partner.
+    pub fn check_in(&self, sources: &SourcePair, function: &FunctionText) -> Result<Record> {
+        let before = sources.before.side(function);
+        let Some(after) = sources.after.find(&function.name) else {
+            let reason = format!("the function is missing from {}", sources.after.name);
+            let finding = Finding::error(reason, Some(before.location(function.line)));
+            return Ok(Record::instant(Subject::function(&function.name), finding));
         };
-        Ok(Record { subject: Subject::function(&before.name), finding, elapsed: start.elapsed(), cost })
+        self.check([before, sources.after.side(after)])
     }
 
-    fn recall_or_verify(&self, pair: FunctionPair, cost: &mut Cost) -> Result<Finding> {
+    /// Any fault in the function is its verdict: only failing to write queries is an `Err`.
+    pub fn check(&self, pair: [Side; 2]) -> Result<Record> {
+        let (start, mut cost) = (Instant::now(), Cost::default());
+        let finding = panics::catch(|| self.recall_or_verify(pair, &mut cost))
+            .unwrap_or_else(|panic| Ok(Finding::error(format!("internal failure: {panic}"), None)))?;
+        Ok(Record {
+            elapsed: start.elapsed(),
+            cost,
+            ..Record::instant(Subject::function(&pair[0].function.name), finding)
+        })
+    }
+
+    fn recall_or_verify(&self, pair: [Side; 2], cost: &mut Cost) -> Result<Finding> {
         let Some(cache) = &self.cache else { return self.verify(pair, cost) };
         let slot = cache.slot(pair);
         if let Some(finding) = slot.load() {
@@ -54,32 +62,28 @@ impl Checker {
         self.verify(pair, cost).inspect(|finding| slot.store(finding, start.elapsed()))
     }
 
-    fn verify(&self, pair: FunctionPair, cost: &mut Cost) -> Result<Finding> {
-        let sources = pair.sources;
+    fn verify(&self, pair: [Side; 2], cost: &mut Cost) -> Result<Finding> {
         let start = Instant::now();
-        let parsed = (parse(&sources.before, pair.before), parse(&sources.after, pair.after));
+        let parsed = pair.map(parse);
         cost.parsing = start.elapsed();
         let (before, after) = match parsed {
-            (Ok(before), Ok(after)) => (before, after),
-            (Err(error), _) | (_, Err(error)) => return Ok(*error),
+            [Ok(before), Ok(after)] => (before, after),
+            [Err(error), _] | [_, Err(error)] => return Ok(*error),
         };
-        if before.failed_isel || after.failed_isel {
-            return Ok(Finding::from_verdict(Verdict::Skipped, pair));
-        }
-        let outcome = self
-            .verifier
-            .verify(Input::new(sources.before.module(), &before), Input::new(sources.after.module(), &after));
+        let modules = pair.map(|side| &side.embedded.module);
+        let outcome = self.verifier.verify(Input::new(modules[0], &before), Input::new(modules[1], &after));
         cost.effort = outcome.effort;
         if let Some(folder) = &self.queries {
-            folder.write(&pair.before.name, &outcome.queries)?;
+            folder.write(&before.name, &outcome.queries)?;
         }
         Ok(Finding::from_verdict(outcome.verdict, pair))
     }
 }
 
-pub(crate) fn parse(source: &Source, function: &FunctionText) -> Result<Function, Box<Finding>> {
-    function.parse(source.module()).map_err(|error| {
-        let location = Location { column: Some(error.column), ..source.location(error.line) };
-        Box::new(Finding::error(error.message, Some(location)))
+pub(crate) fn parse(side: Side) -> Result<Function, Box<Finding>> {
+    side.function.parse(&side.embedded.module).map_err(|error| {
+        let location = Location { column: Some(error.column), ..side.location(error.line) };
+        let verdict = if error.is_unsupported { Verdict::Unsupported } else { Verdict::Error };
+        Box::new(Finding { location: Some(location), ..Finding::new(verdict, Some(error.message)) })
     })
 }

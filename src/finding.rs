@@ -8,16 +8,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::body::Body;
 use crate::certificates::Certificate;
-use crate::source::{FunctionPair, Source};
+use crate::source::Side;
 use crate::status::Status;
 
 /// What stands for the files' names in a finding about one of our own steps.
 pub(crate) const STEP_SIDES: [&str; 2] = ["before the step", "after the step"];
 
+/// The kind of a record that only says that a function could not be looked at.
+pub(crate) const UNCHECKED: &str = "unchecked";
+
 /// One function's finding, and what it cost.
 #[derive(Clone)]
 pub(crate) struct Record {
     pub subject: Subject,
+    pub place: Place,
     pub finding: Finding,
     /// All the time spent on this function.
     pub elapsed: Duration,
@@ -27,8 +31,28 @@ pub(crate) struct Record {
 impl Record {
     /// For a finding that took no checking.
     pub fn instant(subject: Subject, finding: Finding) -> Record {
-        Record { subject, finding, elapsed: Duration::ZERO, cost: Cost::default() }
+        Record { subject, place: Place::default(), finding, elapsed: Duration::ZERO, cost: Cost::default() }
     }
+
+    /// Notes where the function starts, unless it is proved.
+    pub fn found_at(mut self, side: Side) -> Record {
+        self.place.source = (self.finding.verdict != Verdict::Proved).then(|| side.location(side.function.line));
+        self
+    }
+}
+
+/// Where a record lies, beyond what tells it from others.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Place {
+    /// All the passes that it covers, in llc's order. The subject's is the last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passes: Vec<String>,
+    /// Rises with the place of its pass in llc's pipeline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub position: Option<usize>,
+    /// Where the function starts in a file that the user gave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Location>,
 }
 
 /// What a finding is about.
@@ -219,11 +243,10 @@ impl Finding {
     }
 
     /// Joins the verifier's answer with the files' names and text.
-    pub fn from_verdict(verdict: verifier::Verdict, pair: FunctionPair) -> Finding {
-        let (sources, functions) = ([&pair.sources.before, &pair.sources.after], [pair.before, pair.after]);
-        let site = |side: usize, site| Site::new(site, sources[side]);
-        let bodies = || Some([0, 1].map(|side| Body::of_text(sources[side].name, functions[side])));
-        Finding::new_from(verdict, site, bodies, |line| line.map(|line| sources[0].location(line)))
+    pub fn from_verdict(verdict: verifier::Verdict, pair: [Side; 2]) -> Finding {
+        let site = |side: usize, site| Site::new(site, pair[side]);
+        let bodies = || Some(pair.map(|side| Body::of_text(side.file, side.function)));
+        Finding::new_from(verdict, site, bodies, |line| line.map(|line| pair[0].location(line)))
     }
 
     /// The answer about one of our own steps, if any is to blame, with the place in the input that it was taken at.
@@ -297,7 +320,7 @@ impl Finding {
 }
 
 impl Site {
-    fn new(site: verifier::Site, source: &Source) -> Site {
+    fn new(site: verifier::Site, source: Side) -> Site {
         let instruction = source.line(site.line).trim().to_owned();
         Site { location: source.location(site.line), instruction, value: site.value, visit: site.visit }
     }

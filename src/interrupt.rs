@@ -1,12 +1,13 @@
 //! Ctrl-C, and a request to terminate. Either only sets a flag, which those who wait look at.
 
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, killpg};
 use nix::time::{ClockId, clock_getcpuclockid};
 use nix::unistd::Pid;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -52,7 +53,7 @@ pub(crate) fn check() -> Result<(), Interrupted> {
     if is_requested() { Err(Interrupted) } else { Ok(()) }
 }
 
-/// A child process that an interruption does not leave behind.
+/// A child process that an interruption does not leave behind. It leads a group, which has all that it starts.
 pub(crate) struct Running {
     pub child: Child,
     _counted: RwLockReadGuard<'static, ()>,
@@ -61,7 +62,7 @@ pub(crate) struct Running {
 impl Running {
     pub fn start(command: &mut Command) -> io::Result<Running> {
         let _counted = CHILDREN.read().unwrap_or_else(PoisonError::into_inner);
-        Ok(Running { child: command.spawn()?, _counted })
+        Ok(Running { child: command.process_group(0).spawn()?, _counted })
     }
 
     /// Gives `None` if it had to end the child for taking too long, and [`Interrupted`] if the user had it ended.
@@ -75,10 +76,15 @@ impl Running {
         }
         if status.is_none() {
             // llc answers this by saying which pass and function it is at.
-            if !is_requested() && kill(id, Signal::SIGABRT).is_ok() {
-                self.child.wait_timeout(LAST_WORDS)?;
+            if !is_requested() && killpg(id, Signal::SIGABRT).is_ok() {
+                // A wrapper may be gone before llc has spoken.
+                let aborted = Instant::now();
+                while aborted.elapsed() < LAST_WORDS && (self.child.try_wait()?.is_none() || killpg(id, None).is_ok()) {
+                    std::thread::sleep(TICK / 10);
+                }
             }
-            self.child.kill()?;
+            // The group may be empty by now.
+            let _ = killpg(id, Signal::SIGKILL);
             self.child.wait()?;
         }
         Ok(check().map(|()| status)?)

@@ -8,6 +8,7 @@ mod check;
 mod commands;
 mod dump;
 mod finding;
+mod folder;
 mod fuzz;
 mod interrupt;
 mod llc;

@@ -10,6 +10,8 @@ pub struct ParseError {
     pub column: u32,
     /// Whatever this quotes from the input is shortened and has its control characters escaped.
     pub message: String,
+    /// The text may well be right, and say something that this reader does not know.
+    pub is_unsupported: bool,
 }
 
 impl fmt::Display for ParseError {
@@ -25,6 +27,7 @@ impl std::error::Error for ParseError {}
 pub(crate) struct Fault {
     pub at: usize,
     pub message: String,
+    pub is_unsupported: bool,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Fault>;
@@ -32,7 +35,12 @@ pub(crate) type Result<T> = std::result::Result<T, Fault>;
 impl Fault {
     #[cold]
     pub fn new(at: usize, message: impl Into<String>) -> Self {
-        Fault { at, message: message.into() }
+        Fault { at, message: message.into(), is_unsupported: false }
+    }
+
+    #[cold]
+    pub fn unsupported(at: usize, message: impl Into<String>) -> Self {
+        Fault { is_unsupported: true, ..Fault::new(at, message) }
     }
 
     /// Places the fault in `text`, which starts on `first_line` of its file.
@@ -43,6 +51,7 @@ impl Fault {
             line: first_line + count_lines(before),
             column: String::from_utf8_lossy(&before[line_start..]).chars().count() as u32 + 1,
             message: self.message,
+            is_unsupported: self.is_unsupported,
         }
     }
 }

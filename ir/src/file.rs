@@ -1,9 +1,11 @@
 //! A `.mir` file: an optional LLVM IR module, then a YAML document for each function.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use crate::cursor::is_number;
 use crate::error::{Fault, Result, count_lines, excerpt};
 use crate::limits::MAX_FILE_BYTES;
 use crate::{Function, Module, Name, ParseError, llvm, parse, yaml};
@@ -18,25 +20,66 @@ pub struct File<'t> {
     module_text: &'t str,
 }
 
+/// A file that has only been cut into its documents. Many outputs of one compile can thus share one [`Module`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Documents<'t> {
+    /// In the order of the file. No two share a name.
+    pub functions: Vec<FunctionText<'t>>,
+    text: &'t str,
+    module: Range<usize>,
+}
+
 /// A function that has yet to be parsed.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct FunctionText<'t> {
+    /// An unnamed function goes by its number in the module.
     pub name: Name,
     /// The line of `name:`, counted from 1.
     pub line: u32,
     /// The lines of its document, without `---` and `...`.
-    pub text: &'t str,
+    pub text: Cow<'t, str>,
     /// The line on which `text` starts.
     pub first_line: u32,
+    pub naming: Naming,
     /// Whether the file ends with no `...` after this function.
     pub(crate) unterminated: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Naming {
+    Named,
+    Unnamed,
+    /// One of several unnamed functions. llc prints them alike, and not always in the module's order.
+    Ambiguous,
 }
 
 impl FunctionText<'_> {
     /// Parses the function. `module` is that of its file.
     pub fn parse(&self, module: &Module) -> std::result::Result<Function, ParseError> {
-        parse::function(self, module).map_err(|fault| fault.locate(self.text, self.first_line))
+        let parsed = match self.naming {
+            Naming::Ambiguous => {
+                Err(Fault::unsupported(0, "llc does not say which of several unnamed functions it is"))
+            }
+            Naming::Named | Naming::Unnamed => parse::function(self, module),
+        };
+        parsed.map_err(|fault| fault.locate(&self.text, self.first_line))
+    }
+
+    /// Each top-level key with its lines, the key's own included, as far as the text is well formed.
+    pub fn sections(&self) -> impl Iterator<Item = (&str, &str)> {
+        yaml::sections(&self.text).map_while(Result::ok).map(|section| (section.key, section.text))
+    }
+
+    /// The same function with another text, which starts on line 1 of a file of its own.
+    pub fn with_text(&self, text: String) -> FunctionText<'static> {
+        let (name, naming) = (self.name.clone(), self.naming);
+        FunctionText { name, line: 1, text: text.into(), first_line: 1, naming, unterminated: false }
+    }
+
+    pub fn into_owned(self) -> FunctionText<'static> {
+        FunctionText { text: self.text.into_owned().into(), ..self }
     }
 }
 
@@ -45,44 +88,81 @@ impl<'t> File<'t> {
         Self::parse_for(text, None)
     }
 
-    /// Like [`File::parse`], with a triple that overrides the module's. The triple decides the sizes and alignments
-    /// that the module's data layout leaves out.
+    /// Like [`File::parse`], with a triple that overrides the module's.
     pub fn parse_for(text: &'t str, triple: Option<&str>) -> std::result::Result<Self, ParseError> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        Self::read(text, triple).map_err(|fault| fault.locate(text, 1))
+        let documents = Documents::split(text)?;
+        if documents.functions.is_empty() {
+            let text = documents.text;
+            return Err(Fault::new(text.len(), "the file ends before any machine function").locate(text, 1));
+        }
+        let (module, module_text) = (documents.module(triple)?, documents.module_text());
+        Ok(File { module, functions: documents.functions, module_text })
     }
 
     /// The embedded LLVM IR, indented as in the file. Empty if there is none.
     pub fn module_text(&self) -> &'t str {
         self.module_text
     }
+}
 
-    fn read(text: &'t str, triple: Option<&str>) -> Result<Self> {
+impl<'t> Documents<'t> {
+    pub fn split(text: &'t str) -> std::result::Result<Self, ParseError> {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        Self::read(text).map_err(|fault| fault.locate(text, 1))
+    }
+
+    /// The embedded LLVM IR, indented as in the file. Empty if there is none.
+    pub fn module_text(&self) -> &'t str {
+        &self.text[self.module.clone()]
+    }
+
+    /// `triple` overrides the module's. It decides the sizes and alignments that the data layout leaves out.
+    pub fn module(&self, triple: Option<&str>) -> std::result::Result<Module, ParseError> {
+        llvm::module(self.module_text(), triple)
+            .map_err(|fault| Fault { at: self.module.start + fault.at, ..fault }.locate(self.text, 1))
+    }
+
+    fn read(text: &'t str) -> Result<Self> {
         check_is_text(text)?;
-        let mut file = File::default();
-        let mut module_at = 0;
+        let mut file = Documents { functions: Vec::new(), text, module: 0..0 };
         let mut lines_by_name = FxHashMap::default();
         for (index, document) in documents(text)?.into_iter().enumerate() {
             let at = document.range.start;
             if !document.is_module {
                 let function = document.function(text).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
-                if let Some(line) = lines_by_name.insert(function.name.clone(), function.line) {
+                if function.naming == Naming::Named
+                    && let Some(line) = lines_by_name.insert(function.name.clone(), function.line)
+                {
                     let message = format!("the function {} is already defined on line {line}", excerpt(&function.name));
                     return Err(Fault::new(at, message));
                 }
                 file.functions.push(function);
             } else if index == 0 {
-                (module_at, file.module_text) = (at, without_trailing_comments(&text[document.range]));
+                file.module = at..at + without_trailing_comments(&text[document.range]).len();
             } else {
                 return Err(Fault::new(at, "only the first document may be an LLVM IR module"));
             }
         }
-        if file.functions.is_empty() {
-            return Err(Fault::new(text.len(), "the file ends before any machine function"));
-        }
-        file.module =
-            llvm::module(file.module_text, triple).map_err(|fault| Fault { at: module_at + fault.at, ..fault })?;
+        file.number_unnamed(|name| lines_by_name.contains_key(name));
         Ok(file)
+    }
+
+    fn number_unnamed(&mut self, is_taken: impl Fn(&str) -> bool) {
+        let module = self.module_text();
+        let unnamed: Vec<_> = self.functions.iter_mut().filter(|function| function.naming != Naming::Named).collect();
+        if unnamed.is_empty() {
+            return;
+        }
+        let defined = module.lines().filter_map(|line| line.trim_ascii_start().strip_prefix("define "));
+        let names = defined.filter_map(|header| header.split_once('@')?.1.split('(').next());
+        let numbers: Vec<_> = names.filter(|name| is_number(name) && !is_taken(name)).collect();
+        let is_plain = unnamed.len() == 1 && numbers.len() == 1;
+        for (place, function) in unnamed.into_iter().enumerate() {
+            (function.name, function.naming) = match is_plain {
+                true => (numbers[0].into(), Naming::Unnamed),
+                false => (smol_str::format_smolstr!("(unnamed {})", place + 1), Naming::Ambiguous),
+            };
+        }
     }
 }
 
@@ -120,12 +200,13 @@ impl Document {
         for section in yaml::sections(text) {
             let section = section?;
             if section.key == "name" {
-                let name = section.value()?.name_unless("")?.ok_or(Fault::new(section.at, "the name is empty"))?;
+                let name = section.value()?.name_unless("")?;
                 let line = self.first_line + count_lines(&text.as_bytes()[..section.at]);
                 return Ok(FunctionText {
-                    name,
+                    naming: if name.is_some() { Naming::Named } else { Naming::Unnamed },
+                    name: name.unwrap_or_default(),
                     line,
-                    text,
+                    text: text.into(),
                     first_line: self.first_line,
                     unterminated: self.unterminated,
                 });

@@ -23,7 +23,7 @@ mod yaml;
 
 pub use cfg::{Cfg, Loop, Region};
 pub use error::ParseError;
-pub use file::{File, FunctionText};
+pub use file::{Documents, File, FunctionText, Naming};
 pub use function::{Block, BlockId, Function, JumpTable, PoolEntry, StackId, StackObject, VReg, VRegInfo};
 pub use instruction::{Flags, Instruction, Operand, Predicate, Reg, RegFlags, RegOperand, Symbol, SymbolOperand};
 pub use memory::{MemFlags, MemOperand, Ordering};

@@ -14,7 +14,7 @@ use crate::cache::hash_parts;
 use crate::check::parse;
 use crate::finding::{Finding, Record, Subject, Verdict};
 use crate::panics;
-use crate::report::{self, Reporter};
+use crate::report::{self, Reporter, Run};
 use crate::source::{Source, Text};
 use crate::status::Status;
 
@@ -74,10 +74,12 @@ impl Compile {
         }
         let options = self.check.options(&triple, &self.target);
         let validator = Validator::new(&target, options.clone());
-        let (mut reporter, mut functions) = (Reporter::new(&self.report)?, Vec::new());
+        let (inputs, output) = (&[self.input.as_path()], Some(self.output.as_path()));
+        let run = Run { noun: "function", inputs, output, shard: self.shard.shard, ..Run::default() };
+        let (mut reporter, mut functions) = (Reporter::new(&self.report, run)?, Vec::new());
         let mut chosen: Vec<_> = source.functions().iter().collect();
         let describe = |_: &_| Ok(hash_parts(&["compile", &format!("{:?} {options:?}", self.passes), text.contents()]));
-        reporter.share(&self.shard, &mut chosen, |function| function.name.to_string(), describe)?;
+        reporter.share(&mut chosen, |function| function.name.to_string(), describe)?;
         let work = |function: &&FunctionText| Ok(self.compile(&validator, &source, function));
         reporter.run(&chosen, self.check.jobs, work, |reporter, done| {
             let is_sound = ![Verdict::Refuted, Verdict::Error].contains(&done.record.finding.verdict);
@@ -85,14 +87,16 @@ impl Compile {
             reporter.aside(&done.trace);
             reporter.add(&done.record)
         })?;
-        let written = functions.into_iter().collect::<Option<Vec<_>>>().map(|functions| source.print(&functions));
-        written.map_or(Ok(()), |text| crate::output::write(&self.output, &text))?;
+        if let Some(functions) = functions.into_iter().collect::<Option<Vec<_>>>() {
+            let file = text.parse(self.target.mtriple.as_deref())?;
+            crate::output::write(&self.output, &mirtv_ir::print(&file, &functions))?;
+        }
         reporter.finish()
     }
 
     fn compile(&self, validator: &Validator, source: &Source, text: &FunctionText) -> Done {
         let (start, mut trace) = (Instant::now(), String::new());
-        let compiled = parse(source, text).and_then(|function| {
+        let compiled = parse(source.side(text)).and_then(|function| {
             let show =
                 |step: &_, verdict: &_| trace.extend(self.trace.then(|| report::step(&text.name, step, verdict)));
             panics::catch(|| validator.compile(&self.passes, source.module(), &function, show))
@@ -100,7 +104,7 @@ impl Compile {
         });
         let (finding, rule, function) = match compiled {
             Ok(compiled) => {
-                let place = compiled.culprit.as_ref().map(|step| (step, Some(source.location(step.line))));
+                let place = compiled.culprit.as_ref().map(|step| (step, Some(source.side(text).location(step.line))));
                 (
                     Finding::from_step(compiled.verdict.clone(), place),
                     compiled.culprit.map(|step| step.rule),
@@ -111,7 +115,8 @@ impl Compile {
         };
         let subject = Subject { rule: rule.map(Into::into), ..Subject::function(&text.name) };
         Done {
-            record: Record { subject, finding, elapsed: start.elapsed(), cost: Default::default() },
+            record: Record { elapsed: start.elapsed(), ..Record::instant(subject, finding) }
+                .found_at(source.side(text)),
             function,
             trace,
         }

@@ -10,8 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::args::{CheckArgs, ReportArgs, TargetArgs, seconds};
 use crate::check::Checker;
 use crate::fuzz::{self, Batch, Bench, BenchArgs, Campaign, EMPTY, READ, Source, State, Supply};
-use crate::llc::{Arguments, LlcArgs};
-use crate::report::Reporter;
+use crate::llc::LlcArgs;
+use crate::report::{Reporter, Run};
 use crate::shard::Shard;
 use crate::source::Text;
 use crate::status::Status;
@@ -79,7 +79,8 @@ impl Fuzz {
         // No function comes twice.
         self.check.no_cache = true;
         self.check.prefer_budget(BUDGET);
-        let (llc, flags) = (self.llc.find()?, Arguments::parse(self.flags.clone()).with(self.target.llc_flags()));
+        let llc = self.llc.find()?;
+        let flags = llc.arguments(self.flags.clone())?.with(self.target.llc_flags());
         let (triple, given) = (self.target.mtriple.as_deref(), self.mutate.as_deref().map(Text::read).transpose()?);
         let source = match &given {
             Some(text) => Source::mutants(text, triple)?,
@@ -112,6 +113,10 @@ impl Fuzz {
         let settings = [
             ("LLVM", supply.llc_version.to_string()),
             ("batch", self.batch.to_string()),
+            ("budget", self.check.budget.map(|units| units.to_string()).unwrap_or_default()),
+            ("ignore-flags", self.check.ignore_flags.to_string()),
+            ("pass-timeout", self.bench.pass_timeout.as_secs_f64().to_string()),
+            ("timeout", self.check.budget.map_or(self.check.timeout().as_secs_f64().to_string(), |_| String::new())),
             ("flags", bench.flags().words().join(" ".as_ref()).display().to_string()),
             ("input", given.map(|text| blake3::hash(text.contents().as_bytes()).to_string()).unwrap_or_default()),
             ("passes", passes.join(",")),
@@ -129,7 +134,9 @@ impl Fuzz {
             seconds: self.seconds,
             batches: self.functions.map(|functions| functions.div_ceil(self.batch)),
         };
-        campaign.run(state, Reporter::new(&self.report)?.counting("new miscompile"))
+        let inputs = self.mutate.as_deref();
+        let run = Run { noun: "new miscompile", inputs: inputs.as_slice(), is_open_ended: true, ..Run::default() };
+        campaign.run(state, Reporter::new(&self.report, run)?)
     }
 
     /// Those that were asked for, or the usual ones that this llc has.

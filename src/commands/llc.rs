@@ -3,19 +3,22 @@
 //! A test must see nothing but llc, unless a pass is refuted.
 
 use std::ffi::OsString;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitStatus, Stdio};
-use std::{fs, thread};
+use std::thread;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 
+use super::pipeline::STDIN;
 use crate::args::CheckArgs;
 use crate::check::Checker;
 use crate::interrupt::{self, Running};
 use crate::llc::{self, Arguments, LlcArgs};
+use crate::output;
 use crate::pipeline::{Job, Pipeline};
 use crate::report::Reporter;
 use crate::status::Status;
@@ -23,7 +26,7 @@ use crate::status::Status;
 const PREFIX: &str = "--mirtv-";
 
 /// With any of these, llc compiles nothing.
-const NO_COMPILATION: &str = "version h help*";
+const NO_COMPILATION: &str = "version h help* print-pipeline-passes";
 
 #[derive(clap::Args)]
 #[command(disable_help_flag = true, override_help = Settings::help())]
@@ -68,32 +71,47 @@ impl Llc {
     pub fn run(self) -> Result<Status> {
         let own = |word: &OsString| Some(format!("--{}", word.to_str()?.strip_prefix(PREFIX)?));
         let settings = Settings::parse_from(self.arguments.iter().filter_map(own));
-        let arguments = Arguments::parse(self.arguments.into_iter().filter(|word| own(word).is_none()));
+        let words: Vec<_> = self.arguments.into_iter().filter(|word| own(word).is_none()).collect();
         let llc = settings.llc.find()?;
-        let file = arguments.inputs().map(Path::new).find(|path| path.exists());
-        let (status, stdin) = run_as_asked(&llc, &arguments, file.is_none())?;
+        let arguments = llc.arguments(words.clone())?;
+        let file = arguments.input().filter(|input| *input != "-");
+        // The further runs cannot read a pipe again, nor a file that llc overwrites.
+        let is_overwritten = |file| arguments.value("o").is_some_and(|it| output::overwrites(Path::new(&it), file));
+        let saved = file.filter(|file| file.is_file() && is_overwritten(file)).map(fs::read).transpose()?;
+        let pipe = file.filter(|file| file.exists() && !file.is_file() && !file.is_dir());
+        let (status, recording) = match (pipe, file) {
+            (Some(pipe), _) => {
+                run_as_asked(&llc, arguments.without_input().words(), Some(Box::new(File::open(pipe)?)))?
+            }
+            (None, None) => run_as_asked(&llc, words, Some(Box::new(io::stdin())))?,
+            (None, Some(_)) => run_as_asked(&llc, words, None)?,
+        };
         match status.signal() {
             Some(signal) => interrupt::die_of(signal),
             None if !status.success() => process::exit(status.code().unwrap_or(1)),
-            // A pipe cannot be read again, and a file of flags could make the further runs write anywhere.
-            None if file.is_some_and(|file| !file.is_file()) || arguments.has(NO_COMPILATION) => {
-                return Ok(Status::Success);
-            }
-            None if arguments.inputs().any(|word| word.as_encoded_bytes().starts_with(b"@")) => {
-                return Ok(Status::Success);
-            }
+            None if arguments.has(NO_COMPILATION) || asks_for_help(&arguments) => return Ok(Status::Success),
             None => {}
         }
         // Most tests say `llc < %s`, and a report on a whole suite must still tell them apart.
-        let path = file.map(Path::to_owned).or_else(|| fs::canonicalize("/dev/stdin").ok().filter(|it| it.is_file()));
-        let name = path.map_or("-".into(), |path| path.display().to_string());
-        let job = Job { name, arguments: arguments.quiet(), stdin: stdin.map(Recording::finish).transpose()? };
+        let path = file.map(Path::to_owned).or_else(|| fs::canonicalize(STDIN).ok().filter(|it| it.is_file()));
+        let name = path.as_ref().map_or("-".into(), |path| path.display().to_string());
+        let stdin = recording.map(Recording::finish).transpose()?.or(saved);
+        let mut further = if stdin.is_some() { arguments.without_input() } else { arguments.clone() }.quiet();
+        if stdin.is_some() && !further.has("x") && file.is_some_and(|it| it.extension().is_some_and(|it| it == "mir")) {
+            further = further.with(["-x=mir"]);
+        }
         let checker = Checker::new(settings.check.options_for_llc(&arguments), &settings.check)?;
         let mut reporter = Reporter::of_refutations(settings.results.as_deref())?;
-        Pipeline { llc: &llc, checker: &checker, passes: &settings.passes, jobs: settings.check.jobs }
-            .run(&[job], &mut reporter)?;
+        let files = output::names_for_pair(path.as_deref().as_slice());
+        Pipeline { llc: &llc, checker: &checker, passes: &settings.passes, jobs: settings.check.jobs, files }
+            .run(&[Job { name, arguments: further, stdin }], &mut reporter)?;
         Ok(if reporter.finish()? == Status::Refuted { Status::Refuted } else { Status::Success })
     }
+}
+
+/// llc then lists its processors and features, and compiles nothing.
+fn asks_for_help(arguments: &Arguments) -> bool {
+    ["mcpu", "mattr"].iter().any(|name| arguments.value(name).is_some_and(|value| value == "help"))
 }
 
 /// Standard input on its way to llc.
@@ -106,15 +124,19 @@ impl Recording {
 }
 
 /// Gives llc our own streams, with no limit on its time.
-fn run_as_asked(llc: &llc::Llc, arguments: &Arguments, reads_stdin: bool) -> Result<(ExitStatus, Option<Recording>)> {
+fn run_as_asked(
+    llc: &llc::Llc,
+    words: Vec<OsString>,
+    source: Option<Box<dyn Read + Send>>,
+) -> Result<(ExitStatus, Option<Recording>)> {
     let mut command = Command::new(&llc.program);
-    command.args(arguments.words()).stdin(if reads_stdin { Stdio::piped() } else { Stdio::inherit() });
+    command.args(words).stdin(if source.is_some() { Stdio::piped() } else { Stdio::inherit() });
     interrupt::listen()?;
     let mut running = Running::start(&mut command).with_context(|| llc.cannot_start())?;
-    let recording = running.child.stdin.take().map(|mut pipe| {
+    let recording = running.child.stdin.take().zip(source).map(|(mut pipe, mut source)| {
         Recording(thread::spawn(move || {
             let mut input = Vec::new();
-            io::stdin().read_to_end(&mut input)?;
+            source.read_to_end(&mut input)?;
             // If llc has stopped reading, its status says why.
             let _ = pipe.write_all(&input);
             Ok(input)

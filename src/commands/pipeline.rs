@@ -4,20 +4,22 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use mirtv_ir::File;
-use walkdir::WalkDir;
 
 use crate::args::{CheckArgs, GateArgs, ReportArgs, ShardArgs, TargetArgs};
 use crate::cache::hash_parts;
 use crate::check::Checker;
 use crate::llc::{self, Arguments, LlcArgs};
-use crate::pipeline::{self, Coverage, Job};
-use crate::report::Reporter;
+use crate::pipeline::{self, Job};
 use crate::report::scope::relative;
+use crate::report::{Reporter, Run};
 use crate::source::Text;
 use crate::status::Status;
+use crate::{folder, output};
 
+/// The file that standard input may come from.
+pub(super) const STDIN: &str = "/dev/stdin";
 const EXTENSIONS: [&str; 3] = ["ll", "bc", "mir"];
 
 const EXAMPLES: &str = "Examples:
@@ -54,38 +56,26 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     pub fn run(mut self) -> Result<Status> {
         self.check.suit(&self.gate);
-        let flags = Arguments::parse(self.flags.clone()).quiet().with(self.target.llc_flags());
         let mut files = self.files()?;
         // Ctrl-C must still end a wait for the terminal, so this comes before the reporter.
         let stdin = files.iter().any(|file| file == "-").then(read_stdin).transpose()?.unwrap_or_default();
-        let (llc, options) = (self.llc.find()?, self.check.options_for_llc(&flags));
+        let llc = self.llc.find()?;
+        let flags = llc.arguments(self.flags.clone())?.quiet().with(self.target.llc_flags());
+        let options = self.check.options_for_llc(&flags);
         let settings = format!("pipeline {} {:?} {:?} {options:?}", llc.version()?, flags.words(), self.passes);
         let checker = Checker::new(options, &self.check)?;
-        let mut reporter = Reporter::new(&self.report)?.counting("check").gated(&self.gate)?;
+        let inputs: Vec<_> = files.iter().map(|file| if file == "-" { Path::new(STDIN) } else { file }).collect();
+        let pair = output::names_for_pair(&inputs);
+        let run =
+            Run { noun: "check", inputs: &inputs, gate: Some(&self.gate), shard: self.shard.shard, ..Run::default() };
+        let mut reporter = Reporter::new(&self.report, run)?;
         let describe = |files: &[PathBuf]| describe(&settings, files, &stdin);
-        reporter.share(&self.shard, &mut files, |file| file.display().to_string(), describe)?;
+        reporter.share(&mut files, |file| file.display().to_string(), describe)?;
         let jobs: Vec<_> = files.iter().map(|file| job(file, &flags, &stdin)).collect();
-        let pipeline = pipeline::Pipeline { llc: &llc, checker: &checker, passes: &self.passes, jobs: self.check.jobs };
-        let Coverage { unchecked, passes_run } = pipeline.run(&jobs, &mut reporter)?;
+        pipeline::Pipeline { llc: &llc, checker: &checker, passes: &self.passes, jobs: self.check.jobs, files: pair }
+            .run(&jobs, &mut reporter)?;
         reporter.scope.inputs = self.inputs.iter().map(|input| relative(&input.to_string_lossy())).collect();
-        reporter.scope.passes = &passes_run - &unchecked.values().flatten().cloned().collect();
-        for (reason, passes) in unchecked {
-            reporter.note(&format!("not checked, since {reason}: {}", Vec::from_iter(passes).join(", ")));
-        }
-        if passes_run.iter().any(|pass| pass == "finalize-isel") && !passes_run.contains("instruction-select") {
-            reporter.note("SelectionDAG cannot be checked. To check GlobalISel in its place, add `-- -global-isel`");
-        }
-        let absent = self.passes.iter().find(|pass| !passes_run.contains(*pass)).filter(|_| !jobs.is_empty());
-        if let (Some(pass), Some(_)) = (absent, self.shard.shard) {
-            reporter.warn(&format!("llc ran no machine pass named {pass} on this shard's files"));
-        }
-        let status = reporter.finish()?;
-        match absent {
-            Some(pass) if status < Status::Error && self.shard.shard.is_none() => {
-                bail!("llc ran no machine pass named {pass}")
-            }
-            _ => Ok(status),
-        }
+        reporter.finish()
     }
 
     /// Folders give their files in order of name.
@@ -97,18 +87,9 @@ impl Pipeline {
                 files.push(input.clone());
                 continue;
             }
-            let found = WalkDir::new(input)
-                .follow_links(true)
-                .sort_by_file_name()
-                .into_iter()
-                .collect::<Result<Vec<_>, _>>()?;
-            let is_input =
-                |path: &PathBuf| path.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
-            let count = files.len();
-            files.extend(
-                found.into_iter().map(walkdir::DirEntry::into_path).filter(|path| path.is_file() && is_input(path)),
-            );
-            ensure!(files.len() > count, "{} has no .ll, .bc or .mir file", input.display());
+            let found = folder::files(input, &EXTENSIONS)?;
+            ensure!(!found.is_empty(), "{} has no .ll, .bc or .mir file", input.display());
+            files.extend(found);
         }
         Ok(files)
     }

@@ -12,7 +12,7 @@ use crate::cache::hash_parts;
 use crate::certificates::{CertificateArgs, Certifier};
 use crate::finding::{Cost, Finding, Record, Subject, Verdict};
 use crate::panics;
-use crate::report::Reporter;
+use crate::report::{Reporter, Run};
 use crate::status::Status;
 
 const EXAMPLES: &str = "Examples:
@@ -46,10 +46,11 @@ impl Prove {
         ensure!(!rules.is_empty(), "no rule's name matches {:?}", self.rule);
         // The obligations come in this order.
         rules.sort_unstable();
-        let mut reporter = Reporter::new(&self.report)?.counting("obligation");
+        let run = Run { noun: "obligation", shard: self.shard.shard, ..Run::default() };
+        let mut reporter = Reporter::new(&self.report, run)?;
         let settings = (self.every_immediate, self.check.options("", &TargetArgs::default()));
         let describe = |_: &_| Ok(hash_parts(&["prove", &format!("{settings:?}")]));
-        reporter.share(&self.shard, &mut rules, |rule| rule.to_string(), describe)?;
+        reporter.share(&mut rules, |rule| rule.to_string(), describe)?;
         let wanted = |rule: &str| rules.binary_search(&rule).is_ok();
         let obligations = match self.every_immediate {
             true => mirtv_proofs::obligations_for_every_immediate(wanted),
@@ -104,5 +105,5 @@ fn prove(validator: &Validator, Obligation { target, module, step, .. }: &Obliga
         other => other,
     };
     let types = format!("{} on {}", step.types, target.triple.split('-').next().unwrap_or_default());
-    Record { subject: Subject::rule(step.rule, types), finding, elapsed: start.elapsed(), cost }
+    Record { elapsed: start.elapsed(), cost, ..Record::instant(Subject::rule(step.rule, types), finding) }
 }

@@ -1,22 +1,20 @@
 //! `mirtv reduce`: the smallest function on which a pass still fails in the same way.
 
 use std::ffi::OsString;
-use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use atomic_write_file::AtomicWriteFile;
 
-use super::pipeline::{job, read_stdin};
+use super::pipeline::{STDIN, job, read_stdin};
 use crate::args::{CheckArgs, ReportArgs, TargetArgs};
 use crate::check::Checker;
 use crate::finding::{Finding, Record, Subject};
 use crate::fuzz::{Batch, Bench, BenchArgs, Fault};
-use crate::llc::{Arguments, LlcArgs};
-use crate::parallel;
+use crate::llc::LlcArgs;
 use crate::pipeline::Pipeline;
-use crate::report::Reporter;
+use crate::report::{Reporter, Run};
 use crate::status::Status;
+use crate::{output, parallel};
 
 const KINDS: [&str; 9] = ["value", "memory", "effect", "ub", "poison", "malformed", "flags", "crash", "hang"];
 
@@ -70,12 +68,16 @@ impl Reduce {
         let input = self.input.take().or_else(|| self.flags.pop().map(Into::into)).context("there is no INPUT")?;
         ensure!(input == *"-" || input.is_file(), "cannot read {}: it is no file", input.display());
         self.check.no_cache = true;
-        let flags = Arguments::parse(self.flags.clone()).quiet().with(self.target.llc_flags());
         let stdin = (input == *"-").then(read_stdin).transpose()?.unwrap_or_default();
-        let (llc, job) = (self.llc.find()?, job(&input, &flags, &stdin));
+        let llc = self.llc.find()?;
+        let flags = llc.arguments(self.flags.clone())?.quiet().with(self.target.llc_flags());
+        let (job, input_file) = (job(&input, &flags, &stdin), if input == *"-" { Path::new(STDIN) } else { &input });
         let checker = Checker::new(self.check.options_for_llc(&flags), &self.check)?;
-        let pipeline = Pipeline { llc: &llc, checker: &checker, passes: self.pass.as_slice(), jobs: None };
-        let mut reporter = Reporter::new(&self.report)?.counting("check");
+        let files = output::names_for_pair(&[input_file, &self.output]);
+        let pipeline = Pipeline { llc: &llc, checker: &checker, passes: self.pass.as_slice(), jobs: None, files };
+        let output = (!self.interesting).then_some(self.output.as_path());
+        let run = Run { noun: "check", inputs: &[input_file], output, is_open_ended: true, ..Run::default() };
+        let mut reporter = Reporter::new(&self.report, run)?;
         let found = parallel::alone(|| pipeline.first_failure(&job, |record| self.counts(record)))?;
         if self.interesting {
             // The statuses are named for the commands that verify. llvm-reduce wants just 0 or not.
@@ -84,7 +86,7 @@ impl Reduce {
         let (record, before) = found.with_context(|| format!("no pass fails in that way on {}", input.display()))?;
         let bench = Bench::new(&llc, &checker, &flags, self.bench.pass_timeout);
         let (fault, size) = parallel::alone(|| self.reduce(&bench, &record, &before))?;
-        let reproduce = vec![bench.command_line(&fault.pass, &self.output.display().to_string(), "after.mir")];
+        let reproduce = vec![bench.command_line(&fault.pass, &self.output.display().to_string(), &pipeline.files[1])];
         let subject = Subject { file: Some(self.output.display().to_string()), instance: 0, ..record.subject };
         reporter.note(&format!("reduced from {size} instructions to {}", fault.before.instructions()));
         reporter.add(&Record::instant(subject, Finding { reproduce, ..fault.finding }))?;
@@ -117,13 +119,7 @@ impl Reduce {
                 format!("{pass} does not fail on {function} when it runs alone: try llvm-reduce with --interesting")
             })
         };
-        let write = |batch: &Batch| {
-            let written = AtomicWriteFile::open(&self.output).and_then(|mut file| {
-                file.write_all(batch.text().as_bytes())?;
-                file.commit()
-            });
-            written.with_context(|| format!("cannot write {}", self.output.display()))
-        };
+        let write = |batch: &Batch| output::write(&self.output, &batch.text());
         let whole = observe(&all.only(&function))?;
         write(&whole.before)?;
         let small = observe(&whole.shrink(bench, &whole.before, &[], write)?)?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use crate::args::{GateArgs, ReportArgs};
-use crate::report::{Reporter, results};
+use crate::report::{Reporter, Run, results};
 use crate::status::Status;
 
 const EXAMPLES: &str = "Examples:
@@ -31,7 +31,8 @@ pub(crate) struct Report {
 
 impl Report {
     pub fn run(self) -> Result<Status> {
-        let results::Results { records, scope, faults } = results::read(&self.results)?;
+        let files = results::files(&self.results)?;
+        let results::Results { records, scope, faults } = results::read(&files)?;
         ensure!(self.partial || faults.is_empty(), "{}", faults.join("; "));
         ensure!(!records.is_empty(), "there are no records: the results are empty");
         let mut subjects = records.iter().map(|stored| &stored.record.subject);
@@ -40,8 +41,13 @@ impl Report {
             false if subjects.any(|subject| subject.file.is_some()) => "check",
             false => "function",
         };
-        let mut reporter = Reporter::new(&self.report)?.counting(noun).gated(&self.gate)?;
-        faults.iter().for_each(|fault| reporter.warn(fault));
+        let inputs: Vec<_> = files.iter().map(PathBuf::as_path).collect();
+        let run = Run { noun, inputs: &inputs, gate: Some(&self.gate), ..Run::default() };
+        let mut reporter = Reporter::new(&self.report, run)?;
+        for fault in &faults {
+            reporter.warn(fault);
+            reporter.cut_short();
+        }
         reporter.scope = scope;
         reporter.replay(&records)?;
         reporter.finish()

@@ -8,7 +8,7 @@ use mirtv_ir::FunctionText;
 use crate::args::{CheckArgs, GateArgs, ReportArgs, ShardArgs, TargetArgs};
 use crate::cache::hash_parts;
 use crate::check::Checker;
-use crate::report::Reporter;
+use crate::report::{Reporter, Run};
 use crate::source::{SourcePair, Text};
 use crate::status::Status;
 
@@ -49,11 +49,13 @@ impl Verify {
         let mut functions = self.chosen_functions(&sources)?;
         let options = self.check.options(&sources.triple, &self.target);
         let checker = Checker::new(options.clone(), &self.check)?;
-        let mut reporter = Reporter::new(&self.report)?.gated(&self.gate)?;
+        let inputs = &[self.before.as_path(), &self.after];
+        let run = Run { noun: "function", inputs, gate: Some(&self.gate), shard: self.shard.shard, ..Run::default() };
+        let mut reporter = Reporter::new(&self.report, run)?;
         reporter.scope.every_function = self.functions.is_empty();
         let describe =
             |_: &_| Ok(hash_parts(&["verify", &format!("{options:?}"), before.contents(), after.contents()]));
-        reporter.share(&self.shard, &mut functions, |function| function.name.to_string(), describe)?;
+        reporter.share(&mut functions, |function| function.name.to_string(), describe)?;
         if self.functions.is_empty() {
             for added in sources.after.functions().iter().filter(|added| sources.before.find(&added.name).is_none()) {
                 reporter.warn(&format!("{} is only in {}, and is not checked", added.name, sources.after.name));
@@ -62,7 +64,7 @@ impl Verify {
         reporter.run(
             &functions,
             self.check.jobs,
-            |function| checker.check(&sources, function),
+            |function| Ok(checker.check_in(&sources, function)?.found_at(sources.before.side(function))),
             |reporter, record| reporter.add(&record),
         )?;
         reporter.finish()

@@ -109,7 +109,8 @@ impl Case {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.document.as_deref().is_some_and(crate::pipeline::has_failed)
+        let mut lines = self.document.iter().flat_map(|text| text.lines());
+        lines.any(|line| line.strip_prefix("failedISel:").is_some_and(|value| value.trim() == "true"))
     }
 }
 

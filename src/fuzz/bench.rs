@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::FILES;
 use super::batch::{Batch, Case};
 use crate::check::Checker;
 use crate::finding::Finding;
 use crate::llc::{self, Arguments, Failure, Llc};
-use crate::pipeline::{FILES, Trace};
 use crate::source::{SourcePair, Text};
 
 /// In place of a list of passes: only reads and prints, or turns LLVM IR into generic Machine IR.
@@ -63,7 +63,7 @@ impl<'b> Bench<'b> {
     }
 
     pub fn command_line(&self, passes: &str, input: &str, output: &str) -> String {
-        self.llc.command_line(&self.arguments(passes).with([input, "-o", output]).words())
+        self.llc.command_line(&self.arguments(passes).with([llc::input_argument(input.as_ref())]).writing(output))
     }
 
     fn attempt(&self, passes: &str, batch: &Batch) -> Result<Result<String, Complaint>> {
@@ -73,22 +73,21 @@ impl<'b> Bench<'b> {
         };
         let text = batch.text();
         let work = self.patience * (1 + (text.len() / PATIENT_BYTES) as u32);
-        let command = self.llc.command(&arguments.with(["-o", "-"]).words());
-        let run = self.llc.run_other(command, Some(text.as_bytes()), Some(work))?;
-        let Some(mut failure) = run.failure else { return Ok(Ok(llc::read(run.stdout)?)) };
-        let said = llc::read(run.stderr)?;
-        let trace = Trace::read(said.as_bytes())?;
-        if said.contains("*** Bad machine code") && trace.crash_site().is_none() {
+        let command = self.llc.command(&arguments.writing("-"));
+        let mut run = self.llc.run_other(command, Some(text.as_bytes()), Some(work))?;
+        let Some(mut failure) = run.failure else { return Ok(Ok(llc::read(&run.stdout)?)) };
+        let said = run.said()?;
+        if said.0.contains("*** Bad machine code") && said.crash_site().is_none() {
             // llc's verifier also runs as it reads, before any pass.
             failure = Failure::Refusal;
         }
         let place =
-            innermost_frame(&said).filter(|_| matches!(failure, Failure::Crash(_)) && trace.complaint().is_none());
+            innermost_frame(&said.0).filter(|_| matches!(failure, Failure::Crash(_)) && said.complaint().is_none());
         let place = place.map(|frame| format!(" in {frame}")).unwrap_or_default();
-        let finding = trace.finding(failure, &place, self.command_line(passes, FILES[0], FILES[1]));
-        let word = said.split_once("unknown machine instruction name '").and_then(|found| found.1.split_once('\''));
+        let finding = said.finding(failure, &place, self.command_line(passes, FILES[0], FILES[1]));
+        let word = said.0.split_once("unknown machine instruction name '").and_then(|found| found.1.split_once('\''));
         self.unknown_words.lock().unwrap_or_else(PoisonError::into_inner).extend(word.map(|found| found.0.into()));
-        let culprit = trace.crash_site().map(|site| site.1).or_else(|| culprit(&said, &text));
+        let culprit = said.crash_site().map(|site| site.function).or_else(|| culprit(&said.0, &text));
         Ok(Err((finding, culprit)))
     }
 
@@ -163,7 +162,7 @@ impl<'b> Bench<'b> {
         let sources = SourcePair::parse(&texts[0], &texts[1], None)?;
         for function in sources.before.functions() {
             crate::interrupt::check()?;
-            if take(&function.name, self.checker.check(&sources, function)?.finding) {
+            if take(&function.name, self.checker.check_in(&sources, function)?.finding) {
                 break;
             }
         }

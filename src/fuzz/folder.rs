@@ -9,12 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::batch::Batch;
 use super::bench::Bench;
 use super::cause::{cause, fails_alike};
-use super::qemu;
 use super::shrink::Fault;
 use super::state::Group;
+use super::{FILES, qemu};
 use crate::finding::{Finding, Record, Subject, Verdict};
 use crate::llc::Failure;
-use crate::pipeline::FILES;
 use crate::report;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -38,6 +38,8 @@ use crate::status::Status;
 use folder::{Class, Report};
 use state::Totals;
 
+/// What a finding's folder calls a pass's input and output.
+const FILES: [&str; 2] = ["before.mir", "after.mir"];
 /// How many batches are handed to the threads at once.
 const ROUND: usize = 4096;
 /// A function goes no further once a pass has made it longer than this. Such are slow to check, and much alike.
@@ -109,10 +111,13 @@ impl Campaign<'_> {
         }
         drop(bar);
         self.sum_up(&state, &reporter)?;
-        reporter.finish()?;
+        if !state.totals.has_checks() {
+            reporter.fault("nothing was checked: no function came through a pass and was changed by it".into());
+        }
+        let status = reporter.finish()?;
         let has = |class| state.groups(class).next().is_some();
         let statuses = [(Class::Miscompile, Status::Refuted), (Class::Error, Status::Error)];
-        Ok(statuses.into_iter().find(|row| has(row.0)).map_or(Status::Success, |row| row.1))
+        Ok(statuses.into_iter().find(|row| has(row.0)).map_or(status, |row| row.1))
     }
 
     fn sum_up(&self, state: &State, reporter: &Reporter) -> Result<()> {

@@ -136,7 +136,7 @@ pub(super) fn run(bench: &Bench, fault: &Fault) -> Result<Option<String>> {
 fn execute(bench: &Bench, machine: &Machine, folder: &Path, pass: &str, inputs: [&str; 2]) -> Result<[u8; 16]> {
     let tool = |what: &str, run: llc::Run| match run.failure {
         None => Ok(run.stdout),
-        Some(_) => anyhow::bail!("{what}: {}", llc::read(run.stderr)?.lines().next().unwrap_or("it failed")),
+        Some(_) => anyhow::bail!("{what}: {}", llc::read(&run.stderr)?.lines().next().unwrap_or("it failed")),
     };
     let finish = ["-x=mir", "-global-isel", "-global-isel-abort=1", &format!("-start-after={pass}")];
     for ((name, input), flags) in ["function.o", "harness.o"].into_iter().zip(inputs).zip([&finish[..], &[]]) {

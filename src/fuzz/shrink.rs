@@ -27,7 +27,7 @@ impl Fault {
         if let Some(after) = &after {
             bench.judge(&before, after, |_, found| finding.replace(found).is_none())?;
         }
-        let reproduce = vec![bench.command_line(pass, crate::pipeline::FILES[0], crate::pipeline::FILES[1])];
+        let reproduce = vec![bench.command_line(pass, super::FILES[0], super::FILES[1])];
         Ok(finding.map(|finding| Fault { pass: pass.into(), before, after, finding: Finding { reproduce, ..finding } }))
     }
 

@@ -1,15 +1,15 @@
 //! What a campaign has done so far, in the form that lets it resume.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Serialize};
 
 use super::folder::Class;
 use crate::report::results::check_version;
+use crate::{output, text};
 
 const FILE: &str = "campaign.json";
 const VERSION: u32 = 1;
@@ -56,6 +56,12 @@ impl Totals {
         *self.verdicts.entry(pass.into()).or_default().entry(verdict.into()).or_default() += times;
     }
 
+    /// Whether the verifier has had a function at all.
+    pub fn has_checks(&self) -> bool {
+        let is_check = |verdict: &String| !["crash", "hang", "rejected", "fallback", "error"].contains(&&**verdict);
+        self.verdicts.values().flat_map(BTreeMap::keys).any(is_check)
+    }
+
     pub fn add(&mut self, other: Totals) {
         self.functions += other.functions;
         for (pass, verdicts) in other.verdicts {
@@ -72,12 +78,12 @@ impl State {
     pub fn open(folder: &Path, settings: BTreeMap<String, String>) -> Result<State> {
         let path = folder.join(FILE);
         let read = || {
-            let bytes = match std::fs::read(&path) {
+            let text = match text::read(&path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-                bytes => bytes?,
+                text => text?,
             };
-            check_version(&serde_json::from_slice(&bytes)?, VERSION)?;
-            anyhow::Ok(Some(serde_json::from_slice::<State>(&bytes)?))
+            check_version(&serde_json::from_str(&text)?, VERSION)?;
+            anyhow::Ok(Some(serde_json::from_str::<State>(&text)?))
         };
         let Some(state) = read().with_context(|| format!("cannot resume from {}", path.display()))? else {
             return Ok(State { version: VERSION, settings, ..State::default() });
@@ -90,17 +96,12 @@ impl State {
                 path.display()
             );
         }
-        Ok(state)
+        // A setting that the file lacks was not recorded, and holds from now on.
+        Ok(State { settings, ..state })
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
-        let path = folder.join(FILE);
-        let write = || {
-            let mut file = AtomicWriteFile::open(&path)?;
-            file.write_all(&serde_json::to_vec_pretty(self)?)?;
-            file.commit()
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))
+        output::write(&folder.join(FILE), &serde_json::to_string_pretty(self)?)
     }
 
     pub fn groups(&self, class: Class) -> impl Iterator<Item = (&String, &Group)> {

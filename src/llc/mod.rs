@@ -1,7 +1,9 @@
 //! Finding and running the real llc.
 
 mod arguments;
+mod failure;
 
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
@@ -10,17 +12,20 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
-use std::{env, fmt};
 
 use anyhow::{Context, Result, bail, ensure};
-use signal_hook::consts::SIGTERM;
+use signal_hook::consts::{SIGKILL, SIGTERM, SIGXFSZ};
 
 pub(crate) use arguments::Arguments;
+pub(crate) use failure::{Failure, Said, Site};
 
 use crate::interrupt::Running;
+use crate::text;
 
 const HOW_TO_NAME: &str = "install LLVM, or name an llc with --llc PROGRAM (--mirtv-llc=PROGRAM for `mirtv llc`)";
 const OLDEST: u32 = 13;
+/// More than any file system's block, so that writing it takes new space.
+const ROOM: usize = 1 << 16;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "llc")]
@@ -47,37 +52,10 @@ pub(crate) struct Run {
     pub failure: Option<Failure>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Failure {
-    /// It exited with an error, as for input that it cannot read.
-    Refusal,
-    /// It gave up, with `LLVM ERROR`.
-    Fatal,
-    Crash(i32),
-    Hang(Duration),
-}
-
-impl Failure {
-    /// As a finding's `kind`.
-    pub fn kind(self) -> &'static str {
-        match self {
-            Failure::Refusal => "rejected",
-            Failure::Fatal | Failure::Crash(_) => "crash",
-            Failure::Hang(_) => "hang",
-        }
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Failure::Refusal => write!(f, "llc rejected the input"),
-            Failure::Fatal => write!(f, "llc stopped with a fatal error"),
-            Failure::Crash(signal) => {
-                write!(f, "llc crashed with {}", signal_hook::low_level::signal_name(*signal).unwrap_or("a signal"))
-            }
-            Failure::Hang(time) => write!(f, "llc did not end within {} s", time.as_secs_f64()),
-        }
+impl Run {
+    pub fn said(&mut self) -> Result<Said> {
+        self.stderr.rewind()?;
+        Ok(Said(read(&self.stderr)?))
     }
 }
 
@@ -106,7 +84,7 @@ impl Llc {
     /// The word that follows `label` in what `--version` prints.
     fn stated(&self, label: &str) -> Result<Option<&str>> {
         if self.version.get().is_none() {
-            let text = read(self.run(&["--version".into()], None)?.stdout)?;
+            let text = read(&self.run(&["--version".into()], None)?.stdout)?;
             self.version.get_or_init(|| text);
         }
         Ok(self.version.get().and_then(|text| text.split_once(label)?.1.split_whitespace().next()))
@@ -134,9 +112,39 @@ impl Llc {
         format!("cannot run {} ({HOW_TO_NAME})", self.program.display())
     }
 
+    /// Reads a command line as this llc does.
+    pub fn arguments(&self, words: Vec<OsString>) -> Result<Arguments> {
+        let mut with_values = None;
+        Arguments::parse(arguments::expand_files(words, 0)?, |name| {
+            let known = match &mut with_values {
+                Some(known) => known,
+                None => {
+                    let help = read(&self.run(&["--help-hidden".into()], None)?.stdout)?;
+                    with_values.insert(arguments::options_with_values(&help))
+                }
+            };
+            Ok(name == "passes" || known.contains(name))
+        })
+    }
+
+    /// Whether it has a pass of this name, for any target and either pass manager.
+    pub fn has_pass(&self, name: &str) -> Result<bool> {
+        let mut stopped = self.run(&Arguments::default().with([format!("-stop-before={name}")]).writing("-"), None)?;
+        if !stopped.said()?.0.contains("not registered") {
+            return Ok(true);
+        }
+        let flags = ["-x=mir".into(), format!("-passes={name}")];
+        Ok(self.run(&Arguments::default().with(flags).writing("-"), None)?.failure.is_none())
+    }
+
     /// `input` is its standard input.
     pub fn run(&self, arguments: &[OsString], input: Option<&[u8]>) -> Result<Run> {
         self.run_other(self.command(arguments), input, None)
+    }
+
+    /// As [`Llc::run`], for a run that prints so much that it may take `times` as long as the compile.
+    pub fn run_slowly(&self, arguments: &[OsString], input: Option<&[u8]>, times: u32) -> Result<Run> {
+        self.run_within(self.command(arguments), input, self.timeout * times, None)
     }
 
     pub fn command(&self, arguments: &[OsString]) -> Command {
@@ -147,30 +155,49 @@ impl Llc {
     }
 
     /// Runs any program, within llc's time and so much processor time.
-    pub fn run_other(&self, mut command: Command, input: Option<&[u8]>, work: Option<Duration>) -> Result<Run> {
-        let scratch = || tempfile::tempfile().context("cannot make a temporary file");
+    pub fn run_other(&self, command: Command, input: Option<&[u8]>, work: Option<Duration>) -> Result<Run> {
+        self.run_within(command, input, self.timeout, work)
+    }
+
+    fn run_within(
+        &self,
+        mut command: Command,
+        input: Option<&[u8]>,
+        timeout: Duration,
+        work: Option<Duration>,
+    ) -> Result<Run> {
+        let no_room = || format!("cannot write a temporary file in {}", env::temp_dir().display());
+        let scratch = || tempfile::tempfile().with_context(no_room);
         let (mut stdin, mut stdout, mut stderr) = (scratch()?, scratch()?, scratch()?);
-        stdin.write_all(input.unwrap_or_default())?;
+        stdin.write_all(input.unwrap_or_default()).with_context(no_room)?;
         stdin.rewind()?;
         command.stdin(Stdio::from(stdin)).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        let failure = self.wait_for(command, work)?;
+        let failure = self.wait_for(command, timeout, work)?;
+        if failure.is_some() {
+            // llc fails on a full disk, and has no room to say so. That must not pass for a finding.
+            scratch()?.write_all(&[0; ROOM]).with_context(no_room)?;
+        }
         stdout.rewind()?;
         stderr.rewind()?;
         Ok(Run { stdout, stderr, failure })
     }
 
-    fn wait_for(&self, mut command: Command, work: Option<Duration>) -> Result<Option<Failure>> {
+    fn wait_for(&self, mut command: Command, timeout: Duration, work: Option<Duration>) -> Result<Option<Failure>> {
         let running = Running::start(&mut command).with_context(|| match command.get_program() {
             program if program == self.program => self.cannot_start(),
             program => format!("cannot run {}", program.display()),
         });
-        let status = running?.wait(Some(self.timeout), work)?;
-        match status {
-            None => Ok(Some(Failure::Hang(work.unwrap_or(self.timeout).min(self.timeout)))),
-            Some(status) if status.success() => Ok(None),
-            // A batch system that cancels a job may come to llc first. That must not pass for a finding.
-            Some(status) if status.signal() == Some(SIGTERM) => bail!("llc was ended from outside, with SIGTERM"),
-            Some(status) => Ok(Some(status.signal().map_or(Failure::Refusal, Failure::Crash))),
+        let Some(status) = running?.wait(Some(timeout), work)? else {
+            return Ok(Some(Failure::Hang(work.unwrap_or(timeout).min(timeout))));
+        };
+        match status.signal() {
+            // A batch system that cancels a job, or a kernel that is short of memory, may come to llc first.
+            Some(signal @ (SIGTERM | SIGKILL | SIGXFSZ)) => {
+                let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
+                bail!("llc was ended from outside, with {name}")
+            }
+            Some(signal) => Ok(Some(Failure::Crash(signal))),
+            None => Ok((!status.success()).then_some(Failure::Refusal)),
         }
     }
 
@@ -181,10 +208,17 @@ impl Llc {
     }
 }
 
-/// An `=` in a flag needs no quotes.
+/// A word for a shell, which [`text::harmless`] leaves as it is. An `=` in a flag needs no quotes.
 pub(crate) fn quoted(word: &str) -> String {
     let quote = |part: &str| shlex::Quoter::new().allow_nul(true).quote(part).unwrap_or_default().into_owned();
-    if word.starts_with('-') { word.split('=').map(quote).collect::<Vec<_>>().join("=") } else { quote(word) }
+    if !word.chars().all(text::is_visible) {
+        let octal: String = word.bytes().map(|byte| format!("\\{byte:03o}")).collect();
+        format!("\"$(printf '{octal}')\"")
+    } else if word.starts_with('-') {
+        word.split('=').map(quote).collect::<Vec<_>>().join("=")
+    } else {
+        quote(word)
+    }
 }
 
 /// A path that llc cannot take for a flag, or for a file of flags.
@@ -193,8 +227,8 @@ pub(crate) fn input_argument(path: &Path) -> OsString {
     if looks_like_flag { Path::new(".").join(path).into() } else { path.into() }
 }
 
-pub(crate) fn read(mut output: File) -> Result<String> {
+pub(crate) fn read(mut output: &File) -> Result<String> {
     let mut bytes = Vec::new();
     output.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(text::decode(&bytes))
 }

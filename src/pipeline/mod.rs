@@ -1,35 +1,38 @@
 //! Checks each machine pass of a real llc run.
 //!
-//! One run with a [`trace`] shows which passes change anything. Then llc is run once for each of those, and stopped
-//! after it. Each output is also the next pass's input.
+//! A [`plan`] runs the compile and learns its [`schedule`]. A [`trace`] shows what each pass made of each function, and
+//! a few [`snapshot`]s give real Machine IR. [`steps`] joins the two into a record for each pass that changed anything.
 
+mod draft;
+mod form;
+mod pieces;
 mod plan;
+mod schedule;
 mod scope;
 mod snapshot;
+mod spelling;
+mod steps;
 mod trace;
+mod tracing;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::Result;
-use mirtv_ir::FunctionText;
+use anyhow::{Result, ensure};
 
 use crate::check::Checker;
-use crate::finding::{Finding, Record, Subject, Verdict};
-use crate::llc::{Arguments, Llc, quoted};
+use crate::finding::{Record, Subject};
+use crate::llc::{self, Arguments, Llc, quoted};
 use crate::report::Reporter;
-use crate::source::{SourcePair, Text};
-use plan::{Plan, Step};
-use snapshot::{Snapshot, Stop, Taken};
-use trace::Stage;
-pub(crate) use trace::Trace;
+use plan::Plan;
+use schedule::Stage;
+use steps::Steps;
+use trace::History;
+use tracing::Histories;
 
 /// How many inputs are planned before any is checked. More would keep the first results waiting.
 const BATCH: usize = 32;
-/// The names under which findings refer to a pair, and the commands that reproduce it write it.
-pub(crate) const FILES: [&str; 2] = ["before.mir", "after.mir"];
 
 /// One input, and how llc is to compile it.
 pub(crate) struct Job {
@@ -45,20 +48,17 @@ pub(crate) struct Pipeline<'p> {
     /// The passes to check, or none for all.
     pub passes: &'p [String],
     pub jobs: Option<NonZeroUsize>,
+    /// The names under which findings refer to a pair, and the commands that reproduce it write it.
+    pub files: [String; 2],
 }
 
-/// What a run leaves to be said.
-#[derive(Default)]
-pub(crate) struct Coverage {
-    /// For each reason, the passes that changed a function and were not checked.
-    pub unchecked: BTreeMap<&'static str, BTreeSet<String>>,
-    pub passes_run: BTreeSet<String>,
-}
+/// What one thread does next. It is given up as it is taken, so that a compile's snapshots are freed with its last.
+type Task<'p> = Mutex<Option<(Arc<Plan<'p>>, Option<(String, History)>)>>;
 
 impl Job {
     /// A run on this input as a line for a shell.
     fn command_line(&self, llc: &Llc, arguments: &Arguments, output: &str) -> String {
-        let line = llc.command_line(&arguments.clone().with(["-o", output]).words());
+        let line = llc.command_line(&arguments.writing(output));
         let is_redirected = self.stdin.is_some() && Path::new(&self.name).is_file();
         if is_redirected { format!("{line} < {}", quoted(&self.name)) } else { line }
     }
@@ -74,117 +74,100 @@ impl Job {
     }
 }
 
-fn fallback() -> Finding {
-    let reason = "GlobalISel gave up, and left the function to SelectionDAG";
-    Finding { kind: Some("fallback".into()), ..Finding::new(Verdict::Skipped, Some(reason.into())) }
-}
-
-/// The frame, the tables and the body. What comes before them says which passes have run, and so always changes.
-fn code<'t>(function: &FunctionText<'t>) -> &'t str {
-    function.text.split_once("\nfixedStack:").map_or(function.text, |found| found.1)
-}
-
-pub(crate) fn has_failed(function: &str) -> bool {
-    function.lines().any(|line| line.strip_prefix("failedISel:").is_some_and(|value| value.trim() == "true"))
-}
-
 impl Pipeline<'_> {
-    pub fn run(&self, jobs: &[Job], reporter: &mut Reporter) -> Result<Coverage> {
-        let mut coverage = Coverage::default();
-        for batch in jobs.chunks(BATCH) {
-            let mut work = Vec::new();
-            reporter.run(
-                batch,
-                self.jobs,
-                |job| Ok((job, Plan::new(self, job)?)),
-                |_, (job, plan)| {
-                    for (pass, reason) in plan.unchecked {
-                        coverage.unchecked.entry(reason).or_default().insert(pass);
-                    }
-                    coverage.passes_run.extend(plan.passes);
-                    // A step is given up as it is taken, so that the text of its snapshots is freed.
-                    work.extend(plan.steps.into_iter().map(|step| (job, Mutex::new(Some(step)), Vec::new())));
-                    work.push((job, Mutex::new(None), plan.records));
-                    Ok(())
-                },
-            )?;
-            let check = |(job, step, records): &(&Job, Mutex<Option<Step>>, Vec<Record>)| {
-                let step = step.lock().unwrap_or_else(PoisonError::into_inner).take();
-                step.map_or_else(|| Ok(records.clone()), |step| self.check(job, &step))
+    pub fn run(&self, jobs: &[Job], reporter: &mut Reporter) -> Result<()> {
+        reporter.scope.asked.extend(self.passes.iter().cloned());
+        for (index, batch) in jobs.chunks(BATCH).enumerate() {
+            let plans = reporter.gather(batch, self.jobs, |job| {
+                let plan = Plan::new(self, job)?;
+                Ok((plan.pieces()?, Arc::new(plan)))
+            })?;
+            for (_, plan) in &plans {
+                let passes = plan.stages()[..plan.end].iter().flat_map(Stage::passes);
+                reporter.scope.add_compile(&plan.snapshots.job.name, passes.cloned().collect());
+            }
+            if index == 0 {
+                self.ensure_passes_exist(plans.iter().map(|found| &*found.1))?;
+            }
+            let tasks = self.trace(plans, reporter)?;
+            let work = |task: &Task| match task.lock().unwrap_or_else(PoisonError::into_inner).take() {
+                Some((plan, Some((name, history)))) => self.check(&plan, &name, history),
+                Some((plan, None)) => Ok(plan.failures.clone()),
+                None => Ok(Vec::new()),
             };
             reporter
-                .run(&work, self.jobs, check, |reporter, records| records.iter().try_for_each(|it| reporter.add(it)))?;
+                .run(&tasks, self.jobs, work, |reporter, records| records.iter().try_for_each(|it| reporter.add(it)))?;
         }
-        Ok(coverage)
+        if jobs.is_empty() { self.ensure_passes_exist([].into_iter()) } else { Ok(()) }
+    }
+
+    /// A pass that none of these compiles has may still be one that llc runs on other input.
+    fn ensure_passes_exist<'p>(&self, plans: impl Iterator<Item = &'p Plan<'p>> + Clone) -> Result<()> {
+        for pass in self.passes {
+            let is_run = plans.clone().flat_map(Plan::stages).flat_map(Stage::passes).any(|known| known == pass);
+            ensure!(is_run || self.llc.has_pass(pass)?, "llc has no machine pass named {pass}");
+        }
+        Ok(())
+    }
+
+    fn trace<'p>(
+        &self,
+        plans: Vec<(Vec<pieces::Piece>, Arc<Plan<'p>>)>,
+        reporter: &mut Reporter,
+    ) -> Result<Vec<Task<'p>>> {
+        let mut histories: Vec<_> = plans.iter().map(|_| Histories::new()).collect();
+        let pieces: Vec<_> = plans
+            .iter()
+            .enumerate()
+            .flat_map(|(index, found)| found.0.iter().map(move |piece| (index, piece)))
+            .collect();
+        let traced = reporter.gather(&pieces, self.jobs, |&(index, piece)| plans[index].1.trace_piece(piece))?;
+        pieces.iter().zip(traced).for_each(|(piece, traced)| histories[piece.0].extend(traced));
+        let compiles: Vec<_> = plans.into_iter().map(|found| found.1).zip(histories).collect();
+        let rests = reporter.gather(&compiles, self.jobs, |(plan, known)| plan.trace_rest(known))?;
+        let mut tasks = Vec::new();
+        for ((plan, mut histories), rest) in compiles.into_iter().zip(rests) {
+            histories.extend(rest);
+            let functions =
+                plan.functions.iter().map(|name| (name.to_string(), histories.remove(&**name).unwrap_or_default()));
+            tasks.extend(functions.map(Some).chain([None]).map(|function| Mutex::new(Some((plan.clone(), function)))));
+        }
+        Ok(tasks)
+    }
+
+    fn check(&self, plan: &Plan, function: &str, history: History) -> Result<Vec<Record>> {
+        let mut steps = Steps::new(self, &plan.snapshots, function, history);
+        for span in plan.spans.iter().cloned() {
+            if self.passes.is_empty() { steps.cover(span)? } else { steps.add_real(span)? }
+        }
+        Ok(steps.records)
     }
 
     /// The first record that is `wanted`, with the Machine IR that its pass got. That is empty if llc cannot stop there.
     pub fn first_failure(&self, job: &Job, wanted: impl Fn(&Record) -> bool) -> Result<Option<(Record, String)>> {
-        let text = |snapshot: &Snapshot| anyhow::Ok(snapshot.get(self.llc, job)?.text.clone().unwrap_or_default());
         let plan = Plan::new(self, job)?;
-        for step in &plan.steps {
-            if let Some(record) = self.check(job, step)?.into_iter().find(&wanted) {
-                return Ok(Some((record, text(&step.own_before)?)));
+        self.ensure_passes_exist([&plan].into_iter())?;
+        let mut histories = Histories::new();
+        for piece in plan.pieces()? {
+            histories.extend(plan.trace_piece(&piece)?);
+        }
+        histories.extend(plan.trace_rest(&histories)?);
+        let mut found = None;
+        for name in &plan.functions {
+            found = self.check(&plan, name, histories.remove(&**name).unwrap_or_default())?.into_iter().find(&wanted);
+            if found.is_some() {
+                break;
             }
         }
-        let Some(record) = plan.records.into_iter().find(wanted) else { return Ok(None) };
-        let Subject { pass, instance, .. } = record.subject.clone();
-        let before = pass.map(|pass| text(&Snapshot::new(Stop::At { side: "before", pass, instance })));
-        Ok(Some((record, before.transpose()?.unwrap_or_default())))
-    }
-
-    /// A trace does not show every change, so a pass is blamed only on what llc says that it really got.
-    fn check(&self, job: &Job, step: &Step) -> Result<Vec<Record>> {
-        let (after, mut before) = (step.after.get(self.llc, job)?, step.before.get(self.llc, job)?);
-        let mut records = self.compare(job, step, [&before, &after])?;
-        let is_blamed = |record: &Record| record.finding.verdict == Verdict::Refuted;
-        if records.iter().any(is_blamed) {
-            let inherited = std::mem::replace(&mut before, step.own_before.get(self.llc, job)?);
-            if inherited.text != before.text {
-                records = self.compare(job, step, [&before, &after])?;
-                for unseen in self.compare(job, step, [&inherited, &before])?.into_iter().filter(is_blamed) {
-                    records.retain(|own| own.subject != unseen.subject || is_blamed(own));
-                    if records.iter().all(|own| own.subject != unseen.subject) {
-                        let reason = "an earlier pass has changed what the function does, unseen in llc's trace";
-                        records.push(Record { finding: Finding::new(Verdict::Unknown, Some(reason.into())), ..unseen });
-                    }
-                }
-            }
-        }
-        let commands = [(&before, FILES[0]), (&after, FILES[1])]
-            .map(|(taken, file)| job.command_line(self.llc, &taken.arguments, file));
-        let is_explained = |finding: &Finding| finding.verdict == Verdict::Proved || !finding.reproduce.is_empty();
-        for record in records.iter_mut().filter(|record| !is_explained(&record.finding)) {
-            record.finding.reproduce = commands.to_vec();
-        }
-        Ok(records)
-    }
-
-    /// A record for each function that differs.
-    fn compare(&self, job: &Job, step: &Step, [before, after]: [&Taken; 2]) -> Result<Vec<Record>> {
-        let whole = |finding| Ok(vec![Record::instant(step.subject.clone(), finding)]);
-        let texts = match (&before.text, &after.text) {
-            (Ok(before), Ok(after)) => [Text::new(FILES[0], before), Text::new(FILES[1], after)],
-            (Err(failure), _) | (_, Err(failure)) => return whole((**failure).clone()),
+        let Some(record) = found.or_else(|| plan.failures.iter().find(|record| wanted(record)).cloned()) else {
+            return Ok(None);
         };
-        let names_target = texts[0].contents().lines().any(|line| line.starts_with("  target triple = "));
-        let triple = if names_target { None } else { self.llc.default_triple(&job.arguments)? };
-        let sources = match SourcePair::parse(&texts[0], &texts[1], triple.as_deref()) {
-            Ok(sources) => sources,
-            Err(error) => return whole(Finding::error(format!("{error:#}"), None)),
+        let is_guilty = |stage: &Stage| job.subject(record.subject.function.as_deref(), Some(stage)) == record.subject;
+        let stage = plan.stages().iter().position(is_guilty).filter(|&it| !plan.snapshots.is_before_selection(it));
+        let before = match stage.map(|stage| plan.snapshots.get(stage)).transpose()?.and_then(|it| it.snapshot()) {
+            Some(before) => llc::read(&self.llc.run(&before.arguments.writing("-"), job.stdin.as_deref())?.stdout)?,
+            None => String::new(),
         };
-        let mut records = Vec::new();
-        for function in sources.before.functions().iter().filter(|function| !has_failed(function.text)) {
-            let record = match sources.after.find(&function.name) {
-                Some(after) if has_failed(after.text) => Record::instant(Subject::function(&function.name), fallback()),
-                Some(after) if code(after) == code(function) => continue,
-                _ => self.checker.check(&sources, function)?,
-            };
-            records.push(Record {
-                subject: Subject { function: record.subject.function, ..step.subject.clone() },
-                ..record
-            });
-        }
-        Ok(records)
+        Ok(Some((record, before)))
     }
 }

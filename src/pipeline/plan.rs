@@ -1,126 +1,213 @@
-//! Works out where to stop llc, so that each pass that changed something lies between two stops.
+//! Runs a compile as it was asked for, and works out which of its stages can be checked, on which functions.
 
-use std::io::BufReader;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
+use mirtv_ir::Name;
 
-use super::scope::reason_to_skip;
-use super::snapshot::{Snapshot, Stop};
-use super::trace::{self, Stage, Trace};
-use super::{Job, Pipeline, fallback};
-use crate::finding::{Record, Subject};
-use crate::llc::Failure;
+use super::schedule::{Manager, Schedule, Stage};
+use super::snapshot::{Snapshots, Taken};
+use super::{Job, Pipeline};
+use crate::finding::{Finding, Place, Record, Subject, UNCHECKED, Verdict};
+use crate::llc::{self, Arguments, Failure, Llc, Said, Site};
 
-/// One pass to check.
-pub(super) struct Step {
-    pub subject: Subject,
-    /// The output of the last pass that changed anything, if that is to hand, and else `own_before`.
-    pub before: Arc<Snapshot>,
-    pub own_before: Arc<Snapshot>,
-    pub after: Arc<Snapshot>,
+pub(super) struct Plan<'p> {
+    pub snapshots: Snapshots<'p>,
+    /// The stages to check. llc can stop at the ends of each span.
+    pub spans: Vec<Range<usize>>,
+    pub functions: Vec<Name>,
+    /// How llc failed, and the functions that are left unchecked for it.
+    pub failures: Vec<Record>,
+    /// The last boundary that llc comes to.
+    pub end: usize,
 }
 
-#[derive(Default)]
-pub(super) struct Plan {
-    pub steps: Vec<Step>,
-    /// A crash or a hang, and the fallbacks that no step will show.
-    pub records: Vec<Record>,
-    /// The passes that changed something and have no step, each with the reason.
-    pub unchecked: Vec<(String, &'static str)>,
-    /// Every pass that ran.
-    pub passes: Vec<String>,
+impl Job {
+    /// What the new pass manager would run.
+    pub(super) fn new_schedule(&self, llc: &Llc, arguments: &Arguments) -> Result<Schedule> {
+        let run = llc.run(&arguments.clone().with(["-print-pipeline-passes"]).writing("-"), self.stdin.as_deref())?;
+        Ok(Schedule::of_pipeline(&llc::read(&run.stdout)?))
+    }
+
+    /// What `arguments` run, given what llc said of a run with them and [`Manager::listing_flags`].
+    fn schedule(&self, llc: &Llc, arguments: &Arguments, said: &Said) -> Result<Option<Schedule>> {
+        Ok(match Manager::of(arguments) {
+            Manager::Legacy => Schedule::of_listing(&said.0),
+            Manager::New => Some(self.new_schedule(llc, arguments)?),
+            Manager::Flag(flag) => arguments.list(flag).map(|list| Schedule::of_flag(flag, &list)),
+        })
+    }
+
+    /// The passes that come before a `-start-…`.
+    fn skipped(&self, llc: &Llc) -> Result<Option<Schedule>> {
+        let stop = |side| Some(format!("-stop-{side}={}", self.arguments.value(&format!("start-{side}"))?));
+        let Some(stop) = stop("before").or_else(|| stop("after")) else { return Ok(None) };
+        let arguments = self.arguments.without("start-* stop-*").with([stop]);
+        let listing = arguments.clone().with(Manager::of(&arguments).listing_flags());
+        let said = llc.run(&listing.writing("/dev/null"), self.stdin.as_deref())?.said()?;
+        self.schedule(llc, &arguments, &said)
+    }
+
+    /// Fails if llc fails on an empty module too. Then the input is not to blame, and there is nothing to report of it.
+    fn ensure_flags_work(&self, llc: &Llc, said: &Said) -> Result<()> {
+        let language = if self.arguments.has("run-pass passes") { "-x=mir" } else { "-x=ir" };
+        let mut run = llc.run(&self.arguments.without_input().without("x").with([language]).writing("-"), None)?;
+        // An empty module has llc's default target, which may be the only reason for that failure.
+        let plain = |said: &Said| said.complaint().map(|line| line.rsplit(": ").next().unwrap_or(line).to_owned());
+        if run.failure.is_some_and(|failure| !matches!(failure, Failure::Hang(_))) && plain(&run.said()?) == plain(said)
+        {
+            bail!("llc fails with these flags on any input: {}", said.complaint().unwrap_or("it does not say why"));
+        }
+        Ok(())
+    }
+
+    /// Where a run that failed was. llc says so itself only when it crashes.
+    fn site(&self, llc: &Llc, failure: Failure, said: &Said) -> Result<Option<Site>> {
+        let is_fatal = failure == Failure::Refusal && said.complaint().is_some_and(|it| it.starts_with("LLVM ERROR"));
+        if said.crash_site().is_some() || !is_fatal {
+            return Ok(said.crash_site());
+        }
+        let arguments = self.arguments.clone().with(["-debug-pass=Executions"]);
+        Ok(llc.run(&arguments.writing("/dev/null"), self.stdin.as_deref())?.said()?.last_execution())
+    }
 }
 
-impl Plan {
-    /// Adds a step, unless the pass is not to be checked. `previous` is what the pass got, if that is known.
-    fn add(
-        &mut self,
-        pipeline: &Pipeline,
-        job: &Job,
-        stage: &Stage,
-        stops: [Stop; 2],
-        previous: &mut Option<Arc<Snapshot>>,
-    ) {
-        let skipped = match pipeline.passes {
-            _ if !stage.is_named => Some("llc cannot stop at it"),
-            [] => reason_to_skip(&stage.pass),
-            wanted => (!wanted.contains(&stage.pass)).then_some("--pass leaves it out"),
+impl<'p> Plan<'p> {
+    pub fn new(pipeline: &'p Pipeline, job: &'p Job) -> Result<Plan<'p>> {
+        let (llc, manager) = (pipeline.llc, Manager::of(&job.arguments));
+        // Only this run is judged for crashes and hangs. The others print so much more that they may be far slower.
+        let listing = job.arguments.clone().with(manager.listing_flags());
+        let mut run = llc.run(&listing.writing("/dev/null"), job.stdin.as_deref())?;
+        let said = run.said()?;
+        let mut schedule = match (job.schedule(llc, &job.arguments, &said)?, run.failure) {
+            (None, Some(_)) => Schedule::default(),
+            (schedule, _) => schedule.with_context(|| {
+                format!("{} did not list its passes on standard error, as llc does", llc.program.display())
+            })?,
         };
-        if let Some(reason) = skipped {
-            self.unchecked.push((stage.pass.clone(), reason));
-            *previous = None;
-            return;
+        if let Some(skipped) = job.skipped(llc)?.filter(|_| !schedule.stages.is_empty()) {
+            schedule.count_from(&skipped);
         }
-        let [own_before, after] = stops.map(|stop| Arc::new(Snapshot::new(stop)));
-        let before = previous.replace(after.clone()).unwrap_or_else(|| own_before.clone());
-        self.steps.push(Step { subject: job.subject(None, Some(stage)), before, own_before, after });
-    }
-
-    /// For `-run-pass`, or its like for the new pass manager, the flag itself lists the passes.
-    fn listed(pipeline: &Pipeline, job: &Job, flag: &str, passes: &[&str]) -> Plan {
-        let (mut plan, mut previous) = (Plan::default(), None);
-        let stop = |count: usize| match count {
-            0 => Stop::Flag("-run-pass=none".into()),
-            _ => Stop::Flag(format!("-{flag}={}", passes[..count].join(","))),
-        };
-        for (place, &pass) in passes.iter().enumerate().filter(|found| *found.1 != "none") {
-            let instance = passes[..place].iter().filter(|earlier| **earlier == pass).count() as u32;
-            let stage = Stage { pass: pass.into(), instance, is_named: true };
-            plan.add(pipeline, job, &stage, [stop(place), stop(place + 1)], &mut previous);
-            plan.passes.push(stage.pass);
-        }
-        plan
-    }
-
-    fn traced(pipeline: &Pipeline, job: &Job) -> Result<Plan> {
-        let flags = [trace::flag(pipeline.llc.version()?), "-o", "/dev/null"];
-        let run = pipeline.llc.run(&job.arguments.clone().with(flags).words(), job.stdin.as_deref())?;
-        let (mut trace, mut plan) = (Trace::read(BufReader::new(run.stderr))?, Plan::default());
+        let (end, snapshots) = (schedule.stages.len(), Snapshots::new(llc, job, manager, schedule));
+        let mut plan = Plan { snapshots, spans: Vec::new(), functions: Vec::new(), failures: Vec::new(), end };
         if let Some(failure) = run.failure {
-            plan.records.push(failed(pipeline, job, failure, &trace));
-            // Only the passes that the last function came through can be stopped after.
-            let finished =
-                trace.stages.iter().position(|known| Some(&known.0) == trace.last.as_ref().map(|last| &last.1));
-            trace.stages.truncate(finished.map_or(0, |last| last + 1));
+            job.ensure_flags_work(llc, &said)?;
+            plan.fail(failure, &said)?;
         }
-        let mut previous = None;
-        for (stage, _) in trace.stages.iter().filter(|known| known.1) {
-            let stops =
-                ["before", "after"].map(|side| Stop::At { side, pass: stage.pass.clone(), instance: stage.instance });
-            plan.add(pipeline, job, stage, stops, &mut previous);
-            // The functions that llc never came to may have been changed by any pass.
-            previous.take_if(|_| run.failure.is_some());
-        }
-        for (function, stage) in &trace.fallbacks {
-            if plan.steps.iter().all(|step| step.subject != job.subject(None, Some(stage))) {
-                plan.records.push(Record::instant(job.subject(Some(function), Some(stage)), fallback()));
-            }
-        }
-        plan.passes = trace.stages.into_iter().map(|known| known.0.pass).collect();
+        plan.choose_spans(pipeline.passes)?;
+        plan.find_functions()?;
+        plan.account_for_the_rest(pipeline.passes)?;
         Ok(plan)
     }
 
-    pub fn new(pipeline: &Pipeline, job: &Job) -> Result<Plan> {
-        match (job.arguments.value("run-pass"), job.arguments.value("passes")) {
-            (Some(list), _) => Ok(Plan::listed(pipeline, job, "run-pass", &list.split(',').collect::<Vec<_>>())),
-            (None, Some(nested)) => Ok(Plan::listed(pipeline, job, "passes", &[&nested])),
-            (None, None) => Plan::traced(pipeline, job),
-        }
+    pub fn stages(&self) -> &[Stage] {
+        &self.snapshots.schedule.stages
     }
-}
 
-fn failed(pipeline: &Pipeline, job: &Job, failure: Failure, trace: &Trace) -> Record {
-    let (subject, place) = match (trace.crash_site(), &trace.last) {
-        (Some((pass, function)), _) => {
-            (Subject { pass: Some(pass), ..job.subject(Some(&function), None) }, String::new())
+    /// Records a failure of the compile, and ends the plan before it.
+    fn fail(&mut self, failure: Failure, said: &Said) -> Result<()> {
+        let Snapshots { llc, job, .. } = self.snapshots;
+        let site = job.site(llc, failure, said)?;
+        let title = site.as_ref().map(|site| site.title.clone());
+        let guilty = self.stages().iter().position(|stage| title.is_some() && stage.title == title);
+        self.end = match (guilty, failure) {
+            (None, Failure::Hang(_)) => 0,
+            _ => self.last_reachable(guilty.unwrap_or(self.end))?,
+        };
+        // A list of passes has no titles, but llc gets through all that come before the guilty one.
+        let is_listed = matches!(self.snapshots.manager, Manager::Flag(_)) && site.is_some();
+        let stage = self.stages().get(guilty.unwrap_or(if is_listed { self.end } else { usize::MAX }));
+        let mut subject = job.subject(site.as_ref().map(|site| site.function.as_str()), stage);
+        subject.pass = subject.pass.or(title);
+        let finding = said.finding(failure, "", job.command_line(llc, &job.arguments, "/dev/null"));
+        let place = Place { position: Some(self.end + 1), ..Place::default() };
+        self.failures.push(Record { place, ..Record::instant(subject, finding) });
+        Ok(())
+    }
+
+    /// The last boundary up to `limit` that llc gets to without failing, found by bisection.
+    fn last_reachable(&self, limit: usize) -> Result<usize> {
+        let (mut good, mut open, mut next) = (0, 1..limit + 1, limit);
+        while !open.is_empty() {
+            match self.snapshots.get(next)? {
+                Taken::Snapshot(_) => (good, open.start) = (next, next + 1),
+                Taken::OutOfReach if next > open.start => {
+                    next -= 1;
+                    continue;
+                }
+                Taken::OutOfReach => open.start = next + 1,
+                Taken::Failed(_) => open.end = next,
+            }
+            next = open.start + open.len() / 2;
         }
-        (None, Some((function, last))) => match trace.stage_after(last) {
-            Some(next) => (job.subject(Some(function), Some(next)), String::new()),
-            None => (job.subject(Some(function), None), format!(", in the pass after {}", last.pass)),
-        },
-        (None, None) => (job.subject(None, None), String::new()),
-    };
-    let command = job.command_line(pipeline.llc, &job.arguments, "/dev/null");
-    Record::instant(subject, trace.finding(failure, &place, command))
+        Ok(good)
+    }
+
+    fn choose_spans(&mut self, wanted: &[String]) -> Result<()> {
+        let is_wanted = |stage: &Stage| stage.passes().any(|pass| wanted.contains(pass));
+        let spans = match wanted {
+            [] => Vec::from_iter((self.end > 0).then_some(0..self.end)),
+            _ => {
+                let stages = (0..self.end).filter(|&stage| is_wanted(&self.stages()[stage]));
+                stages.map(|stage| self.snapshots.around(stage, &(0..self.end))).collect::<Result<_>>()?
+            }
+        };
+        for span in spans {
+            let start = (!self.snapshots.is_before_selection(span.start)).then_some(span.start);
+            let taken = start.into_iter().chain([span.end]).map(|end| self.snapshots.get(end));
+            let finding = taken.collect::<Result<Vec<_>>>()?.into_iter().find_map(|taken| match taken {
+                Taken::Snapshot(_) => None,
+                Taken::OutOfReach => Some(Finding::error("llc cannot be stopped to print Machine IR".into(), None)),
+                Taken::Failed(finding) => Some(*finding),
+            });
+            match finding {
+                // A compile that has failed already may well fail here too.
+                Some(_) if !self.failures.is_empty() => {}
+                Some(finding) => {
+                    // The compile itself works, so this is no finding about llc that a baseline may accept.
+                    let subject = self.snapshots.job.subject(None, self.stages().get(span.end - 1));
+                    self.failures.push(Record::instant(subject, Finding { kind: None, ..finding }));
+                }
+                None if self.spans.last() == Some(&span) => {}
+                None => self.spans.push(span),
+            }
+        }
+        Ok(())
+    }
+
+    fn find_functions(&mut self) -> Result<()> {
+        let mut seen = HashSet::new();
+        // The first snapshot has the functions in the order of the module.
+        let ends = self.spans.iter().flat_map(|span| [span.start, span.end]);
+        for boundary in ends.filter(|&boundary| !self.snapshots.is_before_selection(boundary)) {
+            let snapshot = self.snapshots.get(boundary)?.snapshot();
+            let names = snapshot.iter().flat_map(|it| it.source.functions()).map(|function| function.name.clone());
+            self.functions.extend(names.filter(|name| seen.insert(name.clone())));
+        }
+        Ok(())
+    }
+
+    /// A failure on one function keeps the later passes from all, and a baseline must not hide that.
+    fn account_for_the_rest(&mut self, wanted: &[String]) -> Result<()> {
+        let rest = &self.stages()[self.end..];
+        let is_wanted = |stage: &Stage| wanted.is_empty() || stage.passes().any(|pass| wanted.contains(pass));
+        let Some(first) = rest.iter().position(is_wanted) else { return Ok(()) };
+        let mut names: BTreeSet<String> = self.functions.iter().map(Name::to_string).collect();
+        if names.is_empty() {
+            let module = super::tracing::module(&self.snapshots)?.unwrap_or_default();
+            names.extend(super::pieces::defined(&module));
+        }
+        let culprit = self.failures.first().and_then(|failure| failure.subject.function.clone());
+        let reason = "not checked from this pass on, since llc fails on the file";
+        let unchecked = |name: &String| {
+            let subject: Subject = self.snapshots.job.subject(Some(name), Some(&rest[first]));
+            let place = Place { position: Some(self.end + first + 1), ..Place::default() };
+            let finding = Finding::new(Verdict::Unsupported, Some(reason.into()));
+            Record { place, ..Record::instant(subject, Finding { kind: Some(UNCHECKED.into()), ..finding }) }
+        };
+        let records: Vec<_> = names.iter().filter(|name| Some(*name) != culprit.as_ref()).map(unchecked).collect();
+        self.failures.extend(records);
+        Ok(())
+    }
 }

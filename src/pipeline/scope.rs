@@ -1,15 +1,43 @@
-//! The passes whose work is not a refinement of one machine function by another, as mirtv observes them.
+//! What mirtv knows of particular passes.
 
-/// Each reason, with the passes' names.
+use super::schedule::Stage;
+
+/// Passes whose work the verifier would misjudge, under the reason.
 const UNCHECKED: &[(&str, &str)] = &[
-    ("the input is LLVM IR", "irtranslator aarch64-isel arm-isel amdgpu-isel"),
-    ("stack objects are merged or laid out", "stack-coloring prologepilog"),
-    ("it is an analysis, at which llc cannot stop", "liveintervals"),
-    ("constants are placed in the code, which llc cannot read back", "arm-cp-islands"),
-    ("waits are added, which count as effects", "si-insert-waitcnts"),
+    ("the merging of stack objects is not checked", "stack-coloring"),
+    ("the place of the prologue is not checked", "shrink-wrap"),
+    ("the layout of the frame is not checked", "prologepilog prolog-epilog"),
+    ("outlining is not checked", "machine-outliner"),
+    ("constants that are placed in the code are not checked", "arm-cp-islands"),
+    ("the insertion of waits is not checked", "si-insert-waitcnts"),
 ];
 
-/// Why a pass is left out unless it is asked for.
-pub(super) fn reason_to_skip(pass: &str) -> Option<&'static str> {
-    UNCHECKED.iter().find(|row| row.1.split_whitespace().any(|name| name == pass)).map(|row| row.0)
+/// Passes that often change a function's header, with the keys that are put down to them. `*` ends a prefix.
+///
+/// This only saves runs of llc. Any other change of a header is traced to its pass by bisection.
+const OWNERS: &[(&str, &str)] = &[
+    ("finalize-isel", "frameInfo.adjustsStack frameInfo.maxCallFrameSize"),
+    ("localstackalloc", "frameInfo.localFrameSize stack"),
+    ("shrink-wrap", "frameInfo.savePoint frameInfo.restorePoint"),
+    (
+        "prologepilog prolog-epilog",
+        "frameInfo.stackSize frameInfo.offsetAdjustment frameInfo.isCalleeSavedInfoValid stack fixedStack \
+        calleeSavedRegisters hasWinCFI machineFunctionInfo.hasRedZone machineFunctionInfo.stackSize* \
+        machineFunctionInfo.hasStackFrame machineFunctionInfo.isLRSpilled",
+    ),
+];
+
+fn names(list: &str, stage: &Stage) -> bool {
+    list.split_whitespace().any(|name| name == stage.pass)
+}
+
+/// Why a stage's changes are `unsupported` whatever they are.
+pub(super) fn reason_to_skip(stage: &Stage) -> Option<&'static str> {
+    let listed = UNCHECKED.iter().find(|row| names(row.1, stage)).map(|row| row.0);
+    listed.or(stage.is_selector().then_some("the step from LLVM IR is not checked"))
+}
+
+pub(super) fn owns(stage: &Stage, key: &str) -> bool {
+    let keys = OWNERS.iter().filter(|row| names(row.0, stage)).flat_map(|row| row.1.split_whitespace());
+    keys.into_iter().any(|own| own.strip_suffix('*').map_or(own == key, |prefix| key.starts_with(prefix)))
 }

@@ -1,71 +1,157 @@
-//! The MIR at one place in llc's pipeline, made when it is first needed.
+//! The real Machine IR at the boundaries of a compile, each made when it is first needed.
+//!
+//! Boundary `n` lies after the first `n` stages.
 
-use std::io::BufReader;
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use mirtv_ir::{Documents, FunctionText};
 
 use super::Job;
-use super::trace::Trace;
+use super::schedule::{Manager, Schedule};
 use crate::finding::Finding;
 use crate::llc::{self, Arguments, Llc};
+use crate::source::{Embedded, Source};
 
-/// A pass that has run this often before llc's `-start-…` is not looked for any longer.
-const MOST_EARLIER_RUNS: u32 = 8;
+/// How many times the limit for a compile a snapshot may take. Printing a module can take longer than compiling it.
+const PATIENCE: u32 = 4;
 
-pub(super) enum Stop {
-    Flag(String),
-    /// `side` is `before` or `after`.
-    At {
-        side: &'static str,
-        pass: String,
-        instance: u32,
-    },
-}
+/// No pipeline has this pass, so llc runs to the end, and then prints Machine IR in place of assembly.
+const STOP_AT_END: &str = "-stop-after=mir-printer";
 
 pub(super) struct Snapshot {
-    stop: Stop,
-    taken: Mutex<Option<Arc<Taken>>>,
-}
-
-pub(super) struct Taken {
     /// All but the output.
     pub arguments: Arguments,
-    /// Or how llc failed.
-    pub text: Result<String, Box<Finding>>,
+    pub source: Source<'static>,
+    pub module_bytes: usize,
 }
 
-impl Snapshot {
-    pub fn new(stop: Stop) -> Snapshot {
-        Snapshot { stop, taken: Mutex::new(None) }
+#[derive(Clone)]
+pub(super) enum Taken {
+    Snapshot(Arc<Snapshot>),
+    /// No flag stops llc there.
+    OutOfReach,
+    Failed(Box<Finding>),
+}
+
+pub(super) struct Snapshots<'c> {
+    pub llc: &'c Llc,
+    pub job: &'c Job,
+    pub manager: Manager,
+    pub schedule: Schedule,
+    taken: Vec<Mutex<Option<Taken>>>,
+    /// By the hash of their text. Few machine passes change the module, so it is read once.
+    modules: Mutex<HashMap<blake3::Hash, Arc<Embedded>>>,
+}
+
+impl Taken {
+    pub fn snapshot(self) -> Option<Arc<Snapshot>> {
+        if let Taken::Snapshot(snapshot) = self { Some(snapshot) } else { None }
+    }
+}
+
+impl<'c> Snapshots<'c> {
+    pub fn new(llc: &'c Llc, job: &'c Job, manager: Manager, schedule: Schedule) -> Self {
+        let taken = (0..=schedule.stages.len()).map(|_| Mutex::default()).collect();
+        Snapshots { llc, job, manager, schedule, taken, modules: Mutex::default() }
     }
 
-    pub fn get(&self, llc: &Llc, job: &Job) -> Result<Arc<Taken>> {
-        let mut taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(taken) = &*taken {
-            return Ok(taken.clone());
+    /// Before a selector there is only LLVM IR, and so no snapshot.
+    pub fn is_before_selection(&self, boundary: usize) -> bool {
+        boundary == 0 && self.schedule.stages.first().is_some_and(|first| first.is_selector())
+    }
+
+    pub fn get(&self, boundary: usize) -> Result<Taken> {
+        let mut taken = self.taken[boundary].lock().unwrap_or_else(PoisonError::into_inner);
+        match &*taken {
+            Some(taken) => Ok(taken.clone()),
+            None => Ok(taken.insert(self.take(boundary)?).clone()),
         }
-        Ok(taken.insert(Arc::new(self.take(llc, job, 0)?)).clone())
     }
 
-    /// llc counts the runs of a pass from the start of its pipeline, even if it starts later, and a trace cannot.
-    /// So `earlier` rises while llc says that the stop lies before the start.
-    fn take(&self, llc: &Llc, job: &Job, earlier: u32) -> Result<Taken> {
-        let flag = match &self.stop {
-            Stop::Flag(flag) => flag.clone(),
-            Stop::At { side, pass, instance: 0 } if earlier == 0 => format!("-stop-{side}={pass}"),
-            Stop::At { side, pass, instance } => format!("-stop-{side}={pass},{}", instance + earlier),
+    pub fn is_reachable(&self, boundary: usize) -> Result<bool> {
+        Ok(self.is_before_selection(boundary) || self.get(boundary)?.snapshot().is_some())
+    }
+
+    /// The first of some boundaries that llc can stop at.
+    pub fn first_reachable(&self, boundaries: impl IntoIterator<Item = usize>) -> Result<Option<usize>> {
+        for boundary in boundaries {
+            if self.is_reachable(boundary)? {
+                return Ok(Some(boundary));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The least span around a stage, within `outer`, at whose ends llc can stop.
+    pub fn around(&self, stage: usize, outer: &Range<usize>) -> Result<Range<usize>> {
+        let start = self.first_reachable((outer.start + 1..=stage).rev())?;
+        Ok(start.unwrap_or(outer.start)..self.first_reachable(stage + 1..outer.end)?.unwrap_or(outer.end))
+    }
+
+    /// The compile with another end. With llc's own verifier off, what a faulty pass made can still be seen.
+    pub fn stopped_by(&self, flag: String) -> Arguments {
+        self.job.arguments.without("stop-before stop-after run-pass passes verify-machineinstrs").with([flag])
+    }
+
+    /// The flags that may stop llc at a boundary. One may run further, since llc attaches some passes to others.
+    pub fn stops(&self, boundary: usize) -> Vec<String> {
+        let (earlier, later) = self.schedule.stages.split_at(boundary);
+        if let Manager::Flag(flag) = self.manager {
+            let passes: Vec<_> = earlier.iter().map(|stage| stage.pass.as_str()).collect();
+            return vec![if boundary == 0 { "-run-pass=none".into() } else { format!("-{flag}={}", passes.join(",")) }];
+        }
+        let given = |flag: &str| Some(format!("-{flag}={}", self.job.arguments.value(flag)?));
+        let next = match later.first() {
+            Some(next) => next.stop("before"),
+            None => given("stop-before").or_else(|| given("stop-after")).or(Some(STOP_AT_END.into())),
         };
-        // With llc's own verifier off, what a faulty pass made can still be seen.
-        let arguments =
-            job.arguments.without("stop-before stop-after run-pass passes verify-machineinstrs").with([flag]);
-        let run = llc.run(&arguments.clone().with(["-o", "-"]).words(), job.stdin.as_deref())?;
-        let Some(failure) = run.failure else { return Ok(Taken { arguments, text: Ok(llc::read(run.stdout)?) }) };
-        let trace = Trace::read(BufReader::new(run.stderr))?;
-        if earlier < MOST_EARLIER_RUNS && trace.complaint().is_some_and(|line| line.contains("pass that is not run")) {
-            return self.take(llc, job, earlier + 1);
+        earlier.last().and_then(|last| last.stop("after")).into_iter().chain(next).collect()
+    }
+
+    fn take(&self, boundary: usize) -> Result<Taken> {
+        for stop in self.stops(boundary) {
+            let arguments = self.stopped_by(stop);
+            let listing = arguments.clone().with(self.manager.listing_flags());
+            if self.manager == Manager::New && self.job.new_schedule(self.llc, &arguments)?.stages.len() != boundary {
+                continue;
+            }
+            let mut run = self.llc.run_slowly(&listing.writing("-"), self.job.stdin.as_deref(), PATIENCE)?;
+            let said = run.said()?;
+            let listed = || Schedule::of_listing(&said.0).map(|schedule| schedule.stages.len());
+            if self.manager == Manager::Legacy && listed() != Some(boundary) {
+                continue;
+            }
+            let command = self.job.command_line(self.llc, &arguments, "/dev/null");
+            return Ok(match run.failure {
+                Some(failure) => Taken::Failed(said.finding(failure, "", command).into()),
+                None => match self.read(arguments, &llc::read(&run.stdout)?) {
+                    Ok(snapshot) => Taken::Snapshot(snapshot.into()),
+                    Err(error) if error.is::<mirtv_ir::ParseError>() => {
+                        let finding = Finding::error(format!("cannot read llc's output at {error}"), None);
+                        Taken::Failed(Finding { reproduce: vec![command], ..finding }.into())
+                    }
+                    Err(error) => return Err(error),
+                },
+            });
         }
-        let command = job.command_line(llc, &arguments, "/dev/null");
-        Ok(Taken { arguments, text: Err(trace.finding(failure, "", command).into()) })
+        Ok(Taken::OutOfReach)
+    }
+
+    fn read(&self, arguments: Arguments, text: &str) -> Result<Snapshot> {
+        let documents = Documents::split(text).map_err(|error| anyhow!(error))?;
+        let hash = blake3::hash(documents.module_text().as_bytes());
+        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        let embedded = match modules.get(&hash) {
+            Some(known) => known.clone(),
+            None => Embedded::of(&documents, || self.llc.default_triple(&arguments))?,
+        };
+        modules.insert(hash, embedded.clone());
+        drop(modules);
+        let module_bytes = documents.module_text().len();
+        let functions = documents.functions.into_iter().map(FunctionText::into_owned).collect();
+        Ok(Snapshot { arguments, source: Source::new("", embedded, functions), module_bytes })
     }
 }

@@ -1,39 +1,43 @@
-//! Reads which machine passes ran, and which changed anything, from what llc prints after each.
+//! Reads what llc prints after each machine pass: which stages changed a function, and to what.
 //!
-//! That print is not MIR and lacks much that a proof needs, so it serves only to choose where to stop llc.
+//! That print is not MIR, and lacks most of a function's header. [`super::draft`] makes MIR of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead};
+use std::sync::Arc;
 
-use crate::finding::Finding;
-use crate::llc::Failure;
+use super::form::without_debug_information;
+use super::schedule::Stage;
 
-/// One run of a pass over the module.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Stage {
-    /// What llc's flags call it, or else its title.
-    pub pass: String,
-    /// How often it has run before.
-    pub instance: u32,
-    /// A pass that has only a title cannot be stopped at.
-    pub is_named: bool,
+/// A function as one stage left it. Most lines outlast many stages, so they are shared.
+#[derive(Default)]
+pub(super) struct Dump {
+    pub stage: usize,
+    /// Such as `IsSSA, TracksLiveness`.
+    pub properties: String,
+    /// What precedes the first block: the frame, the tables and the live-in registers.
+    pub head: Vec<Arc<str>>,
+    /// With no debug information.
+    pub body: Vec<Arc<str>>,
+}
+
+/// One function's dumps: one for each stage that changed it, in order.
+#[derive(Default)]
+pub(super) struct History {
+    pub dumps: Vec<Dump>,
+    /// The trace is of a part of the module, so it has other numbers for metadata.
+    pub is_of_piece: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Trace {
-    /// In order, each with whether it changed a function.
-    pub stages: Vec<(Stage, bool)>,
-    /// The functions that GlobalISel gave up on, each with the stage that did.
-    pub fallbacks: Vec<(String, Stage)>,
-    /// The function and the stage that were last heard of.
-    pub last: Option<(String, Stage)>,
-    /// What else llc said.
-    pub messages: Vec<String>,
-    /// Each title with the pass's name.
-    names: HashMap<String, String>,
-    runs: HashMap<(String, String), u32>,
-    bodies: HashMap<String, u64>,
+struct Reading {
+    dumps: Vec<Dump>,
+    /// The stage that the next heading belongs to, or one before it.
+    next: usize,
+    /// Of the last dump, debug information included.
+    hash: u64,
+    lines: HashSet<Arc<str>>,
 }
 
 /// The flag that makes llc print a trace. The first prints far less.
@@ -41,10 +45,8 @@ pub(super) fn flag(version: u32) -> &'static str {
     if version >= 16 { "-print-changed" } else { "-print-after-all" }
 }
 
-/// A pass's title, its name if it has one, and the function if the line names it.
-type Heading = (String, Option<String>, Option<String>);
-
-fn heading(line: &str) -> Option<Heading> {
+/// A pass's title, and the function if the line names it.
+fn heading(line: &str) -> Option<(&str, Option<&str>)> {
     let (pass, function) = match line.strip_prefix("# *** IR Dump After ") {
         Some(rest) => (rest.strip_suffix(" ***:")?, None),
         None => {
@@ -52,108 +54,77 @@ fn heading(line: &str) -> Option<Heading> {
             let rest = rest.strip_suffix(" omitted because no change").unwrap_or(rest);
             // A title may have ` on ` in it, and so may a function's name.
             let end = rest.find(") on ").map(|close| close + 1).or_else(|| rest.find(" on "))?;
-            (&rest[..end], Some(rest[end + " on ".len()..].to_owned()))
+            (&rest[..end], Some(&rest[end + " on ".len()..]))
         }
     };
     let named = pass.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).filter(|found| !found.1.contains(' '));
-    Some(
-        named
-            .map_or((pass.into(), None, function.clone()), |(title, name)| (title.into(), Some(name.into()), function)),
-    )
+    Some((named.map_or(pass, |found| found.0), function))
 }
 
-impl Trace {
-    pub fn read(output: impl BufRead) -> io::Result<Trace> {
-        let (mut trace, mut pending, mut body) = (Trace::default(), None, None);
-        for line in output.split(b'\n') {
-            let line = String::from_utf8_lossy(&line?).into_owned();
-            if line.starts_with("# End machine code for function ") {
-                body.take().into_iter().for_each(|body: DefaultHasher| trace.finish_body(body.finish()));
-            } else if let Some(body) = &mut body {
-                without_slot_index(&line).hash(body);
-            } else if let Some((function, properties)) = function_heading(&line) {
-                pending.take().into_iter().for_each(|(title, name)| trace.enter(title, name, function));
-                trace.note_fallback(properties);
-                body = Some(DefaultHasher::new());
-            } else if let Some((title, name, function)) = heading(&line) {
-                match function {
-                    Some(function) => trace.enter(title, name, &function),
-                    None => pending = Some((title, name)),
-                }
-            } else if is_message(&line) {
-                trace.messages.push(line);
+impl Reading {
+    /// The stage of the pass with this title, which has just run.
+    fn enter(&mut self, title: &str, stages: &[Stage]) -> usize {
+        let fits = |stage: &Stage| stage.title.as_ref().map_or(!title.starts_with("RequireAnalysis"), |it| it == title);
+        // A trace may leave out such passes.
+        let is_hidden = |stage: &Stage| stage.is_on_module || stage.is_unnamed;
+        let rest = stages.get(self.next..).unwrap_or_default();
+        match rest.iter().position(|stage| fits(stage) || !is_hidden(stage)) {
+            Some(skipped) if fits(&rest[skipped]) => {
+                self.next += skipped + 1;
+                self.next - 1
             }
+            _ => self.next + rest.iter().take_while(|stage| stage.is_on_module).count(),
         }
-        Ok(trace)
     }
 
-    fn enter(&mut self, title: String, name: Option<String>, function: &str) {
-        let name = name.filter(|name| !name.is_empty());
-        let (is_named, pass) = (name.is_some(), name.unwrap_or_else(|| title.clone()));
-        self.names.insert(title, pass.clone());
-        let runs = self.runs.entry((function.into(), pass.clone())).or_default();
-        let stage = Stage { pass, instance: *runs, is_named };
-        *runs += 1;
-        if self.stages.iter().all(|known| known.0 != stage) {
-            self.stages.push((stage.clone(), false));
+    fn read_dump(&mut self, mut dump: Dump, lines: &mut impl Iterator<Item = io::Result<String>>) -> io::Result<()> {
+        let mut hasher = DefaultHasher::new();
+        dump.properties.contains("FailedISel").hash(&mut hasher);
+        for line in lines {
+            let line = line?;
+            if line.starts_with("# End machine code for function ") {
+                if std::mem::replace(&mut self.hash, hasher.finish()) != self.hash {
+                    self.dumps.pop_if(|last| last.stage == dump.stage);
+                    self.dumps.push(dump);
+                } else if let Some(last) = self.dumps.last_mut().filter(|last| last.stage == dump.stage) {
+                    last.properties = dump.properties;
+                }
+                break;
+            }
+            let line = without_slot_index(&line);
+            line.hash(&mut hasher);
+            let is_head = dump.body.is_empty() && !line.starts_with("bb.");
+            let Some(line) = (if is_head { Some(line.into()) } else { without_debug_information(line) }) else {
+                continue;
+            };
+            let shared = self.lines.get(line.as_str()).cloned().unwrap_or_else(|| line.into());
+            self.lines.insert(shared.clone());
+            if is_head { &mut dump.head } else { &mut dump.body }.push(shared);
         }
-        self.last = Some((function.into(), stage));
-    }
-
-    fn note_fallback(&mut self, properties: &str) {
-        let is_new = |(function, _): &(String, Stage)| self.fallbacks.iter().all(|known| known.0 != *function);
-        self.fallbacks.extend(self.last.clone().filter(|last| properties.contains("FailedISel") && is_new(last)));
-    }
-
-    fn finish_body(&mut self, hash: u64) {
-        let Some((function, stage)) = &self.last else { return };
-        let is_changed = self.bodies.insert(function.clone(), hash) != Some(hash);
-        self.stages.iter_mut().filter(|known| known.0 == *stage).for_each(|known| known.1 |= is_changed);
-    }
-
-    /// The pass and the function that llc says it was at when it crashed.
-    pub fn crash_site(&self) -> Option<(String, String)> {
-        let site = |line: &String| {
-            let (title, function) = line.split_once("Running pass '")?.1.split_once("' on function '@")?;
-            let pass = self.names.get(title).map_or(title, String::as_str);
-            Some((pass.into(), function.strip_suffix('\'')?.trim_matches('"').into()))
-        };
-        self.messages.iter().rev().find_map(site)
-    }
-
-    /// Known only if some function has got further.
-    pub fn stage_after(&self, stage: &Stage) -> Option<&Stage> {
-        self.stages.iter().map(|known| &known.0).skip_while(|known| *known != stage).nth(1)
-    }
-
-    /// What to report of a run that failed. `command` repeats it.
-    pub fn finding(&self, mut failure: Failure, place: &str, command: String) -> Finding {
-        if failure == Failure::Refusal && self.complaint().is_some_and(|line| line.starts_with("LLVM ERROR")) {
-            failure = Failure::Fatal;
-        }
-        let reason =
-            format!("{failure}{place}{}", self.complaint().map(|line| format!(": {line}")).unwrap_or_default());
-        Finding { kind: Some(failure.kind().into()), reproduce: vec![command], ..Finding::error(reason, None) }
-    }
-
-    /// The line that says best why llc failed.
-    pub fn complaint(&self) -> Option<&str> {
-        self.messages.iter().map(String::as_str).find(|line| !line.contains("Running pass '"))
+        Ok(())
     }
 }
 
-/// Other lines are LLVM IR, remarks or a backtrace.
-fn is_message(line: &str) -> bool {
-    let marks = [
-        "error: ",
-        "LLVM ERROR: ",
-        "*** Bad machine code",
-        "Assertion `",
-        "Unknown command line",
-        "Running pass '",
-        ": for the ",
-    ];
-    !line.starts_with([' ', '@', '!']) && marks.iter().any(|mark| line.contains(mark))
+/// Each function's dumps, by the name that the trace gives it.
+pub(super) fn read(output: impl BufRead, stages: &[Stage]) -> io::Result<HashMap<String, Vec<Dump>>> {
+    let mut lines = output.split(b'\n').map(|line| Ok(String::from_utf8_lossy(&line?).into_owned()));
+    let (mut functions, mut unentered, mut entered) = (HashMap::<String, Reading>::new(), None, 0);
+    // The new pass manager also tells of passes on LLVM IR, so a function's stages are counted from its first dump.
+    let has_titles = stages.iter().all(|stage| stage.title.is_some());
+    while let Some(line) = lines.next().transpose()? {
+        if let Some((title, function)) = heading(&line) {
+            unentered = Some(title.to_owned());
+            if let Some(name) = function.filter(|name| has_titles || functions.contains_key(*name)) {
+                entered = functions.entry(name.into()).or_default().enter(title, stages);
+                unentered = None;
+            }
+        } else if let Some((name, properties)) = function_heading(&line) {
+            let function = functions.entry(name.into()).or_default();
+            let stage = unentered.take().map_or(entered, |title| function.enter(&title, stages));
+            function.read_dump(Dump { stage, properties: properties.into(), ..Dump::default() }, &mut lines)?;
+        }
+    }
+    Ok(functions.into_iter().map(|(name, reading)| (name, reading.dumps)).collect())
 }
 
 fn function_heading(line: &str) -> Option<(&str, &str)> {
@@ -162,34 +133,37 @@ fn function_heading(line: &str) -> Option<(&str, &str)> {
 
 /// While the register allocator runs, lines begin with numbers such as `16B`.
 fn without_slot_index(line: &str) -> &str {
-    line.split_once('\t').map_or(line, |(_, rest)| rest).trim_start()
+    let is_index = |text: &str| text.trim_start_matches(|letter: char| letter.is_ascii_digit()).len() <= 1;
+    line.split_once('\t').filter(|found| is_index(found.0)).map_or(line, |found| found.1).trim()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn dump(pass: &str, function: &str, properties: &str, body: &str) -> String {
+    fn dump(title: &str, function: &str, body: &str) -> String {
         format!(
-            "# *** IR Dump After {pass} ***:\n# Machine code for function {function}: {properties}\n{body}\n# End machine code for function {function}.\n"
+            "# *** IR Dump After {title} (name) ***:\n# Machine code for function {function}: IsSSA\nbb.0:\n{body}\n\
+            # End machine code for function {function}.\n"
         )
     }
 
     #[test]
-    fn a_pass_counts_as_changing_only_if_the_code_of_some_function_changes() {
+    fn a_stage_has_a_dump_only_if_it_changes_the_function() {
+        let stage = |title: &str| Stage { title: Some(title.into()), ..Stage::default() };
+        let stages = [stage("Select"), stage("Dead"), Stage { is_on_module: true, ..stage("Outline") }, stage("Dead")];
         let run = |function, last| {
-            let stages = [("Select", "A"), ("Dead (dce)", "A"), ("Mark (mark)", "16B\t  A"), ("Dead (dce)", last)];
-            stages.map(|(pass, body)| dump(pass, function, pass, body)).concat()
+            let passes = [("Select", "A"), ("Numbering", "16B\t  A"), ("Dead", "A"), ("Dead", last)];
+            passes.map(|(title, body)| dump(title, function, body)).concat()
         };
-        let trace = Trace::read((run("f", "A") + &run("g", "B")).as_bytes()).unwrap();
-        let stages: Vec<_> =
-            trace.stages.iter().map(|(stage, changed)| (&*stage.pass, stage.instance, *changed)).collect();
-        assert_eq!(stages, [("Select", 0, true), ("dce", 0, false), ("mark", 0, false), ("dce", 1, true)]);
+        let trace = read((run("f", "A") + &run("g", "B")).as_bytes(), &stages).unwrap();
+        let changes = |name: &str| trace[name].iter().map(|dump| (dump.stage, &*dump.body[1])).collect::<Vec<_>>();
+        assert_eq!((changes("f"), changes("g")), (vec![(0, "A")], vec![(0, "A"), (3, "B")]));
     }
 
     #[test]
     fn a_function_may_have_any_name() {
         let line = "*** IR Dump After Legalizer (legalizer) on a (b) on c omitted because no change ***";
-        assert_eq!(heading(line), Some(("Legalizer".into(), Some("legalizer".into()), Some("a (b) on c".into()))));
+        assert_eq!(heading(line), Some(("Legalizer", Some("a (b) on c"))));
     }
 }

@@ -2,10 +2,10 @@
 //!
 //! The file is a heading and then one [`Entry`] on each line, all in JSON. An entry accepts one record, since a test
 //! suite may check the same function of the same file more than once. Proofs have no entries: whatever is not listed
-//! must be proved.
+//! must be proved. The lines of its [`Coverage`] come last.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -13,14 +13,15 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::coverage::{self, Coverage};
 use super::results::check_version;
 use super::scope::{Scope, relative};
-use crate::finding::{Finding, Record, Subject, Verdict};
-use crate::output;
+use crate::finding::{Finding, Record, Subject, UNCHECKED, Verdict};
 use crate::status::Status;
+use crate::{output, text};
 
 const FORMAT: &str = "mirtv-baseline";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Entry {
@@ -68,6 +69,18 @@ pub(super) struct Baseline {
     seen: BTreeSet<Subject>,
     /// Where an error may have hidden a finding: a function of a pair, or anywhere in one of llc's inputs.
     failed: BTreeSet<Subject>,
+    /// What the file says was checked.
+    promised: Coverage,
+    covered: Coverage,
+    /// The inputs on which llc fails, as the baseline allows.
+    excused: BTreeSet<String>,
+}
+
+/// All that a baseline's file holds.
+#[derive(Default)]
+struct Contents {
+    entries: Vec<Entry>,
+    coverage: Coverage,
 }
 
 fn surroundings(subject: &Subject) -> Subject {
@@ -80,14 +93,26 @@ fn surroundings(subject: &Subject) -> Subject {
 impl Baseline {
     pub fn open(path: &Path, is_updated: bool) -> Result<Baseline> {
         let mut unused = BTreeMap::<_, Vec<_>>::new();
-        for entry in read(path, is_updated)? {
+        let Contents { entries, coverage: promised } = read(path, is_updated)?;
+        for entry in entries {
             unused.entry(entry.subject.clone()).or_default().push(entry);
         }
         if is_updated {
             output::check(path)?;
         }
-        let (found, seen, failed) = Default::default();
-        Ok(Baseline { path: path.into(), is_updated, unused, found, known: 0, seen, failed })
+        let (found, seen, failed, covered, excused) = Default::default();
+        Ok(Baseline {
+            path: path.into(),
+            is_updated,
+            unused,
+            found,
+            known: 0,
+            seen,
+            failed,
+            promised,
+            covered,
+            excused,
+        })
     }
 
     /// Gives whether the record is known.
@@ -97,12 +122,17 @@ impl Baseline {
         if finding.verdict == Verdict::Proved || can_list(finding) {
             self.seen.insert(subject.clone());
         }
+        if finding.verdict != Verdict::Error && finding.kind.as_deref() != Some(UNCHECKED) {
+            self.covered.add(&subject);
+        }
         if !can_list(finding) {
             return false;
         }
         let entries = self.unused.get_mut(&subject);
         let entry = entries.and_then(|all| Some(all.remove(all.iter().position(|entry| entry.accepts(finding))?)));
         let Finding { verdict, kind, reason, .. } = finding;
+        let is_excused = *verdict == Verdict::Error && (entry.is_some() || self.is_updated);
+        self.excused.extend(subject.file.clone().filter(|_| is_excused));
         self.found.push(Entry { subject, verdict: *verdict, kind: kind.clone(), reason: reason.clone() });
         self.known += usize::from(entry.is_some());
         entry.is_some()
@@ -115,10 +145,19 @@ impl Baseline {
             (Some(file), _) if *verdict == Verdict::Error => {
                 return self.seen.contains(subject) || scope.has_file(file);
             }
-            (Some(file), pass) => scope.has_file(file) && pass.as_ref().is_none_or(|pass| scope.passes.contains(pass)),
+            (Some(file), pass) => {
+                let was_checked = |pass: &String| scope.passes.contains(pass) && scope.asks_for(pass);
+                scope.has_file(file) && pass.as_ref().is_none_or(was_checked)
+            }
             (None, _) => scope.every_function,
         };
         self.seen.contains(subject) || is_in_scope && !self.failed.contains(&surroundings(subject))
+    }
+
+    /// Why the run checks less than the baseline says, unless that is being accepted.
+    pub fn lost_coverage(&self, scope: &Scope) -> Option<String> {
+        let lost = self.promised.losses(scope).filter(|_| !self.is_updated)?;
+        Some(format!("{} covers passes that are no longer checked: {lost}", self.path.display()))
     }
 
     /// For a run that came to its end. Writes the file if that was asked for, and gives what there is to say.
@@ -126,6 +165,8 @@ impl Baseline {
         let stale = self.unused.values().flatten().filter(|entry| self.covers(scope, entry));
         let mut notes: Vec<_> = stale.map(|entry| format!("stale in the baseline: {}", entry.describe())).collect();
         let (known, new, stale) = (self.known, self.found.len() - self.known, notes.len());
+        let excuse = |file| format!("{file} is not checked to its end, since llc fails on it as the baseline allows");
+        notes.extend(self.excused.iter().map(excuse));
         let advice = match self.is_updated {
             true => self.update(scope).map(|()| "; the file is updated")?,
             false if new + stale > 0 => "; --update-baseline brings it up to date",
@@ -139,7 +180,8 @@ impl Baseline {
         // Another shard may be at it too, so the file is read again, under a lock where the file system has them.
         let folder = std::path::absolute(&self.path)?.parent().and_then(|folder| File::open(folder).ok());
         let _ = folder.as_ref().map(File::lock);
-        let mut entries = read(&self.path, true)?;
+        let Contents { mut entries, mut coverage } = read(&self.path, true)?;
+        coverage.update(scope, &self.covered);
         entries.retain(|entry| !self.covers(scope, entry));
         entries.extend(self.found.iter().cloned());
         entries.sort();
@@ -147,30 +189,51 @@ impl Baseline {
         for entry in entries {
             text += &(serde_json::to_string(&entry)? + "\n");
         }
+        for line in coverage.lines() {
+            text += &(serde_json::to_string(&line)? + "\n");
+        }
         output::write(&self.path, &text)
     }
 }
 
-fn read(path: &Path, may_be_new: bool) -> Result<Vec<Entry>> {
+fn read(path: &Path, may_be_new: bool) -> Result<Contents> {
     let name = path.display();
-    let text = match fs::read_to_string(path) {
+    let text = match text::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         read => read.with_context(|| format!("cannot read {name}"))?,
     };
     let mut lines = text.lines().zip(1..).filter(|line| !line.0.trim().is_empty());
     let Some((heading, number)) = lines.next() else {
         ensure!(may_be_new, "there is no baseline in {name}; --update-baseline makes one");
-        return Ok(Vec::new());
+        return Ok(Contents::default());
     };
     let heading: Value = serde_json::from_str(heading).unwrap_or_default();
     ensure!(heading["format"] == FORMAT, "{name}:{number}: this is not a baseline of mirtv's");
     check_version(&heading, VERSION).with_context(|| format!("{name}:{number}"))?;
-    lines.map(|(line, number)| parse(line).with_context(|| format!("{name}:{number}"))).collect()
+    let mut contents = Contents::default();
+    for (line, number) in lines {
+        contents.add(line).with_context(|| format!("{name}:{number}"))?;
+    }
+    // Version 1 has no lines of coverage, but the passes of its findings were certainly checked.
+    if heading["version"] == 1 {
+        let checked = contents.entries.iter().filter(|entry| entry.verdict != Verdict::Error);
+        checked.for_each(|entry| contents.coverage.add(&entry.subject));
+    }
+    Ok(contents)
 }
 
-fn parse(line: &str) -> Result<Entry> {
-    let value: Value = serde_json::from_str(line).map_err(|error| anyhow!("no JSON at column {}", error.column()))?;
-    let entry = Entry::deserialize(value)?;
-    ensure!(!entry.subject.names().is_empty(), "the entry names no file, function or rule");
-    Ok(Entry { subject: normal(&entry.subject), ..entry })
+impl Contents {
+    fn add(&mut self, line: &str) -> Result<()> {
+        let value: Value =
+            serde_json::from_str(line).map_err(|error| anyhow!("no JSON at column {}", error.column()))?;
+        if value.get("checked").is_some() {
+            let line = coverage::Line::deserialize(value)?;
+            self.coverage.add_line(coverage::Line { file: relative(&line.file), ..line });
+        } else {
+            let entry = Entry::deserialize(value)?;
+            ensure!(!entry.subject.names().is_empty(), "the entry names no file, function or rule");
+            self.entries.push(Entry { subject: normal(&entry.subject), ..entry });
+        }
+        Ok(())
+    }
 }

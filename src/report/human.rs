@@ -7,16 +7,20 @@ use std::io::Write;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 
-use super::Sink;
-use super::tally::{Counts, Tally};
+use super::tally::Tally;
+use super::{Sink, summary};
 use crate::finding::{Cost, Counterexample, Record, Site, Subject, Verdict};
+use crate::status::Status;
 use crate::text::harmless;
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
-const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
-const STRONG: Style = Style::new().bold();
-const FAINT: Style = Style::new().dimmed();
+pub(super) const STRONG: Style = Style::new().bold();
+pub(super) const FAINT: Style = Style::new().dimmed();
+
+/// More steps than this that are not proved are grouped by their reasons.
+const MOST_LISTED: usize = 10;
 
 /// An instruction longer than this, such as a call, does not push the other one's value across the screen.
 const MAX_ALIGNED_CHARACTERS: usize = 72;
@@ -34,24 +38,37 @@ pub(super) fn note(message: &str) -> String {
 }
 
 /// Every record on standard output. Those that prove one of llc's passes are too many, and are only counted.
-/// So are those that the baseline knows, which would bury the new ones.
+/// So are those that the baseline knows, which would bury the new ones. What llc's passes leave unproved comes last.
 pub(super) struct Human {
-    pub timings: bool,
+    timings: bool,
+    unproved: Vec<Record>,
+}
+
+impl Human {
+    pub fn new(timings: bool) -> Human {
+        Human { timings, unproved: Vec::new() }
+    }
 }
 
 impl Sink for Human {
     fn add(&mut self, found: &Record, _: bool) -> Result<()> {
-        let is_routine =
-            found.finding.known || found.subject.pass.is_some() && found.finding.verdict == Verdict::Proved;
-        if self.timings || !is_routine {
-            anstream::stdout().write_all(record(found, self.timings).as_bytes())?;
+        let status = found.subject.pass.as_ref().map(|_| found.finding.verdict.status());
+        match status {
+            _ if self.timings => anstream::stdout().write_all(record(found, true).as_bytes())?,
+            _ if found.finding.known => {}
+            Some(Status::Success) => {}
+            Some(Status::Unproved) => self.unproved.push(found.clone()),
+            _ => anstream::stdout().write_all(record(found, false).as_bytes())?,
         }
         Ok(())
     }
 
     fn finish(&mut self, tally: &Tally) -> Result<()> {
-        let gap = if tally.passes.is_empty() { "" } else { "\n" };
-        Ok(write!(anstream::stdout(), "{}{gap}{}\n{}", passes(tally), summary(tally), blame(tally))?)
+        let mut text = String::new();
+        if (1..=MOST_LISTED).contains(&self.unproved.len()) {
+            text = self.unproved.drain(..).map(|found| record(&found, false)).collect::<String>() + "\n";
+        }
+        Ok(write!(anstream::stdout(), "{text}{}", summary::of(tally, &self.unproved))?)
     }
 }
 
@@ -67,7 +84,7 @@ impl Sink for Refutations {
     }
 
     fn finish(&mut self, tally: &Tally) -> Result<()> {
-        Ok(anstream::stderr().write_all(blame(tally).as_bytes())?)
+        Ok(anstream::stderr().write_all(summary::blame(tally).as_bytes())?)
     }
 }
 
@@ -121,43 +138,6 @@ pub(crate) fn step(function: &str, step: &mirtv_passes::Step, verdict: &mirtv_ve
     lines.fold(heading.join("  ") + "\n", |text, (sign, line)| text + &format!("  {sign} {}\n", harmless(line)))
 }
 
-fn counts(counts: &Counts, vacuous: usize) -> String {
-    let count = |(&verdict, count): (&Verdict, &usize)| {
-        let text = paint(style(verdict), &format!("{count} {}", verdict.name()));
-        if vacuous > 0 && verdict == Verdict::Proved { format!("{text} ({vacuous} vacuous)") } else { text }
-    };
-    counts.iter().map(count).collect::<Vec<_>>().join(", ")
-}
-
-/// A row for each of llc's passes.
-fn passes(tally: &Tally) -> String {
-    let width = tally.passes.iter().map(|row| harmless(&row.0).chars().count()).max().unwrap_or(0);
-    tally.passes.iter().map(|(pass, found)| format!("  {:width$}  {}\n", harmless(pass), counts(found, 0))).collect()
-}
-
-fn blame(tally: &Tally) -> String {
-    let line = |subject: &Subject| {
-        let [pass, function, file] =
-            [subject.stage(), subject.function.clone(), subject.file.clone()].map(Option::unwrap_or_default);
-        format!("first guilty pass: {}, on {} in {}\n", paint(BAD, &pass), paint(STRONG, &function), harmless(&file))
-    };
-    tally.guilty.iter().map(line).collect()
-}
-
-fn summary(tally: &Tally) -> String {
-    let total: usize = tally.verdicts.values().sum();
-    let plural = if total == 1 { "" } else { "s" };
-    let cached = if tally.cached > 0 { format!(", {} from the cache", tally.cached) } else { String::new() };
-    let certificates: Vec<_> =
-        tally.certificates.iter().map(|(fate, count)| format!("{count} {fate:?}").to_lowercase()).collect();
-    let certificates =
-        if certificates.is_empty() { String::new() } else { format!("\ncertificates: {}", certificates.join(", ")) };
-    let (noun, seconds) = (tally.noun, tally.seconds());
-    let counts = if total == 0 { String::new() } else { format!(": {}", counts(&tally.verdicts, tally.vacuous)) };
-    let cut_short = if tally.is_interrupted { "interrupted after " } else { "" };
-    format!("{cut_short}{total} {noun}{plural} in {seconds:.2} s{cached}{counts}{certificates}")
-}
-
 fn paragraphs(example: &Counterexample) -> [Vec<String>; 4] {
     let inputs = example.inputs.iter().enumerate().map(|(index, input)| {
         harmless(&format!("{:4} {} = {}", if index == 0 { "with" } else { "" }, input.name, input.value))
@@ -198,7 +178,7 @@ fn cost(Cost { cached, parsing, effort }: &Cost) -> String {
     )
 }
 
-fn style(verdict: Verdict) -> Style {
+pub(super) fn style(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Proved => GOOD,
         Verdict::Refuted | Verdict::Error => BAD,
@@ -206,6 +186,6 @@ fn style(verdict: Verdict) -> Style {
     }
 }
 
-fn paint(style: Style, text: &str) -> String {
+pub(super) fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", harmless(text))
 }

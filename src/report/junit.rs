@@ -72,8 +72,8 @@ impl Sink for Junit {
     }
 
     fn finish(&mut self, tally: &Tally) -> Result<()> {
-        if tally.is_interrupted {
-            let finding = Finding::error("the run did not come to its end".into(), None);
+        if let Some(fault) = tally.fault() {
+            let finding = Finding::error(fault.into(), None);
             self.add(&Record::instant(Subject::function("the whole run"), finding), false)?;
         }
         let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);

@@ -1,32 +1,37 @@
 //! Prints verdicts as they arrive, and sums them up.
 
 mod baseline;
+mod coverage;
 mod html;
 mod human;
 mod json;
 mod junit;
 mod progress;
+mod reasons;
 pub(crate) mod results;
 mod sarif;
 pub(crate) mod scope;
 mod shards;
+mod summary;
 mod tally;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 pub(crate) use human::{error, step};
 
-use crate::args::{Format, GateArgs, ReportArgs, ShardArgs};
+use crate::args::{Format, GateArgs, ReportArgs};
 use crate::finding::Record;
 use crate::interrupt::{self, Interrupted};
+use crate::output;
 use crate::parallel::{self, Event};
+use crate::shard::Shard;
 use crate::status::Status;
 use baseline::Baseline;
 use progress::Progress;
@@ -46,8 +51,21 @@ trait Sink {
 /// A record as people read it, without colours, and as a line of JSON.
 pub(crate) fn written(record: &Record) -> Result<[String; 2]> {
     let mut line = Vec::new();
-    json::Lines::new(&mut line, false).add(record, false)?;
+    json::Lines::new(&mut line, false, false).add(record, false)?;
     Ok([human::plain(record), String::from_utf8(line)?])
+}
+
+/// What a command reads and writes besides its reports, and how it is divided and judged.
+#[derive(Default)]
+pub(crate) struct Run<'r> {
+    /// What each record is about.
+    pub noun: &'static str,
+    pub inputs: &'r [&'r Path],
+    pub output: Option<&'r Path>,
+    pub gate: Option<&'r GateArgs>,
+    pub shard: Option<Shard>,
+    /// It has no set end, and reports only what is wrong.
+    pub is_open_ended: bool,
 }
 
 pub(crate) struct Reporter {
@@ -55,20 +73,31 @@ pub(crate) struct Reporter {
     progress: Progress,
     tally: Tally,
     allows_unproved: bool,
+    /// A run with nothing to check is at fault.
+    needs_checks: bool,
     status: Status,
     baseline: Option<Baseline>,
     prints_json: bool,
+    shard: Option<Shard>,
     /// This shard's work.
     part: Option<Part>,
+    /// A file of results that gets its proper name at the end.
+    unfinished: Option<PathBuf>,
     /// What the run looks at. A command that leaves it empty covers only what it has records for.
     pub scope: Scope,
 }
 
 impl Reporter {
-    pub fn new(args: &ReportArgs) -> Result<Reporter> {
+    pub fn new(args: &ReportArgs, run: Run) -> Result<Reporter> {
+        let baseline = run.gate.and_then(|gate| Some((gate.baseline.as_deref()?, gate.update_baseline)));
+        let outputs = [args.html.as_deref(), args.junit.as_deref(), args.sarif.as_deref(), run.output];
+        let outputs: Vec<_> = outputs.into_iter().chain([baseline.map(|found| found.0)]).flatten().collect();
+        output::keep_apart(&outputs, run.inputs)?;
+        // A shard has markers of its own.
+        let marks_end = run.shard.is_none() && !run.is_open_ended;
         let shown: Box<dyn Sink> = match args.format {
-            Format::Human => Box::new(human::Human { timings: args.timings }),
-            Format::Json => Box::new(json::Lines::new(io::stdout(), args.timings)),
+            Format::Human => Box::new(human::Human::new(args.timings)),
+            Format::Json => Box::new(json::Lines::new(io::stdout(), args.timings, marks_end)),
         };
         let mut sinks = vec![shown];
         if let Some(path) = &args.html {
@@ -80,71 +109,78 @@ impl Reporter {
         if let Some(path) = &args.sarif {
             sinks.push(Box::new(sarif::Sarif::new(path)?));
         }
+        let baseline = baseline.map(|(path, is_updated)| Baseline::open(path, is_updated)).transpose()?;
         interrupt::listen()?;
         Ok(Reporter {
             progress: Progress::on_terminal(),
             allows_unproved: args.allow_unproved,
+            needs_checks: !run.is_open_ended,
+            baseline,
             prints_json: args.format == Format::Json,
-            ..Reporter::of_sinks(sinks)
+            shard: run.shard,
+            ..Reporter::of_sinks(sinks, run.noun)
         })
     }
 
-    fn of_sinks(sinks: Vec<Box<dyn Sink>>) -> Reporter {
+    fn of_sinks(sinks: Vec<Box<dyn Sink>>, noun: &'static str) -> Reporter {
         Reporter {
             sinks,
             progress: Progress::hidden(),
-            tally: Tally::new("function", Instant::now()),
+            tally: Tally::new(noun, Instant::now()),
             allows_unproved: true,
+            needs_checks: false,
             status: Status::Success,
             baseline: None,
             prints_json: false,
+            shard: None,
             part: None,
+            unfinished: None,
             scope: Scope::default(),
         }
     }
 
     /// Shows refutations on standard error, and nothing else. All records go to a new file in `folder`.
     pub fn of_refutations(folder: Option<&Path>) -> Result<Reporter> {
-        let mut sinks: Vec<Box<dyn Sink>> = vec![Box::new(human::Refutations)];
+        let mut reporter = Reporter::of_sinks(vec![Box::new(human::Refutations)], "check");
         if let Some(folder) = folder {
             let create = || {
                 fs::create_dir_all(folder)?;
-                io::Result::Ok(tempfile::Builder::new().prefix("run-").suffix(".jsonl").tempfile_in(folder)?.keep()?.0)
+                let (mut builder, suffix) = (tempfile::Builder::new(), format!(".{}", results::UNFINISHED));
+                io::Result::Ok(
+                    builder.prefix(results::LLC_PREFIX).rand_bytes(12).suffix(&suffix).tempfile_in(folder)?.keep()?,
+                )
             };
-            let file = create().with_context(|| format!("cannot write in {}", folder.display()))?;
-            sinks.push(Box::new(json::Lines::new(file, false)));
+            let (file, path) = create().with_context(|| format!("cannot write in {}", folder.display()))?;
+            reporter.sinks.push(Box::new(json::Lines::new(file, false, true)));
+            reporter.unfinished = Some(path);
         }
-        Ok(Reporter::of_sinks(sinks).counting("check"))
+        Ok(reporter)
     }
 
     /// For a command that sums up the passes itself.
     pub fn forget_passes(&mut self) {
-        self.tally.passes.clear();
-        self.tally.guilty.clear();
+        self.tally.forget_passes();
     }
 
-    /// Says what each record is about.
-    pub fn counting(mut self, noun: &'static str) -> Self {
-        self.tally.noun = noun;
-        self
+    /// Makes the run fail as a whole.
+    pub fn fault(&mut self, why: String) {
+        self.tally.faults.push(why);
     }
 
-    /// Holds the records against a baseline, if there is one.
-    pub fn gated(mut self, gate: &GateArgs) -> Result<Self> {
-        self.baseline = gate.baseline.as_deref().map(|path| Baseline::open(path, gate.update_baseline)).transpose()?;
-        Ok(self)
+    /// Says that the records are not all that their runs would have given.
+    pub fn cut_short(&mut self) {
+        self.tally.is_interrupted = true;
     }
 
     /// Leaves only this shard's `items`. Each has the `name` that its records give as their file, or else their
     /// function, or else their rule. `describe` hashes the inputs and settings, on which all shards must agree.
     pub fn share<T>(
         &mut self,
-        ShardArgs { shard }: &ShardArgs,
         items: &mut Vec<T>,
         name: impl Fn(&T) -> String,
         describe: impl FnOnce(&[T]) -> Result<blake3::Hash>,
     ) -> Result<()> {
-        let Some(shard) = *shard else { return Ok(()) };
+        let Some(shard) = self.shard else { return Ok(()) };
         let names: Vec<_> = items.iter().map(&name).collect();
         let run = format!("{} {} {names:?}", crate::version(), describe(items)?);
         let work: BTreeMap<_, _> = names.into_iter().zip(0..).filter(|found| shard.contains_name(&found.0)).collect();
@@ -174,9 +210,24 @@ impl Reporter {
         })
     }
 
+    /// As [`Reporter::run`], for results that are needed together.
+    pub fn gather<'t, T: Sync, R: Send>(
+        &mut self,
+        items: &'t [T],
+        jobs: Option<NonZeroUsize>,
+        work: impl Fn(&'t T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let mut results = Vec::new();
+        self.run(items, jobs, work, |_, result| {
+            results.push(result);
+            Ok(())
+        })?;
+        Ok(results)
+    }
+
     /// Finishes the reports of a run that was interrupted, and ends the process.
     pub fn stop(&mut self) -> ! {
-        self.tally.is_interrupted = true;
+        self.cut_short();
         if let Err(failure) = self.finish_sinks() {
             self.aside(&(error(&format!("{failure:#}")) + "\n"));
         }
@@ -232,21 +283,49 @@ impl Reporter {
 
     fn finish_sinks(&mut self) -> Result<()> {
         self.progress = Progress::hidden();
+        self.tally.scope = self.scope.clone();
         self.sinks.iter_mut().try_for_each(|sink| sink.finish(&self.tally))
     }
 
+    /// Why the run says less than its user takes it to. A shard leaves to the merged report what it cannot tell.
+    fn shortfall(&self) -> Option<String> {
+        let is_idle = self.part.as_ref().is_some_and(|part| part.work.is_empty());
+        let absent = self.scope.asked.difference(&self.scope.passes).next().filter(|_| self.part.is_none());
+        match absent {
+            _ if !self.needs_checks || is_idle => None,
+            Some(pass) if self.status < Status::Error => Some(format!("llc ran no machine pass named {pass}")),
+            _ if self.tally.checks > 0 => None,
+            _ if self.tally.total() == 0 => {
+                Some("nothing was checked, since no machine pass changed a function".into())
+            }
+            // Each error speaks for itself, unless the baseline accepts it.
+            _ => (self.status < Status::Error).then(|| "nothing was checked, since llc fails on every input".into()),
+        }
+    }
+
     pub fn finish(mut self) -> Result<Status> {
+        self.tally.faults.extend(self.shortfall());
+        let baseline = self.baseline.take().filter(|_| self.tally.faults.is_empty());
+        self.tally.faults.extend(baseline.as_ref().and_then(|baseline| baseline.lost_coverage(&self.scope)));
         self.finish_sinks()?;
+        if let Some(path) = &self.unfinished {
+            fs::rename(path, path.with_extension("jsonl"))
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
         let mut scope = std::mem::take(&mut self.scope);
         if let Some(part) = &self.part {
             if self.prints_json {
-                Marker::End { records: self.tally.verdicts.values().sum(), scope: scope.clone() }.print()?;
+                Marker::End { records: self.tally.total(), scope: scope.clone() }.print()?;
+            }
+            if part.work.is_empty() {
+                self.note(&format!("none of the work falls to shard {}", part.shard));
             }
             scope = scope.narrowed_to(part.work.keys());
         }
-        if let Some(baseline) = self.baseline.take() {
+        if let Some(baseline) = baseline {
             baseline.finish(&scope)?.iter().for_each(|note| self.note(note));
         }
-        Ok(self.status)
+        self.tally.faults.iter().for_each(|fault| self.aside(&(error(fault) + "\n")));
+        Ok(self.status.max(if self.tally.faults.is_empty() { Status::Success } else { Status::Error }))
     }
 }

@@ -1,18 +1,21 @@
 //! Reads back what `--format json` wrote.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
-use walkdir::WalkDir;
 
 use super::json::{Line, VERSION};
 use super::scope::Scope;
 use super::shards::{Marker, Merger};
 use crate::finding::Record;
+use crate::{folder, text};
+
+/// How the names of the files that `mirtv llc` writes begin.
+pub(super) const LLC_PREFIX: &str = "run-";
+/// The extension of such a file until its run ends.
+pub(super) const UNFINISHED: &str = "unfinished";
 
 /// A record from an earlier run.
 pub(crate) struct Stored {
@@ -23,53 +26,53 @@ pub(crate) struct Stored {
 
 pub(crate) struct Results {
     pub records: Vec<Stored>,
-    /// Only shards say what their run covered.
+    /// Only shards say what their run looked for and did not find.
     pub scope: Scope,
     /// Why the records are not all of one whole run.
     pub faults: Vec<String>,
 }
 
-/// The records of these files, and of the `.jsonl` files in these folders in order of name. Those of shards come in the
-/// order of a whole run.
-pub(crate) fn read(paths: &[PathBuf]) -> Result<Results> {
+/// The records of shards come in the order of a whole run.
+pub(crate) fn read(files: &[PathBuf]) -> Result<Results> {
     let mut merger = Merger::default();
-    for path in paths {
-        for file in files(path)? {
-            read_file(&file, &mut merger)?;
-        }
-    }
+    files.iter().try_for_each(|file| read_file(file, &mut merger))?;
     Ok(merger.finish())
 }
 
-fn files(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
+/// These files, and the results in these folders in order of name.
+pub(crate) fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        let found = if path.is_dir() { folder::files(path, &["jsonl", UNFINISHED])? } else { vec![path.clone()] };
+        ensure!(!found.is_empty(), "{} has no .jsonl file", path.display());
+        files.extend(found);
     }
-    let found = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().collect::<Result<Vec<_>, _>>()?;
-    let is_results = |file: &PathBuf| file.is_file() && file.extension().is_some_and(|it| it == "jsonl");
-    let files: Vec<_> = found.into_iter().map(walkdir::DirEntry::into_path).filter(is_results).collect();
-    ensure!(!files.is_empty(), "{} has no .jsonl file", path.display());
     Ok(files)
 }
 
 fn read_file(path: &Path, merger: &mut Merger) -> Result<()> {
     let name = path.display().to_string();
-    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-    let mut is_empty = true;
-    for (line, number) in BufReader::new(file).split(b'\n').zip(1..) {
+    let text = text::decode(&std::fs::read(path).with_context(|| format!("cannot read {name}"))?);
+    for (line, number) in text.lines().zip(1..).filter(|line| !line.0.trim().is_empty()) {
         let at = || format!("{name}:{number}");
-        line.map_err(Into::into).and_then(|line| take(&line, merger, at)).with_context(at)?;
-        is_empty = false;
+        take(line, merger, at).with_context(at)?;
     }
-    merger.end_file(&name, is_empty);
+    merger.end_file();
+    // Under a test suite, a run of llc with nothing to check is nothing unusual.
+    let is_of_llc = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(LLC_PREFIX.as_bytes()));
+    if path.extension().is_some_and(|extension| extension == UNFINISHED) {
+        merger.fault(format!("{name} is of a run that did not come to its end"));
+    } else if text.trim().is_empty() && !is_of_llc {
+        merger.fault(format!("{name} is empty"));
+    }
     Ok(())
 }
 
-fn take(line: &[u8], merger: &mut Merger, at: impl FnOnce() -> String) -> Result<()> {
-    let value: Value = match serde_json::from_slice(line) {
+fn take(line: &str, merger: &mut Merger, at: impl Fn() -> String) -> Result<()> {
+    let value: Value = match serde_json::from_str(line) {
         Ok(value) => value,
-        Err(error) if error.is_eof() && !line.is_empty() => {
-            merger.torn_line(at());
+        Err(error) if error.is_eof() => {
+            merger.fault(format!("{}: the line is cut off", at()));
             return Ok(());
         }
         Err(error) => bail!("this is not what --format json writes: no JSON at column {}", error.column()),
@@ -78,7 +81,8 @@ fn take(line: &[u8], merger: &mut Merger, at: impl FnOnce() -> String) -> Result
     if value.get("marker").is_some() {
         merger.marker(Marker::deserialize(value)?, at());
     } else {
-        let line = Line::deserialize(value)?;
+        let mut line = Line::deserialize(value)?;
+        merger.follow_run(line.more, line.end.take(), &at);
         merger.record(Stored { is_first: line.first_guilty, record: line.into_record()? }, at);
     }
     Ok(())

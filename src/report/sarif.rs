@@ -64,7 +64,7 @@ impl Sink for Sarif {
             "version": "2.1.0",
             "runs": [{
                 "tool": {"driver": {"name": "mirtv", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
-                "invocations": [{"executionSuccessful": !tally.is_interrupted}],
+                "invocations": [{"executionSuccessful": tally.fault().is_none()}],
                 "results": self.results,
             }],
         });
@@ -89,13 +89,14 @@ fn literal(text: &str) -> String {
     text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]").replace('{', "{{").replace('}', "}}")
 }
 
-/// A finding about one of llc's passes has its lines in files that were never written, so it gets its input's first.
-fn location(Record { subject, finding, .. }: &Record) -> Value {
+/// A finding about one of llc's passes has its lines in files that were never written, so it gets its function's.
+fn location(Record { subject, place, finding, .. }: &Record) -> Value {
     let site = finding.counterexample.as_ref().and_then(|example| example.after.as_ref().or(example.before.as_ref()));
     // The sites of one of our own steps are in no file either.
     let own = finding.location.as_ref().or(site.filter(|_| subject.rule.is_none()).map(|site| &site.location));
+    let best = own.filter(|_| subject.file.is_none()).or(place.source.as_ref()).map(|it| (&it.file, it.line));
     let mut location = json!({});
-    if let Some((file, line)) = subject.file.as_ref().map(|file| (file, 1)).or(own.map(|it| (&it.file, it.line))) {
+    if let Some((file, line)) = best.or(subject.file.as_ref().map(|file| (file, 1))) {
         let file = relative(file);
         let uri =
             format!("{}{}", if file.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(&file, ENCODED));

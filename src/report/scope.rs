@@ -3,7 +3,7 @@
 //! A deleted function leaves no record, and neither does a pass that has stopped changing one. Their entries in a
 //! baseline are stale, unlike those for work that the run left out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::{Component, Path, PathBuf};
 
@@ -15,8 +15,20 @@ pub(crate) struct Scope {
     pub every_function: bool,
     /// The files and folders that llc compiled, as [`relative`] gives them.
     pub inputs: BTreeSet<String>,
-    /// The passes that llc ran, and that were checked wherever they changed something.
+    /// The passes that llc ran.
     pub passes: BTreeSet<String>,
+    /// The passes that `--pass` names. None stands for all.
+    #[serde(default)]
+    pub asked: BTreeSet<String>,
+    /// Each set of passes, with the files that llc ran just those on. In order, so that shards add up to the same.
+    #[serde(default)]
+    compiles: Vec<Compiles>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Compiles {
+    passes: BTreeSet<String>,
+    files: BTreeSet<String>,
 }
 
 impl Scope {
@@ -24,6 +36,38 @@ impl Scope {
         self.every_function |= other.every_function;
         self.inputs.extend(other.inputs);
         self.passes.extend(other.passes);
+        self.asked.extend(other.asked);
+        other.compiles.into_iter().for_each(|compiles| self.add_compiles(compiles));
+    }
+
+    pub fn add_compile(&mut self, file: &str, passes: BTreeSet<String>) {
+        self.add_compiles(Compiles { passes, files: [relative(file)].into() });
+    }
+
+    fn add_compiles(&mut self, new: Compiles) {
+        self.passes.extend(new.passes.iter().cloned());
+        match self.compiles.binary_search_by(|known| known.passes.cmp(&new.passes)) {
+            Ok(index) => self.compiles[index].files.extend(new.files),
+            Err(index) => self.compiles.insert(index, new),
+        }
+    }
+
+    pub(super) fn passes_by_file(&self) -> BTreeMap<&str, BTreeSet<&String>> {
+        let mut files = BTreeMap::<_, BTreeSet<_>>::new();
+        for Compiles { passes, files: names } in &self.compiles {
+            names.iter().for_each(|name| files.entry(name.as_str()).or_default().extend(passes));
+        }
+        files
+    }
+
+    pub(super) fn asks_for(&self, pass: &str) -> bool {
+        self.asked.is_empty() || self.asked.contains(pass)
+    }
+
+    /// What llc ran, with no claim that anything else is gone.
+    pub(super) fn of_compiles(&self) -> Option<Scope> {
+        let (asked, compiles) = (self.asked.clone(), self.compiles.clone());
+        (!compiles.is_empty()).then(|| Scope { asked, compiles, ..Scope::default() })
     }
 
     /// The part that falls to a shard with this work.

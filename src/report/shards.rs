@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::json::VERSION;
+use super::json::{End, VERSION};
 use super::results::{Results, Stored};
 use super::scope::Scope;
 use crate::finding::Subject;
@@ -54,7 +54,7 @@ impl Part {
     }
 }
 
-/// Takes the lines of several files, and notes whatever keeps their shards from making one whole run.
+/// Takes the lines of several files, and notes whatever keeps them from being whole runs, or all shards of one.
 #[derive(Default)]
 pub(super) struct Merger {
     /// Each with its place in the whole run.
@@ -64,7 +64,9 @@ pub(super) struct Merger {
     parts: Vec<(Part, String)>,
     /// How many records the last part has so far, if it has not ended.
     open: Option<usize>,
-    /// The files that are empty, or have records outside any shard. That is a fault only beside a shard.
+    /// For a run that is no shard and has not ended: where it begins, and how many records it has so far.
+    open_run: Option<(String, usize)>,
+    /// The files that have records outside any shard. That is a fault only beside a shard.
     strays: Vec<String>,
     has_stray: bool,
     faults: Vec<String>,
@@ -112,14 +114,29 @@ impl Merger {
         self.records.push((place.unwrap_or(usize::MAX), stored));
     }
 
-    pub fn torn_line(&mut self, at: String) {
-        self.faults.push(format!("{at}: the line is cut off"));
+    /// Takes what a record says of its run. One that says nothing stands for itself.
+    pub fn follow_run(&mut self, has_more: bool, end: Option<End>, at: impl Fn() -> String) {
+        if has_more || end.is_some() {
+            self.open_run.get_or_insert_with(|| (at(), 0)).1 += 1;
+        }
+        if let Some(End { records, scope }) = end
+            && let Some((_, found)) = self.open_run.take()
+        {
+            let fault = || format!("{}: the run wrote {records} records, and {found} are here", at());
+            self.faults.extend((found != records).then(fault));
+            self.scope.join(scope.unwrap_or_default());
+        }
     }
 
-    pub fn end_file(&mut self, name: &str, is_empty: bool) {
+    pub fn fault(&mut self, fault: String) {
+        self.faults.push(fault);
+    }
+
+    pub fn end_file(&mut self) {
         self.cut_off();
         self.has_stray = false;
-        self.strays.extend(is_empty.then(|| format!("{name} is empty")));
+        let cut_off = |(at, count)| format!("{at}: the run is cut off after {count} of its records");
+        self.faults.extend(self.open_run.take().map(cut_off));
     }
 
     fn cut_off(&mut self) {

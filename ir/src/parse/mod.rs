@@ -80,7 +80,7 @@ pub(crate) fn function(source: &FunctionText, module: &Module) -> Result<Functio
         jump_tables: Numbering::new("%jump-table."),
         ranges: Ranges::default(),
     };
-    let sections = ordered_sections(source.text)?;
+    let sections = ordered_sections(&source.text)?;
     let body = sections.iter().find(|section| section.key == "body").map(body_range).transpose()?.unwrap_or(0..0);
     let text = &source.text[..body.end];
     parser.number_blocks(text, body.start)?;

@@ -52,6 +52,7 @@ impl Page {
                     (overview::header(tally))
                     main {
                         (overview::passes(tally, &self.refuted))
+                        (overview::chains(tally))
                         (overview::reasons(&self.others))
                         (refutation::all(&self.refuted))
                     }

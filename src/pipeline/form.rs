@@ -1,0 +1,175 @@
+//! A function's text in a form that can be compared, whether llc printed it or a trace gave it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mirtv_ir::FunctionText;
+
+/// Keys that only record what has run, follow from the rest, or are about debug information.
+const BOOKKEEPING: &str = "name legalized regBankSelected selected tracksRegLiveness noPhis isSSA noVRegs hasFakeUses \
+    failsVerification registers frameInfo.maxAlignment debugInstrRef tracksDebugUserValues callSites entry_values \
+    debugValueSubstitutions machineMetadataNodes";
+
+/// Keys whose values are compared one by one.
+const NESTED: [&str; 2] = ["frameInfo", "machineFunctionInfo"];
+
+/// Tables that are part of the code.
+const TABLES: [&str; 3] = ["liveins", "constants", "jumpTable"];
+
+#[derive(PartialEq)]
+pub(super) struct Form {
+    /// The header's values under keys such as `frameInfo.stackSize`, with no spaces.
+    facts: BTreeMap<String, String>,
+    /// The body's lines that have a meaning, each [`bare`].
+    pub code: Vec<String>,
+}
+
+pub(super) fn is_bookkeeping(key: &str) -> bool {
+    BOOKKEEPING.split_whitespace().any(|known| known == key)
+}
+
+impl Form {
+    pub fn of(function: &FunctionText) -> Form {
+        let mut form = Form { facts: BTreeMap::new(), code: Vec::new() };
+        for (key, text) in function.sections() {
+            let lines = text.lines().skip(1);
+            match key {
+                "body" => form.code = lines.filter_map(without_debug_information).filter_map(|it| bare(&it)).collect(),
+                "stack" | "fixedStack" => form.add(key.into(), &stack_rows(text).concat()),
+                _ if NESTED.contains(&key) => {
+                    let mut inner = String::new();
+                    for line in lines {
+                        if !line.starts_with("   ") {
+                            inner = format!("{key}.{}", line.split(':').next().unwrap_or_default().trim());
+                        }
+                        form.add(inner.clone(), line);
+                    }
+                }
+                _ => form.add(key.into(), text),
+            }
+        }
+        form
+    }
+
+    fn add(&mut self, key: String, text: &str) {
+        if !is_bookkeeping(&key) {
+            self.facts.entry(key).or_default().extend(text.split_whitespace());
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.facts.get("failedISel").is_some_and(|text| text.ends_with("true"))
+    }
+
+    /// The keys of the header under which the two differ.
+    pub fn differences<'f>(&'f self, other: &'f Form) -> BTreeSet<&'f str> {
+        let keys = self.facts.keys().chain(other.facts.keys());
+        keys.filter(|key| self.facts.get(*key) != other.facts.get(*key)).map(String::as_str).collect()
+    }
+
+    /// As [`Form::differences`], if the code is the same.
+    pub fn differences_in_header_alone<'f>(&'f self, other: &'f Form) -> Option<BTreeSet<&'f str>> {
+        let keys = self.differences(other);
+        (!keys.is_empty() && self.code == other.code && !TABLES.iter().any(|key| keys.contains(key))).then_some(keys)
+    }
+}
+
+/// A function's section of this name, or nothing.
+pub(super) fn section<'f>(function: &'f FunctionText, key: &str) -> &'f str {
+    function.sections().find(|section| section.0 == key).map_or("", |section| section.1)
+}
+
+/// The rows of `stack:` or `fixedStack:`, each on one line, without its braces and its debug information.
+pub(super) fn stack_rows(section: &str) -> Vec<String> {
+    let row = |text: &str| {
+        let row = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        row.split(", debug-info-variable:").next().unwrap_or_default().trim_end_matches([' ', '}']).to_owned()
+    };
+    section.split("\n  - { ").skip(1).map(row).collect()
+}
+
+/// The offsets of the bytes of a line that lie outside its quoted strings.
+pub(super) fn unquoted(line: &str) -> impl Iterator<Item = (usize, u8)> {
+    let mut is_quoted = false;
+    line.bytes().enumerate().filter(move |&(_, byte)| {
+        is_quoted ^= byte == b'"';
+        !is_quoted && byte != b'"'
+    })
+}
+
+/// A line of a body without its comment and its debug location. `None` if nothing else is there.
+pub(super) fn without_debug_information(line: &str) -> Option<String> {
+    let line = line.trim();
+    let comment = unquoted(line).find(|found| found.1 == b';').map_or(line.len(), |found| found.0);
+    let code = line[..comment].trim_end().trim_end_matches(" {");
+    if code.is_empty() || code.split(' ').take(3).any(|word| word.starts_with("DBG_")) {
+        return None;
+    }
+    let starts = |at: usize, words: &[&str]| words.iter().any(|word| code[at..].starts_with(word));
+    let mut spaces = unquoted(code).filter(|found| found.1 == b' ').map(|found| found.0);
+    let (code, memory) = match spaces.find(|&at| starts(at, &[" debug-location ", " debug-instr-number "])) {
+        Some(at) => (code[..at].trim_end_matches(','), spaces.find(|&at| starts(at, &[" :: "])).map(|at| &code[at..])),
+        None => (code, None),
+    };
+    Some([code, memory.unwrap_or_default(), if line.ends_with(" {") { " {" } else { "" }].concat())
+}
+
+/// A line without what llc's two printers put in different places: classes, types, ties and comments.
+pub(super) fn bare(line: &str) -> Option<String> {
+    let (mut text, mut copied) = (String::with_capacity(line.len()), 0);
+    for (at, byte) in unquoted(line) {
+        let end_of = |mark: &str| line[at..].find(mark).map(|length| at + length + mark.len());
+        let dropped = match byte {
+            _ if at < copied => None,
+            b' ' if line[at..].starts_with(" /*") => end_of("*/").map(|end| at..end),
+            b'(' if line[at..].starts_with("(tied-def ") => end_of(")").map(|end| at..end),
+            b'%' => annotation(&line[at + 1..]).map(|span| at + 1 + span.start..at + 1 + span.end),
+            _ => None,
+        };
+        if let Some(dropped) = dropped {
+            text += &line[copied..dropped.start];
+            copied = dropped.end;
+        }
+    }
+    text += &line[copied..];
+    // An empty list is printed only where llc would otherwise guess another.
+    (text != "successors:").then_some(text)
+}
+
+/// Where the class and the type lie in text that follows a `%`, if it names a virtual register.
+fn annotation(text: &str) -> Option<std::ops::Range<usize>> {
+    let word_end = |from: usize| {
+        let is_word = |letter: char| letter.is_ascii_alphanumeric() || "_.".contains(letter);
+        text[from..].find(|letter| !is_word(letter)).map_or(text.len(), |length| from + length)
+    };
+    let start = word_end(0);
+    let mut end = if text[start..].starts_with(':') { word_end(start + 1) } else { start };
+    while text[end..].starts_with('(') {
+        end += text[end..].find(')')? + 1;
+    }
+    (end > start && !text.starts_with("bb.")).then_some(start..end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn clean(line: &str) -> Option<String> {
+        bare(&without_debug_information(line)?)
+    }
+
+    #[test]
+    fn both_of_llcs_printers_give_one_form() {
+        let traced = "%1:gpr(s32) = LD %0.lo:gpr(p0)(tied-def 0), 14, debug-location !7 :: (load (s32)); a.c:1:2";
+        let printed = "    %1:gpr(s32) = LD %0.lo, 14 /* CC::al */, debug-location !9 :: (load (s32))";
+        assert_eq!([clean(traced), clean(printed)], ["%1 = LD %0.lo, 14 :: (load (s32))"; 2].map(|it| Some(it.into())));
+        assert_eq!(clean("BUNDLE debug-location !3; a.c:1 {").as_deref(), Some("BUNDLE {"));
+        assert_eq!(clean("DBG_VALUE %0, $noreg"), None);
+    }
+
+    #[test]
+    fn a_quoted_name_and_a_probability_are_kept() {
+        for line in [r#"BL @"a; %1:b debug-location c""#, "successors: %bb.1(0x80000000)"] {
+            assert_eq!(clean(line).as_deref(), Some(line));
+        }
+    }
+}

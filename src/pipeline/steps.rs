@@ -1,0 +1,277 @@
+//! Gives one function a record for each stage that changes it.
+//!
+//! Between two real snapshots, the trace's drafts stand for the stages in between, provided that the trace agrees with
+//! both snapshots. If it does not, a third snapshot splits the span, down to single stages if need be. So the trace
+//! only saves runs of llc: every chain of steps leads from real MIR to real MIR, and every refutation is of real MIR.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::Result;
+use mirtv_ir::{FunctionText, Naming};
+
+use super::Pipeline;
+use super::draft::Template;
+use super::form::{Form, section};
+use super::schedule::{Manager, Stage};
+use super::scope::{owns, reason_to_skip};
+use super::snapshot::{Snapshot, Snapshots};
+use super::spelling::Spelling;
+use super::trace::{Dump, History};
+use crate::cache::hash_parts;
+use crate::finding::{Finding, Place, Record, Subject, Verdict};
+use crate::interrupt;
+use crate::source::Side;
+
+/// The function at one boundary.
+struct State {
+    function: FunctionText<'static>,
+    form: Form,
+    /// The snapshot that it is from, or whose module it has if it is a draft.
+    snapshot: Arc<Snapshot>,
+    is_real: bool,
+}
+
+/// `None` where the function does not exist.
+type Ends = [Option<Rc<State>>; 2];
+
+pub(super) struct Steps<'s> {
+    pipeline: &'s Pipeline<'s>,
+    snapshots: &'s Snapshots<'s>,
+    name: &'s str,
+    history: History,
+    spelling: Spelling,
+    /// By the hash of the two texts. A span that has to be split after all keeps most of its steps.
+    checked: HashMap<blake3::Hash, Record>,
+    pub records: Vec<Record>,
+}
+
+impl<'s> Steps<'s> {
+    pub fn new(pipeline: &'s Pipeline, snapshots: &'s Snapshots, name: &'s str, history: History) -> Self {
+        let spelling = Spelling::new(!history.is_of_piece);
+        Steps { pipeline, snapshots, name, history, spelling, checked: HashMap::new(), records: Vec::new() }
+    }
+
+    fn stages(&self) -> &'s [Stage] {
+        &self.snapshots.schedule.stages
+    }
+
+    fn real(&self, boundary: usize) -> Result<Option<Rc<State>>> {
+        if self.snapshots.is_before_selection(boundary) {
+            return Ok(None);
+        }
+        let Some(snapshot) = self.snapshots.get(boundary)?.snapshot() else { return Ok(None) };
+        let function = snapshot.source.find(self.name).cloned();
+        Ok(function.map(|function| State { form: Form::of(&function), function, snapshot, is_real: true }.into()))
+    }
+
+    /// Adds the records for some stages. llc must be able to stop at both ends.
+    pub fn cover(&mut self, span: Range<usize>) -> Result<()> {
+        if span.is_empty() {
+            return Ok(());
+        }
+        let ends = [self.real(span.start)?, self.real(span.end)?];
+        if let Some(steps) = self.drafts(&span, &ends) {
+            let count = self.records.len();
+            let Some(doubted) = self.check_drafts(steps)? else { return Ok(()) };
+            self.records.truncate(count);
+            let inner = self.snapshots.around(doubted, &span)?;
+            self.cover(span.start..inner.start)?;
+            self.add_real(inner.clone())?;
+            return self.cover(inner.end..span.end);
+        }
+        // With no trace, this misses only changes that undo each other. A short list of passes is not worth that.
+        let is_listed = matches!(self.snapshots.manager, Manager::Flag(_));
+        if !is_listed && !differ(&ends) && self.dumps_in(&span).is_empty() {
+            return Ok(());
+        }
+        let is_ambiguous = ends.iter().flatten().any(|state| state.function.naming == Naming::Ambiguous);
+        let splits = if is_ambiguous { Vec::new() } else { self.splits(&span, &ends) };
+        let Some(middle) = self.snapshots.first_reachable(splits)? else { return self.add_real(span) };
+        self.cover(span.start..middle)?;
+        self.cover(middle..span.end)
+    }
+
+    /// The boundaries within a span, the most promising first. The order lets functions share their snapshots.
+    fn splits(&self, span: &Range<usize>, ends: &Ends) -> Vec<usize> {
+        let keys = match ends {
+            [Some(before), Some(after)] => before.form.differences(&after.form),
+            _ => Default::default(),
+        };
+        let last = &self.stages()[span.end - 1];
+        let rank = |&boundary: &usize| {
+            let (previous, next) = (&self.stages()[boundary - 1], &self.stages()[boundary]);
+            let is_owner = keys.iter().any(|key| *key != "stack" && owns(previous, key) && !owns(last, key));
+            let is_first = ends[0].is_none() && boundary == 1;
+            std::cmp::Reverse((
+                is_first,
+                is_owner,
+                previous.is_on_module || next.is_on_module,
+                boundary.trailing_zeros(),
+            ))
+        };
+        let mut inner: Vec<_> = (span.start + 1..span.end).collect();
+        inner.sort_by_key(rank);
+        if let Some(&first) = inner.first() {
+            log::debug!("{}: {span:?} is split after {}; keys: {keys:?}", self.name, self.stages()[first - 1].pass);
+        }
+        inner
+    }
+
+    fn dumps_before(&self, boundary: usize) -> &[Dump] {
+        &self.history.dumps[..self.history.dumps.partition_point(|dump| dump.stage < boundary)]
+    }
+
+    fn dumps_in(&self, span: &Range<usize>) -> &[Dump] {
+        &self.dumps_before(span.end)[self.dumps_before(span.start).len()..]
+    }
+
+    /// Each step of a span with its stage, if the trace accounts for all that differs between the ends.
+    fn drafts(&mut self, span: &Range<usize>, ends: &Ends) -> Option<Vec<(usize, Ends)>> {
+        let [Some(first), Some(last)] = ends else { return None };
+        if span.len() == 1 || self.history.dumps.is_empty() {
+            return None;
+        }
+        for (boundary, state) in [(span.start, first), (span.end, last)] {
+            if let Some(index) = self.dumps_before(boundary).len().checked_sub(1) {
+                self.spelling.learn(&self.history.dumps[index].body, &state.form.code)?;
+            }
+        }
+        let template = Template::new(&first.function, &last.function);
+        let draft = |dump: &Dump| {
+            let function = template.fill(dump, &self.spelling)?;
+            Some(Rc::new(State {
+                form: Form::of(&function),
+                function,
+                snapshot: first.snapshot.clone(),
+                is_real: false,
+            }))
+        };
+        let (dumps, last_stage) = (self.dumps_in(span), span.end - 1);
+        let at_end = dumps.last().map_or(Some(first.clone()), draft)?;
+        let unexplained = at_end.form.differences(&last.form);
+        let is_same_body = || section(&first.function, "body") == section(&last.function, "body");
+        if !unexplained.iter().all(|key| owns(&self.stages()[last_stage], key)) || dumps.is_empty() && !is_same_body() {
+            log::debug!("{}: the trace of {span:?} does not account for {unexplained:?}", self.name);
+            return None;
+        }
+        // The last stage may have changed the header alone. Otherwise the last dump is the real end.
+        let has_own_step = !unexplained.is_empty() && dumps.last().is_none_or(|dump| dump.stage != last_stage);
+        let mut stages: Vec<_> = dumps.iter().map(|dump| dump.stage).collect();
+        stages.extend(has_own_step.then_some(last_stage));
+        let between = dumps.iter().take(stages.len().saturating_sub(1)).map(draft);
+        let states: Vec<_> = [Some(first.clone())].into_iter().chain(between).chain([Some(last.clone())]).collect();
+        let pairs = states.windows(2).map(|pair| [pair[0].clone(), pair[1].clone()]);
+        states.iter().all(Option::is_some).then(|| stages.into_iter().zip(pairs).collect())
+    }
+
+    /// Stops at the first stage whose verdict only real MIR may give, and names it.
+    fn check_drafts(&mut self, steps: Vec<(usize, Ends)>) -> Result<Option<usize>> {
+        for (stage, ends) in steps {
+            let record = self.record(stage..stage + 1, &ends)?;
+            if matches!(record.finding.verdict, Verdict::Refuted | Verdict::Error) {
+                log::debug!("{}: a draft at {:?} gives {:?}", self.name, record.subject.pass, record.finding.reason);
+                return Ok(Some(stage));
+            }
+            self.records.push(record);
+        }
+        Ok(None)
+    }
+
+    /// Takes some stages as one step.
+    pub fn add_real(&mut self, span: Range<usize>) -> Result<()> {
+        let ends = [self.real(span.start)?, self.real(span.end)?];
+        if differ(&ends) || !self.dumps_in(&span).is_empty() {
+            let mut record = self.record(span.clone(), &ends)?;
+            if let ([Some(before), Some(after)], false) = (&ends, record.finding.reproduce.is_empty()) {
+                // If one flag stops llc just after the only pass, its twin stops it just before.
+                let [own_before, own_after] = self.usual_stops(&span);
+                let is_usual = span.len() == 1 && own_after.words() == after.snapshot.arguments.words();
+                let before = if is_usual { &own_before } else { &before.snapshot.arguments };
+                record.finding.reproduce = self.commands([before, &after.snapshot.arguments]);
+            }
+            self.records.push(record);
+        }
+        Ok(())
+    }
+
+    fn usual_stops(&self, span: &Range<usize>) -> [crate::llc::Arguments; 2] {
+        let stops = [self.snapshots.stops(span.start).pop(), self.snapshots.stops(span.end).into_iter().next()];
+        stops.map(|stop| self.snapshots.stopped_by(stop.unwrap_or_default()))
+    }
+
+    fn commands(&self, stops: [&crate::llc::Arguments; 2]) -> Vec<String> {
+        let command = |(stop, file): (_, &String)| self.snapshots.job.command_line(self.snapshots.llc, stop, file);
+        stops.into_iter().zip(&self.pipeline.files).map(command).collect()
+    }
+
+    fn record(&mut self, span: Range<usize>, ends: &Ends) -> Result<Record> {
+        interrupt::check()?;
+        let stages = &self.stages()[span.clone()];
+        let mut record = match (obstacle(stages, ends), ends) {
+            (None, [Some(before), Some(after)]) => self.check([before, after])?,
+            (finding, _) => {
+                let finding = finding.unwrap_or_else(|| unsupported("the pass makes or removes the function".into()));
+                Record::instant(Subject::default(), finding)
+            }
+        };
+        record.subject = self.snapshots.job.subject(Some(self.name), stages.last());
+        let passes = stages.iter().flat_map(Stage::passes).cloned().collect();
+        record.place = Place { passes, position: Some(span.end), source: None };
+        if record.finding.verdict != Verdict::Proved && ends.iter().all(Option::is_some) {
+            record.finding.reproduce = self.commands(self.usual_stops(&span).each_ref());
+        }
+        Ok(record)
+    }
+
+    fn check(&mut self, states: [&State; 2]) -> Result<Record> {
+        let key = hash_parts(&states.map(|state| state.function.text.as_bytes()));
+        let is_real = states.iter().all(|state| state.is_real);
+        if let Some(known) = self.checked.get(&key).filter(|_| !is_real) {
+            return Ok(known.clone());
+        }
+        let mut record = self.pipeline.checker.check([0, 1].map(|side| Side {
+            file: &self.pipeline.files[side],
+            embedded: &states[side].snapshot.source.embedded,
+            function: &states[side].function,
+        }))?;
+        // The lines of a draft are in no file.
+        record.finding.location.take_if(|_| !is_real);
+        self.checked.insert(key, record.clone());
+        Ok(record)
+    }
+}
+
+fn differ(ends: &Ends) -> bool {
+    match ends {
+        [Some(before), Some(after)] => {
+            before.form != after.form || section(&before.function, "body") != section(&after.function, "body")
+        }
+        [before, after] => before.is_some() || after.is_some(),
+    }
+}
+
+fn unsupported(reason: String) -> Finding {
+    Finding::new(Verdict::Unsupported, Some(reason))
+}
+
+/// The finding of a step that is not for the verifier.
+fn obstacle(stages: &[Stage], ends: &Ends) -> Option<Finding> {
+    let skipped = |reason: &str| Finding::new(Verdict::Skipped, Some(reason.into()));
+    match ends.each_ref().map(|state| state.as_ref().is_some_and(|state| state.form.has_failed())) {
+        [false, true] => {
+            let finding = skipped("GlobalISel gave up, and left the function to SelectionDAG");
+            return Some(Finding { kind: Some("fallback".into()), ..finding });
+        }
+        [true, _] => return Some(skipped("what GlobalISel made is thrown away")),
+        [false, false] => {}
+    }
+    if let Some(reason) = stages.iter().find_map(reason_to_skip) {
+        return Some(unsupported(reason.into()));
+    }
+    let [Some(before), Some(after)] = ends else { return None };
+    let keys = before.form.differences_in_header_alone(&after.form)?;
+    Some(unsupported(format!("a change of the header alone is not checked: {}", Vec::from_iter(keys).join(", "))))
+}
