@@ -14,6 +14,9 @@ use crate::interrupt;
 /// The longest time between two [`Event::Progress`].
 const TICK: Duration = Duration::from_millis(250);
 
+/// Enough that the verifier needs no stack of its own for most functions.
+const STACK_BYTES: usize = 8 << 20;
+
 pub(crate) enum Event<R> {
     /// The result for the next item.
     Next(R),
@@ -23,7 +26,7 @@ pub(crate) enum Event<R> {
     Interrupted,
 }
 
-/// Calls `work` for each item on threads whose stacks suit the verifier, and `consume` on this thread.
+/// Calls `work` for each item on other threads, and `consume` on this thread.
 /// Once `consume` fails, each thread ends with the item that it has.
 pub(crate) fn for_each<'t, T: Sync, R: Send>(
     items: &'t [T],
@@ -46,7 +49,7 @@ pub(crate) fn for_each<'t, T: Sync, R: Send>(
                 }
             };
             thread::Builder::new()
-                .stack_size(mirtv_verifier::STACK_BYTES)
+                .stack_size(STACK_BYTES)
                 .spawn_scoped(scope, worker)
                 .context("cannot start a thread (try a lower --jobs)")?;
         }
@@ -54,7 +57,7 @@ pub(crate) fn for_each<'t, T: Sync, R: Send>(
     })
 }
 
-/// Does one piece of work on a thread whose stack suits the verifier. An interruption ends the process.
+/// Does one piece of work on another thread, so that an interruption ends the process at once.
 pub(crate) fn alone<R: Send>(work: impl Fn() -> Result<R> + Sync) -> Result<R> {
     let mut result = Err(interrupt::Interrupted.into());
     for_each(

@@ -13,15 +13,15 @@
 //! Comments at the top of the file may give the target: `# triple: aarch64`, `# cpu: gfx900`, `# features: +lse`.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
-use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use libtest_mimic::{Arguments, Trial};
 use mirtv_ir::{File, FunctionText};
-use mirtv_verifier::{Input, Options, STACK_BYTES, Verdict, Verifier};
+use mirtv_verifier::{Input, Options, Verdict, Verifier};
 use walkdir::WalkDir;
 
 /// Far more than any case should need, so that a busy machine changes no verdict.
@@ -34,10 +34,7 @@ fn main() -> Result<ExitCode> {
         let path = entry?.into_path();
         if path.extension().is_some_and(|extension| extension == "mir") {
             let name = path.strip_prefix(&root)?.display().to_string();
-            trials.push(Trial::test(name, move || {
-                let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || check_file(&path))?;
-                Ok(worker.join().map_err(|_| "panicked")?.map_err(|error| format!("{error:#}"))?)
-            }));
+            trials.push(Trial::test(name, move || Ok(check_file(&path).map_err(|error| format!("{error:#}"))?)));
         }
     }
     ensure!(!trials.is_empty(), "no cases in {}", root.display());

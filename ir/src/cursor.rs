@@ -240,7 +240,12 @@ impl<'t> Cursor<'t> {
         if self.peek() != b'"' {
             return Err(self.expected("a string"));
         }
-        let mut rest = self.quoted()?.as_bytes();
+        let (at, text) = (self.at, self.quoted()?);
+        // It stands for bytes that could not be decoded, and so two strings might have become one.
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(Fault::new(at, "this string is not UTF-8: save the file as UTF-8"));
+        }
+        let mut rest = text.as_bytes();
         let mut bytes = Vec::with_capacity(rest.len());
         let digit = |byte: &u8| char::from(*byte).to_digit(16);
         while let Some(&first) = rest.first() {

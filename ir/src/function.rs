@@ -59,6 +59,14 @@ impl Function {
         self.blocks.iter().flat_map(|block| &block.instructions)
     }
 
+    /// `None` if it has none.
+    pub fn without_debug_instructions(&self) -> Option<Function> {
+        let is_debug = |instruction: &Instruction| instruction.opcode.starts_with("DBG_");
+        let mut function = self.instructions().any(is_debug).then(|| self.clone())?;
+        function.blocks.iter_mut().for_each(|block| block.instructions.retain(|found| !is_debug(found)));
+        Some(function)
+    }
+
     /// The place in [`Function::constants`] of an entry with these bytes and at least this alignment, which is added if
     /// there is none.
     pub fn pool_entry(&mut self, bytes: &[u8], alignment: u64) -> u32 {

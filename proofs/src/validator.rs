@@ -49,7 +49,6 @@ impl<'t> Validator<'t> {
         Validator { tamper: Some(tamper), ..self }
     }
 
-    /// Call it on a stack of [`mirtv_verifier::STACK_BYTES`].
     pub fn check(&self, module: &Module, step: &Step) -> Outcome {
         self.verifier.verify(Input::new(module, &step.before), Input::new(module, &step.after))
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use mirtv_proofs::{Obligation, Validator, obligations};
-use mirtv_verifier::{Options, STACK_BYTES, Verdict, modelled_opcodes};
+use mirtv_verifier::{Options, Verdict, modelled_opcodes};
 
 #[test]
 fn each_structure_and_table_pseudo_of_arm_has_an_obligation() {
@@ -20,26 +20,23 @@ fn each_structure_and_table_pseudo_of_arm_has_an_obligation() {
 /// A rule that did not test its immediate would be wrong for some value, which the verifier must find.
 #[test]
 fn a_symbolic_step_is_refuted_without_its_assumptions() {
-    let test = || {
-        let (mut validators, mut refuted) = (std::collections::HashMap::new(), HashSet::new());
-        for Obligation { target, module, mut step, .. } in obligations(|rule| RULES.contains(&rule)) {
-            let count = step.before.instructions().count();
-            for block in step.before.blocks.iter_mut().chain(&mut step.after.blocks) {
-                block.instructions.retain(|found| found.opcode != "MIRTV_ASSUME");
-            }
-            // A constant that passes one test and fails the next is left in a register.
-            let is_folded = !step.added.iter().any(|new| new.contains("rr "));
-            if is_folded && step.before.instructions().count() < count {
-                let validator =
-                    validators.entry(target.clone()).or_insert_with(|| Validator::new(&target, Options::default()));
-                let verdict = validator.check(&module, &step).verdict;
-                assert!(matches!(verdict, Verdict::Refuted(_)), "{verdict:?} for {:?}", step.added);
-                refuted.insert(step.rule);
-            }
+    let (mut validators, mut refuted) = (std::collections::HashMap::new(), HashSet::new());
+    for Obligation { target, module, mut step, .. } in obligations(|rule| RULES.contains(&rule)) {
+        let count = step.before.instructions().count();
+        for block in step.before.blocks.iter_mut().chain(&mut step.after.blocks) {
+            block.instructions.retain(|found| found.opcode != "MIRTV_ASSUME");
         }
-        assert_eq!(refuted, HashSet::from(RULES));
-    };
-    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(test).unwrap().join().unwrap();
+        // A constant that passes one test and fails the next is left in a register.
+        let is_folded = !step.added.iter().any(|new| new.contains("rr "));
+        if is_folded && step.before.instructions().count() < count {
+            let validator =
+                validators.entry(target.clone()).or_insert_with(|| Validator::new(&target, Options::default()));
+            let verdict = validator.check(&module, &step).verdict;
+            assert!(matches!(verdict, Verdict::Refuted(_)), "{verdict:?} for {:?}", step.added);
+            refuted.insert(step.rule);
+        }
+    }
+    assert_eq!(refuted, HashSet::from(RULES));
 }
 
 /// Those that ask whether an immediate fits.

@@ -2,12 +2,11 @@
 
 use std::io::Write;
 use std::process::{Command, Stdio};
-use std::thread;
 
 use mirtv_ir::{File, Flags, Instruction, Operand, Predicate};
 use mirtv_passes::{Pass, Target};
 use mirtv_proofs::{Obligation, Validator, tampered_obligations};
-use mirtv_verifier::{Options, STACK_BYTES, Verdict};
+use mirtv_verifier::{Options, Verdict};
 
 enum Fault {
     Opcode(&'static str, &'static str),
@@ -96,10 +95,6 @@ fn tamper(rule: &str, instructions: &mut [Instruction]) {
     }
 }
 
-fn on_large_stack(test: fn()) {
-    thread::Builder::new().stack_size(STACK_BYTES).spawn(test).unwrap().join().unwrap();
-}
-
 fn cvc5_says(script: &str) -> String {
     let mut solver =
         Command::new("cvc5").arg("--lang=smt2").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -109,46 +104,36 @@ fn cvc5_says(script: &str) -> String {
 
 #[test]
 fn each_planted_fault_is_refuted() {
-    on_large_stack(|| {
-        let obligations = tampered_obligations(
-            |rule| FAULTS.iter().any(|fault| fault.0 == rule),
-            Some(&|rule, code| tamper(rule, code)),
-        );
-        let mut validators = std::collections::HashMap::new();
-        let mut missed = Vec::new();
-        for (rule, what, _) in FAULTS {
-            let is_refuted = |Obligation { target, module, step, .. }: &&Obligation| {
-                let validator =
-                    validators.entry(target.clone()).or_insert_with(|| Validator::new(target, Options::default()));
-                matches!(validator.check(module, step).verdict, Verdict::Refuted(found) if found.difference.is_some())
-            };
-            match obligations.iter().filter(|obligation| obligation.step.rule == *rule).find(is_refuted) {
-                Some(wrong) if ["narrow-add", "widen-signed", "widen-wrapping"].contains(rule) => {
-                    let script = validators[&wrong.target].certificate(&wrong.module, &wrong.step).unwrap();
-                    assert_eq!(cvc5_says(&script), "sat\n", "the certificate hides {what} in {rule}");
-                }
-                Some(_) => {}
-                None => missed.push(format!("{what} in {rule}")),
+    let obligations =
+        tampered_obligations(|rule| FAULTS.iter().any(|fault| fault.0 == rule), Some(&|rule, code| tamper(rule, code)));
+    let mut validators = std::collections::HashMap::new();
+    let mut missed = Vec::new();
+    for (rule, what, _) in FAULTS {
+        let is_refuted = |Obligation { target, module, step, .. }: &&Obligation| {
+            let validator =
+                validators.entry(target.clone()).or_insert_with(|| Validator::new(target, Options::default()));
+            matches!(validator.check(module, step).verdict, Verdict::Refuted(found) if found.difference.is_some())
+        };
+        match obligations.iter().filter(|obligation| obligation.step.rule == *rule).find(is_refuted) {
+            Some(wrong) if ["narrow-add", "widen-signed", "widen-wrapping"].contains(rule) => {
+                let script = validators[&wrong.target].certificate(&wrong.module, &wrong.step).unwrap();
+                assert_eq!(cvc5_says(&script), "sat\n", "the certificate hides {what} in {rule}");
             }
+            Some(_) => {}
+            None => missed.push(format!("{what} in {rule}")),
         }
-        assert!(missed.is_empty(), "not refuted: {missed:#?}");
-    });
+    }
+    assert!(missed.is_empty(), "not refuted: {missed:#?}");
 }
 
 #[test]
 fn a_wrong_step_stops_a_compilation_and_names_its_rule() {
-    on_large_stack(|| {
-        let text = "---\nname: f\nbody: |\n  bb.0:\n    %0:_(s128) = COPY $q0\n    %1:_(s128) = G_ADD %0, %0\n    \
+    let text = "---\nname: f\nbody: |\n  bb.0:\n    %0:_(s128) = COPY $q0\n    %1:_(s128) = G_ADD %0, %0\n    \
                     $q0 = COPY %1\n    RET_ReallyLR implicit $q0\n...\n";
-        let (file, target) = (File::parse(text).unwrap(), Target::new("aarch64", None, None).unwrap());
-        let validator = Validator::new(&target, Options::default()).tampering(&|rule, code| tamper(rule, code));
-        let compiled = validator.compile(
-            &[Pass::Legalize],
-            &file.module,
-            &file.functions[0].parse(&file.module).unwrap(),
-            |_, _| {},
-        );
-        assert!(matches!(compiled.verdict, Verdict::Refuted(_)) && compiled.function.failed_isel);
-        assert_eq!(compiled.culprit.map(|step| (step.rule, step.line)), Some(("narrow-add", 6)));
-    });
+    let (file, target) = (File::parse(text).unwrap(), Target::new("aarch64", None, None).unwrap());
+    let validator = Validator::new(&target, Options::default()).tampering(&|rule, code| tamper(rule, code));
+    let compiled =
+        validator.compile(&[Pass::Legalize], &file.module, &file.functions[0].parse(&file.module).unwrap(), |_, _| {});
+    assert!(matches!(compiled.verdict, Verdict::Refuted(_)) && compiled.function.failed_isel);
+    assert_eq!(compiled.culprit.map(|step| (step.rule, step.line)), Some(("narrow-add", 6)));
 }

@@ -5,7 +5,7 @@
 use mirtv_ir::File;
 use mirtv_passes::{Compiler, Target};
 use mirtv_proofs::Validator;
-use mirtv_verifier::{Options, STACK_BYTES, Verdict};
+use mirtv_verifier::{Options, Verdict};
 
 const CASES: &str = include_str!("steps.mir");
 
@@ -32,7 +32,6 @@ fn surprise(text: &str) -> Option<String> {
 
 #[test]
 fn each_stated_step_gets_its_verdict() {
-    let test = || CASES.split("---\n").skip(1).filter_map(surprise).collect::<String>();
-    let surprises = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(test).unwrap().join().unwrap();
+    let surprises: String = CASES.split("---\n").skip(1).filter_map(surprise).collect();
     assert!(surprises.is_empty(), "{surprises}");
 }

@@ -14,6 +14,9 @@ const PRINTERS: [(&str, &str); 3] = [
     ("print-function", "Print Function IR"),
 ];
 
+/// Analyses that llc prints after as if they were passes, though it runs them wherever it is told to stop.
+const PRINTED_ANALYSES: [&str; 2] = ["slotindexes", "stack-frame-layout"];
+
 /// One run of a pass, with the analyses that llc runs for it. llc cannot stop between those.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Stage {
@@ -136,8 +139,9 @@ impl Schedule {
             let titled = |title: &&str| Stage { title: Some((*title).into()), is_unnamed: true, ..Stage::named(title) };
             stages.extend(titles.map(titled));
             analyses.extend(segment.names.iter().map(|name| (*name).to_owned()));
-            // llc prints after `slotindexes`, but runs it only as another pass's analysis.
-            if let Some(pass) = analyses.pop_if(|pass| segment.printer.is_some() && pass != "slotindexes") {
+            if let Some(pass) =
+                analyses.pop_if(|pass| segment.printer.is_some() && !PRINTED_ANALYSES.contains(&&**pass))
+            {
                 stages.push(Stage {
                     analyses: std::mem::take(&mut analyses),
                     title: segment.titles.last().map(|title| (*title).into()),

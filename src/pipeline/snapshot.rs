@@ -19,7 +19,7 @@ use crate::source::{Embedded, Source};
 const PATIENCE: u32 = 4;
 
 /// No pipeline has this pass, so llc runs to the end, and then prints Machine IR in place of assembly.
-const STOP_AT_END: &str = "-stop-after=mir-printer";
+const STOP_AT_END: &str = "-stop-after=machineinstr-printer";
 
 pub(super) struct Snapshot {
     /// All but the output.

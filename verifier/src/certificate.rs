@@ -10,6 +10,7 @@ use crate::machine::{ObjectKey, Objects};
 use crate::pair::Pair;
 use crate::prove::{Lemmas, Prover, satisfy};
 use crate::solver::{self, Answer, Patience};
+use crate::stack::deeper;
 use crate::symbolic::{Lockstep, Strategy};
 use crate::term::{Op, Term, Terms};
 
@@ -27,11 +28,12 @@ impl<'a> Bytes<'a> {
         if let Some(&known) = self.read.get(&(memory, address)) {
             return known;
         }
-        let byte = memory.read_through(address, |older, address| self.byte(older, address)).unwrap_or_else(|| {
-            let unknown = memory.terms().apply(&format!("memory {}", memory.id()), 8, &[address]);
-            let pool = self.pool.iter().filter(|known| known.0.width() == address.width());
-            pool.fold(unknown, |other, &(at, byte)| address.equals(at).select(other.like(byte), other))
-        });
+        let byte =
+            memory.read_through(address, |older, address| deeper(|| self.byte(older, address))).unwrap_or_else(|| {
+                let unknown = memory.terms().apply(&format!("memory {}", memory.id()), 8, &[address]);
+                let pool = self.pool.iter().filter(|known| known.0.width() == address.width());
+                pool.fold(unknown, |other, &(at, byte)| address.equals(at).select(other.like(byte), other))
+            });
         *self.read.entry((memory, address)).or_insert(byte)
     }
 
@@ -39,7 +41,8 @@ impl<'a> Bytes<'a> {
         if let Some(&done) = self.done.get(&term) {
             return done;
         }
-        let (terms, args): (_, Vec<_>) = (term.terms(), term.args().iter().map(|&arg| self.spell_out(arg)).collect());
+        let (terms, args): (_, Vec<_>) =
+            (term.terms(), term.args().iter().map(|&arg| deeper(|| self.spell_out(arg))).collect());
         let spelled = match term.op() {
             Op::Load => {
                 terms.concat((0..term.width() / 8).map(|at| self.byte(args[0], args[1].plus(at))).collect::<Vec<_>>())

@@ -23,6 +23,7 @@ mod scope;
 mod semantics;
 mod solver;
 mod soundness;
+mod stack;
 mod symbolic;
 mod term;
 mod verifier;
@@ -31,7 +32,7 @@ mod wellformed;
 pub use catalogue::{Evidence, ModelledOpcode, modelled_opcodes};
 pub use outcome::{Difference, Effort, Kind, Options, Outcome, Refutation, Site, Verdict};
 pub use solver::version as solver_version;
-pub use verifier::{Input, STACK_BYTES, Verifier};
+pub use verifier::{Input, Verifier};
 
 /// What the fuzz targets need in order to check the verifier itself. It may change in any release.
 #[doc(hidden)]

@@ -12,10 +12,7 @@ use crate::machine::{Fault, Located, Side};
 use crate::pair::Pair;
 use crate::prove::Lemmas;
 use crate::semantics::{self, ARCHITECTURES, Model};
-use crate::{Kind, Options, Outcome, Refutation, Site, Verdict};
-
-/// The stack that a thread needs to call [`Verifier::verify`]. Terms are as deep as a function is long.
-pub const STACK_BYTES: usize = 1 << 30;
+use crate::{Kind, Options, Outcome, Refutation, Site, Verdict, stack};
 
 /// What the solver may allocate for each function that is being verified.
 const SOLVER_MEGABYTES: u32 = 600;
@@ -72,9 +69,13 @@ fn verdict_on_fault(Located { fault, side, line }: Located) -> Verdict {
     }
 }
 
-/// Each function in its target's canonical spelling, if it is not in it already.
+/// Each function with no debug instructions and in its target's canonical spelling, if it is not so already.
 fn respell(model: &Model, inputs: [Input; 2]) -> [Option<Function>; 2] {
-    inputs.map(|input| model.target.wave()?.canonical(input.function, inputs[1].function))
+    let plain = inputs.map(|input| input.function.without_debug_instructions());
+    let function = |side: usize| plain[side].as_ref().unwrap_or(inputs[side].function);
+    let canonical = [0, 1].map(|side| model.target.wave()?.canonical(function(side), function(1)));
+    let ([first, second], [plain_first, plain_second]) = (canonical, plain);
+    [first.or(plain_first), second.or(plain_second)]
 }
 
 impl Verifier {
@@ -82,7 +83,7 @@ impl Verifier {
         Verifier { options, models: Default::default(), lemmas: Lemmas::default(), running: AtomicU32::new(0) }
     }
 
-    /// Decides whether `after` refines `before`. Call it on a stack of [`STACK_BYTES`].
+    /// Decides whether `after` refines `before`.
     pub fn verify(&self, before: Input, after: Input) -> Outcome {
         let others = self.running.fetch_add(1, Ordering::Relaxed);
         let _running = Running(&self.running);
@@ -90,7 +91,8 @@ impl Verifier {
         // A lemma that another function left would make this one cheaper, and so its verdict a matter of order.
         let own = budget.is_counted().then(Lemmas::default);
         let lemmas = own.as_ref().unwrap_or(&self.lemmas);
-        let verdict = match self.verdict(before, after, lemmas, &budget).unwrap_or_else(verdict_on_fault) {
+        let decide = || self.verdict(before, after, lemmas, &budget).unwrap_or_else(verdict_on_fault);
+        let verdict = match stack::for_functions([before.function, after.function], decide) {
             Verdict::Unknown(why) if why == "timeout" && budget.is_counted() => {
                 Verdict::Unknown("out of budget".into())
             }
@@ -104,7 +106,7 @@ impl Verifier {
     }
 
     /// The pair's obligations as a stand-alone SMT-LIB script that our simplifier has not touched. If it is `unsat`,
-    /// `after` refines `before`. `None` if no script can stand for them. Call it on a stack of [`STACK_BYTES`].
+    /// `after` refines `before`. `None` if no script can stand for them.
     pub fn certificate(&self, before: Input, after: Input) -> Option<String> {
         let budget = Budget::of(&self.options, SOLVER_MEGABYTES);
         self.with_pair(before, after, |pair| crate::certificate::of(pair, &budget))?
@@ -114,7 +116,8 @@ impl Verifier {
     pub(crate) fn with_pair<T>(&self, before: Input, after: Input, work: impl FnOnce(&Pair) -> T) -> Option<T> {
         let model = self.model(before, after).ok()?;
         let respelled = respell(model, [before, after]);
-        Some(work(&self.pair(model, [before, after], &respelled).ok()?))
+        let with_pair = || Some(work(&self.pair(model, [before, after], &respelled).ok()?));
+        stack::for_functions([before.function, after.function], with_pair)
     }
 
     fn pair<'m>(

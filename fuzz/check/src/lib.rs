@@ -12,7 +12,6 @@ use std::fmt::Display;
 
 use arbitrary::Unstructured;
 use mirtv_fuzz::Target;
-use mirtv_verifier::STACK_BYTES;
 
 pub use pipeline::Pipeline;
 pub use reach::Reach;
@@ -21,8 +20,8 @@ pub use reach::Reach;
 pub type Finding = Result<String, String>;
 
 /// Displays as what it is given, which is MIR wherever that can be.
-pub trait Case: Display + Sync {
-    /// Call it on a stack of [`STACK_BYTES`]. A panic is a fault too.
+pub trait Case: Display {
+    /// A panic is a fault too.
     fn check(&self) -> Finding;
 }
 
@@ -70,7 +69,7 @@ impl Check {
     /// If the case shows a fault.
     pub fn assert(self, bytes: &[u8]) {
         let case = self.case(bytes);
-        if let Err(fault) = on_large_stack(|| case.check()) {
+        if let Err(fault) = case.check() {
             panic!("{fault}\n\nin this case:\n{case}");
         }
     }
@@ -85,14 +84,6 @@ fn choices(input: &[u8]) -> Vec<u8> {
     fastrand::Rng::with_seed(seed.iter().fold(1, |seed, &byte| seed << 8 | u64::from(byte))).fill(&mut choices);
     choices.iter_mut().zip(changes).for_each(|(choice, change)| *choice ^= change);
     choices
-}
-
-/// Runs `work` where the verifier may be called.
-pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        thread.expect("a thread can start").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
 }
 
 /// Terms for the simplifier. They have no MIR, and a fault's message shows the term.

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::{env, fs, panic};
 
 use anyhow::{Context, Result, bail, ensure};
-use mirtv_checks::{Check, Reach, on_large_stack};
+use mirtv_checks::{Check, Reach};
 
 const USAGE: &str = "usage: mirtv-checks explain fuzz/artifacts/TARGET/FILE
        mirtv-checks reach fuzz/corpus/TARGET...";
@@ -27,7 +27,7 @@ fn explain(path: &Path) -> Result<ExitCode> {
     let finding = panic::catch_unwind(|| {
         let case = check.case(&bytes);
         print!("{case}");
-        on_large_stack(|| case.check())
+        case.check()
     });
     match finding.unwrap_or_else(|_| Err("the panic above".into())) {
         Ok(held) => eprintln!("no fault: {held}"),

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use mirtv_checks::{Case, Check, Pipeline, Reach, on_large_stack};
+use mirtv_checks::{Case, Check, Pipeline, Reach};
 use mirtv_ir::{File, Instruction};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -60,7 +60,7 @@ fn functions_that_once_showed_a_fault_show_none() {
     for entry in fs::read_dir("tests/found").unwrap() {
         let text = fs::read_to_string(entry.unwrap().path()).unwrap();
         for (index, function) in File::parse(&text).unwrap().functions.iter().enumerate() {
-            let finding = on_large_stack(|| Pipeline::parse(&text, index).check());
+            let finding = Pipeline::parse(&text, index).check();
             finding.unwrap_or_else(|fault| panic!("{}: {fault}", function.name));
         }
     }
@@ -74,7 +74,7 @@ fn each_pipeline_check_finds_a_planted_fault() {
     };
     for check in [Check::AArch64, Check::Amdgpu, Check::Arm] {
         let fault = |seed| check.pipeline(&[seed]).unwrap().check_tampered(Some(&or_for_and)).err();
-        let fault = on_large_stack(|| (0..=255).find_map(fault)).unwrap();
+        let fault = (0..=255).find_map(fault).unwrap();
         assert!(fault.starts_with("fold-extension-of-truncation") && fault.contains("is refuted"), "{fault}");
     }
 }
@@ -83,7 +83,7 @@ fn each_pipeline_check_finds_a_planted_fault() {
 fn edited_outputs_are_sometimes_proved_and_sometimes_not() {
     for wanted in ["is proved", "is not proved"] {
         let is_wanted = |seed| Check::Soundness.case(&[seed]).check().unwrap().contains(wanted);
-        assert!(on_large_stack(|| (0..=255).any(is_wanted)), "{wanted}");
+        assert!((0..=255).any(is_wanted), "{wanted}");
     }
 }
 

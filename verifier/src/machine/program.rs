@@ -77,9 +77,7 @@ pub fn has_mask(instruction: &Instruction) -> bool {
 /// Whether an instruction is only there for tools, or for a later pass.
 pub fn is_marker(instruction: &Instruction) -> bool {
     let opcode = instruction.opcode.as_str();
-    opcode.starts_with("DBG_")
-        || opcode.starts_with("ADJCALLSTACK")
-        || matches!(opcode, "BUNDLE" | "CFI_INSTRUCTION" | "EH_LABEL" | "KILL")
+    opcode.starts_with("ADJCALLSTACK") || matches!(opcode, "BUNDLE" | "CFI_INSTRUCTION" | "EH_LABEL" | "KILL")
 }
 
 impl<'a> Program<'a> {

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::algebra::{check_guess, simplify};
 use crate::budget::{Budget, Work};
 use crate::solver::{self, Answer, Patience};
+use crate::stack::deeper;
 use crate::term::{Bits, Evaluator, Op, Rewriter, Term, Valuation};
 
 /// Values that make a formula true. Whatever it does not mention is zero.
@@ -83,7 +84,7 @@ impl<'a> Flattener<'a> {
         } else if self.bytes.len() > MOST_READS {
             return memory.terms().zero(8);
         }
-        let through = memory.read_through(address, |older, address| self.byte(older, address));
+        let through = memory.read_through(address, |older, address| deeper(|| self.byte(older, address)));
         let byte = through.unwrap_or_else(|| self.look_up(Table::Memory(memory), vec![address], memory, 8));
         self.bytes.insert((memory, address), byte);
         byte
@@ -95,7 +96,8 @@ impl<'a> Flattener<'a> {
         } else if let Some(&done) = self.done.get(&term) {
             return done;
         }
-        let (terms, args): (_, Vec<_>) = (term.terms(), term.args().iter().map(|&arg| self.flatten(arg)).collect());
+        let (terms, args): (_, Vec<_>) =
+            (term.terms(), term.args().iter().map(|&arg| deeper(|| self.flatten(arg))).collect());
         let flat = match term.op() {
             Op::Load => {
                 terms.concat((0..term.width() / 8).map(|i| self.byte(args[0], args[1].plus(i))).collect::<Vec<_>>())

@@ -9,6 +9,7 @@ use super::decide::satisfy;
 use super::samples::Sampled;
 use crate::budget::{Budget, Work};
 use crate::solver::{Answer, Patience};
+use crate::stack::deeper;
 use crate::term::{Evaluator, FloatOp, Op, Term, Terms, walk};
 
 /// Random trials before the solver is asked.
@@ -59,7 +60,7 @@ fn outline(formula: Term) -> Option<Term> {
         if let Some(&known) = done.get(&term) {
             return known;
         }
-        let args: Vec<_> = term.args().iter().map(|&arg| visit(arg, done)).collect();
+        let args: Vec<_> = term.args().iter().map(|&arg| deeper(|| visit(arg, done))).collect();
         let apply = |args: &[Term<'a>]| term.terms().apply(&format!("{:?}", term.op()), term.width(), args);
         let result = match term.op() {
             Op::Float(FloatOp::Compare(_)) if args != term.args() => term.terms().build(term.op(), 1, &args),

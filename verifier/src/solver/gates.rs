@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Answer;
 use crate::budget::{Budget, Work};
+use crate::stack::deeper;
 use crate::term::{Bits, FloatOp, Op, Term, walk};
 
 /// The lowest bit first.
@@ -239,6 +240,10 @@ impl<'a> Blaster<'_, 'a> {
         if let Some(known) = self.words.get(&term) {
             return known.clone();
         }
+        deeper(|| self.new_word(term))
+    }
+
+    fn new_word(&mut self, term: Term<'a>) -> Word {
         let width = term.width() as usize;
         let negated = |arg: Term<'a>| (arg.op() == Op::Neg).then(|| arg.arg(0));
         let word: Word = match (term.op(), term.args()) {

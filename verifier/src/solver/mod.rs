@@ -117,6 +117,8 @@ fn ask_z3<'a>(
     let solver = solver(translator.has_floats(), patience);
     let mut params = Params::new();
     limits.iter().for_each(|&(name, value)| params.set_u32(name, value));
+    // Z3 would keep Ctrl-C to itself, and take it to mean only this query.
+    params.set_bool("ctrl_c", false);
     solver.set_params(&params);
     solver.assert(&assertion);
     let answer = match solver.check() {

@@ -11,6 +11,7 @@ use smtlib_lowlevel::ast::{
 use smtlib_lowlevel::lexicon::{Binary, Numeral, Symbol};
 
 use super::expand::{convertible, expand};
+use crate::stack::deeper;
 use crate::term::{Bits, FloatFormat, FloatOp, Op, Rounding, Term, walk};
 
 type Expression<'st> = &'st ast::Term<'st>;
@@ -175,7 +176,8 @@ impl<'st, 'a> Writer<'st, 'a> {
     }
 
     fn operation(&mut self, term: Term<'a>) -> Expression<'st> {
-        let (width, args): (_, Vec<_>) = (term.width(), term.args().iter().map(|&arg| self.vector(arg)).collect());
+        let (width, args): (_, Vec<_>) =
+            (term.width(), term.args().iter().map(|&arg| deeper(|| self.vector(arg))).collect());
         let name = match term.op() {
             Op::Not => "bvnot",
             Op::And => "bvand",

@@ -5,6 +5,7 @@ use z3::ast::{Ast, BV, Bool, Float, RoundingMode};
 use z3::{Model, Sort};
 
 use super::expand::{convertible, expand};
+use crate::stack::deeper;
 use crate::term::{Bits, FloatFormat, FloatOp, Op, Rounding, Term};
 
 #[derive(Default)]
@@ -76,6 +77,10 @@ impl<'a> Translator<'a> {
         if let Some(known) = self.truths.get(&term) {
             return known.clone();
         }
+        deeper(|| self.new_truth(term))
+    }
+
+    fn new_truth(&mut self, term: Term<'a>) -> Bool {
         let truth = match (term.op(), term.args()) {
             (Op::Const, _) => Bool::from_bool(term.is_ones()),
             (Op::Var(number), _) => {
@@ -109,7 +114,7 @@ impl<'a> Translator<'a> {
         let vector = match term.value() {
             Some(value) => constant(value),
             None if term.width() == 1 => self.truth(term).ite(&BV::from_u64(1, 1), &BV::from_u64(0, 1)),
-            None => self.operation(term),
+            None => deeper(|| self.operation(term)),
         };
         self.vectors.insert(term, vector.clone());
         vector

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use fastrand::Rng;
 use mirtv_ir::{File, Function, Module};
 
 use super::{Audit, audit, damage};
-use crate::{Input, Options, STACK_BYTES, Verifier};
+use crate::{Input, Options, Verifier};
 
 #[derive(Debug, Default)]
 struct Tally {
@@ -58,18 +58,14 @@ fn check_files(paths: [&Path; 2], count: u32, tally: &mut Tally) {
 
 #[test]
 fn no_mutant_that_differs_is_proved() {
-    let work = || {
-        let mut tally = Tally::default();
-        if let Some(pair) = env::var_os("MIRTV_MUTATE") {
-            let paths: Vec<PathBuf> = env::split_paths(&pair).collect();
-            check_files([&paths[0], &paths[1]], 30, &mut tally);
-        } else {
-            let cases = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/cases/core")).unwrap();
-            cases.map(|entry| entry.unwrap().path()).for_each(|path| check_files([&path, &path], 60, &mut tally));
-        }
-        tally
-    };
-    let tally = thread::Builder::new().stack_size(STACK_BYTES).spawn(work).unwrap().join().unwrap();
+    let mut tally = Tally::default();
+    if let Some(pair) = env::var_os("MIRTV_MUTATE") {
+        let paths: Vec<PathBuf> = env::split_paths(&pair).collect();
+        check_files([&paths[0], &paths[1]], 30, &mut tally);
+    } else {
+        let cases = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/cases/core")).unwrap();
+        cases.map(|entry| entry.unwrap().path()).for_each(|path| check_files([&path, &path], 60, &mut tally));
+    }
     println!("{tally:?}");
     assert!(tally.proved > 50 && tally.not_proved > 50, "too few mutants to mean anything: {tally:?}");
 }

@@ -127,6 +127,16 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
         (self.role, Place { state: &mut self.state, prover: self.prover, arrivals: self.arrivals, visit, line })
     }
 
+    /// Pays for going over so many terms or blocks, and gives up if time or memory does not allow that.
+    pub(super) fn afford(&self, count: usize) -> Result<()> {
+        self.prover.budget.charge(Work::Visit, count);
+        match () {
+            () if self.terms().count() as usize + count > MOST_TERMS as usize => Err(Fault::Stuck("out of memory")),
+            () if self.prover.budget.is_spent() => Err(Fault::Stuck("timeout")),
+            () => Ok(()),
+        }
+    }
+
     pub(super) fn regions(&mut self, regions: &[Region]) -> Result<()> {
         regions.iter().try_for_each(|region| match region {
             Region::Block(block) => {
@@ -178,6 +188,7 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
 
     fn block(&mut self, block: BlockId) -> Result<()> {
         let edges = std::mem::take(&mut self.incoming[block.0 as usize]);
+        self.afford(edges.iter().map(|edge| 1 + edge.phis.len()).sum())?;
         let Some(mut values) = self.merge(edges) else { return Ok(()) };
         role!(self.join(&mut values));
         for (phi, value) in self.program.phis(block).zip(values) {
@@ -200,11 +211,7 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
         for instruction in
             self.program.function.block(block).instructions.iter().filter(|instruction| !is_phi(instruction))
         {
-            if self.terms().count() > MOST_TERMS {
-                return Err(Fault::Stuck("out of memory"));
-            } else if self.prover.budget.is_spent() {
-                return Err(Fault::Stuck("timeout"));
-            }
+            self.afford(0)?;
             self.state.path = self.prover.paths.extend(start, remaining);
             let before = (!remaining.is_ones()).then(|| self.state.clone());
             let known = self.terms().count();

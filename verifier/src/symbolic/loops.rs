@@ -23,6 +23,7 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
     pub(super) fn run_loop(&mut self, nest: &Loop) -> Result<()> {
         let mut blocks = Vec::new();
         blocks_of(&nest.body, &mut blocks);
+        self.afford(blocks.len())?;
         if self.waterfall(nest, &blocks)? {
             return Ok(());
         } else if self.is_retry_loop(nest, &blocks) && self.role.begin_retries() {
@@ -30,6 +31,9 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
         }
         let Some(times) = self.settings.unroll else { return self.cut(nest, &blocks) };
         for _ in 0..times {
+            if nest.headers.iter().all(|header| self.incoming[header.0 as usize].is_empty()) {
+                break;
+            }
             self.iteration(nest)?;
         }
         nest.headers.iter().for_each(|header| self.incoming[header.0 as usize].clear());
@@ -131,6 +135,9 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
     fn cut(&mut self, nest: &Loop, blocks: &[BlockId]) -> Result<()> {
         let (kept, mutable) = self.written_in(blocks)?;
         let shapes: Vec<_> = nest.headers.iter().map(|&header| self.phi_shapes(header)).collect::<Result<_>>()?;
+        // Each edge to a header carries the phis of all.
+        let edges: usize = nest.headers.iter().map(|&header| self.program.cfg.predecessors(header).len()).sum();
+        self.afford(edges * (1 + shapes.iter().map(Vec::len).sum::<usize>()))?;
         let Some(values) = self.gather(nest, &shapes, &mutable) else { return self.regions(&nest.body) };
         let mut lanes = shapes.iter().flatten().map(|shape| shape.lane_bits);
         let mut carried: Vec<_> = values

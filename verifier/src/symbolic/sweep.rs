@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::machine::Value;
 use crate::prove::{Depth, Goal, Path, Point, Prover, Sampled, is_wiring};
+use crate::stack::deeper;
 use crate::term::{Bits, Evaluator, MEMORY, Op, Term, walk};
 
 const SEEDS: [u64; 5] = [0, 2, 3, 4, 5];
@@ -114,7 +115,7 @@ impl<'t, 'a> Sweeper<'t, 'a> {
             (Op::Var(_) | Op::Load, _) => term.id(),
             (_, Some(&known)) => known,
             _ => {
-                let leaf = term.args().iter().map(|&arg| self.newest_leaf(arg)).max().unwrap_or(0);
+                let leaf = term.args().iter().map(|&arg| deeper(|| self.newest_leaf(arg))).max().unwrap_or(0);
                 self.leaves.insert(term, leaf);
                 leaf
             }

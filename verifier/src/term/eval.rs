@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Bits, Op, Term, float_eval};
+use crate::stack::deeper;
 
 /// The value of an operation on bit-vectors. This is what the operations *mean*; everything else must agree with it.
 pub(super) fn apply(op: Op, width: u32, args: &[Bits]) -> Bits {
@@ -78,7 +79,13 @@ impl<'a, V: Valuation<'a>> Evaluator<'a, V> {
         if let Some(value) = term.value().or_else(|| self.known.get(&term)) {
             return value.clone();
         }
-        let value = match term.op() {
+        let value = deeper(|| self.work_out(term));
+        self.known.insert(term, value.clone());
+        value
+    }
+
+    fn work_out(&mut self, term: Term<'a>) -> Bits {
+        match term.op() {
             Op::Var(_) => self.valuation.variable(term),
             Op::Ite => {
                 let arm = if self.holds(term.arg(0)) { 1 } else { 2 };
@@ -97,9 +104,7 @@ impl<'a, V: Valuation<'a>> Evaluator<'a, V> {
                     _ => apply(op, term.width(), &args),
                 }
             }
-        };
-        self.known.insert(term, value.clone());
-        value
+        }
     }
 
     pub fn byte(&mut self, mut memory: Term<'a>, mut address: Bits) -> u8 {

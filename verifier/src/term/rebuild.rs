@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{FloatOp, Op, Term, Terms};
+use crate::stack::deeper;
 
 impl<'a> Terms<'a> {
     /// Applies any operation that has arguments, simplifying as its own constructor does.
@@ -72,7 +73,8 @@ impl<'a> Rewriter<'a> {
             return done;
         }
         let result = replace(term).unwrap_or_else(|| {
-            let args: SmallVec<[Term<'a>; 4]> = term.args().iter().map(|&arg| self.rewrite(arg, replace)).collect();
+            let args: SmallVec<[Term<'a>; 4]> =
+                term.args().iter().map(|&arg| deeper(|| self.rewrite(arg, replace))).collect();
             if args[..] == *term.args() { term } else { term.terms().build(term.op(), term.width(), &args) }
         });
         self.done.insert(term, result);

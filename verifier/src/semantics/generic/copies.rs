@@ -46,7 +46,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for name in ["LIFETIME_START", "LIFETIME_END"] {
         table.add(name, NO_CODE, forget_contents);
     }
-    let markers = "BUNDLE CFI_INSTRUCTION DBG_VALUE DBG_VALUE_LIST DBG_INSTR_REF DBG_PHI DBG_LABEL EH_LABEL GC_LABEL \
+    let markers = "BUNDLE CFI_INSTRUCTION EH_LABEL GC_LABEL \
         ANNOTATION_LABEL JUMP_TABLE_DEBUG_INFO PSEUDO_PROBE FAKE_USE MEMBARRIER G_INVOKE_REGION_START \
         ADJCALLSTACKDOWN ADJCALLSTACKUP";
     for name in markers.split_whitespace() {
