@@ -1,6 +1,6 @@
 //! Ctrl-C, and a request to terminate. Either only sets a flag, which those who wait look at.
 
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -91,10 +91,13 @@ impl Running {
     }
 }
 
-/// Waits for the children to end, and then ends as the signal would have had it. A solver cannot be waited for.
+/// Waits for the children to end, and then exits with the status that stands for the signal.
+/// A solver cannot be waited for, so nothing may run at exit that would take its memory from under it.
 pub(crate) fn exit() -> ! {
     let _no_children = CHILDREN.write();
-    die_of(SIGNAL.load(Ordering::SeqCst) as i32)
+    // If that fails, the status still says that the run was cut short.
+    let _ = io::stdout().flush();
+    signal_hook::low_level::exit(128 + SIGNAL.load(Ordering::SeqCst) as i32)
 }
 
 pub(crate) fn die_of(signal: i32) -> ! {

@@ -163,10 +163,9 @@ impl<'t> SourcePair<'t> {
 
 /// The first part of a triple, with one spelling for each architecture and byte order.
 fn architecture(triple: &str) -> &str {
-    match triple.split('-').next().unwrap_or(triple) {
+    match mirtv_ir::triple::architecture(triple) {
         "arm64" | "arm64e" | "arm64ec" => "aarch64",
         "arm64_32" => "aarch64_32",
-        gpu if gpu.starts_with("amdgpu") => "amdgcn",
         arm if arm.starts_with("arm") || arm.starts_with("thumb") => {
             if arm.contains("eb") {
                 "armeb"

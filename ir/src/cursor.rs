@@ -157,6 +157,21 @@ impl<'t> Cursor<'t> {
         Fault::new(self.at, format!("expected {what}, found {found}"))
     }
 
+    /// As [`Cursor::expected`], at a place where a later release of LLVM may well have a new word.
+    #[cold]
+    pub fn expected_known(&self, what: &str) -> Fault {
+        match self.peek_word() {
+            word if word.starts_with(|first: char| first.is_ascii_lowercase()) => self.unknown(),
+            _ => self.expected(what),
+        }
+    }
+
+    /// For a next word that is in the right place, and means nothing to this reader.
+    #[cold]
+    pub fn unknown(&self) -> Fault {
+        Fault::unsupported(self.at, format!("the syntax {} is not known", excerpt(self.peek_word())))
+    }
+
     /// `belongs` must treat all bytes beyond ASCII alike.
     #[inline]
     fn peek_while(&self, belongs: impl Fn(u8) -> bool) -> &'t str {

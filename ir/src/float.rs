@@ -1,7 +1,12 @@
 //! LLVM's floating-point literals.
 //!
-//! A decimal or plain hexadecimal literal is a `double`, whatever its type, and must convert exactly. The conversions
-//! here move bits, because a real one would quieten a signalling NaN.
+//! A plain hexadecimal literal is a `double`, whatever its type, and must convert exactly. The conversions here move
+//! bits, because a real one would quieten a signalling NaN. LLVM 23 prints other forms: `f0x` with the format's own
+//! bits, names such as `+qnan`, and decimals that are to be rounded.
+
+use rustc_apfloat::Float;
+use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
+use rustc_apfloat::ppc::DoubleDouble;
 
 use crate::FloatFormat;
 use crate::cursor::{Cursor, is_word_byte};
@@ -40,8 +45,41 @@ impl FloatFormat {
 
 pub(crate) fn parse(cursor: &mut Cursor, format: FloatFormat) -> Result<u128> {
     let start = *cursor;
-    let literal = cursor.take_while(|byte| is_word_byte(byte) || byte == b'+');
-    value(literal, format).ok_or_else(|| start.expected("a floating-point number that its type holds exactly"))
+    let word = cursor.take_while(|byte| is_word_byte(byte) || byte == b'+');
+    let payload =
+        (word.ends_with("nan") && cursor.peek() == b'(').then(|| cursor.parenthesized(|it| it.word("a payload")));
+    let read = match format {
+        FloatFormat::Half => number::<Half>,
+        FloatFormat::BFloat => number::<BFloat>,
+        FloatFormat::Single => number::<Single>,
+        FloatFormat::Double => number::<Double>,
+        FloatFormat::X87 => number::<X87DoubleExtended>,
+        FloatFormat::Quad => number::<Quad>,
+        FloatFormat::DoubleDouble => number::<DoubleDouble>,
+    };
+    let is_bits = word.starts_with("f0x") || word.starts_with("0x") && !word.contains('p');
+    let bits = if is_bits { value(word, format) } else { read(word, payload.transpose()?) };
+    bits.ok_or_else(|| start.expected("a floating-point number that its type holds exactly"))
+}
+
+/// A literal that does not spell out its bits.
+fn number<F: Float>(word: &str, payload: Option<&str>) -> Option<u128> {
+    // The library takes time and memory in proportion to a literal's length times its exponent.
+    const LONGEST: usize = 200;
+    let payload = match payload {
+        Some(text) => Some(u128::from_str_radix(text.strip_prefix("0x")?, 16).ok()?),
+        None => None,
+    };
+    let unsigned = word.strip_prefix(['+', '-']).unwrap_or(word);
+    let magnitude = match (unsigned, payload) {
+        (_, Some(payload)) if payload >> (F::PRECISION - 2) != 0 => return None,
+        ("inf", None) => F::INFINITY,
+        ("qnan", None) | ("nan", Some(_)) => F::qnan(payload),
+        ("snan", Some(1..)) => F::snan(payload),
+        _ if word.len() > LONGEST || !unsigned.starts_with(|first: char| first.is_ascii_digit()) => return None,
+        _ => unsigned.parse().ok().filter(|value: &F| value.is_finite())?,
+    };
+    Some(if word.starts_with('-') { -magnitude } else { magnitude }.to_bits())
 }
 
 fn value(literal: &str, format: FloatFormat) -> Option<u128> {
@@ -50,10 +88,10 @@ fn value(literal: &str, format: FloatFormat) -> Option<u128> {
         let fits = if full > 4 { digits.len() == full } else { digits.len() <= full };
         return u128::from_str_radix(digits, 16).ok().filter(|_| fits).map(|bits| format.swap_halves(bits));
     }
-    let double = match literal.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok()?,
-        None => literal.parse::<f64>().ok()?.to_bits(),
-    };
+    if let Some(digits) = literal.strip_prefix("f0x") {
+        return u128::from_str_radix(digits, 16).ok().filter(|_| digits.len() == format.width() as usize / 4);
+    }
+    let double = u64::from_str_radix(literal.strip_prefix("0x")?, 16).ok()?;
     let bits = match format {
         FloatFormat::Half => narrow(double, 5, 10),
         FloatFormat::BFloat => narrow(double, 8, 7),

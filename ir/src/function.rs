@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Constant, Instruction, Name, Note, Type};
+use crate::{Constant, FloatFormat, Instruction, Name, Note, Type};
 
 /// An index into [`Function::blocks`]: the block's place in the layout, whatever number the file gave it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -88,6 +88,8 @@ pub struct VRegInfo {
     /// The register class or bank. `None` for `_`.
     pub class: Option<Name>,
     pub ty: Option<Type>,
+    /// The format of its floats, if the type names one that their width does not imply, as `bf16` does.
+    pub special_format: Option<FloatFormat>,
     /// The other keys of its row in `registers:`, flattened.
     pub(crate) other_keys: Note<Vec<(Name, Name)>>,
 }

@@ -47,6 +47,8 @@ bitflags::bitflags! {
         const NUSW = 1 << 18;
         const SAMESIGN = 1 << 19;
         const INBOUNDS = 1 << 20;
+        /// A copy that the register allocator made in splitting a live range.
+        const LR_SPLIT = 1 << 21;
     }
 }
 

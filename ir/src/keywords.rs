@@ -38,6 +38,7 @@ pub(crate) const FLAGS: Keywords<Flags> = Keywords(&[
     ("nusw", Flags::NUSW),
     ("samesign", Flags::SAMESIGN),
     ("inbounds", Flags::INBOUNDS),
+    ("lr-split", Flags::LR_SPLIT),
 ]);
 
 /// A word that stands for two flags comes before the words for each.
@@ -65,6 +66,40 @@ pub(crate) const MEM_FLAGS: Keywords<MemFlags> = Keywords(&[
 
 /// The metadata that [`MemFlags::ALIAS_INFO`] stands for.
 pub(crate) const ALIAS_METADATA: [&str; 3] = ["tbaa", "alias.scope", "noalias"];
+
+/// The other kinds of metadata on a memory operand, apart from `range`.
+pub(crate) const OTHER_METADATA: [&str; 1] = ["noalias.addrspace"];
+
+/// The types of LLVM 23 whose width does not give away their format.
+pub(crate) const SPECIAL_TYPES: Keywords<FloatFormat> =
+    Keywords(&[("bf16", FloatFormat::BFloat), ("ppcf128", FloatFormat::DoubleDouble), ("x86_fp80", FloatFormat::X87)]);
+
+/// What llc 13 to 23 print in a block's label, apart from its IR block.
+pub(crate) const BLOCK_ATTRIBUTES: &str = "align bb_id bbsections call-frame-size ehfunclet-entry ehscope-entry \
+    inlineasm-br-indirect-target ir-block-address-taken machine-block-address-taken";
+
+/// The keys that llc 13 to 23 print for a function, and that the parser only keeps.
+pub(crate) const FUNCTION_KEYS: &str = "alignment callSites calledGlobals calleeSavedRegisters callsEHReturn \
+    callsUnwindInit debugInstrRef debugValueSubstitutions entry_values exposesReturnsTwice failsVerification \
+    hasEHCatchret hasEHContTarget hasEHFunclets hasEHScopes hasFakeUses hasWinCFI isOutlined isSSA \
+    machineMetadataNodes noPhis noVRegs prefetch-targets tracksDebugUserValues";
+
+/// Likewise in `frameInfo`.
+pub(crate) const FRAME_KEYS: &str = "adjustsStack cvBytesOfCalleeSavedRegisters framePointerPolicy functionContext \
+    hasCalls hasMustTailInVarArgFunc hasOpaqueSPAdjustment hasPatchPoint hasStackMap hasTailCall hasVAStart \
+    isCalleeSavedInfoValid isFrameAddressTaken isReturnAddressTaken localFrameSize maxAlignment maxCallFrameSize \
+    offsetAdjustment restorePoint savePoint stackProtector stackSize";
+
+/// Likewise in a row of `registers`.
+pub(crate) const REGISTER_KEYS: &str = "assigned-phys flags preferred-register split-from";
+
+/// Likewise in a row of `stack` or `fixedStack`.
+pub(crate) const STACK_KEYS: &str = "callee-saved-register callee-saved-restored debug-info-expression \
+    debug-info-location debug-info-variable isAliased local-offset";
+
+pub(crate) fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}
 
 pub(crate) const ORDERINGS: Keywords<Ordering> = Keywords(&[
     ("unordered", Ordering::Unordered),

@@ -18,6 +18,7 @@ mod memory;
 mod module;
 mod parse;
 mod print;
+pub mod triple;
 mod types;
 mod yaml;
 

@@ -53,7 +53,9 @@ pub(crate) fn sections(text: &str) -> impl Iterator<Item = Result<Section<'_>>> 
         current = next();
         let text = &text[at..current.map_or(text.len(), |(end, _)| end)];
         Some(match line.split_once(':').map(|(key, _)| key.trim_ascii().trim_matches(['"', '\''])) {
-            Some(key) if !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') => {
+            Some(key)
+                if !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)) =>
+            {
                 Ok(Section { key, text, at })
             }
             _ => {

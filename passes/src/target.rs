@@ -23,7 +23,7 @@ pub struct Target {
 impl Target {
     /// `None` if no pass exists for the triple.
     pub fn new(triple: &str, cpu: Option<&str>, features: Option<&str>) -> Option<Target> {
-        let architecture = match triple.split('-').next()? {
+        let architecture = match mirtv_ir::triple::architecture(triple) {
             "aarch64" | "arm64" if !triple.ends_with("ilp32") => Architecture::AArch64,
             "amdgcn" => Architecture::Amdgpu,
             name if name.starts_with("arm64") || name.contains("eb") => return None,
@@ -32,7 +32,7 @@ impl Target {
         };
         Some(Target {
             triple: triple.into(),
-            cpu: cpu.map(Into::into),
+            cpu: cpu.map(Into::into).or_else(|| mirtv_ir::triple::processor(triple)),
             features: features.map(Into::into),
             architecture,
         })

@@ -35,7 +35,9 @@ pub(crate) fn usual_passes(target: Target) -> &'static str {
 }
 
 pub(crate) fn target(triple: &str, cpu: Option<&str>) -> Result<Target> {
-    Ok(match triple.split('-').next().unwrap_or_default() {
+    let implied = mirtv_ir::triple::processor(triple);
+    let cpu = cpu.or(implied.as_deref());
+    Ok(match mirtv_ir::triple::architecture(triple) {
         "aarch64" | "arm64" => Target::AArch64,
         "amdgcn" if cpu.is_some_and(|cpu| cpu.starts_with("gfx1")) => Target::AmdgpuWave32,
         "amdgcn" => Target::AmdgpuWave64,

@@ -113,7 +113,7 @@ pub(super) fn without_debug_information(line: &str) -> Option<String> {
     Some([code, memory.unwrap_or_default(), if line.ends_with(" {") { " {" } else { "" }].concat())
 }
 
-/// A line without what llc's two printers put in different places: classes, types, ties and comments.
+/// A line without what llc's two printers put in different places: classes, types, ties, probabilities and comments.
 pub(super) fn bare(line: &str) -> Option<String> {
     let (mut text, mut copied) = (String::with_capacity(line.len()), 0);
     for (at, byte) in unquoted(line) {
@@ -135,7 +135,7 @@ pub(super) fn bare(line: &str) -> Option<String> {
     (text != "successors:").then_some(text)
 }
 
-/// Where the class and the type lie in text that follows a `%`, if it names a virtual register.
+/// Where the class and the type lie in text that follows a `%`, or a block's probability.
 fn annotation(text: &str) -> Option<std::ops::Range<usize>> {
     let word_end = |from: usize| {
         let is_word = |letter: char| letter.is_ascii_alphanumeric() || "_.".contains(letter);
@@ -146,7 +146,7 @@ fn annotation(text: &str) -> Option<std::ops::Range<usize>> {
     while text[end..].starts_with('(') {
         end += text[end..].find(')')? + 1;
     }
-    (end > start && !text.starts_with("bb.")).then_some(start..end)
+    (end > start).then_some(start..end)
 }
 
 #[cfg(test)]
@@ -167,9 +167,8 @@ mod tests {
     }
 
     #[test]
-    fn a_quoted_name_and_a_probability_are_kept() {
-        for line in [r#"BL @"a; %1:b debug-location c""#, "successors: %bb.1(0x80000000)"] {
-            assert_eq!(clean(line).as_deref(), Some(line));
-        }
+    fn a_quoted_name_is_kept() {
+        let line = r#"BL @"a; %1:b debug-location c""#;
+        assert_eq!(clean(line).as_deref(), Some(line));
     }
 }

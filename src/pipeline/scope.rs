@@ -16,12 +16,19 @@ const UNCHECKED: &[(&str, &str)] = &[
 ///
 /// This only saves runs of llc. Any other change of a header is traced to its pass by bisection.
 const OWNERS: &[(&str, &str)] = &[
-    ("finalize-isel", "frameInfo.adjustsStack frameInfo.maxCallFrameSize"),
+    (
+        "finalize-isel instruction-select",
+        "frameInfo.adjustsStack frameInfo.maxCallFrameSize machineFunctionInfo.stackPtrOffsetReg \
+        machineFunctionInfo.scratchRSrcReg machineFunctionInfo.sgprForEXECCopy",
+    ),
+    ("instruction-select", "frameInfo.hasCalls"),
+    ("arm-cp-islands", "alignment"),
     ("localstackalloc", "frameInfo.localFrameSize stack"),
     ("shrink-wrap", "frameInfo.savePoint frameInfo.restorePoint"),
     (
         "prologepilog prolog-epilog",
         "frameInfo.stackSize frameInfo.offsetAdjustment frameInfo.isCalleeSavedInfoValid stack fixedStack \
+        frameInfo.maxCallFrameSize machineFunctionInfo.sgprForEXECCopy machineFunctionInfo.vgprForAGPRCopy \
         calleeSavedRegisters hasWinCFI machineFunctionInfo.hasRedZone machineFunctionInfo.stackSize* \
         machineFunctionInfo.hasStackFrame machineFunctionInfo.isLRSpilled",
     ),

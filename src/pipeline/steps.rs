@@ -100,6 +100,7 @@ impl<'s> Steps<'s> {
             [Some(before), Some(after)] => before.form.differences(&after.form),
             _ => Default::default(),
         };
+        // Where two passes own a key, the span's last is taken to have changed it.
         let last = &self.stages()[span.end - 1];
         let rank = |&boundary: &usize| {
             let (previous, next) = (&self.stages()[boundary - 1], &self.stages()[boundary]);

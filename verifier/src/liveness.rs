@@ -4,6 +4,7 @@
 //! same. A register counts as live if any part of it is, as it does for LLVM's own verifier.
 
 use mirtv_ir::{BlockId, Instruction, Reg, RegFlags, RegOperand};
+use rustc_hash::FxHashSet;
 
 use crate::machine::{Fault, Located, Program, has_mask, is_def, is_marker, register_operands};
 use crate::semantics::Register;
@@ -25,8 +26,16 @@ struct Liveness<'p, 'a> {
     bytes: Vec<Vec<State>>,
     /// Whether to apply the rules that LLVM's own verifier lacks, which an input may break and still be sound.
     strict: bool,
-    /// The registers that must not be marked `undef` while they hold a value.
-    needed: &'p [&'a Register],
+    needed: &'p Needed<'a>,
+}
+
+/// What must not be marked `undef` while it holds a value.
+#[derive(Default)]
+struct Needed<'a> {
+    registers: Vec<&'a Register>,
+    /// But for these operands of these opcodes, where the input reads a virtual register that is `undef`. Any
+    /// physical register may be given to that.
+    spared: FxHashSet<(&'a str, usize)>,
 }
 
 fn bytes_of(register: &Register) -> impl Iterator<Item = (usize, usize)> {
@@ -68,16 +77,18 @@ impl<'a> Liveness<'_, 'a> {
 
     /// Whether an `undef` flag disowns a value that is there and that the input uses. An instruction that reads one
     /// register twice may not depend on it, as when it subtracts it from itself.
-    fn disowns_a_value(&self, uses: &[(&RegOperand, &Register)]) -> bool {
+    fn disowns_a_value(&self, instruction: &Instruction, uses: &[(&RegOperand, &Register)]) -> bool {
         let holds_a_value = |state| state == State::Live || state == State::Dead && !self.program.allocated;
-        uses.iter().filter(|found| is_undef(found.0)).any(|&(_, register)| {
+        let is_spared = |operand: &RegOperand| {
+            let place = register_operands(instruction).position(|other| std::ptr::eq(other, operand));
+            place.is_some_and(|place| self.needed.spared.contains(&(instruction.opcode.as_str(), place)))
+        };
+        uses.iter().filter(|found| is_undef(found.0) && !is_spared(found.0)).any(|&(_, register)| {
             register.units().next().is_some()
                 && bytes_of(register).all(|(unit, byte)| holds_a_value(self.bytes[unit][byte]))
-                && register
-                    .parts
-                    .iter()
-                    .filter(|part| part.unit.is_some())
-                    .all(|part| self.needed.iter().flat_map(|needed| &needed.parts).any(|other| part.overlaps(other)))
+                && register.parts.iter().filter(|part| part.unit.is_some()).all(|part| {
+                    self.needed.registers.iter().flat_map(|needed| &needed.parts).any(|other| part.overlaps(other))
+                })
                 && uses.iter().filter(|other| other.1.overlaps(register)).count() == 1
         })
     }
@@ -92,8 +103,8 @@ impl<'a> Liveness<'_, 'a> {
                 && bytes_of(register).any(|(unit, byte)| matches!(self.bytes[unit][byte], State::Mixed(_)))
         };
         let complaint = read.clone().filter(|found| !is_excused(found.1)).find_map(|found| self.complaint(found.1));
-        let complaint =
-            complaint.or(self.disowns_a_value(&uses).then_some("a register that is needed is marked `undef`"));
+        let complaint = complaint
+            .or(self.disowns_a_value(instruction, &uses).then_some("a register that is needed is marked `undef`"));
         read.filter(|found| found.0.flags.contains(RegFlags::KILLED))
             .for_each(|found| self.set(found.1, State::Killed));
         if has_mask(instruction) {
@@ -159,7 +170,7 @@ fn dead_but_used(program: &Program) -> Option<(u32, &'static str)> {
             })
         })
     };
-    let dead: rustc_hash::FxHashSet<_> =
+    let dead: FxHashSet<_> =
         operands().filter(|found| found.2.flags.contains(RegFlags::DEAD)).map(|found| found.1).collect();
     let used = operands().find(|(_, register, operand)| {
         !is_def(operand) && !operand.flags.contains(RegFlags::UNDEF) && dead.contains(register)
@@ -170,7 +181,7 @@ fn dead_but_used(program: &Program) -> Option<(u32, &'static str)> {
 /// The first read of what a `dead` definition gave a virtual register that has other definitions.
 fn dead_but_reaching(program: &Program) -> Option<(u32, &'static str)> {
     let read_after = |register: &Reg, block: BlockId, place: usize| {
-        let (mut work, mut seen) = (vec![(block, place + 1)], rustc_hash::FxHashSet::default());
+        let (mut work, mut seen) = (vec![(block, place + 1)], FxHashSet::default());
         'paths: while let Some((block, from)) = work.pop() {
             for instruction in program.function.block(block).instructions[from..].iter().filter(|it| !is_marker(it)) {
                 let mentions = || register_operands(instruction).filter(|operand| operand.reg == *register);
@@ -211,7 +222,7 @@ fn undeclared_clobber(program: &Program) -> Option<(u32, &'static str)> {
 
 /// The registers that `program` reads and never marks `undef`. What is kept for the caller is left out, since returns
 /// and saves read it so.
-fn needed<'a>(program: &Program<'a>) -> Vec<&'a Register> {
+fn needed<'a>(program: &Program<'a>) -> Needed<'a> {
     let uses = program.function.instructions().flat_map(|instruction| {
         let [_, uses] = physical(program, instruction);
         uses
@@ -219,11 +230,23 @@ fn needed<'a>(program: &Program<'a>) -> Vec<&'a Register> {
     let (undef, read): (Vec<_>, Vec<_>) = uses.partition(|found| is_undef(found.0));
     let kept = program.model.target.kept_for_caller(program);
     let kept = kept.iter().filter_map(|name| program.model.register(name));
-    let spared: Vec<_> = undef.into_iter().map(|found| found.1).chain(kept).collect();
-    read.into_iter().map(|found| found.1).filter(|read| !spared.iter().any(|other| other.overlaps(read))).collect()
+    let mut spared: Vec<_> = undef.into_iter().map(|found| found.1).chain(kept).collect();
+    let mut registers: Vec<_> = read.into_iter().map(|found| found.1).collect();
+    for list in [&mut spared, &mut registers] {
+        list.sort_by_key(|register| std::ptr::from_ref(*register));
+        list.dedup_by(|a, b| std::ptr::eq(*a, *b));
+    }
+    registers.retain(|read| !spared.iter().any(|other| other.overlaps(read)));
+    let unset = |instruction: &'a Instruction| {
+        let is_unset =
+            |operand: &RegOperand| is_undef(operand) && !is_def(operand) && matches!(operand.reg, Reg::Virtual(_));
+        let places = register_operands(instruction).enumerate().filter(move |found| is_unset(found.1));
+        places.map(|found| (instruction.opcode.as_str(), found.0))
+    };
+    Needed { registers, spared: program.function.instructions().flat_map(unset).collect() }
 }
 
-fn first_complaint<'a>(program: &Program<'a>, strict: bool, needed: &[&'a Register]) -> Option<(u32, &'static str)> {
+fn first_complaint<'a>(program: &Program<'a>, strict: bool, needed: &Needed<'a>) -> Option<(u32, &'static str)> {
     let bytes =
         program.model.units.iter().map(|unit| vec![State::Undefined; unit.width.div_ceil(8) as usize]).collect();
     let mut liveness = Liveness { program, bytes, strict, needed };
@@ -243,10 +266,12 @@ pub fn check([source, target]: &[Program; 2]) -> Result<(), Located> {
         return Ok(());
     }
     let has_undef = target.function.instructions().flat_map(register_operands).any(is_undef);
-    let needed = if has_undef { needed(source) } else { Vec::new() };
+    let needed = if has_undef { needed(source) } else { Needed::default() };
     for strict in [true, false] {
         match first_complaint(target, strict, &needed) {
-            Some(complaint) if first_complaint(source, strict, &[]).is_none() => return blame(complaint),
+            Some(complaint) if first_complaint(source, strict, &Needed::default()).is_none() => {
+                return blame(complaint);
+            }
             Some(_) => {}
             None => break,
         }

@@ -127,7 +127,7 @@ fn function_attributes(cursor: &mut Cursor, global: &mut Global, groups: &FxHash
                 "section" | "partition" | "gc" => _ = cursor.string()?,
                 "unnamed_addr" | "local_unnamed_addr" | "comdat" => {}
                 "prefix" | "prologue" | "personality" => break,
-                _ => _ = global.attributes.insert(key, value),
+                _ => add_attribute(&mut global.attributes, key, value),
             }
         }
     }
@@ -142,9 +142,24 @@ pub(super) fn attribute_group(mut cursor: Cursor) -> Result<(u32, Attributes)> {
     cursor.expect("{")?;
     let mut attributes = Attributes::new();
     while !cursor.eat("}") {
-        attributes.extend([attribute(&mut cursor)?]);
+        let (key, value) = attribute(&mut cursor)?;
+        add_attribute(&mut attributes, key, value);
     }
     Ok((number, attributes))
+}
+
+/// LLVM 23's `denormal_fpenv(ieee, float: preservesign|dynamic)` is kept under the two keys of earlier releases.
+fn add_attribute(attributes: &mut Attributes, key: Name, value: Name) {
+    if key != "denormal_fpenv" {
+        attributes.insert(key, value);
+        return;
+    }
+    for part in value.split(',').map(|part| part.replace(' ', "")) {
+        let (key, modes) =
+            part.strip_prefix("float:").map_or(("denormal-fp-math", &*part), |it| ("denormal-fp-math-f32", it));
+        let modes = modes.replace('|', ",").replace("preservesign", "preserve-sign");
+        attributes.insert(key.into(), modes.replace("positivezero", "positive-zero").into());
+    }
 }
 
 fn attribute(cursor: &mut Cursor) -> Result<(Name, Name)> {

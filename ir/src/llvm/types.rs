@@ -59,8 +59,9 @@ impl Layout {
 }
 
 /// The 32 of `i32`, if it is within the limit.
+/// LLVM 23's `b32` has the size and the constants of `i32`.
 pub(crate) fn integer_width(word: &str) -> Option<u32> {
-    let digits = word.strip_prefix('i').filter(|digits| is_number(digits))?;
+    let digits = word.strip_prefix(['i', 'b']).filter(|digits| is_number(digits))?;
     digits.parse().ok().filter(|bits| (1..=MAX_SCALAR_BITS).contains(bits))
 }
 

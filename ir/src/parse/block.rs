@@ -4,6 +4,7 @@ use super::register::physical;
 use super::{Parser, infer};
 use crate::cursor::{Cursor, is_number};
 use crate::error::{Fault, Result, count_lines};
+use crate::keywords::{BLOCK_ATTRIBUTES, is_among};
 use crate::{Block, BlockId, yaml};
 
 /// Turns rising offsets into line numbers.
@@ -157,6 +158,8 @@ fn attribute(cursor: &mut Cursor, block: &mut Block) -> Result<()> {
         block.landing_pad = true;
     } else if cursor.eat_word("address-taken") {
         block.address_taken = true;
+    } else if !is_number(cursor.peek_word()) && !is_among(BLOCK_ATTRIBUTES, cursor.peek_word()) {
+        return Err(cursor.expected_known("an attribute of a block"));
     } else {
         block.address_taken |= cursor.peek_word().ends_with("address-taken");
         cursor.verbatim(b",)")?;

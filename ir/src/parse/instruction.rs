@@ -33,6 +33,8 @@ impl Parser<'_> {
         }
         if !cursor.peek().is_ascii_alphabetic() {
             return Err(cursor.expected("an opcode"));
+        } else if is_new_flag(cursor) {
+            return Err(cursor.unknown());
         }
         instruction.opcode = cursor.word("an opcode")?.into();
         self.operands(cursor, &mut instruction)?;
@@ -78,6 +80,12 @@ impl Parser<'_> {
         }
         Ok(())
     }
+}
+
+/// Every opcode has a capital, so a word with none that comes before one must be a flag.
+fn is_new_flag(cursor: &Cursor) -> bool {
+    let mut line = cursor.rest().iter().take_while(|&&byte| byte != b'\n');
+    !cursor.peek_word().contains(|letter: char| letter.is_ascii_uppercase()) && line.any(u8::is_ascii_uppercase)
 }
 
 /// A CFI directive is one operand, though it has commas of its own.

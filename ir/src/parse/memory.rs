@@ -7,7 +7,7 @@ use super::operand::offset;
 use super::register::checked_bits;
 use crate::cursor::Cursor;
 use crate::error::{Fault, Result, excerpt};
-use crate::keywords::{ALIAS_METADATA, MEM_FLAGS, ORDERINGS};
+use crate::keywords::{ALIAS_METADATA, MEM_FLAGS, ORDERINGS, OTHER_METADATA};
 use crate::{MemFlags, MemOperand, Scalar, Symbol, Type};
 
 impl Parser<'_> {
@@ -40,8 +40,10 @@ impl Parser<'_> {
         } else if cursor.peek().is_ascii_digit() {
             let bits = checked_bits(cursor.number::<u64>()?.saturating_mul(8), at)?;
             Ok(Some(Type::Scalar(Scalar::Bits(bits))))
+        } else if cursor.peek() != b'(' {
+            Err(cursor.expected_known("`(`"))
         } else {
-            cursor.parenthesized(|cursor| self.ty(cursor)).map(Some)
+            cursor.parenthesized(|cursor| self.type_and_format(cursor)).map(|found| Some(found.0))
         }
     }
 
@@ -68,7 +70,7 @@ impl Parser<'_> {
         } else if cursor.eat_word("addrspace") {
             access.address_space = cursor.number()?;
         } else if cursor.eat("!") {
-            let kind = cursor.word("a kind of metadata")?;
+            let (start, kind) = (*cursor, cursor.word("a kind of metadata")?);
             let at = cursor.at();
             let node = cursor.verbatim(b",)")?;
             // llc prints `<0x…>` for a node that it cannot name, and cannot read that back.
@@ -80,10 +82,12 @@ impl Parser<'_> {
                 access.range = self.range(node).ok_or_else(unknown)?.clone();
             } else if ALIAS_METADATA.contains(&kind) {
                 access.flags |= MemFlags::ALIAS_INFO;
+            } else if !OTHER_METADATA.contains(&kind) {
+                return Err(start.unknown());
             }
             access.spelling.0.metadata.extend((!is_address).then(|| (kind.into(), node.into())));
         } else {
-            return Err(cursor.expected("`align`, `basealign`, `addrspace` or metadata"));
+            return Err(cursor.expected_known("`align`, `basealign`, `addrspace` or metadata"));
         }
         Ok(())
     }
@@ -105,7 +109,7 @@ fn flags(cursor: &mut Cursor, access: &mut MemOperand) -> Result<()> {
         } else if access.flags.intersects(MemFlags::LOAD | MemFlags::STORE) {
             return Ok(());
         } else {
-            return Err(cursor.expected("`load` or `store`"));
+            return Err(cursor.expected_known("`load` or `store`"));
         }
     }
 }

@@ -93,7 +93,7 @@ pub(super) fn offset(cursor: &mut Cursor) -> Result<i64> {
 }
 
 fn worded_operand(cursor: &mut Cursor) -> Result<Operand> {
-    let at = cursor.at();
+    let (at, start) = (cursor.at(), *cursor);
     let word = cursor.word("an operand")?;
     if let Some(digits) = word.strip_prefix('i').filter(|digits| is_number(digits)) {
         let bits = checked_bits(digits.parse().unwrap_or(u64::MAX), at)?;
@@ -120,6 +120,10 @@ fn worded_operand(cursor: &mut Cursor) -> Result<Operand> {
         "liveout" | "lanemask" | "dbg-instr-ref" | "distinct" => {
             cursor.verbatim(OPERAND_ENDS)?;
             Operand::Other(cursor.since(at).into())
+        }
+        // A mask's name stands alone. This may be a new flag of a register, or a new kind of operand.
+        _ if !cursor.at_line_end() && !OPERAND_ENDS.contains(&cursor.peek()) => {
+            return Err(start.expected_known("an operand"));
         }
         _ => Operand::RegMask(word.into()),
     })

@@ -6,9 +6,9 @@ use smol_str::StrExt;
 use super::Parser;
 use crate::cursor::{Cursor, is_number, is_word_byte};
 use crate::error::{Fault, Result, excerpt};
-use crate::keywords::REG_FLAGS;
+use crate::keywords::{REG_FLAGS, SPECIAL_TYPES};
 use crate::limits::{MAX_LANES, MAX_SCALAR_BITS};
-use crate::{Name, Reg, RegFlags, RegOperand, Scalar, Type, VReg, VRegInfo};
+use crate::{FloatFormat, Name, Reg, RegFlags, RegOperand, Scalar, Type, VReg, VRegInfo};
 
 /// The virtual registers met so far.
 #[derive(Default)]
@@ -81,7 +81,7 @@ impl Parser<'_> {
             b'%' => Reg::Virtual(self.vreg(cursor)?),
             b'$' => Some(physical(cursor)?).filter(|name| name != "noreg").map_or(Reg::None, Reg::Physical),
             _ if cursor.eat_word("_") => Reg::None,
-            _ => return Err(cursor.expected("a register")),
+            _ => return Err(cursor.expected_known("a register")),
         };
         let mut operand = RegOperand::new(reg, flags);
         if cursor.eat(".") {
@@ -107,9 +107,10 @@ impl Parser<'_> {
             operand.tied_def = Some(cursor.number()?);
             return Ok(());
         }
-        let ty = self.ty(cursor)?;
+        let (ty, format) = self.type_and_format(cursor)?;
         let Reg::Virtual(vreg) = operand.reg else { return Err(Fault::new(at, "only a virtual register has a type")) };
         let info = &mut self.function.vregs[vreg.0 as usize];
+        info.special_format = info.special_format.or(format);
         match info.ty.replace(ty) {
             Some(earlier) if earlier != ty => {
                 Err(Fault::new(at, format!("%{} already has the type {earlier}", info.name)))
@@ -118,30 +119,43 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn ty(&self, cursor: &mut Cursor) -> Result<Type> {
+    /// Also gives the format of its floats, if their width does not.
+    pub(super) fn type_and_format(&self, cursor: &mut Cursor) -> Result<(Type, Option<FloatFormat>)> {
         if !cursor.eat("<") {
-            return self.scalar(cursor).map(Type::Scalar);
+            return self.scalar(cursor).map(|(scalar, format)| (Type::Scalar(scalar), format));
         }
         let scalable = cursor.eat_word("vscale") && cursor.eat_word("x");
         let at = cursor.at();
         let lanes = checked_lanes(cursor.number()?, at)?;
         cursor.expect("x")?;
-        let element = self.scalar(cursor)?;
+        let (element, format) = self.scalar(cursor)?;
         cursor.expect(">")?;
-        Ok(if scalable { Type::Scalable { lanes, element } } else { Type::Vector { lanes, element } })
+        Ok((if scalable { Type::Scalable { lanes, element } } else { Type::Vector { lanes, element } }, format))
     }
 
-    fn scalar(&self, cursor: &mut Cursor) -> Result<Scalar> {
+    fn scalar(&self, cursor: &mut Cursor) -> Result<(Scalar, Option<FloatFormat>)> {
+        const TYPE: &str = "a type such as `s32`, `p0` or `<4 x s8>`";
+        cursor.peek();
         let start = *cursor;
         let kind = cursor.take_while(|byte| byte.is_ascii_lowercase());
-        match kind {
-            _ if !is_number(cursor.peek_word()) => Err(start.expected("a type such as `s32`, `p0` or `<4 x s8>`")),
-            "p" => cursor
-                .number()
-                .map(|space| Scalar::Pointer { space, bits: self.module.data_layout.pointer_size(space) }),
-            "s" | "i" | "f" | "bf" => checked_bits(cursor.number()?, start.at()).map(Scalar::Bits),
-            _ => Err(start.expected("a type such as `s32`, `p0` or `<4 x s8>`")),
-        }
+        let number = Some(cursor.peek_word()).filter(|word| is_number(word));
+        let scalar = match (kind, number) {
+            ("p", Some(_)) => {
+                let space = cursor.number()?;
+                Scalar::Pointer { space, bits: self.module.data_layout.pointer_size(space) }
+            }
+            ("s" | "i", Some(_)) | ("f", Some("16" | "32" | "64" | "128")) => {
+                Scalar::Bits(checked_bits(cursor.number()?, start.at())?)
+            }
+            ("s" | "i" | "p", None) => return Err(start.expected(TYPE)),
+            _ => {
+                *cursor = start;
+                let format = cursor.keyword(|word| SPECIAL_TYPES.meaning(word));
+                let format = format.ok_or_else(|| start.expected_known(TYPE))?;
+                return Ok((Scalar::Bits(format.width()), Some(format)));
+            }
+        };
+        Ok((scalar, None))
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Parser;
 use crate::cursor::{Cursor, is_word_byte};
 use crate::error::{Fault, Result, excerpt};
+use crate::keywords::{FRAME_KEYS, FUNCTION_KEYS, REGISTER_KEYS, STACK_KEYS, is_among};
 use crate::llvm::{self, ConstantReader};
 use crate::yaml::{self, Node, Section};
 use crate::{BlockId, JumpTable, Name, Note, PoolEntry, StackObject, VReg};
@@ -19,7 +20,11 @@ impl Parser<'_> {
             "selected" => function.selected = section.value()?.boolean()?,
             "failedISel" => function.failed_isel = section.value()?.boolean()?,
             "tracksRegLiveness" => function.tracks_reg_liveness = section.value()?.boolean()?,
-            "frameInfo" => function.frame = flattened(&section.value()?)?,
+            "frameInfo" => {
+                let frame = section.value()?;
+                frame.entries()?.iter().try_for_each(|(key, value)| ensure_known(FRAME_KEYS, key, value))?;
+                function.frame = flattened(&frame)?;
+            }
             "machineFunctionInfo" => function.info = flattened(&section.value()?)?,
             "registers" => self.registers(section)?,
             "liveins" => section.value()?.list()?.iter().try_for_each(|row| self.live_in(row))?,
@@ -35,7 +40,8 @@ impl Parser<'_> {
             }
             // llc works these out when they hold, and would reject the claim once an edit had made it false.
             "noPhis" | "isSSA" | "noVRegs" if section.split().0 == "true" => {}
-            _ => self.keep(section),
+            key if is_among(FUNCTION_KEYS, key) => self.keep(section),
+            key => ensure_known(FUNCTION_KEYS, key, &section.value()?).map(|()| self.keep(section))?,
         }
         Ok(())
     }
@@ -61,6 +67,7 @@ impl Parser<'_> {
                 if key == "preferred-register" && value.text()?.starts_with('%') {
                     value.read(|cursor| self.vreg(cursor))?;
                 }
+                ensure_known(REGISTER_KEYS, key, value)?;
                 keep_unless_empty(key, value, &mut self.function.vregs[vreg.0 as usize].other_keys.0)?;
             }
         }
@@ -99,10 +106,16 @@ impl Parser<'_> {
                     "spill-slot" => object.spill_slot = true,
                     "variable-sized" => object.variable_sized = true,
                     other => {
-                        return Err(Fault::new(value.at, format!("{} is no type of stack object", excerpt(other))));
+                        return Err(Fault::unsupported(
+                            value.at,
+                            format!("{} is no known type of stack object", excerpt(other)),
+                        ));
                     }
                 },
-                _ => keep_unless_empty(key, value, &mut object.other_keys.0)?,
+                _ => {
+                    ensure_known(STACK_KEYS, key, value)?;
+                    keep_unless_empty(key, value, &mut object.other_keys.0)?;
+                }
             }
         }
         let numbering = if fixed { &mut self.fixed_stack } else { &mut self.stack };
@@ -151,6 +164,19 @@ fn plain_register(line: &str) -> Option<(&str, &str)> {
     let rest = rest.strip_prefix(", preferred-register: ''").unwrap_or(rest);
     let rest = rest.strip_prefix(", flags: [  ]").unwrap_or(rest);
     (rest.trim_ascii() == "}" && id.len() < 10).then_some((id, class))
+}
+
+/// A key of a later release is accepted only with a value that stands for its absence.
+fn ensure_known(known: &str, key: &str, value: &Node) -> Result<()> {
+    let is_unset = || {
+        value.text().is_ok_and(|text| ["", "false", "0"].contains(&text))
+            || value.list().is_ok_and(<[_]>::is_empty)
+            || value.entries().is_ok_and(<[_]>::is_empty)
+    };
+    if is_among(known, key) || is_unset() {
+        return Ok(());
+    }
+    Err(Fault::unsupported(value.at, format!("the key {} is not known", excerpt(key))))
 }
 
 fn keep_unless_empty(key: &Name, value: &Node, kept: &mut Vec<(Name, Name)>) -> Result<()> {

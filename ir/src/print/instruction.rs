@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use num_bigint::{BigInt, BigUint};
 
 use super::{commas, is_word, memory, name, offset, show};
-use crate::keywords::{FLAGS, FLOAT_FORMATS, FLOAT_PREDICATES, INT_PREDICATES, REG_FLAGS};
+use crate::keywords::{FLAGS, FLOAT_FORMATS, FLOAT_PREDICATES, INT_PREDICATES, REG_FLAGS, SPECIAL_TYPES};
 use crate::{BlockId, Function, Instruction, Name, Operand, Predicate, Reg, RegFlags, RegOperand};
 use crate::{Symbol, VReg, float};
 
@@ -94,7 +94,12 @@ impl Printer<'_> {
         {
             let info = self.function.vreg(vreg);
             info.class.as_deref().or(info.ty.map(|_| "_")).iter().try_for_each(|class| write!(f, ":{class}"))?;
-            info.ty.iter().try_for_each(|ty| write!(f, "({ty})"))?;
+            match (info.ty, info.special_format) {
+                (Some(ty), Some(format)) => {
+                    write!(f, "({})", ty.to_string().replace(&ty.element().to_string(), SPECIAL_TYPES.word(format)))?;
+                }
+                (ty, _) => ty.iter().try_for_each(|ty| write!(f, "({ty})"))?,
+            }
         }
         operand.tied_def.iter().try_for_each(|index| write!(f, "(tied-def {index})"))
     }

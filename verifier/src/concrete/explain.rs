@@ -236,7 +236,7 @@ fn harness_input(program: &Program, event: u32) -> Option<String> {
 
 fn inputs(program: &Program, witness: &Witness, heat: &Heat) -> Vec<(String, String)> {
     let after = |event: u32| if event == 0 { String::new() } else { format!(" after effect {event}") };
-    let mut listed = Vec::new();
+    let (mut listed, mut names) = (Vec::new(), rustc_hash::FxHashMap::default());
     if let (Some(wave), Some(own)) = (&program.wave, witness.lane) {
         let exec: u64 = witness.peers.keys().chain([&own]).map(|lane| 1 << lane).sum();
         listed.push(("$exec".to_owned(), Bits::new(wave.size, exec.into()).to_string()));
@@ -246,7 +246,7 @@ fn inputs(program: &Program, witness: &Witness, heat: &Heat) -> Vec<(String, Str
     for (lane, (input, value)) in lanes.flat_map(|(lane, values)| values.iter().map(move |found| (lane, found))) {
         let (name, value) = match *input {
             Input::Register { after: event, unit } => {
-                let Some((name, part)) = program.name_for(unit) else { continue };
+                let Some((name, part)) = *names.entry(unit).or_insert_with(|| program.name_for(unit)) else { continue };
                 (format!("${name}{}", after(event)), value.extract(part.low, part.width))
             }
             Input::Result { event, index } if let Some(name) = harness_input(program, event) => {

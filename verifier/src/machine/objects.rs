@@ -48,6 +48,9 @@ pub struct Object<'a> {
     contents: Option<&'a Constant>,
 }
 
+/// Each pair of objects takes a fact. With fewer facts, less is proved.
+const MOST_KEPT_APART: usize = 300;
+
 /// Nothing in an aperture ends above this offset. Real ones hold far less, and LLVM relies on a clear sign bit.
 const APERTURE_END: u64 = 0x7f00_0000;
 
@@ -405,7 +408,7 @@ impl<'a> Objects<'a> {
                 (other.address.width(), other.aperture.map(Term::id))
                     == (address.width(), object.aperture.map(Term::id))
             };
-            for other in objects[..index].iter().filter(alike) {
+            for other in objects[..index].iter().filter(|other| index < MOST_KEPT_APART && alike(other)) {
                 if let (ObjectKey::Aperture(_), ObjectKey::Aperture(_)) = (&object.key, &other.key) {
                     facts.push(address.differs(other.address));
                 }

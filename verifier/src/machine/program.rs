@@ -29,7 +29,7 @@ pub struct Program<'a> {
     /// From the command line, or else the module.
     pub triple: &'a str,
     /// From the function's attributes, or else the command line. Empty if neither names one.
-    pub cpu: &'a str,
+    pub cpu: String,
     /// Comma-separated target features, from the function's attributes and then the command line.
     pub features: String,
     pub cfg: Cfg,
@@ -42,6 +42,8 @@ pub struct Program<'a> {
     pub used: Vec<bool>,
     /// Only generic opcodes make poison.
     pub has_generic_opcodes: bool,
+    /// Some register has a type such as `bf16`.
+    pub has_special_formats: bool,
     /// Stands for the missing return of a function that just ends.
     pub end: &'a Instruction,
     /// Whether no virtual register is left.
@@ -107,13 +109,15 @@ impl<'a> Program<'a> {
             }
         }
         let cfg = Cfg::new(function);
+        let triple = options.triple.as_deref().or(module.triple.as_deref()).unwrap_or_default();
+        let cpu = attribute("target-cpu").or(options.cpu.as_deref()).map(String::from);
         let mut program = Program {
             side,
             module,
             function,
             model,
-            triple: options.triple.as_deref().or(module.triple.as_deref()).unwrap_or_default(),
-            cpu: attribute("target-cpu").or(options.cpu.as_deref()).unwrap_or_default(),
+            triple,
+            cpu: cpu.or_else(|| mirtv_ir::triple::processor(triple)).unwrap_or_default(),
             features: features.join(","),
             schedule: cfg.schedule(),
             cfg,
@@ -121,6 +125,7 @@ impl<'a> Program<'a> {
             redefined,
             used,
             has_generic_opcodes: function.instructions().any(|instruction| instruction.opcode.starts_with("G_")),
+            has_special_formats: function.vregs.iter().any(|register| register.special_format.is_some()),
             end: &model.blank,
             allocated: !function.instructions().flat_map(register_operands).any(|op| matches!(op.reg, Reg::Virtual(_))),
             loose_registers: Vec::new(),

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Machine, Objects, Origin, Program, Result, has_mask, is_def, is_marker, register_operands, unsupported};
 use crate::semantics::Unit;
+use crate::semantics::generic::special_formats;
 use crate::term::{Op, Term, Terms};
 
 /// Where control goes after an instruction.
@@ -63,6 +64,7 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Executes the instruction.
     pub fn run(mut self) -> Result<Flow<'a>> {
         match self.program.model.opcode(self.instruction) {
+            Some(_) if self.program.has_special_formats && special_formats::run(&mut self)? => {}
             Some(opcode) => (opcode.meaning)(&mut self)?,
             None => self.opaque()?,
         }

@@ -87,7 +87,8 @@ impl<'a> Paths<'a> {
         let depth = self.link(a).depth.min(self.link(b).depth);
         let (mut a, mut b) = (self.ancestor_at(a, depth), self.ancestor_at(b, depth));
         while a != b {
-            (a, b) = (self.link(a).parent, self.link(b).parent);
+            let (first, second) = (self.link(a), self.link(b));
+            (a, b) = if first.skip == second.skip { (first.parent, second.parent) } else { (first.skip, second.skip) };
         }
         a
     }
@@ -101,8 +102,21 @@ impl<'a> Paths<'a> {
     /// The path on which one of `paths` is taken, and for each the condition that tells it from the others.
     pub fn join(&mut self, paths: &[Path]) -> (Path, Vec<Term<'a>>) {
         let common = paths.iter().fold(paths[0], |common, &path| self.common(common, path));
-        let conditions = paths.iter().map(|&path| self.beyond(path, common)).collect();
+        let mut known = FxHashMap::from_iter([(common, self.guard(common).terms().truth(true))]);
+        let conditions = paths.iter().map(|&path| self.beyond_known(path, &mut known)).collect();
         (self.extend(common, self.cover(paths, common)), conditions)
+    }
+
+    /// As [`Paths::beyond`], given what some paths add to the ancestor. The cases of a switch share most of theirs.
+    fn beyond_known(&self, mut path: Path, known: &mut FxHashMap<Path, Term<'a>>) -> Term<'a> {
+        let mut new = Vec::new();
+        while !known.contains_key(&path) {
+            new.push(path);
+            path = self.link(path).parent;
+        }
+        new.into_iter()
+            .rev()
+            .fold(known[&path], |so_far, path| *known.entry(path).or_insert(so_far & self.link(path).last))
     }
 
     /// The disjunction of `paths` beyond `common`, factored along the tree so that opposite branches cancel.

@@ -8,7 +8,7 @@ mod amdgpu;
 pub(crate) mod arm;
 mod arm_float;
 pub(crate) mod form;
-mod generic;
+pub(crate) mod generic;
 mod nzcv;
 mod registers;
 mod simd;
@@ -144,7 +144,7 @@ pub const ARCHITECTURES: [&str; 3] = ["aarch64", "arm", "amdgcn"];
 
 /// The place in [`ARCHITECTURES`] for a triple, or what about it has no model.
 pub fn architecture(triple: &str) -> Result<usize, String> {
-    match triple.split('-').next().unwrap_or_default() {
+    match mirtv_ir::triple::architecture(triple) {
         "aarch64" | "arm64" | "arm64e" | "arm64ec" if !triple.ends_with("ilp32") => Ok(0),
         name if name == "aarch64_be" || arm::is_named(name) && name.contains("eb") => Err("big-endian targets".into()),
         name if arm::is_named(name) => Ok(1),

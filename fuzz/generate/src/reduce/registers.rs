@@ -25,7 +25,7 @@ pub(super) fn carrier(function: &Function, value: VReg, triple: &str, uniform: O
             taken.filter_map(|name| name.rsplit(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok());
         numbers.max().map_or(0, |last: u32| last.saturating_add(1))
     };
-    if triple.starts_with("amdgcn") {
+    if mirtv_ir::triple::architecture(triple) == "amdgcn" {
         let is_scalar = uniform == Some(true);
         if uniform.is_some() && class.is_some_and(|class| class.starts_with('s') != is_scalar) {
             return None;

@@ -19,7 +19,7 @@ pub(super) struct Chip<'p> {
 
 impl<'p> Chip<'p> {
     pub fn of(program: &'p Program) -> Self {
-        let name = program.cpu;
+        let name = program.cpu.as_str();
         let numbered = name.strip_prefix("gfx").and_then(|number| match number.split_once('-') {
             Some((major, _)) => major.parse().ok(),
             None => number.get(..number.len().checked_sub(2)?)?.parse().ok(),

@@ -43,6 +43,7 @@ mod overflow;
 mod reductions;
 pub(super) mod routines;
 pub(super) mod shifts;
+pub(crate) mod special_formats;
 #[cfg(test)]
 mod tests;
 mod vectors;

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use mirtv_ir::BlockId;
 use rustc_hash::FxHashMap;
 
+use crate::budget::Work;
 use crate::machine::{Access, Event, Program, Strength, Value};
 use crate::prove::{Assumed, Path, Point};
 use crate::semantics::Unit;
@@ -216,6 +217,7 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
             self.follow_exits(&mut at, exits, theirs);
         } else if exits.len() > 1 {
             let mut theirs: Vec<_> = trace.exits.iter().filter(|(_, theirs)| theirs.path == path).collect();
+            at.prover.budget.charge(Work::Cut, trace.exits.len());
             theirs.sort_by_key(|(visit, _)| visit.abs_diff(at.visit));
             let conditions: Vec<_> = theirs
                 .iter()
