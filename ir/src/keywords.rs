@@ -74,6 +74,10 @@ pub(crate) const OTHER_METADATA: [&str; 1] = ["noalias.addrspace"];
 pub(crate) const SPECIAL_TYPES: Keywords<FloatFormat> =
     Keywords(&[("bf16", FloatFormat::BFloat), ("ppcf128", FloatFormat::DoubleDouble), ("x86_fp80", FloatFormat::X87)]);
 
+/// The words that start a description of inline assembly, or of one of its operands.
+pub(crate) const ASSEMBLY_WORDS: &str = "alignstack attdialect clobber func imm inteldialect isconvergent mayload \
+    maystore mem regdef regdef-ec reguse sideeffect unwind";
+
 /// What llc 13 to 23 print in a block's label, apart from its IR block.
 pub(crate) const BLOCK_ATTRIBUTES: &str = "align bb_id bbsections call-frame-size ehfunclet-entry ehscope-entry \
     inlineasm-br-indirect-target ir-block-address-taken machine-block-address-taken";

@@ -138,7 +138,7 @@ impl Pipeline<'_> {
     fn check(&self, plan: &Plan, function: &str, history: History) -> Result<Vec<Record>> {
         let mut steps = Steps::new(self, &plan.snapshots, function, history);
         for span in plan.spans.iter().cloned() {
-            if self.passes.is_empty() { steps.cover(span)? } else { steps.add_real(span)? }
+            if self.passes.is_empty() { steps.cover_compile(span)? } else { steps.add_real(span)? }
         }
         Ok(steps.records)
     }

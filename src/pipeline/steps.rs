@@ -67,8 +67,21 @@ impl<'s> Steps<'s> {
         Ok(function.map(|function| State { form: Form::of(&function), function, snapshot, is_real: true }.into()))
     }
 
+    /// As [`Steps::cover`], for all of a compile.
+    pub fn cover_compile(&mut self, mut span: Range<usize>) -> Result<()> {
+        // LLVM 23 runs GlobalISel on functions that it is to leave alone, and marks them as failed. That is no step.
+        let second = (1..span.end).find(|&stage| self.stages()[stage].is_selector());
+        if let Some(selector) = second.filter(|_| self.snapshots.is_before_selection(span.start))
+            && self.real(1)?.is_some_and(|first| first.form.has_failed() && first.form.code.is_empty())
+        {
+            span.start = self.snapshots.first_reachable(selector + 1..span.end)?.unwrap_or(span.end);
+            self.add_real(0..span.start)?;
+        }
+        self.cover(span)
+    }
+
     /// Adds the records for some stages. llc must be able to stop at both ends.
-    pub fn cover(&mut self, span: Range<usize>) -> Result<()> {
+    fn cover(&mut self, span: Range<usize>) -> Result<()> {
         if span.is_empty() {
             return Ok(());
         }
@@ -266,6 +279,7 @@ fn obstacle(stages: &[Stage], ends: &Ends) -> Option<Finding> {
             let finding = skipped("GlobalISel gave up, and left the function to SelectionDAG");
             return Some(Finding { kind: Some("fallback".into()), ..finding });
         }
+        [true, false] if stages.iter().any(Stage::is_selector) => {}
         [true, _] => return Some(skipped("what GlobalISel made is thrown away")),
         [false, false] => {}
     }

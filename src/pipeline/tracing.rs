@@ -67,13 +67,15 @@ impl Plan<'_> {
 
     /// The histories of those of a piece's functions that the selector makes as it does in the whole module.
     pub fn trace_piece(&self, piece: &Piece) -> Result<Histories> {
-        let mut histories = self.trace(&piece.functions, Some(&piece.text))?;
-        let first = self.snapshots.get(1)?.snapshot();
-        histories.retain(|name, history| {
-            let real = first.as_ref().and_then(|first| first.source.find(name));
-            let agrees = |(dump, real): (&trace::Dump, _)| Spelling::new(false).learn(&dump.body, &Form::of(real).code);
-            history.dumps.first().zip(real).and_then(agrees).is_some()
-        });
+        let mut histories = Histories::new();
+        for (name, history) in self.trace(&piece.functions, Some(&piece.text))? {
+            let Some(first) = history.dumps.iter().find(|dump| !dump.body.is_empty()) else { continue };
+            let snapshot = self.snapshots.get((first.stage + 1).min(self.end))?.snapshot();
+            let real = snapshot.as_ref().and_then(|snapshot| snapshot.source.find(&name)).map(Form::of);
+            if real.is_some_and(|real| Spelling::new(false).learn(&first.body, &real.code).is_some()) {
+                histories.insert(name, history);
+            }
+        }
         Ok(histories)
     }
 

@@ -4,7 +4,7 @@ use super::Parser;
 use super::register::starts_register;
 use crate::cursor::Cursor;
 use crate::error::Result;
-use crate::keywords::FLAGS;
+use crate::keywords::{ASSEMBLY_WORDS, FLAGS, is_among};
 use crate::{Instruction, Operand, RegFlags};
 
 /// The words that start what may follow the operands.
@@ -71,6 +71,7 @@ impl Parser<'_> {
             }
             let operand = match instruction.opcode.as_str() {
                 "CFI_INSTRUCTION" => directive(cursor)?,
+                "INLINEASM" | "INLINEASM_BR" if is_among(ASSEMBLY_WORDS, cursor.peek_word()) => description(cursor)?,
                 _ => self.operand(cursor)?,
             };
             instruction.operands.push(operand);
@@ -86,6 +87,16 @@ impl Parser<'_> {
 fn is_new_flag(cursor: &Cursor) -> bool {
     let mut line = cursor.rest().iter().take_while(|&&byte| byte != b'\n');
     !cursor.peek_word().contains(|letter: char| letter.is_ascii_uppercase()) && line.any(u8::is_ascii_uppercase)
+}
+
+/// What LLVM 23 prints in place of inline assembly's numbers, such as `regdef:GPR32` or `sideeffect attdialect`.
+fn description(cursor: &mut Cursor) -> Result<Operand> {
+    let start = cursor.at();
+    cursor.verbatim(b",:{")?;
+    while !cursor.starts_with("::") && cursor.eat(":") {
+        cursor.verbatim(b",:{")?;
+    }
+    Ok(Operand::Other(cursor.since(start).into()))
 }
 
 /// A CFI directive is one operand, though it has commas of its own.

@@ -42,7 +42,8 @@ impl Parser<'_> {
             b'%' if self.blocks.is_next(cursor) => Ok(Operand::Block(BlockId(self.blocks.reference(cursor)?))),
             b'%' if cursor.eat("%subreg.") => Ok(Operand::SubRegIndex(cursor.word("a sub-register index")?.into())),
             b'%' => register(self, cursor).map(Operand::Reg),
-            b'!' | b'<' => Ok(Operand::Other(cursor.verbatim(OPERAND_ENDS)?.into())),
+            // A target may spell out an immediate's fields, as in `.Vmcnt_0`.
+            b'!' | b'<' | b'.' => Ok(Operand::Other(cursor.verbatim(OPERAND_ENDS)?.into())),
             _ => worded_operand(cursor),
         }
     }

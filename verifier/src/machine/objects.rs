@@ -338,11 +338,16 @@ impl<'a> Objects<'a> {
     /// The object that `address` visibly points into or near, and how far from its start.
     pub fn resolve(&self, address: Term<'a>) -> Option<(Rc<Object<'a>>, i128)> {
         if self.concrete {
-            return self.all.borrow().iter().find_map(|object| {
+            let inside = |object: &Rc<Object<'a>>| {
                 let start = if address.width() == object.address.width() { object.address } else { object.start() };
                 let offset = i128::from(address.to_u64()?) - i128::from(start.to_u64()?);
                 object.holds(offset, 1).then(|| (object.clone(), offset))
-            });
+            };
+            // Most accesses are to an object's start, and a search takes as long as there are objects.
+            let all = self.all.borrow();
+            let at_start =
+                self.by_address.borrow().get(&address).filter(|_| all.len() > MOST_KEPT_APART).and_then(inside);
+            return at_start.or_else(|| all.iter().find_map(inside));
         }
         let (base, offset) = address.place();
         Some((self.by_address.borrow().get(&base)?.clone(), offset.to_i128()))

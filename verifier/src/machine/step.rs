@@ -65,8 +65,8 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn run(mut self) -> Result<Flow<'a>> {
         match self.program.model.opcode(self.instruction) {
             Some(_) if self.program.has_special_formats && special_formats::run(&mut self)? => {}
-            Some(opcode) => (opcode.meaning)(&mut self)?,
-            None => self.opaque()?,
+            Some(opcode) if !self.instruction.operands.iter().any(is_spelt_out) => (opcode.meaning)(&mut self)?,
+            _ => self.opaque()?,
         }
         self.lose_unwritten();
         Ok(self.flow)
@@ -190,4 +190,9 @@ fn nan_key<'a>(result: Term<'a>, operands: &[Term<'a>]) -> Option<(Term<'a>, boo
     let picked = result.with_nan(result.terms().apply("nan", result.width(), &[]), operands);
     let (node, negated) = if picked.op() == Op::Xor { (picked.arg(0), true) } else { (picked, false) };
     (node.op() == Op::PickNan).then(|| (node.arg(0), negated))
+}
+
+/// An immediate that llc prints by its fields, which does not give all its bits.
+fn is_spelt_out(operand: &mirtv_ir::Operand) -> bool {
+    matches!(operand, mirtv_ir::Operand::Other(text) if text.starts_with('.'))
 }

@@ -144,8 +144,16 @@ impl<'a> Flattener<'a> {
 
 /// Looks for a model of `formula`.
 pub fn satisfy<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> Answer<Model<'a>> {
+    if budget.is_spent() && !formula.is_const() {
+        return Answer::Unknown;
+    }
     let mut flattener = Flattener::default();
     let mut formula = flattener.flatten(formula);
+    if flattener.bytes.len() > MOST_READS {
+        // Each read has taken several terms.
+        budget.charge(Work::Term, 4 * MOST_READS);
+        return Answer::Unknown;
+    }
     formula = formula & formula.terms().all(flattener.congruences());
     if matches!(patience, Patience::For(_)) {
         formula = simplify(formula, budget);
@@ -154,7 +162,6 @@ pub fn satisfy<'a>(formula: Term<'a>, patience: Patience, budget: &Budget) -> An
     let started = budget.spent();
     for round in 0.. {
         let patience = match patience {
-            _ if flattener.bytes.len() > MOST_READS => break,
             Patience::For(time) => Patience::For(time.saturating_sub(budget.spent() - started)),
             _ if round == 8 => break,
             counted => counted,

@@ -27,7 +27,7 @@ pub use paths::{Path, Paths};
 pub use samples::float as sample_float;
 pub use samples::{Sampled, floats, rng_for, sample};
 
-use crate::budget::Budget;
+use crate::budget::{Budget, Work};
 use crate::machine::Objects;
 use crate::solver::Patience;
 use crate::term::{Term, walk};
@@ -198,7 +198,10 @@ impl<'s, 'a> Prover<'s, 'a> {
             nodes.push(node);
             true
         });
+        self.budget.charge(Work::Visit, nodes.len());
+        let known = core.terms().count();
         rest.extend(self.objects.facts(&self.objects.among(nodes)));
+        self.budget.charge(Work::Term, core.terms().count() - known);
         Problem { core, rest }
     }
 }
