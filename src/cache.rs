@@ -3,12 +3,16 @@
 //! A file is a checksum, a line break and an [`Entry`] in JSON. It appears by renaming, so concurrent runs need no
 //! lock. Nothing is synced: a file that a crash tore fails its checksum. The cache only ever saves time, so each
 //! failure to read it is a miss and each failure to write it is ignored.
+//!
+//! The files are spread evenly over [`FOLDERS`] folders, and each folder is kept within its share of the size limit, so
+//! that no run has to look at the whole cache.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
+use anyhow::{Context, Result};
 use blake3::{Hash, Hasher};
 use mirtv_verifier::Options;
 use serde::{Deserialize, Serialize};
@@ -19,8 +23,19 @@ use crate::source::Side;
 /// Names the folder of entries, and changes with their format.
 const FORMAT: &str = "verdicts-v1";
 
+/// One for each value of a key's first byte.
+const FOLDERS: u64 = 256;
+const LIMIT_VARIABLE: &str = "MIRTV_CACHE_MEGABYTES";
+const DEFAULT_MEGABYTES: u64 = 512;
+/// A file takes whole blocks.
+const BLOCK_BYTES: u64 = 4096;
+/// A folder is trimmed about this often while its share of the limit is written to it.
+const TRIMS: u64 = 16;
+
 pub(crate) struct Cache {
     folder: PathBuf,
+    /// The bytes that each of its folders may take.
+    share: u64,
     /// All that a verdict depends on, apart from the files.
     context: Hash,
     /// `None` under a budget, where the clock has no say.
@@ -30,6 +45,7 @@ pub(crate) struct Cache {
 /// The place of one pair's verdict.
 pub(crate) struct Slot<'a> {
     folder: PathBuf,
+    share: u64,
     key: String,
     pair: [Side<'a>; 2],
     timeout: Option<Duration>,
@@ -45,13 +61,17 @@ struct Entry {
 
 impl Cache {
     /// `None` if the user has no cache folder or this build cannot be told from others.
-    pub fn open(options: &Options) -> Option<Cache> {
-        let chosen = env::var_os("MIRTV_CACHE_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        let root = chosen.or_else(|| Some(dirs::cache_dir()?.join("mirtv")))?;
+    pub fn open(options: &Options) -> Result<Option<Cache>> {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let megabytes = variable(LIMIT_VARIABLE).map(|text| text.to_string_lossy().parse::<u32>()).transpose();
+        let megabytes = megabytes.with_context(|| format!("{LIMIT_VARIABLE} is no whole number"))?;
+        let share = (megabytes.map_or(DEFAULT_MEGABYTES, u64::from) << 20) / FOLDERS;
+        let root = variable("MIRTV_CACHE_DIR").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("mirtv")));
+        let (Some(root), Ok(build)) = (root, build_identity()) else { return Ok(None) };
         // `Debug` covers every option, present or future, and its form is fixed within one build.
-        let context = [FORMAT, &build_identity().ok()?, &mirtv_verifier::solver_version(), &format!("{options:?}")];
+        let context = [FORMAT, &build, &mirtv_verifier::solver_version(), &format!("{options:?}")];
         let timeout = options.budget.is_none().then_some(options.timeout);
-        Some(Cache { folder: root.join(FORMAT), context: hash_parts(&context), timeout })
+        Ok(Some(Cache { folder: root.join(FORMAT), share, context: hash_parts(&context), timeout }))
     }
 
     pub fn slot<'a>(&self, pair: [Side<'a>; 2]) -> Slot<'a> {
@@ -63,13 +83,16 @@ impl Cache {
             pair[1].function.text.as_bytes(),
         ])
         .to_string();
-        Slot { folder: self.folder.join(&key[..2]), key, pair, timeout: self.timeout }
+        Slot { folder: self.folder.join(&key[..2]), share: self.share, key, pair, timeout: self.timeout }
     }
 }
 
 impl Slot<'_> {
     pub fn load(&self) -> Option<Finding> {
-        let text = fs::read_to_string(self.folder.join(&self.key)).ok()?;
+        let file = fs::File::open(self.folder.join(&self.key)).ok()?;
+        let text = io::read_to_string(&file).ok()?;
+        // What was used last is dropped last.
+        let _ = file.set_modified(SystemTime::now());
         let (_, json) = text.split_once('\n').filter(|(sum, json)| *sum == checksum(json))?;
         let entry = serde_json::from_str(json).ok().filter(|entry: &Entry| entry.key == self.key)?;
         self.relocate(entry)
@@ -91,6 +114,26 @@ impl Slot<'_> {
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         file.write_all(format!("{}\n{json}", checksum(&json)).as_bytes())?;
         file.persist(self.folder.join(&self.key))?;
+        let is_due = fastrand::u64(..=self.share / TRIMS) < (json.len() as u64).next_multiple_of(BLOCK_BYTES);
+        if is_due { self.trim() } else { Ok(()) }
+    }
+
+    /// Drops the files that have gone unused the longest, and leaves room for what comes before the next time.
+    fn trim(&self) -> io::Result<()> {
+        let describe = |entry: fs::DirEntry| {
+            let metadata = entry.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len().next_multiple_of(BLOCK_BYTES), entry.path()))
+        };
+        let mut files: Vec<_> = fs::read_dir(&self.folder)?.flatten().filter_map(describe).collect();
+        files.sort_unstable();
+        let (mut taken, room) = (0, self.share / TRIMS / BLOCK_BYTES * BLOCK_BYTES * 2);
+        for (_, bytes, path) in files.into_iter().rev() {
+            taken += bytes;
+            if taken > self.share - room {
+                // Another run may have dropped it already.
+                let _ = fs::remove_file(path);
+            }
+        }
         Ok(())
     }
 

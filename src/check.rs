@@ -24,7 +24,7 @@ impl Checker {
     pub fn new(options: Options, args: &CheckArgs) -> Result<Checker> {
         let queries = args.dump_smt.as_deref().map(QueryFolder::create).transpose()?;
         // A cached verdict has no queries to write.
-        let cache = if args.no_cache || queries.is_some() { None } else { Cache::open(&options) };
+        let cache = if args.no_cache || queries.is_some() { None } else { Cache::open(&options)? };
         Ok(Checker { verifier: Verifier::new(options), cache, queries })
     }
 

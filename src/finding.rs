@@ -34,6 +34,18 @@ impl Record {
         Record { subject, place: Place::default(), finding, elapsed: Duration::ZERO, cost: Cost::default() }
     }
 
+    /// The file and the line that a reader should look at.
+    pub fn best_location(&self) -> Option<(&str, u32)> {
+        let Record { subject, place, finding, .. } = self;
+        let site =
+            finding.counterexample.as_ref().and_then(|example| example.after.as_ref().or(example.before.as_ref()));
+        // The sites of one of our own steps are in no file, and those of llc's passes in files that are not written.
+        let own = finding.location.as_ref().or(site.filter(|_| subject.rule.is_none()).map(|site| &site.location));
+        let best = own.filter(|_| subject.file.is_none()).or(place.source.as_ref());
+        let file = subject.file.as_deref().or(subject.rule.as_deref().map(mirtv_passes::file_of));
+        best.map(|found| (found.file.as_str(), found.line)).or(file.map(|file| (file, 1)))
+    }
+
     /// Notes where the function starts, unless it is proved.
     pub fn found_at(mut self, side: Side) -> Record {
         self.place.source = (self.finding.verdict != Verdict::Proved).then(|| side.location(side.function.line));

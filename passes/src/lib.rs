@@ -155,6 +155,17 @@ pub fn rules() -> Vec<&'static str> {
         .collect()
 }
 
+/// The file of mirtv's own source that lists a rule.
+pub fn file_of(rule: &str) -> &'static str {
+    match () {
+        () if legalize::rule_names().any(|name| name == rule) => "passes/src/legalize/mod.rs",
+        () if banks::rule_names().any(|name| name == rule) => "passes/src/banks/mod.rs",
+        () if select::rule_names().any(|name| name == rule) => "passes/src/select/mod.rs",
+        () if expand::rule_names().any(|name| name == rule) => "passes/src/expand/mod.rs",
+        () => file!(),
+    }
+}
+
 /// Functions on which the passes take every rule, at every type that a target asks of it.
 pub fn samples() -> Vec<Sample> {
     samples_by_template().into_iter().flatten().collect()

@@ -29,7 +29,7 @@ pub(crate) use shrink::Fault;
 pub(crate) use state::State;
 pub(crate) use supply::{EMPTY, Source, Supply, target, usual_passes};
 
-use crate::finding::{Finding, Verdict};
+use crate::finding::{Finding, Location, Place, Record, Verdict};
 use crate::interrupt::{self, Interrupted};
 use crate::parallel::{self, Event};
 use crate::report::Reporter;
@@ -135,7 +135,10 @@ impl Campaign<'_> {
                 if let Entry::Vacant(place) = state.causes.entry(report.cause.clone()) {
                     report.write(self.folder)?;
                     if report.group.class == Class::Miscompile {
-                        reporter.add(&report.record)?;
+                        let file = self.folder.join(&report.group.folder).join(FILES[0]).display().to_string();
+                        let place =
+                            Place { source: Some(Location { file, line: 1, column: None }), ..Place::default() };
+                        reporter.add(&Record { place, ..report.record })?;
                         reporter.forget_passes();
                     }
                     place.insert(report.group);

@@ -15,12 +15,32 @@ const NESTED: [&str; 2] = ["frameInfo", "machineFunctionInfo"];
 /// Tables that are part of the code.
 const TABLES: [&str; 3] = ["liveins", "constants", "jumpTable"];
 
-#[derive(PartialEq)]
 pub(super) struct Form {
     /// The header's values under keys such as `frameInfo.stackSize`, with no spaces.
     facts: BTreeMap<String, String>,
     /// The body's lines that have a meaning, each [`bare`].
     pub code: Vec<String>,
+}
+
+/// Each virtual register with its class and its type, and each line that ties operands: what [`bare`] leaves out.
+fn annotations(function: &FunctionText) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    for line in section(function, "body").lines().filter_map(without_debug_information) {
+        for (at, _) in unquoted(&line).filter(|found| found.1 == b'%' && !line[found.0..].starts_with("%bb.")) {
+            let rest = &line[at + 1..];
+            let Some(span) = annotation(rest) else { continue };
+            let name = rest[..span.start].split('.').next().unwrap_or_default();
+            let parts = rest[span].split(['(', ')']).filter(|part| !part.is_empty());
+            found.extend(parts.map(|part| format!("{name} {part}")));
+        }
+        found.extend(line.contains("(tied-def ").then_some(line));
+    }
+    found
+}
+
+/// Whether two functions differ in no more than debug information and branch probabilities.
+pub(super) fn is_same([first, second]: [(&FunctionText, &Form); 2]) -> bool {
+    first.1.is_like(second.1) && annotations(first.0) == annotations(second.0)
 }
 
 pub(super) fn is_bookkeeping(key: &str) -> bool {
@@ -54,6 +74,10 @@ impl Form {
         if !is_bookkeeping(&key) {
             self.facts.entry(key).or_default().extend(text.split_whitespace());
         }
+    }
+
+    pub fn is_like(&self, other: &Form) -> bool {
+        self.code == other.code && self.facts == other.facts
     }
 
     pub fn has_failed(&self) -> bool {

@@ -92,7 +92,7 @@ impl Pipeline<'_> {
             let tasks = self.trace(plans, reporter)?;
             let work = |task: &Task| match task.lock().unwrap_or_else(PoisonError::into_inner).take() {
                 Some((plan, Some((name, history)))) => self.check(&plan, &name, history),
-                Some((plan, None)) => Ok(plan.failures.clone()),
+                Some((plan, None)) => Ok(plan.failures.iter().map(|record| plan.locate(record.clone())).collect()),
                 None => Ok(Vec::new()),
             };
             reporter
@@ -140,7 +140,7 @@ impl Pipeline<'_> {
         for span in plan.spans.iter().cloned() {
             if self.passes.is_empty() { steps.cover_compile(span)? } else { steps.add_real(span)? }
         }
-        Ok(steps.records)
+        Ok(steps.records.into_iter().map(|record| plan.locate(record)).collect())
     }
 
     /// The first record that is `wanted`, with the Machine IR that its pass got. That is empty if llc cannot stop there.

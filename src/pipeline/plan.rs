@@ -1,7 +1,9 @@
 //! Runs a compile as it was asked for, and works out which of its stages can be checked, on which functions.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
+use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
 use mirtv_ir::Name;
@@ -9,8 +11,9 @@ use mirtv_ir::Name;
 use super::schedule::{Manager, Schedule, Stage};
 use super::snapshot::{Snapshots, Taken};
 use super::{Job, Pipeline};
-use crate::finding::{Finding, Place, Record, Subject, UNCHECKED, Verdict};
+use crate::finding::{Finding, Location, Place, Record, Subject, UNCHECKED, Verdict};
 use crate::llc::{self, Arguments, Failure, Llc, Said, Site};
+use crate::text;
 
 pub(super) struct Plan<'p> {
     pub snapshots: Snapshots<'p>,
@@ -21,6 +24,8 @@ pub(super) struct Plan<'p> {
     pub failures: Vec<Record>,
     /// The last boundary that llc comes to.
     pub end: usize,
+    /// Where each function starts in the input, if that is a file of text.
+    lines: OnceLock<HashMap<String, u32>>,
 }
 
 impl Job {
@@ -90,7 +95,14 @@ impl<'p> Plan<'p> {
             schedule.count_from(&skipped);
         }
         let (end, snapshots) = (schedule.stages.len(), Snapshots::new(llc, job, manager, schedule));
-        let mut plan = Plan { snapshots, spans: Vec::new(), functions: Vec::new(), failures: Vec::new(), end };
+        let mut plan = Plan {
+            snapshots,
+            spans: Vec::new(),
+            functions: Vec::new(),
+            failures: Vec::new(),
+            end,
+            lines: OnceLock::new(),
+        };
         if let Some(failure) = run.failure {
             job.ensure_flags_work(llc, &said)?;
             plan.fail(failure, &said)?;
@@ -103,6 +115,24 @@ impl<'p> Plan<'p> {
 
     pub fn stages(&self) -> &[Stage] {
         &self.snapshots.schedule.stages
+    }
+
+    /// Notes where the function of a record that is no proof starts.
+    pub fn locate(&self, mut record: Record) -> Record {
+        let file = &self.snapshots.job.name;
+        let read = || {
+            let is_text = Path::new(file).is_file() && !file.ends_with(".bc");
+            let contents = is_text.then(|| text::read(Path::new(file)).ok()).flatten().unwrap_or_default();
+            let name = |line: &str| {
+                let defined = || line.trim_start().strip_prefix("define ")?.split_once('@')?.1.split('(').next();
+                Some(line.strip_prefix("name:").or_else(defined)?.trim().trim_matches(['"', '\'']).to_owned())
+            };
+            contents.lines().zip(1..).filter_map(|(line, number)| Some((name(line)?, number))).collect()
+        };
+        let function = record.subject.function.as_ref().filter(|_| record.finding.verdict != Verdict::Proved);
+        let line = function.and_then(|function| self.lines.get_or_init(read).get(function));
+        record.place.source = line.map(|&line| Location { file: file.clone(), line, column: None });
+        record
     }
 
     /// Records a failure of the compile, and ends the plan before it.

@@ -14,7 +14,7 @@ use mirtv_ir::{FunctionText, Naming};
 
 use super::Pipeline;
 use super::draft::Template;
-use super::form::{Form, section};
+use super::form::{Form, is_same, section};
 use super::schedule::{Manager, Stage};
 use super::scope::{owns, reason_to_skip};
 use super::snapshot::{Snapshot, Snapshots};
@@ -261,7 +261,7 @@ impl<'s> Steps<'s> {
 fn differ(ends: &Ends) -> bool {
     match ends {
         [Some(before), Some(after)] => {
-            before.form != after.form || section(&before.function, "body") != section(&after.function, "body")
+            !before.form.is_like(&after.form) || section(&before.function, "body") != section(&after.function, "body")
         }
         [before, after] => before.is_some() || after.is_some(),
     }
@@ -282,6 +282,11 @@ fn obstacle(stages: &[Stage], ends: &Ends) -> Option<Finding> {
         [true, false] if stages.iter().any(Stage::is_selector) => {}
         [true, _] => return Some(skipped("what GlobalISel made is thrown away")),
         [false, false] => {}
+    }
+    if let [Some(before), Some(after)] = ends
+        && is_same([before, after].map(|state| (&state.function, &state.form)))
+    {
+        return Some(Finding::new(Verdict::Proved, None));
     }
     if let Some(reason) = stages.iter().find_map(reason_to_skip) {
         return Some(unsupported(reason.into()));

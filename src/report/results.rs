@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::json::{Line, VERSION};
 use super::scope::Scope;
 use super::shards::{Marker, Merger};
-use crate::finding::Record;
+use crate::finding::{Location, Record, Verdict};
 use crate::{folder, text};
 
 /// How the names of the files that `mirtv llc` writes begin.
@@ -55,7 +55,7 @@ fn read_file(path: &Path, merger: &mut Merger) -> Result<()> {
     let text = text::decode(&std::fs::read(path).with_context(|| format!("cannot read {name}"))?);
     for (line, number) in text.lines().zip(1..).filter(|line| !line.0.trim().is_empty()) {
         let at = || format!("{name}:{number}");
-        take(line, merger, at).with_context(at)?;
+        take(line, merger, Location { file: name.clone(), line: number, column: None }).with_context(at)?;
     }
     merger.end_file();
     // Under a test suite, a run of llc with nothing to check is nothing unusual.
@@ -68,7 +68,8 @@ fn read_file(path: &Path, merger: &mut Merger) -> Result<()> {
     Ok(())
 }
 
-fn take(line: &str, merger: &mut Merger, at: impl Fn() -> String) -> Result<()> {
+fn take(line: &str, merger: &mut Merger, here: Location) -> Result<()> {
+    let at = || here.to_string();
     let value: Value = match serde_json::from_str(line) {
         Ok(value) => value,
         Err(error) if error.is_eof() => {
@@ -82,8 +83,12 @@ fn take(line: &str, merger: &mut Merger, at: impl Fn() -> String) -> Result<()> 
         merger.marker(Marker::deserialize(value)?, at());
     } else {
         let mut line = Line::deserialize(value)?;
-        merger.follow_run(line.more, line.end.take(), &at);
-        merger.record(Stored { is_first: line.first_guilty, record: line.into_record()? }, at);
+        merger.follow_run(line.more, line.end.take(), at);
+        let (is_first, mut record) = (line.first_guilty, line.into_record()?);
+        if record.finding.verdict != Verdict::Proved && record.best_location().is_none() {
+            record.place.source = Some(here.clone());
+        }
+        merger.record(Stored { is_first, record }, at);
     }
     Ok(())
 }

@@ -89,14 +89,9 @@ fn literal(text: &str) -> String {
     text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]").replace('{', "{{").replace('}', "}}")
 }
 
-/// A finding about one of llc's passes has its lines in files that were never written, so it gets its function's.
-fn location(Record { subject, place, finding, .. }: &Record) -> Value {
-    let site = finding.counterexample.as_ref().and_then(|example| example.after.as_ref().or(example.before.as_ref()));
-    // The sites of one of our own steps are in no file either.
-    let own = finding.location.as_ref().or(site.filter(|_| subject.rule.is_none()).map(|site| &site.location));
-    let best = own.filter(|_| subject.file.is_none()).or(place.source.as_ref()).map(|it| (&it.file, it.line));
-    let mut location = json!({});
-    if let Some((file, line)) = best.or(subject.file.as_ref().map(|file| (file, 1))) {
+fn location(record: &Record) -> Value {
+    let (subject, mut location) = (&record.subject, json!({}));
+    if let Some((file, line)) = record.best_location() {
         let file = relative(file);
         let uri =
             format!("{}{}", if file.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(&file, ENCODED));
