@@ -54,7 +54,7 @@ fn errors_name_the_place_and_the_cause() {
         (line("OP %0(s8), %0(s9)"), "5:17: %0 already has the type s8"),
         (line("OP %0(s99999999)"), "5:9: 99999999 bits is wider than the limit"),
         (line("OP %0(<70000 x s8>)"), "5:10: a vector has from 1 to the limit"),
-        (line("OP float 0.1"), "5:12: expected a floating-point number"),
+        (line("OP float 0x3FB999999999999A"), "5:12: expected a floating-point number"),
         (line("OP 1 \u{1b}[2J"), "5:8: expected `,` or the end of the instruction, found `\\u{1b}[2J`"),
         (line("OP :: (load (s8), !range !1)"), "5:28: `!1` is not defined as a range"),
         (line("BUNDLE {\nOP"), "5:10: this bundle is never closed"),

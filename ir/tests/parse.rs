@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{AARCH64, AMDGPU, ARM, functions, with_body};
+use common::{AARCH64, AMDGPU, ARM, functions, reprint, try_parse, with_body};
 use mirtv_ir::{
     BlockId, File, Flags, Instruction, MemFlags, Operand, Ordering, Predicate, Scalar, StackId, Symbol, Type,
 };
@@ -143,4 +143,62 @@ fn a_temporary_symbol_may_have_no_name() {
     let label = instruction("EH_LABEL <mcsymbol >");
     assert!(matches!(&label.operands[0], Operand::Symbol(it) if it.symbol == Symbol::Mc("".into())));
     assert_eq!(instruction(&label.display(&Default::default()).to_string()), label);
+}
+
+#[test]
+fn the_float_literals_of_llvm_23() {
+    for (literal, bits) in [
+        ("float 1.000000e-01", 0x3dcc_cccd_u128),
+        ("float 1.401300e-45", 1),
+        ("half 9.997550e-02", 0x2e66),
+        ("bfloat 1.000980e-01", 0x3dcd),
+        ("float 0x1.8p1", 0x4040_0000),
+        ("double f0x400921FB54442D18", 0x4009_21fb_5444_2d18),
+        ("fp128 f0x40000000000000000000000000000001", 1 << 126 | 1),
+        ("x86_fp80 1.000000e+00", 0x3fff_8000_0000_0000_0000),
+        ("float -inf", 0xff80_0000),
+        ("double +qnan", 0x7ff8 << 48),
+        ("half +nan(0x1)", 0x7e01),
+        ("float -snan(0x3)", 0xff80_0003),
+    ] {
+        let function = &functions(&with_body(&format!("bb.0:\nOP {literal}")))[0];
+        let found = &function.blocks[0].instructions[0].operands[0];
+        assert!(matches!(found, Operand::Float { value, .. } if *value == bits), "{literal}: {found:x?}");
+    }
+}
+
+#[test]
+fn the_other_syntax_of_llvm_23_is_printed_as_it_was_read() {
+    for line in [
+        "%1:_(<2 x bf16>) = lr-split COPY $s0",
+        "S_WAITCNT .Vmcnt_0_Lgkmcnt_0",
+        "INLINEASM &\"a b\", sideeffect attdialect, regdef:GPR32, def $w0, reguse tiedto:$0, $w0, mem:m, $x1",
+    ] {
+        let printed = reprint(&with_body(&format!("bb.0:\n{line}")));
+        assert!(printed.contains(line), "{printed}");
+    }
+}
+
+#[test]
+fn syntax_that_is_not_known_is_unsupported_and_broken_syntax_is_not() {
+    let line = |text: &str| with_body(&format!("bb.0:\n{text}"));
+    let is_unsupported = |text: &String| try_parse(text).unwrap_err().is_unsupported;
+    for text in [
+        line("%0:gpr = novel COPY $w0"),
+        line("novel %0:gpr = COPY $w0"),
+        line("OP novel $w0"),
+        line("OP novel(1)"),
+        line("OP $w0, novel !1"),
+        line("%0:_(f8e5m2) = COPY $b0"),
+        line("OP :: (novel load (s8))"),
+        line("OP :: (load (s8), !novel !1)"),
+        with_body("bb.0 (novel):\nOP"),
+        "name: f\nnovel: true\n...\n".into(),
+        "name: f\nframeInfo:\n  novel: 8\n...\n".into(),
+        "name: f\nstack:\n  - { id: 0, novel: x }\n...\n".into(),
+    ] {
+        assert!(is_unsupported(&text), "{text}");
+    }
+    assert!(![line("OP ?"), line("%0:_(s) = OP"), line("%0 = = OP")].iter().any(is_unsupported));
+    assert!(try_parse("name: f\nnovel: false\n...\n").is_ok());
 }

@@ -60,9 +60,10 @@ impl Job {
         let mut run = llc.run(&self.arguments.without_input().without("x").with([language]).writing("-"), None)?;
         // An empty module has llc's default target, which may be the only reason for that failure.
         let plain = |said: &Said| said.complaint().map(|line| line.rsplit(": ").next().unwrap_or(line).to_owned());
-        if run.failure.is_some_and(|failure| !matches!(failure, Failure::Hang(_))) && plain(&run.said()?) == plain(said)
-        {
-            bail!("llc fails with these flags on any input: {}", said.complaint().unwrap_or("it does not say why"));
+        let own = run.said()?;
+        if run.failure.is_some_and(|failure| !matches!(failure, Failure::Hang(_))) && plain(&own) == plain(said) {
+            let why = own.complaint().or(own.0.lines().next()).unwrap_or("it does not say why");
+            bail!("llc fails with these flags on any input: {why}");
         }
         Ok(())
     }
@@ -145,9 +146,12 @@ impl<'p> Plan<'p> {
             (None, Failure::Hang(_)) => 0,
             _ => self.last_reachable(guilty.unwrap_or(self.end))?,
         };
-        // A list of passes has no titles, but llc gets through all that come before the guilty one.
-        let is_listed = matches!(self.snapshots.manager, Manager::Flag(_)) && site.is_some();
-        let stage = self.stages().get(guilty.unwrap_or(if is_listed { self.end } else { usize::MAX }));
+        // Where llc does not name the pass, it is the first that llc cannot get through.
+        let is_unnamed = title.is_none() || self.snapshots.manager != Manager::Legacy;
+        let has_run = self.end < self.stages().len() && !self.snapshots.is_before_selection(self.end);
+        let is_found =
+            is_unnamed && has_run && !matches!(failure, Failure::Hang(_)) && self.snapshots.is_reachable(self.end)?;
+        let stage = guilty.or(is_found.then_some(self.end)).and_then(|stage| self.stages().get(stage));
         let mut subject = job.subject(site.as_ref().map(|site| site.function.as_str()), stage);
         subject.pass = subject.pass.or(title);
         let finding = said.finding(failure, "", job.command_line(llc, &job.arguments, "/dev/null"));

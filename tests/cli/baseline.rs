@@ -1,11 +1,8 @@
 //! `--baseline` and `--update-baseline`.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use serde_json::Value;
 
 use crate::pipeline::{self, RIGHT};
@@ -14,7 +11,7 @@ use crate::sandbox::*;
 
 const GATE: &str = "--baseline=known";
 const UPDATE: &str = "--update-baseline";
-const HEADING: &str = "{\"format\":\"mirtv-baseline\",\"version\":1}\n";
+const HEADING: &str = "{\"format\":\"mirtv-baseline\",\"version\":2}\n";
 const POISON: &str = "%2:_(s32) = nuw G_ADD %0, %1";
 
 fn text(sandbox: &Sandbox) -> String {
@@ -23,7 +20,10 @@ fn text(sandbox: &Sandbox) -> String {
 
 /// One field of each entry.
 fn listed(sandbox: &Sandbox, field: &str) -> Vec<Value> {
-    text(sandbox).lines().skip(1).map(|line| serde_json::from_str::<Value>(line).unwrap()[field].clone()).collect()
+    let lines: Vec<Value> = text(sandbox).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    // Every function has an entry for its step from LLVM IR.
+    let is_entry = |line: &&Value| line["verdict"].is_string() && line["pass"] != "irtranslator";
+    lines.iter().filter(is_entry).map(|line| line[field].clone()).collect()
 }
 
 fn with_baseline(outputs: &[&str]) -> Sandbox {
@@ -118,15 +118,62 @@ fn a_pipeline_covers_the_files_and_passes_that_it_checked() {
     assert_eq!(run(&[sandbox.path("wrong.ll").to_str().unwrap()]).status, 0);
 
     sandbox.write("in/a.ll", RIGHT);
-    run(&["in", "--pass=aarch64-prelegalizer-combiner", UPDATE]);
+    assert_eq!(run(&["in", "--pass=irtranslator", UPDATE]).status, 0);
     assert_eq!(listed(&sandbox, "file"), ["in/a.ll", "wrong.ll"]);
     // llc's own failures can be accepted, but say nothing of what lies beyond them.
     sandbox.write("in/a.ll", "define");
-    assert_eq!((run(&["in", UPDATE]).status, run(&["in/a.ll"]).status), (0, 0));
+    assert_eq!((run(&["in", UPDATE]).status, run(&["in"]).status), (0, 0));
     assert_eq!(listed(&sandbox, "verdict"), ["error", "refuted", "refuted"]);
     fs::remove_file(sandbox.path("in/a.ll")).unwrap();
     run(&["in", UPDATE]);
     assert_eq!(listed(&sandbox, "file"), ["wrong.ll"]);
+}
+
+#[test]
+fn a_pass_that_is_no_longer_run_fails_the_gate_even_if_it_was_proved() {
+    let sandbox = pipeline::sandbox();
+    let run = |more: &[&str], stop| pipeline::pipeline(&sandbox, &[&["right.ll"], more].concat(), &[stop]);
+    assert_eq!(run(&[GATE, UPDATE], "-stop-after=regbankselect").status, 0);
+    let shorter = run(&[GATE, "--allow-unproved"], "-stop-after=legalizer");
+    assert!(
+        shorter.status == 2 && shorter.stderr.contains("no longer checked: regbankselect on right.ll"),
+        "{shorter:?}"
+    );
+    for more in [&[][..], &["--shard=1/1"]] {
+        sandbox.write("run.jsonl", run(more, "-stop-after=legalizer").stdout);
+        assert_eq!(report(&sandbox, &["run.jsonl", GATE]).status, 2, "{more:?}");
+    }
+    assert_eq!(run(&[GATE, "--pass=legalizer"], "-stop-after=legalizer").status, 0);
+    assert_eq!(
+        [run(&[GATE, UPDATE], "-stop-after=legalizer"), run(&[GATE], "-stop-after=legalizer")].map(|it| it.status),
+        [0; 2]
+    );
+}
+
+#[test]
+fn a_known_failure_of_llc_does_not_hide_the_rest_of_its_file() {
+    let sandbox = pipeline::sandbox();
+    let failing = "define <vscale x 2 x i64> @sve(<vscale x 2 x i64> %a) { ret <vscale x 2 x i64> %a }\n";
+    let run = |more: &[&str]| pipeline::pipeline(&sandbox, &[&["right.ll", "odd.ll", GATE], more].concat(), &[]);
+    sandbox.write("odd.ll", format!("{RIGHT}{failing}"));
+    let first = run(&[UPDATE]);
+    assert!(first.status == 0 && first.stderr.contains("odd.ll is not checked to its end"), "{first:?}");
+    assert_eq!(pipeline::only(&first, "kind", "unchecked".into())["function"], "add");
+    sandbox.write("odd.ll", format!("{RIGHT}{failing}define void @new() {{ ret void }}"));
+    assert_eq!(run(&[]).status, 3);
+}
+
+#[test]
+fn a_mistyped_flag_or_a_full_disk_is_no_finding() {
+    let sandbox = pipeline::sandbox();
+    for flag in ["-global-isle", "-stop-after=legaliser", "-O7", "-mtriple=aarch46"] {
+        pipeline::pipeline(&sandbox, &["right.ll", GATE, UPDATE], &[flag])
+            .assert_refused("with these flags on any input");
+    }
+    // A limit on the size of files stands in for the disk.
+    let full = "trap '' XFSZ; ulimit -f 8; $0 pipeline right.ll --llc=llc-22 --baseline=known --update-baseline";
+    sandbox.shell(full).assert_refused("cannot write a temporary file");
+    assert!(!sandbox.path("known").exists());
 }
 
 #[test]
@@ -135,13 +182,10 @@ fn an_interrupted_shard_leaves_the_baseline_alone_and_counts_as_cut_off() {
     let written =
         format!("{HEADING}{}\n", r#"{"file":"wrong.ll","pass":"legalizer","function":"g","verdict":"unknown"}"#);
     sandbox.write("known", &written);
-    nix::unistd::mkfifo(&sandbox.path("pid"), nix::sys::stat::Mode::S_IRWXU).unwrap();
-    pipeline::wrap_llc(&sandbox, "case \"$*\" in *stop-after=regbankselect*) echo $$ > pid; exec sleep 600;; esac");
-    let arguments = ["wrong.ll", "--jobs=1", "--shard=1/1", "--junit=junit.xml", GATE, UPDATE];
-    let child = pipeline::command(&sandbox, &arguments, &[]).stdout(Stdio::piped()).spawn().unwrap();
-    BufReader::new(fs::File::open(sandbox.path("pid")).unwrap()).lines().next().unwrap().unwrap();
-    kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
-    sandbox.write("shard.jsonl", child.wait_with_output().unwrap().stdout);
+    let arguments = ["--shard=1/1", "--junit=junit.xml", GATE, UPDATE];
+    let run = pipeline::interrupted(&sandbox, &arguments, Signal::SIGTERM).0;
+    assert_eq!(run.status, 143);
+    sandbox.write("shard.jsonl", run.stdout);
     report(&sandbox, &["shard.jsonl", GATE, UPDATE]).assert_refused("shard 1/1 is cut off");
     assert_eq!(text(&sandbox), written);
     assert!(fs::read_to_string(sandbox.path("junit.xml")).unwrap().contains("did not come to its end"));
@@ -155,7 +199,7 @@ fn a_bad_baseline_is_refused_and_never_overwritten() {
     sandbox.json(&["--baseline=none/known", UPDATE]).assert_refused("cannot write none/known");
     for (contents, cause) in [
         ("notes".into(), "known:1: this is not a baseline"),
-        (HEADING.replace('1', "2"), "known:1: a newer mirtv wrote this, in version 2"),
+        (HEADING.replace('2', "3"), "known:1: a newer mirtv wrote this, in version 3"),
         (format!("{HEADING}\n<<<<<<< ours"), "known:3: no JSON at column 1"),
         (format!("{HEADING}{{\"function\":\"f0\"}}"), "known:2: missing field `verdict`"),
         (format!("{HEADING}{{\"verdict\":\"unknown\"}}"), "known:2: the entry names no"),

@@ -117,3 +117,12 @@ fn concurrent_runs_share_one_cache() {
     assert_eq!(entries(&sandbox).len(), 20);
     assert_eq!(hits(&sandbox.json(&[])), [true; 20]);
 }
+
+#[test]
+fn the_cache_keeps_within_its_limit_and_keeps_something() {
+    let sandbox = Sandbox::with_outputs(&[COMMUTED; 1200]);
+    let run = |limit| Run::of(sandbox.verify(&["--jobs=1"]).env("MIRTV_CACHE_MEGABYTES", limit));
+    assert_eq!(run("1").status, 0);
+    assert!((200..=256).contains(&entries(&sandbox).len()), "{}", entries(&sandbox).len());
+    run("1 GB").assert_refused("MIRTV_CACHE_MEGABYTES is no whole number");
+}

@@ -79,3 +79,22 @@ fn a_file_that_cannot_be_written_is_refused_before_the_run() {
         Sandbox::with_outputs(&[COMMUTED]).human(&[flag]).assert_refused("cannot write none/out");
     }
 }
+
+#[test]
+fn every_result_points_at_its_function() {
+    let place = |sandbox: &Sandbox| {
+        let place = &results(sandbox)[0]["locations"][0]["physicalLocation"];
+        (place["artifactLocation"]["uri"].as_str().unwrap().to_owned(), place["region"]["startLine"].as_u64().unwrap())
+    };
+    let sandbox = Sandbox::with_outputs(&[COMMUTED, UNMODELLED]);
+    sandbox.write("run.jsonl", sandbox.json(&BOTH).stdout);
+    assert_eq!(place(&sandbox), ("before.mir".into(), 15));
+    report(&sandbox, &["run.jsonl", BOTH[1]]);
+    assert_eq!(place(&sandbox), ("before.mir".into(), 15));
+    sandbox.write("bare.jsonl", "\n{\"function\":\"f\",\"verdict\":\"unknown\",\"seconds\":0,\"version\":1}");
+    report(&sandbox, &["bare.jsonl", BOTH[1]]);
+    assert_eq!(place(&sandbox), ("bare.jsonl".into(), 2));
+    let sandbox = crate::pipeline::sandbox();
+    crate::pipeline::pipeline(&sandbox, &["right.ll", BOTH[1]], &[]);
+    assert_eq!(place(&sandbox), ("right.ll".into(), 2));
+}

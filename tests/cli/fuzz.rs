@@ -107,3 +107,20 @@ fn what_cannot_be_fuzzed_is_refused() {
     sandbox.write("newer/campaign.json", r#"{"version": 2}"#);
     fuzz(&sandbox, "newer", &[]).assert_refused("a newer mirtv wrote this");
 }
+
+#[test]
+fn a_campaign_resumes_only_with_the_limits_that_it_had() {
+    let sandbox = miscompiling();
+    let input = mutating(&sandbox);
+    fuzz(&sandbox, "out", &[input, "--functions=50"]);
+    for (flag, setting) in [("--ignore-flags", "ignore-flags"), ("--budget=1", "budget"), ("--timeout=1", "budget")] {
+        fuzz(&sandbox, "out", &[input, flag]).assert_refused(&format!("is of a campaign with {setting} `"));
+    }
+}
+
+#[test]
+fn a_campaign_that_checked_nothing_fails() {
+    let sandbox = faulty("echo 'error: no' >&2; exit 1");
+    let run = fuzz(&sandbox, "out", &[mutating(&sandbox), "--functions=50"]);
+    assert!(run.status == 2 && run.stderr.contains("nothing was checked"), "{run:?}");
+}

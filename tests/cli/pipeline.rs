@@ -1,9 +1,7 @@
 //! `mirtv pipeline`, with the real llc 22 and with scripts that misbehave in its place.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -45,7 +43,7 @@ pub fn pipeline(sandbox: &Sandbox, arguments: &[&str], flags: &[&str]) -> Run {
 }
 
 #[track_caller]
-fn only(run: &Run, field: &str, value: Value) -> Value {
+pub fn only(run: &Run, field: &str, value: Value) -> Value {
     let found: Vec<_> = run.records().into_iter().filter(|record| record[field] == value).collect();
     assert_eq!(found.len(), 1, "{run:#?}");
     found[0].clone()
@@ -60,7 +58,6 @@ fn the_guilty_pass_is_named_and_its_commands_reproduce_it_whatever_the_file_is_c
     let guilty = only(&run, "first_guilty", json!(true));
     assert_eq!((run.status, &guilty["pass"], &guilty["function"]), (1, &json!("legalizer"), &json!("funnel")));
     assert_eq!(guilty["file"], format!("in/{name}"));
-    assert!(run.stderr.contains("not checked") && run.stderr.contains("irtranslator"), "{run:?}");
     for line in guilty["reproduce"].as_array().unwrap() {
         assert!(
             Command::new("sh")
@@ -73,17 +70,6 @@ fn the_guilty_pass_is_named_and_its_commands_reproduce_it_whatever_the_file_is_c
     }
     assert_eq!(sandbox.json(&["--function=funnel"]).column("counterexample"), [guilty["counterexample"].clone()]);
     assert!(!sandbox.path("planted").exists());
-}
-
-#[test]
-fn llc_runs_once_for_each_pass_that_changes_something() {
-    let sandbox = sandbox();
-    wrap_llc(&sandbox, "echo \"$@\" >> runs");
-    let run = pipeline(&sandbox, &["right.ll"], &["-stop-after=instruction-select"]);
-    let passes = run.column("pass");
-    assert!(run.status == 0 && passes.contains(&json!("instruction-select")), "{run:?}");
-    // The others are for the version, the trace and the first input.
-    assert_eq!(fs::read_to_string(sandbox.path("runs")).unwrap().lines().count(), passes.len() + 3);
 }
 
 #[test]
@@ -100,7 +86,7 @@ fn bitcode_and_mir_are_taken_from_where_they_stand() {
     {
         assert_eq!(only(&pipeline(&sandbox, &[input], flags), "first_guilty", json!(true))["pass"], "legalizer");
     }
-    let late = pipeline(&sandbox, &["late.mir"], &[]);
+    let late = pipeline(&sandbox, &["late.mir"], &["-stop-after=instruction-select"]);
     assert!(late.status == 0 && late.column("pass").contains(&json!("regbankselect")), "{late:?}");
 }
 
@@ -109,18 +95,9 @@ fn an_input_that_names_no_target_has_the_one_that_llc_takes() {
     let sandbox = sandbox();
     sandbox.write("bare.ll", WRONG.split_once('\n').unwrap().1);
     let verdicts = |march| pipeline(&sandbox, &["bare.ll"], &[march, "-stop-after=legalizer"]).column("verdict");
-    assert_eq!(verdicts("-march=aarch64"), ["proved", "refuted"]);
+    assert_eq!(verdicts("-march=aarch64"), ["unsupported", "proved", "unsupported", "refuted"]);
     sandbox.write("bare.ll", RIGHT.split_once('\n').unwrap().1);
-    assert_eq!(verdicts("-march=riscv64"), ["unsupported"]);
-}
-
-#[test]
-fn a_fault_that_the_trace_does_not_show_is_not_lost() {
-    let sandbox = sandbox();
-    wrap_llc(&sandbox, r#"case "$*" in *-stop-*=regbankselect*) llc-22 "$@" | sed s/G_ADD/G_SUB/; exit;; esac"#);
-    let run = pipeline(&sandbox, &["right.ll"], &["-filter-passes=none"]);
-    let record = only(&run, "pass", json!("regbankselect"));
-    assert!(run.status != 0 && record["reason"].as_str().unwrap().contains("unseen in llc's trace"), "{record}");
+    assert_eq!(verdicts("-march=riscv64"), ["unsupported"; 2]);
 }
 
 #[test]
@@ -128,7 +105,8 @@ fn pass_narrows_the_run_and_must_name_a_pass() {
     let sandbox = sandbox();
     let run = pipeline(&sandbox, &["wrong.ll", "--pass=regbankselect"], &[]);
     assert_eq!((run.status, run.column("pass")), (0, vec![json!("regbankselect"); 2]));
-    pipeline(&sandbox, &["wrong.ll", "--pass=legaliser"], &[]).assert_refused("no machine pass named legaliser");
+    pipeline(&sandbox, &["wrong.ll", "--pass=legaliser"], &[]).assert_refused("has no machine pass named legaliser");
+    pipeline(&sandbox, &["wrong.ll", "--pass=arm-pseudo"], &[]).assert_refused("ran no machine pass named arm-pseudo");
 }
 
 #[test]
@@ -148,9 +126,19 @@ fn a_fallback_a_crash_a_hang_and_a_refusal_are_told_apart() {
     sandbox.write("bad.ll", "define");
     let refusal = only(&pipeline(&sandbox, &["bad.ll"], &[]), "kind", json!("rejected"));
     assert!(refusal["reason"].as_str().unwrap().contains("bad.ll:1:"), "{refusal}");
-    wrap_llc(&sandbox, "case \"$*\" in *right.ll*) exec sleep 600;; esac");
+    wrap_llc(&sandbox, "case \"$*\" in *right.ll*) sleep 600 & echo $! > pid; wait;; esac");
     let run = pipeline(&sandbox, &["right.ll", "--llc-timeout=3"], &[]);
     assert_eq!((run.status, run.column("kind")), (2, vec![json!("hang")]));
+    assert_ends(&fs::read_to_string(sandbox.path("pid")).unwrap());
+}
+
+#[test]
+fn flags_are_read_as_llc_reads_them() {
+    let sandbox = sandbox();
+    sandbox.write("flags", "-stop-after 'legalizer' -o never");
+    let run = pipeline(&sandbox, &["wrong.ll"], &["-pass-remarks-missed", "gisel", "-regalloc", "greedy", "@flags"]);
+    assert_eq!((run.status, run.column("pass").pop()), (1, Some(json!("legalizer"))), "{run:?}");
+    assert!(!sandbox.path("never").exists());
 }
 
 #[test]
@@ -161,16 +149,40 @@ fn a_missing_llc_or_input_is_explained() {
     pipeline(&sandbox, &["none.ll"], &[]).assert_refused("none.ll");
 }
 
+/// A killed process whose parent is gone too may be left as a zombie.
+#[track_caller]
+fn assert_ends(process: &str) {
+    let status = || fs::read_to_string(Path::new("/proc").join(process.trim()).join("status")).unwrap_or_default();
+    let has_ended = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        !status().lines().any(|line| line.starts_with("State:") && !line.contains("zombie"))
+    };
+    assert!((0..1000).any(has_ended), "{}", status());
+}
+
+/// Runs on both files, and sends a signal once `wrong.ll` is done. Also gives the id of a process that llc started.
+pub fn interrupted(sandbox: &Sandbox, arguments: &[&str], signal: Signal) -> (Run, String) {
+    // Only the check of a function asks for this snapshot.
+    wrap_llc(sandbox, "case \"$*\" in *right.ll*stop-after=prologepilog*) sleep 600 & echo $! > pid; wait;; esac");
+    let mut command = command(sandbox, &[&["wrong.ll", "right.ll", "--jobs=1"], arguments].concat(), &[]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let started = loop {
+        assert!(child.try_wait().unwrap().is_none(), "the run did not wait for llc");
+        match fs::read_to_string(sandbox.path("pid")) {
+            Ok(started) if started.ends_with('\n') => break started,
+            _ => std::thread::sleep(std::time::Duration::from_millis(20)),
+        }
+    };
+    kill(Pid::from_raw(child.id() as i32), signal).unwrap();
+    (Run::from(child.wait_with_output().unwrap()), started)
+}
+
 #[test]
-fn an_interruption_keeps_the_results_so_far_and_ends_llc() {
+fn an_interruption_keeps_the_results_so_far_and_ends_all_that_llc_started() {
     let sandbox = sandbox();
-    nix::unistd::mkfifo(&sandbox.path("pid"), nix::sys::stat::Mode::S_IRWXU).unwrap();
-    wrap_llc(&sandbox, "case \"$*\" in *stop-after=instruction-select*) echo $$ > pid; exec sleep 600;; esac");
-    let child = command(&sandbox, &["wrong.ll", "--jobs=1"], &[]).stdout(Stdio::piped()).spawn().unwrap();
-    let llc = BufReader::new(fs::File::open(sandbox.path("pid")).unwrap()).lines().next().unwrap().unwrap();
-    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert_eq!(output.status.signal(), Some(Signal::SIGINT as i32));
-    assert!(String::from_utf8(output.stdout).unwrap().contains("\"first_guilty\":true"));
-    assert!(!Path::new("/proc").join(llc).exists());
+    let (run, started) = interrupted(&sandbox, &[], Signal::SIGINT);
+    assert!(run.status == 130 && run.stdout.contains("\"first_guilty\":true"), "{run:?}");
+    assert_ends(&started);
+    sandbox.write("run.jsonl", run.stdout);
+    crate::results::report(&sandbox, &["run.jsonl"]).assert_refused("run.jsonl:1: the run is cut off");
 }

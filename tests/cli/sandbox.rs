@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -74,6 +74,17 @@ impl Sandbox {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Runs a line of the shell's, in which `$0` is mirtv.
+    pub fn shell(&self, line: &str) -> Run {
+        let mut command = Command::new("sh");
+        command.args(["-c", line, env!("CARGO_BIN_EXE_mirtv")]).current_dir(&self.0);
+        Run::of(command.env("MIRTV_CACHE_DIR", self.path("cache")))
+    }
+
     pub fn mirtv(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mirtv"));
         command.current_dir(&self.0).env("MIRTV_CACHE_DIR", self.path("cache")).args(arguments);
@@ -94,11 +105,16 @@ impl Sandbox {
     }
 }
 
-impl Run {
-    pub fn of(command: &mut Command) -> Run {
-        let output = command.output().unwrap();
+impl From<Output> for Run {
+    fn from(output: Output) -> Run {
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Run { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Run {
+        command.output().unwrap().into()
     }
 
     pub fn records(&self) -> Vec<Value> {

@@ -108,7 +108,7 @@ fn a_shard_that_is_missing_doubled_foreign_or_cut_off_is_noticed() {
     sandbox.write("after.mir", file(&[COMMUTED; 15]));
     refused(&sandbox.json(&["--shard=2/3"]).stdout, "is of another run");
     sandbox.write("2.jsonl", "");
-    report(&sandbox, &["2.jsonl"]).assert_refused("the results are empty");
+    report(&sandbox, &["2.jsonl"]).assert_refused("2.jsonl is empty");
 }
 
 #[test]

@@ -84,3 +84,19 @@ fn under_lit_only_the_miscompiled_test_changes_its_result() {
     let stand_in = format!("-Dllc={} llc --mirtv-llc={LLVM}/bin/llc", env!("CARGO_BIN_EXE_mirtv"));
     assert_eq!(failures(&[stand_in]), ["stale.ll", "wrong.ll"]);
 }
+
+#[test]
+fn a_file_of_flags_a_pipe_and_an_input_that_llc_overwrites_are_checked_too() {
+    let sandbox = sandbox();
+    sandbox.write("flags", "-global-isel\nwrong.ll");
+    sandbox.write("again.ll", WRONG);
+    let llc = "$0 llc --mirtv-llc=llc-22";
+    for line in [
+        format!("{llc} @flags -o -"),
+        format!("cat wrong.ll | {llc} -global-isel /dev/fd/3 -o - 3<&0 </dev/null"),
+        format!("{llc} -global-isel again.ll -o again.ll"),
+    ] {
+        let run = sandbox.shell(&line);
+        assert!(run.status == 1 && run.stderr.contains("first guilty pass: legalizer"), "{line}: {run:?}");
+    }
+}

@@ -22,7 +22,7 @@ impl Parser<'_> {
             "tracksRegLiveness" => function.tracks_reg_liveness = section.value()?.boolean()?,
             "frameInfo" => {
                 let frame = section.value()?;
-                frame.entries()?.iter().try_for_each(|(key, value)| ensure_known(FRAME_KEYS, key, value))?;
+                frame.distinct_entries()?.iter().try_for_each(|(key, value)| ensure_known(FRAME_KEYS, key, value))?;
                 function.frame = flattened(&frame)?;
             }
             "machineFunctionInfo" => function.info = flattened(&section.value()?)?,

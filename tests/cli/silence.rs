@@ -1,0 +1,82 @@
+//! A run that checked nothing, or not all that it was to, fails and says why.
+
+use crate::pipeline::{RIGHT, pipeline, sandbox, wrap_llc};
+use crate::results::report;
+use crate::sandbox::{COMMUTED, Run, Sandbox};
+
+#[test]
+fn a_run_with_nothing_to_check_fails_in_every_report() {
+    let sandbox = sandbox();
+    sandbox.write("empty.ll", "");
+    let flags = ["--allow-unproved", "--junit=junit.xml", "--sarif=log.sarif", "--html=page.html"];
+    pipeline(&sandbox, &[&["empty.ll"], &flags[..]].concat(), &[]).assert_refused("nothing was checked");
+    assert!(sandbox.read("junit.xml").contains("errors=\"1\"") && sandbox.read("page.html").contains("The run fails"));
+    assert!(sandbox.read("log.sarif").contains("\"executionSuccessful\": false"));
+    pipeline(&sandbox, &["right.ll"], &["-stop-before=irtranslator"]).assert_refused("nothing was checked");
+    assert_eq!(pipeline(&sandbox, &["empty.ll", "--shard=1/1"], &[]).status, 2);
+    sandbox.write("bad.ll", "define");
+    assert_eq!(pipeline(&sandbox, &["bad.ll", "--baseline=known", "--update-baseline"], &[]).status, 2);
+}
+
+#[test]
+fn a_program_that_does_not_speak_as_llc_does_is_refused() {
+    let sandbox = sandbox();
+    wrap_llc(&sandbox, "exec 2>&1");
+    pipeline(&sandbox, &["wrong.ll"], &[]).assert_refused("did not list its passes on standard error");
+    let run = Run::of(&mut sandbox.mirtv(&["llc", "--mirtv-llc=./llc", "right.ll"]));
+    run.assert_refused("did not list its passes");
+    assert_eq!(Run::of(&mut sandbox.mirtv(&["pipeline", "wrong.ll", "--llc=opt-22"])).status, 2);
+}
+
+#[test]
+fn a_pass_that_does_not_exist_or_never_runs_fails_shards_and_the_stand_in() {
+    let sandbox = sandbox();
+    sandbox.write("other.ll", RIGHT);
+    let merged = |pass| {
+        for shard in ["1", "2"] {
+            let arguments = ["right.ll", "other.ll", "--pass=legalizer", pass, &format!("--shard={shard}/2")];
+            sandbox.write(&format!("{shard}.jsonl"), pipeline(&sandbox, &arguments, &[]).stdout);
+        }
+        report(&sandbox, &["1.jsonl", "2.jsonl"])
+    };
+    assert_eq!(merged("--pass=regbankselect").status, 0);
+    assert_eq!(merged("--pass=regbankselct").status, 2);
+    let run = merged("--pass=arm-pseudo");
+    assert!(run.status == 2 && run.stderr.contains("llc ran no machine pass named arm-pseudo"), "{run:?}");
+
+    let llc = |pass| Run::of(&mut sandbox.mirtv(&["llc", "--mirtv-llc=llc-22", pass, "right.ll"]));
+    llc("--mirtv-pass=legaliser").assert_refused("llc has no machine pass named legaliser");
+    assert_eq!(llc("--mirtv-pass=arm-pseudo").status, 0);
+}
+
+#[test]
+fn results_that_lack_some_of_their_run_are_refused_and_stay_so() {
+    let sandbox = Sandbox::with_outputs(&[COMMUTED; 3]);
+    let whole = sandbox.json(&[]).stdout;
+    let lines: Vec<_> = whole.split_inclusive('\n').collect();
+    sandbox.write("whole.jsonl", &whole);
+    for (text, cause) in [
+        (lines[..2].concat(), "part.jsonl:1: the run is cut off after 2 of its records"),
+        (lines[1..].concat(), "part.jsonl:2: the run wrote 3 records, and 2 are here"),
+        (lines[0].to_owned() + &whole, "the run wrote 3 records, and 4 are here"),
+        (String::new(), "part.jsonl is empty"),
+    ] {
+        sandbox.write("part.jsonl", text);
+        report(&sandbox, &["whole.jsonl", "part.jsonl"]).assert_refused(cause);
+        let partial = report(&sandbox, &["whole.jsonl", "part.jsonl", "--partial", "--format=json"]);
+        assert_eq!(partial.status, 0);
+        sandbox.write("again.jsonl", partial.stdout);
+        report(&sandbox, &["again.jsonl"]).assert_refused("cut off");
+    }
+}
+
+#[test]
+fn a_stand_in_that_was_killed_leaves_a_trace_of_that() {
+    let sandbox = sandbox();
+    let llc = |input| sandbox.mirtv(&["llc", "--mirtv-llc=./llc", "--mirtv-results=results", input]).output().unwrap();
+    wrap_llc(&sandbox, "case \"$*\" in *wrong.ll*debug-pass*) kill -KILL $PPID; exit;; esac");
+    llc("right.ll");
+    assert_eq!(report(&sandbox, &["results", "--allow-unproved"]).status, 0);
+    llc("wrong.ll");
+    report(&sandbox, &["results", "--allow-unproved"]).assert_refused("is of a run that did not come to its end");
+}

@@ -1,0 +1,168 @@
+//! Every step of a compile has a record, at a cost that does not grow with the number of passes.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::pipeline::{RIGHT, WRONG, only, pipeline, sandbox, wrap_llc};
+use crate::sandbox::{Run, Sandbox};
+
+/// Has a loop, a switch, a call, inline assembly, a constant and a stack object.
+const VARIED: &str = "int other(int, char *);
+int NAME(int n, double d, int *p) {
+    char buffer[40];
+    if (!p) return 0;
+    int sum = other(n, buffer);
+    __asm__ volatile(\"// %0\" : \"+r\"(sum));
+    for (int i = 0; i < n; i++) sum += p[i];
+    switch (n) { case 0: return sum; case 1: return other(sum, 0); case 2: return d * 1.2345; case 3: return 7 * sum; }
+    return 1;
+}
+";
+
+/// Makes `c.ll` of so many copies of [`VARIED`].
+fn compile(sandbox: &Sandbox, copies: usize, flags: &str) {
+    sandbox.write("c.c", (0..copies).map(|copy| VARIED.replace("NAME", &format!("f{copy}"))).collect::<String>());
+    let run = sandbox.shell(&format!("clang-22 -target aarch64-linux-gnu -S -emit-llvm c.c {flags}"));
+    assert_eq!(run.status, 0, "{run:?}");
+}
+
+/// With SelectionDAG.
+fn default_compile(sandbox: &Sandbox, arguments: &[&str], flags: &[&str]) -> Run {
+    pipeline(sandbox, &[arguments, &["--budget=20", "--no-cache"]].concat(), &[&["-global-isel=false"], flags].concat())
+}
+
+/// Each record's function, pass and verdict.
+fn steps(run: &Run) -> Vec<[Value; 4]> {
+    run.records().iter().map(|it| ["function", "pass", "instance", "verdict"].map(|key| it[key].clone())).collect()
+}
+
+fn verdict_of(run: &Run, pass: &str) -> Value {
+    only(run, "pass", json!(pass))["verdict"].clone()
+}
+
+#[test]
+fn what_is_not_checked_is_unsupported_and_keeps_the_status_from_0() {
+    let sandbox = sandbox();
+    compile(&sandbox, 1, "-O2");
+    let run = default_compile(&sandbox, &["c.ll"], &[]);
+    assert_eq!(run.status, 3);
+    for pass in ["aarch64-isel", "localstackalloc", "shrink-wrap", "prologepilog"] {
+        assert_eq!(verdict_of(&run, pass), "unsupported", "{pass}");
+    }
+    let coalescer = only(&run, "pass", json!("register-coalescer"));
+    let passes = coalescer["passes"].as_array().unwrap();
+    assert_eq!(passes[passes.len() - 2..], ["liveintervals", "register-coalescer"]);
+    assert!(run.column("position").iter().map(Value::as_u64).is_sorted());
+}
+
+#[test]
+fn the_outliner_has_a_record_for_what_it_changes_and_for_what_it_makes() {
+    let sandbox = sandbox();
+    compile(&sandbox, 3, "-Oz");
+    let run = default_compile(&sandbox, &["c.ll"], &[]);
+    let outlined: Vec<_> = steps(&run).into_iter().filter(|step| step[1] == "machine-outliner").collect();
+    let has = |name: &str| outlined.iter().any(|step| step[0] == name && step[3] == "unsupported");
+    assert!(has("f0") && has("OUTLINED_FUNCTION_0"), "{outlined:?}");
+}
+
+#[test]
+fn the_new_pass_manager_has_its_steps_too() {
+    let sandbox = sandbox();
+    sandbox.write("k.ll", "define i32 @f(i32 %a) {\n%b = mul i32 %a, 77\nret i32 %b\n}");
+    let run =
+        sandbox.shell("$0 pipeline k.ll --llc=llc-22 --format=json --mtriple=amdgcn --mcpu=gfx900 -- -enable-new-pm");
+    assert_eq!(verdict_of(&run, "amdgpu-isel"), "unsupported");
+    assert_eq!(verdict_of(&run, "post-ra-pseudos"), "proved");
+}
+
+#[test]
+fn the_trace_saves_runs_of_llc_and_changes_no_record() {
+    let sandbox = sandbox();
+    compile(&sandbox, 1, "-O2");
+    let run = |flags: &[&str]| {
+        sandbox.write("runs", "");
+        (steps(&default_compile(&sandbox, &["c.ll"], flags)), sandbox.read("runs").lines().count())
+    };
+    wrap_llc(&sandbox, "echo \"$@\" >> runs");
+    let (traced, runs) = run(&[]);
+    assert!(runs <= 11 && traced.len() > 20, "{runs} runs for {traced:?}");
+    wrap_llc(&sandbox, "echo \"$@\" >> runs; case \"$*\" in *print-changed*) exit;; esac");
+    let (untraced, runs) = run(&[]);
+    assert!(runs > 40, "{runs}");
+    assert_eq!(traced, untraced);
+}
+
+#[test]
+fn a_trace_that_lies_neither_hides_a_fault_nor_makes_one() {
+    let sandbox = sandbox();
+    let edit = "sed 's/G_ADD\\|ADDWrr/G_SUB/'";
+    let late = "*stop-after=regbankselect*|*stop-after=localizer*|*stop-before=instruction-select*";
+    let plain = "*print-changed*) exec llc-22 \"$@\";;";
+    wrap_llc(&sandbox, &format!("case \"$*\" in {plain} {late}) llc-22 \"$@\" | {edit}; exit;; esac"));
+    let run = pipeline(&sandbox, &["right.ll"], &["-stop-before=instruction-select"]);
+    assert_eq!(verdict_of(&run, "regbankselect"), "refuted");
+
+    let edit = "sed '/(legalizer)/,/End machine/s/G_ADD/G_SUB/'";
+    wrap_llc(&sandbox, &format!("case \"$*\" in *print-changed*) llc-22 \"$@\" 2>&1 | {edit} >&2; exit;; esac"));
+    let run = pipeline(&sandbox, &["right.ll"], &["-stop-after=instruction-select"]);
+    assert_eq!((run.status, verdict_of(&run, "legalizer")), (3, json!("proved")));
+}
+
+#[test]
+fn a_large_module_is_traced_in_pieces_and_debug_information_changes_no_verdict() {
+    let sandbox = sandbox();
+    wrap_llc(&sandbox, "echo \"$@\" >> runs");
+    let unproved = |flags| {
+        compile(&sandbox, 45, flags);
+        sandbox.write("runs", "");
+        let mut steps = steps(&default_compile(&sandbox, &["c.ll"], &[]));
+        steps.retain(|step| step[3] != "proved");
+        steps
+    };
+    assert_eq!(unproved("-O1 -g0"), unproved("-O1 -g"));
+    let runs = sandbox.read("runs");
+    let traces: Vec<_> = runs.lines().filter(|run| run.contains("-print-changed")).collect();
+    assert!(traces.len() > 1 && traces.iter().all(|run| !run.contains("c.ll")), "{traces:#?}");
+}
+
+#[test]
+fn a_function_with_an_odd_name_or_none_costs_no_other_its_verdicts() {
+    let sandbox = sandbox();
+    let guilty = |text: String| {
+        sandbox.write("odd.ll", text);
+        let run = pipeline(&sandbox, &["odd.ll"], &["-stop-after=regbankselect"]);
+        assert!(!run.column("verdict").contains(&json!("error")), "{run:?}");
+        only(&run, "first_guilty", json!(true))["function"].clone()
+    };
+    assert_eq!(guilty(WRONG.replace("@funnel", "@0")), "0");
+    assert_eq!(guilty(WRONG.replace("@funnel", "@\"a,\\0A: b\"")), "a,\n: b");
+    assert_eq!(guilty(format!("{WRONG}define void @0() {{ ret void }}\ndefine void @1() {{ ret void }}")), "funnel");
+}
+
+#[test]
+fn a_compile_that_starts_late_counts_a_passs_runs_as_llc_does() {
+    let sandbox = sandbox();
+    compile(&sandbox, 1, "-O2");
+    sandbox.shell("llc-22 c.ll -stop-after=machinelicm -o late.mir");
+    sandbox.write("late.mir", sandbox.read("late.mir").replace("    RET_", "    $x9 = COPY $xzr\n    RET_"));
+    let run = default_compile(&sandbox, &["late.mir", "--pass=machine-cp"], &["-start-after=machinelicm"]);
+    assert_eq!(run.column("instance").iter().map(Value::as_u64).collect::<BTreeSet<_>>(), [Some(1)].into());
+}
+
+#[test]
+fn the_summary_leads_with_whole_functions_and_fits_on_a_screen() {
+    let sandbox = sandbox();
+    let summary = |input: &str| sandbox.shell(&format!("$0 pipeline --llc=llc-22 {input}")).stdout;
+    compile(&sandbox, 12, "-O2");
+    let large = summary("--budget=20 c.ll");
+    let lines: Vec<_> = large.lines().collect();
+    assert!(lines[0] == "0 of 12 functions are whole" && lines.len() < 40, "{large}");
+    assert!(lines[2].contains("aarch64-isel") && lines[2].ends_with("the first break of 12"), "{large}");
+    assert!(large.contains("12 unsupported  the step from LLVM IR is not checked"), "{large}");
+
+    sandbox.write("in.ll", format!("{RIGHT}{}", WRONG.split_once('\n').unwrap().1));
+    sandbox.shell("llc-22 -global-isel -stop-after=irtranslator in.ll -o in.mir");
+    let small = summary("in.mir -- -stop-after=regbankselect");
+    assert!(small.contains("2 of 3 functions are whole\n  funnel breaks at legalizer\n"), "{small}");
+}
