@@ -5,6 +5,22 @@ use std::process::Command;
 use crate::sandbox::{Run, Sandbox};
 
 #[test]
+fn the_first_command_of_the_readme_prints_what_the_readme_shows() {
+    let readme = include_str!("../../README.md");
+    let command =
+        readme.split_once("scripts/mirtv ").unwrap().1.split('#').next().unwrap().replace(" -- ", " --llc=llc-22 -- ");
+    let printed =
+        Sandbox::with_outputs(&[]).shell(&format!("cd '{}' && $0 {command}", env!("CARGO_MANIFEST_DIR"))).stdout;
+    let timeless = |line: &str| {
+        line.split(' ').filter(|word| !word.contains('.') || word.parse::<f64>().is_err()).collect::<String>()
+    };
+    let mut printed = printed.lines().map(timeless);
+    for line in readme.split("```\n").nth(2).unwrap().lines().filter(|line| line.trim() != "...") {
+        assert!(printed.any(|found| found == timeless(line)), "{line}");
+    }
+}
+
+#[test]
 fn every_subcommand_has_examples_whose_flags_exist() {
     let sandbox = Sandbox::with_outputs(&[]);
     let help = |arguments: &[&str]| Run::of(sandbox.mirtv(&["help"]).args(arguments)).stdout;
