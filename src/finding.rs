@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mirtv_passes::Step;
+use mirtv_passes::Rewrite;
 use mirtv_verifier as verifier;
 use serde::{Deserialize, Serialize};
 
@@ -262,7 +262,7 @@ impl Finding {
     }
 
     /// The answer about one of our own steps, if any is to blame, with the place in the input that it was taken at.
-    pub fn from_step(verdict: verifier::Verdict, culprit: Option<(&Step, Option<Location>)>) -> Finding {
+    pub fn from_step(verdict: verifier::Verdict, culprit: Option<(&Rewrite, Option<Location>)>) -> Finding {
         let (step, place) = culprit.map_or((None, None), |(step, place)| (Some(step), place));
         let site = |side: usize, verifier::Site { line, value, visit, .. }| {
             let function = step.map(|step| [&step.before, &step.after][side]);

@@ -1,6 +1,6 @@
 //! mirtv's own back-end passes.
 //!
-//! A pass changes a function only by [`Step`]s. Each is one rule applied once, and comes with two small functions that
+//! A pass changes a function only by [`Rewrite`]s. Each is one rule applied once, and comes with two small functions that
 //! say what it did, for a validator to compare. This crate knows nothing of what opcodes mean, and never sees the
 //! verifier, so that one mistake cannot cancel another.
 
@@ -58,7 +58,7 @@ impl Pass {
 /// One rule, applied once.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Step {
+pub struct Rewrite {
     pub rule: &'static str,
     /// The opcode and types that it was applied to, and what was asked of it.
     pub types: String,
@@ -83,7 +83,7 @@ pub enum Stop {
 }
 
 /// Sees each step before the next is taken.
-pub type Observer<'o> = dyn FnMut(Step) -> ControlFlow<()> + 'o;
+pub type Observer<'o> = dyn FnMut(Rewrite) -> ControlFlow<()> + 'o;
 
 /// Changes what a rule has built, before it is checked. Tests plant faults with it.
 #[doc(hidden)]
@@ -110,7 +110,7 @@ impl<'c> Compiler<'c> {
     /// The step that replaces the instruction on one line by those on others, which `function` also has. Those that are
     /// in another block go on its edge. Tests state wrong steps with it.
     #[doc(hidden)]
-    pub fn stated_step(self, module: &Module, mut function: Function, removed: u32, added: &[u32]) -> Option<Step> {
+    pub fn stated_step(self, module: &Module, mut function: Function, removed: u32, added: &[u32]) -> Option<Rewrite> {
         let (mut at, mut new, mut step) = (None, Vec::new(), None);
         for (id, block) in (0..).map(mirtv_ir::BlockId).zip(&mut function.blocks) {
             new.extend(block.instructions.extract_if(.., |found| added.contains(&found.line)).map(|made| (id, made)));

@@ -6,7 +6,7 @@ use mirtv_ir::{File, Function, Module};
 
 use crate::edit::{self, Answers, Editor, FOR_ALL, IMMEDIATE_CLASS};
 use crate::legalize::{self, Action};
-use crate::{Compiler, Pass, Step, Tamper, Target};
+use crate::{Compiler, Pass, Rewrite, Tamper, Target};
 
 /// A result of an illegal type can send the legalizer round in a circle, on which it takes no new steps.
 const MOST_STEPS: usize = 1500;
@@ -65,12 +65,12 @@ impl Sample {
     }
 
     /// The steps that the pass takes on it, as far as it gets, and the module that they belong to.
-    pub fn steps(&self) -> (Module, Vec<Step>) {
+    pub fn steps(&self) -> (Module, Vec<Rewrite>) {
         self.tampered_steps(None)
     }
 
     #[doc(hidden)]
-    pub fn tampered_steps(&self, tamper: Option<&Tamper>) -> (Module, Vec<Step>) {
+    pub fn tampered_steps(&self, tamper: Option<&Tamper>) -> (Module, Vec<Rewrite>) {
         let (module, function) = self.parsed();
         let steps = self.steps_on(&module, &function, tamper);
         (module, steps)
@@ -88,11 +88,11 @@ impl Sample {
 
     /// The steps on a function that is like the sample's own.
     #[doc(hidden)]
-    pub fn steps_on(&self, module: &Module, function: &Function, tamper: Option<&Tamper>) -> Vec<Step> {
+    pub fn steps_on(&self, module: &Module, function: &Function, tamper: Option<&Tamper>) -> Vec<Rewrite> {
         let (answers, mut steps) = (Answers::default(), Vec::new());
         let compiler = Compiler { answers: Some(&answers), ..Compiler::new(&self.target).tampering(tamper) };
         let is_symbolic = self.text.contains(IMMEDIATE_CLASS);
-        let mut observe = |step: Step| {
+        let mut observe = |step: Rewrite| {
             // What a symbolic immediate is computed from is only in the step that computes it.
             steps.extend((!is_symbolic || step.types.ends_with(FOR_ALL)).then_some(step));
             if steps.len() < MOST_STEPS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mirtv_ir::Module;
-use mirtv_passes::{Sample, Step, Tamper, Target};
+use mirtv_passes::{Rewrite, Sample, Tamper, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::validator::text_of;
@@ -17,7 +17,7 @@ const MOST_WHOLE_FUNCTIONS: usize = 100;
 pub struct Obligation {
     pub target: Target,
     pub module: Arc<Module>,
-    pub step: Step,
+    pub step: Rewrite,
 }
 
 /// The different steps of the rules that are `wanted`, rule by rule.

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 
 use mirtv_ir::{Function, Module};
-use mirtv_passes::{Compiler, Pass, Step, Stop, Tamper, Target};
+use mirtv_passes::{Compiler, Pass, Rewrite, Stop, Tamper, Target};
 use mirtv_verifier::{Input, Options, Outcome, Verdict, Verifier};
 use rustc_hash::FxHashSet;
 
@@ -24,12 +24,12 @@ pub struct Compiled {
     /// Covers all the steps.
     pub verdict: Verdict,
     /// The step that the verdict is about, unless it is `Proved` or the passes gave up.
-    pub culprit: Option<Step>,
+    pub culprit: Option<Rewrite>,
     pub steps: usize,
 }
 
 /// What a step comes to, apart from the name of its function. Two steps with the same text have the same verdict.
-pub(crate) fn text_of(module: &Module, step: &Step) -> String {
+pub(crate) fn text_of(module: &Module, step: &Rewrite) -> String {
     let global = module.globals.get(&step.before.name).map(|global| (&global.attributes, &global.calling_convention));
     let [before, after] = [&step.before, &step.after].map(|function| function.display(module).to_string());
     let [before, after] = [&before, &after].map(|text| text.splitn(3, '\n').last().unwrap_or_default());
@@ -49,16 +49,16 @@ impl<'t> Validator<'t> {
         Validator { tamper: Some(tamper), ..self }
     }
 
-    pub fn check(&self, module: &Module, step: &Step) -> Outcome {
+    pub fn check(&self, module: &Module, step: &Rewrite) -> Outcome {
         self.verifier.verify(Input::new(module, &step.before), Input::new(module, &step.after))
     }
 
     /// See [`Verifier::certificate`].
-    pub fn certificate(&self, module: &Module, step: &Step) -> Option<String> {
+    pub fn certificate(&self, module: &Module, step: &Rewrite) -> Option<String> {
         self.verifier.certificate(Input::new(module, &step.before), Input::new(module, &step.after))
     }
 
-    fn recall_or_check(&self, module: &Module, step: &Step) -> Verdict {
+    fn recall_or_check(&self, module: &Module, step: &Rewrite) -> Verdict {
         let (text, proved) = (text_of(module, step), || self.proved.lock().unwrap_or_else(PoisonError::into_inner));
         if proved().contains(&text) {
             return Verdict::Proved { vacuous: None };
@@ -78,14 +78,14 @@ impl<'t> Validator<'t> {
         passes: &[Pass],
         module: &Module,
         input: &Function,
-        mut trace: impl FnMut(&Step, &Verdict),
+        mut trace: impl FnMut(&Rewrite, &Verdict),
     ) -> Compiled {
         let (verdict, function) = (Verdict::Proved { vacuous: None }, input.clone());
         let mut compiled = Compiled { function: Function::default(), verdict, culprit: None, steps: 0 };
         if input.failed_isel {
             return Compiled { function, verdict: Verdict::Skipped, ..compiled };
         }
-        let mut observe = |step: Step| {
+        let mut observe = |step: Rewrite| {
             let verdict = self.recall_or_check(module, &step);
             trace(&step, &verdict);
             compiled.steps += 1;

@@ -135,7 +135,13 @@ impl Fuzz {
             batches: self.functions.map(|functions| functions.div_ceil(self.batch)),
         };
         let inputs = self.mutate.as_deref();
-        let run = Run { noun: "new miscompile", inputs: inputs.as_slice(), is_open_ended: true, ..Run::default() };
+        let run = Run {
+            noun: "new miscompile",
+            inputs: inputs.as_slice(),
+            tools: llc.files(&self.flags)?,
+            is_open_ended: true,
+            ..Run::default()
+        };
         campaign.run(state, Reporter::new(&self.report, run)?)
     }
 

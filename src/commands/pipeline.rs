@@ -66,8 +66,14 @@ impl Pipeline {
         let checker = Checker::new(options, &self.check)?;
         let inputs: Vec<_> = files.iter().map(|file| if file == "-" { Path::new(STDIN) } else { file }).collect();
         let pair = output::names_for_pair(&inputs);
-        let run =
-            Run { noun: "check", inputs: &inputs, gate: Some(&self.gate), shard: self.shard.shard, ..Run::default() };
+        let run = Run {
+            noun: "check",
+            inputs: &inputs,
+            tools: llc.files(&self.flags)?,
+            gate: Some(&self.gate),
+            shard: self.shard.shard,
+            ..Run::default()
+        };
         let mut reporter = Reporter::new(&self.report, run)?;
         let describe = |files: &[PathBuf]| describe(&settings, files, &stdin);
         reporter.share(&mut files, |file| file.display().to_string(), describe)?;

@@ -76,7 +76,14 @@ impl Reduce {
         let files = output::names_for_pair(&[input_file, &self.output]);
         let pipeline = Pipeline { llc: &llc, checker: &checker, passes: self.pass.as_slice(), jobs: None, files };
         let output = (!self.interesting).then_some(self.output.as_path());
-        let run = Run { noun: "check", inputs: &[input_file], output, is_open_ended: true, ..Run::default() };
+        let run = Run {
+            noun: "check",
+            inputs: &[input_file],
+            tools: llc.files(&self.flags)?,
+            output,
+            is_open_ended: true,
+            ..Run::default()
+        };
         let mut reporter = Reporter::new(&self.report, run)?;
         let found = parallel::alone(|| pipeline.first_failure(&job, |record| self.counts(record)))?;
         if self.interesting {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -43,8 +43,9 @@ pub(super) fn options_with_values(help: &str) -> HashSet<String> {
     with
 }
 
-/// Puts the words of each `@FILE` in its place. llc takes one that does not exist for an input.
-pub(super) fn expand_files(words: Vec<OsString>, depth: usize) -> Result<Vec<OsString>> {
+/// Puts the words of each `@FILE` in its place. llc takes one that does not exist for an input. Adds the files
+/// to `read`.
+pub(super) fn expand_files(words: Vec<OsString>, depth: usize, read: &mut Vec<PathBuf>) -> Result<Vec<OsString>> {
     let mut all = Vec::new();
     for word in words {
         let Some(path) = word.to_str().and_then(|it| it.strip_prefix('@')).map(Path::new).filter(|it| it.exists())
@@ -53,10 +54,11 @@ pub(super) fn expand_files(words: Vec<OsString>, depth: usize) -> Result<Vec<OsS
             continue;
         };
         ensure!(depth < DEEPEST_FILE, "{} names itself", path.display());
+        read.push(path.into());
         let contents = text::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let inner = shlex::split(&contents.replace('\r', " "));
         let inner = inner.with_context(|| format!("{}: a quote is never closed", path.display()))?;
-        all.extend(expand_files(inner.into_iter().map(Into::into).collect(), depth + 1)?);
+        all.extend(expand_files(inner.into_iter().map(Into::into).collect(), depth + 1, read)?);
     }
     Ok(all)
 }

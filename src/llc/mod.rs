@@ -115,7 +115,7 @@ impl Llc {
     /// Reads a command line as this llc does.
     pub fn arguments(&self, words: Vec<OsString>) -> Result<Arguments> {
         let mut with_values = None;
-        Arguments::parse(arguments::expand_files(words, 0)?, |name| {
+        Arguments::parse(arguments::expand_files(words, 0, &mut Vec::new())?, |name| {
             let known = match &mut with_values {
                 Some(known) => known,
                 None => {
@@ -125,6 +125,13 @@ impl Llc {
             };
             Ok(name == "passes" || known.contains(name))
         })
+    }
+
+    /// What a run with these flags reads besides its input: the program, and the files of flags.
+    pub fn files(&self, words: &[OsString]) -> Result<Vec<PathBuf>> {
+        let mut files = vec![self.program.clone()];
+        arguments::expand_files(words.to_vec(), 0, &mut files)?;
+        Ok(files)
     }
 
     /// Whether it has a pass of this name, for any target and either pass manager.

@@ -43,7 +43,9 @@ impl<'f> Template<'f> {
     pub fn new(first: &'f FunctionText, last: &'f FunctionText) -> Self {
         let is_traced = |key: &str| TRACED.contains(&key) || PROPERTIES.iter().any(|property| property.0 == key);
         let is_kept = |key: &str| key == "name" || key == "machineMetadataNodes" || !is_bookkeeping(key);
-        let header = first.sections().filter(|(key, _)| is_kept(key) && !is_traced(key)).map(|found| found.1).collect();
+        let kept = first.sections().filter(|(key, _)| is_kept(key) && !is_traced(key));
+        let lines = kept.flat_map(|found| found.1.split_inclusive('\n'));
+        let header = lines.filter(|line| !line.starts_with("  maxAlignment:")).collect();
         let rows = [last, first].into_iter().flat_map(|side| stack_rows(section(side, "stack")));
         let by_id = |row: String| row.strip_prefix("id: ")?.split_once(", ").map(|(id, rest)| (id.into(), rest.into()));
         let kind = |side| section(side, "jumpTable").split_once("kind:")?.1.split_whitespace().next();

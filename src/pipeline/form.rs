@@ -9,6 +9,8 @@ const BOOKKEEPING: &str = "name legalized regBankSelected selected tracksRegLive
     failsVerification registers frameInfo.maxAlignment debugInstrRef tracksDebugUserValues callSites entry_values \
     debugValueSubstitutions machineMetadataNodes";
 
+const MAX_ALIGNMENT: &str = "frameInfo.maxAlignment";
+
 /// Keys whose values are compared one by one.
 const NESTED: [&str; 2] = ["frameInfo", "machineFunctionInfo"];
 
@@ -47,6 +49,14 @@ pub(super) fn is_bookkeeping(key: &str) -> bool {
     BOOKKEEPING.split_whitespace().any(|known| known == key)
 }
 
+/// Whether the frame claims less alignment than one of its objects has. It grows with them, so more is no news.
+fn is_underaligned(function: &FunctionText) -> bool {
+    let number = |text: &str| text.split([',', ' ', '\n']).find(|word| !word.is_empty())?.parse::<u64>().ok();
+    let claimed = section(function, "frameInfo").split_once("maxAlignment:").and_then(|found| number(found.1));
+    let needed = section(function, "stack").split(" alignment:").skip(1).filter_map(number).max();
+    claimed.zip(needed).is_some_and(|(claimed, needed)| claimed < needed)
+}
+
 impl Form {
     pub fn of(function: &FunctionText) -> Form {
         let mut form = Form { facts: BTreeMap::new(), code: Vec::new() };
@@ -66,6 +76,9 @@ impl Form {
                 }
                 _ => form.add(key.into(), text),
             }
+        }
+        if is_underaligned(function) {
+            form.facts.insert(MAX_ALIGNMENT.into(), "too small".into());
         }
         form
     }
@@ -120,12 +133,18 @@ pub(super) fn unquoted(line: &str) -> impl Iterator<Item = (usize, u8)> {
     })
 }
 
+/// Such an instruction defines nothing, so only flags can come before its opcode.
+fn is_debug_instruction(code: &str) -> bool {
+    let opcode = code.split(' ').find(|word| !word.starts_with(|letter: char| letter.is_ascii_lowercase()));
+    opcode.is_some_and(|opcode| opcode.starts_with("DBG_"))
+}
+
 /// A line of a body without its comment and its debug location. `None` if nothing else is there.
 pub(super) fn without_debug_information(line: &str) -> Option<String> {
     let line = line.trim();
     let comment = unquoted(line).find(|found| found.1 == b';').map_or(line.len(), |found| found.0);
     let code = line[..comment].trim_end().trim_end_matches(" {");
-    if code.is_empty() || code.split(' ').take(3).any(|word| word.starts_with("DBG_")) {
+    if code.is_empty() || is_debug_instruction(code) {
         return None;
     }
     let starts = |at: usize, words: &[&str]| words.iter().any(|word| code[at..].starts_with(word));
@@ -193,6 +212,8 @@ mod tests {
     #[test]
     fn a_quoted_name_is_kept() {
         let line = r#"BL @"a; %1:b debug-location c""#;
+        assert_eq!(clean(line).as_deref(), Some(line));
+        let line = r#"INLINEASM &"bl DBG_hook", 1"#;
         assert_eq!(clean(line).as_deref(), Some(line));
     }
 }

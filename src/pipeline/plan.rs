@@ -36,22 +36,22 @@ impl Job {
     }
 
     /// What `arguments` run, given what llc said of a run with them and [`Manager::listing_flags`].
-    fn schedule(&self, llc: &Llc, arguments: &Arguments, said: &Said) -> Result<Option<Schedule>> {
+    fn schedule(&self, llc: &Llc, arguments: &Arguments, said: &Said, starts_late: bool) -> Result<Option<Schedule>> {
         Ok(match Manager::of(arguments) {
-            Manager::Legacy => Schedule::of_listing(&said.0),
+            Manager::Legacy => Schedule::of_listing(&said.0, starts_late),
             Manager::New => Some(self.new_schedule(llc, arguments)?),
             Manager::Flag(flag) => arguments.list(flag).map(|list| Schedule::of_flag(flag, &list)),
         })
     }
 
-    /// The passes that come before a `-start-…`.
+    /// The machine passes that come before a `-start-…`, if any do.
     fn skipped(&self, llc: &Llc) -> Result<Option<Schedule>> {
         let stop = |side| Some(format!("-stop-{side}={}", self.arguments.value(&format!("start-{side}"))?));
         let Some(stop) = stop("before").or_else(|| stop("after")) else { return Ok(None) };
         let arguments = self.arguments.without("start-* stop-*").with([stop]);
         let listing = arguments.clone().with(Manager::of(&arguments).listing_flags());
         let said = llc.run(&listing.writing("/dev/null"), self.stdin.as_deref())?.said()?;
-        self.schedule(llc, &arguments, &said)
+        Ok(self.schedule(llc, &arguments, &said, false)?.filter(|skipped| !skipped.stages.is_empty()))
     }
 
     /// Fails if llc fails on an empty module too. Then the input is not to blame, and there is nothing to report of it.
@@ -86,13 +86,14 @@ impl<'p> Plan<'p> {
         let listing = job.arguments.clone().with(manager.listing_flags());
         let mut run = llc.run(&listing.writing("/dev/null"), job.stdin.as_deref())?;
         let said = run.said()?;
-        let mut schedule = match (job.schedule(llc, &job.arguments, &said)?, run.failure) {
+        let skipped = job.skipped(llc)?;
+        let mut schedule = match (job.schedule(llc, &job.arguments, &said, skipped.is_some())?, run.failure) {
             (None, Some(_)) => Schedule::default(),
             (schedule, _) => schedule.with_context(|| {
                 format!("{} did not list its passes on standard error, as llc does", llc.program.display())
             })?,
         };
-        if let Some(skipped) = job.skipped(llc)?.filter(|_| !schedule.stages.is_empty()) {
+        if let Some(skipped) = skipped {
             schedule.count_from(&skipped);
         }
         let (end, snapshots) = (schedule.stages.len(), Snapshots::new(llc, job, manager, schedule));

@@ -48,6 +48,8 @@ pub(super) struct Schedule {
     pub stages: Vec<Stage>,
     /// The very first pass, which works on LLVM IR.
     pub first_pass: Option<String>,
+    /// `-start-…` leaves out some machine passes, so the input is Machine IR and no pass works on LLVM IR.
+    pub starts_late: bool,
 }
 
 impl Stage {
@@ -117,13 +119,17 @@ impl Schedule {
     }
 
     /// From what llc says under [`Manager::listing_flags`]. `None` if that is not there.
-    pub fn of_listing(said: &str) -> Option<Schedule> {
+    pub fn of_listing(said: &str, starts_late: bool) -> Option<Schedule> {
         let mut lines = said.lines().skip_while(|line| !line.starts_with("Pass Arguments:"));
         let names = lines.next()?.split(" -").skip(1).map(str::trim);
         let names: Vec<_> = names.take_while(|name| *name != "mir-printer" && !name.ends_with("asm-printer")).collect();
         let is_output = |title: &str| title == "MIR Printing Pass" || title.ends_with("Assembly Printer");
         let titles = lines.map(str::trim).take_while(|title| !is_output(title) && !title.starts_with("Pass Arguments"));
-        let titles: Vec<_> = titles.filter(|title| !title.ends_with("Pass Manager")).collect();
+        let is_manager = |title: &&str| title.ends_with("Pass Manager");
+        // What llc lists before its first manager only holds settings.
+        let settings = titles.clone().take_while(|title| !is_manager(title)).count();
+        let titles: Vec<_> = titles.skip(settings).filter(|title| !is_manager(title)).collect();
+        let names = names.get(settings..)?;
 
         let by_name = names.split_inclusive(|name| PRINTERS.iter().any(|printer| printer.0 == *name));
         let by_title = titles.split_inclusive(|title| PRINTERS.iter().any(|printer| printer.1 == *title));
@@ -132,9 +138,9 @@ impl Schedule {
         let with_names: HashSet<_> = balanced.flat_map(|segment| segment.titles).copied().collect();
 
         let (mut stages, mut analyses) = (Vec::new(), Vec::new());
-        for segment in segments.iter().skip_while(|segment| segment.printer != Some(PRINTERS[0].0)) {
-            // What comes before the first machine pass works on LLVM IR.
-            let unnamed = if stages.is_empty() { 0 } else { segment.titles.len().saturating_sub(segment.names.len()) };
+        for segment in segments.iter().skip_while(|segment| !starts_late && segment.printer != Some(PRINTERS[0].0)) {
+            let is_on_llvm_ir = stages.is_empty() && !starts_late;
+            let unnamed = if is_on_llvm_ir { 0 } else { segment.titles.len().saturating_sub(segment.names.len()) };
             let titles = segment.titles.iter().filter(|title| !with_names.contains(*title)).take(unnamed);
             let titled = |title: &&str| Stage { title: Some((*title).into()), is_unnamed: true, ..Stage::named(title) };
             stages.extend(titles.map(titled));
@@ -151,7 +157,7 @@ impl Schedule {
             }
         }
         let first_pass = segments.first().and_then(|segment| segment.names.last());
-        Some(Schedule::numbered(stages, first_pass.map(|name| (*name).into())))
+        Some(Schedule { starts_late, ..Schedule::numbered(stages, first_pass.map(|name| (*name).into())) })
     }
 
     fn numbered(mut stages: Vec<Stage>, first_pass: Option<String>) -> Schedule {
@@ -160,11 +166,12 @@ impl Schedule {
             let count = runs.entry(stage.pass.clone()).or_default();
             stage.instance = std::mem::replace(count, *count + 1);
         }
-        Schedule { stages, first_pass }
+        Schedule { stages, first_pass, starts_late: false }
     }
 
     /// llc counts the runs of a pass from the start of its pipeline, also those that `-start-…` leaves out.
     pub fn count_from(&mut self, skipped: &Schedule) {
+        self.starts_late = true;
         for stage in &mut self.stages {
             stage.instance += skipped.stages.iter().filter(|earlier| earlier.pass == stage.pass).count() as u32;
         }
@@ -217,7 +224,7 @@ Target Information
       X Assembly Printer
       MachineFunction Printer
 ";
-        let schedule = Schedule::of_listing(said).unwrap();
+        let schedule = Schedule::of_listing(said, false).unwrap();
         assert_eq!(names(&schedule), ["x-isel,0", "tree+dce,0", "Secret,0", "tree+dce,1", "outliner,0"]);
         assert!(schedule.stages[2].stop("after").is_none() && schedule.stages[4].is_on_module);
         assert_eq!(schedule.first_pass.as_deref(), Some("lower"));

@@ -14,7 +14,7 @@ const UNCHECKED: &[(&str, &str)] = &[
 
 /// Passes that often change a function's header, with the keys that are put down to them. `*` ends a prefix.
 ///
-/// This only saves runs of llc. Any other change of a header is traced to its pass by bisection.
+/// This only says where to stop llc first. Any other change of a header is traced to its pass by bisection.
 const OWNERS: &[(&str, &str)] = &[
     (
         "finalize-isel instruction-select",
@@ -35,7 +35,8 @@ const OWNERS: &[(&str, &str)] = &[
 ];
 
 fn names(list: &str, stage: &Stage) -> bool {
-    list.split_whitespace().any(|name| name == stage.pass)
+    // A list in `-passes` is one stage.
+    stage.pass.split([',', '(', ')', '<']).any(|pass| list.split_whitespace().any(|name| name == pass))
 }
 
 /// Why a stage's changes are `unsupported` whatever they are.

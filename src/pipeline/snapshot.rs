@@ -21,6 +21,9 @@ const PATIENCE: u32 = 4;
 /// No pipeline has this pass, so llc runs to the end, and then prints Machine IR in place of assembly.
 const STOP_AT_END: &str = "-stop-after=machineinstr-printer";
 
+/// Makes llc print its input.
+const RUN_NOTHING: &str = "-run-pass=none";
+
 pub(super) struct Snapshot {
     /// All but the output.
     pub arguments: Arguments,
@@ -93,15 +96,18 @@ impl<'c> Snapshots<'c> {
 
     /// The compile with another end. With llc's own verifier off, what a faulty pass made can still be seen.
     pub fn stopped_by(&self, flag: String) -> Arguments {
-        self.job.arguments.without("stop-before stop-after run-pass passes verify-machineinstrs").with([flag])
+        let arguments = self.job.arguments.without("stop-before stop-after run-pass passes verify-machineinstrs");
+        if flag == RUN_NOTHING { arguments.without("start-* enable-new-pm") } else { arguments }.with([flag])
     }
 
     /// The flags that may stop llc at a boundary. One may run further, since llc attaches some passes to others.
     pub fn stops(&self, boundary: usize) -> Vec<String> {
         let (earlier, later) = self.schedule.stages.split_at(boundary);
-        if let Manager::Flag(flag) = self.manager {
+        if boundary == 0 && (self.schedule.starts_late || matches!(self.manager, Manager::Flag(_))) {
+            return vec![RUN_NOTHING.into()];
+        } else if let Manager::Flag(flag) = self.manager {
             let passes: Vec<_> = earlier.iter().map(|stage| stage.pass.as_str()).collect();
-            return vec![if boundary == 0 { "-run-pass=none".into() } else { format!("-{flag}={}", passes.join(",")) }];
+            return vec![format!("-{flag}={}", passes.join(","))];
         }
         let given = |flag: &str| Some(format!("-{flag}={}", self.job.arguments.value(flag)?));
         let next = match later.first() {
@@ -114,14 +120,16 @@ impl<'c> Snapshots<'c> {
     fn take(&self, boundary: usize) -> Result<Taken> {
         for stop in self.stops(boundary) {
             let arguments = self.stopped_by(stop);
-            let listing = arguments.clone().with(self.manager.listing_flags());
-            if self.manager == Manager::New && self.job.new_schedule(self.llc, &arguments)?.stages.len() != boundary {
+            let manager = Manager::of(&arguments);
+            let listing = arguments.clone().with(manager.listing_flags());
+            if manager == Manager::New && self.job.new_schedule(self.llc, &arguments)?.stages.len() != boundary {
                 continue;
             }
             let mut run = self.llc.run_slowly(&listing.writing("-"), self.job.stdin.as_deref(), PATIENCE)?;
             let said = run.said()?;
-            let listed = || Schedule::of_listing(&said.0).map(|schedule| schedule.stages.len());
-            if self.manager == Manager::Legacy && listed() != Some(boundary) {
+            let listed =
+                || Schedule::of_listing(&said.0, self.schedule.starts_late).map(|schedule| schedule.stages.len());
+            if manager == Manager::Legacy && listed() != Some(boundary) {
                 continue;
             }
             let command = self.job.command_line(self.llc, &arguments, "/dev/null");

@@ -117,7 +117,8 @@ impl<'s> Steps<'s> {
         let last = &self.stages()[span.end - 1];
         let rank = |&boundary: &usize| {
             let (previous, next) = (&self.stages()[boundary - 1], &self.stages()[boundary]);
-            let is_owner = keys.iter().any(|key| *key != "stack" && owns(previous, key) && !owns(last, key));
+            let isolates = |key: &str| if owns(last, key) { boundary == span.end - 1 } else { owns(previous, key) };
+            let is_owner = keys.iter().any(|key| *key != "stack" && isolates(key));
             let is_first = ends[0].is_none() && boundary == 1;
             std::cmp::Reverse((
                 is_first,
@@ -163,18 +164,16 @@ impl<'s> Steps<'s> {
                 is_real: false,
             }))
         };
-        let (dumps, last_stage) = (self.dumps_in(span), span.end - 1);
+        let dumps = self.dumps_in(span);
         let at_end = dumps.last().map_or(Some(first.clone()), draft)?;
         let unexplained = at_end.form.differences(&last.form);
         let is_same_body = || section(&first.function, "body") == section(&last.function, "body");
-        if !unexplained.iter().all(|key| owns(&self.stages()[last_stage], key)) || dumps.is_empty() && !is_same_body() {
+        if !unexplained.is_empty() || dumps.is_empty() && !is_same_body() {
             log::debug!("{}: the trace of {span:?} does not account for {unexplained:?}", self.name);
             return None;
         }
-        // The last stage may have changed the header alone. Otherwise the last dump is the real end.
-        let has_own_step = !unexplained.is_empty() && dumps.last().is_none_or(|dump| dump.stage != last_stage);
-        let mut stages: Vec<_> = dumps.iter().map(|dump| dump.stage).collect();
-        stages.extend(has_own_step.then_some(last_stage));
+        // The last dump is the real end.
+        let stages: Vec<_> = dumps.iter().map(|dump| dump.stage).collect();
         let between = dumps.iter().take(stages.len().saturating_sub(1)).map(draft);
         let states: Vec<_> = [Some(first.clone())].into_iter().chain(between).chain([Some(last.clone())]).collect();
         let pairs = states.windows(2).map(|pair| [pair[0].clone(), pair[1].clone()]);

@@ -130,7 +130,7 @@ fn record(record: &Record, timings: bool) -> String {
 }
 
 /// One of our own steps, for `--trace`.
-pub(crate) fn step(function: &str, step: &mirtv_passes::Step, verdict: &mirtv_verifier::Verdict) -> String {
+pub(crate) fn step(function: &str, step: &mirtv_passes::Rewrite, verdict: &mirtv_verifier::Verdict) -> String {
     let verdict = crate::finding::Finding::from_step(verdict.clone(), None).verdict;
     let heading =
         [paint(style(verdict), verdict.name()), harmless(function), paint(STRONG, step.rule), harmless(&step.types)];

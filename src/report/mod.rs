@@ -61,6 +61,8 @@ pub(crate) struct Run<'r> {
     /// What each record is about.
     pub noun: &'static str,
     pub inputs: &'r [&'r Path],
+    /// llc, and its files of flags.
+    pub tools: Vec<PathBuf>,
     pub output: Option<&'r Path>,
     pub gate: Option<&'r GateArgs>,
     pub shard: Option<Shard>,
@@ -92,7 +94,8 @@ impl Reporter {
         let baseline = run.gate.and_then(|gate| Some((gate.baseline.as_deref()?, gate.update_baseline)));
         let outputs = [args.html.as_deref(), args.junit.as_deref(), args.sarif.as_deref(), run.output];
         let outputs: Vec<_> = outputs.into_iter().chain([baseline.map(|found| found.0)]).flatten().collect();
-        output::keep_apart(&outputs, run.inputs)?;
+        let inputs: Vec<_> = run.inputs.iter().copied().chain(run.tools.iter().map(PathBuf::as_path)).collect();
+        output::keep_apart(&outputs, &inputs)?;
         // A shard has markers of its own.
         let marks_end = run.shard.is_none() && !run.is_open_ended;
         let shown: Box<dyn Sink> = match args.format {
@@ -309,6 +312,11 @@ impl Reporter {
         self.tally.faults.extend(baseline.as_ref().and_then(|baseline| baseline.lost_coverage(&self.scope)));
         self.finish_sinks()?;
         if let Some(path) = &self.unfinished {
+            if let Some(scope) = self.scope.of_compiles().filter(|_| self.tally.total() == 0) {
+                let beside = path.with_extension(results::SCOPE);
+                fs::write(&beside, serde_json::to_vec(&scope)?)
+                    .with_context(|| format!("cannot write {}", beside.display()))?;
+            }
             fs::rename(path, path.with_extension("jsonl"))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }

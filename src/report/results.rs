@@ -17,6 +17,9 @@ pub(super) const LLC_PREFIX: &str = "run-";
 /// The extension of such a file until its run ends.
 pub(super) const UNFINISHED: &str = "unfinished";
 
+/// The extension of the file beside it that says what llc ran, if there is no record to carry that.
+pub(super) const SCOPE: &str = "scope";
+
 /// A record from an earlier run.
 pub(crate) struct Stored {
     pub record: Record,
@@ -64,6 +67,11 @@ fn read_file(path: &Path, merger: &mut Merger) -> Result<()> {
         merger.fault(format!("{name} is of a run that did not come to its end"));
     } else if text.trim().is_empty() && !is_of_llc {
         merger.fault(format!("{name} is empty"));
+    }
+    let beside = path.with_extension(SCOPE);
+    if is_of_llc && beside.is_file() {
+        let scope = serde_json::from_str(&text::read(&beside)?);
+        merger.add_scope(scope.with_context(|| format!("cannot read {}", beside.display()))?);
     }
     Ok(())
 }

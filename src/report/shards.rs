@@ -128,6 +128,10 @@ impl Merger {
         }
     }
 
+    pub fn add_scope(&mut self, scope: Scope) {
+        self.scope.join(scope);
+    }
+
     pub fn fault(&mut self, fault: String) {
         self.faults.push(fault);
     }

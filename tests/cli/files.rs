@@ -16,6 +16,8 @@ fn no_output_overwrites_an_input_or_another_output() {
     symlink("before.mir", sandbox.path("link")).unwrap();
     fs::hard_link(sandbox.path("before.mir"), sandbox.path("hard")).unwrap();
     sandbox.write("run.jsonl", sandbox.json(&[]).stdout);
+    sandbox.write("flags", "-O1");
+    crate::pipeline::wrap_llc(&sandbox, "");
     for line in [
         "verify before.mir after.mir --html ./before.mir",
         "verify before.mir after.mir --junit link",
@@ -25,6 +27,8 @@ fn no_output_overwrites_an_input_or_another_output() {
         "pipeline . --html before.mir",
         "pipeline - --html before.mir < before.mir",
         "report . --html run.jsonl",
+        "pipeline before.mir --llc llc-22 --junit flags -- @flags",
+        "pipeline before.mir --llc ./llc --junit llc",
     ] {
         sandbox.shell(&format!("$0 {line}")).assert_refused("that would overwrite the input");
     }

@@ -80,3 +80,19 @@ fn a_stand_in_that_was_killed_leaves_a_trace_of_that() {
     llc("wrong.ll");
     report(&sandbox, &["results", "--allow-unproved"]).assert_refused("is of a run that did not come to its end");
 }
+
+#[test]
+fn a_stand_in_with_no_record_still_shows_that_coverage_is_lost() {
+    let sandbox = sandbox();
+    sandbox.shell("llc-22 -global-isel -stop-after=legalizer right.ll -o a.mir; cp a.mir b.mir");
+    let llc = |folder: &str, pass: &str, input: &str| {
+        sandbox.shell(&format!("$0 llc --mirtv-llc=llc-22 --mirtv-results={folder} -run-pass={pass} {input} -o -"))
+    };
+    for (folder, second) in [("old", "regbankselect"), ("new", "none")] {
+        llc(folder, "regbankselect", "a.mir");
+        llc(folder, second, "b.mir");
+    }
+    assert_eq!(sandbox.shell("$0 report old --baseline b.json --update-baseline").status, 0);
+    let run = sandbox.shell("$0 report new --baseline b.json");
+    assert!(run.status == 2 && format!("{run:?}").contains("regbankselect on b.mir"), "{run:?}");
+}

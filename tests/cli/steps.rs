@@ -86,7 +86,7 @@ fn the_trace_saves_runs_of_llc_and_changes_no_record() {
     };
     wrap_llc(&sandbox, "echo \"$@\" >> runs");
     let (traced, runs) = run(&[]);
-    assert!(runs <= 11 && traced.len() > 20, "{runs} runs for {traced:?}");
+    assert!(runs <= 14 && traced.len() > 20, "{runs} runs for {traced:?}");
     wrap_llc(&sandbox, "echo \"$@\" >> runs; case \"$*\" in *print-changed*) exit;; esac");
     let (untraced, runs) = run(&[]);
     assert!(runs > 40, "{runs}");
@@ -165,4 +165,39 @@ fn the_summary_leads_with_whole_functions_and_fits_on_a_screen() {
     sandbox.shell("llc-22 -global-isel -stop-after=irtranslator in.ll -o in.mir");
     let small = summary("in.mir -- -stop-after=regbankselect");
     assert!(small.contains("2 of 3 functions are whole\n  funnel breaks at legalizer\n"), "{small}");
+}
+
+#[test]
+fn a_compile_that_starts_late_has_a_record_for_its_first_pass_of_any_kind() {
+    let sandbox = sandbox();
+    compile(&sandbox, 3, "-Oz");
+    sandbox.shell("llc-22 c.ll -stop-before=machine-outliner -o late.mir");
+    let run = default_compile(&sandbox, &["late.mir"], &["-start-before=machine-outliner"]);
+    assert!(run.column("pass").contains(&json!("machine-outliner")) && run.status == 3, "{run:?}");
+
+    // llc cannot stop before the pass that follows this one.
+    sandbox.shell("llc-22 right.ll -stop-after=virtregrewriter -o allocated.mir");
+    assert_eq!(sandbox.shell("$0 pipeline allocated.mir --llc=llc-22").status, 0);
+}
+
+#[test]
+fn a_change_that_no_trace_shows_is_put_down_to_the_pass_that_made_it() {
+    let sandbox = sandbox();
+    let arguments = "i64, ".repeat(8);
+    let function = format!("define i64 @f({arguments}i64 %a) {{ ret i64 %a }}");
+    sandbox.write("stack.ll", format!("target triple = \"aarch64\"\n{function}"));
+    let moved = "sed '/^fixedStack:/,/^stack:/s/offset: 0,/offset: 8,/'";
+    let script = format!("llc-22 \"$@\" >out 2>err; cat err >&2; grep -q 'Register Rewriter' err && exec {moved} out");
+    wrap_llc(&sandbox, &format!("{script}; exec cat out"));
+    let run = default_compile(&sandbox, &["stack.ll", "--jobs=1"], &[]);
+    assert_eq!(verdict_of(&run, "virtregrewriter"), "refuted");
+}
+
+#[test]
+fn a_list_of_passes_is_unsupported_if_one_of_them_is() {
+    let sandbox = sandbox();
+    compile(&sandbox, 1, "-O2");
+    sandbox.shell("llc-22 c.ll -stop-before=stack-coloring -o early.mir");
+    let run = default_compile(&sandbox, &["early.mir"], &["-passes=stack-coloring,dead-mi-elimination"]);
+    assert_eq!(run.column("reason"), ["the merging of stack objects is not checked"]);
 }

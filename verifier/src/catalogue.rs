@@ -1,6 +1,8 @@
 //! Which opcodes have a model, and how each model is checked.
 
-use crate::semantics::{ARCHITECTURES, Check, Model};
+use mirtv_machine::Check;
+
+use crate::architectures::ARCHITECTURES;
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -29,7 +31,7 @@ pub enum Evidence {
 pub fn modelled_opcodes() -> Vec<ModelledOpcode> {
     let mut all = Vec::new();
     for (index, architecture) in ARCHITECTURES.into_iter().enumerate() {
-        all.extend(Model::new(index).table.iter().map(|(name, opcode)| {
+        all.extend(crate::architectures::model(index).table.iter().map(|(name, opcode)| {
             let evidence = match &opcode.check {
                 Check::Form(form) if form.starts_with("ir ") => Evidence::CompiledAndEmulated,
                 Check::Form(_) => Evidence::Emulated,

@@ -2,41 +2,25 @@
 //!
 //! Make a [`Verifier`] and give it pairs. `docs/architecture.md` is the map of what is inside.
 
-mod budget;
+mod architectures;
 mod catalogue;
-mod certificate;
-mod concrete;
-mod counterparts;
 #[cfg(test)]
-mod emulation;
-mod estimates;
-mod exhaust;
-mod judge;
-mod licences;
-mod liveness;
-mod machine;
-mod observe;
+mod generic_tests;
 mod outcome;
-mod pair;
-mod prove;
-mod scope;
-mod semantics;
-mod solver;
 mod soundness;
 mod stack;
-mod symbolic;
-mod term;
 mod verifier;
-mod wellformed;
 
 pub use catalogue::{Evidence, ModelledOpcode, modelled_opcodes};
-pub use outcome::{Difference, Effort, Kind, Options, Outcome, Refutation, Site, Verdict};
-pub use solver::version as solver_version;
-pub use verifier::{Input, Verifier};
+pub use mirtv_machine::Input;
+pub use mirtv_search::{Difference, Kind, Refutation, Site};
+pub use mirtv_solver::{Effort, version as solver_version};
+pub use outcome::{Options, Outcome, Verdict};
+pub use verifier::Verifier;
 
 /// What the fuzz targets need in order to check the verifier itself. It may change in any release.
 #[doc(hidden)]
 pub mod self_check {
     pub use crate::soundness::{Audit, audit, damage};
-    pub use crate::term::grow::simplify_at_random;
+    pub use mirtv_term::grow::simplify_at_random;
 }

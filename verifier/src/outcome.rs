@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use mirtv_search::Refutation;
+use mirtv_solver::Effort;
+
 /// How to check a pair. Start from `Options::default()`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -47,18 +50,6 @@ pub struct Outcome {
     pub queries: Vec<String>,
 }
 
-/// Where the time for one function went.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Effort {
-    /// Symbolic execution, simplification and sweeping.
-    pub building: Duration,
-    /// Concrete runs.
-    pub testing: Duration,
-    pub solving: Duration,
-    pub solver_queries: u32,
-}
-
 /// Each reason is short and free of register numbers where it can be, so that reasons can be counted.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -79,57 +70,4 @@ pub enum Verdict {
         reason: String,
         line: Option<u32>,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kind {
-    Value,
-    Memory,
-    Effect,
-    Ub,
-    Poison,
-    Malformed,
-    /// The pair is proved once the output's poison-generating flags are removed.
-    Flags,
-}
-
-/// A counterexample that concrete evaluation has confirmed. Values are text: hexadecimal, `poison` or `any`.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Refutation {
-    pub kind: Kind,
-    pub reason: String,
-    /// What the functions read from outside, such as `$w0`, `[0x1000]` or `$x0 after call 1`, and the values.
-    pub inputs: Vec<(String, String)>,
-    /// The instruction of the input function where the two sides part.
-    pub before: Option<Site>,
-    /// The instruction of the output function where the two sides part.
-    pub after: Option<Site>,
-    /// What is observed to differ. `None` for a malformed output.
-    pub difference: Option<Difference>,
-    /// Further sentences for the reader, such as the name of a known class of fault.
-    pub notes: Vec<String>,
-    /// For the input function and the output function, each instruction that ran, in order of line. Of several
-    /// executions it is the last one up to where the sides part, or else the first.
-    pub executed: [Vec<Site>; 2],
-}
-
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Site {
-    pub line: u32,
-    /// What the instruction computed there.
-    pub value: Option<String>,
-    /// Which execution of the instruction it was, counted from 1.
-    pub visit: u32,
-}
-
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Difference {
-    /// Such as `$w0` or `memory at 0x1000`.
-    pub what: String,
-    pub expected: String,
-    pub actual: String,
 }

@@ -2,33 +2,22 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
-use mirtv_ir::{Flags, Function, Module};
+use crate::stack;
+use mirtv_check::pair::Pair;
+use mirtv_ir::{Flags, Function};
+use mirtv_machine::{Fault, Input, Located, Model, Platform, Side};
+use mirtv_search::concrete::{self, Finish, Replay};
+use mirtv_search::judge::{Judge, Judgement, Proof};
+use mirtv_search::{Kind, Refutation, Site};
+use mirtv_solver::{Budget, Lemmas};
 
-use crate::budget::Budget;
-use crate::concrete::{self, Finish, Race};
-use crate::judge::{Finding, Judge, Proof};
-use crate::machine::{Fault, Located, Side};
-use crate::pair::Pair;
-use crate::prove::Lemmas;
-use crate::semantics::{self, ARCHITECTURES, Model};
-use crate::{Kind, Options, Outcome, Refutation, Site, Verdict, stack};
+use crate::architectures::{self, ARCHITECTURES};
+use crate::{Options, Outcome, Verdict};
 
 /// What the solver may allocate for each function that is being verified.
 const SOLVER_MEGABYTES: u32 = 600;
-
-/// A function, with the module of its file.
-#[derive(Clone, Copy, Debug)]
-pub struct Input<'a> {
-    pub(crate) module: &'a Module,
-    pub(crate) function: &'a Function,
-}
-
-impl<'a> Input<'a> {
-    pub fn new(module: &'a Module, function: &'a Function) -> Self {
-        Input { module, function }
-    }
-}
 
 /// Share one between threads and across functions: it remembers the rewrites that it has proved.
 pub struct Verifier {
@@ -51,8 +40,8 @@ fn verdict_on_fault(Located { fault, side, line }: Located) -> Verdict {
     match (fault, side) {
         (Fault::Unsupported(what), _) => Verdict::Unsupported(what),
         (Fault::Stuck(why), _) => Verdict::Unknown(why.into()),
-        (Fault::Malformed(reason), Side::Source) => Verdict::Error { reason, line: Some(line) },
-        (Fault::Malformed(reason), Side::Target) => {
+        (Fault::Malformed(reason), Side::Before) => Verdict::Error { reason, line: Some(line) },
+        (Fault::Malformed(reason), Side::After) => {
             let after = Some(Site { line, value: None, visit: 1 });
             let (inputs, notes, executed) = Default::default();
             Verdict::Refuted(Box::new(Refutation {
@@ -73,7 +62,7 @@ fn verdict_on_fault(Located { fault, side, line }: Located) -> Verdict {
 fn respell(model: &Model, inputs: [Input; 2]) -> [Option<Function>; 2] {
     let plain = inputs.map(|input| input.function.without_debug_instructions());
     let function = |side: usize| plain[side].as_ref().unwrap_or(inputs[side].function);
-    let canonical = [0, 1].map(|side| model.target.wave()?.canonical(function(side), function(1)));
+    let canonical = [0, 1].map(|side| model.isa.wave()?.canonical(function(side), function(1)));
     let ([first, second], [plain_first, plain_second]) = (canonical, plain);
     [first.or(plain_first), second.or(plain_second)]
 }
@@ -87,7 +76,7 @@ impl Verifier {
     pub fn verify(&self, before: Input, after: Input) -> Outcome {
         let others = self.running.fetch_add(1, Ordering::Relaxed);
         let _running = Running(&self.running);
-        let budget = Budget::of(&self.options, SOLVER_MEGABYTES * (others + 1));
+        let budget = self.budget(SOLVER_MEGABYTES * (others + 1));
         // A lemma that another function left would make this one cheaper, and so its verdict a matter of order.
         let own = budget.is_counted().then(Lemmas::default);
         let lemmas = own.as_ref().unwrap_or(&self.lemmas);
@@ -108,8 +97,8 @@ impl Verifier {
     /// The pair's obligations as a stand-alone SMT-LIB script that our simplifier has not touched. If it is `unsat`,
     /// `after` refines `before`. `None` if no script can stand for them.
     pub fn certificate(&self, before: Input, after: Input) -> Option<String> {
-        let budget = Budget::of(&self.options, SOLVER_MEGABYTES);
-        self.with_pair(before, after, |pair| crate::certificate::of(pair, &budget))?
+        let budget = self.budget(SOLVER_MEGABYTES);
+        self.with_pair(before, after, |pair| mirtv_search::certificate::of(pair, &budget))?
     }
 
     /// Gives `None` if the two cannot be run at all.
@@ -128,16 +117,27 @@ impl Verifier {
     ) -> Result<Pair<'m>, Located> {
         let input =
             |side: usize| Input { function: respelled[side].as_ref().unwrap_or(inputs[side].function), ..inputs[side] };
-        Pair::new([input(0), input(1)], model, &self.options)
+        let Options { triple, cpu, features, .. } = &self.options;
+        let platform = Platform { triple: triple.as_deref(), cpu: cpu.as_deref(), features: features.as_deref() };
+        Pair::new([input(0), input(1)], model, platform)
+    }
+
+    /// For one function.
+    pub(crate) fn budget(&self, solver_megabytes: u32) -> Budget {
+        let Options { timeout, budget, keep_queries, .. } = self.options;
+        match budget {
+            Some(units) => Budget::new(Duration::from_millis(units.into()), keep_queries, solver_megabytes).counted(),
+            None => Budget::new(timeout, keep_queries, solver_megabytes),
+        }
     }
 
     fn model(&self, before: Input, after: Input) -> Result<&Model, String> {
         let triple = self.options.triple.as_ref().or(before.module.triple.as_ref()).or(after.module.triple.as_ref());
-        let architecture = semantics::architecture(triple.ok_or("a function with no target triple")?)?;
+        let architecture = architectures::architecture(triple.ok_or("a function with no target triple")?)?;
         if before.module.data_layout.big_endian {
             return Err("big-endian targets".into());
         }
-        Ok(self.models[architecture].get_or_init(|| Model::new(architecture)))
+        Ok(self.models[architecture].get_or_init(|| architectures::model(architecture)))
     }
 
     fn verdict(&self, before: Input, after: Input, lemmas: &Lemmas, budget: &Budget) -> Result<Verdict, Located> {
@@ -151,23 +151,23 @@ impl Verifier {
         let respelled = respell(model, [before, after]);
         let mut pair = self.pair(model, [before, after], &respelled)?;
         let decide = |pair: &Pair| Judge::new(pair, lemmas, budget, self.options.ignore_flags, true).decide();
-        let mut finding = decide(&pair)?;
-        if matches!(finding, Finding::Proved(Proof::NothingObservable)) && pair.observe_unused_values() {
-            finding = decide(&pair)?;
+        let mut judgement = decide(&pair)?;
+        if matches!(judgement, Judgement::Proved(Proof::NothingObservable)) && pair.observe_unused_values() {
+            judgement = decide(&pair)?;
         }
-        if !matches!(finding, Finding::Counterexample(..)) {
-            crate::liveness::check(pair.programs())?;
+        if !matches!(judgement, Judgement::Counterexample(..)) {
+            mirtv_check::liveness::check(pair.programs())?;
         }
         let vacuous = |why: &str| Verdict::Proved { vacuous: Some(why.into()) };
-        Ok(match finding {
-            Finding::Proved(Proof::Meaningful) => Verdict::Proved { vacuous: None },
-            Finding::Proved(Proof::NothingObservable) => vacuous("nothing that the input does is observable"),
-            Finding::Proved(Proof::AlwaysUndefined) => vacuous("the input always has undefined behaviour"),
-            Finding::Bounded(times) => {
+        Ok(match judgement {
+            Judgement::Proved(Proof::Meaningful) => Verdict::Proved { vacuous: None },
+            Judgement::Proved(Proof::NothingObservable) => vacuous("nothing that the input does is observable"),
+            Judgement::Proved(Proof::AlwaysUndefined) => vacuous("the input always has undefined behaviour"),
+            Judgement::Bounded(times) => {
                 Verdict::Bounded(format!("no counterexample within {times} iterations of each loop"))
             }
-            Finding::Unknown(reason) => Verdict::Unknown(reason),
-            Finding::Counterexample(witness, kind) => self.refutation(&pair, witness, kind, lemmas, budget),
+            Judgement::Unknown(reason) => Verdict::Unknown(reason),
+            Judgement::Counterexample(witness, kind) => self.refutation(&pair, witness, kind, lemmas, budget),
         })
     }
 
@@ -186,16 +186,18 @@ impl Verifier {
             .any(|instruction| !(instruction.flags - Flags::NOFPEXCEPT).is_empty());
         let needs_flags = !self.options.ignore_flags
             && has_flags
-            && !matches!(without_flags.race().differs(&mut witness.clone()), Finish::Different(_));
-        let blames_flags = needs_flags && matches!(without_flags.decide(), Ok(Finding::Proved(_)));
+            && !matches!(without_flags.replay().differs(&mut witness.clone()), Finish::Different(_));
+        let blames_flags = needs_flags && matches!(without_flags.decide(), Ok(Judgement::Proved(_)));
         // A counterexample in hand is reported even if the time is up.
         let overtime = budget.another(budget.left().max(budget.allowed() / 4));
-        let race = Race { ignore_target_flags: self.options.ignore_flags, budget: &overtime, ..without_flags.race() };
-        let unpartnered = crate::counterparts::unpartnered_lines(pair, lemmas, &budget.another(budget.allowed() / 8));
+        let replay =
+            Replay { ignore_output_flags: self.options.ignore_flags, budget: &overtime, ..without_flags.replay() };
+        let unpartnered =
+            mirtv_search::counterparts::unpartnered_lines(pair, lemmas, &budget.another(budget.allowed() / 8));
         let explained = budget.testing(|| {
             concrete::explain(
-                race,
-                concrete::shrink(race, witness, kind),
+                replay,
+                concrete::shrink(replay, witness, kind),
                 blames_flags,
                 unpartnered.unwrap_or_default(),
             )

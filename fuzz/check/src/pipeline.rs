@@ -8,7 +8,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use arbitrary::Unstructured;
 use mirtv_fuzz::Target;
 use mirtv_ir::Function;
-use mirtv_passes::{Compiler, Pass, Sample, Step, Stop, Tamper};
+use mirtv_passes::{Compiler, Pass, Rewrite, Sample, Stop, Tamper};
 use mirtv_verifier::{Input, Verdict};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -34,7 +34,7 @@ pub struct Pipeline {
 
 /// What the passes did.
 pub(crate) struct Run {
-    pub steps: Vec<Step>,
+    pub steps: Vec<Rewrite>,
     /// `None` for a sample, whose inputs and results the passes cannot finish with.
     pub output: Option<Result<Function, Stop>>,
 }

@@ -22,7 +22,7 @@ pub(crate) use ops::Extension;
 pub(crate) use whole::{NewRegisters, split_block};
 
 use crate::target::Processor;
-use crate::{Compiler, Observer, Step, Stop, Target};
+use crate::{Compiler, Observer, Rewrite, Stop, Target};
 
 /// How the types of a step on a symbolic immediate end.
 pub(crate) const FOR_ALL: &str = " with any immediate";
@@ -212,7 +212,7 @@ impl<'e, 'o> Editor<'e, 'o> {
         let is_for_all =
             change.premises.iter().chain(&change.made).flat_map(used_by).any(|used| is_symbolic(self.function, used));
         let types = format!("{}{request}{}", describe(self.function, &old), if is_for_all { FOR_ALL } else { "" });
-        let step = Step { rule, types, line: old.line, removed: vec![show(&old)], added, before, after };
+        let step = Rewrite { rule, types, line: old.line, removed: vec![show(&old)], added, before, after };
         self.apply(at, change);
         self.report(step).map(|()| true)
     }
@@ -260,10 +260,10 @@ impl<'e, 'o> Editor<'e, 'o> {
         let [before, after] = [before, self.function.clone()].map(harness::numbered);
         let (types, line) =
             (format!("a function of {} instructions", before.instructions().count()), self.function.line);
-        self.report(Step { rule, types, line, removed: Vec::new(), added: Vec::new(), before, after })
+        self.report(Rewrite { rule, types, line, removed: Vec::new(), added: Vec::new(), before, after })
     }
 
-    fn report(&mut self, step: Step) -> Result<(), Stop> {
+    fn report(&mut self, step: Rewrite) -> Result<(), Stop> {
         if (self.observe)(step).is_break() { Err(Stop::Interrupted) } else { Ok(()) }
     }
 }

@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use mirtv_ir::{Flags, Function, Operand, Predicate, Reg};
+use mirtv_machine::{Input, is_def};
+use mirtv_search::Kind;
+use mirtv_search::concrete::{Finish, Replay, Witness};
+use mirtv_search::judge::{Judge, Judgement};
 
-use crate::budget::Budget;
-use crate::concrete::{Finish, Race, Witness};
-use crate::judge::{Finding, Judge};
-use crate::machine::is_def;
-use crate::{Input, Kind, Verifier};
+use crate::Verifier;
 
 /// Removes, moves or changes one instruction of any kind, with no care for validity, and gives its line.
 pub fn damage(function: &mut Function, seed: u64) -> Option<u32> {
@@ -60,13 +60,13 @@ pub enum Audit {
 /// Tries for a proof, with no search for a counterexample that could hide a false one, and then runs the pair.
 pub fn audit(verifier: &Verifier, before: Input, after: Input) -> Audit {
     let audited = verifier.with_pair(before, after, |pair| {
-        let budget = Budget::of(&verifier.options, 1000);
-        if !matches!(Judge::new(pair, &verifier.lemmas, &budget, false, false).decide(), Ok(Finding::Proved(_))) {
+        let budget = verifier.budget(1000);
+        if !matches!(Judge::new(pair, &verifier.lemmas, &budget, false, false).decide(), Ok(Judgement::Proved(_))) {
             return Audit::NotProved;
         }
-        let budget = Budget::new(Duration::from_secs(10), false, 1000);
-        let race = Race { pair, budget: &budget, ignore_target_flags: false, most_steps: 2000 };
-        let contradiction = |seed| match race.differs(&mut Witness::random(seed)) {
+        let budget = mirtv_solver::Budget::new(Duration::from_secs(10), false, 1000);
+        let replay = Replay { pair, budget: &budget, ignore_output_flags: false, most_steps: 2000 };
+        let contradiction = |seed| match replay.differs(&mut Witness::random(seed)) {
             Finish::Different(kind) => Some(Audit::FalseProof(seed, kind)),
             _ => None,
         };

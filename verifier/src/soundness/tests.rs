@@ -6,9 +6,10 @@ use std::{env, fs};
 
 use fastrand::Rng;
 use mirtv_ir::{File, Function, Module};
+use mirtv_machine::Input;
 
 use super::{Audit, audit, damage};
-use crate::{Input, Options, Verifier};
+use crate::{Options, Verifier};
 
 #[derive(Debug, Default)]
 struct Tally {

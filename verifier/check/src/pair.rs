@@ -1,0 +1,61 @@
+//! A function before and after a pass, ready to be run.
+
+use mirtv_machine::{Fault, Input, Located, Model, Platform, Program, Side};
+
+use crate::{licences, observe, scope, wellformed};
+
+pub struct Pair<'m> {
+    programs: [Program<'m>; 2],
+    /// Why no difference between the two can be taken for a fault.
+    pub doubt: Option<&'static str>,
+}
+
+impl<'m> Pair<'m> {
+    pub fn new(inputs: [Input<'m>; 2], model: &'m Model, platform: Platform<'m>) -> Result<Self, Located> {
+        let mut before = Program::new(Side::Before, inputs[0], model, platform);
+        let mut after = Program::new(Side::After, inputs[1], model, platform);
+        after.allocated = before.allocated;
+        wellformed::check(&after, wellformed::check(&before, true)?)?;
+        before.loose_registers = observe::loose_registers(&before);
+        after.loose_registers = before.loose_registers.clone();
+        let sunk = observe::sunk_values(&before, &after);
+        before.unsaved = observe::unsaved_registers(&before);
+        if let Some(what) = scope::obstacle(&before, &after) {
+            let fault = Fault::Unsupported(what.into());
+            return Err(Located { fault, side: Side::After, line: inputs[1].function.line });
+        }
+        let mut pair = Pair { doubt: licences::doubt([&before, &after]), programs: [before, after] };
+        pair.read_alike(&sunk);
+        Ok(pair)
+    }
+
+    /// Makes the output's register of each pair be read as the input's is.
+    fn read_alike(&mut self, partners: &[[mirtv_ir::VReg; 2]]) {
+        let [before, after] = &mut self.programs;
+        after
+            .seen_as
+            .extend(partners.iter().filter_map(|&[ours, theirs]| Some((theirs, observe::seen_as(before, ours)?))));
+    }
+
+    /// The input, then the output.
+    pub fn programs(&self) -> &[Program<'m>; 2] {
+        &self.programs
+    }
+
+    /// For a pair that shows nothing else: looks at the values that the input leaves unused. Gives whether any are.
+    pub fn observe_unused_values(&mut self) -> bool {
+        let unused = observe::loose_values(&self.programs[0], &self.programs[1]);
+        self.read_alike(&unused);
+        let [before, after] = &mut self.programs;
+        (before.loose_values, after.loose_values) = unused.into_iter().map(|[ours, theirs]| (ours, theirs)).unzip();
+        // Registers that are numbered in order of appearance on both sides may have been numbered afresh.
+        let in_order = |program: &Program| {
+            program.definitions.iter().flatten().is_sorted() && program.definitions.iter().all(Option::is_some)
+        };
+        let count = |program: &Program| program.definitions.len();
+        if in_order(after) && count(after) != count(before) {
+            self.doubt = Some("nothing is observable, and the unused values cannot be paired with confidence");
+        }
+        !before.loose_values.is_empty()
+    }
+}

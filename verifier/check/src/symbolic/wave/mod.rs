@@ -1,0 +1,303 @@
+//! A wave, as one arbitrary active lane sees it.
+//!
+//! The proof follows that lane's own way through the function, so its bit of `exec` is always set. Since the lane is
+//! arbitrary, what is proved of it holds of all. The other lanes appear in two ways. A mask is a variable of which
+//! only this lane's bit is known. And another lane's value is this lane's term over that lane's copy of each variable.
+//! Both sides share those variables, by what they are made from.
+
+mod divergence;
+mod uniformity;
+mod waterfall;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use mirtv_machine::{Fault, Result, Side, Storage, Value, WaveAccess, virtual_register};
+use mirtv_term::{Op, Rewriter, Term, Terms};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::executor::{Executor, role};
+use super::registers::Location;
+use super::role::Role;
+use crate::prove::{Path, Point};
+
+pub use uniformity::{Marks, is_uniform_by};
+
+/// How many ballots are looked back on.
+const RECENT: usize = 64;
+
+/// What a variable that belongs to the wave stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Meaning<'a> {
+    /// The lanes of an `exec` in which a truth value holds.
+    Ballot(Term<'a>, Term<'a>),
+    /// The same, seen from a lane in which it does.
+    Following(Term<'a>, Term<'a>),
+    /// The number of the first lane of an `exec`.
+    First(Term<'a>),
+    /// A variable in the lane with this number, under an `exec`. That tells a loop's variable as it is in one iteration
+    /// from what it is once each lane has left in its own.
+    Copy(Term<'a>, Term<'a>, Term<'a>),
+}
+
+/// What the two sides share.
+pub struct WaveTerms<'a> {
+    /// The number of the lane that is followed.
+    pub lane: Term<'a>,
+    pub variables: RefCell<FxHashMap<Meaning<'a>, Term<'a>>>,
+    /// That lane's bit of each mask.
+    bits: RefCell<FxHashMap<Term<'a>, Term<'a>>>,
+    /// Each mask that a ballot has made, with its `exec` and its truth value, in order.
+    ballots: RefCell<Vec<(Term<'a>, Term<'a>, Term<'a>)>>,
+    /// What the output has shown to be uniform wherever it is seen.
+    pub wave_wide: RefCell<Rc<Marks<'a>>>,
+}
+
+/// What one side keeps as it runs.
+#[derive(Default)]
+pub struct WaveState<'a> {
+    uniformity: uniformity::Uniformity<'a>,
+    /// How things stood when each divergence last began.
+    openings: FxHashMap<usize, divergence::Opening<'a>>,
+    waterfall: Option<waterfall::Phase<'a>>,
+    /// The values of `exec` that the prover knows not to be empty.
+    occupied: FxHashSet<Term<'a>>,
+    /// Why the instruction that has just run ends the proof.
+    pub stuck: Option<&'static str>,
+}
+
+impl<'a> WaveTerms<'a> {
+    pub fn new(terms: &'a Terms<'a>, size: u32) -> Self {
+        let (variables, bits, ballots, wave_wide) = Default::default();
+        WaveTerms { lane: terms.var(size.ilog2()), variables, bits, ballots, wave_wide }
+    }
+
+    fn variable(&self, meaning: Meaning<'a>, width: u32) -> Term<'a> {
+        let epoch = match meaning {
+            Meaning::First(exec) => exec.epoch(),
+            Meaning::Ballot(a, b) | Meaning::Following(a, b) => a.epoch().max(b.epoch()),
+            Meaning::Copy(a, b, exec) => a.epoch().max(b.epoch()).max(exec.epoch()),
+        };
+        *self.variables.borrow_mut().entry(meaning).or_insert_with(|| self.lane.terms().marked_var(width, epoch, false))
+    }
+
+    fn set_bit(&self, mask: Term<'a>, bit: Term<'a>) {
+        self.bits.borrow_mut().insert(mask, bit);
+    }
+
+    fn bit_of(&self, mask: Term<'a>) -> Term<'a> {
+        if let Some(&known) = self.bits.borrow().get(&mask) {
+            return known;
+        }
+        let bit = match (mask.op(), mask.args()) {
+            _ if mask.signed_width() == 1 => return mask.bit(0),
+            (Op::Ite, &[condition, a, b]) => condition.select(self.bit_of(a), self.bit_of(b)),
+            (op @ (Op::Not | Op::And | Op::Or | Op::Xor), args) => {
+                mask.terms().build(op, 1, &args.iter().map(|&arg| self.bit_of(arg)).collect::<Vec<_>>())
+            }
+            _ => mask.lshr(self.lane.zext(mask.width())).bit(0),
+        };
+        self.set_bit(mask, bit);
+        bit
+    }
+}
+
+impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
+    fn shared(&self) -> &'p WaveTerms<'a> {
+        self.arrivals.wave.as_ref().expect("only a target with waves asks about lanes")
+    }
+
+    fn exec_location(&self) -> Location {
+        Location::Unit(self.program.wave.as_ref().map_or(0, |wave| wave.exec))
+    }
+
+    fn wave_size(&self) -> u32 {
+        1 << self.shared().lane.width()
+    }
+
+    /// `exec` as control flow has left it, which takes no account of kills.
+    fn steered_exec(&self) -> Term<'a> {
+        self.state.registers.read(self.exec_location(), self.arrivals).bits.trunc(self.wave_size())
+    }
+
+    /// A value of which nothing is known but that the lanes agree on it.
+    fn any_scalar(&mut self, width: u32) -> Term<'a> {
+        let fresh = self.terms().marked_var(width, self.role.epoch(), false);
+        self.declare_uniform(fresh);
+        fresh
+    }
+
+    /// A mask of which nothing is known but this lane's part.
+    pub(super) fn mask_with(&mut self, own: Value<'a>) -> Value<'a> {
+        let [bits, poison] = [own.bits, own.poison].map(|bit| {
+            let mask = self.any_scalar(self.wave_size());
+            self.shared().set_bit(mask, bit);
+            mask
+        });
+        if own.poison.is_zero() { bits.into() } else { Value { bits, poison } }
+    }
+
+    pub(super) fn own_part(&self, mask: Value<'a>) -> Value<'a> {
+        Value { bits: self.shared().bit_of(mask.bits), poison: self.shared().bit_of(mask.poison) }
+    }
+
+    /// What reading a unit gives, if it holds `value`.
+    pub(super) fn read_in_wave(&mut self, unit: usize, mut value: Value<'a>) -> Value<'a> {
+        let Some(wave) = self.program.wave.as_ref().filter(|wave| wave.simt.is_scalar(unit)) else { return value };
+        if unit == wave.exec && !self.is_rehearsing() {
+            // Lanes that are killed leave `exec` unseen, so no two reads of it are known to agree.
+            value = if wave.kills_lanes { self.any_scalar(value.width()).into() } else { value };
+            let exec = value.bits.trunc(wave.size);
+            self.shared().set_bit(exec, self.terms().truth(true));
+            if exec.slice_origin().0.is_var() && self.wave.occupied.insert(exec) {
+                self.prover.context.grant(Point::new(Path::ALWAYS, 0), exec.nonzero());
+            }
+        }
+        [value.bits, value.poison].into_iter().for_each(|term| self.declare_uniform(term));
+        value
+    }
+
+    /// What writing `value` leaves in a unit. `None` if it keeps what it has.
+    pub(super) fn write_in_wave(&mut self, unit: usize, value: Value<'a>) -> Option<Value<'a>> {
+        let Some(wave) = self.program.wave.as_ref().filter(|wave| wave.simt.is_scalar(unit)) else {
+            return Some(value);
+        };
+        if unit != wave.exec {
+            return Some(self.in_lane(value, None));
+        }
+        let now = self.state.registers.read(self.exec_location(), self.arrivals);
+        if self.wave.waterfall.is_none() && value.extract(0, wave.size) != now.extract(0, wave.size) {
+            self.wave.stuck = Some("exec is changed by what is neither structured control flow nor a waterfall loop");
+        } else if !wave.kills_lanes && value.insert(0, now.extract(0, wave.size)) != now {
+            // Where lanes are killed, nothing is known of what a read gives anyway.
+            self.wave.stuck = Some("the high half of exec is changed in a wave of 32 lanes");
+        }
+        self.is_rehearsing().then(|| self.in_lane(value, None))
+    }
+
+    /// A choice that the output makes for a scalar register is made once for the wave.
+    pub(super) fn note_choice(&mut self, choice: Term<'a>) {
+        let is_scalar = |wave: &mirtv_machine::Wave| wave.defines_scalar(self.program, self.instruction) == Some(true);
+        if self.program.side == Side::After && self.program.wave.as_ref().is_some_and(is_scalar) {
+            self.declare_uniform(choice);
+        }
+    }
+
+    /// A ballot whose result is a number has to be the output's very variable, so an equal truth value is looked for.
+    fn as_in_output(&mut self, bit: Term<'a>, exec: Term<'a>) -> Term<'a> {
+        let result = self.instruction.operands.first().and_then(virtual_register);
+        let is_number = result.is_some_and(|result| self.program.storage(result) == Storage::Scalar);
+        let is_new = !self.shared().variables.borrow().contains_key(&Meaning::Ballot(bit, exec));
+        if !(self.program.side == Side::Before && is_number && is_new) {
+            return bit;
+        }
+        let ballots = self.shared().ballots.borrow();
+        let mut candidates =
+            ballots.iter().filter(|made| made.1 == exec && made.0.is_var()).take(RECENT).map(|made| made.2);
+        candidates.find(|&other| self.prover.is_valid(bit.equals(other))).unwrap_or(bit)
+    }
+
+    /// `term` over the variables of the lane with this number.
+    fn moved_to(&mut self, term: Term<'a>, lane: Term<'a>) -> Term<'a> {
+        let (shared, exec) = (self.shared(), self.steered_exec());
+        let moved = Rewriter::default().rewrite(term, &mut |node| {
+            if self.is_uniform(node) {
+                return Some(node);
+            }
+            let there = match node {
+                _ if !node.is_var() => return None,
+                _ if node == shared.lane => lane,
+                // The input may choose alike in every lane, and is then held to that.
+                _ if node.has_choice() => {
+                    self.role.keep_uniform(node, &shared.wave_wide.borrow());
+                    node
+                }
+                _ => shared.variable(Meaning::Copy(node, lane, exec), node.width()),
+            };
+            self.declare_uniform(there);
+            Some(there)
+        });
+        self.declare_uniform(moved);
+        moved
+    }
+}
+
+impl<'a, R: Role<'a>> WaveAccess<'a> for Executor<'_, '_, 'a, R> {
+    fn lane_number(&mut self, like: Term<'a>) -> Term<'a> {
+        self.shared().lane.zext(like.width())
+    }
+
+    fn bit_of(&mut self, mask: Term<'a>) -> Term<'a> {
+        self.shared().bit_of(mask)
+    }
+
+    fn ballot(&mut self, bit: Term<'a>, exec: Term<'a>) -> Term<'a> {
+        let was_uniform = self.is_uniform(bit);
+        let bit = if bit.is_const() { bit } else { role!(self.define(bit.into())).bits };
+        let mask = if was_uniform {
+            bit.select(exec, exec.like(0))
+        } else {
+            let bit = self.as_in_output(bit, exec);
+            let mask = self.shared().variable(Meaning::Ballot(bit, exec), exec.width());
+            self.shared().set_bit(mask, bit & self.shared().bit_of(exec));
+            mask
+        };
+        self.declare_uniform(mask);
+        self.shared().ballots.borrow_mut().push((mask, exec, bit));
+        mask
+    }
+
+    fn company(&mut self) -> Option<Term<'a>> {
+        self.program.wave.is_some().then(|| self.steered_exec())
+    }
+
+    fn neighbours(&mut self) -> Option<Term<'a>> {
+        if let Some(waterfall::Phase::Body(entered)) = self.wave.waterfall { Some(entered) } else { self.company() }
+    }
+
+    fn is_within(&mut self, mask: Term<'a>, exec: Term<'a>) -> bool {
+        self.shared().ballots.borrow().iter().rev().take(RECENT).any(|made| (made.0, made.1) == (mask, exec))
+    }
+
+    fn in_lane(&mut self, value: Value<'a>, lane: Option<Term<'a>>) -> Value<'a> {
+        if self.is_uniform(value.bits) && self.is_uniform(value.poison) {
+            return value;
+        }
+        let value = role!(self.define(value));
+        if self.is_rehearsing() {
+            return self.in_lane_of_waterfall(value, lane.is_none());
+        }
+        let lane = lane.unwrap_or_else(|| {
+            let exec = self.state.registers.read(self.exec_location(), self.arrivals);
+            let exec = self.read_in_wave(self.program.wave.as_ref().map_or(0, |wave| wave.exec), exec).bits;
+            self.shared().variable(Meaning::First(exec.trunc(self.wave_size())), self.shared().lane.width())
+        });
+        Value { bits: self.moved_to(value.bits, lane), poison: self.moved_to(value.poison, lane) }
+    }
+
+    fn is_uniform(&mut self, term: Term<'a>) -> bool {
+        let Some(shared) = &self.arrivals.wave else { return true };
+        self.wave.uniformity.holds(term, &shared.wave_wide.borrow(), self.prover.objects)
+    }
+
+    fn declare_uniform(&mut self, term: Term<'a>) {
+        if self.program.wave.is_some() {
+            self.wave.uniformity.mark(term);
+        }
+    }
+
+    /// Which lanes rejoin where has been checked beforehand.
+    fn rejoin(&mut self, _: Term<'a>) -> Result<()> {
+        self.program
+            .wave
+            .as_ref()
+            .and_then(|wave| wave.divergences.as_ref().err())
+            .map_or(Ok(()), |why| Err(Fault::Stuck(why)))
+    }
+}
+
+impl<'a> WaveState<'a> {
+    pub fn into_marks(self) -> Marks<'a> {
+        self.uniformity.marks
+    }
+}

@@ -1,0 +1,279 @@
+//! Loads, stores and atomic operations, and what their memory operands make of them.
+
+use mirtv_ir::{MemFlags, MemOperand, Ordering};
+use mirtv_term::Term;
+
+use crate::{Contents, Event, EventKind, Fault, Lane, Pointer, Result, Side, Space, Step, Value, unsupported};
+
+bitflags::bitflags! {
+    /// What an access promises about order. A stronger one may stand in for a weaker.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Strength: u8 {
+        const ACQUIRE = 1;
+        const RELEASE = 1 << 1;
+        /// An acquiring read that also stays after earlier releasing writes.
+        const SEQUENTIAL = 1 << 2;
+        /// The rest are what an atomic access's memory operand tells later passes.
+        const STATED_ORDERED = 1 << 3;
+        const STATED_SEQUENTIAL = 1 << 4;
+        const STATED_SYSTEM_WIDE = 1 << 5;
+        const STATED_VOLATILE = 1 << 6;
+    }
+}
+
+impl Strength {
+    /// What `ordering` asks of an access that reads, writes or does both.
+    pub fn of(ordering: Ordering, reads: bool, writes: bool) -> Strength {
+        let mut strength = Strength::empty();
+        strength.set(
+            Strength::ACQUIRE,
+            reads && matches!(ordering, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst),
+        );
+        strength.set(
+            Strength::RELEASE,
+            writes && matches!(ordering, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst),
+        );
+        strength.set(Strength::SEQUENTIAL, reads && ordering == Ordering::SeqCst);
+        strength
+    }
+}
+
+/// A run of bytes that an instruction touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access<'a> {
+    pub address: Term<'a>,
+    /// As wide as the address.
+    pub length: Term<'a>,
+    /// What the instruction states.
+    pub alignment: u64,
+    pub writes: bool,
+    pub space: Space,
+}
+
+impl<'a> Access<'a> {
+    pub fn is_misaligned(self) -> Term<'a> {
+        (self.address & self.address.like(self.alignment.max(1) - 1)).nonzero() & self.length.nonzero()
+    }
+
+    /// Whether it reaches the top of the address space, so that the address just past it would wrap.
+    pub fn wraps(self) -> Term<'a> {
+        if !self.space.is_narrow && self.address.aperture().is_none() {
+            return self.address.add_overflows(self.length, false);
+        }
+        self.address.trunc(32).add_overflows(self.length.trunc(32), false) | self.length.lshr_by(31).nonzero()
+    }
+
+    /// Whether `other`, if it covers the same bytes, shows that this access may be made.
+    pub fn is_no_more_than(self, other: Access<'a>) -> bool {
+        other.writes >= self.writes && self.space.reaches_all_of(other.space)
+    }
+
+    pub fn is_undefined(self) -> Term<'a> {
+        self.is_misaligned() | self.wraps()
+    }
+
+    pub fn contains(self, byte: Term<'a>) -> Term<'a> {
+        (byte - self.address).ult(self.length)
+    }
+}
+
+/// What a memory operand says of the alignment of `length` bytes. An operand that is a multiple of that size may describe
+/// a run of such accesses, as it does for the two halves of ARM's VST3, and then only the first has all its alignment.
+fn alignment_of_part(operand: &MemOperand, length: Term) -> u64 {
+    match (operand.ty.map(|ty| u64::from(ty.bits() / 8)), length.to_u64()) {
+        (Some(whole), Some(part)) if whole > part && whole.is_multiple_of(part) => {
+            operand.alignment.min(1 << part.trailing_zeros())
+        }
+        _ => operand.alignment,
+    }
+}
+
+/// A CPU's scopes are ranked by [`Strength`]. Any other must stay as it is.
+fn scope_of(operands: &[MemOperand]) -> String {
+    let scope =
+        operands.iter().find_map(|operand| operand.sync_scope.as_ref().filter(|scope| *scope != "singlethread"));
+    scope.map_or_else(String::new, |scope| format!(" in the scope {scope:?}"))
+}
+
+fn of_size(what: &str, bytes: u32) -> String {
+    format!("{what} of {bytes} byte{}", if bytes == 1 { "" } else { "s" })
+}
+
+impl<'s, 'a> Step<'s, 'a> {
+    /// The memory operands of the instruction's reads, or of its writes.
+    fn memory_operands(&self, writes: bool) -> impl Iterator<Item = &'a MemOperand> + Clone + use<'a> {
+        let flag = if writes { MemFlags::STORE } else { MemFlags::LOAD };
+        self.instruction.memory.iter().filter(move |operand| operand.flags.contains(flag))
+    }
+
+    /// The memory operand of the instruction's read or write, if it has just one.
+    pub fn memory_operand(&self, writes: bool) -> Option<&'a MemOperand> {
+        self.memory_operands(writes).next().filter(|_| self.memory_operands(writes).count() == 1)
+    }
+
+    /// What the memory operands ask for. A generic opcode has this strength; a real one has its own.
+    pub fn stated_strength(&self) -> Strength {
+        let orderings = self.instruction.memory.iter().flat_map(|operand| {
+            let (reads, writes) = (operand.flags.contains(MemFlags::LOAD), operand.flags.contains(MemFlags::STORE));
+            let failure = operand.failure_ordering.map(|ordering| Strength::of(ordering, reads, false));
+            operand.ordering.map(|ordering| Strength::of(ordering, reads, writes)).into_iter().chain(failure)
+        });
+        orderings.collect()
+    }
+
+    /// Claims `length` bytes at `address`, with the alignment that the memory operand states.
+    pub fn touch(&mut self, pointer: impl Into<Pointer<'a>>, length: Term<'a>, writes: bool) -> Result<Term<'a>> {
+        let Pointer { address, space } = pointer.into();
+        self.undefined_if(address.poison & length.nonzero(), "an access through a poison address")?;
+        if !writes && self.is_below_the_stack(address.bits) {
+            return Err(Fault::Stuck("the output reads below the stack pointer, where a signal may write"));
+        }
+        let alignment = self.memory_operand(writes).map_or(1, |operand| alignment_of_part(operand, length));
+        self.machine.access(Access { address: address.bits, length, alignment, writes, space })?;
+        Ok(address.bits)
+    }
+
+    fn is_below_the_stack(&mut self, address: Term<'a>) -> bool {
+        let program = self.program;
+        program.side == Side::After && program.allocated && program.wave.is_none() && !self.objects.is_concrete() && {
+            let top = self.machine.unit(program.model.isa.stack_pointer()).bits;
+            top.width() == address.width() && address.distance_from(top).is_some_and(|distance| distance < 0)
+        }
+    }
+
+    /// What the memory operands of an atomic access promise beyond acquiring and releasing. An instruction that has
+    /// none is taken at its strongest by LLVM, and asks for nothing here.
+    fn stated_promises(&self) -> Strength {
+        let (operands, mut promises) =
+            (self.instruction.memory.iter().filter(|operand| operand.ordering.is_some()), Strength::empty());
+        let is_silent = operands.clone().next().is_none();
+        let mut promise = |flag, test: fn(&MemOperand) -> bool| {
+            promises.set(flag, if is_silent { self.program.side == Side::After } else { operands.clone().any(test) });
+        };
+        promise(Strength::STATED_ORDERED, |operand| operand.ordering != Some(Ordering::Unordered));
+        promise(Strength::STATED_SEQUENTIAL, |operand| operand.ordering == Some(Ordering::SeqCst));
+        promise(Strength::STATED_SYSTEM_WIDE, |operand| operand.sync_scope.is_none());
+        promise(Strength::STATED_VOLATILE, |operand| operand.flags.contains(MemFlags::VOLATILE));
+        promises
+    }
+
+    /// The event that an access is, unless it is plain.
+    fn access_event(&self, writes: bool, bytes: u32, strength: Strength) -> Option<Event<'a>> {
+        let operands = self.memory_operands(writes);
+        let (kind, name) = match operands.clone().any(|operand| operand.ordering.is_some()) || !strength.is_empty() {
+            true => (EventKind::Atomic, if writes { "an atomic store" } else { "an atomic load" }),
+            false if !operands.clone().any(|operand| operand.flags.contains(MemFlags::VOLATILE)) => return None,
+            false => (EventKind::Volatile, if writes { "a volatile store" } else { "a volatile load" }),
+        };
+        let promises = if kind == EventKind::Atomic { self.stated_promises() } else { Strength::empty() };
+        Some(Event::new(kind, of_size(name, bytes) + &scope_of(&self.instruction.memory)).strength(strength | promises))
+    }
+
+    /// A load that is plain, volatile or atomic as its memory operand says. `strength` is what the opcode gives it.
+    pub fn load_value(&mut self, pointer: impl Into<Pointer<'a>>, bytes: u32, strength: Strength) -> Result<Value<'a>> {
+        let pointer = pointer.into();
+        let address = self.touch(pointer, pointer.address.bits.like(bytes), false)?;
+        if let Some(mut event) = self.access_event(false, bytes, strength) {
+            // It may give anything, but among other things what was last stored there.
+            if !event.kind.sees_memory() {
+                event = event.arg("what memory holds there", self.machine.read(address, bytes)?);
+            }
+            return Ok(self.machine.event(event.arg("the address", address).result(8 * bytes))?[0].into());
+        }
+        self.peek(address, bytes, pointer.space)
+    }
+
+    /// Reads without claiming the bytes, as hardware may that checks the range itself.
+    pub fn peek(&mut self, address: Term<'a>, bytes: u32, space: Space) -> Result<Value<'a>> {
+        if let Some(known) = self.objects.constant_at(self.program, address, bytes) {
+            return Ok(known.into());
+        }
+        let value = self.machine.read(address, bytes)?;
+        if space.is_shared {
+            self.loaded_together(address, value);
+        }
+        Ok(value)
+    }
+
+    /// As [`Step::load_value`]. The value is whole bytes.
+    pub fn store_value(&mut self, pointer: impl Into<Pointer<'a>>, value: Value<'a>, strength: Strength) -> Result<()> {
+        let bytes = value.width() / 8;
+        let pointer = pointer.into();
+        let address = self.touch(pointer, pointer.address.bits.like(bytes), true)?;
+        if let Some(event) = self.access_event(true, bytes, strength) {
+            self.machine.event(event.arg("the address", address).arg("the stored value", value))?;
+        }
+        self.machine.write(address, value)
+    }
+
+    /// An address that was worked out from operands read as plain bits. Work it out before reading the others.
+    pub fn pointer(&self, address: Term<'a>) -> Lane<'a> {
+        Lane { bits: address, poison: self.taint }
+    }
+
+    /// A real instruction's load. One that reads several registers makes one load of them all.
+    pub fn load(&mut self, address: Term<'a>, bytes: u32) -> Result<Term<'a>> {
+        let value = self.load_value(self.pointer(address), bytes, Strength::empty())?;
+        Ok(self.bits_of(value))
+    }
+
+    /// Writes part of what [`Step::touch`] has claimed.
+    pub fn write_bytes(&mut self, address: Term<'a>, bits: Term<'a>) -> Result<()> {
+        self.machine.write(address, bits.into())
+    }
+
+    /// Copies or fills `length` bytes, which is as wide as the address. [`Step::touch`] must have claimed them.
+    pub fn write_range(&mut self, address: Term<'a>, length: Term<'a>, contents: Contents<'a>) -> Result<()> {
+        self.machine.write_range(address, length, contents)
+    }
+
+    /// Begins an atomic read-modify-write, as a load-exclusive does, and gives the value read. Until it is completed
+    /// it counts as writing that value back.
+    pub fn begin_update(
+        &mut self,
+        pointer: impl Into<Pointer<'a>>,
+        bytes: u32,
+        strength: Strength,
+    ) -> Result<Term<'a>> {
+        if bytes == 0 {
+            return unsupported("an atomic access to part of a byte");
+        }
+        let pointer = pointer.into();
+        let address = self.touch(pointer, pointer.address.bits.like(bytes), false)?;
+        let (event, strength) = (
+            Event::new(EventKind::Update, of_size("an atomic update", bytes) + &scope_of(&self.instruction.memory)),
+            strength | self.stated_promises(),
+        );
+        Ok(self.machine.event(event.arg("the address", address).result(8 * bytes).strength(strength))?[0])
+    }
+
+    /// Completes the update that this instruction began: it writes `value` if `when` holds.
+    pub fn finish_update(&mut self, address: Term<'a>, value: Value<'a>, when: Term<'a>) -> Result<()> {
+        self.machine.complete_update(address, value, when, Strength::empty(), false).map(drop)
+    }
+
+    /// Atomically writes `new` if memory holds `expected`, and gives what it held.
+    pub fn exchange(
+        &mut self,
+        pointer: impl Into<Pointer<'a>>,
+        (expected, new): (Value<'a>, Value<'a>),
+        strength: Strength,
+    ) -> Result<Term<'a>> {
+        let pointer = pointer.into();
+        let old = self.begin_update(pointer, new.width() / 8, strength)?;
+        let matches = expected.as_lane().map(|expected| old.equals(expected));
+        let new = Value { bits: new.bits, poison: new.poison | matches.poison.repeat(new.width()) };
+        self.finish_update(pointer.address.bits, new, matches.bits | matches.poison)?;
+        Ok(old)
+    }
+
+    /// Completes the update that a load-exclusive began, unless it fails. Gives whether it succeeded.
+    pub fn store_exclusive(&mut self, address: Lane<'a>, value: Value<'a>, strength: Strength) -> Result<Term<'a>> {
+        self.undefined_if(address.poison, "an access through a poison address")?;
+        self.machine.complete_update(address.bits, value, self.terms.truth(true), strength, true)
+    }
+
+    pub fn fence(&mut self, strength: Strength) -> Result<()> {
+        self.machine.event(Event::new(EventKind::Atomic, "a fence").strength(strength)).map(drop)
+    }
+}

@@ -1,0 +1,153 @@
+//! Calls, and the registers that outlive them.
+
+use mirtv_ir::{Operand, Reg, StackId, Symbol};
+
+use crate::program::{has_mask, is_def, register_operands};
+use crate::{Contents, Event, EventKind, Lane, Origin, Register, Result, Step, unsupported};
+
+impl<'s, 'a> Step<'s, 'a> {
+    /// Loses the registers that this call instruction does not keep. For runtime calls, which are no events.
+    pub fn clobber_as_call(&mut self) -> Result<()> {
+        let kept = self.program.kept_by_call(self.instruction)?;
+        self.machine.clobber(kept, false);
+        Ok(())
+    }
+
+    /// As [`Step::clobber_as_call`], and loses what the runtime library may change whatever the instruction says.
+    pub fn clobber_as_routine(&mut self) -> Result<()> {
+        let model = self.program.model;
+        let mut kept = self.program.kept_by_call(self.instruction)?;
+        for ((kept, &usual), unit) in kept.iter_mut().zip(&model.usually_kept).zip(&model.units) {
+            *kept = if unit.outlives_calls { *kept } else { usual.min(*kept) };
+        }
+        self.machine.clobber(kept, false);
+        Ok(())
+    }
+
+    /// Calls, and writes the `link` register whether or not the instruction says so.
+    pub fn branch_with_link(&mut self, callee: usize, link: &str) -> Result<()> {
+        let link = self.program.register(link)?;
+        self.call(callee, link.width(), false)?;
+        if !link.units().all(|unit| self.declares(unit)) {
+            let lost = self.choose(link.width());
+            self.set_register(link, lost.into(), Origin::Computed);
+        }
+        Ok(())
+    }
+
+    /// The frame is gone by the time that a tail call's callee runs.
+    fn forget_frame(&mut self, pointer_bits: u32) -> Result<()> {
+        for (id, object) in (0..).map(StackId).zip(&self.program.function.stack).filter(|found| !found.1.fixed) {
+            self.approximate("a tail call promises to leave the frame alone");
+            let address = self.objects.address(self.program, &Symbol::Stack(id), pointer_bits)?;
+            self.write_range(address, address.like(object.size), Contents::Unspecified)?;
+        }
+        Ok(())
+    }
+
+    /// Calls the symbol in operand `index`, or the address in it. A call of the runtime library is the operation
+    /// that it stands for. A `tail` call then leaves the function.
+    pub fn call(&mut self, index: usize, pointer_bits: u32, tail: bool) -> Result<()> {
+        let callee = match self.operand(index)? {
+            Operand::Symbol(operand) => {
+                if let Symbol::External(name) = &operand.symbol
+                    && let Some(routine) = self.program.model.routine(name)
+                {
+                    if tail {
+                        self.forget_frame(pointer_bits)?;
+                    } else if !self.program.allocated && !has_mask(self.instruction) {
+                        return unsupported("a call of a routine with no register mask");
+                    }
+                    (routine.meaning)(self)?;
+                    return if tail { self.return_from_routine() } else { Ok(()) };
+                }
+                self.symbol_address(index, pointer_bits)?.into()
+            }
+            _ => self.value(index)?.as_lane(),
+        };
+        self.call_address(callee, tail)
+    }
+
+    /// Notes how far an epilogue must move the stack pointer for the arguments of a tail call.
+    pub fn move_arguments(&mut self, distance: i64) -> Result<()> {
+        if distance != 0 {
+            self.event(Event::new(EventKind::Volatile, format!("a move of the argument area by {distance} bytes")))?;
+        }
+        Ok(())
+    }
+
+    /// A tail call of a runtime routine returns whatever that leaves, which the input's return then looks at.
+    fn return_from_routine(&mut self) -> Result<()> {
+        let mut event = Event::new(EventKind::Return, "a return");
+        event.registers = self
+            .program
+            .model
+            .isa
+            .result_registers()
+            .iter()
+            .map(|&name| Ok((name.into(), self.program.register(name)?)))
+            .collect::<Result<_>>()?;
+        self.leave(event)
+    }
+
+    pub fn call_address(&mut self, callee: Lane<'a>, tail: bool) -> Result<()> {
+        self.undefined_if(callee.poison, "a call of poison")?;
+        let mask = self.instruction.operands.iter().find_map(|operand| match operand {
+            Operand::RegMask(name) => Some(name.to_string()),
+            Operand::CustomRegMask(names) => Some(names.join(",")),
+            _ => None,
+        });
+        let name = match mask {
+            _ if tail => "a tail call".into(),
+            Some(mask) => format!("a call that keeps {mask}"),
+            None => "a call".into(),
+        };
+        let event = Event::new(EventKind::Call, name).arg("the callee", callee.bits).among(self.neighbours());
+        let event = self.with_implicit_uses(event)?;
+        if tail {
+            return self.leave(event);
+        }
+        self.event(event)?;
+        let kept = self.program.kept_by_call(self.instruction)?;
+        self.machine.clobber(kept, true);
+        Ok(())
+    }
+
+    /// Writes a physical register that a runtime routine returns in.
+    pub fn set_result(&mut self, register: &Register, value: super::Value<'a>) {
+        self.set_register(register, value, Origin::Computed);
+    }
+}
+
+impl super::Program<'_> {
+    /// How many low bits of each unit outlive a call, given its register mask and its definitions.
+    pub fn kept_by_call(&self, instruction: &mirtv_ir::Instruction) -> Result<Vec<u32>> {
+        let mut kept = self.kept_by_mask(instruction)?;
+        for operand in register_operands(instruction).filter(|operand| is_def(operand)) {
+            if let Reg::Physical(name) = &operand.reg {
+                self.register(name)?.units().for_each(|unit| kept[unit] = 0);
+            }
+        }
+        for (kept, unit) in kept.iter_mut().zip(&self.model.units).filter(|(_, unit)| unit.outlives_calls) {
+            *kept = unit.width;
+        }
+        Ok(kept)
+    }
+
+    /// How many low bits of each unit the instruction's register mask keeps: all of them if it has none.
+    fn kept_by_mask(&self, instruction: &mirtv_ir::Instruction) -> Result<Vec<u32>> {
+        let model = self.model;
+        for operand in &instruction.operands {
+            match operand {
+                Operand::RegMask(name) => {
+                    return model
+                        .mask(name)
+                        .map_or_else(|| unsupported(format!("register mask {name}")), |kept| Ok(kept.to_vec()));
+                }
+                Operand::CustomRegMask(names) => return Ok(model.kept_bits(names)),
+                _ => {}
+            }
+        }
+        Ok(model.units.iter().map(|unit| unit.width).collect())
+    }
+}

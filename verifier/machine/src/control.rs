@@ -1,0 +1,196 @@
+//! Branches, returns and other events.
+
+use mirtv_ir::{BlockId, Name, Operand, Reg, RegFlags, RegOperand, Symbol};
+use mirtv_term::Term;
+
+use crate::program::{has_mask, is_def, register_operands};
+use crate::{Event, EventKind, Lane, Result, Side, Step, malformed, unsupported};
+
+impl<'s, 'a> Step<'s, 'a> {
+    /// Branches if a condition on operands read as plain bits holds.
+    pub fn branch_if(&mut self, condition: Term<'a>, to: BlockId) -> Result<()> {
+        self.branch_on(Lane { bits: condition, poison: self.taint }, to)
+    }
+
+    pub fn branch_on(&mut self, condition: Lane<'a>, to: BlockId) -> Result<()> {
+        if !self.program.cfg.successors(self.block).contains(&to) {
+            return malformed(format!("{} goes to a block that is not a successor", self.instruction.opcode));
+        }
+        self.undefined_if(condition.poison, "a branch on poison")?;
+        self.flow.branches.push((condition.bits, to));
+        Ok(())
+    }
+
+    pub fn jump(&mut self, to: BlockId) -> Result<()> {
+        self.branch_on(self.terms.truth(true).into(), to)
+    }
+
+    fn code(&self, width: u32) -> Term<'a> {
+        self.objects.label("the function's code", width)
+    }
+
+    /// The address of the block that entry `index` of the jump table in operand `table` names.
+    pub fn jump_table_entry(&mut self, table: usize, index: Lane<'a>, width: u32) -> Result<Term<'a>> {
+        let Symbol::JumpTable(number) = self.symbol(table)?.symbol else { return malformed("not a jump table") };
+        let blocks = &self.program.function.jump_tables[number as usize].blocks;
+        let offsets: Vec<_> = blocks.iter().map(|block| self.terms.int(width, 4 * block.0)).collect();
+        let Some((&last, others)) = offsets.split_last() else { return malformed("an empty jump table") };
+        let wide = index.bits.zext(index.bits.width().max(32));
+        self.undefined_if(
+            index.poison | !wide.ult(wide.like(offsets.len() as u64)),
+            "a jump table index out of range",
+        )?;
+        Ok(self.code(width) + index.bits.index_into(others, last))
+    }
+
+    /// Branches to the successor whose [`Step::jump_table_entry`] or `blockaddress` this is.
+    pub fn jump_to_address(&mut self, address: Lane<'a>) -> Result<()> {
+        let (width, mut found) = (address.bits.width(), self.terms.truth(false));
+        let mut successors = self.program.cfg.successors(self.block).to_vec();
+        successors.sort();
+        successors.dedup();
+        for to in successors {
+            let block = self.program.function.block(to);
+            let here = match block.name.clone().filter(|_| block.address_taken) {
+                Some(block) => {
+                    self.approximate("the addresses of blocks are not modelled as distinct");
+                    let symbol = Symbol::BlockAddress { function: self.program.function.name.clone(), block };
+                    address.bits.equals(self.objects.address(self.program, &symbol, width)?)
+                }
+                None if block.address_taken => return unsupported("an indirect branch to a block with no name"),
+                None => self.terms.truth(false),
+            };
+            let here = here | (address.bits - self.code(width)).equals(self.terms.int(width, 4 * to.0));
+            self.branch_on(address.map(|_| here), to)?;
+            found = found | here;
+        }
+        self.undefined_if(!found, "an indirect branch to a block that is not a successor")?;
+        self.flow.leaves = true;
+        Ok(())
+    }
+
+    /// Makes an event and gives its results.
+    pub fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
+        self.machine().event(event)
+    }
+
+    /// Adds the instruction's implicit uses to what `event` sees.
+    pub(super) fn with_implicit_uses(&mut self, mut event: Event<'a>) -> Result<Event<'a>> {
+        for (index, operand) in self.instruction.operands.iter().enumerate() {
+            let Operand::Reg(operand) = operand else { continue };
+            match &operand.reg {
+                _ if is_def(operand) || !operand.flags.contains(RegFlags::IMPLICIT) => {}
+                _ if operand.flags.contains(RegFlags::UNDEF) => {}
+                Reg::Physical(name) if self.is_left_undefined(name) => {}
+                Reg::Physical(name) => event.registers.push((name.clone(), self.program.register(name)?)),
+                Reg::Virtual(_) if operand.sub.is_some() => {
+                    event.args.push(("an implicit operand", self.value(index)?))
+                }
+                &Reg::Virtual(register) => event.args.push(("an implicit operand", self.seen_value(register)?)),
+                Reg::None => {}
+            }
+        }
+        Ok(event)
+    }
+
+    /// Whether what last wrote any of a register in this block gave all of it undef. The output need not mention it,
+    /// once there can be no poison to put there.
+    fn is_left_undefined(&self, name: &Name) -> bool {
+        if self.program.side == Side::After || self.program.has_generic_opcodes {
+            return false;
+        }
+        let units = |name: &Name| self.program.model.register(name).into_iter().flat_map(|register| register.units());
+        let writes = |operand: &RegOperand| matches!(&operand.reg, Reg::Physical(other) if is_def(operand) && units(other).any(|a| units(name).any(|b| a == b)));
+        let instructions = &self.program.function.block(self.block).instructions;
+        let earlier = &instructions[..instructions.element_offset(self.instruction).unwrap_or(0)];
+        let Some(last) = earlier.iter().rfind(|found| has_mask(found) || register_operands(found).any(writes)) else {
+            return false;
+        };
+        let mut registers = register_operands(last).map(|operand| &operand.reg);
+        let origin = match (registers.next() == Some(&Reg::Physical(name.clone())), registers.next()) {
+            (false, _) => None,
+            (true, Some(&Reg::Virtual(copied))) if last.opcode == "COPY" => self.program.definition(copied),
+            (true, _) => Some(last),
+        };
+        origin.is_some_and(|origin| origin.opcode == "IMPLICIT_DEF")
+    }
+
+    /// Leaves the function by `event`, which also sees what the caller relies on.
+    pub(super) fn leave(&mut self, mut event: Event<'a>) -> Result<()> {
+        if self.program.allocated {
+            let kept = self.program.model.isa.kept_for_caller(self.program);
+            for name in kept.into_iter().filter(|name| !self.program.unsaved.contains(name)) {
+                let place = event.registers.len() - event.unnamed;
+                event.registers.insert(place, (name.clone(), self.program.register(&name)?));
+            }
+        }
+        event.leaves = true;
+        self.flow.leaves = true;
+        self.event(event).map(drop)
+    }
+
+    /// Returns to the caller, through `address` if the instruction names one.
+    pub fn ret(&mut self, address: Option<Lane<'a>>) -> Result<()> {
+        self.exit(Event::new(EventKind::Return, "a return"), address)
+    }
+
+    /// A return that also sees its explicit registers.
+    pub fn ret_with_operands(&mut self) -> Result<()> {
+        let mut event = Event::new(EventKind::Return, "a return");
+        for index in 0..self.explicit_operands() {
+            if self.reg(index).is_ok_and(|operand| !operand.flags.contains(RegFlags::UNDEF)) {
+                event.args.push(("an operand of the return", self.value(index)?));
+            }
+        }
+        self.exit(event, None)
+    }
+
+    /// Makes an event that also sees the instruction's implicit uses.
+    pub fn show(&mut self, event: Event<'a>) -> Result<()> {
+        let event = self.with_implicit_uses(event)?;
+        self.event(event).map(drop)
+    }
+
+    /// An instruction that does nothing, and that tests use to keep values alive. Those are seen.
+    pub fn sink(&mut self) -> Result<()> {
+        let event = self.with_implicit_uses(Event::new(EventKind::Volatile, "a use of values"))?;
+        if event.args.is_empty() && event.registers.is_empty() { Ok(()) } else { self.event(event).map(drop) }
+    }
+
+    fn exit(&mut self, mut event: Event<'a>, address: Option<Lane<'a>>) -> Result<()> {
+        event
+            .args
+            .extend(address.filter(|_| self.program.allocated).map(|address| ("the return address", address.into())));
+        event = self.with_implicit_uses(event)?;
+        // The output may name a register that the input left undefined, and so did not name.
+        if event.registers.is_empty() || self.program.side == Side::After {
+            let unnamed =
+                self.program.loose_registers.iter().filter(|loose| event.registers.iter().all(|it| it.0 != loose.0));
+            let unnamed: Vec<_> = unnamed.cloned().collect();
+            event.unnamed = unnamed.len();
+            event.registers.extend(unnamed);
+        }
+        for &register in &self.program.loose_values {
+            event.args.push(("an unused value", self.seen_value(register)?));
+        }
+        self.leave(event)
+    }
+
+    /// Control has reached the end of a block that leads nowhere. Tests end so, and so does unreachable code.
+    pub fn end(&mut self) -> Result<()> {
+        let leads_on = !self.program.cfg.successors(self.block).is_empty();
+        let name = if leads_on { "running off the end of a block" } else { "the end of the function" };
+        self.exit(Event::new(EventKind::Return, name), None)
+    }
+
+    /// Stops the program. `name` tells one kind of trap from another.
+    pub fn trap(&mut self, name: &str) -> Result<()> {
+        self.flow.leaves = true;
+        self.event(Event::new(EventKind::Trap, name)).map(drop)
+    }
+
+    /// Stops for a debugger or the system, which may let the program go on.
+    pub fn pause(&mut self, name: &str) -> Result<()> {
+        self.event(Event::new(EventKind::Atomic, name)).map(drop)
+    }
+}

@@ -1,0 +1,27 @@
+//! A function, and what must be known besides in order to read it.
+
+use mirtv_ir::{Function, Module};
+
+/// A function, with the module of its file.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
+    pub module: &'a Module,
+    pub function: &'a Function,
+}
+
+impl<'a> Input<'a> {
+    pub fn new(module: &'a Module, function: &'a Function) -> Self {
+        Input { module, function }
+    }
+}
+
+/// What llc's command line says and the MIR does not.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Platform<'a> {
+    /// Overrides the module's.
+    pub triple: Option<&'a str>,
+    /// For a function that has no `target-cpu`.
+    pub cpu: Option<&'a str>,
+    /// As `-mattr` takes them.
+    pub features: Option<&'a str>,
+}

@@ -1,0 +1,102 @@
+//! What a target says of itself: its opcodes, its registers and its conventions.
+
+use mirtv_ir::{Function, Instruction, Name};
+
+use crate::{Lane, Pointer, Program, RegisterFile, Simt, Step, Table, Unit};
+
+/// What a comparison's result holds, when it is wider than a bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Booleans {
+    ZeroOrOne,
+    ZeroOrAllOnes,
+}
+
+/// How a runtime routine takes or gives one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passed {
+    Int(u32),
+    Float(u32),
+}
+
+/// All that the rest of the verifier knows about an architecture.
+pub trait Isa: Send + Sync {
+    /// Adds the generic opcodes, and then the target's own opcodes and intrinsics.
+    fn add_opcodes(&self, table: &mut Table);
+
+    fn registers(&self) -> RegisterFile;
+
+    fn pointer_bits(&self) -> u32;
+
+    fn stack_pointer(&self) -> Unit;
+
+    fn class_width(&self, class: &str) -> Option<u32>;
+
+    /// The lowest bit and the width of a sub-register, in a register of `class` if that is known.
+    fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)>;
+
+    /// How many low bits of a register of `class` an instruction sets by writing this sub-register, if it clears those
+    /// above what it writes.
+    fn cleared_by(&self, _name: &str, _class: Option<&str>) -> Option<u32> {
+        None
+    }
+
+    /// What the usual convention keeps.
+    fn callee_saved(&self) -> Vec<Name>;
+
+    /// What a caller expects to find unchanged, after register allocation: the stack pointer, the return address and
+    /// the callee-saved registers.
+    fn kept_for_caller(&self, _program: &Program) -> Vec<Name> {
+        self.callee_saved()
+    }
+
+    /// The registers in which a runtime routine may return.
+    fn result_registers(&self) -> &'static [&'static str];
+
+    /// The registers that carry each of a runtime routine's arguments, or each of its results, the low part first.
+    fn routine_registers(&self, program: &Program, routine: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>>;
+
+    fn booleans(&self, vector: bool) -> Booleans;
+
+    /// What else there is to know, if its instructions run in many lanes at once.
+    fn wave(&self) -> Option<&dyn Simt> {
+        None
+    }
+
+    /// The condition on which the instruction runs, if it has one. Its lowest bit negates it.
+    fn predicate(&self, _instruction: &Instruction) -> Option<u32> {
+        None
+    }
+
+    /// Whether the instruction is a branch, a return or a tail call. Only asked of those with a predicate.
+    fn leaves_block(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
+    /// A line of `after` that breaks a rule of this target's which `before` keeps, and which rule that is.
+    fn broken_rule(&self, _before: &Function, _after: &Function) -> Option<(u32, &'static str)> {
+        None
+    }
+
+    fn is_store_exclusive(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
+    /// How to spell an operand of an opaque instruction, where a pass may change it without changing its meaning.
+    fn opaque_operand(&self, _instruction: &Instruction, _index: usize) -> Option<String> {
+        None
+    }
+
+    /// Where a generic opcode's pointer points. `space` is its address space, if its type has one.
+    fn locate<'a>(&self, _cx: &mut Step<'_, 'a>, pointer: Lane<'a>, _space: Option<u32>) -> crate::Result<Pointer<'a>> {
+        Ok(pointer.into())
+    }
+
+    /// Whether an address space has 32-bit pointers and lies in an aperture.
+    fn has_aperture(&self, _space: u32) -> bool {
+        false
+    }
+
+    fn stack_space(&self) -> u32 {
+        0
+    }
+}

@@ -1,0 +1,428 @@
+//! Things that have addresses: globals, stack objects, constant pools and tables.
+//!
+//! Both sides share one set of objects. In a proof an address is a variable whose low bits are zero; in a concrete
+//! run it is a fixed number.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use mirtv_ir::{Constant, Function, GlobalKind, Module, Name, StackId, StackObject, Symbol};
+use mirtv_term::{Bits, Op, Term, Terms};
+use rustc_hash::FxHashMap;
+
+use crate::{Program, Result, Side, unsupported};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ObjectKey {
+    /// Anything that the linker or loader places, by name.
+    Global(Name),
+    /// A stack object that both sides have, by its place in the input.
+    Stack(StackId),
+    /// A stack object that only one side has.
+    Private(Side, StackId),
+    /// Where the fixed stack objects are, at their offsets.
+    Incoming,
+    Pool(Constant),
+    /// A table entry that holds a global's address.
+    Got(Name),
+    /// Code, jump tables and the like, which are only ever pointed at.
+    Label(Name),
+    /// The high half of the addresses of an address space.
+    Aperture(u32),
+}
+
+#[derive(Debug)]
+pub struct Object<'a> {
+    pub key: ObjectKey,
+    /// How reports name it.
+    pub name: String,
+    /// In its own address space.
+    pub address: Term<'a>,
+    /// The aperture that it lies in, if any. Address 0 is as good as another there.
+    aperture: Option<Term<'a>>,
+    pub size: Option<u64>,
+    pub alignment: u64,
+    pub may_be_null: bool,
+    /// Whether nothing can write to it.
+    pub constant: bool,
+    contents: Option<&'a Constant>,
+}
+
+/// Each pair of objects takes a fact. With fewer facts, less is proved.
+const MOST_KEPT_APART: usize = 300;
+
+/// Nothing in an aperture ends above this offset. Real ones hold far less, and LLVM relies on a clear sign bit.
+const APERTURE_END: u64 = 0x7f00_0000;
+
+/// In a concrete run, the aperture of address space 0. The others follow it.
+const FIRST_APERTURE: u64 = 0x6000;
+
+impl<'a> Object<'a> {
+    /// The address at which its bytes are accessed.
+    pub fn start(&self) -> Term<'a> {
+        self.aperture.map_or(self.address, |high| self.address.concat(high))
+    }
+
+    /// A pointer to it: a wider one than its space has is [`Object::start`].
+    fn pointer(&self, width: u32) -> Term<'a> {
+        self.start().zext(width)
+    }
+
+    /// How far above its start `address` lies, which must be in the same aperture.
+    pub fn offset_of(&self, address: Term<'a>) -> Term<'a> {
+        (address.zext(self.address.width()) - self.address).zext(address.width())
+    }
+
+    pub fn is_stack(&self) -> bool {
+        matches!(self.key, ObjectKey::Stack(_) | ObjectKey::Private(..))
+    }
+
+    /// Each byte that the file gives it, with its address.
+    pub fn known_bytes(&self) -> impl Iterator<Item = (Term<'a>, u8)> {
+        let bytes = self.contents.into_iter().flat_map(|contents| (0u64..).zip(&contents.bytes));
+        bytes.filter_map(|(offset, &byte)| Some((self.start().advance(offset), byte?)))
+    }
+
+    pub fn is_private(&self) -> bool {
+        matches!(self.key, ObjectKey::Private(..))
+    }
+
+    /// Whether `bytes` bytes at `offset` are known to lie within it.
+    pub fn holds(&self, offset: i128, bytes: u64) -> bool {
+        offset >= 0 && self.size.is_some_and(|size| offset + i128::from(bytes) <= size.into())
+    }
+}
+
+pub struct Objects<'a> {
+    terms: &'a Terms<'a>,
+    /// For each of the output's stack objects, the input's that it is.
+    partners: Vec<Option<StackId>>,
+    functions: [&'a Function; 2],
+    module_before: Option<&'a Module>,
+    concrete: bool,
+    all: RefCell<Vec<Rc<Object<'a>>>>,
+    by_key: RefCell<FxHashMap<ObjectKey, Rc<Object<'a>>>>,
+    by_address: RefCell<FxHashMap<Term<'a>, Rc<Object<'a>>>>,
+}
+
+/// Pairs stack objects by place, or failing that by number, since llc renumbers them when it reads a file.
+fn pair_stack_objects(before: &Function, after: &Function) -> Vec<Option<StackId>> {
+    fn locals(function: &Function) -> Vec<(usize, &StackObject)> {
+        function.stack.iter().enumerate().filter(|(_, object)| !object.fixed).collect()
+    }
+    let (ours, theirs) = (locals(before), locals(after));
+    let same = |a: &StackObject, b: &StackObject| (a.size, a.variable_sized) == (b.size, b.variable_sized);
+    let in_place = ours.len() <= theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| same(a.1, b.1));
+    let mut partners = vec![None; after.stack.len()];
+    for (place, &(index, object)) in theirs.iter().enumerate() {
+        let by_number = || ours.iter().find(|(_, ours)| ours.number == object.number && same(ours, object));
+        partners[index] = if in_place { ours.get(place) } else { by_number() }.map(|&(id, _)| StackId(id as u32));
+    }
+    partners
+}
+
+impl<'a> Objects<'a> {
+    pub fn of_pair(terms: &'a Terms<'a>, [before, after]: &[Program<'a>; 2], concrete: bool) -> Self {
+        Objects { module_before: Some(before.module), ..Objects::new(terms, before.function, after.function, concrete) }
+    }
+
+    pub fn new(terms: &'a Terms<'a>, before: &'a Function, after: &'a Function, concrete: bool) -> Self {
+        let (all, by_key, by_address) = Default::default();
+        let partners = pair_stack_objects(before, after);
+        Objects { terms, partners, functions: [before, after], module_before: None, concrete, all, by_key, by_address }
+    }
+
+    pub fn terms(&self) -> &'a Terms<'a> {
+        self.terms
+    }
+
+    /// Whether the pass's output has an instruction with this opcode.
+    pub fn output_has(&self, opcode: &str) -> bool {
+        self.functions[Side::After as usize].instructions().any(|instruction| instruction.opcode == opcode)
+    }
+
+    pub fn function(&self, side: Side) -> &'a Function {
+        self.functions[side as usize]
+    }
+
+    pub fn is_concrete(&self) -> bool {
+        self.concrete
+    }
+
+    pub fn all(&self) -> Vec<Rc<Object<'a>>> {
+        self.all.borrow().clone()
+    }
+
+    /// Where a concrete run puts an object: far from the others and from small numbers. It depends only on the
+    /// object, so that a solver can be told the same.
+    pub fn concrete_address(&self, key: &ObjectKey, width: u32) -> Bits {
+        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+        let (region, slot) = match key {
+            ObjectKey::Stack(id) | ObjectKey::Private(Side::Before, id) => (0x70, id.0.into()),
+            ObjectKey::Private(Side::After, id) => (0x78, id.0.into()),
+            ObjectKey::Incoming => (0x7c, 0),
+            ObjectKey::Aperture(space) => return Bits::new(width, (FIRST_APERTURE + u64::from(*space)).into()),
+            _ => (0x50, BuildHasherDefault::<DefaultHasher>::default().hash_one(key)),
+        };
+        let (top, spacing) = if width >= 64 { (40, 24) } else { (width - 8, 14) };
+        let slots = 1u64 << (top - spacing + if region == 0x50 { 4 } else { 2 });
+        Bits::new(width, (region << top) + (u128::from(slot % slots) << spacing))
+    }
+
+    /// Whether a concrete address lies where stack objects are put.
+    pub fn may_be_stack(&self, address: u64, width: u32) -> bool {
+        let in_aperture = (FIRST_APERTURE..FIRST_APERTURE + 16).contains(&(address >> 32));
+        let (address, width) = if in_aperture { (address & 0xffff_ffff, 32) } else { (address, width) };
+        width >= 32 && (0x70..0x7c).contains(&(address >> if width >= 64 { 40 } else { width - 8 }))
+    }
+
+    /// A concrete address, for a report.
+    pub fn describe(&self, address: Term<'a>) -> String {
+        match self.resolve(address) {
+            Some((object, 0)) => object.name.clone(),
+            Some((object, offset)) => format!("{} + {offset}", object.name),
+            None => format!("{:#x}", address.to_u64().unwrap_or(0)),
+        }
+    }
+
+    /// Finds the object, or makes it from what `describe` fills in.
+    fn object(&self, key: ObjectKey, width: u32, describe: impl FnOnce(&mut Object<'a>)) -> Term<'a> {
+        if let Some(known) = self.by_key.borrow().get(&key) {
+            return known.pointer(width);
+        }
+        let (name, address) = (String::new(), self.terms.zero(width));
+        let mut object = Object {
+            key,
+            name,
+            address,
+            aperture: None,
+            size: None,
+            alignment: 1,
+            may_be_null: false,
+            constant: false,
+            contents: None,
+        };
+        describe(&mut object);
+        let (asked, width) = (width, if object.aperture.is_some() { 32 } else { width });
+        // A private object's address stays a bare variable, so that it can be subtracted from a pointer into it.
+        let zeros = if object.is_private() { 0 } else { object.alignment.max(1).ilog2().min(width - 1) };
+        object.address = match self.concrete {
+            true => self.terms.constant(self.concrete_address(&object.key, width)),
+            false => self.terms.var(width - zeros).zext(width).shl_by(zeros),
+        };
+        if let Some(size) = object.size.filter(|_| !self.concrete && !object.may_be_null) {
+            self.terms.declare_region(object.start(), size, object.is_stack());
+        }
+        let object = Rc::new(object);
+        self.by_key.borrow_mut().insert(object.key.clone(), object.clone());
+        let variable = object.address.pieces().last();
+        self.by_address
+            .borrow_mut()
+            .extend(variable.into_iter().chain([object.address, object.start()]).map(|term| (term, object.clone())));
+        self.all.borrow_mut().push(object.clone());
+        object.pointer(asked)
+    }
+
+    /// The high half of the addresses of `space`, which must have an aperture.
+    pub fn aperture(&self, space: u32) -> Term<'a> {
+        let is_new = !self.by_key.borrow().contains_key(&ObjectKey::Aperture(space));
+        let high = self.object(ObjectKey::Aperture(space), 32, |object| {
+            object.name = format!("the aperture of address space {space}");
+        });
+        if is_new && !self.concrete {
+            self.terms.declare_aperture(high);
+        }
+        high
+    }
+
+    fn aperture_of(&self, program: &Program, space: u32) -> Option<Term<'a>> {
+        program.model.isa.has_aperture(space).then(|| self.aperture(space))
+    }
+
+    /// The address of something that is only ever pointed at.
+    pub fn label(&self, name: &str, width: u32) -> Term<'a> {
+        self.object(ObjectKey::Label(name.into()), width, |object| object.name = name.into())
+    }
+
+    pub fn global(&self, program: &Program<'a>, name: &Name, width: u32) -> Term<'a> {
+        let whole = width.max(program.model.isa.pointer_bits());
+        self.object(ObjectKey::Global(name.clone()), whole, |object| {
+            object.name = format!("@{name}");
+            // What the output's module says of a global is no fact, unless the input's module lacks it.
+            let global =
+                self.module_before.into_iter().chain([program.module]).find_map(|module| module.globals.get(name));
+            object.may_be_null = global.is_none_or(|global| global.may_be_null);
+            object.aperture = global.and_then(|global| self.aperture_of(program, global.address_space));
+            if let Some(global) = global.filter(|global| global.kind != GlobalKind::Alias) {
+                (object.size, object.alignment) = (global.size, global.alignment);
+                (object.constant, object.contents) = (global.constant, global.value.as_ref());
+            }
+        })
+        .trunc(width)
+    }
+
+    /// The address of the table entry that holds the address of the global `name`.
+    pub fn got_entry(&self, name: &Name, width: u32) -> Term<'a> {
+        self.object(ObjectKey::Got(name.clone()), width, |object| {
+            object.name = format!("the table entry of @{name}");
+            (object.size, object.alignment, object.constant) = (Some((width / 8).into()), (width / 8).into(), true);
+        })
+    }
+
+    fn stack(&self, program: &Program, id: StackId, width: u32) -> Result<Term<'a>> {
+        let (side, aperture) = (program.side, self.aperture_of(program, program.model.isa.stack_space()));
+        let described = &self.functions[side as usize].stack[id.0 as usize];
+        if described.stack_id.as_ref().is_some_and(|stack| stack.contains("scalable")) {
+            return unsupported("scalable vectors");
+        } else if described.fixed {
+            let base = self.object(ObjectKey::Incoming, width, |object| {
+                let stated = self.functions[0].stack.iter().filter(|fixed| fixed.fixed);
+                let aligned = stated.filter(|fixed| (fixed.offset as u64).is_multiple_of(fixed.alignment));
+                object.name = "the incoming arguments".into();
+                object.aperture = aperture;
+                object.alignment = aligned.map(|fixed| fixed.alignment).max().unwrap_or(1);
+            });
+            return Ok(base.advance(described.offset));
+        }
+        let pair = match side {
+            Side::Before => self.partners.iter().position(|&partner| partner == Some(id)).map(|index| (id, index)),
+            Side::After => self.partners[id.0 as usize].map(|partner| (partner, id.0 as usize)),
+        };
+        let alignments = pair.map(|(before, after)| {
+            (self.functions[0].stack[before.0 as usize].alignment, self.functions[1].stack[after].alignment)
+        });
+        if alignments.is_some_and(|(old, new)| new < old) {
+            return unsupported("a stack object that loses alignment");
+        }
+        let key = pair.map_or(ObjectKey::Private(side, id), |(before, _)| ObjectKey::Stack(before));
+        Ok(self.object(key, width, |object| {
+            object.name = format!("%stack.{}", described.number);
+            (object.size, object.aperture) = (Some(described.size), aperture);
+            object.alignment = alignments.map_or(described.alignment, |(_, new)| new);
+        }))
+    }
+
+    pub fn address(&self, program: &Program<'a>, symbol: &Symbol, width: u32) -> Result<Term<'a>> {
+        Ok(match symbol {
+            Symbol::Global(name) if self.has_changed(program, name) => {
+                return unsupported("a change of a constant global");
+            }
+            Symbol::Global(name) | Symbol::External(name) | Symbol::Mc(name) => self.global(program, name, width),
+            Symbol::Stack(id) => self.stack(program, *id, width)?,
+            Symbol::Constant(index) => {
+                let entry = &program.function.constants[*index as usize];
+                let Some(value) = &entry.value else { return unsupported("a target-specific constant pool entry") };
+                self.object(ObjectKey::Pool(value.clone()), width, |object| {
+                    object.name = format!("%const.{}", entry.number);
+                    (object.size, object.alignment) = (Some(value.bytes.len() as u64), entry.alignment);
+                    (object.constant, object.contents) = (true, Some(value));
+                })
+            }
+            Symbol::JumpTable(index) => self.label(&format!("%jump-table.{index}"), width),
+            Symbol::BlockAddress { function, block } => {
+                self.label(&format!("blockaddress(@{function}, {block})"), width)
+            }
+            _ => return unsupported("target-index operands"),
+        })
+    }
+
+    fn has_changed(&self, program: &Program<'a>, global: &Name) -> bool {
+        let value = |module: &'a Module| module.globals.get(global)?.value.as_ref();
+        let values = || self.module_before.and_then(value).zip(value(program.module));
+        program.side == Side::After && !self.concrete && values().is_some_and(|(old, new)| old != new)
+    }
+
+    /// The object that `address` visibly points into or near, and how far from its start.
+    pub fn resolve(&self, address: Term<'a>) -> Option<(Rc<Object<'a>>, i128)> {
+        if self.concrete {
+            let inside = |object: &Rc<Object<'a>>| {
+                let start = if address.width() == object.address.width() { object.address } else { object.start() };
+                let offset = i128::from(address.to_u64()?) - i128::from(start.to_u64()?);
+                object.holds(offset, 1).then(|| (object.clone(), offset))
+            };
+            // Most accesses are to an object's start, and a search takes as long as there are objects.
+            let all = self.all.borrow();
+            let at_start =
+                self.by_address.borrow().get(&address).filter(|_| all.len() > MOST_KEPT_APART).and_then(inside);
+            return at_start.or_else(|| all.iter().find_map(inside));
+        }
+        let (base, offset) = address.place();
+        Some((self.by_address.borrow().get(&base)?.clone(), offset.to_i128()))
+    }
+
+    /// The object whose address is one of the terms that `address` is a sum of.
+    pub fn summand(&self, address: Term<'a>) -> Option<Rc<Object<'a>>> {
+        fn find<'a>(
+            objects: &FxHashMap<Term<'a>, Rc<Object<'a>>>,
+            term: Term<'a>,
+            depth: u32,
+        ) -> Option<Rc<Object<'a>>> {
+            let inner = if term.op() == Op::Add && depth > 0 { term.args() } else { &[] };
+            objects.get(&term).cloned().or_else(|| inner.iter().find_map(|&arg| find(objects, arg, depth - 1)))
+        }
+        let aperture = address.aperture();
+        let pointer = if aperture.is_some() { address.trunc(32) } else { address };
+        find(&self.by_address.borrow(), pointer, 3).filter(|object| object.aperture == aperture)
+    }
+
+    /// The objects whose addresses, or the variables in them, are among `terms`.
+    pub fn among(&self, terms: impl IntoIterator<Item = Term<'a>>) -> Vec<Rc<Object<'a>>> {
+        let by_address = self.by_address.borrow();
+        let mut found: Vec<_> = terms.into_iter().filter_map(|term| by_address.get(&term).cloned()).collect();
+        found.sort_by_key(|object| object.address.id());
+        found.dedup_by_key(|object| object.address);
+        found
+    }
+
+    /// What the file says is at `address`, if it says so for every byte.
+    pub fn constant_at(&self, program: &Program<'a>, address: Term<'a>, bytes: u32) -> Option<Term<'a>> {
+        let (object, offset) = self.resolve(address).filter(|(object, offset)| object.holds(*offset, bytes.into()))?;
+        if let ObjectKey::Got(name) = &object.key {
+            return Some(self.global(program, name, address.width()).extract(8 * offset as u32, 8 * bytes));
+        }
+        let (contents, pointer_bytes) = (object.contents?, u64::from(address.width() / 8));
+        let byte =
+            |at: u64| match contents.addresses.iter().find(|(start, ..)| (*start..start + pointer_bytes).contains(&at))
+            {
+                Some((start, name, addend)) => {
+                    Some(self.global(program, name, address.width()).plus(*addend).lane((at - start) as u32, 8))
+                }
+                None => contents.bytes.get(at as usize)?.map(|byte| self.terms.int(8, byte)),
+            };
+        let found: Option<Vec<_>> = (offset as u64..offset as u64 + u64::from(bytes)).map(byte).collect();
+        Some(self.terms.concat(found?))
+    }
+
+    /// What always holds of the addresses of `objects`: none is null or wraps, and apertures and those with sizes are apart.
+    pub fn facts(&self, objects: &[Rc<Object<'a>>]) -> Vec<Term<'a>> {
+        let mut facts = Vec::new();
+        for (index, object) in objects.iter().enumerate() {
+            let (address, size) = (object.address, object.size.unwrap_or(0));
+            if object.aperture.is_some() {
+                facts.extend(APERTURE_END.checked_sub(size).map(|last| address.ule(address.like(last))));
+            } else if !object.may_be_null {
+                facts.push(address.nonzero() & address.ule(!address.like(size)));
+            }
+            if object.is_private() {
+                facts.push((address & address.like(object.alignment.max(1) - 1)).equals_zero());
+            }
+            let alike = |other: &&Rc<Object>| {
+                (other.address.width(), other.aperture.map(Term::id))
+                    == (address.width(), object.aperture.map(Term::id))
+            };
+            for other in objects[..index].iter().filter(|other| index < MOST_KEPT_APART && alike(other)) {
+                if let (ObjectKey::Aperture(_), ObjectKey::Aperture(_)) = (&object.key, &other.key) {
+                    facts.push(address.differs(other.address));
+                }
+                // The linker may merge constants, and two declarations may name one thing.
+                if let (Some(ours), Some(theirs), true) =
+                    (object.size, other.size, object.is_stack() || other.is_stack())
+                {
+                    let clear = |from: Term<'a>, to: Term<'a>, size: u64| from.like(size).ule(to - from);
+                    facts.push(clear(address, other.address, ours) & clear(other.address, address, theirs));
+                }
+            }
+        }
+        facts
+    }
+}

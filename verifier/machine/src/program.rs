@@ -1,0 +1,252 @@
+//! One side of a pair, with what can be known of it without running it.
+
+use mirtv_ir::{
+    BlockId, Cfg, Flags, Function, Instruction, MemFlags, Module, Name, Operand, Reg, RegFlags, RegOperand, Region,
+    Type, VReg,
+};
+use rustc_hash::FxHashMap;
+
+use crate::{Input, Model, Part, Platform, Register, Result, Seen, Storage, Unit, Wave, malformed, unsupported};
+
+/// One instruction can cost the square of its width, and is not interrupted.
+const WIDEST: u32 = 8192;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// The pass's input.
+    Before,
+    /// The pass's output.
+    After,
+}
+
+pub struct Program<'a> {
+    pub side: Side,
+    pub module: &'a Module,
+    pub function: &'a Function,
+    pub model: &'a Model,
+    /// From the command line, or else the module.
+    pub triple: &'a str,
+    /// From the function's attributes, or else the command line. Empty if neither names one.
+    pub cpu: String,
+    /// Comma-separated target features, from the function's attributes and then the command line.
+    pub features: String,
+    pub cfg: Cfg,
+    pub schedule: Vec<Region>,
+    /// The block of each virtual register's first definition, and the place in it.
+    pub definitions: Vec<Option<(BlockId, usize)>>,
+    /// Whether each virtual register is defined more than once, or in part.
+    pub redefined: Vec<bool>,
+    /// Whether each virtual register is read.
+    pub used: Vec<bool>,
+    /// Only generic opcodes make poison.
+    pub has_generic_opcodes: bool,
+    /// Some register has a type such as `bf16`.
+    pub has_special_formats: bool,
+    /// Stands for the missing return of a function that just ends.
+    pub end: &'a Instruction,
+    /// Whether no virtual register is left.
+    pub allocated: bool,
+    /// Physical registers that are seen at an exit that names none.
+    pub loose_registers: Vec<(Name, &'a Register)>,
+    /// Callee-saved registers that a prologue has yet to save.
+    pub unsaved: Vec<Name>,
+    /// Virtual registers that are seen at the exit because nothing else is.
+    pub loose_values: Vec<VReg>,
+    /// How to read the output's virtual registers that a test looks at.
+    pub seen_as: FxHashMap<VReg, Seen>,
+    pub wave: Option<Wave<'a>>,
+}
+
+pub fn register_operands(instruction: &Instruction) -> impl Iterator<Item = &RegOperand> {
+    instruction.operands.iter().filter_map(|operand| if let Operand::Reg(reg) = operand { Some(reg) } else { None })
+}
+
+pub fn is_def(operand: &RegOperand) -> bool {
+    operand.flags.contains(RegFlags::DEF)
+}
+
+pub fn is_phi(instruction: &Instruction) -> bool {
+    matches!(instruction.opcode.as_str(), "PHI" | "G_PHI")
+}
+
+/// Whether an instruction has a register mask, as a call does.
+pub fn has_mask(instruction: &Instruction) -> bool {
+    instruction.operands.iter().any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)))
+}
+
+/// Whether an instruction is only there for tools, or for a later pass.
+pub fn is_marker(instruction: &Instruction) -> bool {
+    let opcode = instruction.opcode.as_str();
+    opcode.starts_with("ADJCALLSTACK") || matches!(opcode, "BUNDLE" | "CFI_INSTRUCTION" | "EH_LABEL" | "KILL")
+}
+
+impl<'a> Program<'a> {
+    pub fn new(side: Side, input: Input<'a>, model: &'a Model, platform: Platform<'a>) -> Self {
+        let Input { module, function } = input;
+        let attribute = |name: &str| module.globals.get(&function.name)?.attributes.get(name).map(Name::as_str);
+        let features: Vec<&str> = attribute("target-features").into_iter().chain(platform.features).collect();
+        let (mut definitions, mut redefined) = (vec![None; function.vregs.len()], vec![false; function.vregs.len()]);
+        for (block, contents) in function.blocks.iter().enumerate() {
+            for (place, instruction) in contents.instructions.iter().enumerate() {
+                for operand in
+                    register_operands(instruction).filter(|operand| is_def(operand) && instruction.opcode != "BUNDLE")
+                {
+                    if let Reg::Virtual(VReg(register)) = operand.reg {
+                        let first = &mut definitions[register as usize];
+                        redefined[register as usize] |= first.is_some() || operand.sub.is_some();
+                        first.get_or_insert((BlockId(block as u32), place));
+                    }
+                }
+            }
+        }
+        let mut used = vec![false; function.vregs.len()];
+        for operand in function.instructions().filter(|instruction| !is_marker(instruction)).flat_map(register_operands)
+        {
+            if let (Reg::Virtual(register), false) = (&operand.reg, is_def(operand)) {
+                used[register.0 as usize] = true;
+            }
+        }
+        let cfg = Cfg::new(function);
+        let triple = platform.triple.or(module.triple.as_deref()).unwrap_or_default();
+        let cpu = attribute("target-cpu").or(platform.cpu).map(String::from);
+        let mut program = Program {
+            side,
+            module,
+            function,
+            model,
+            triple,
+            cpu: cpu.or_else(|| mirtv_ir::triple::processor(triple)).unwrap_or_default(),
+            features: features.join(","),
+            schedule: cfg.schedule(),
+            cfg,
+            definitions,
+            redefined,
+            used,
+            has_generic_opcodes: function.instructions().any(|instruction| instruction.opcode.starts_with("G_")),
+            has_special_formats: function.vregs.iter().any(|register| register.special_format.is_some()),
+            end: &model.blank,
+            allocated: !function.instructions().flat_map(register_operands).any(|op| matches!(op.reg, Reg::Virtual(_))),
+            loose_registers: Vec::new(),
+            unsaved: Vec::new(),
+            loose_values: Vec::new(),
+            seen_as: FxHashMap::default(),
+            wave: None,
+        };
+        program.wave = model.isa.wave().map(|simt| Wave::of(&program, simt));
+        program
+    }
+
+    /// The instruction that defines a register, if just one does.
+    pub fn definition(&self, register: VReg) -> Option<&'a Instruction> {
+        let (block, place) = self.definitions[register.0 as usize].filter(|_| !self.redefined[register.0 as usize])?;
+        Some(&self.function.block(block).instructions[place])
+    }
+
+    pub fn storage(&self, register: VReg) -> Storage {
+        self.wave.as_ref().map_or(Storage::Vector, |wave| wave.storage(register))
+    }
+
+    /// Whether a register is a lane mask of type `s1`.
+    pub fn is_narrow_mask(&self, register: VReg) -> bool {
+        self.storage(register) == Storage::Mask && self.width(register) == Ok(1)
+    }
+
+    /// The size of what a register's slot holds.
+    pub fn slot_width(&self, register: VReg) -> Result<u32> {
+        match &self.wave {
+            Some(wave) if wave.storage(register) == Storage::Mask => Ok(wave.size),
+            _ => self.width(register),
+        }
+    }
+
+    pub fn phis(&self, block: BlockId) -> impl Iterator<Item = &'a Instruction> + use<'a> {
+        let instructions = self.function.block(block).instructions.iter();
+        instructions
+            .take_while(|instruction| is_phi(instruction) || is_marker(instruction))
+            .filter(|instruction| is_phi(instruction))
+    }
+
+    /// Where control goes if it reaches the end of a block.
+    pub fn fall_through(&self, block: BlockId) -> Option<BlockId> {
+        Some(BlockId(block.0 + 1)).filter(|next| self.cfg.successors(block).contains(next))
+    }
+
+    /// Whether the function promises that some of its pointers do not alias.
+    pub fn has_alias_information(&self) -> bool {
+        let mut operands = self.function.instructions().flat_map(|instruction| &instruction.memory);
+        self.module.globals.get(&self.function.name).is_some_and(|function| function.has_noalias_parameter)
+            || operands.any(|operand| operand.flags.contains(MemFlags::ALIAS_INFO))
+    }
+
+    /// Whether the function shows that its prologue has been inserted, which may save registers without using the stack.
+    pub fn has_prologue(&self) -> bool {
+        let (frame, flags) = (&self.function.frame, Flags::FRAME_SETUP | Flags::FRAME_DESTROY);
+        frame.get("stackSize").is_some_and(|size| size != "0")
+            || frame.get("isCalleeSavedInfoValid").is_some_and(|valid| valid == "true")
+            || self.function.instructions().any(|instruction| instruction.flags.intersects(flags))
+    }
+
+    /// Whether the function is between register allocation and the prologue's insertion.
+    pub fn awaits_prologue(&self) -> bool {
+        self.allocated && self.function.frame.contains_key("stackSize") && !self.has_prologue()
+    }
+
+    pub fn has_loops(&self) -> bool {
+        self.schedule.iter().any(|region| matches!(region, Region::Loop(_)))
+    }
+
+    /// An attribute of the IR function.
+    pub fn attribute(&self, name: &str) -> Option<&'a str> {
+        self.module.globals.get(&self.function.name)?.attributes.get(name).map(Name::as_str)
+    }
+
+    pub fn register(&self, name: &str) -> Result<&'a Register> {
+        self.model.register(name).map_or_else(|| unsupported(format!("register ${name}")), Ok)
+    }
+
+    /// The instruction's operands that are physical registers with a model, each with its name and register.
+    pub fn physical(
+        &self,
+        instruction: &'a Instruction,
+    ) -> impl Iterator<Item = (&'a RegOperand, &'a Name, &'a Register)> + Clone + use<'a> {
+        let model = self.model;
+        instruction.operands.iter().filter_map(move |operand| match operand {
+            Operand::Reg(found @ RegOperand { reg: Reg::Physical(name), .. }) => {
+                Some((found, name, model.register(name)?))
+            }
+            _ => None,
+        })
+    }
+
+    /// The widest register within `unit` that the function reads, and which part of the unit that is.
+    pub fn name_for(&self, unit: Unit) -> Option<(&'a Name, Part)> {
+        let read = self.function.instructions().flat_map(register_operands).filter(|operand| !is_def(operand));
+        let parts = read.filter_map(|operand| {
+            let Reg::Physical(name) = &operand.reg else { return None };
+            let [part] = self.model.register(name)?.parts[..] else { return None };
+            (part.unit == Some(unit)).then_some((name, part))
+        });
+        let whole = &self.model.units[unit];
+        let is_read = self.function.instructions().flat_map(register_operands).any(|operand| {
+            matches!(&operand.reg, Reg::Physical(name) if self.model.register(name).is_some_and(|register| register.units().any(|u| u == unit)))
+        });
+        parts
+            .max_by_key(|found| found.1.width)
+            .or(is_read.then_some((&whole.name, Part { unit: Some(unit), low: 0, width: whole.width })))
+    }
+
+    /// The size of a virtual register: that of its type, or else of its class.
+    pub fn width(&self, register: VReg) -> Result<u32> {
+        let info = self.function.vreg(register);
+        match (info.ty, &info.class) {
+            (Some(Type::Scalable { .. }), _) => unsupported("scalable vectors"),
+            (Some(ty), _) if ty.bits() == 0 => unsupported("tokens"),
+            (Some(ty), _) if ty.bits() > WIDEST => unsupported(format!("values of more than {WIDEST} bits")),
+            (Some(ty), _) => Ok(ty.bits()),
+            (None, Some(class)) => {
+                self.model.isa.class_width(class).map_or_else(|| unsupported(format!("register class {class}")), Ok)
+            }
+            (None, None) => malformed(format!("%{} has neither a type nor a class", info.name)),
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! One instruction being executed: choices, flags and undefined behaviour. Operands, memory and control flow are in
+//! the files beside this one.
+
+use mirtv_ir::{BlockId, Flags, Instruction, Reg, RegFlags, RegOperand};
+use mirtv_term::{Op, Term, Terms};
+use smallvec::SmallVec;
+
+use crate::{
+    Machine, Objects, Origin, Program, Result, Unit, has_mask, is_def, is_marker, register_operands, unsupported,
+};
+
+/// Where control goes after an instruction.
+#[derive(Default)]
+pub struct Flow<'a> {
+    /// The first branch whose condition holds is taken.
+    pub branches: SmallVec<[(Term<'a>, BlockId); 2]>,
+    /// Whether the function is left.
+    pub leaves: bool,
+    /// The condition on which it is left, if the instruction is predicated.
+    pub leaves_if: Option<Term<'a>>,
+}
+
+pub struct Step<'s, 'a> {
+    pub terms: &'a Terms<'a>,
+    pub program: &'s Program<'a>,
+    pub instruction: &'a Instruction,
+    /// The block that holds the instruction.
+    pub block: BlockId,
+    pub objects: &'s Objects<'a>,
+    pub(super) machine: &'s mut dyn Machine<'a>,
+    pub(super) flow: Flow<'a>,
+    /// Whether anything that was read as plain bits is poison.
+    pub(super) taint: Term<'a>,
+    /// The units that the instruction has written, in whole or in part.
+    pub(super) written: SmallVec<[Unit; 4]>,
+    honours_flags: bool,
+}
+
+impl<'s, 'a> Step<'s, 'a> {
+    pub fn new(
+        program: &'s Program<'a>,
+        objects: &'s Objects<'a>,
+        machine: &'s mut dyn Machine<'a>,
+        (block, instruction): (BlockId, &'a Instruction),
+        ignore_output_flags: bool,
+    ) -> Self {
+        let honours_flags = !ignore_output_flags || program.side == super::Side::Before;
+        let terms = objects.terms();
+        let (flow, taint) = (Flow::default(), terms.truth(false));
+        Step {
+            terms,
+            program,
+            instruction,
+            block,
+            objects,
+            machine,
+            flow,
+            taint,
+            written: SmallVec::new(),
+            honours_flags,
+        }
+    }
+
+    /// Executes the instruction.
+    pub fn run(mut self) -> Result<Flow<'a>> {
+        let model = self.program.model;
+        let special = model.table.special_formats.filter(|_| self.program.has_special_formats);
+        match model.opcode(self.instruction) {
+            Some(_) if special.map_or(Ok(false), |run| run(&mut self))? => {}
+            Some(opcode) if !self.instruction.operands.iter().any(is_spelt_out) => (opcode.meaning)(&mut self)?,
+            _ => self.opaque()?,
+        }
+        self.lose_unwritten();
+        Ok(self.flow)
+    }
+
+    /// Later passes believe an implicit definition that the output gains, and so drop the value that was there.
+    fn lose_unwritten(&mut self) {
+        let (instruction, model) = (self.instruction, self.program.model);
+        if self.program.side == super::Side::Before || has_mask(instruction) || is_marker(instruction) {
+            return;
+        }
+        let operands = self.program.physical(instruction);
+        let claims = operands.clone().filter(|found| found.0.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT));
+        for (claim, _, register) in claims {
+            let is_touched = |unit: Unit| {
+                let mut others = operands.clone().filter(|other| !std::ptr::eq(other.0, claim));
+                self.written.contains(&unit) || others.any(|other| other.2.units().any(|theirs| theirs == unit))
+            };
+            let is_old = || {
+                let mut source = self.objects.function(super::Side::Before).instructions();
+                source.any(|old| {
+                    old.opcode == instruction.opcode
+                        && register_operands(old).any(|it| is_def(it) && it.reg == claim.reg)
+                })
+            };
+            if register.units().all(|unit| !model.units[unit].reserved && !is_touched(unit)) && !is_old() {
+                let lost = self.choose(register.width());
+                self.set_register(register, lost.into(), Origin::Computed);
+            }
+        }
+    }
+
+    /// Does all that `body` does only if `condition`, a test on operands read as plain bits, holds.
+    pub fn when(&mut self, condition: Term<'a>, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if condition.is_ones() {
+            return body(self);
+        }
+        let is_virtual = |operand: &RegOperand| matches!(operand.reg, Reg::Virtual(_));
+        if register_operands(self.instruction).any(|operand| is_def(operand) && is_virtual(operand)) {
+            return unsupported("a predicated definition of a virtual register");
+        }
+        self.undefined_if(self.taint, "a branch on poison")?;
+        if self.machine.begin_conditional(condition)? {
+            body(self)?;
+            self.machine.end_conditional(self.flow.leaves);
+            self.flow.branches.iter_mut().for_each(|branch| branch.0 = branch.0 & condition);
+            self.flow.leaves_if = std::mem::take(&mut self.flow.leaves).then_some(condition);
+        }
+        Ok(())
+    }
+
+    /// An unspecified value, fixed from now on.
+    pub fn choose(&mut self, width: u32) -> Term<'a> {
+        self.machine.choose(width, None)
+    }
+
+    /// As [`Step::choose`]. Any term that is the same on both sides will do as `key`, and helps proofs to pair the
+    /// two sides' choices.
+    pub fn choose_about(&mut self, key: Term<'a>, width: u32) -> Term<'a> {
+        self.machine.choose(width, Some(key))
+    }
+
+    /// For an instruction that settles what [`Step::choose_about`] leaves open on the other side.
+    pub fn settle(&mut self, key: Term<'a>, value: Term<'a>) {
+        self.machine.offer(key, value);
+    }
+
+    /// `bits` with unspecified bits above them.
+    pub fn any_extend(&mut self, bits: Term<'a>, width: u32) -> Term<'a> {
+        if width <= bits.width() {
+            bits.trunc(width)
+        } else {
+            bits.concat(self.choose_about(bits, width - bits.width()))
+        }
+    }
+
+    /// The result of a generic float operation: `result`, or if that is a NaN, any that LLVM allows.
+    /// `operands` are in the result's format (see [`Term::nan_in_format`]).
+    pub fn any_nan(&mut self, result: Term<'a>, operands: &[Term<'a>]) -> Term<'a> {
+        let Some((key, negated)) = nan_key(result, operands) else { return result.with_nan(result, operands) };
+        let wish = self.choose_about(key, result.width());
+        result.with_nan(if negated { wish.fneg() } else { wish }, operands)
+    }
+
+    /// The result of a machine's float operation: `result`, or if that is a NaN, `nan`. That must be a NaN that
+    /// [`Term::with_nan`] allows for `operands`, as it is on every target here.
+    pub fn exact_nan(&mut self, result: Term<'a>, nan: Term<'a>, operands: &[Term<'a>]) -> Term<'a> {
+        if let Some((key, negated)) = nan_key(result, operands) {
+            self.settle(key, if negated { nan.fneg() } else { nan });
+        }
+        result.with_nan(nan, operands)
+    }
+
+    pub fn undefined_if(&mut self, condition: Term<'a>, why: &'static str) -> Result<()> {
+        if condition.is_zero() { Ok(()) } else { self.machine.undefined_if(condition, why) }
+    }
+
+    pub fn has_flag(&self, flag: Flags) -> bool {
+        self.instruction.flags.intersects(flag)
+    }
+
+    /// The poison that a flag makes: `broken` if the instruction has the flag, and otherwise false.
+    pub fn flag_poison(&mut self, flag: Flags, broken: impl FnOnce() -> Term<'a>) -> Term<'a> {
+        if !(self.honours_flags && self.has_flag(flag)) {
+            return self.terms.truth(false);
+        }
+        let broken = broken();
+        self.machine.flag_fails_if(self.instruction.flags & flag, broken);
+        broken
+    }
+
+    /// Says that this instruction may have behaviours that its model lacks, so that a difference that involves it is
+    /// `unknown` and not a refutation.
+    pub fn approximate(&mut self, why: &'static str) {
+        self.machine.approximate(why);
+    }
+}
+
+/// A term that stands for the choice of NaN whatever the signs are, and whether the result is its negation.
+fn nan_key<'a>(result: Term<'a>, operands: &[Term<'a>]) -> Option<(Term<'a>, bool)> {
+    let picked = result.with_nan(result.terms().apply("nan", result.width(), &[]), operands);
+    let (node, negated) = if picked.op() == Op::Xor { (picked.arg(0), true) } else { (picked, false) };
+    (node.op() == Op::PickNan).then(|| (node.arg(0), negated))
+}
+
+/// An immediate that llc prints by its fields, which does not give all its bits.
+fn is_spelt_out(operand: &mirtv_ir::Operand) -> bool {
+    matches!(operand, mirtv_ir::Operand::Other(text) if text.starts_with('.'))
+}

@@ -1,0 +1,29 @@
+//! The list of targets.
+
+use mirtv_machine::Model;
+
+/// The architectures that have a model, by the names that `--mtriple` begins with.
+pub const ARCHITECTURES: [&str; 3] = ["aarch64", "arm", "amdgcn"];
+
+/// The place in [`ARCHITECTURES`] for a triple, or what about it has no model.
+pub fn architecture(triple: &str) -> Result<usize, String> {
+    match mirtv_ir::triple::architecture(triple) {
+        "aarch64" | "arm64" | "arm64e" | "arm64ec" if !triple.ends_with("ilp32") => Ok(0),
+        name if name == "aarch64_be" || mirtv_arm::is_named(name) && name.contains("eb") => {
+            Err("big-endian targets".into())
+        }
+        name if mirtv_arm::is_named(name) => Ok(1),
+        "amdgcn" => Ok(2),
+        other => Err(format!("target {other}")),
+    }
+}
+
+/// The model of an entry of [`ARCHITECTURES`].
+pub fn model(architecture: usize) -> Model {
+    Model::new(match ARCHITECTURES[architecture] {
+        "aarch64" => Box::new(mirtv_aarch64::AArch64),
+        "arm" => Box::new(mirtv_arm::Arm),
+        "amdgcn" => Box::new(mirtv_amdgpu::Amdgpu),
+        other => unreachable!("{other} has no model"),
+    })
+}

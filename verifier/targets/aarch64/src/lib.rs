@@ -1,0 +1,153 @@
+//! AArch64, little-endian.
+//!
+//! # Forms
+//!
+//! A real instruction is added with [`form::Rows::row`], and a *form* that lists its explicit operands in LLVM's
+//! order, with `=` after the results. The form does two jobs. An instruction that does not fit it is malformed, so a
+//! meaning may rely on the widths and ranges that it states. And the comparison with QEMU draws its cases from it.
+//!
+//! | Word | Operand |
+//! |---|---|
+//! | `w`, `x` | A general register, or the zero register |
+//! | `wsp`, `xsp` | A general register, or the stack pointer |
+//! | `b`, `h`, `s`, `d`, `q` | A SIMD and floating-point register |
+//! | `dd`, `ddd`, `dddd`, `qq`, `qqq`, `qqqq`, `ww`, `xx` | Consecutive registers, as one operand |
+//! | `p` | An `xsp` that is the base of the access. Tests aim it at scratch memory, whatever is added to it |
+//! | `p:exclusive` | The same, and tests first make a load-exclusive from it |
+//! | `q:16`, `d:f32`, `h:f16` | Tests fill it with integer or float lanes of this size |
+//! | `q^0`, `p^0`, `q^0:f32` | A source that is tied to result 0 |
+//! | `7`, `0..16`, `-256..256`, `0\|12`, `0..32\|64..96`, `any` | An immediate. A range leaves out its end |
+//! | `label` | A block |
+//! | `symbol` | A symbol. One may also stand for an immediate, and a stack object for an `xsp` or a `p` |
+//!
+//! | Opcode | Form |
+//! |---|---|
+//! | `FMLAv4i32_indexed` | `q = q^0:f32 q:f32 q:f32 0..4` |
+//! | `SSHRv8i8_shift` | `d = d:8 1..9` |
+//! | `FCMPSrr` | `s:f32 s:f32` |
+//! | `LD2Twov4s_POST` | `xsp qq = p^0 x` |
+//! | `ST1i32` | `q 0..4 p` |
+//!
+//! Implicit operands and features are not stated: tests give every instruction NZCV and FPCR, and turn on every
+//! feature. They sometimes use the zero register for a `w` or an `x`, and keep SIMD sources below `v16`. Operands that
+//! fit the form but that the meaning calls malformed or unsupported are drawn again.
+
+mod addresses;
+mod arithmetic;
+mod atomics;
+mod bit_fields;
+mod branches;
+#[cfg(test)]
+mod comparison;
+mod conditional;
+mod float;
+mod form;
+mod frames;
+mod logic;
+mod multiply;
+mod neon;
+mod ranges;
+mod registers;
+mod system;
+mod transfers;
+
+use mirtv_ir::{Instruction, Name};
+use mirtv_machine::{Booleans, Check, Isa, Passed, Program, RegisterFile, Table, Unit};
+
+/// The two sizes of general register: the letter in an opcode, the word in a form, and the width.
+const SIZES: [(char, char, u32); 2] = [('W', 'w', 32), ('X', 'x', 64)];
+
+/// For a generic opcode or an intrinsic.
+const SHARED: Check = Check::Untestable("it runs the same code as the instructions that it stands for");
+
+pub struct AArch64;
+
+impl Isa for AArch64 {
+    fn add_opcodes(&self, table: &mut Table) {
+        mirtv_generic::add_opcodes(table);
+        addresses::add_opcodes(table);
+        arithmetic::add_opcodes(table);
+        atomics::add_opcodes(table);
+        bit_fields::add_opcodes(table);
+        branches::add_opcodes(table);
+        conditional::add_opcodes(table);
+        float::add_opcodes(table);
+        frames::add_opcodes(table);
+        logic::add_opcodes(table);
+        multiply::add_opcodes(table);
+        neon::add_opcodes(table);
+        ranges::add_opcodes(table);
+        system::add_opcodes(table);
+        transfers::add_opcodes(table);
+    }
+
+    fn registers(&self) -> RegisterFile {
+        registers::file()
+    }
+
+    fn pointer_bits(&self) -> u32 {
+        64
+    }
+
+    fn stack_pointer(&self) -> Unit {
+        registers::SP
+    }
+
+    fn class_width(&self, class: &str) -> Option<u32> {
+        registers::class_width(class)
+    }
+
+    fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)> {
+        registers::sub_register(name, class)
+    }
+
+    fn cleared_by(&self, name: &str, class: Option<&str>) -> Option<u32> {
+        match name {
+            "sub_32" => Some(64),
+            "bsub" | "hsub" | "ssub" | "dsub" if class.is_some_and(|class| class.starts_with("dd")) => Some(64),
+            "bsub" | "hsub" | "ssub" | "dsub" => Some(128),
+            _ => None,
+        }
+    }
+
+    fn callee_saved(&self) -> Vec<Name> {
+        registers::callee_saved().collect()
+    }
+
+    fn kept_for_caller(&self, program: &Program) -> Vec<Name> {
+        let systems = ["windows", "apple", "darwin", "android", "fuchsia", "ohos"];
+        let platform = systems.iter().any(|system| program.triple.contains(system)).then_some("x18");
+        let reserved = program.features.split(',').filter_map(|feature| feature.strip_prefix("+reserve-"));
+        let reserved = reserved.filter(|name| program.model.register(name).is_some()).chain(platform);
+        registers::callee_saved().chain(reserved.chain(["sp"]).map(Name::from)).collect()
+    }
+
+    fn result_registers(&self) -> &'static [&'static str] {
+        &["x0", "x1", "q0", "q1"]
+    }
+
+    /// Integers go in X registers, with a 128-bit one in an even pair, and floats in V registers.
+    fn routine_registers(&self, _: &Program, _: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>> {
+        let (mut integers, mut floats) = (0u32, 0);
+        let place = |value: &Passed| {
+            let (letter, next, count) = match *value {
+                Passed::Int(..=32) => ('w', &mut integers, 1),
+                Passed::Int(bits @ (64 | 128)) => ('x', &mut integers, bits / 64),
+                Passed::Float(bits) => (registers::float_letter(bits)?, &mut floats, 1),
+                Passed::Int(_) => return None,
+            };
+            *next = next.next_multiple_of(count) + count;
+            (*next <= 8).then(|| (*next - count..*next).map(|number| format!("{letter}{number}").into()).collect())
+        };
+        values.iter().map(place).collect()
+    }
+
+    fn is_store_exclusive(&self, instruction: &Instruction) -> bool {
+        let name = mirtv_machine::name_of(instruction);
+        ["STX", "STLX", "llvm.aarch64.stx", "llvm.aarch64.stlx"].iter().any(|prefix| name.starts_with(prefix))
+    }
+
+    fn booleans(&self, vector: bool) -> Booleans {
+        if vector { Booleans::ZeroOrAllOnes } else { Booleans::ZeroOrOne }
+    }
+}

@@ -1,0 +1,104 @@
+//! Barriers, hints, traps and system registers.
+
+use mirtv_machine::{Check, Event, EventKind, Result, Step, Strength, Table, unsupported};
+
+use crate::addresses::thread_pointer;
+use crate::form::Rows;
+use crate::registers::NZCV;
+
+const UNSEEN: &str = "one thread cannot see its effect";
+const UNKNOWN: &str = "the system chooses its result";
+
+/// System registers, by their encodings.
+const THREAD_POINTER: i64 = 0xde82;
+const FLAGS: i64 = 0xda10;
+
+type Numbered = fn(&mut Step, u64) -> Result<()>;
+
+/// Instructions with one immediate, each of which has an intrinsic of the same name.
+const NUMBERED: [(&str, &str, Numbered); 4] = [
+    ("DMB", "0..16", memory_barrier),
+    ("DSB", "0..16", |cx, option| unmodelled(cx, format!("DSB {option}"))),
+    ("ISB", "0..16", |cx, option| unmodelled(cx, format!("ISB {option}"))),
+    ("HINT", "0..128", hint),
+];
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    for (name, form, meaning) in NUMBERED {
+        table.unrun_row(name, form, UNSEEN, move |cx| meaning(cx, cx.imm(0)? as u64));
+        table.add(format!("llvm.aarch64.{}", name.to_lowercase()), Check::Untestable(UNSEEN), move |cx| {
+            let number = if let Ok(number) = cx.imm(1) { Some(number as u64) } else { cx.bits(1)?.to_u64() };
+            number.map_or_else(|| unsupported(format!("{name} with a variable operand")), |number| meaning(cx, number))
+        });
+    }
+    table.add("llvm.thread.pointer", Check::Untestable(UNKNOWN), |cx| cx.define_value(0, thread_pointer(cx)));
+    table.unrun_row("MOVbaseTLS", "x =", UNKNOWN, |cx| cx.define(0, thread_pointer(cx)));
+    // A store-exclusive may fail at any time, so clearing the monitor allows nothing new.
+    table.row("CLREX", "0..16", |_| Ok(()));
+    table.add("llvm.aarch64.clrex", Check::Untestable(UNSEEN), |_| Ok(()));
+    for (name, rest) in
+        [("PRFMui", "0..4096"), ("PRFUMi", "-256..256"), ("PRFMroW", "w 0..2 0..2"), ("PRFMroX", "x 0..2 0..2")]
+    {
+        table.row(name, format!("0..32 xsp {rest}"), |_| Ok(()));
+    }
+    for name in ["PRFMl", "G_AARCH64_PREFETCH", "llvm.aarch64.prefetch"] {
+        table.add(name, Check::Untestable(UNSEEN), |_| Ok(()));
+    }
+    table.unrun_row("BRK", "0..65536", "it stops the program", breakpoint);
+    table.add("MRS", format!("x = {FLAGS}"), read_system_register);
+    table.add("MSR", format!("{FLAGS} x"), write_system_register);
+}
+
+/// Something that only the same thing matches, whether that is spelled as an instruction or as an intrinsic.
+fn unmodelled(cx: &mut Step, name: String) -> Result<()> {
+    cx.event(Event::new(EventKind::Opaque, name)).map(drop)
+}
+
+/// The barriers of the inner shareable domain are the fences of the language.
+fn memory_barrier(cx: &mut Step, option: u64) -> Result<()> {
+    match option {
+        0b1011 => cx.fence(Strength::all()),
+        0b1001 => cx.fence(Strength::ACQUIRE),
+        _ => unmodelled(cx, format!("DMB {option}")),
+    }
+}
+
+fn hint(cx: &mut Step, number: u64) -> Result<()> {
+    match number {
+        // NOP, and the marks on branch targets.
+        0 | 32 | 34 | 36 | 38 => Ok(()),
+        // Waiting, signalling and speculation barriers.
+        1..=6 | 16..=20 | 22 => unmodelled(cx, format!("HINT {number}")),
+        _ => unsupported("a hint that may change registers"),
+    }
+}
+
+/// The system gives some numbers the meanings of the generic traps.
+fn breakpoint(cx: &mut Step) -> Result<()> {
+    match cx.imm(0)? {
+        1 => cx.trap("a trap"),
+        0xf000 => cx.pause("a debug trap"),
+        number @ 0x5500..=0x55ff => cx.trap(&format!("sanitizer trap {}", number as u8)),
+        number => cx.pause(&format!("breakpoint {number}")),
+    }
+}
+
+fn read_system_register(cx: &mut Step) -> Result<()> {
+    let value = match cx.imm(1)? {
+        THREAD_POINTER => thread_pointer(cx),
+        FLAGS => cx.read_unit(NZCV).zext(64).shl_by(28),
+        _ => return cx.opaque(),
+    };
+    cx.define(0, value)
+}
+
+fn write_system_register(cx: &mut Step) -> Result<()> {
+    match cx.imm(0)? {
+        THREAD_POINTER => unsupported("a change of the thread pointer"),
+        FLAGS => {
+            let flags = cx.read(1, 64)?.extract(28, 4);
+            cx.define_unit(NZCV, flags)
+        }
+        _ => cx.opaque(),
+    }
+}

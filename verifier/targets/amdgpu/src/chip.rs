@@ -1,0 +1,59 @@
+//! Which processor a function is for.
+
+use mirtv_machine::Program;
+
+/// The names that came before `gfx` numbers, by generation.
+const OLD_NAMES: [(u32, &[&str]); 2] = [
+    (7, &["kaveri", "hawaii", "kabini", "mullins", "bonaire"]),
+    (8, &["carrizo", "iceland", "tonga", "fiji", "polaris10", "polaris11", "stoney", "tongapro"]),
+];
+
+#[derive(Clone, Copy)]
+pub(super) struct Chip<'p> {
+    /// As `-mcpu` takes it, or empty.
+    pub name: &'p str,
+    /// 6 to 12: the major part of its `gfx` number.
+    pub generation: u32,
+    features: &'p str,
+}
+
+impl<'p> Chip<'p> {
+    pub fn of(program: &'p Program) -> Self {
+        let name = program.cpu.as_str();
+        let numbered = name.strip_prefix("gfx").and_then(|number| match number.split_once('-') {
+            Some((major, _)) => major.parse().ok(),
+            None => number.get(..number.len().checked_sub(2)?)?.parse().ok(),
+        });
+        let named = OLD_NAMES.iter().find(|old| old.1.contains(&name)).map(|old| old.0);
+        // With no processor llc takes the oldest that the system runs on.
+        let oldest = if !["tahiti", "pitcairn", "verde", "oland", "hainan"].contains(&name)
+            && program.triple.contains("amdhsa")
+        {
+            7
+        } else {
+            6
+        };
+        Chip { name, generation: numbered.or(named).unwrap_or(oldest), features: &program.features }
+    }
+
+    /// What the function's attributes and the command line last say of a feature.
+    pub fn feature(self, name: &str) -> Option<bool> {
+        self.features
+            .rsplit(',')
+            .find(|item| item.trim_start_matches(['+', '-']) == name)
+            .map(|item| !item.starts_with('-'))
+    }
+
+    /// Whether the feature is asked for. Those that a processor has anyway are not known here.
+    pub fn has_feature(self, name: &str) -> bool {
+        self.feature(name) == Some(true)
+    }
+
+    pub fn wave_size(self) -> u32 {
+        if self.has_feature("wavefrontsize64") || self.generation < 10 && !self.has_feature("wavefrontsize32") {
+            64
+        } else {
+            32
+        }
+    }
+}

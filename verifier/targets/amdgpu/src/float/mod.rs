@@ -1,0 +1,20 @@
+//! Floating point: the function's mode, and the opcodes, intrinsics and instructions that heed it.
+
+mod compare;
+mod generic;
+mod instructions;
+mod matrix;
+mod mixed;
+mod mode;
+mod operations;
+
+use mirtv_machine::Table;
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    compare::add_opcodes(table);
+    generic::add_opcodes(table);
+    instructions::add_opcodes(table);
+    matrix::add_opcodes(table);
+    mixed::add_opcodes(table);
+    mode::add_opcodes(table);
+}

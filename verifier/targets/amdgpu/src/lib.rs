@@ -1,0 +1,86 @@
+//! AMD's GCN, CDNA and RDNA processors, with waves of 32 or 64 lanes.
+//!
+//! A meaning is written for one active lane, and never looks at `exec`: see [`mirtv_machine::WaveAccess`].
+
+mod checks;
+mod chip;
+#[cfg(test)]
+mod comparison;
+mod float;
+mod integer;
+mod memory;
+mod operands;
+mod registers;
+mod wave;
+
+use mirtv_ir::Name;
+use mirtv_machine::{
+    Booleans, Check, Isa, Lane, Passed, Pointer, Program, RegisterFile, Result, Simt, Step, Table, Unit,
+};
+
+const NO_EMULATOR: Check = Check::Untestable("no AMDGPU emulator is packaged");
+
+pub struct Amdgpu;
+
+impl Isa for Amdgpu {
+    fn add_opcodes(&self, table: &mut Table) {
+        mirtv_generic::add_opcodes(table);
+        float::add_opcodes(table);
+        integer::add_opcodes(table);
+        wave::add_opcodes(table);
+        memory::add_opcodes(table);
+    }
+
+    fn registers(&self) -> RegisterFile {
+        registers::file()
+    }
+
+    fn pointer_bits(&self) -> u32 {
+        64
+    }
+
+    fn stack_pointer(&self) -> Unit {
+        registers::SP
+    }
+
+    fn class_width(&self, class: &str) -> Option<u32> {
+        registers::class_width(class)
+    }
+
+    fn sub_register(&self, name: &str, _: Option<&str>) -> Option<(u32, u32)> {
+        registers::sub_register(name)
+    }
+
+    fn callee_saved(&self) -> Vec<Name> {
+        registers::callee_saved().collect()
+    }
+
+    fn result_registers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// There is no runtime library.
+    fn routine_registers(&self, _: &Program, _: &str, _: &[Passed]) -> Option<Vec<Vec<Name>>> {
+        None
+    }
+
+    fn booleans(&self, _: bool) -> Booleans {
+        Booleans::ZeroOrOne
+    }
+
+    fn locate<'a>(&self, cx: &mut Step<'_, 'a>, pointer: Lane<'a>, space: Option<u32>) -> Result<Pointer<'a>> {
+        memory::spaces::locate(cx, pointer, space)
+    }
+
+    fn has_aperture(&self, space: u32) -> bool {
+        memory::spaces::has_aperture(space)
+    }
+
+    fn stack_space(&self) -> u32 {
+        memory::spaces::PRIVATE
+    }
+
+    fn wave(&self) -> Option<&dyn Simt> {
+        Some(self)
+    }
+}

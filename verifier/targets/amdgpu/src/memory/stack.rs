@@ -1,0 +1,58 @@
+//! The stack, which grows upwards. Without flat scratch instructions its pointer counts the bytes of the whole wave.
+
+use mirtv_ir::{Function, Operand, Reg};
+use mirtv_machine::{Result, Step, Table, register_operands};
+use mirtv_term::Term;
+
+use crate::NO_EMULATOR;
+
+/// Registers that stand for others until selection ends, each with the key that then names the real one.
+const PLACEHOLDERS: [(&str, &str); 3] =
+    [("sp_reg", "stackPtrOffsetReg"), ("fp_reg", "frameOffsetReg"), ("private_rsrc_reg", "scratchRSrcReg")];
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    table.add("G_AMDGPU_WAVE_ADDRESS", NO_EMULATOR, |cx| {
+        let offset = cx.read(1, 32)?;
+        cx.define(0, per_lane(cx, offset))
+    });
+    // llc 22 gives the stack pointer itself, which counts for the wave, as the address that each lane has.
+    for opcode in ["G_DYN_STACKALLOC", "G_STACKSAVE", "G_STACKRESTORE"] {
+        table.wrap(opcode, |cx, _| cx.opaque());
+    }
+}
+
+/// `function` with the real registers that the pass's output has in place of its placeholders, if there are any.
+pub fn settle_registers(function: &Function, output: &Function) -> Option<Function> {
+    let real = |name: &str| {
+        let (_, key) = PLACEHOLDERS.iter().find(|found| found.0 == name)?;
+        let real = output.info.get(*key).filter(|&real| function.info.get(*key) != Some(real))?;
+        Some(real.trim_start_matches('$')).filter(|&real| real != name)
+    };
+    let replacement = |reg: &Reg| if let Reg::Physical(name) = reg { real(name) } else { None };
+    function.instructions().flat_map(register_operands).find_map(|operand| replacement(&operand.reg))?;
+    let mut settled = function.clone();
+    let instructions = settled.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    for operand in instructions.flat_map(|instruction| &mut instruction.operands) {
+        if let Operand::Reg(operand) = operand
+            && let Some(name) = replacement(&operand.reg)
+        {
+            operand.reg = Reg::Physical(name.into());
+        }
+    }
+    for (placeholder, key) in PLACEHOLDERS {
+        settled.info.extend(real(placeholder).map(|name| (key.into(), name.into())));
+    }
+    Some(settled)
+}
+
+/// One lane's share of an offset into the wave's scratch memory.
+pub(super) fn per_lane<'a>(cx: &Step<'_, 'a>, offset: Term<'a>) -> Term<'a> {
+    offset.lshr_by(cx.wave_size().ilog2())
+}
+
+/// Whether an operand is the register that is reserved for the descriptor of scratch memory.
+pub(super) fn is_scratch_descriptor(cx: &Step, index: usize) -> Result<bool> {
+    let Reg::Physical(name) = &cx.reg(index)?.reg else { return Ok(false) };
+    let reserved = cx.program.function.info.get("scratchRSrcReg").map(|reserved| reserved.trim_start_matches('$'));
+    Ok(name == "private_rsrc_reg" || Some(name.as_str()) == reserved)
+}

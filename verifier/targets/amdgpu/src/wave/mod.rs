@@ -1,0 +1,97 @@
+//! What makes a wave more than a thread: lane masks, divergent control flow, and moves between lanes.
+
+mod canonical;
+mod control;
+mod crossing;
+mod exchanges;
+mod masks;
+
+use mirtv_ir::{Function, Instruction, Operand, VReg};
+use mirtv_machine::{MaskOp, Program, Simt, Storage, Table, Unit, inputs, name_of};
+
+use crate::chip::Chip;
+use crate::{Amdgpu, registers};
+
+pub(super) use masks::source;
+
+/// The beginnings of the names of what changes which lanes run, in a way that `exec` does not show.
+const KILLS: [&str; 9] = [
+    "llvm.amdgcn.kill",
+    "llvm.amdgcn.wqm.demote",
+    "llvm.amdgcn.init.",
+    "SI_KILL",
+    "SI_DEMOTE",
+    "SI_INIT_",
+    "llvm.amdgcn.wwm",
+    "llvm.amdgcn.strict.wwm",
+    "STRICT_WWM",
+];
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    control::add_opcodes(table);
+    crossing::add_opcodes(table);
+    exchanges::add_opcodes(table);
+    masks::add_opcodes(table);
+}
+
+impl Simt for Amdgpu {
+    fn size(&self, program: &Program) -> u32 {
+        Chip::of(program).wave_size()
+    }
+
+    fn exec(&self) -> Unit {
+        registers::EXEC
+    }
+
+    fn is_scalar(&self, unit: Unit) -> bool {
+        registers::is_scalar(unit)
+    }
+
+    fn storage(&self, program: &Program, register: VReg, size: u32) -> Storage {
+        let info = program.function.vreg(register);
+        let class = info.class.as_deref().unwrap_or_default();
+        let opcode = program.definition(register).map_or("", |definition| &definition.opcode);
+        let has_class = info.ty.is_some_and(|ty| ty.bits() == 1) && registers::class_width(class) == Some(size);
+        let is_low_bit = opcode == "G_TRUNC" && program.function.reg_bank_selected;
+        if class == "vcc" || has_class && registers::is_scalar_class(class) && !is_low_bit {
+            // A truth value is each lane's own until a pass has spelled out how masks are merged.
+            let is_abstract = opcode == "G_PHI" || opcode.starts_with("G_") && !program.function.reg_bank_selected;
+            if is_abstract || program.width(register) != Ok(1) { Storage::Vector } else { Storage::Mask }
+        } else if registers::is_scalar_class(class) {
+            Storage::Scalar
+        } else {
+            Storage::Vector
+        }
+    }
+
+    fn mask_op(&self, instruction: &Instruction) -> Option<MaskOp> {
+        let name = name_of(instruction);
+        let stem = name.trim_end_matches("_term").trim_end_matches("_B32").trim_end_matches("_B64");
+        Some(match (stem, inputs(instruction)) {
+            ("SI_IF", _) => MaskOp::Split,
+            ("SI_IF_BREAK" | "llvm.amdgcn.if.break", _) => MaskOp::Break,
+            ("SI_LOOP", _) => MaskOp::Repeat,
+            ("SI_END_CF", _) => MaskOp::Join,
+            ("SI_WATERFALL_LOOP", _) => MaskOp::Waterfall,
+            ("S_MOV", &[Operand::Imm(value @ (0 | -1)), ..]) => MaskOp::Constant(value != 0),
+            ("G_CONSTANT", [Operand::Int { bits, value }]) if [0, u64::from(*bits)].contains(&value.count_ones()) => {
+                MaskOp::Constant(value.count_ones() > 0)
+            }
+            ("COPY" | "S_MOV", _) => MaskOp::Copy,
+            ("S_AND", _) => MaskOp::And,
+            ("S_ANDN2", _) => MaskOp::AndNot,
+            ("S_OR", _) => MaskOp::Or,
+            ("S_ORN2", _) => MaskOp::OrNot,
+            ("S_XOR" | "S_XNOR" | "S_NOR" | "S_NAND" | "S_NOT", _) => MaskOp::Xor,
+            _ if KILLS.iter().any(|kill| name.starts_with(kill)) => MaskOp::Kill,
+            _ if name.starts_with("V_CMP_") => MaskOp::Compare,
+            _ if name.starts_with("V_CNDMASK_") => MaskOp::Choose(4),
+            _ => return None,
+        })
+    }
+
+    fn canonical(&self, function: &Function, output: &Function) -> Option<Function> {
+        let settled = super::memory::stack::settle_registers(function, output);
+        canonical::spell_out(settled.as_ref().unwrap_or(function)).or(settled)
+    }
+}

@@ -1,0 +1,183 @@
+//! Symbols, constant pools, and the instructions that put addresses and wide constants together.
+
+use mirtv_ir::{Name, Operand, Reg, Symbol};
+use mirtv_machine::{Result, Step, Table, is_def, malformed, register_operands, unsupported};
+use mirtv_term::Term;
+
+use crate::both;
+use crate::form::Rows;
+use crate::operands::word;
+use crate::registers::STATIC_BASE;
+
+pub(super) const LINKED: &str = "the linker supplies its operand";
+
+/// How far ahead of an instruction `pc` reads, in ARM and in Thumb.
+const ARM_AHEAD: i64 = 8;
+const THUMB_AHEAD: i64 = 4;
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    for (prefix, r) in both("") {
+        table.row(format!("{prefix}MOVi32imm"), format!("{r} = -2147483648..4294967296"), move_whole);
+        table.row(format!("{prefix}MOVTi16"), format!("{r} = {r}^0 0..65536 pred"), |cx| {
+            let high = if cx.symbol(2).is_ok() { half(cx, 2)? } else { cx.imm_bits(2, 16)? };
+            move_top(cx, high)
+        });
+        let ahead = if r == 't' { THUMB_AHEAD } else { ARM_AHEAD };
+        table.unrun_row(format!("{prefix}MOVi16_ga_pcrel"), format!("{r} = symbol any"), LINKED, move |cx| {
+            let low = part(cx, 1, pc_at(cx, cx.imm(2)?, ahead))?;
+            cx.define(0, low.zext(32))
+        });
+        table.unrun_row(format!("{prefix}MOVTi16_ga_pcrel"), format!("{r} = {r}^0 symbol any"), LINKED, move |cx| {
+            part(cx, 2, pc_at(cx, cx.imm(3)?, ahead)).and_then(|high| move_top(cx, high))
+        });
+    }
+    for name in ["MOV_ga_pcrel", "t2MOV_ga_pcrel", "tMOVi32imm"] {
+        table.unrun_row(name, "r = any", LINKED, move_whole);
+    }
+    for name in ["LDRLIT_ga_abs", "LDRLIT_ga_pcrel", "tLDRLIT_ga_abs", "tLDRLIT_ga_pcrel", "t2LDRLIT_ga_pcrel"] {
+        table.unrun_row(name, "r = symbol", LINKED, move_whole);
+    }
+    for name in ["MOV_ga_pcrel_ldr", "LDRLIT_ga_pcrel_ldr"] {
+        table.unrun_row(name, "r = symbol", LINKED, |cx| whole(cx, 1).and_then(|address| load_word(cx, address)));
+    }
+    for prefix in ["", "t", "t2"] {
+        table.unrun_row(format!("{prefix}LEApcrel"), "r = symbol pred", LINKED, move_whole);
+        table.unrun_row(format!("{prefix}LEApcrelJT"), "r = symbol pred", LINKED, move_whole);
+    }
+    for prefix in ["t", "t2"] {
+        table.unrun_row(format!("{prefix}LDRpci"), "r = symbol pred", LINKED, load_literal);
+        table.unrun_row(format!("{prefix}LDRpci_pic"), "r = symbol any", LINKED, |cx| {
+            let sum = literal(cx)? + pc_at(cx, cx.imm(2)?, THUMB_AHEAD);
+            cx.define(0, sum)
+        });
+    }
+    for (name, form, ahead) in [("PICADD", "r = r any pred", ARM_AHEAD), ("tPICADD", "r = r^0 any", THUMB_AHEAD)] {
+        table.unrun_row(name, form, LINKED, move |cx| {
+            let sum = word(cx, 1)? + pc_at(cx, cx.imm(2)?, ahead);
+            cx.define(0, sum)
+        });
+    }
+    table.unrun_row("PICLDR", "r = r any pred", LINKED, |cx| {
+        let address = word(cx, 1)? + pc_at(cx, cx.imm(2)?, ARM_AHEAD);
+        load_word(cx, address)
+    });
+}
+
+pub(super) fn thread_pointer<'a>(cx: &Step<'_, 'a>) -> Term<'a> {
+    cx.objects.label("the thread pointer", 32)
+}
+
+/// What `pc` reads as in the instruction that has this label.
+fn pc_at<'a>(cx: &Step<'_, 'a>, label: i64, ahead: i64) -> Term<'a> {
+    cx.objects.label(&format!("LPC{label}"), 32).plus(ahead)
+}
+
+/// `r9` is the static base, in a function that leaves it alone.
+fn static_base<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
+    let mut operands = cx.program.function.instructions().flat_map(register_operands);
+    if operands.any(|operand| is_def(operand) && operand.reg == Reg::Physical("r9".into())) {
+        return unsupported("a change of the static base");
+    }
+    Ok(cx.read_unit(STATIC_BASE))
+}
+
+/// The number that a symbol operand stands for, and which half of it is asked for.
+fn reference<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<(Term<'a>, Option<u32>)> {
+    let (operand, mut number, mut half) = (cx.symbol(index)?, cx.symbol_address(index, 32)?, None);
+    for flag in &operand.target_flags {
+        match (flag.as_str(), &operand.symbol) {
+            ("arm-lo16", _) => half = Some(0),
+            ("arm-hi16", _) => half = Some(1),
+            ("arm-sbrel", _) => number = number - static_base(cx)?,
+            ("arm-got", Symbol::Global(name)) if operand.offset == 0 => number = cx.objects.got_entry(name, 32),
+            _ => return unsupported(format!("target flag {flag}")),
+        }
+    }
+    Ok((number, half))
+}
+
+fn wrong_part<T>(cx: &Step) -> Result<T> {
+    malformed(format!("{} cannot take that part of an address", cx.instruction.opcode))
+}
+
+/// An immediate, or all of what a symbol stands for.
+pub(super) fn whole<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Term<'a>> {
+    if !matches!(cx.operand(index)?, Operand::Symbol(_)) {
+        return cx.imm_bits(index, 32);
+    }
+    if let (number, None) = reference(cx, index)? { Ok(number) } else { wrong_part(cx) }
+}
+
+/// The 16 bits that a symbol gives to MOVW or MOVT.
+pub(super) fn half<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Term<'a>> {
+    part(cx, index, cx.terms.zero(32))
+}
+
+/// The half that a symbol's flags ask for, of its distance from `origin`.
+fn part<'a>(cx: &mut Step<'_, 'a>, index: usize, origin: Term<'a>) -> Result<Term<'a>> {
+    if let (number, Some(half)) = reference(cx, index)? { Ok((number - origin).lane(half, 16)) } else { wrong_part(cx) }
+}
+
+fn move_whole(cx: &mut Step) -> Result<()> {
+    whole(cx, 1).and_then(|value| cx.define(0, value))
+}
+
+fn move_top<'a>(cx: &mut Step<'_, 'a>, high: Term<'a>) -> Result<()> {
+    word(cx, 1).and_then(|low| cx.define(0, low.insert(16, high)))
+}
+
+fn load_word<'a>(cx: &mut Step<'_, 'a>, address: Term<'a>) -> Result<()> {
+    cx.load(address, 4).and_then(|value| cx.define(0, value))
+}
+
+fn target_literal<'a>(cx: &Step<'_, 'a>, index: usize) -> Option<&'a str> {
+    let operand = cx.symbol(index).ok().filter(|operand| operand.offset == 0)?;
+    let Symbol::Constant(entry) = operand.symbol else { return None };
+    cx.program.function.constants[entry as usize].target_specific_text()
+}
+
+/// Whether operand `index` is an entry of the constant pool that the linker fills in.
+pub(super) fn is_target_literal(cx: &Step, index: usize) -> bool {
+    target_literal(cx, index).is_some()
+}
+
+pub(super) fn load_literal(cx: &mut Step) -> Result<()> {
+    literal(cx).and_then(|value| cx.define(0, value))
+}
+
+/// The word at the symbol in operand 1.
+fn literal<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
+    match target_literal(cx, 1) {
+        Some(text) => linked_value(cx, text),
+        None => whole(cx, 1).and_then(|address| cx.load(address, 4)),
+    }
+}
+
+/// An entry is a name, perhaps a modifier as in `(tpoff)`, and perhaps a label to subtract, as in `-(LPC0+8)`.
+/// Where the label is written `-(LPC0+8-.)`, the modifier has already subtracted the entry's own address.
+fn linked_value<'a>(cx: &mut Step<'_, 'a>, text: &str) -> Result<Term<'a>> {
+    let unknown = || unsupported("a target-specific constant pool entry");
+    let (symbol, label) = text.split_once("-(LPC").map_or((text, None), |(symbol, label)| (symbol, Some(label)));
+    let (name, modifier) = symbol.strip_suffix(')').and_then(|symbol| symbol.rsplit_once('(')).unwrap_or((symbol, ""));
+    let name = Name::from(name);
+    if !cx.program.module.globals.contains_key(&name) {
+        return unknown();
+    }
+    let address = cx.objects.global(cx.program, &name, 32);
+    let number = match (modifier, label.is_some_and(|label| label.ends_with("-.)"))) {
+        ("", false) => address,
+        ("tpoff", false) => address - thread_pointer(cx),
+        ("SBREL", false) => address - static_base(cx)?,
+        ("GOT_PREL", true) => cx.objects.got_entry(&name, 32),
+        ("gottpoff" | "tlsgd", true) => {
+            cx.approximate("the table entry of a thread-local variable is not modelled");
+            cx.objects.label(symbol, 32)
+        }
+        _ => return unknown(),
+    };
+    let Some(label) = label else { return Ok(number) };
+    match label.trim_end_matches(['-', '.', ')']).split_once('+').map(|(label, ahead)| (label.parse(), ahead.parse())) {
+        Some((Ok(label), Ok(ahead))) => Ok(number - pc_at(cx, label, ahead)),
+        _ => unknown(),
+    }
+}

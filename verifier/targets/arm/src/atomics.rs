@@ -1,0 +1,123 @@
+//! Exclusive and ordered accesses, compare-and-swap, barriers and the thread pointer.
+
+use mirtv_machine::{Check, Lane, Result, Step, Strength, Table, Value, malformed};
+
+use crate::addresses::thread_pointer;
+use crate::both;
+use crate::form::Rows;
+use crate::operands::{require_apart, word};
+use crate::registers::CPSR;
+
+const SIZES: [(&str, u32); 4] = [("B", 1), ("H", 2), ("", 4), ("D", 8)];
+const ACQUIRE: Strength = Strength::ACQUIRE.union(Strength::SEQUENTIAL);
+const UNSEEN: &str = "one thread cannot see its effect";
+const UNKNOWN: &str = "the system chooses its result";
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    for (prefix, r) in both("") {
+        for (size, bytes) in SIZES {
+            add_exclusive(table, (&prefix, size), r, bytes);
+        }
+        for &(size, bytes) in &SIZES[..3] {
+            table.row(format!("{prefix}LDA{size}"), format!("{r} = p pred"), move |cx| {
+                let loaded = pointer(cx, 1, false).and_then(|address| cx.load_value(address, bytes, ACQUIRE))?;
+                cx.define_value(0, loaded.map(|bits| bits.zext(32)))
+            });
+            table.row(format!("{prefix}STL{size}"), format!("{r} p pred"), move |cx| {
+                let (address, value) = (pointer(cx, 1, false)?, cx.value(0)?);
+                cx.store_value(address, value.extract(0, 8 * bytes), Strength::RELEASE)
+            });
+        }
+        add_system(table, &prefix, r);
+    }
+    table.row("CMP_SWAP_32", "r r = p r r", |cx| compare_and_swap(cx, 4));
+    table.row("tCMP_SWAP_32", "t r<8 = p t t", |cx| compare_and_swap(cx, 4));
+    for bytes in [1, 2] {
+        for prefix in ["", "t"] {
+            let (name, why) = (format!("{prefix}CMP_SWAP_{}", 8 * bytes), "llc's expansion overwrites a source");
+            table.unrun_row(name, "r r = p r r", why, move |cx| compare_and_swap(cx, bytes));
+        }
+    }
+    table.add("CMP_SWAP_64", Check::Untestable("its operands differ among releases"), |cx| compare_and_swap(cx, 8));
+    // This routine keeps more registers than others do.
+    table.add("&__aeabi_read_tp", Check::Untestable(UNKNOWN), |cx| {
+        cx.clobber_as_call()?;
+        let pointer = thread_pointer(cx);
+        cx.set_result(cx.program.register("r0")?, pointer.into());
+        Ok(())
+    });
+    for name in ["TPsoft", "tTPsoft"] {
+        table.unrun_row(name, "", UNKNOWN, |cx| {
+            cx.clobber_as_call()?;
+            cx.define_unit(0, thread_pointer(cx))
+        });
+    }
+    table.unrun_row("t2BTI", "", "it only marks a branch target", |_| Ok(()));
+}
+
+fn add_system(table: &mut Table, prefix: &str, r: char) {
+    let pred = if r == 't' { "pred" } else { "" };
+    // A store-exclusive may fail at any time, so clearing the monitor allows nothing new.
+    table.row(format!("{prefix}CLREX"), pred, |_| Ok(()));
+    // The barrier of the inner shareable domain is the fence of the language.
+    table.unrun_row(format!("{prefix}DMB"), format!("0..16 {pred}"), UNSEEN, |cx| {
+        if cx.imm(0)? == 0b1011 { cx.fence(Strength::all()) } else { cx.opaque() }
+    });
+    table.unrun_row(format!("{prefix}MRC"), "", UNKNOWN, |cx| {
+        let names_thread_pointer = (1..).zip([15, 0, 13, 0, 3, 14]).all(|(index, value)| cx.imm(index) == Ok(value));
+        if names_thread_pointer { cx.define(0, thread_pointer(cx)) } else { cx.opaque() }
+    });
+}
+
+/// A doubleword is one pair in ARM, and two registers in Thumb-2. Only Thumb-2's plain words have an offset.
+fn add_exclusive(table: &mut Table, (prefix, size): (&str, &str), r: char, bytes: u32) {
+    let (moved, count) = match (bytes, r) {
+        (8, 't') => ("t t".into(), 2),
+        (8, _) => ("rr".into(), 1),
+        _ => (r.to_string(), 1),
+    };
+    let plain = Strength::empty();
+    for (load, store, acquires, releases) in
+        [("LDREX", "STREX", plain, plain), ("LDAEX", "STLEX", ACQUIRE, Strength::RELEASE)]
+    {
+        let has_offset = (r, bytes, load) == ('t', 4, "LDREX");
+        let rest = if has_offset { "0..256 pred" } else { "pred" };
+        table.row(format!("{prefix}{load}{size}"), format!("{moved} = p {rest}"), move |cx| {
+            require_apart(cx, 0, 1..count)?;
+            let address = pointer(cx, count, has_offset)?;
+            let loaded = cx.begin_update(address, bytes, acquires)?;
+            let mut parts = loaded.lanes(8 * bytes / count as u32).enumerate();
+            parts.try_for_each(|(index, part)| cx.define(index, part.zext(cx.width(index)?)))
+        });
+        table.row(format!("{prefix}{store}{size}"), format!("{r} = {moved} p:exclusive {rest}"), move |cx| {
+            require_apart(cx, 0, 1..count + 2)?;
+            let address = pointer(cx, count + 1, has_offset)?;
+            let value = Value::concat(&(1..=count).map(|index| cx.value(index)).collect::<Result<Vec<_>>>()?);
+            let stored = cx.store_exclusive(address, value.extract(0, 8 * bytes), releases)?;
+            cx.define(0, (!stored).zext(32))
+        });
+    }
+}
+
+fn pointer<'a>(cx: &mut Step<'_, 'a>, index: usize, has_offset: bool) -> Result<Lane<'a>> {
+    let address = word(cx, index)?.plus(if has_offset { 4 * cx.imm(index + 1)? } else { 0 });
+    Ok(cx.pointer(address))
+}
+
+/// The results are the old value and a scratch register; the sources are the address, the expected value and the new.
+/// Where the address and the scratch register are one pair, the address is its low half and is kept. Fences are
+/// instructions of their own, and the flags are kept unless the instruction says otherwise.
+fn compare_and_swap(cx: &mut Step, bytes: u32) -> Result<()> {
+    let (holder, expected, new) = (cx.bits(2)?, cx.value(3)?, cx.value(4)?);
+    if [expected, new].iter().any(|value| value.width() != 8 * bytes.max(4)) {
+        return malformed("a compare-and-swap has operands of the wrong size");
+    }
+    let (address, values) = (holder.trunc(32), (expected.extract(0, 8 * bytes), new.extract(0, 8 * bytes)));
+    let (old, scratch) = (cx.exchange(cx.pointer(address), values, Strength::empty())?, cx.choose(32));
+    cx.define(1, if holder.width() == 64 { address.concat(scratch) } else { scratch })?;
+    if cx.declares(CPSR) {
+        let flags = cx.choose(4);
+        cx.define_unit(CPSR, flags)?;
+    }
+    cx.define(0, old.zext(expected.width()))
+}

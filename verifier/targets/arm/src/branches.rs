@@ -1,0 +1,186 @@
+//! Branches, calls, returns and IT blocks.
+
+use mirtv_generic::control::TRAP;
+use mirtv_ir::{Function, Instruction, Operand, Reg};
+use mirtv_machine::{Result, Step, Table, is_def, is_marker, malformed};
+use mirtv_term::Term;
+
+use crate::LEAVES;
+use crate::addresses::LINKED;
+use crate::form::Rows;
+use crate::operands::{ALWAYS, holds, word};
+use crate::registers::LR;
+use crate::transfers::add_mode_2;
+
+/// Each with its form, and the place of the callee in it.
+type Call = (&'static str, &'static str, usize);
+
+const CALLS: [Call; 14] = [
+    ("BL", "symbol", 0),
+    ("BL_pred", "symbol pred", 0),
+    ("BLX", "r", 0),
+    ("BLX_noip", "r", 0),
+    ("BLX_pred", "r pred", 0),
+    ("BLX_pred_noip", "r pred", 0),
+    ("BX_CALL", "r", 0),
+    ("BMOVPCRX_CALL", "r", 0),
+    ("BMOVPCB_CALL", "symbol", 0),
+    ("tBL", "pred symbol", 2),
+    ("tBLXi", "pred symbol", 2),
+    ("tBLXr", "pred r", 2),
+    ("tBLXr_noip", "pred r", 2),
+    ("tBX_CALL", "r", 0),
+];
+
+const TAIL_CALLS: [(&str, &str); 9] = [
+    ("TCRETURNdi", "symbol"),
+    ("TCRETURNri", "r"),
+    ("TCRETURNrinotr12", "r"),
+    ("TAILJMPd", "symbol"),
+    ("TAILJMPr", "r"),
+    ("TAILJMPr4", "r"),
+    ("tTAILJMPd", "symbol pred"),
+    ("tTAILJMPdND", "symbol pred"),
+    ("tTAILJMPr", "r"),
+];
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    for (name, form) in [("B", "label"), ("tB", "label pred"), ("t2B", "label pred")] {
+        table.row(name, form, |cx| cx.jump(cx.target_block(0)?));
+    }
+    for name in ["Bcc", "tBcc", "t2Bcc"] {
+        table.row(name, "label cond", |cx| holds(cx, 1).and_then(|holds| cx.branch_if(holds, cx.target_block(0)?)));
+    }
+    for (name, on_zero) in [("tCBZ", true), ("tCBNZ", false)] {
+        table.row(name, "r<8 label", move |cx| {
+            let is_zero = word(cx, 0)?.equals_zero();
+            cx.branch_if(if on_zero { is_zero } else { !is_zero }, cx.target_block(1)?)
+        });
+    }
+    for (name, form) in [("BX", "r"), ("MOVPCRX", "r"), ("tBRIND", "r pred")] {
+        table.unrun_row(name, form, LEAVES, |cx| word(cx, 0).and_then(|to| cx.jump_to_address(cx.pointer(to))));
+    }
+    for name in ["BX_RET", "MOVPCLR", "tBX_RET"] {
+        table.unrun_row(name, "pred", LEAVES, |cx| {
+            let address = cx.read_unit(LR);
+            cx.ret(Some(cx.pointer(address)))
+        });
+    }
+    for (name, form, callee) in CALLS {
+        table.unrun_row(name, form, LEAVES, move |cx| cx.branch_with_link(callee, "lr"));
+    }
+    // A pseudo writes only what it says that it does.
+    table.unrun_row("t2CALL_BTI", "pred symbol", LEAVES, |cx| cx.call(2, 32, false));
+    for (name, form) in TAIL_CALLS {
+        table.unrun_row(name, form, LEAVES, tail_call);
+    }
+    for name in ["TRAP", "tTRAP"] {
+        table.unrun_row(name, "", LEAVES, |cx| cx.trap(TRAP));
+    }
+    table.unrun_row("t2IT", "0..15 1..16", "it is tested with every predicated instruction", if_then);
+    add_jump_tables(table);
+}
+
+/// The immediate of a pseudo is how far the epilogue moves the stack pointer, which shows once there is one.
+fn tail_call(cx: &mut Step) -> Result<()> {
+    if let Some(&Operand::Imm(distance)) = cx.instruction.operands.get(1)
+        && cx.instruction.opcode.starts_with("TCRETURN")
+        && (!cx.program.allocated || cx.program.awaits_prologue())
+    {
+        cx.move_arguments(distance)?;
+    }
+    cx.call(0, 32, true)
+}
+
+fn add_jump_tables(table: &mut Table) {
+    table.unrun_row("BR_JTm_rs", "r r any symbol", LINKED, |cx| {
+        let base = word(cx, 0)?;
+        add_mode_2(cx, base, 1).and_then(|entry| jump_by_entry(cx, entry, 3))
+    });
+    table.unrun_row("BR_JTm_i12", "r any symbol", LINKED, |cx| {
+        let entry = word(cx, 0)?.plus(cx.imm(1)?);
+        jump_by_entry(cx, entry, 2)
+    });
+    // The table is made of branches. A later pass may go by the index alone, so the two must agree.
+    table.unrun_row("t2BR_JT", "r r symbol", LINKED, |cx| {
+        let (entry, index) = (word(cx, 0)?, word(cx, 1)?);
+        let expected = cx.symbol_address(2, 32)? + index.shl_by(2);
+        cx.undefined_if(entry.differs(expected), "a jump through something other than its table")?;
+        jump_by_index(cx, index, 2)
+    });
+    for name in ["BR_JTr", "tBR_JTr"] {
+        table.unrun_row(name, "r symbol", LINKED, |cx| word(cx, 0).and_then(|loaded| jump_by_contents(cx, loaded, 1)));
+    }
+    table.unrun_row("BR_JTadd", "r r symbol", LINKED, |cx| {
+        let destination = word(cx, 0)? + word(cx, 1)?;
+        jump_by_contents(cx, destination, 2)
+    });
+    for name in ["t2TBB_JT", "t2TBH_JT"] {
+        table.unrun_row(name, "", LINKED, |cx| word(cx, 1).and_then(|index| jump_by_index(cx, index, 2)));
+    }
+}
+
+fn jump_by_entry<'a>(cx: &mut Step<'_, 'a>, entry: Term<'a>, table: usize) -> Result<()> {
+    let offset = entry - cx.symbol_address(table, 32)?;
+    cx.undefined_if(offset.trunc(2).nonzero(), "a jump through something other than its table")?;
+    jump_by_index(cx, offset.lshr_by(2), table)
+}
+
+/// Jumps to what an ordinary load has taken from the table. Memory does not know the table's contents, so the
+/// destination serves only to tell its entries apart, and each side's own table says where that entry leads.
+fn jump_by_contents<'a>(cx: &mut Step<'_, 'a>, destination: Term<'a>, table: usize) -> Result<()> {
+    cx.approximate("the contents of a jump table are not in memory");
+    jump_by_index(cx, destination - cx.symbol_address(table, 32)?, table)
+}
+
+fn jump_by_index<'a>(cx: &mut Step<'_, 'a>, index: Term<'a>, table: usize) -> Result<()> {
+    let address = cx.jump_table_entry(table, cx.pointer(index), 32)?;
+    cx.jump_to_address(address.into())
+}
+
+/// The condition of an instruction that is predicated on the flags.
+pub(super) fn condition_of(instruction: &Instruction) -> Option<u32> {
+    let condition = instruction.operands.windows(2).find_map(|pair| match pair {
+        [Operand::Imm(condition), Operand::Reg(flags)]
+            if !is_def(flags) && flags.reg == Reg::Physical("cpsr".into()) =>
+        {
+            u32::try_from(*condition).ok().filter(|_| !flags.flags.contains(mirtv_ir::RegFlags::IMPLICIT))
+        }
+        _ => None,
+    });
+    condition.filter(|&condition| condition != ALWAYS)
+}
+
+/// The instructions of the block carry their own conditions, so all that is left is that those agree with it. Above
+/// the lowest set bit of the mask, each bit says whether one more instruction has the opposite condition.
+fn if_then(cx: &mut Step) -> Result<()> {
+    let (first, mask) = (cx.imm(0)? as u32, cx.imm(1)? as u32);
+    let block = cx.program.function.block(cx.block).instructions.iter();
+    let mut rest = block.skip_while(|&other| !std::ptr::eq(other, cx.instruction)).skip(1).filter(|i| !is_marker(i));
+    let agrees = (mask.trailing_zeros() + 1..=4)
+        .rev()
+        .all(|bit| rest.next().is_some_and(|next| condition_of(next).unwrap_or(ALWAYS) == first ^ (mask >> bit & 1)));
+    if agrees { Ok(()) } else { malformed("an IT block disagrees with the conditions of its instructions") }
+}
+
+/// The first instruction that has a condition and lies in no IT block, branches aside.
+fn outside_it_blocks(function: &Function) -> Option<&Instruction> {
+    function.blocks.iter().find_map(|block| {
+        let mut covered = 0u32;
+        block.instructions.iter().filter(|found| !is_marker(found)).find(|found| {
+            let is_covered = covered > 0;
+            covered = match (found.opcode.as_str(), found.operands.get(1)) {
+                ("t2IT", Some(Operand::Imm(mask))) => 4u32.saturating_sub(mask.trailing_zeros()),
+                _ => covered.saturating_sub(1),
+            };
+            !is_covered && condition_of(found).is_some() && !found.opcode.ends_with("Bcc")
+        })
+    })
+}
+
+/// Once IT blocks have been made, an instruction outside them runs whatever its condition is.
+pub(super) fn lost_condition(source: &Function, target: &Function) -> Option<(u32, &'static str)> {
+    let has_blocks = |function: &Function| function.instructions().any(|found| found.opcode == "t2IT");
+    let applies = if has_blocks(source) { outside_it_blocks(source).is_none() } else { has_blocks(target) };
+    applies.then(|| outside_it_blocks(target))?.map(|found| (found.line, "a predicated instruction is in no IT block"))
+}

@@ -1,0 +1,149 @@
+//! 32-bit ARM and Thumb, little-endian.
+//!
+//! # Forms
+//!
+//! A real instruction or a pseudo is added with [`form::Rows::row`] and a form, as on [AArch64](super::aarch64). An
+//! instruction that does not fit its form is malformed, and the comparison with QEMU draws its cases from the form.
+//!
+//! | Word | Operand |
+//! |---|---|
+//! | `r` | A general register other than `pc` |
+//! | `t` | One other than `sp` too, as most of Thumb-2 requires |
+//! | `sp` | The stack pointer. `sp:base` if it is the base of the access |
+//! | `p` | An `r` that is the base of the access. Tests aim it at scratch memory. A stack object will do for it or an `r` |
+//! | `p:exclusive` | The same, and tests first make a load-exclusive from it |
+//! | `s`, `d`, `q` | A floating-point or vector register |
+//! | `rr`, `dd`, `ddd`, `qq`, `qqqq` | Consecutive registers, as one operand |
+//! | `dxd` | Two D registers with one left out between them, as one operand |
+//! | `r?` | The register, or `$noreg` |
+//! | `r<8`, `d<16` | One whose number is below this |
+//! | `r+1`, `d+2` | The register whose number is this much above that of the operand before |
+//! | `d#3` | One that stands for a run of this many, of which it is the first |
+//! | `q^0`, `p^1` | A source that is tied to this result |
+//! | `q:16`, `d:f32` | Tests fill it with integer or float lanes of this size. This comes last, as in `d+1^1:16` |
+//! | `r*`, `s*`, `d*` | All remaining operands, which ascend, and are consecutive unless general. `r*=` if they are written |
+//! | `pred` | Two operands: the condition on which the instruction runs, and `$cpsr`. The meaning runs only if it holds |
+//! | `pred:thumb`, `always` | A `pred` that must always hold outside Thumb, and one that must everywhere |
+//! | `cond` | The same two operands, where the meaning itself asks [`operands::holds`] |
+//! | `cc` | `$noreg`, or a definition of `$cpsr` if the instruction sets the flags |
+//! | `field` | A mask with one run of zeros |
+//! | `noreg` | `$noreg` |
+//! | `modified`, `modified2` | A modified immediate of ARM, or of Thumb-2 |
+//! | `7`, `0..16`, `0\|8\|16`, `any` | An immediate. A range leaves out its end. A symbol may stand for one |
+//! | `label`, `symbol` | A block; a symbol |
+//!
+//! | Opcode | Form |
+//! |---|---|
+//! | `ADDri` | `r = r modified pred cc` |
+//! | `VMLAS` | `s = s^0:f32 s:f32 s:f32 pred` |
+//! | `VLD3d8_UPD` | `d d+1 d+1 r = p^3 0\|8 r? pred:thumb` |
+//! | `VLDMDIA` | `p pred d*=` |
+//!
+//! Implicit operands are not stated: tests let every instruction read and write CPSR and FPSCR.
+
+mod addresses;
+mod atomics;
+mod bit_fields;
+mod branches;
+#[cfg(test)]
+mod comparison;
+mod data;
+mod form;
+mod multiply;
+mod neon;
+mod operands;
+mod registers;
+mod routines;
+mod shifter;
+mod transfers;
+mod vfp;
+
+use mirtv_ir::{Instruction, Name};
+use mirtv_machine::{Booleans, Isa, Passed, Program, RegisterFile, Table, Unit};
+
+const LEAVES: &str = "it leaves the snippet";
+
+pub struct Arm;
+
+/// The name of an instruction in ARM and in Thumb-2, each with the word for its registers.
+fn both(name: &str) -> [(String, char); 2] {
+    [(name.into(), 'r'), (format!("t2{name}"), 't')]
+}
+
+/// Whether the first part of a triple names this architecture, in either byte order.
+pub fn is_named(name: &str) -> bool {
+    name.starts_with("thumb") || name.starts_with("arm") && !name.starts_with("arm64")
+}
+
+impl Isa for Arm {
+    fn add_opcodes(&self, table: &mut Table) {
+        mirtv_generic::add_opcodes(table);
+        addresses::add_opcodes(table);
+        atomics::add_opcodes(table);
+        bit_fields::add_opcodes(table);
+        branches::add_opcodes(table);
+        data::add_opcodes(table);
+        multiply::add_opcodes(table);
+        routines::add_opcodes(table);
+        transfers::add_opcodes(table);
+        neon::add_opcodes(table);
+        vfp::add_opcodes(table);
+    }
+
+    fn registers(&self) -> RegisterFile {
+        registers::file()
+    }
+
+    fn pointer_bits(&self) -> u32 {
+        32
+    }
+
+    fn stack_pointer(&self) -> Unit {
+        registers::SP
+    }
+
+    fn class_width(&self, class: &str) -> Option<u32> {
+        registers::class_width(class)
+    }
+
+    fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)> {
+        registers::sub_register(name, class)
+    }
+
+    fn callee_saved(&self) -> Vec<Name> {
+        registers::callee_saved().collect()
+    }
+
+    fn kept_for_caller(&self, _: &Program) -> Vec<Name> {
+        registers::callee_saved().chain(["sp".into()]).collect()
+    }
+
+    fn result_registers(&self) -> &'static [&'static str] {
+        &["r0", "r1", "r2", "r3", "d0"]
+    }
+
+    fn routine_registers(&self, program: &Program, routine: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>> {
+        routines::registers(program, routine, values)
+    }
+
+    fn broken_rule(&self, source: &mirtv_ir::Function, target: &mirtv_ir::Function) -> Option<(u32, &'static str)> {
+        branches::lost_condition(source, target)
+    }
+
+    fn predicate(&self, instruction: &Instruction) -> Option<u32> {
+        branches::condition_of(instruction)
+    }
+
+    fn leaves_block(&self, instruction: &Instruction) -> bool {
+        ["Bcc", "_RET", "TAILJMP"].iter().any(|word| instruction.opcode.contains(word))
+    }
+
+    fn is_store_exclusive(&self, instruction: &Instruction) -> bool {
+        let name = mirtv_machine::name_of(instruction).trim_start_matches("t2");
+        ["STREX", "STLEX", "llvm.arm.strex", "llvm.arm.stlex"].iter().any(|prefix| name.starts_with(prefix))
+    }
+
+    fn booleans(&self, vector: bool) -> Booleans {
+        if vector { Booleans::ZeroOrAllOnes } else { Booleans::ZeroOrOne }
+    }
+}

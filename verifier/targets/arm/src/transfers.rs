@@ -1,0 +1,323 @@
+//! Loads and stores of general registers.
+
+use Indexing::*;
+use mirtv_machine::{Origin, Result, Step, Strength, Table, Value, malformed, unsupported};
+use mirtv_term::Term;
+
+use crate::addresses;
+use crate::form::{Rows, number};
+use crate::operands::{is_absent, require_apart, unpredictable, word};
+use crate::registers::{LR, PC, SP};
+use crate::shifter::Shift;
+
+/// How the operands after the base give an offset.
+#[derive(Clone, Copy)]
+enum Offset {
+    /// An immediate times this.
+    Scaled(i64),
+    /// A register or none, then twelve bits of amount, a bit that subtracts, and the kind of shift.
+    Mode2,
+    /// A register or none, then eight bits of offset and a bit that subtracts.
+    Mode3,
+    Register,
+    /// A register, and how far left it is shifted.
+    ShiftedRegister,
+    /// An immediate that must be a multiple of four.
+    Words,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Indexing {
+    Plain,
+    /// The address is written back.
+    Pre,
+    /// The base is the address, and the sum is written back.
+    Post,
+}
+
+/// The suffix of an opcode, the operands after the base, and what they mean.
+type Mode = (&'static str, &'static str, Offset, Indexing);
+
+/// LLVM prints some negative offsets as unsigned.
+const TWELVE_BITS: &str = "-4095..4096|4294963201..4294967296";
+const EIGHT_BITS: &str = "-255..256|4294967041..4294967296";
+const MODE_2_REGISTER: &str = "r 0|4096|8192..8224|12288..12320|16384..16416|20480..20512|24576..24608|28672..28704|\
+    32769..32800|36865..36896|40960|45056";
+
+const ARM_WORDS: [Mode; 6] = [
+    ("i12", TWELVE_BITS, Offset::Scaled(1), Plain),
+    ("rs", MODE_2_REGISTER, Offset::Mode2, Plain),
+    ("_PRE_IMM", TWELVE_BITS, Offset::Scaled(1), Pre),
+    ("_PRE_REG", MODE_2_REGISTER, Offset::Mode2, Pre),
+    ("_POST_IMM", "noreg 0..8192|16384..24576", Offset::Mode2, Post),
+    ("_POST_REG", MODE_2_REGISTER, Offset::Mode2, Post),
+];
+const ARM_OTHERS: [Mode; 3] = [
+    ("", "r? 0..512|0|256", Offset::Mode3, Plain),
+    ("_PRE", "r? 0..512|0|256", Offset::Mode3, Pre),
+    ("_POST", "r? 0..512|0|256", Offset::Mode3, Post),
+];
+const THUMB_2: [Mode; 5] = [
+    ("i12", "0..4096", Offset::Scaled(1), Plain),
+    ("i8", "-255..0", Offset::Scaled(1), Plain),
+    ("s", "t 0..4", Offset::ShiftedRegister, Plain),
+    ("_PRE", EIGHT_BITS, Offset::Scaled(1), Pre),
+    ("_POST", EIGHT_BITS, Offset::Scaled(1), Post),
+];
+const THUMB_2_PAIRS: [Mode; 3] = [
+    ("i8", "-1020..1021", Offset::Words, Plain),
+    ("_PRE", "-1020..1021", Offset::Words, Pre),
+    ("_POST", "-1020..1021", Offset::Words, Post),
+];
+
+/// What one instruction moves.
+#[derive(Clone, Copy)]
+struct Transfer {
+    loads: bool,
+    /// For each register operand.
+    bytes: u32,
+    signed: bool,
+    registers: usize,
+}
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    for (verb, loads) in [("LDR", true), ("STR", false)] {
+        let sizes = [("", 4, false), ("B", 1, false), ("H", 2, false), ("SB", 1, true), ("SH", 2, true)];
+        for (size, bytes, signed) in sizes.into_iter().filter(|size| loads || !size.2) {
+            let (stem, transfer) = (format!("{verb}{size}"), Transfer { loads, bytes, signed, registers: 1 });
+            transfer.add(table, &stem, "r", if bytes == 2 || signed { &ARM_OTHERS } else { &ARM_WORDS });
+            transfer.add(table, &format!("t2{stem}"), if bytes == 4 { "r" } else { "t" }, &THUMB_2);
+            transfer.add_thumb_1(table, &format!("t{stem}"));
+        }
+        let pair = Transfer { loads, bytes: 4, signed: false, registers: 2 };
+        pair.add(table, &format!("{verb}D"), "r<13 r+1", &ARM_OTHERS);
+        // Register allocation only tries to make a pair, and `arm-ldst-opt` splits the instruction if it has not.
+        table.exclude(&format!("{verb}D"), "a doubleword transfer of registers that are no pair", |cx| {
+            number(cx, 0).zip(number(cx, 1)).is_some_and(|(first, second)| first % 2 == 1 || second != first + 1)
+        });
+        pair.add(table, &format!("t2{verb}D"), "t t", &THUMB_2_PAIRS);
+        let (name, form) = if loads { ("LOADDUAL", "rr = p r? 0..512") } else { ("STOREDUAL", "rr p r? 0..512") };
+        table.row(name, form, move |cx| Transfer { bytes: 8, registers: 1, ..pair }.run(cx, Offset::Mode3, Plain));
+        add_multiple(table, &verb[..2], loads);
+    }
+    table.unrun_row("LDRcp", "r = symbol 0 pred", addresses::LINKED, addresses::load_literal);
+    for name in ["PLDi12", "PLDrs", "PLDWi12", "PLDWrs", "PLIi12", "PLIrs"] {
+        table.unrun_row(name, "r", "it changes nothing", |_| Ok(()));
+    }
+    for hint in ["PLD", "PLDW", "PLI"] {
+        for (suffix, rest, ..) in &THUMB_2[..3] {
+            table.row(format!("t2{hint}{suffix}"), format!("r {rest} pred"), |_| Ok(()));
+        }
+    }
+}
+
+impl Transfer {
+    fn add(self, table: &mut Table, stem: &str, moved: &str, modes: &[Mode]) {
+        for &(suffix, rest, offset, indexing) in modes {
+            let operands = match (self.loads, indexing) {
+                (true, Plain) => format!("{moved} = p"),
+                (false, Plain) => format!("{moved} p"),
+                (true, _) => format!("{moved} r = p^{}", self.registers),
+                (false, _) => format!("r = {moved} p^0"),
+            };
+            table.row(format!("{stem}{suffix}"), format!("{operands} {rest} pred"), move |cx| {
+                self.run(cx, offset, indexing)
+            });
+        }
+    }
+
+    fn add_thumb_1(self, table: &mut Table, stem: &str) {
+        let mut add = |suffix: &str, address: &str, offset| {
+            let form = format!("r<8 {}{address} pred", if self.loads { "= " } else { "" });
+            table.row(format!("{stem}{suffix}"), form, move |cx| self.run(cx, offset, Plain));
+        };
+        add(if self.signed { "" } else { "r" }, "p<8 r<8", Offset::Register);
+        if !self.signed {
+            add("i", "p<8 0..32", Offset::Scaled(self.bytes.into()));
+        }
+        if self.bytes == 4 {
+            add("spi", "sp:base 0..256", Offset::Scaled(4));
+        }
+    }
+
+    fn run(self, cx: &mut Step, offset: Offset, indexing: Indexing) -> Result<()> {
+        let writes_back = usize::from(indexing != Plain);
+        let (first, at) = (if self.loads { 0 } else { writes_back }, self.registers + writes_back);
+        let moved = first..first + self.registers;
+        self.check_registers(cx, offset, moved.clone(), at)?;
+        if self.loads && addresses::is_target_literal(cx, at) && self.bytes == 4 && cx.imm(at + 1)? == 0 {
+            return addresses::load_literal(cx);
+        }
+        let base = word(cx, at)?;
+        let sum = offset.add_to(cx, base, at + 1)?;
+        let address = cx.pointer(if indexing == Post { base } else { sum });
+        if self.loads {
+            let loaded = cx.load_value(address, self.bytes * self.registers as u32, Strength::empty())?;
+            for index in moved.clone() {
+                let (part, width) = (loaded.extract(8 * self.bytes * index as u32, 8 * self.bytes), cx.width(index)?);
+                cx.define_value(index, part.map(|bits| bits.extend(width, self.signed)))?;
+            }
+        } else {
+            let parts = moved.clone().map(|index| Ok(cx.value(index)?.extract(0, 8 * self.bytes)));
+            let stored = Value::concat(&parts.collect::<Result<Vec<_>>>()?);
+            cx.store_value(address, stored, Strength::empty())?;
+        }
+        if indexing == Plain {
+            return Ok(());
+        }
+        require_apart(cx, at, moved)?;
+        cx.define(if self.loads { self.registers } else { 0 }, sum)
+    }
+
+    /// ARM's pairs begin at an even register, and may not be loaded over their index.
+    fn check_registers(self, cx: &Step, offset: Offset, moved: std::ops::Range<usize>, at: usize) -> Result<()> {
+        if self.registers == 2 && self.loads {
+            require_apart(cx, 0, [1])?;
+        }
+        match offset {
+            Offset::Mode3 if self.registers == 2 && number(cx, moved.start).is_some_and(|first| first % 2 == 1) => {
+                unpredictable(cx)
+            }
+            Offset::Mode3 if self.loads && self.bytes * self.registers as u32 == 8 => require_apart(cx, at + 1, moved),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Offset {
+    fn add_to<'a>(self, cx: &mut Step<'_, 'a>, base: Term<'a>, at: usize) -> Result<Term<'a>> {
+        let (amount, subtracts) = match self {
+            Offset::Words if cx.imm(at)? % 4 != 0 => return malformed("an offset is not a multiple of four"),
+            Offset::Words => (base.like(cx.imm(at)?), false),
+            Offset::Scaled(scale) => (base.like(cx.imm(at)? * scale), false),
+            Offset::Register => (word(cx, at)?, false),
+            Offset::ShiftedRegister => (word(cx, at)?.shl_by(cx.imm(at + 1)? as u32), false),
+            Offset::Mode2 => return add_mode_2(cx, base, at),
+            Offset::Mode3 => {
+                let code = cx.imm(at + 1)?;
+                (if is_absent(cx, at) { base.like(code & 0xff) } else { word(cx, at)? }, code & 0x100 != 0)
+            }
+        };
+        Ok(if subtracts { base - amount } else { base + amount })
+    }
+}
+
+/// `base` with the offset in operand `at` and the next, which are in ARM's addressing mode 2.
+pub(super) fn add_mode_2<'a>(cx: &mut Step<'_, 'a>, base: Term<'a>, at: usize) -> Result<Term<'a>> {
+    let code = cx.imm(at + 1)?;
+    let amount = if is_absent(cx, at) {
+        base.like(code & 0xfff)
+    } else {
+        let index = word(cx, at)?;
+        let shift = if code >> 13 == 0 { Shift::Lsl } else { Shift::decode(code >> 13)? };
+        shift.by_constant(cx, index, code as u32 & 0xfff)?.value
+    };
+    Ok(if code & 0x1000 == 0 { base + amount } else { base - amount })
+}
+
+/// A load or store of a list of registers, the lowest at the lowest address.
+#[derive(Clone, Copy)]
+struct Multiple {
+    loads: bool,
+    ascends: bool,
+    /// Whether the base moves before each word.
+    moves_first: bool,
+    base: Base,
+    thumb: bool,
+    returns: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Base {
+    Kept,
+    WrittenBack,
+    /// The stack pointer, which is no explicit operand, and is written back.
+    Stack,
+}
+
+fn add_multiple(table: &mut Table, verb: &str, loads: bool) {
+    let list = if loads { "r*=" } else { "r*" };
+    let kept = Multiple { loads, ascends: true, moves_first: false, base: Base::Kept, thumb: false, returns: false };
+    for (prefix, thumb) in [("", false), ("t2", true)] {
+        let orders = [("IA", true, false), ("DB", false, true), ("IB", true, true), ("DA", false, false)];
+        for &(order, ascends, moves_first) in &orders[..if thumb { 2 } else { 4 }] {
+            let (name, kept) = (format!("{prefix}{verb}M{order}"), Multiple { ascends, moves_first, thumb, ..kept });
+            let updating = Multiple { base: Base::WrittenBack, ..kept };
+            table.row(format!("{name}_UPD"), format!("r = p^0 pred {list}"), move |cx| updating.run(cx));
+            if loads && order == "IA" {
+                let meaning = move |cx: &mut Step| Multiple { returns: true, ..updating }.run(cx);
+                table.unrun_row(format!("{name}_RET"), "r = p^0 pred r*=", super::LEAVES, meaning);
+            }
+            table.row(name, format!("p pred {list}"), move |cx| kept.run(cx));
+        }
+    }
+    let (updating, stack) = (Multiple { base: Base::WrittenBack, ..kept }, Multiple { base: Base::Stack, ..kept });
+    let low = if loads { "r<8*=" } else { "r<8*" };
+    table.row(format!("t{verb}MIA_UPD"), format!("r<8 = p<8^0 pred {low}"), move |cx| updating.run(cx));
+    let stack = Multiple { ascends: loads, moves_first: !loads, thumb: true, ..stack };
+    let names: &[_] = if loads { &[("tPOP", false), ("tPOP_RET", true)] } else { &[("tPUSH", false)] };
+    for &(name, returns) in names {
+        let why = "its base is no operand, and it shares its meaning with the others";
+        table.unrun_row(name, format!("pred {list}"), why, move |cx| Multiple { returns, ..stack }.run(cx));
+    }
+}
+
+impl Multiple {
+    fn run(self, cx: &mut Step) -> Result<()> {
+        let (base, first) = match self.base {
+            Base::Kept => (word(cx, 0)?, 3),
+            Base::WrittenBack => (word(cx, 1)?, 4),
+            Base::Stack => (cx.read_unit(SP), 2),
+        };
+        let list = first..cx.explicit_operands();
+        self.check_registers(cx, list.clone())?;
+        let bytes = 4 * list.len() as u32;
+        let end = if self.ascends { base.plus(bytes) } else { base - base.like(bytes) };
+        let lowest = if self.ascends { base } else { end }.plus(if self.ascends == self.moves_first { 4 } else { 0 });
+        if self.loads {
+            let loaded = cx.load_value(cx.pointer(lowest), bytes, Strength::empty())?;
+            self.write_back(cx, end)?;
+            self.deliver(cx, loaded, list)
+        } else {
+            let stored = Value::concat(&list.map(|index| cx.value(index)).collect::<Result<Vec<_>>>()?);
+            cx.store_value(cx.pointer(lowest), stored, Strength::empty())?;
+            self.write_back(cx, end)
+        }
+    }
+
+    fn write_back<'a>(self, cx: &mut Step<'_, 'a>, end: Term<'a>) -> Result<()> {
+        match self.base {
+            Base::Kept => Ok(()),
+            Base::WrittenBack => cx.define(0, end),
+            // LLVM does not say that a return moves the stack pointer, since nothing follows it.
+            Base::Stack if self.returns => {
+                cx.set_register(cx.program.register("sp")?, cx.tainted(end), Origin::ClearsRest);
+                Ok(())
+            }
+            Base::Stack => cx.define_unit(SP, end),
+        }
+    }
+
+    fn check_registers(self, cx: &Step, list: std::ops::Range<usize>) -> Result<()> {
+        let has = |register| list.clone().any(|index| number(cx, index) == Some(register));
+        if self.thumb && (has(SP) || has(PC) && (has(LR) || !self.loads)) {
+            return unpredictable(cx);
+        } else if has(PC) != self.returns {
+            return unsupported("a list with pc that is no return, or a return without it");
+        }
+        // A store of the base is defined only in the 16-bit and ARM encodings, and only if it comes first.
+        let excused = usize::from(!self.loads && !self.thumb);
+        if self.base == Base::WrittenBack { require_apart(cx, 1, list.skip(excused)) } else { Ok(()) }
+    }
+
+    /// A caller expects `lr` to hold the return address only so that it is returned to. After a return through `pc`
+    /// it is free, so it is given that address, and is then no different on the two sides.
+    fn deliver<'a>(self, cx: &mut Step<'_, 'a>, loaded: Value<'a>, list: std::ops::Range<usize>) -> Result<()> {
+        let mut words = list.enumerate().map(|(place, index)| (index, loaded.extract(32 * place as u32, 32)));
+        let address = if self.returns { words.next_back() } else { None };
+        words.try_for_each(|(index, word)| cx.define_value(index, word))?;
+        let Some((_, address)) = address else { return Ok(()) };
+        cx.set_register(cx.program.register("lr")?, address, Origin::Computed);
+        cx.ret(Some(address.as_lane()))
+    }
+}

@@ -1,0 +1,51 @@
+//! Constants, addresses and pointer arithmetic.
+
+use mirtv_ir::{Flags, Operand};
+use mirtv_machine::{Check, Lane, Result, Step, Table, malformed};
+use mirtv_term::Bits;
+
+use crate::lanes::{lane_count, map_lanes, require, same_types};
+use crate::{intrinsic, ir};
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    table.add("G_CONSTANT", ir("i=#", "$1"), constant);
+    table.add("G_FCONSTANT", ir("f=#", "$1"), constant);
+    for name in ["G_FRAME_INDEX", "G_GLOBAL_VALUE", "G_CONSTANT_POOL", "G_BLOCK_ADDR", "G_JUMP_TABLE"] {
+        table.add(name, Check::Untestable("the address is the linker's or the frame's choice"), |cx| {
+            let address = cx.symbol_address(1, cx.width(0)?)?;
+            cx.define_value(0, address)
+        });
+    }
+    table.add("G_PTR_ADD", ir("p=p,i", "getelementptr"), add_to_pointer);
+    table.add("G_PTRMASK", intrinsic("p=p,i", "ptrmask"), |cx| {
+        same_types(cx, 0, [1])?;
+        map_lanes(cx, |_, [pointer, mask]| pointer & mask.zext(pointer.width()))
+    });
+}
+
+fn constant(cx: &mut Step) -> Result<()> {
+    use mirtv_ir::FloatFormat::{BFloat, Double, Half, Single, X87};
+    let value = match cx.operand(1)? {
+        _ if cx.is_symbolic(1) => return cx.imm_bits(1, cx.width(0)?).and_then(|bits| cx.define_value(0, bits)),
+        Operand::Int { bits, value } => Bits::from_big(*bits, value.clone()),
+        Operand::Float { format: Half | BFloat, value } => Bits::new(16, *value),
+        Operand::Float { format: Single, value } => Bits::new(32, *value),
+        Operand::Float { format: Double, value } => Bits::new(64, *value),
+        Operand::Float { format: X87, value } => Bits::new(80, *value),
+        Operand::Float { value, .. } => Bits::new(128, *value),
+        _ => return malformed(format!("{} has no typed constant", cx.instruction.opcode)),
+    };
+    require(cx, lane_count(cx, 0)? == 1 && cx.width(0)? == value.width())?;
+    cx.define_value(0, cx.terms.constant(value))
+}
+
+/// `nusw` adds a signed offset to an unsigned address. `inbounds` means no more than that.
+fn add_to_pointer(cx: &mut Step) -> Result<()> {
+    same_types(cx, 0, [1])?;
+    map_lanes(cx, |cx, [base, offset]| {
+        let offset = offset.sext(base.width());
+        let carries = || base.add_overflows(offset, false);
+        let wraps = cx.flag_poison(Flags::NUSW | Flags::INBOUNDS, || carries() ^ offset.sign());
+        Lane { bits: base + offset, poison: cx.flag_poison(Flags::NUW, carries) | wraps }
+    })
+}

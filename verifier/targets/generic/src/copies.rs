@@ -1,0 +1,136 @@
+//! Copies, sub-registers, and the markers that do nothing.
+
+use mirtv_ir::{Operand, Reg};
+use mirtv_machine::{
+    Check, Contents, Event, EventKind, Origin, Result, Slot, Step, Table, Value, malformed, unsupported,
+};
+
+const NO_CODE: Check = Check::Untestable("it is no instruction of any machine");
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    table.add("COPY", NO_CODE, copy);
+    table.add("KILL", NO_CODE, |_| Ok(()));
+    table.add("IMPLICIT_DEF", NO_CODE, |cx| cx.define_undef(0));
+    table.add("G_IMPLICIT_DEF", NO_CODE, |cx| cx.define_undef(0));
+    table.add("SUBREG_TO_REG", NO_CODE, subreg_to_reg);
+    table.add("INSERT_SUBREG", NO_CODE, |cx| {
+        let mut whole = cx.value(1)?;
+        if cx.origin(1)? != Origin::Undef {
+            whole = cx.left_around(whole, cx.reg(0)?, sub_register_name(cx, 3)?, Origin::Computed);
+        }
+        let whole = place(cx, whole, 2)?;
+        cx.define_value(0, whole)
+    });
+    table.add("EXTRACT_SUBREG", NO_CODE, |cx| {
+        let (low, width) = sub_register(cx, 1, 2)?;
+        let part = cx.value(1)?.extract(low, width);
+        cx.define_value(0, part)
+    });
+    table.add("REG_SEQUENCE", NO_CODE, |cx| {
+        let mut whole = cx.choose(cx.width(0)?).into();
+        for index in (1..cx.explicit_operands()).step_by(2) {
+            whole = place(cx, whole, index)?;
+        }
+        cx.define_value(0, whole)
+    });
+    table.add("PATCHABLE_RET", NO_CODE, |cx| {
+        let mut results = Event::new(EventKind::Volatile, "a use of values");
+        for index in cx.instruction.defs..cx.explicit_operands() {
+            results.args.extend(
+                cx.reg(index).is_ok().then(|| cx.value(index)).transpose()?.map(|value| ("the returned value", value)),
+            );
+        }
+        cx.event(results)?;
+        cx.ret(None)
+    });
+    for name in ["LIFETIME_START", "LIFETIME_END"] {
+        table.add(name, NO_CODE, forget_contents);
+    }
+    let markers = "BUNDLE CFI_INSTRUCTION EH_LABEL GC_LABEL \
+        ANNOTATION_LABEL JUMP_TABLE_DEBUG_INFO PSEUDO_PROBE FAKE_USE MEMBARRIER G_INVOKE_REGION_START \
+        ADJCALLSTACKDOWN ADJCALLSTACKUP";
+    for name in markers.split_whitespace() {
+        table.add(name, NO_CODE, |_| Ok(()));
+    }
+}
+
+fn sub_register_name<'a>(cx: &Step<'_, 'a>, index: usize) -> Result<&'a str> {
+    match cx.operand(index)? {
+        Operand::SubRegIndex(name) => Ok(name),
+        _ => unsupported("a sub-register given by number"),
+    }
+}
+
+/// Where the sub-register named by operand `name` lies in the register of operand `of`.
+fn sub_register(cx: &Step, of: usize, name: usize) -> Result<(u32, u32)> {
+    cx.sub_register(cx.reg(of)?, sub_register_name(cx, name)?)
+}
+
+/// Whether GlobalISel's types still give the operand its size, which a class of another size may yet replace.
+fn has_type(cx: &Step, index: usize) -> Result<bool> {
+    Ok(matches!(cx.reg(index)?.reg, Reg::Virtual(register) if cx.program.function.vreg(register).ty.is_some()))
+}
+
+/// Truncates, or adds unspecified bits.
+fn resize<'a>(cx: &mut Step<'_, 'a>, value: Value<'a>, width: u32) -> Value<'a> {
+    match width.checked_sub(value.width()) {
+        Some(more @ 1..) => Value::concat(&[value, cx.choose(more).into()]),
+        _ => value.extract(0, width),
+    }
+}
+
+/// A copy of undef is undef, since passes remove copies freely. Whether the rest of a register is clear is lost.
+fn copy(cx: &mut Step) -> Result<()> {
+    let (origin, width) = (cx.origin(1)?, cx.width(0)?);
+    let is_dead = matches!(cx.reg(0)?.reg, Reg::Virtual(result) if !cx.program.used[result.0 as usize]);
+    if width != cx.width(1)? && !is_dead && !has_type(cx, 0)? && !has_type(cx, 1)? {
+        return malformed("a copy between registers of different sizes");
+    } else if origin == Origin::Undef {
+        return cx.define_undef(0);
+    }
+    let value = cx.value(1)?;
+    let value = resize(cx, value, width);
+    cx.define_slot(0, Slot { value, origin: if origin == Origin::Input { origin } else { Origin::Computed } })
+}
+
+/// `whole` with the register in operand `index` at the sub-register that the next operand names.
+fn place<'a>(cx: &mut Step<'_, 'a>, whole: Value<'a>, index: usize) -> Result<Value<'a>> {
+    let ((low, width), part) = (sub_register(cx, 0, index + 1)?, cx.value(index)?);
+    if whole.width() != cx.width(0)? {
+        return malformed(format!("{} changes the size of its register", cx.instruction.opcode));
+    }
+    Ok(whole.insert(low, resize(cx, part, width)))
+}
+
+/// Promises no zeros of its own: the rest is clear only if a real instruction wrote the part.
+fn subreg_to_reg(cx: &mut Step) -> Result<()> {
+    let index = cx.explicit_operands().saturating_sub(2);
+    let (whole, part, name) = (cx.reg(0)?, cx.reg(index)?, sub_register_name(cx, index + 1)?);
+    let origin = match cx.origin(index)? {
+        Origin::ClearsRest if part.sub.is_none() => Origin::ClearsRest,
+        _ => Origin::Computed,
+    };
+    let mut rest = cx.around_part(whole, name, origin)?;
+    // Between physical registers it becomes nothing, or a move of the part alone or of the register that holds it.
+    if let (Reg::Physical(to), Reg::Physical(from)) = (&whole.reg, &part.reg)
+        && let ([to], [from]) = (&cx.program.register(to)?.parts[..], &cx.program.register(from)?.parts[..])
+        && let Some(unit) = from.unit
+    {
+        let info = &cx.program.model.units[unit];
+        if to.unit == from.unit && to.low + cx.sub_register(whole, name)?.0 == from.low {
+            return Ok(());
+        } else if info.partial_writes_clear && info.width == rest.width() {
+            rest = rest & cx.unit_value(unit).bits;
+        }
+    }
+    let value = place(cx, rest.into(), index)?;
+    cx.define_slot(0, Slot { value, origin })
+}
+
+fn forget_contents(cx: &mut Step) -> Result<()> {
+    let address = cx.symbol_address(0, cx.program.model.isa.pointer_bits())?;
+    match cx.objects.resolve(address).and_then(|(object, _)| object.size) {
+        Some(size) => cx.write_range(address, address.like(size), Contents::Unspecified),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,99 @@
+//! Copying and filling ranges of memory, by opcode or by a call of the C library.
+
+use mirtv_ir::MemFlags;
+use mirtv_machine::{Check, Contents, Lane, Passed, Pointer, Result, Step, Strength, Table};
+use mirtv_term::Term;
+
+use crate::lanes::{require, scalar};
+use crate::routines::add_routine;
+
+/// The longest copy of constants that is done as a store of their value.
+const LONGEST_CONSTANT: u64 = 1024;
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    let copies =
+        [("G_MEMCPY", "memcpy", false), ("G_MEMCPY_INLINE", "memcpy.inline", false), ("G_MEMMOVE", "memmove", true)];
+    for (opcode, intrinsic, may_overlap) in copies {
+        let tail = if opcode == "G_MEMCPY_INLINE" { "" } else { ",#" };
+        let check = super::intrinsic(&format!("=m,m,x{tail}"), format!("{intrinsic}($1,$2,$3,false)"));
+        table.add(opcode, check, move |cx| {
+            let (to, from, length) = (cx.pointer_operand(0)?, cx.pointer_operand(1)?, scalar(cx, 2)?);
+            copy(cx, to, from, length, may_overlap)
+        });
+    }
+    table.add("G_MEMSET", super::intrinsic("=m,i,x,#", "memset($1,$2,$3,false)"), |cx| {
+        require(cx, cx.width(1)? >= 8)?;
+        let (to, byte, length) = (cx.pointer_operand(0)?, scalar(cx, 1)?, scalar(cx, 2)?);
+        fill(cx, to, byte, length)
+    });
+    table.add("G_BZERO", Check::Untestable("it is G_MEMSET of zero, and IR has no such instruction"), |cx| {
+        let (to, length) = (cx.pointer_operand(0)?, scalar(cx, 1)?);
+        fill(cx, to, cx.terms.zero(8).into(), length)
+    });
+    add_routines(table);
+}
+
+fn add_routines(table: &mut Table) {
+    for (name, may_overlap) in [("memcpy", false), ("memmove", true)] {
+        add_routine(
+            table,
+            name,
+            |word| ([word; 3], [word]),
+            move |cx, [to, from, length]| copy(cx, to, from, length, may_overlap).map(|()| [to]),
+        );
+    }
+    add_routine(
+        table,
+        "memset",
+        |word| ([word, Passed::Int(8), word], [word]),
+        |cx, [to, byte, length]| fill(cx, to, byte, length).map(|()| [to]),
+    );
+    for name in ["bzero", "__bzero"] {
+        add_routine(
+            table,
+            name,
+            |word| ([word; 2], []),
+            |cx, [to, length]| fill(cx, to, cx.terms.zero(8).into(), length).map(|()| []),
+        );
+    }
+}
+
+/// Claims the bytes, and gives their number at the width of the address.
+fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writes: bool) -> Result<Term<'a>> {
+    if cx.memory_operand(writes).is_some_and(|operand| operand.flags.contains(MemFlags::VOLATILE)) {
+        cx.approximate("the accesses of a volatile copy or fill are not specified");
+    }
+    let bytes = length.bits.zext(pointer.address.bits.width());
+    let too_long = bytes.zext(length.bits.width()).differs(length.bits);
+    cx.undefined_if(length.poison | too_long, "a length that is poison or exceeds the address space")?;
+    cx.touch(pointer, bytes, writes)?;
+    Ok(bytes)
+}
+
+/// Without `may_overlap`, the ranges must be the same or apart.
+pub fn copy<'a>(
+    cx: &mut Step<'_, 'a>,
+    to: impl Into<Pointer<'a>>,
+    from: impl Into<Pointer<'a>>,
+    length: Lane<'a>,
+    may_overlap: bool,
+) -> Result<()> {
+    let (destination, source) = (to.into(), from.into());
+    claim(cx, source, length, false)?;
+    let (bytes, to, from) = (claim(cx, destination, length, true)?, destination.address, source.address);
+    if !may_overlap && to.bits.width() == from.bits.width() {
+        cx.undefined_if(to.bits.partly_overlaps(from.bits, bytes), "a copy between ranges that overlap")?;
+    }
+    let short = bytes.to_u64().filter(|bytes| (1..=LONGEST_CONSTANT).contains(bytes));
+    match short.and_then(|bytes| cx.objects.constant_at(cx.program, from.bits, bytes as u32)) {
+        Some(known) => cx.store_value(destination, known.into(), Strength::empty()),
+        None => cx.write_range(to.bits, bytes, Contents::CopyOf(from.bits)),
+    }
+}
+
+/// Writes the low eight bits of `byte`.
+pub fn fill<'a>(cx: &mut Step<'_, 'a>, to: impl Into<Pointer<'a>>, byte: Lane<'a>, length: Lane<'a>) -> Result<()> {
+    let to = to.into();
+    let bytes = claim(cx, to, length, true)?;
+    cx.write_range(to.address.bits, bytes, Contents::Fill(byte.map(|bits| bits.trunc(8)).into()))
+}
