@@ -170,7 +170,7 @@ fn the_summary_leads_with_whole_functions_and_fits_on_a_screen() {
 #[test]
 fn a_compile_that_starts_late_has_a_record_for_its_first_pass_of_any_kind() {
     let sandbox = sandbox();
-    compile(&sandbox, 3, "-Oz");
+    compile(&sandbox, 3, "-Oz -fno-jump-tables");
     sandbox.shell("llc-22 c.ll -stop-before=machine-outliner -o late.mir");
     let run = default_compile(&sandbox, &["late.mir"], &["-start-before=machine-outliner"]);
     assert!(run.column("pass").contains(&json!("machine-outliner")) && run.status == 3, "{run:?}");
