@@ -29,11 +29,23 @@ pub(crate) struct TargetArgs {
     /// Target features, such as +lse,-neon
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
     pub mattr: Option<String>,
+    /// llc's -fp-contract: `fast` lets any product be fused into a sum
+    #[arg(long, value_name = "MODE", value_parser = ["fast", "on", "off"])]
+    pub fp_contract: Option<String>,
+    /// llc's -float-abi, where the triple is not to decide
+    #[arg(long, value_name = "ABI", value_parser = ["default", "soft", "hard"])]
+    pub float_abi: Option<String>,
 }
 
 impl TargetArgs {
     pub fn llc_flags(&self) -> impl Iterator<Item = String> {
-        let flags = [("mtriple", &self.mtriple), ("mcpu", &self.mcpu), ("mattr", &self.mattr)];
+        let flags = [
+            ("mtriple", &self.mtriple),
+            ("mcpu", &self.mcpu),
+            ("mattr", &self.mattr),
+            ("fp-contract", &self.fp_contract),
+            ("float-abi", &self.float_abi),
+        ];
         flags.into_iter().filter_map(|(name, value)| Some(format!("-{name}={}", value.as_ref()?)))
     }
 }
@@ -87,6 +99,8 @@ impl CheckArgs {
         options.triple = Some(triple.to_owned());
         options.cpu = target.mcpu.clone();
         options.features = target.mattr.clone();
+        options.contracts = target.fp_contract.as_deref() == Some("fast");
+        options.has_hard_floats = target.float_abi.as_ref().filter(|abi| *abi != "default").map(|abi| abi == "hard");
         options.timeout = self.timeout();
         options.budget = self.budget;
         options.ignore_flags = self.ignore_flags;
@@ -96,7 +110,13 @@ impl CheckArgs {
 
     /// The options for what llc prints, whose triple the pipeline settles.
     pub fn options_for_llc(&self, flags: &Arguments) -> Options {
-        let target = TargetArgs { mtriple: None, mcpu: flags.value("mcpu"), mattr: flags.list("mattr") };
+        let target = TargetArgs {
+            mtriple: None,
+            mcpu: flags.value("mcpu"),
+            mattr: flags.list("mattr"),
+            fp_contract: flags.value("fp-contract"),
+            float_abi: flags.value("float-abi"),
+        };
         let mut options = self.options("", &target);
         options.triple = None;
         options

@@ -17,7 +17,6 @@ pub struct VReg(pub u32);
 pub struct StackId(pub u32);
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Function {
     pub name: Name,
     /// The line of `name:`, counted from 1.
@@ -43,7 +42,7 @@ pub struct Function {
     /// `frameInfo`, flattened like [`Function::info`].
     pub frame: BTreeMap<Name, Name>,
     /// The YAML of every other key.
-    pub(crate) other_keys: Note<String>,
+    pub other_keys: Note<String>,
 }
 
 impl Function {
@@ -57,6 +56,14 @@ impl Function {
 
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+
+    /// Each of [`Function::other_keys`] with its value, less spaces and quotes.
+    pub fn other_values(&self) -> impl Iterator<Item = (&str, String)> {
+        crate::yaml::sections(&self.other_keys.0).flatten().map(|section| {
+            let value = section.text.split_once(':').unwrap_or_default().1;
+            (section.key, value.chars().filter(|letter| !letter.is_whitespace() && !"'\"".contains(*letter)).collect())
+        })
     }
 
     /// `None` if it has none.
@@ -81,7 +88,6 @@ impl Function {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct VRegInfo {
     /// What follows `%` in the file: a number or a name.
     pub name: Name,
@@ -91,11 +97,10 @@ pub struct VRegInfo {
     /// The format of its floats, if the type names one that their width does not imply, as `bf16` does.
     pub special_format: Option<FloatFormat>,
     /// The other keys of its row in `registers:`, flattened.
-    pub(crate) other_keys: Note<Vec<(Name, Name)>>,
+    pub other_keys: Note<Vec<(Name, Name)>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Block {
     /// The `N` of `bb.N`.
     pub number: u32,
@@ -110,14 +115,13 @@ pub struct Block {
     /// A bundle appears as its header and then its members.
     pub instructions: Vec<Instruction>,
     /// What stands in parentheses after the label, as written.
-    pub(crate) attributes: Note<Vec<Name>>,
-    pub(crate) probabilities: Note<Vec<(BlockId, u32)>>,
+    pub attributes: Note<Vec<Name>>,
+    pub probabilities: Note<Vec<(BlockId, u32)>>,
     /// The live-in registers that have a lane mask, each with its mask as written.
-    pub(crate) lane_masks: Note<Vec<(Name, Name)>>,
+    pub lane_masks: Note<Vec<(Name, Name)>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct StackObject {
     /// The `N` of `%stack.N` or `%fixed-stack.N`.
     pub number: u32,
@@ -132,20 +136,19 @@ pub struct StackObject {
     /// `None` for the default stack.
     pub stack_id: Option<Name>,
     /// The other keys of its row, flattened.
-    pub(crate) other_keys: Note<Vec<(Name, Name)>>,
+    pub other_keys: Note<Vec<(Name, Name)>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct PoolEntry {
     /// The `N` of `%const.N`.
     pub number: u32,
     /// `None` for a target-specific entry or an expression that has no [`Constant`].
     pub value: Option<Constant>,
     pub alignment: u64,
-    pub(crate) target_specific: bool,
+    pub target_specific: bool,
     /// The value as LLVM IR, which has the type that the bytes lack.
-    pub(crate) text: Note<Name>,
+    pub text: Note<Name>,
 }
 
 impl PoolEntry {
@@ -156,7 +159,6 @@ impl PoolEntry {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct JumpTable {
     /// The `N` of `%jump-table.N`.
     pub number: u32,

@@ -5,7 +5,6 @@ use num_bigint::BigUint;
 use crate::{BlockId, FloatFormat, MemOperand, Name, Note, StackId, VReg};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Instruction {
     pub opcode: Name,
     pub flags: Flags,
@@ -19,7 +18,7 @@ pub struct Instruction {
     /// The line in the file, counted from 1.
     pub line: u32,
     /// What follows the operands, such as `debug-location !7`, as written.
-    pub(crate) trailer: Note<Name>,
+    pub trailer: Note<Name>,
 }
 
 bitflags::bitflags! {
@@ -99,7 +98,6 @@ pub enum Reg {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct RegOperand {
     pub reg: Reg,
     /// The `sub_32` of `%0.sub_32`.
@@ -134,7 +132,6 @@ bitflags::bitflags! {
 
 /// Something with an address, as in `target-flags(aarch64-page) @table + 8`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct SymbolOperand {
     pub symbol: Symbol,
     pub offset: i64,

@@ -27,17 +27,17 @@ pub use error::ParseError;
 pub use file::{Documents, File, FunctionText, Naming};
 pub use function::{Block, BlockId, Function, JumpTable, PoolEntry, StackId, StackObject, VReg, VRegInfo};
 pub use instruction::{Flags, Instruction, Operand, Predicate, Reg, RegFlags, RegOperand, Symbol, SymbolOperand};
-pub use memory::{MemFlags, MemOperand, Ordering};
-pub use module::{Constant, DataLayout, FloatFormat, Global, GlobalKind, Module};
+pub use memory::{AliasTags, MemFlags, MemOperand, MemSpelling, Ordering, TypeTag};
+pub use module::{Constant, DataLayout, FloatFormat, Global, GlobalKind, Module, Returned};
 pub use print::print;
 pub use types::{Scalar, Type};
 
 /// A short string that is cheap to clone.
 pub type Name = smol_str::SmolStr;
 
-/// Something kept only so that it can be printed again. It has no bearing on equality.
+/// Something that has several spellings, and so has no bearing on equality.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Note<T>(pub T);
+pub struct Note<T>(pub T);
 
 impl<T> PartialEq for Note<T> {
     fn eq(&self, _: &Self) -> bool {

@@ -5,7 +5,6 @@ use num_bigint::BigUint;
 use crate::{Name, Note, Symbol, Type};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct MemOperand {
     pub flags: MemFlags,
     /// `None` for `unknown-size`. A size in bytes, as old releases print it, becomes a scalar.
@@ -22,10 +21,14 @@ pub struct MemOperand {
     pub offset: i64,
     /// The half-open, wrapping intervals of `!range`. Empty if there is none.
     pub range: Vec<(BigUint, BigUint)>,
-    pub(crate) spelling: Note<MemSpelling>,
+    pub spelling: Note<MemSpelling>,
 }
 
 impl MemOperand {
+    pub fn alias_tags(&self) -> AliasTags {
+        if self.flags.contains(MemFlags::ALIAS_INFO) { self.spelling.0.tags } else { AliasTags::default() }
+    }
+
     /// The base alignment that llc assumes where none is stated.
     pub(crate) fn natural_alignment(&self) -> u64 {
         self.ty.map_or(1, |ty| u64::from(ty.bits().div_ceil(8)).next_power_of_two())
@@ -37,9 +40,57 @@ impl MemOperand {
     }
 }
 
-/// The parts of a memory operand that only the printer needs, as written.
+/// A `!tbaa` node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TypeTag {
+    pub(crate) digest: u64,
+    /// The digest of the type that is accessed.
+    pub(crate) accessed: u64,
+    /// It is accessed as a member of something larger.
+    pub(crate) is_member: bool,
+    pub(crate) is_character: bool,
+}
+
+impl TypeTag {
+    pub(crate) fn opaque(digest: u64) -> TypeTag {
+        TypeTag { digest, accessed: digest, is_member: true, is_character: false }
+    }
+}
+
+/// `!tbaa`, and the digests of `!alias.scope` and `!noalias`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AliasTags {
+    pub(crate) ty: Option<TypeTag>,
+    pub(crate) scopes: Option<u64>,
+    pub(crate) avoided: Option<u64>,
+}
+
+impl AliasTags {
+    /// Whether these keep apart no more than `other` does.
+    pub fn is_within(self, other: AliasTags) -> bool {
+        let is_wider = |ours: TypeTag| {
+            let is_general =
+                |theirs: TypeTag| !ours.is_member && (ours.is_character || ours.accessed == theirs.accessed);
+            other.ty.is_some_and(|theirs| ours == theirs || is_general(theirs))
+        };
+        self.ty.is_none_or(is_wider)
+            && (self.scopes.is_none() || self.scopes == other.scopes)
+            && (self.avoided.is_none() || self.avoided == other.avoided)
+    }
+
+    /// Whether two accesses with these tags are sure to be allowed the same bytes.
+    pub fn allow(self, other: AliasTags) -> bool {
+        let only_type = |tags: AliasTags| AliasTags { ty: tags.ty, ..AliasTags::default() };
+        let avoids = |ours: AliasTags, theirs: AliasTags| ours.avoided.is_some() && theirs.scopes.is_some();
+        (only_type(self).is_within(other) || only_type(other).is_within(self))
+            && !avoids(self, other)
+            && !avoids(other, self)
+    }
+}
+
+/// The parts of a memory operand that are kept as written.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct MemSpelling {
+pub struct MemSpelling {
     /// Such as `"amdgpu-noclobber"`, with the quotes.
     pub target_flags: Vec<Name>,
     /// What is accessed, where that is no [`Symbol`]: `%ir.p`, `got`.
@@ -47,6 +98,7 @@ pub(crate) struct MemSpelling {
     pub base_alignment: u64,
     /// Such as `tbaa` and `!3`.
     pub metadata: Vec<(Name, Name)>,
+    pub(crate) tags: AliasTags,
 }
 
 bitflags::bitflags! {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Name;
-use crate::llvm::{Alignments, NamedTypes, Ranges};
+use crate::llvm::{Alignments, NamedTypes, Nodes, Ranges};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -14,6 +14,9 @@ pub struct Module {
     pub globals: BTreeMap<Name, Global>,
     pub(crate) types: NamedTypes,
     pub(crate) ranges: Ranges,
+    pub(crate) nodes: Nodes,
+    /// A digest of all its variables, so that two modules that agree on those need not be compared.
+    pub variables: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,7 +38,6 @@ impl DataLayout {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Global {
     pub kind: GlobalKind,
     pub address_space: u32,
@@ -52,12 +54,27 @@ pub struct Global {
     pub constant: bool,
     /// The initial value of a constant whose definition the linker cannot replace.
     pub value: Option<Constant>,
+    /// A digest of a variable's initial value, linkage and section, however they are spelt.
+    pub definition: u64,
     /// A function's attributes with groups expanded. `nounwind` has an empty value; `memory(none)` has `none`.
     pub attributes: BTreeMap<Name, Name>,
     /// Whether a function has a `noalias` parameter.
     pub has_noalias_parameter: bool,
     /// A function's calling convention, such as `amdgpu_kernel`, if it states one.
     pub calling_convention: Option<Name>,
+    pub result: Returned,
+}
+
+/// The type of a function's result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Returned {
+    #[default]
+    Nothing,
+    Pointer,
+    Int(u32),
+    Float(u32),
+    /// A vector or an aggregate.
+    Other,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,7 +88,6 @@ pub enum GlobalKind {
 
 /// A constant as it lies in memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Constant {
     /// `None` where the byte is undef, poison, padding or part of an address.
     pub bytes: Vec<Option<u8>>,

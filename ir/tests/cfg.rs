@@ -8,8 +8,7 @@ use proptest::test_runner::RngSeed;
 fn cfg(successors: &[impl AsRef<[u32]>]) -> Cfg {
     let mut function = Function::default();
     for targets in successors {
-        let mut block = Block::default();
-        block.successors = targets.as_ref().iter().copied().map(BlockId).collect();
+        let block = Block { successors: targets.as_ref().iter().copied().map(BlockId).collect(), ..Block::default() };
         function.blocks.push(block);
     }
     Cfg::new(&function)

@@ -42,8 +42,7 @@ fn llc_reads_the_printed_text_as_it_reads_the_original() {
 #[test]
 fn edits_are_printed() {
     let (file, mut edited) = try_parse(AARCH64).unwrap();
-    let mut info = VRegInfo::default();
-    info.ty = Some(Type::Scalar(Scalar::Bits(7)));
+    let info = VRegInfo { ty: Some(Type::Scalar(Scalar::Bits(7))), ..VRegInfo::default() };
     let result = Reg::Virtual(VReg(edited[0].vregs.len() as u32));
     edited[0].vregs.push(info);
     let mut added = Instruction::default();
@@ -53,9 +52,8 @@ fn edits_are_printed() {
     edited[0].blocks[1].instructions.push(added);
     edited[0].blocks[0].successors = vec![BlockId(2), BlockId(1)];
     edited[0].blocks[0].instructions[6].memory[0].range.clear();
-    let mut constant = Constant::default();
-    constant.bytes = [vec![Some(200)], vec![None; 9]].concat();
-    constant.addresses = vec![(2, "table".into(), 2)];
+    let constant =
+        Constant { bytes: [vec![Some(200)], vec![None; 9]].concat(), addresses: vec![(2, "table".into(), 2)] };
     edited[1].constants[0].value = Some(constant);
     let added = edited[1].pool_entry(&[1, 255, 0, 7], 4);
     assert_eq!(added as usize, edited[1].constants.len() - 1);

@@ -12,6 +12,7 @@ use std::thread;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
 use super::pipeline::STDIN;
 use crate::args::CheckArgs;
@@ -61,6 +62,8 @@ struct Settings {
     check: CheckArgs,
 }
 
+const KILLING: [i32; 4] = [SIGHUP, SIGINT, SIGKILL, SIGTERM];
+
 impl Settings {
     fn help() -> clap::builder::StyledStr {
         <Settings as clap::CommandFactory>::command().render_long_help()
@@ -79,6 +82,7 @@ impl Llc {
         let is_overwritten = |file| arguments.value("o").is_some_and(|it| output::overwrites(Path::new(&it), file));
         let saved = file.filter(|file| file.is_file() && is_overwritten(file)).map(fs::read).transpose()?;
         let pipe = file.filter(|file| file.exists() && !file.is_file() && !file.is_dir());
+        let mut reporter = Reporter::of_refutations(settings.results.as_deref())?;
         let (status, recording) = match (pipe, file) {
             (Some(pipe), _) => {
                 run_as_asked(&llc, arguments.without_input().words(), Some(Box::new(File::open(pipe)?)))?
@@ -86,11 +90,15 @@ impl Llc {
             (None, None) => run_as_asked(&llc, words, Some(Box::new(io::stdin())))?,
             (None, Some(_)) => run_as_asked(&llc, words, None)?,
         };
-        match status.signal() {
-            Some(signal) => interrupt::die_of(signal),
-            None if !status.success() => process::exit(status.code().unwrap_or(1)),
-            None if arguments.has(NO_COMPILATION) || asks_for_help(&arguments) => return Ok(Status::Success),
-            None => {}
+        // A test may expect llc to crash or to refuse. One that is killed has been cut short.
+        let is_killed = status.signal().is_some_and(|signal| KILLING.contains(&signal));
+        if is_killed || !status.success() || arguments.has(NO_COMPILATION) || asks_for_help(&arguments) {
+            (!is_killed).then(|| reporter.discard()).transpose()?;
+            return match status.signal() {
+                Some(signal) => interrupt::die_of(signal),
+                None if status.success() => Ok(Status::Success),
+                None => process::exit(status.code().unwrap_or(1)),
+            };
         }
         // Most tests say `llc < %s`, and a report on a whole suite must still tell them apart.
         let path = file.map(Path::to_owned).or_else(|| fs::canonicalize(STDIN).ok().filter(|it| it.is_file()));
@@ -101,7 +109,6 @@ impl Llc {
             further = further.with(["-x=mir"]);
         }
         let checker = Checker::new(settings.check.options_for_llc(&arguments), &settings.check)?;
-        let mut reporter = Reporter::of_refutations(settings.results.as_deref())?;
         let files = output::names_for_pair(path.as_deref().as_slice());
         Pipeline { llc: &llc, checker: &checker, passes: &settings.passes, jobs: settings.check.jobs, files }
             .run(&[Job { name, arguments: further, stdin }], &mut reporter)?;

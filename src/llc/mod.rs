@@ -129,7 +129,9 @@ impl Llc {
 
     /// What a run with these flags reads besides its input: the program, and the files of flags.
     pub fn files(&self, words: &[OsString]) -> Result<Vec<PathBuf>> {
-        let mut files = vec![self.program.clone()];
+        let folders = env::var_os("PATH").unwrap_or_default();
+        let on_path = env::split_paths(&folders).map(|folder| folder.join(&self.program));
+        let mut files: Vec<_> = on_path.filter(|path| path.is_file()).chain([self.program.clone()]).collect();
         arguments::expand_files(words.to_vec(), 0, &mut files)?;
         Ok(files)
     }

@@ -14,9 +14,6 @@ const MAX_ALIGNMENT: &str = "frameInfo.maxAlignment";
 /// Keys whose values are compared one by one.
 const NESTED: [&str; 2] = ["frameInfo", "machineFunctionInfo"];
 
-/// Tables that are part of the code.
-const TABLES: [&str; 3] = ["liveins", "constants", "jumpTable"];
-
 pub(super) struct Form {
     /// The header's values under keys such as `frameInfo.stackSize`, with no spaces.
     facts: BTreeMap<String, String>,
@@ -101,12 +98,6 @@ impl Form {
     pub fn differences<'f>(&'f self, other: &'f Form) -> BTreeSet<&'f str> {
         let keys = self.facts.keys().chain(other.facts.keys());
         keys.filter(|key| self.facts.get(*key) != other.facts.get(*key)).map(String::as_str).collect()
-    }
-
-    /// As [`Form::differences`], if the code is the same.
-    pub fn differences_in_header_alone<'f>(&'f self, other: &'f Form) -> Option<BTreeSet<&'f str>> {
-        let keys = self.differences(other);
-        (!keys.is_empty() && self.code == other.code && !TABLES.iter().any(|key| keys.contains(key))).then_some(keys)
     }
 }
 

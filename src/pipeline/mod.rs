@@ -24,7 +24,7 @@ use anyhow::{Result, ensure};
 use crate::check::Checker;
 use crate::finding::{Record, Subject};
 use crate::llc::{self, Arguments, Llc, quoted};
-use crate::report::Reporter;
+use crate::report::{Reporter, run_name};
 use plan::Plan;
 use schedule::Stage;
 use steps::Steps;
@@ -83,8 +83,10 @@ impl Pipeline<'_> {
                 Ok((plan.pieces()?, Arc::new(plan)))
             })?;
             for (_, plan) in &plans {
-                let passes = plan.stages()[..plan.end].iter().flat_map(Stage::passes);
-                reporter.scope.add_compile(&plan.snapshots.job.name, passes.cloned().collect());
+                let stages = plan.stages()[..plan.end].iter();
+                let runs = stages.clone().map(|stage| run_name(&stage.pass, stage.instance));
+                let passes = stages.flat_map(Stage::passes).cloned().chain(runs);
+                reporter.scope.add_compile(&plan.snapshots.job.name, passes.collect());
             }
             if index == 0 {
                 self.ensure_passes_exist(plans.iter().map(|found| &*found.1))?;

@@ -34,6 +34,12 @@ struct State {
     is_real: bool,
 }
 
+impl State {
+    fn has_variables_of(&self, other: &State) -> bool {
+        self.snapshot.source.module().variables == other.snapshot.source.module().variables
+    }
+}
+
 /// `None` where the function does not exist.
 type Ends = [Option<Rc<State>>; 2];
 
@@ -146,7 +152,7 @@ impl<'s> Steps<'s> {
     /// Each step of a span with its stage, if the trace accounts for all that differs between the ends.
     fn drafts(&mut self, span: &Range<usize>, ends: &Ends) -> Option<Vec<(usize, Ends)>> {
         let [Some(first), Some(last)] = ends else { return None };
-        if span.len() == 1 || self.history.dumps.is_empty() {
+        if span.len() == 1 || self.history.dumps.is_empty() || !first.has_variables_of(last) {
             return None;
         }
         for (boundary, state) in [(span.start, first), (span.end, last)] {
@@ -260,7 +266,9 @@ impl<'s> Steps<'s> {
 fn differ(ends: &Ends) -> bool {
     match ends {
         [Some(before), Some(after)] => {
-            !before.form.is_like(&after.form) || section(&before.function, "body") != section(&after.function, "body")
+            !before.has_variables_of(after)
+                || !before.form.is_like(&after.form)
+                || section(&before.function, "body") != section(&after.function, "body")
         }
         [before, after] => before.is_some() || after.is_some(),
     }
@@ -283,14 +291,10 @@ fn obstacle(stages: &[Stage], ends: &Ends) -> Option<Finding> {
         [false, false] => {}
     }
     if let [Some(before), Some(after)] = ends
+        && before.has_variables_of(after)
         && is_same([before, after].map(|state| (&state.function, &state.form)))
     {
         return Some(Finding::new(Verdict::Proved, None));
     }
-    if let Some(reason) = stages.iter().find_map(reason_to_skip) {
-        return Some(unsupported(reason.into()));
-    }
-    let [Some(before), Some(after)] = ends else { return None };
-    let keys = before.form.differences_in_header_alone(&after.form)?;
-    Some(unsupported(format!("a change of the header alone is not checked: {}", Vec::from_iter(keys).join(", "))))
+    stages.iter().find_map(reason_to_skip).map(|reason| unsupported(reason.into()))
 }

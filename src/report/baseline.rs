@@ -156,7 +156,7 @@ impl Baseline {
 
     /// Why the run checks less than the baseline says, unless that is being accepted.
     pub fn lost_coverage(&self, scope: &Scope) -> Option<String> {
-        let lost = self.promised.losses(scope).filter(|_| !self.is_updated)?;
+        let lost = self.promised.losses(scope, &self.path).filter(|_| !self.is_updated)?;
         Some(format!("{} covers passes that are no longer checked: {lost}", self.path.display()))
     }
 

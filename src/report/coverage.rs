@@ -3,10 +3,12 @@
 //! A proof has no entry, so without this a gate would go on passing once llc no longer ran a pass at all.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::scope::Scope;
+use super::scope::{Scope, run_name};
 use crate::finding::Subject;
 
 /// How many files a fault names.
@@ -29,7 +31,7 @@ impl Coverage {
 
     pub fn add(&mut self, subject: &Subject) {
         if let (Some(file), Some(pass)) = (&subject.file, &subject.pass) {
-            self.0.entry(file.clone()).or_default().insert(pass.clone());
+            self.0.entry(file.clone()).or_default().insert(run_name(pass, subject.instance));
         }
     }
 
@@ -37,12 +39,16 @@ impl Coverage {
         self.0.into_iter().filter(|found| !found.1.is_empty()).map(|(file, checked)| Line { file, checked })
     }
 
-    /// Says which passes llc no longer runs on the files that it compiled.
-    pub fn losses(&self, scope: &Scope) -> Option<String> {
-        let compiles = scope.passes_by_file();
+    /// Says which passes llc no longer runs on the files that it compiled, however their paths are spelt. `baseline` is
+    /// the file that this is from.
+    pub fn losses(&self, scope: &Scope, baseline: &Path) -> Option<String> {
+        let compiles = scope.by_file();
+        let by_place = compiles.iter().filter_map(|(file, ran)| Some((fs::canonicalize(file).ok()?, ran)));
+        let by_place: BTreeMap<_, _> = by_place.collect();
         let lost = self.0.iter().filter_map(|(file, checked)| {
-            let run = compiles.get(file.as_str())?;
-            let lost: Vec<_> = checked.iter().filter(|pass| scope.asks_for(pass) && !run.contains(pass)).collect();
+            let place = || fs::canonicalize(file).or_else(|_| fs::canonicalize(baseline.with_file_name(file))).ok();
+            let ran = compiles.get(file.as_str()).or_else(|| by_place.get(&place()?).copied())?;
+            let lost: Vec<_> = checked.iter().filter(|run| ran.asks_for(run) && !ran.has(run)).collect();
             let lost: Vec<_> = lost.into_iter().map(String::as_str).collect();
             (!lost.is_empty()).then(|| format!("{} on {file}", lost.join(", ")))
         });
@@ -54,7 +60,7 @@ impl Coverage {
 
     /// Replaces what a run looked at with what it found.
     pub fn update(&mut self, scope: &Scope, found: &Coverage) {
-        let compiles = scope.passes_by_file();
+        let compiles = scope.by_file();
         for (file, checked) in &mut self.0 {
             if scope.has_file(file) || compiles.contains_key(file.as_str()) {
                 checked.retain(|pass| !scope.asks_for(pass));

@@ -42,6 +42,9 @@ pub(super) struct End {
     pub records: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<Scope>,
+    /// Why it checked less than it was asked to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,7 +83,11 @@ impl<W: Write> Sink for Lines<W> {
 
     fn finish(&mut self, tally: &Tally) -> Result<()> {
         if let Some(line) = self.waiting.take() {
-            let end = (!tally.is_interrupted).then(|| End { records: tally.total(), scope: tally.scope.of_compiles() });
+            let end = (!tally.is_interrupted).then(|| End {
+                records: tally.total(),
+                scope: tally.scope.of_compiles(),
+                fault: tally.shortfall.clone(),
+            });
             self.write(&Line { more: end.is_none(), end, ..line })?;
         }
         Ok(self.output.flush()?)

@@ -36,6 +36,7 @@ use crate::status::Status;
 use baseline::Baseline;
 use progress::Progress;
 use scope::Scope;
+pub(crate) use scope::run_name;
 use shards::{Marker, Part};
 use tally::Tally;
 
@@ -158,6 +159,12 @@ impl Reporter {
             reporter.unfinished = Some(path);
         }
         Ok(reporter)
+    }
+
+    /// For a run of llc that has ended by itself with nothing to check.
+    pub fn discard(self) -> Result<()> {
+        self.unfinished
+            .map_or(Ok(()), |path| fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display())))
     }
 
     /// For a command that sums up the passes itself.
@@ -307,12 +314,14 @@ impl Reporter {
     }
 
     pub fn finish(mut self) -> Result<Status> {
-        self.tally.faults.extend(self.shortfall());
+        self.tally.shortfall = self.shortfall();
+        self.tally.faults.extend(self.tally.shortfall.clone());
         let baseline = self.baseline.take().filter(|_| self.tally.faults.is_empty());
         self.tally.faults.extend(baseline.as_ref().and_then(|baseline| baseline.lost_coverage(&self.scope)));
         self.finish_sinks()?;
         if let Some(path) = &self.unfinished {
-            if let Some(scope) = self.scope.of_compiles().filter(|_| self.tally.total() == 0) {
+            if self.tally.total() == 0 {
+                let scope = self.scope.of_compiles().unwrap_or_default();
                 let beside = path.with_extension(results::SCOPE);
                 fs::write(&beside, serde_json::to_vec(&scope)?)
                     .with_context(|| format!("cannot write {}", beside.display()))?;

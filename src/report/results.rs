@@ -62,18 +62,24 @@ fn read_file(path: &Path, merger: &mut Merger) -> Result<()> {
     }
     merger.end_file();
     // Under a test suite, a run of llc with nothing to check is nothing unusual.
-    let is_of_llc = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(LLC_PREFIX.as_bytes()));
+    let beside = path.with_extension(SCOPE);
+    let is_of_llc = beside.is_file() || is_of_first_release(path);
     if path.extension().is_some_and(|extension| extension == UNFINISHED) {
         merger.fault(format!("{name} is of a run that did not come to its end"));
     } else if text.trim().is_empty() && !is_of_llc {
         merger.fault(format!("{name} is empty"));
     }
-    let beside = path.with_extension(SCOPE);
-    if is_of_llc && beside.is_file() {
+    if beside.is_file() {
         let scope = serde_json::from_str(&text::read(&beside)?);
         merger.add_scope(scope.with_context(|| format!("cannot read {}", beside.display()))?);
     }
     Ok(())
+}
+
+/// Its `mirtv llc` left no file beside an empty one, and put six random letters and digits in each name.
+fn is_of_first_release(path: &Path) -> bool {
+    let random = path.file_stem().and_then(|stem| stem.to_str()?.strip_prefix(LLC_PREFIX));
+    random.is_some_and(|random| random.len() == 6 && random.bytes().all(|byte| byte.is_ascii_alphanumeric()))
 }
 
 fn take(line: &str, merger: &mut Merger, here: Location) -> Result<()> {

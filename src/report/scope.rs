@@ -28,7 +28,33 @@ pub(crate) struct Scope {
 #[derive(Clone, Serialize, Deserialize)]
 struct Compiles {
     passes: BTreeSet<String>,
+    /// As [`Scope::asked`], for these compiles.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    asked: BTreeSet<String>,
     files: BTreeSet<String>,
+}
+
+/// What llc ran on one file, in all its compiles.
+#[derive(Default)]
+pub(super) struct Ran<'s>(Vec<&'s Compiles>);
+
+impl Ran<'_> {
+    pub fn has(&self, run: &str) -> bool {
+        self.0.iter().any(|compiles| compiles.passes.contains(run))
+    }
+
+    pub fn asks_for(&self, run: &str) -> bool {
+        self.0.iter().any(|compiles| is_asked(&compiles.asked, run))
+    }
+}
+
+/// What llc's flags call one run of a pass.
+pub(crate) fn run_name(pass: &str, instance: u32) -> String {
+    if instance == 0 { pass.into() } else { format!("{pass},{instance}") }
+}
+
+fn is_asked(asked: &BTreeSet<String>, run: &str) -> bool {
+    asked.is_empty() || asked.contains(run) || run.rsplit_once(',').is_some_and(|(pass, _)| asked.contains(pass))
 }
 
 impl Scope {
@@ -41,27 +67,27 @@ impl Scope {
     }
 
     pub fn add_compile(&mut self, file: &str, passes: BTreeSet<String>) {
-        self.add_compiles(Compiles { passes, files: [relative(file)].into() });
+        self.add_compiles(Compiles { passes, asked: self.asked.clone(), files: [relative(file)].into() });
     }
 
     fn add_compiles(&mut self, new: Compiles) {
         self.passes.extend(new.passes.iter().cloned());
-        match self.compiles.binary_search_by(|known| known.passes.cmp(&new.passes)) {
+        match self.compiles.binary_search_by(|known| (&known.passes, &known.asked).cmp(&(&new.passes, &new.asked))) {
             Ok(index) => self.compiles[index].files.extend(new.files),
             Err(index) => self.compiles.insert(index, new),
         }
     }
 
-    pub(super) fn passes_by_file(&self) -> BTreeMap<&str, BTreeSet<&String>> {
-        let mut files = BTreeMap::<_, BTreeSet<_>>::new();
-        for Compiles { passes, files: names } in &self.compiles {
-            names.iter().for_each(|name| files.entry(name.as_str()).or_default().extend(passes));
+    pub(super) fn by_file(&self) -> BTreeMap<&str, Ran<'_>> {
+        let mut files = BTreeMap::<_, Ran>::new();
+        for compiles in &self.compiles {
+            compiles.files.iter().for_each(|name| files.entry(name.as_str()).or_default().0.push(compiles));
         }
         files
     }
 
-    pub(super) fn asks_for(&self, pass: &str) -> bool {
-        self.asked.is_empty() || self.asked.contains(pass)
+    pub(super) fn asks_for(&self, run: &str) -> bool {
+        is_asked(&self.asked, run)
     }
 
     /// What llc ran, with no claim that anything else is gone.

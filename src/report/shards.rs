@@ -119,11 +119,12 @@ impl Merger {
         if has_more || end.is_some() {
             self.open_run.get_or_insert_with(|| (at(), 0)).1 += 1;
         }
-        if let Some(End { records, scope }) = end
+        if let Some(End { records, scope, fault: own }) = end
             && let Some((_, found)) = self.open_run.take()
         {
             let fault = || format!("{}: the run wrote {records} records, and {found} are here", at());
             self.faults.extend((found != records).then(fault));
+            self.faults.extend(own.map(|own| format!("{}: {own}", at())));
             self.scope.join(scope.unwrap_or_default());
         }
     }

@@ -18,6 +18,8 @@ pub(super) struct Tally {
     pub is_interrupted: bool,
     /// Why the run fails as a whole, whatever its records say.
     pub faults: Vec<String>,
+    /// The one of those that says why the run checked less than it was asked to.
+    pub shortfall: Option<String>,
     /// What the run looked at. It is known at the end.
     pub scope: Scope,
     pub verdicts: Counts,
@@ -62,6 +64,7 @@ impl Tally {
             time_taken: None,
             is_interrupted: false,
             faults,
+            shortfall: None,
             scope,
             verdicts,
             checks: 0,

@@ -15,6 +15,10 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Target features, as llc's `-mattr` takes them.
     pub features: Option<String>,
+    /// llc's `-fp-contract=fast`.
+    pub contracts: bool,
+    /// llc's `-float-abi`, where the triple is not to decide.
+    pub has_hard_floats: Option<bool>,
     /// The time allowed for one function.
     pub timeout: Duration,
     /// The work allowed for one function, in place of `timeout`. A unit is about a millisecond's worth. The verdict
@@ -33,6 +37,8 @@ impl Default for Options {
             triple: None,
             cpu: None,
             features: None,
+            contracts: false,
+            has_hard_floats: None,
             timeout,
             budget: None,
             ignore_flags: false,

@@ -1,5 +1,6 @@
 //! The entry point: from two functions to a verdict.
 
+use mirtv_check::rules;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -117,8 +118,14 @@ impl Verifier {
     ) -> Result<Pair<'m>, Located> {
         let input =
             |side: usize| Input { function: respelled[side].as_ref().unwrap_or(inputs[side].function), ..inputs[side] };
-        let Options { triple, cpu, features, .. } = &self.options;
-        let platform = Platform { triple: triple.as_deref(), cpu: cpu.as_deref(), features: features.as_deref() };
+        let Options { triple, cpu, features, contracts, has_hard_floats, .. } = &self.options;
+        let platform = Platform {
+            triple: triple.as_deref(),
+            cpu: cpu.as_deref(),
+            features: features.as_deref(),
+            contracts: *contracts,
+            has_hard_floats: *has_hard_floats,
+        };
         Pair::new([input(0), input(1)], model, platform)
     }
 
@@ -150,19 +157,34 @@ impl Verifier {
         };
         let respelled = respell(model, [before, after]);
         let mut pair = self.pair(model, [before, after], &respelled)?;
-        let decide = |pair: &Pair| Judge::new(pair, lemmas, budget, self.options.ignore_flags, true).decide();
-        let mut judgement = decide(&pair)?;
+        let decide = |pair: &Pair| {
+            let mut judge = Judge::new(pair, lemmas, budget, self.options.ignore_flags, true);
+            judge.decide().map(|judgement| (judgement, judge.gained_flags))
+        };
+        let (mut judgement, mut gained) = decide(&pair)?;
         if matches!(judgement, Judgement::Proved(Proof::NothingObservable)) && pair.observe_unused_values() {
-            judgement = decide(&pair)?;
+            (judgement, gained) = decide(&pair)?;
+        } else if matches!(judgement, Judgement::Proved(Proof::AlwaysPoison)) {
+            // A false flag that an earlier pass left must not be what this proof rests on.
+            pair.ignore_flags();
+            if let Ok((sound @ Judgement::Proved(_), _)) = decide(&pair) {
+                judgement = sound;
+            }
         }
-        if !matches!(judgement, Judgement::Counterexample(..)) {
-            mirtv_check::liveness::check(pair.programs())?;
+        match (&judgement, rules::check(pair.programs(), gained)) {
+            (Judgement::Counterexample(..), _) | (_, Ok(())) => {}
+            (Judgement::Unknown(_), Err(Located { fault: Fault::Stuck(_), .. })) => {}
+            (_, Err(breach)) => return Err(breach),
         }
         let vacuous = |why: &str| Verdict::Proved { vacuous: Some(why.into()) };
         Ok(match judgement {
             Judgement::Proved(Proof::Meaningful) => Verdict::Proved { vacuous: None },
             Judgement::Proved(Proof::NothingObservable) => vacuous("nothing that the input does is observable"),
             Judgement::Proved(Proof::AlwaysUndefined) => vacuous("the input always has undefined behaviour"),
+            Judgement::Proved(Proof::AlwaysPoison) if self.options.ignore_flags => {
+                Verdict::Unknown("the proof rests on a flag of the input's that is false".into())
+            }
+            Judgement::Proved(Proof::AlwaysPoison) => vacuous("the input's result can always be poison"),
             Judgement::Bounded(times) => {
                 Verdict::Bounded(format!("no counterexample within {times} iterations of each loop"))
             }

@@ -1,18 +1,39 @@
 //! Global variables, aliases, and the headers of functions.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
+use super::metadata::digest;
 use super::{ConstantReader, types};
 use crate::cursor::Cursor;
 use crate::error::Result;
-use crate::{Global, GlobalKind, Module, Name};
+use crate::keywords::FLOAT_FORMATS;
+use crate::{Global, GlobalKind, Module, Name, Returned};
 
 type Attributes = BTreeMap<Name, Name>;
 
 /// The words that make a global [`Global::local`].
 const LOCAL: [&str; 5] = ["dso_local", "internal", "private", "hidden", "protected"];
+
+/// The most bytes of zeros in a variable that are spelt out.
+const SMALL: u64 = 256;
+
+/// Linkages under which another definition may take this one's place.
+const REPLACEABLE: [&str; 7] =
+    ["external", "extern_weak", "weak", "linkonce", "common", "appending", "externally_initialized"];
+
+/// The first line of `text`, without its spaces.
+fn words(text: &[u8]) -> Vec<u8> {
+    text.iter().copied().take_while(|&byte| byte != b'\n').filter(|byte| !byte.is_ascii_whitespace()).collect()
+}
+
+impl Global {
+    fn define(&mut self, part: impl Hash) {
+        self.definition = digest((self.definition, part));
+    }
+}
 
 /// Reads from just after the `@`.
 pub(super) fn variable(mut cursor: Cursor, module: &Module, constants: &mut ConstantReader) -> Result<(Name, Global)> {
@@ -32,23 +53,34 @@ fn describe_variable(
 ) -> Result<()> {
     let is_definitive = qualifiers(cursor, global)?;
     if global.kind == GlobalKind::Alias {
+        global.define(words(cursor.rest()));
         return Ok(());
     }
     let ty = types::parse(cursor, module, 0)?;
     global.size = ty.as_ref().map(|ty| ty.size);
-    if let Some(ty) = ty.as_ref().filter(|_| global.constant && is_definitive) {
-        let mut after = *cursor;
-        global.value = constants.value(&mut after, ty);
-        if global.value.is_some() {
-            *cursor = after;
-        }
+    let (start, mut after) = (cursor.at(), *cursor);
+    let is_zero = after.peek_word() == "zeroinitializer" && !global.constant;
+    // Large arrays of zeros are common, and nothing reads those that can change.
+    let value = ty.as_ref().filter(|ty| !is_zero || ty.size <= SMALL).and_then(|ty| constants.value(&mut after, ty));
+    if let Some(value) = &value {
+        *cursor = after;
+        global.define(value);
     }
+    while value.is_none() && !cursor.at_end() && cursor.peek() != b',' && !cursor.on_new_line() {
+        cursor.skip_item()?;
+    }
+    if value.is_none() {
+        global.define(words(cursor.since(start).as_bytes()));
+    }
+    global.value = value.filter(|_| global.constant && is_definitive);
     let mut alignment = ty.map_or(1, |ty| ty.alignment);
     while !cursor.at_end() {
         if !cursor.eat(",") {
             cursor.skip_item()?;
         } else if cursor.eat_word("align") {
             alignment = cursor.number()?;
+        } else if cursor.eat_word("section") {
+            global.define(cursor.string()?);
         }
     }
     global.alignment = alignment.max(1);
@@ -68,6 +100,7 @@ fn qualifiers(cursor: &mut Cursor, global: &mut Global) -> Result<bool> {
         match word {
             "global" | "constant" => {
                 global.constant = word == "constant";
+                global.define((global.constant, global.thread_local));
                 return Ok(is_definitive);
             }
             "alias" | "ifunc" => {
@@ -75,7 +108,8 @@ fn qualifiers(cursor: &mut Cursor, global: &mut Global) -> Result<bool> {
                 return Ok(false);
             }
             "thread_local" => global.thread_local = true,
-            "external" | "extern_weak" | "weak" | "linkonce" | "common" | "appending" | "externally_initialized" => {
+            _ if REPLACEABLE.contains(&word) => {
+                global.define(word);
                 is_definitive = false;
             }
             _ => {}
@@ -96,6 +130,14 @@ pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) 
         if word.ends_with("cc") || word.starts_with("amdgpu_") || word.ends_with("_pcs") || word.starts_with("spir_") {
             global.calling_convention = Some(word.into());
         }
+        global.result = match word {
+            "void" => Returned::Nothing,
+            "ptr" => Returned::Pointer,
+            _ if cursor.peek() == b'*' => Returned::Pointer,
+            _ if b"<{[%".contains(&cursor.peek()) => Returned::Other,
+            _ if let Some(format) = FLOAT_FORMATS.meaning(word) => Returned::Float(format.width()),
+            _ => types::integer_width(word).map_or(global.result, Returned::Int),
+        };
         cursor.skip_item()?;
     }
     let name = cursor.name()?;

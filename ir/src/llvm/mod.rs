@@ -6,6 +6,7 @@
 mod constant;
 mod global;
 mod layout;
+mod metadata;
 mod types;
 
 use num_bigint::BigUint;
@@ -13,11 +14,12 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use constant::ConstantReader;
 pub(crate) use layout::Alignments;
+pub(crate) use metadata::Nodes;
 pub(crate) use types::{NamedTypes, integer_width};
 
 use crate::cursor::Cursor;
 use crate::error::{Fault, Result};
-use crate::{Module, Name, yaml};
+use crate::{GlobalKind, Module, Name, yaml};
 
 /// The metadata nodes that can serve as a `!range`, by their numbers.
 pub(crate) type Ranges = FxHashMap<u32, Vec<(BigUint, BigUint)>>;
@@ -32,6 +34,7 @@ struct Outline<'t> {
     functions: Vec<Cursor<'t>>,
     attribute_groups: Vec<Cursor<'t>>,
     ranges: Ranges,
+    lists: FxHashMap<u32, metadata::List<'t>>,
 }
 
 pub(crate) fn module(text: &str, triple: Option<&str>) -> Result<Module> {
@@ -40,8 +43,13 @@ pub(crate) fn module(text: &str, triple: Option<&str>) -> Result<Module> {
     let (layout_at, layout) = outline.layout.unwrap_or_default();
     let data_layout =
         layout::data_layout(triple, &layout).ok_or_else(|| Fault::new(layout_at, "this data layout is malformed"))?;
-    let mut module =
-        Module { triple: triple.map(String::from), data_layout, ranges: outline.ranges, ..Module::default() };
+    let mut module = Module {
+        triple: triple.map(String::from),
+        data_layout,
+        ranges: outline.ranges,
+        nodes: Nodes::new(&outline.lists),
+        ..Module::default()
+    };
     types::define_all(&mut module, outline.types);
     let groups = outline.attribute_groups.into_iter().filter_map(|cursor| global::attribute_group(cursor).ok());
     let groups = groups.collect();
@@ -49,6 +57,9 @@ pub(crate) fn module(text: &str, triple: Option<&str>) -> Result<Module> {
     let variables = outline.variables.into_iter().map(|cursor| global::variable(cursor, &module, &mut constants));
     let functions = outline.functions.into_iter().map(|cursor| global::function(cursor, &groups));
     module.globals = variables.chain(functions).flatten().collect();
+    let variables = module.globals.iter().filter(|found| found.1.kind != GlobalKind::Function);
+    let digests = variables.map(|(name, it)| metadata::digest((name, it.definition, it.size, it.alignment, it.local)));
+    module.variables = digests.fold(0, |all, one| metadata::digest((all, one)));
     Ok(module)
 }
 
@@ -59,6 +70,7 @@ fn outline(text: &str) -> Result<Outline<'_>> {
     while let Some(at) = starts.next() {
         // Ending each entity where the next starts keeps an unclosed bracket from costing a pass over the module.
         let entity = &text[at..starts.peek().copied().unwrap_or(text.len())];
+        outline.lists.extend(Some(entity).filter(|it| it.trim_ascii_start().starts_with('!')).and_then(metadata::list));
         outline.add(Cursor::llvm(entity), at).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
     }
     Ok(outline)

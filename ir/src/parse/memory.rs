@@ -82,6 +82,12 @@ impl Parser<'_> {
                 access.range = self.range(node).ok_or_else(unknown)?.clone();
             } else if ALIAS_METADATA.contains(&kind) {
                 access.flags |= MemFlags::ALIAS_INFO;
+                let (tags, tag) = (&mut access.spelling.0.tags, self.module.nodes.get(node));
+                match kind {
+                    "tbaa" => tags.ty = Some(tag),
+                    "noalias" => tags.avoided = Some(tag.digest),
+                    _ => tags.scopes = Some(tag.digest),
+                }
             } else if !OTHER_METADATA.contains(&kind) {
                 return Err(start.unknown());
             }

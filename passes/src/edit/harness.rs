@@ -78,8 +78,7 @@ impl Frame<'_, '_, '_> {
     }
 
     fn new_input(&mut self, ty: Type, may_be_poison: bool) -> Operand {
-        let mut info = VRegInfo::default();
-        info.ty = Some(ty);
+        let info = VRegInfo { ty: Some(ty), ..VRegInfo::default() };
         let register = self.new_register(info);
         self.prologue.push(input(register, may_be_poison));
         operand(register, RegFlags::empty())

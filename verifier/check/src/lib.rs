@@ -3,10 +3,9 @@
 //! It knows no target.
 
 mod licences;
-pub mod liveness;
 mod observe;
 pub mod pair;
 pub mod prove;
-mod scope;
+pub mod rules;
 pub mod symbolic;
 mod wellformed;

@@ -38,8 +38,8 @@ pub fn unsaved_registers(before: &Program) -> Vec<Name> {
     let units = |name: &Name| before.model.register(name).into_iter().flat_map(Register::units).collect::<Vec<_>>();
     let mut written: rustc_hash::FxHashSet<_> = names.flat_map(units).collect();
     written.remove(&before.model.isa.stack_pointer());
-    let kept = before.model.isa.kept_for_caller(before).into_iter();
-    kept.filter(|name| units(name).iter().any(|unit| written.contains(unit))).collect()
+    let kept = before.kept_for_caller().iter();
+    kept.filter(|name| units(name).iter().any(|unit| written.contains(unit))).cloned().collect()
 }
 
 /// The input's unused virtual registers that survive in the output, each with its survivor.

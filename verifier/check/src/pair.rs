@@ -2,7 +2,7 @@
 
 use mirtv_machine::{Fault, Input, Located, Model, Platform, Program, Side};
 
-use crate::{licences, observe, scope, wellformed};
+use crate::{licences, observe, rules, wellformed};
 
 pub struct Pair<'m> {
     programs: [Program<'m>; 2],
@@ -10,20 +10,34 @@ pub struct Pair<'m> {
     pub doubt: Option<&'static str>,
 }
 
+/// What puts the pair beyond the model, if anything does.
+fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
+    let lanes = |program: &Program| program.wave.as_ref().map(|wave| wave.size);
+    Some(match () {
+        _ if lanes(before) != lanes(after) => "a change of the wave's size",
+        _ if !before.unsaved.is_empty() && after.has_prologue() => "the insertion of a prologue",
+        _ if before.allocated && before.convention.kept.is_none() => "a calling convention that saves more registers",
+        _ => return before.model.isa.obstacle(before, after),
+    })
+}
+
 impl<'m> Pair<'m> {
     pub fn new(inputs: [Input<'m>; 2], model: &'m Model, platform: Platform<'m>) -> Result<Self, Located> {
         let mut before = Program::new(Side::Before, inputs[0], model, platform);
         let mut after = Program::new(Side::After, inputs[1], model, platform);
         after.allocated = before.allocated;
-        wellformed::check(&after, wellformed::check(&before, true)?)?;
+        wellformed::check(&before)?;
+        wellformed::check(&after)?;
         before.loose_registers = observe::loose_registers(&before);
         after.loose_registers = before.loose_registers.clone();
         let sunk = observe::sunk_values(&before, &after);
         before.unsaved = observe::unsaved_registers(&before);
-        if let Some(what) = scope::obstacle(&before, &after) {
+        if let Some(what) = obstacle(&before, &after) {
             let fault = Fault::Unsupported(what.into());
             return Err(Located { fault, side: Side::After, line: inputs[1].function.line });
         }
+        rules::check_kept([&before, &after])?;
+        rules::check_frames([&before, &after])?;
         let mut pair = Pair { doubt: licences::doubt([&before, &after]), programs: [before, after] };
         pair.read_alike(&sunk);
         Ok(pair)
@@ -40,6 +54,11 @@ impl<'m> Pair<'m> {
     /// The input, then the output.
     pub fn programs(&self) -> &[Program<'m>; 2] {
         &self.programs
+    }
+
+    /// Reads both sides as if they had no flags that make poison.
+    pub fn ignore_flags(&mut self) {
+        self.programs.iter_mut().for_each(|program| program.ignores_flags = true);
     }
 
     /// For a pair that shows nothing else: looks at the values that the input leaves unused. Gives whether any are.

@@ -4,9 +4,9 @@ use mirtv_ir::{BlockId, Operand, Reg, RegFlags};
 use mirtv_machine::{Fault, Located, Program, Side, is_def, is_marker, is_phi};
 
 /// Checks that phis come first and that each definition dominates its uses. A register with no definition at all
-/// reads as undef, if `allow_undefined`. Gives whether there is such a register.
-pub fn check(program: &Program, allow_undefined: bool) -> Result<bool, Located> {
-    let (function, mut has_undefined) = (program.function, false);
+/// reads as undef.
+pub fn check(program: &Program) -> Result<(), Located> {
+    let function = program.function;
     let fail = |line, fault| Err(Located { fault, side: program.side, line });
     for (id, block) in (0..).map(BlockId).zip(&function.blocks).filter(|(id, _)| program.cfg.is_reachable(*id)) {
         let first_line = block.instructions.first().map_or(function.line, |first| first.line);
@@ -46,16 +46,11 @@ pub fn check(program: &Program, allow_undefined: bool) -> Result<bool, Located> 
                         );
                     }
                     Some(_) => "where its definition may not have run",
-                    None if function.live_ins.iter().any(|live| live.1 == Some(register)) => continue,
-                    None if allow_undefined => {
-                        has_undefined = true;
-                        continue;
-                    }
-                    None => "but never defined",
+                    None => continue,
                 };
                 return fail(instruction.line, Fault::Malformed(format!("a virtual register is used {problem}")));
             }
         }
     }
-    Ok(has_undefined)
+    Ok(())
 }

@@ -3,12 +3,12 @@
 use mirtv_ir::{MemFlags, MemOperand, Ordering};
 use mirtv_term::Term;
 
-use crate::{Contents, Event, EventKind, Fault, Lane, Pointer, Result, Side, Space, Step, Value, unsupported};
+use crate::{Contents, Event, EventKind, Lane, Pointer, Result, Side, Space, Step, Value, has_mask, unsupported};
 
 bitflags::bitflags! {
     /// What an access promises about order. A stronger one may stand in for a weaker.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Strength: u8 {
+    pub struct Strength: u16 {
         const ACQUIRE = 1;
         const RELEASE = 1 << 1;
         /// An acquiring read that also stays after earlier releasing writes.
@@ -18,10 +18,40 @@ bitflags::bitflags! {
         const STATED_SEQUENTIAL = 1 << 4;
         const STATED_SYSTEM_WIDE = 1 << 5;
         const STATED_VOLATILE = 1 << 6;
+        /// An update of two registers' worth has read both at one instant.
+        const WHOLE = 1 << 7;
+        /// The bits of a GPU's cache policy.
+        const POLICY = 0xff << 8;
+    }
+}
+
+/// The end of an atomic update.
+#[derive(Clone, Copy)]
+pub struct Completion<'a> {
+    pub value: Value<'a>,
+    /// Whether it writes the value.
+    pub writes: Term<'a>,
+    /// Whether it gets through: a store-exclusive may fail.
+    pub succeeds: Term<'a>,
+    pub strength: Strength,
+}
+
+impl<'a> Completion<'a> {
+    /// Two bits for what it guarantees only on some runs: that it releases, and that it was whole. `begun` is the
+    /// strength that the update began with.
+    pub fn guarantees(self, begun: Strength) -> Term<'a> {
+        let given = |strength: Strength, flag, on: Term<'a>| if strength.contains(flag) { on } else { on.like(0) };
+        let releases = given(begun | self.strength, Strength::RELEASE, self.writes);
+        releases.concat(given(self.strength, Strength::WHOLE, self.succeeds))
     }
 }
 
 impl Strength {
+    /// A load of 16 bytes is one access only if the store that goes with it succeeds.
+    fn of_completing(value: Value) -> Strength {
+        if value.width() == 128 { Strength::WHOLE } else { Strength::empty() }
+    }
+
     /// What `ordering` asks of an access that reads, writes or does both.
     pub fn of(ordering: Ordering, reads: bool, writes: bool) -> Strength {
         let mut strength = Strength::empty();
@@ -39,7 +69,7 @@ impl Strength {
 }
 
 /// A run of bytes that an instruction touches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Access<'a> {
     pub address: Term<'a>,
     /// As wide as the address.
@@ -48,6 +78,14 @@ pub struct Access<'a> {
     pub alignment: u64,
     pub writes: bool,
     pub space: Space,
+    /// All the instruction's memory operands.
+    pub described_by: &'a [MemOperand],
+    /// It visibly lies in each global or stack object that those name.
+    pub is_named: bool,
+    /// The stack pointer at the time, unless the instruction itself moves that.
+    pub top: Option<Term<'a>>,
+    /// It must be made though nothing reads the result, as a volatile fill must.
+    pub is_kept: bool,
 }
 
 impl<'a> Access<'a> {
@@ -123,22 +161,58 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Claims `length` bytes at `address`, with the alignment that the memory operand states.
     pub fn touch(&mut self, pointer: impl Into<Pointer<'a>>, length: Term<'a>, writes: bool) -> Result<Term<'a>> {
-        let Pointer { address, space } = pointer.into();
-        self.undefined_if(address.poison & length.nonzero(), "an access through a poison address")?;
-        if !writes && self.is_below_the_stack(address.bits) {
-            return Err(Fault::Stuck("the output reads below the stack pointer, where a signal may write"));
-        }
-        let alignment = self.memory_operand(writes).map_or(1, |operand| alignment_of_part(operand, length));
-        self.machine.access(Access { address: address.bits, length, alignment, writes, space })?;
-        Ok(address.bits)
+        self.touch_range(pointer.into(), length, writes, false)
     }
 
-    fn is_below_the_stack(&mut self, address: Term<'a>) -> bool {
-        let program = self.program;
-        program.side == Side::After && program.allocated && program.wave.is_none() && !self.objects.is_concrete() && {
-            let top = self.machine.unit(program.model.isa.stack_pointer()).bits;
-            top.width() == address.width() && address.distance_from(top).is_some_and(|distance| distance < 0)
+    /// As [`Step::touch`]. With `is_kept`, the output must touch those bytes too.
+    pub fn touch_range(
+        &mut self,
+        pointer: Pointer<'a>,
+        length: Term<'a>,
+        writes: bool,
+        is_kept: bool,
+    ) -> Result<Term<'a>> {
+        let (Pointer { address, space }, program) = (pointer, self.program);
+        self.undefined_if(address.poison & length.nonzero(), "an access through a poison address")?;
+        if self.is_understated(length, writes) {
+            self.breach("an access is larger than its memory operand says");
         }
+        let stated = self.memory_operand(writes).filter(|_| self.trusts_alignment);
+        let alignment = stated.map_or(1, |operand| alignment_of_part(operand, length));
+        let mut symbols = self.memory_operands(writes).filter_map(|operand| operand.symbol.as_ref());
+        let is_named = symbols.all(|symbol| self.objects.lies_in(program, address.bits, symbol));
+        let moves_top = !has_mask(self.instruction) && self.declares(program.model.isa.stack_pointer());
+        let top = if moves_top || program.wave.is_some() { None } else { self.machine.stack_top() };
+        let (address, described_by) = (address.bits, &self.instruction.memory[..]);
+        self.machine.access(Access {
+            address,
+            length,
+            alignment,
+            writes,
+            space,
+            described_by,
+            is_named,
+            top,
+            is_kept,
+        })?;
+        Ok(address)
+    }
+
+    /// A generic opcode takes its size from its memory operand, or from a register as a copy does.
+    fn is_understated(&self, length: Term<'a>, writes: bool) -> bool {
+        let sizes = self.memory_operands(writes).map(|operand| Some(u64::from(operand.ty?.bits().div_ceil(8))));
+        let stated = sizes.sum::<Option<u64>>().filter(|&bytes| bytes > 0);
+        !self.instruction.opcode.starts_with("G_") && stated.zip(length.to_u64()).is_some_and(|(said, is)| said < is)
+    }
+
+    /// For an opcode whose memory operand states an alignment that nothing has promised.
+    pub fn distrust_alignment(&mut self) {
+        self.trusts_alignment = false;
+    }
+
+    /// Makes these bits of a cache policy part of the instruction's volatile or atomic access.
+    pub fn set_policy(&self, bits: u8) {
+        self.policy.set(Strength::from_bits_retain(u16::from(bits) << 8));
     }
 
     /// What the memory operands of an atomic access promise beyond acquiring and releasing. An instruction that has
@@ -166,7 +240,10 @@ impl<'s, 'a> Step<'s, 'a> {
             false => (EventKind::Volatile, if writes { "a volatile store" } else { "a volatile load" }),
         };
         let promises = if kind == EventKind::Atomic { self.stated_promises() } else { Strength::empty() };
-        Some(Event::new(kind, of_size(name, bytes) + &scope_of(&self.instruction.memory)).strength(strength | promises))
+        Some(
+            Event::new(kind, of_size(name, bytes) + &scope_of(&self.instruction.memory))
+                .strength(strength | promises | self.policy.get()),
+        )
     }
 
     /// A load that is plain, volatile or atomic as its memory operand says. `strength` is what the opcode gives it.
@@ -242,14 +319,14 @@ impl<'s, 'a> Step<'s, 'a> {
         let address = self.touch(pointer, pointer.address.bits.like(bytes), false)?;
         let (event, strength) = (
             Event::new(EventKind::Update, of_size("an atomic update", bytes) + &scope_of(&self.instruction.memory)),
-            strength | self.stated_promises(),
+            strength | self.stated_promises() | self.policy.get(),
         );
         Ok(self.machine.event(event.arg("the address", address).result(8 * bytes).strength(strength))?[0])
     }
 
     /// Completes the update that this instruction began: it writes `value` if `when` holds.
     pub fn finish_update(&mut self, address: Term<'a>, value: Value<'a>, when: Term<'a>) -> Result<()> {
-        self.machine.complete_update(address, value, when, Strength::empty(), false).map(drop)
+        self.machine.complete_update(address, value, when, Strength::of_completing(value), false).map(drop)
     }
 
     /// Atomically writes `new` if memory holds `expected`, and gives what it held.
@@ -270,7 +347,18 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Completes the update that a load-exclusive began, unless it fails. Gives whether it succeeded.
     pub fn store_exclusive(&mut self, address: Lane<'a>, value: Value<'a>, strength: Strength) -> Result<Term<'a>> {
         self.undefined_if(address.poison, "an access through a poison address")?;
-        self.machine.complete_update(address.bits, value, self.terms.truth(true), strength, true)
+        self.machine.complete_update(
+            address.bits,
+            value,
+            self.terms.truth(true),
+            strength | Strength::of_completing(value),
+            true,
+        )
+    }
+
+    pub fn clear_monitor(&mut self) -> Result<()> {
+        self.machine.abandon_update();
+        Ok(())
     }
 
     pub fn fence(&mut self, strength: Strength) -> Result<()> {

@@ -1,9 +1,12 @@
 //! Calls, and the registers that outlive them.
 
-use mirtv_ir::{Operand, Reg, StackId, Symbol};
+use std::collections::BTreeSet;
+
+use mirtv_ir::{Instruction, MemFlags, Operand, Reg, StackId, Symbol};
+use rustc_hash::FxHashSet;
 
 use crate::program::{has_mask, is_def, register_operands};
-use crate::{Contents, Event, EventKind, Lane, Origin, Register, Result, Step, unsupported};
+use crate::{Contents, Event, EventKind, Lane, Opcode, Origin, Register, Result, Step, unsupported};
 
 impl<'s, 'a> Step<'s, 'a> {
     /// Loses the registers that this call instruction does not keep. For runtime calls, which are no events.
@@ -15,11 +18,7 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// As [`Step::clobber_as_call`], and loses what the runtime library may change whatever the instruction says.
     pub fn clobber_as_routine(&mut self) -> Result<()> {
-        let model = self.program.model;
-        let mut kept = self.program.kept_by_call(self.instruction)?;
-        for ((kept, &usual), unit) in kept.iter_mut().zip(&model.usually_kept).zip(&model.units) {
-            *kept = if unit.outlives_calls { *kept } else { usual.min(*kept) };
-        }
+        let kept = self.program.kept_by_routine(self.instruction)?;
         self.machine.clobber(kept, false);
         Ok(())
     }
@@ -50,9 +49,7 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn call(&mut self, index: usize, pointer_bits: u32, tail: bool) -> Result<()> {
         let callee = match self.operand(index)? {
             Operand::Symbol(operand) => {
-                if let Symbol::External(name) = &operand.symbol
-                    && let Some(routine) = self.program.model.routine(name)
-                {
+                if let Some(routine) = self.program.routine(&operand.symbol) {
                     if tail {
                         self.forget_frame(pointer_bits)?;
                     } else if !self.program.allocated && !has_mask(self.instruction) {
@@ -83,6 +80,7 @@ impl<'s, 'a> Step<'s, 'a> {
             .program
             .model
             .isa
+            .abi()
             .result_registers()
             .iter()
             .map(|&name| Ok((name.into(), self.program.register(name)?)))
@@ -97,19 +95,72 @@ impl<'s, 'a> Step<'s, 'a> {
             Operand::CustomRegMask(names) => Some(names.join(",")),
             _ => None,
         });
-        let name = match mask {
+        let mut name: String = match mask {
             _ if tail => "a tail call".into(),
             Some(mask) => format!("a call that keeps {mask}"),
             None => "a call".into(),
         };
+        if let Some(frame) = self.program.frames_at_calls.get(&self.instruction.line).filter(|_| !tail) {
+            name += &format!(", unwound by {frame}");
+        }
         let event = Event::new(EventKind::Call, name).arg("the callee", callee.bits).among(self.neighbours());
         let event = self.with_implicit_uses(event)?;
         if tail {
             return self.leave(event);
         }
+        let event = self.with_reserved(event)?;
         self.event(event)?;
         let kept = self.program.kept_by_call(self.instruction)?;
         self.machine.clobber(kept, true);
+        if self.may_return_twice() { self.forget_later_spills() } else { Ok(()) }
+    }
+
+    fn may_return_twice(&self) -> bool {
+        let is_marked = |operand: &Operand| match operand {
+            Operand::Symbol(callee) if let Symbol::Global(name) = &callee.symbol => {
+                Some(self.program.module.globals.get(name)?.attributes.contains_key("returns_twice"))
+            }
+            _ => None,
+        };
+        let exposes = || {
+            self.program
+                .function
+                .other_keys
+                .0
+                .lines()
+                .any(|line| line.starts_with("exposesReturnsTwice") && line.ends_with("true"))
+        };
+        self.instruction.operands.iter().find_map(is_marked).unwrap_or_else(exposes)
+    }
+
+    /// When a call returns again, a spill slot holds whatever the code after the call has since put there.
+    fn forget_later_spills(&mut self) -> Result<()> {
+        let program = self.program;
+        let here = &program.function.block(self.block).instructions;
+        let mut later: Vec<_> = here[here.element_offset(self.instruction).unwrap_or(0)..].iter().collect();
+        let (mut work, mut seen) = (vec![self.block], FxHashSet::default());
+        while let Some(block) = work.pop() {
+            for &next in program.cfg.successors(block).iter().filter(|&&next| seen.insert(next)) {
+                later.extend(&program.function.block(next).instructions);
+                work.push(next);
+            }
+        }
+        let only_loads = |found: &Instruction| {
+            !found.memory.is_empty() && found.memory.iter().all(|access| !access.flags.contains(MemFlags::STORE))
+        };
+        let operands = later.into_iter().filter(|found| !only_loads(found)).flat_map(|found| &found.operands);
+        let slots = operands.filter_map(|operand| match operand {
+            Operand::Symbol(operand) if let Symbol::Stack(id) = operand.symbol => Some(id),
+            _ => None,
+        });
+        for id in slots.collect::<BTreeSet<_>>() {
+            let slot = &program.function.stack[id.0 as usize];
+            if slot.spill_slot {
+                self.approximate("a call that may return twice need not do so");
+                let address = self.objects.address(program, &Symbol::Stack(id), program.model.isa.pointer_bits())?;
+                self.write_range(address, address.like(slot.size), Contents::Unspecified)?;
+            }
+        }
         Ok(())
     }
 
@@ -119,9 +170,24 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 }
 
-impl super::Program<'_> {
+impl<'a> super::Program<'a> {
+    /// The routine of the runtime library that a symbol names.
+    pub fn routine(&self, symbol: &Symbol) -> Option<&'a Opcode> {
+        let Symbol::External(name) = symbol else { return None };
+        self.model.routine(name).filter(|_| self.model.isa.abi().has_routine(self, name))
+    }
+
+    /// As [`Program::kept_by_call`], for a routine. It keeps the reserved registers, and no more than is usual besides.
+    pub fn kept_by_routine(&self, instruction: &Instruction) -> Result<Vec<u32>> {
+        let (mut kept, reserved) = (self.kept_by_call(instruction)?, self.model.kept_bits(&self.convention.reserved));
+        for (unit, kept) in kept.iter_mut().enumerate().filter(|(unit, _)| !self.model.units[*unit].outlives_calls) {
+            *kept = self.model.usually_kept[unit].min(*kept).max(reserved[unit]);
+        }
+        Ok(kept)
+    }
+
     /// How many low bits of each unit outlive a call, given its register mask and its definitions.
-    pub fn kept_by_call(&self, instruction: &mirtv_ir::Instruction) -> Result<Vec<u32>> {
+    pub fn kept_by_call(&self, instruction: &Instruction) -> Result<Vec<u32>> {
         let mut kept = self.kept_by_mask(instruction)?;
         for operand in register_operands(instruction).filter(|operand| is_def(operand)) {
             if let Reg::Physical(name) = &operand.reg {
@@ -135,7 +201,7 @@ impl super::Program<'_> {
     }
 
     /// How many low bits of each unit the instruction's register mask keeps: all of them if it has none.
-    fn kept_by_mask(&self, instruction: &mirtv_ir::Instruction) -> Result<Vec<u32>> {
+    fn kept_by_mask(&self, instruction: &Instruction) -> Result<Vec<u32>> {
         let model = self.model;
         for operand in &instruction.operands {
             match operand {

@@ -1,10 +1,10 @@
 //! Branches, returns and other events.
 
-use mirtv_ir::{BlockId, Name, Operand, Reg, RegFlags, RegOperand, Symbol};
+use mirtv_ir::{BlockId, Instruction, Name, Operand, Reg, RegFlags, RegOperand, Returned, Symbol};
 use mirtv_term::Term;
 
 use crate::program::{has_mask, is_def, register_operands};
-use crate::{Event, EventKind, Lane, Result, Side, Step, malformed, unsupported};
+use crate::{Event, EventKind, Lane, Passed, Result, Side, Step, is_marker, malformed, unsupported};
 
 impl<'s, 'a> Step<'s, 'a> {
     /// Branches if a condition on operands read as plain bits holds.
@@ -115,15 +115,40 @@ impl<'s, 'a> Step<'s, 'a> {
         origin.is_some_and(|origin| origin.opcode == "IMPLICIT_DEF")
     }
 
+    pub(super) fn with_reserved(&self, mut event: Event<'a>) -> Result<Event<'a>> {
+        for name in &self.program.convention.reserved {
+            event.name_register(name, self.program.register(name)?);
+        }
+        Ok(event)
+    }
+
+    /// The registers that hold the function's result by its signature, for a return that may not name them.
+    fn with_result(&self, mut event: Event<'a>) -> Result<Event<'a>> {
+        let (program, isa) = (self.program, &self.program.model.isa);
+        let passed = match program.module.globals.get(&program.function.name).map(|function| function.result) {
+            None | Some(Returned::Nothing) => return Ok(event),
+            Some(Returned::Pointer) => Some(Passed::Int(isa.pointer_bits())),
+            Some(Returned::Int(bits)) => Some(Passed::Int(bits)),
+            Some(Returned::Float(bits)) => Some(Passed::Float(bits)),
+            Some(Returned::Other) => None,
+        };
+        let Some(names) = passed.and_then(|passed| isa.abi().routine_registers(program, "", &[passed])) else {
+            return unsupported("a return that does not name the registers of its result");
+        };
+        for name in names.iter().flatten() {
+            event.name_register(name, program.register(name)?);
+        }
+        Ok(event)
+    }
+
     /// Leaves the function by `event`, which also sees what the caller relies on.
     pub(super) fn leave(&mut self, mut event: Event<'a>) -> Result<()> {
         if self.program.allocated {
-            let kept = self.program.model.isa.kept_for_caller(self.program);
-            for name in kept.into_iter().filter(|name| !self.program.unsaved.contains(name)) {
-                let place = event.registers.len() - event.unnamed;
-                event.registers.insert(place, (name.clone(), self.program.register(&name)?));
+            for name in self.program.kept_for_caller().iter().filter(|name| !self.program.unsaved.contains(name)) {
+                event.name_register(name, self.program.register(name)?);
             }
         }
+        event = self.with_reserved(event)?;
         event.leaves = true;
         self.flow.leaves = true;
         self.event(event).map(drop)
@@ -134,9 +159,9 @@ impl<'s, 'a> Step<'s, 'a> {
         self.exit(Event::new(EventKind::Return, "a return"), address)
     }
 
-    /// A return that also sees its explicit registers.
-    pub fn ret_with_operands(&mut self) -> Result<()> {
-        let mut event = Event::new(EventKind::Return, "a return");
+    /// A return of this `name` that also sees its explicit registers.
+    pub fn ret_with_operands(&mut self, name: &str) -> Result<()> {
+        let mut event = Event::new(EventKind::Return, name);
         for index in 0..self.explicit_operands() {
             if self.reg(index).is_ok_and(|operand| !operand.flags.contains(RegFlags::UNDEF)) {
                 event.args.push(("an operand of the return", self.value(index)?));
@@ -180,7 +205,13 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn end(&mut self) -> Result<()> {
         let leads_on = !self.program.cfg.successors(self.block).is_empty();
         let name = if leads_on { "running off the end of a block" } else { "the end of the function" };
-        self.exit(Event::new(EventKind::Return, name), None)
+        let (program, event) = (self.program, Event::new(EventKind::Return, name));
+        // An opcode with no model may be the return.
+        let last = program.function.block(self.block).instructions.iter().rfind(|found| !is_marker(found));
+        let is_unknown = |last: &Instruction| program.model.opcode(last).is_none() && !has_mask(last);
+        let has_returned = program.allocated && program.wave.is_none() && !leads_on && last.is_some_and(is_unknown);
+        let event = if has_returned { self.with_result(event)? } else { event };
+        self.exit(event, None)
     }
 
     /// Stops the program. `name` tells one kind of trap from another.

@@ -23,6 +23,9 @@ pub enum EventKind {
     Opaque,
 }
 
+/// The name of the return after which nothing runs, so that nobody sees which lanes are active.
+pub const END_OF_WAVE: &str = "the end of the wave";
+
 impl EventKind {
     pub fn sees_memory(self) -> bool {
         self != EventKind::Volatile
@@ -74,6 +77,11 @@ impl<'a> Event<'a> {
     pub fn among(mut self, lanes: Option<Term<'a>>) -> Self {
         self.args.extend(lanes.map(|lanes| ("the set of active lanes", lanes.into())));
         self
+    }
+
+    /// Adds a register that both sides see, whether or not their instructions say so.
+    pub fn name_register(&mut self, name: &Name, register: &'a Register) {
+        self.registers.insert(self.registers.len() - self.unnamed, (name.clone(), register));
     }
 
     pub fn result(mut self, width: u32) -> Self {

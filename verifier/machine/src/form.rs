@@ -7,7 +7,7 @@
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
-use mirtv_ir::Operand;
+use mirtv_ir::{Operand, Reg, RegFlags, RegOperand};
 use mirtv_term::Term;
 
 use crate::{Result, Step, malformed};
@@ -22,6 +22,9 @@ pub trait Word: Sized + Send + Sync + 'static {
     }
 
     fn fits(&self, cx: &Step, index: usize, is_result: bool) -> Result<bool>;
+
+    /// The result that must be in the same register.
+    fn tied_to(&self) -> Option<usize>;
 
     /// The condition on which a symbolic immediate can be encoded, if this word is for an immediate.
     fn encodes<'a>(&self, _number: Term<'a>) -> Option<Term<'a>> {
@@ -104,7 +107,30 @@ impl<W: Word> Form<W> {
                 return malformed(format!("operand {index} of {} cannot be encoded", cx.instruction.opcode));
             }
         }
+        self.check_early_results(cx);
         Ok(())
+    }
+
+    /// Such a result is written before the last operand is read.
+    fn check_early_results(&self, cx: &Step) {
+        let physical = |index: usize| match cx.instruction.operands.get(index) {
+            Some(Operand::Reg(operand @ RegOperand { reg: Reg::Physical(name), .. })) => {
+                Some((operand.flags, cx.program.model.register(name)?))
+            }
+            _ => None,
+        };
+        for result in 0..self.results {
+            let Some((_, early)) = physical(result).filter(|(flags, _)| flags.contains(RegFlags::EARLY_CLOBBER)) else {
+                continue;
+            };
+            let is_tied =
+                |form: &OperandForm<W>| matches!(form, OperandForm::Word(word) if word.tied_to() == Some(result));
+            let others = self.operands.iter().enumerate().filter(|&(index, form)| index != result && !is_tied(form));
+            let mut others = others.filter_map(|(index, _)| physical(index));
+            if others.any(|(flags, other)| !flags.contains(RegFlags::UNDEF) && other.overlaps(early)) {
+                cx.breach("an early-clobber result shares a register with another operand");
+            }
+        }
     }
 
     /// A meaning that sees only instructions that fit the form `text`. The form is parsed on first use, since a run

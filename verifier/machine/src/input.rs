@@ -24,4 +24,8 @@ pub struct Platform<'a> {
     pub cpu: Option<&'a str>,
     /// As `-mattr` takes them.
     pub features: Option<&'a str>,
+    /// `-fp-contract=fast`: any product may be fused into a sum.
+    pub contracts: bool,
+    /// `-float-abi`: whether floats are passed in their own registers.
+    pub has_hard_floats: Option<bool>,
 }

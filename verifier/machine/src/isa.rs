@@ -1,21 +1,14 @@
 //! What a target says of itself: its opcodes, its registers and its conventions.
 
-use mirtv_ir::{Function, Instruction, Name};
+use mirtv_ir::Instruction;
 
-use crate::{Lane, Pointer, Program, RegisterFile, Simt, Step, Table, Unit};
+use crate::{Abi, Breach, Lane, Pointer, Program, RegisterFile, Simt, Step, Table, Unit};
 
 /// What a comparison's result holds, when it is wider than a bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Booleans {
     ZeroOrOne,
     ZeroOrAllOnes,
-}
-
-/// How a runtime routine takes or gives one value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Passed {
-    Int(u32),
-    Float(u32),
 }
 
 /// All that the rest of the verifier knows about an architecture.
@@ -40,20 +33,7 @@ pub trait Isa: Send + Sync {
         None
     }
 
-    /// What the usual convention keeps.
-    fn callee_saved(&self) -> Vec<Name>;
-
-    /// What a caller expects to find unchanged, after register allocation: the stack pointer, the return address and
-    /// the callee-saved registers.
-    fn kept_for_caller(&self, _program: &Program) -> Vec<Name> {
-        self.callee_saved()
-    }
-
-    /// The registers in which a runtime routine may return.
-    fn result_registers(&self) -> &'static [&'static str];
-
-    /// The registers that carry each of a runtime routine's arguments, or each of its results, the low part first.
-    fn routine_registers(&self, program: &Program, routine: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>>;
+    fn abi(&self) -> &dyn Abi;
 
     fn booleans(&self, vector: bool) -> Booleans;
 
@@ -72,9 +52,29 @@ pub trait Isa: Send + Sync {
         false
     }
 
-    /// A line of `after` that breaks a rule of this target's which `before` keeps, and which rule that is.
-    fn broken_rule(&self, _before: &Function, _after: &Function) -> Option<(u32, &'static str)> {
+    /// Where the function breaks one of the target's own rules.
+    fn breaches(&self, _program: &Program) -> Vec<Breach> {
+        Vec::new()
+    }
+
+    /// What puts the pair beyond the model of this target, if anything does.
+    fn obstacle(&self, _before: &Program, _after: &Program) -> Option<&'static str> {
         None
+    }
+
+    /// Whether passes take the instruction for a copy of its operand alone, though it clears the rest of a register.
+    fn is_narrow_copy(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
+    /// A register that a pseudo's expansion writes, though no operand says so.
+    fn hidden_write(&self, _instruction: &Instruction) -> Option<Unit> {
+        None
+    }
+
+    /// The registers that hold the rounding mode and the exception masks.
+    fn float_controls(&self) -> &'static [&'static str] {
+        &[]
     }
 
     fn is_store_exclusive(&self, _instruction: &Instruction) -> bool {

@@ -4,10 +4,13 @@
 //! [`Machine`]. There are two machines: the symbolic one that proofs use, and the concrete one that replays
 //! counterexamples. So each meaning is written once.
 
+mod abi;
 mod accesses;
+mod breach;
 mod calls;
 mod control;
 mod event;
+pub mod facts;
 pub mod form;
 mod input;
 mod isa;
@@ -16,22 +19,26 @@ mod objects;
 mod opaque;
 mod operands;
 mod program;
+mod promises;
 mod registers;
 mod spaces;
 mod step;
 mod table;
+mod unwind;
 mod value;
 mod wave;
 
 use mirtv_ir::{Flags, VReg};
 use mirtv_term::Term;
 
-pub use accesses::{Access, Strength};
-pub use event::{Event, EventKind};
+pub use abi::{Abi, Passed};
+pub use accesses::{Access, Completion, Strength};
+pub use breach::{Breach, Weight};
+pub use event::{END_OF_WAVE, Event, EventKind};
 pub use input::{Input, Platform};
-pub use isa::{Booleans, Isa, Passed};
+pub use isa::{Booleans, Isa};
 pub use model::{Model, name_of};
-pub use objects::{Object, ObjectKey, Objects};
+pub use objects::{Object, ObjectKey, Objects, pair_stack_objects};
 pub use program::{Program, Side, has_mask, is_def, is_marker, is_phi, register_operands};
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use spaces::{Pointer, Space};
@@ -135,6 +142,14 @@ pub trait Machine<'a>: WaveAccess<'a> {
 
     /// Gives the event's results, one for each of [`Event::results`].
     fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>>;
+
+    /// The stack pointer, if the machine has one.
+    fn stack_top(&mut self) -> Option<Term<'a>> {
+        None
+    }
+
+    /// Clears the exclusive monitor, so that no store completes the latest update.
+    fn abandon_update(&mut self) {}
 
     /// Completes the latest [`EventKind::Update`], which is at `address`: if `when` holds, it writes `value`.
     /// An `exclusive` store may fail all the same. Gives whether the value was written.

@@ -40,7 +40,7 @@ impl Model {
             registers,
             masks: FxHashMap::default(),
         };
-        model.usually_kept = model.kept_bits(&model.isa.callee_saved());
+        model.usually_kept = model.kept_bits(&model.isa.abi().callee_saved());
         model.masks = masks.into_iter().map(|(name, kept)| (name, model.kept_bits(&kept))).collect();
         model
     }

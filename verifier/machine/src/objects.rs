@@ -106,7 +106,7 @@ pub struct Objects<'a> {
 }
 
 /// Pairs stack objects by place, or failing that by number, since llc renumbers them when it reads a file.
-fn pair_stack_objects(before: &Function, after: &Function) -> Vec<Option<StackId>> {
+pub fn pair_stack_objects(before: &Function, after: &Function) -> Vec<Option<StackId>> {
     fn locals(function: &Function) -> Vec<(usize, &StackObject)> {
         function.stack.iter().enumerate().filter(|(_, object)| !object.fixed).collect()
     }
@@ -291,9 +291,6 @@ impl<'a> Objects<'a> {
         let alignments = pair.map(|(before, after)| {
             (self.functions[0].stack[before.0 as usize].alignment, self.functions[1].stack[after].alignment)
         });
-        if alignments.is_some_and(|(old, new)| new < old) {
-            return unsupported("a stack object that loses alignment");
-        }
         let key = pair.map_or(ObjectKey::Private(side, id), |(before, _)| ObjectKey::Stack(before));
         Ok(self.object(key, width, |object| {
             object.name = format!("%stack.{}", described.number);
@@ -304,9 +301,6 @@ impl<'a> Objects<'a> {
 
     pub fn address(&self, program: &Program<'a>, symbol: &Symbol, width: u32) -> Result<Term<'a>> {
         Ok(match symbol {
-            Symbol::Global(name) if self.has_changed(program, name) => {
-                return unsupported("a change of a constant global");
-            }
             Symbol::Global(name) | Symbol::External(name) | Symbol::Mc(name) => self.global(program, name, width),
             Symbol::Stack(id) => self.stack(program, *id, width)?,
             Symbol::Constant(index) => {
@@ -326,10 +320,28 @@ impl<'a> Objects<'a> {
         })
     }
 
-    fn has_changed(&self, program: &Program<'a>, global: &Name) -> bool {
-        let value = |module: &'a Module| module.globals.get(global)?.value.as_ref();
-        let values = || self.module_before.and_then(value).zip(value(program.module));
-        program.side == Side::After && !self.concrete && values().is_some_and(|(old, new)| old != new)
+    /// Whether a symbol of the output's is one of the input's.
+    pub fn is_same_symbol(&self, after: &Symbol, before: &Symbol) -> bool {
+        let (&Symbol::Stack(ours), &Symbol::Stack(theirs)) = (after, before) else { return after == before };
+        let [fixed, their_fixed] = [(1, ours), (0, theirs)].map(|(side, id)| {
+            let object: &StackObject = &self.functions[side].stack[id.0 as usize];
+            object.fixed.then_some(object.offset)
+        });
+        self.partners[ours.0 as usize] == Some(theirs) || fixed.is_some() && fixed == their_fixed
+    }
+
+    /// Whether `address` visibly lies in the object that `symbol` names.
+    pub fn lies_in(&self, program: &Program<'a>, address: Term<'a>, symbol: &Symbol) -> bool {
+        let Some(object) = self.summand(address).or_else(|| Some(self.resolve(address)?.0)) else { return false };
+        match (symbol, &object.key) {
+            (Symbol::Global(name), ObjectKey::Global(own)) => name == own,
+            (Symbol::Stack(id), ObjectKey::Incoming) => program.function.stack[id.0 as usize].fixed,
+            (Symbol::Stack(id), ObjectKey::Stack(own)) if program.side == Side::After => {
+                self.partners[id.0 as usize] == Some(*own)
+            }
+            (Symbol::Stack(id), ObjectKey::Stack(own) | ObjectKey::Private(_, own)) => id == own,
+            _ => false,
+        }
     }
 
     /// The object that `address` visibly points into or near, and how far from its start.

@@ -11,11 +11,19 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Treats the instruction as an event that only the same instruction matches.
     pub fn opaque(&mut self) -> Result<()> {
         let instruction = self.instruction;
+        self.ignore_operands_from(0);
         let mut event = Event::new(EventKind::Opaque, "");
         let mut name = crate::name_of(instruction).to_string();
         let mut results = Vec::new();
         if instruction.opcode.starts_with("INLINEASM") {
             name += &self.pinned_registers()?;
+        } else {
+            // An implicit operand is not in the encoding, so it matters which register it is.
+            let implicit = self.program.physical(instruction).filter(|it| it.0.flags.contains(RegFlags::IMPLICIT));
+            name.extend(implicit.map(|(_, register, _)| format!(" ${register}")));
+        }
+        if self.program.is_strict && instruction.flags.contains(mirtv_ir::Flags::NOFPEXCEPT) {
+            name += " nofpexcept";
         }
         for (index, operand) in instruction.operands.iter().enumerate() {
             match operand {
@@ -48,6 +56,7 @@ impl<'s, 'a> Step<'s, 'a> {
         // A waterfall loop may serve an access, but would change what any other operation sees of the wave.
         event = event.among(if instruction.memory.is_empty() { self.company() } else { self.neighbours() });
         event.results = results.iter().map(|&index| self.width(index)).collect::<Result<_>>()?;
+        let event = if super::has_mask(instruction) { self.with_reserved(event)? } else { event };
         let values = self.event(event)?;
         if super::has_mask(instruction) {
             let kept = self.program.kept_by_call(self.instruction)?;

@@ -24,6 +24,7 @@ impl Register {
 
 impl<'s, 'a> Step<'s, 'a> {
     pub fn operand(&self, index: usize) -> Result<&'a Operand> {
+        self.read.set(self.read.get() | 1 << index.min(63));
         self.instruction
             .operands
             .get(index)
@@ -201,7 +202,12 @@ impl<'s, 'a> Step<'s, 'a> {
                 self.choose(self.program.width(*register)?).into()
             }
             Reg::Virtual(register) => self.virtual_value(*register)?,
-            Reg::Physical(name) => self.register_value(self.program.register(name)?),
+            Reg::Physical(name) => {
+                let register = self.program.register(name)?;
+                let held = self.register_value(register);
+                let is_disowned = self.program.disowns(self.instruction, operand, register);
+                if is_disowned { self.choose_about(held.bits, held.width()).into() } else { held }
+            }
             Reg::None => return self.expected(index, "a register"),
         };
         let Some(name) = &operand.sub else { return Ok(whole) };

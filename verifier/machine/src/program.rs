@@ -1,15 +1,28 @@
 //! One side of a pair, with what can be known of it without running it.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use mirtv_ir::{
-    BlockId, Cfg, Flags, Function, Instruction, MemFlags, Module, Name, Operand, Reg, RegFlags, RegOperand, Region,
-    Type, VReg,
+    BlockId, Cfg, Flags, Function, Instruction, Module, Name, Operand, Reg, RegFlags, RegOperand, Region, Type, VReg,
 };
 use rustc_hash::FxHashMap;
 
-use crate::{Input, Model, Part, Platform, Register, Result, Seen, Storage, Unit, Wave, malformed, unsupported};
+use crate::abi::Convention;
+use crate::{
+    Breach, Input, Model, Part, Platform, Register, Result, Seen, Storage, Unit, Wave, malformed, unsupported, unwind,
+};
 
 /// One instruction can cost the square of its width, and is not interrupted.
 const WIDEST: u32 = 8192;
+
+const FAST_MATH: [(&str, Flags); 5] = [
+    ("no-nans-fp-math", Flags::NNAN),
+    ("no-infs-fp-math", Flags::NINF),
+    ("no-signed-zeros-fp-math", Flags::NSZ),
+    ("approx-func-fp-math", Flags::AFN),
+    ("unsafe-fp-math", Flags::ARCP.union(Flags::AFN).union(Flags::REASSOC).union(Flags::NSZ).union(Flags::CONTRACT)),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
@@ -30,6 +43,16 @@ pub struct Program<'a> {
     pub cpu: String,
     /// Comma-separated target features, from the function's attributes and then the command line.
     pub features: String,
+    pub platform: Platform<'a>,
+    pub convention: Convention,
+    /// `strictfp`: it may run with any rounding mode, and its float exceptions are seen.
+    pub is_strict: bool,
+    /// It is read as if it had no flags that make poison.
+    pub ignores_flags: bool,
+    /// As [`unwind::at_calls`] gives them.
+    pub frames_at_calls: FxHashMap<u32, String>,
+    /// What its runs have shown so far, by line and rule.
+    pub breaches: RefCell<BTreeMap<(u32, &'static str), Breach>>,
     pub cfg: Cfg,
     pub schedule: Vec<Region>,
     /// The block of each virtual register's first definition, and the place in it.
@@ -117,6 +140,12 @@ impl<'a> Program<'a> {
             triple,
             cpu: cpu.or_else(|| mirtv_ir::triple::processor(triple)).unwrap_or_default(),
             features: features.join(","),
+            platform,
+            convention: Convention::default(),
+            is_strict: attribute("strictfp").is_some(),
+            ignores_flags: false,
+            frames_at_calls: FxHashMap::default(),
+            breaches: RefCell::default(),
             schedule: cfg.schedule(),
             cfg,
             definitions,
@@ -133,6 +162,10 @@ impl<'a> Program<'a> {
             wave: None,
         };
         program.wave = model.isa.wave().map(|simt| Wave::of(&program, simt));
+        program.convention = Convention::of(&program);
+        if function.instructions().any(|instruction| instruction.opcode == "CFI_INSTRUCTION") {
+            program.frames_at_calls = unwind::at_calls(&program);
+        }
         program
     }
 
@@ -171,11 +204,8 @@ impl<'a> Program<'a> {
         Some(BlockId(block.0 + 1)).filter(|next| self.cfg.successors(block).contains(next))
     }
 
-    /// Whether the function promises that some of its pointers do not alias.
-    pub fn has_alias_information(&self) -> bool {
-        let mut operands = self.function.instructions().flat_map(|instruction| &instruction.memory);
+    pub fn has_noalias_parameter(&self) -> bool {
         self.module.globals.get(&self.function.name).is_some_and(|function| function.has_noalias_parameter)
-            || operands.any(|operand| operand.flags.contains(MemFlags::ALIAS_INFO))
     }
 
     /// Whether the function shows that its prologue has been inserted, which may save registers without using the stack.
@@ -193,6 +223,12 @@ impl<'a> Program<'a> {
 
     pub fn has_loops(&self) -> bool {
         self.schedule.iter().any(|region| matches!(region, Region::Loop(_)))
+    }
+
+    /// The fast-math flags that the function's attributes and llc's options give every operation.
+    pub fn implied_flags(&self) -> Flags {
+        let set = FAST_MATH.iter().filter(|(name, _)| self.attribute(name) == Some("true")).map(|&(_, flags)| flags);
+        set.chain(self.platform.contracts.then_some(Flags::CONTRACT)).collect()
     }
 
     /// An attribute of the IR function.
@@ -216,6 +252,18 @@ impl<'a> Program<'a> {
             }
             _ => None,
         })
+    }
+
+    /// Whether an `undef` on an explicit operand lets later passes put anything in its register. Returns and saves read
+    /// what the caller left so, and an instruction that reads one register twice may not depend on it.
+    pub fn disowns(&self, instruction: &'a Instruction, operand: &RegOperand, register: &Register) -> bool {
+        let is_kept = |name: &Name| self.model.register(name).is_some_and(|kept| kept.overlaps(register));
+        let reads =
+            || self.physical(instruction).filter(|(other, _, theirs)| !is_def(other) && theirs.overlaps(register));
+        operand.flags & (RegFlags::UNDEF | RegFlags::IMPLICIT | RegFlags::DEF) == RegFlags::UNDEF
+            && self.wave.is_none()
+            && !self.kept_for_caller().iter().any(is_kept)
+            && reads().count() == 1
     }
 
     /// The widest register within `unit` that the function reads, and which part of the unit that is.

@@ -1,12 +1,15 @@
 //! One instruction being executed: choices, flags and undefined behaviour. Operands, memory and control flow are in
 //! the files beside this one.
 
-use mirtv_ir::{BlockId, Flags, Instruction, Reg, RegFlags, RegOperand};
+use std::cell::Cell;
+
+use mirtv_ir::{BlockId, Flags, Instruction, Operand, Reg, RegFlags, RegOperand};
 use mirtv_term::{Op, Term, Terms};
 use smallvec::SmallVec;
 
 use crate::{
-    Machine, Objects, Origin, Program, Result, Unit, has_mask, is_def, is_marker, register_operands, unsupported,
+    Machine, Objects, Origin, Program, Result, Strength, Unit, has_mask, is_def, is_marker, register_operands,
+    unsupported,
 };
 
 /// Where control goes after an instruction.
@@ -33,6 +36,10 @@ pub struct Step<'s, 'a> {
     pub(super) taint: Term<'a>,
     /// The units that the instruction has written, in whole or in part.
     pub(super) written: SmallVec<[Unit; 4]>,
+    /// A bit for each of the first operands that has been looked at.
+    pub(super) read: Cell<u64>,
+    pub(super) policy: Cell<Strength>,
+    pub(super) trusts_alignment: bool,
     honours_flags: bool,
 }
 
@@ -44,7 +51,7 @@ impl<'s, 'a> Step<'s, 'a> {
         (block, instruction): (BlockId, &'a Instruction),
         ignore_output_flags: bool,
     ) -> Self {
-        let honours_flags = !ignore_output_flags || program.side == super::Side::Before;
+        let honours_flags = !program.ignores_flags && (!ignore_output_flags || program.side == super::Side::Before);
         let terms = objects.terms();
         let (flow, taint) = (Flow::default(), terms.truth(false));
         Step {
@@ -57,6 +64,9 @@ impl<'s, 'a> Step<'s, 'a> {
             flow,
             taint,
             written: SmallVec::new(),
+            read: Cell::new(0),
+            policy: Cell::default(),
+            trusts_alignment: true,
             honours_flags,
         }
     }
@@ -67,35 +77,60 @@ impl<'s, 'a> Step<'s, 'a> {
         let special = model.table.special_formats.filter(|_| self.program.has_special_formats);
         match model.opcode(self.instruction) {
             Some(_) if special.map_or(Ok(false), |run| run(&mut self))? => {}
-            Some(opcode) if !self.instruction.operands.iter().any(is_spelt_out) => (opcode.meaning)(&mut self)?,
+            Some(opcode) if !self.instruction.operands.iter().any(is_spelt_out) && !self.is_strict() => {
+                (opcode.meaning)(&mut self)?;
+                self.refuse_unread()?;
+            }
             _ => self.opaque()?,
         }
         self.lose_unwritten();
         Ok(self.flow)
     }
 
-    /// Later passes believe an implicit definition that the output gains, and so drop the value that was there.
+    /// Whether it reads a floating-point environment that need not be the default one.
+    fn is_strict(&self) -> bool {
+        let controls = self.program.model.isa.float_controls();
+        self.program.is_strict
+            && !has_mask(self.instruction)
+            && self.program.physical(self.instruction).any(|(_, name, _)| controls.contains(&name.as_str()))
+    }
+
+    /// Says that the operands from `first` on have no bearing on what the instruction does.
+    pub fn ignore_operands_from(&self, first: usize) {
+        self.read.set(self.read.get() | u64::MAX << first.min(63));
+    }
+
+    /// A meaning is written for the plain form of whatever it does not look at, which is a zero or no register.
+    fn refuse_unread(&self) -> Result<()> {
+        let says_something = |operand: &Operand| match operand {
+            Operand::Reg(operand) => operand.reg != Reg::None && !operand.flags.contains(RegFlags::IMPLICIT),
+            Operand::Imm(0) | Operand::Intrinsic(_) | Operand::RegMask(_) | Operand::CustomRegMask(_) => false,
+            _ => true,
+        };
+        let mut operands = self.instruction.operands.iter().zip(0..u64::BITS);
+        match operands.find(|&(operand, index)| self.read.get() >> index & 1 == 0 && says_something(operand)) {
+            Some((_, index)) => unsupported(format!("operand {index} of {}", crate::name_of(self.instruction))),
+            None => Ok(()),
+        }
+    }
+
+    /// Later passes believe an implicit definition, and so drop the value that was there.
     fn lose_unwritten(&mut self) {
         let (instruction, model) = (self.instruction, self.program.model);
-        if self.program.side == super::Side::Before || has_mask(instruction) || is_marker(instruction) {
+        let operands = self.program.physical(instruction);
+        let is_claim = |operand: &RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
+        if !register_operands(instruction).any(is_claim) || has_mask(instruction) || is_marker(instruction) {
             return;
         }
-        let operands = self.program.physical(instruction);
-        let claims = operands.clone().filter(|found| found.0.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT));
-        for (claim, _, register) in claims {
+        for (claim, _, register) in operands.clone().filter(|(operand, ..)| is_claim(operand)) {
             let is_touched = |unit: Unit| {
-                let mut others = operands.clone().filter(|other| !std::ptr::eq(other.0, claim));
-                self.written.contains(&unit) || others.any(|other| other.2.units().any(|theirs| theirs == unit))
+                let mut others = operands.clone().filter(|(other, ..)| !std::ptr::eq(*other, claim));
+                self.written.contains(&unit) || others.any(|(.., other)| other.units().any(|theirs| theirs == unit))
             };
-            let is_old = || {
-                let mut source = self.objects.function(super::Side::Before).instructions();
-                source.any(|old| {
-                    old.opcode == instruction.opcode
-                        && register_operands(old).any(|it| is_def(it) && it.reg == claim.reg)
-                })
-            };
-            if register.units().all(|unit| !model.units[unit].reserved && !is_touched(unit)) && !is_old() {
-                let lost = self.choose(register.width());
+            if register.units().all(|unit| !model.units[unit].reserved && !is_touched(unit)) {
+                // No other function can compute this, so only the same definition gives the same value.
+                let old = self.register_value(register).bits;
+                let lost = self.terms.apply("what an implicit definition leaves", old.width(), &[old]);
                 self.set_register(register, lost.into(), Origin::Computed);
             }
         }

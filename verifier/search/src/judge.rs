@@ -5,7 +5,7 @@ use std::time::Duration;
 use mirtv_check::pair::Pair;
 use mirtv_check::prove::{Depth, Goal, Prover};
 use mirtv_check::symbolic::{Obligation, Settings};
-use mirtv_machine::{Fault, Located, Objects};
+use mirtv_machine::{Breach, Fault, Located, Objects};
 use mirtv_solver::{Answer, Budget, Lemmas, Problem};
 use mirtv_term::Terms;
 
@@ -41,6 +41,8 @@ pub enum Proof {
     Meaningful,
     NothingObservable,
     AlwaysUndefined,
+    /// The input's result can be poison whatever it is given.
+    AlwaysPoison,
 }
 
 /// What one symbolic run comes to.
@@ -64,6 +66,8 @@ pub struct Judge<'p, 'm> {
     open: Option<String>,
     /// Why a difference that was found does not count.
     doubt: Option<&'static str>,
+    /// What the last symbolic run showed of flags that are not executed.
+    pub gained_flags: Vec<Breach>,
 }
 
 impl<'p, 'm> Judge<'p, 'm> {
@@ -74,7 +78,17 @@ impl<'p, 'm> Judge<'p, 'm> {
         ignore_output_flags: bool,
         searches: bool,
     ) -> Self {
-        Judge { pair, lemmas, budget, ignore_output_flags, searches, trials: 0, open: None, doubt: None }
+        Judge {
+            pair,
+            lemmas,
+            budget,
+            ignore_output_flags,
+            searches,
+            trials: 0,
+            open: None,
+            doubt: None,
+            gained_flags: Vec::new(),
+        }
     }
 
     pub fn replay(&self) -> Replay<'p, 'm> {
@@ -135,6 +149,9 @@ impl<'p, 'm> Judge<'p, 'm> {
             let objects = Objects::of_pair(&terms, programs, false);
             let mut prover = Prover::new(&objects, self.lemmas, self.budget);
             let run = Lockstep::run(programs, &mut prover, &strategy)?;
+            if !self.ignore_output_flags {
+                self.gained_flags = crate::flags::gained(&run, programs);
+            }
             match self.discharge(&run, &mut prover, &strategy) {
                 Attempt::Settled(judgement) => return Ok(Some(judgement)),
                 Attempt::Retry(next) => strategy = next,
@@ -308,6 +325,10 @@ impl<'p, 'm> Judge<'p, 'm> {
             Proof::NothingObservable
         } else if prover.context.is_contradictory(&prover.paths, prover.has_assumed, self.budget) {
             Proof::AlwaysUndefined
+        } else if run.returns_poison
+            && (Replay { most_steps: RANDOM_STEPS, ..self.replay() }).can_always_return_poison()
+        {
+            Proof::AlwaysPoison
         } else {
             Proof::Meaningful
         }

@@ -13,7 +13,7 @@ use mirtv_term::{Bits, MEMORY, Term};
 use rustc_hash::FxHashSet;
 
 use crate::follower::{Follower, read_unit};
-use crate::recorder::{Recorder, Tainted, Trace};
+use crate::recorder::{Milestone, Recorder, Tainted, Trace};
 
 /// How often the output is run to find out what its loops can make poison. The last run takes it that all can.
 const MOST_ROUNDS: u32 = 5;
@@ -53,6 +53,8 @@ pub struct Lockstep<'a> {
     pub values_before: Vec<(u32, Term<'a>)>,
     /// Whether the input does anything that can be seen.
     pub observes: bool,
+    /// Whether the input may return poison.
+    pub returns_poison: bool,
     /// Whether the input's choices may not depend on every variable: one stands for any byte, or for another lane.
     pub has_probes: bool,
     /// The same, apart from the bytes that the output's accesses are checked at.
@@ -169,10 +171,21 @@ impl<'a> Lockstep<'a> {
                 },
             )
         });
-        let mut footprint = Footprint::new(resolved.collect());
+        let frees = |milestone: &Milestone| milestone.event.as_ref().is_none_or(|event| event.kind.changes_memory());
+        let barriers = (0..).zip(&trace.milestones).filter(|(_, milestone)| frees(milestone));
+        let barriers: Vec<_> = barriers.map(|(stage, milestone)| Point::new(milestone.arrival.path, stage)).collect();
+        let mut footprint = Footprint::new(resolved.collect(), &barriers);
+        let kept: Vec<_> = footprint.all.iter().copied().filter(|(_, access)| access.is_kept).collect();
+        if !kept.is_empty() {
+            let mut made =
+                Footprint::new(trace.accesses.iter().map(|&(at, access, _)| (at, access)).collect(), &barriers);
+            obligations.extend(kept.into_iter().filter_map(|access| made.includes(access, prover)));
+            footprint.has_probes |= made.has_probes;
+        }
         obligations.extend(trace.accesses.iter().flat_map(|&access| footprint.obligations(access, prover)));
         obligations.retain(|obligation| !obligation.goal.holds.is_ones());
         obligations.sort_by_key(|obligation| obligation.goal.at.stage);
+        let returns_poison = follower.returns_poison;
         let values_before = std::mem::take(&mut follower.values);
         let restricts_choices = follower.has_probes
             || follower.choices.has_uniform()
@@ -187,6 +200,7 @@ impl<'a> Lockstep<'a> {
             accesses_before: footprint.all,
             values_before,
             observes,
+            returns_poison,
             has_probes,
             restricts_choices,
         })
@@ -206,6 +220,9 @@ fn claim_updates<'a>(follower: &mut Follower<'_, 'a>, trace: &Trace<'a>) {
                 written,
                 Subject::new("that an atomic update writes the same value", theirs.line),
             );
+            let lost = ours.guarantees & !theirs.guarantees;
+            let subject = Subject::new("that an update is as atomic and as ordered on every path", theirs.line);
+            follower.claim(ours.at, lost.into(), lost.like(0).into(), subject);
             if !event.strength.contains(ours.strength) {
                 follower.claim_unreached(
                     ours.at,

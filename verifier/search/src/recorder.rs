@@ -5,7 +5,7 @@ use mirtv_check::symbolic::memory::{Loads, Memory};
 use mirtv_check::symbolic::registers::{Registers, Supply};
 use mirtv_check::symbolic::role::{Carried, Place, Role};
 use mirtv_ir::BlockId;
-use mirtv_machine::{Access, Event, EventKind, Lane, Result, Strength, Value, unsupported};
+use mirtv_machine::{Access, Completion, Event, EventKind, Lane, Result, Strength, Value, unsupported};
 use mirtv_term::{MEMORY, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -41,6 +41,10 @@ pub struct Milestone<'a> {
     pub results: Vec<Term<'a>>,
     /// What an atomic update writes.
     pub written: Option<Value<'a>>,
+    /// The strength of its event before any path completed that.
+    pub begun: Strength,
+    /// As [`Completion::guarantees`] gives them, over all paths.
+    pub guarantees: Term<'a>,
     /// The state on going round a loop again.
     pub repeat: Option<Snapshot<'a>>,
 }
@@ -171,6 +175,7 @@ impl<'a> Role<'a> for Recorder<'a> {
             at.state.memory = Memory::defined(self.fresh(&at, MEMORY));
         }
         let results: Vec<_> = event.results.iter().map(|&width| self.fresh(&at, width)).collect();
+        let begun = event.strength;
         let written = (event.kind == EventKind::Update).then(|| results[0].into());
         let (line, departure, event) = (at.line, Snapshot::of(&at, &[]), Some(event));
         self.trace.milestones.push(Milestone {
@@ -178,17 +183,22 @@ impl<'a> Role<'a> for Recorder<'a> {
             arrival,
             departure,
             event,
+            begun,
             results: results.clone(),
             written,
+            guarantees: at.arrivals.terms.zero(2),
             repeat: None,
         });
         (Some(self.trace.milestones.len() - 1), results)
     }
 
-    fn amend(&mut self, at: Place<'_, '_, 'a>, update: usize, value: Value<'a>, when: Term<'a>, strength: Strength) {
+    fn amend(&mut self, at: Place<'_, '_, 'a>, update: usize, completion: Completion<'a>) {
+        let Completion { value, writes: when, strength, .. } = completion;
         let milestone = &mut self.trace.milestones[update];
         let here = at.prover.paths.beyond(at.state.path, at.prover.paths.common(at.state.path, milestone.arrival.path));
         milestone.written = milestone.written.map(|unchanged| Value::select(here & when, value, unchanged));
+        let begun = milestone.begun;
+        milestone.guarantees = milestone.guarantees | completion.guarantees(begun) & here.repeat(2);
         milestone.event.iter_mut().for_each(|event| event.strength |= strength);
         self.trace.successes.extend(when.is_var().then_some((at.state.path, when)));
     }
@@ -225,8 +235,10 @@ impl<'a> Role<'a> for Recorder<'a> {
             arrival,
             departure,
             event: None,
+            begun: Strength::empty(),
             results: Vec::new(),
             written: None,
+            guarantees: at.arrivals.terms.zero(2),
             repeat: None,
         });
         Some(number)

@@ -223,9 +223,9 @@ impl<'a> Term<'a> {
             let (signed, arms) = (self.is(Op::Slt), [then, otherwise]);
             if a.sorted(b).0 == b && (arms == [a, b] || arms == [b, a]) {
                 return b.less(a, signed).select(otherwise, then);
-            } else if let Some(&bound) =
-                arms.iter().find(|&&arm| arms.contains(&a) && b.is_const() && arm.is_const() && arm.plus(1) == b)
-            {
+            } else if let Some(&bound) = arms.iter().find(|&&arm| {
+                arms.contains(&a) && b.is_const() && arm.is_const() && arm.plus(1) == b && arm.less(b, signed).is_ones()
+            }) {
                 return a.less(bound, signed).select(then, otherwise);
             }
         }

@@ -1,9 +1,12 @@
-//! That the output touches only bytes that it may, and that the alignments it states are true.
+//! That the output touches only bytes that it may, and that what it promises of them is true.
 //!
 //! It may read what the input accesses, the rest of the aligned blocks that those accesses lie in, and any object
-//! whose size is known. It may write only what the input writes, and its own stack.
+//! whose size is known. It may write only what the input writes, and its own stack. A call may free any
+//! other byte, so the input's access must not lie before one.
 
-use mirtv_machine::Access;
+use std::rc::Rc;
+
+use mirtv_machine::{Access, Object};
 use mirtv_term::Term;
 use rustc_hash::FxHashMap;
 
@@ -22,9 +25,10 @@ fn readable_length(access: Access) -> Term {
 }
 
 /// The input's accesses.
-#[derive(Default)]
-pub struct Footprint<'a> {
+pub struct Footprint<'b, 'a> {
     pub all: Vec<(Point, Access<'a>)>,
+    /// Where memory may be freed, in order of stage: at calls and the like, and in loops.
+    barriers: &'b [Point],
     by_range: FxHashMap<(Term<'a>, Term<'a>), Vec<usize>>,
     /// By base and offset. Made only if some access has no twin.
     by_byte: Option<FxHashMap<(Term<'a>, u64), Vec<usize>>>,
@@ -32,13 +36,39 @@ pub struct Footprint<'a> {
     pub has_probes: bool,
 }
 
-impl<'a> Footprint<'a> {
-    pub fn new(all: Vec<(Point, Access<'a>)>) -> Self {
+/// What one of the input's accesses must show of one of the output's.
+#[derive(Clone, Copy, PartialEq)]
+enum Demand {
+    /// Only that the bytes are touched.
+    Bytes,
+    /// That they may be touched at that time.
+    Right,
+    /// That, and all that the memory operands promise.
+    Promises,
+}
+
+impl Demand {
+    fn is_met<'a>(self, access: Access<'a>, by: Access<'a>, prover: &Prover<'_, 'a>) -> bool {
+        access.is_no_more_than(by)
+            && (self == Demand::Bytes || access.is_as_sheltered_as(by))
+            && (self != Demand::Promises
+                || access.promises_no_more_than(by, |a, b| prover.objects.is_same_symbol(a, b)))
+    }
+}
+
+impl<'b, 'a> Footprint<'b, 'a> {
+    pub fn new(all: Vec<(Point, Access<'a>)>, barriers: &'b [Point]) -> Self {
         let mut by_range: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (index, (_, access)) in all.iter().enumerate() {
             by_range.entry((access.address, access.length)).or_default().push(index);
         }
-        Footprint { all, by_range, by_byte: None, has_probes: false }
+        Footprint { all, barriers, by_range, by_byte: None, has_probes: false }
+    }
+
+    /// The barriers that may have freed what the input touched at `place`, by the time of `at`.
+    fn between(&self, (place, access): (Point, Access), at: Point) -> &'b [Point] {
+        let [from, to] = [place, at].map(|point| self.barriers.partition_point(|barrier| barrier.stage < point.stage));
+        if from >= to || access.is_lasting() { &[] } else { &self.barriers[from..to] }
     }
 
     /// Those of the input's accesses in `list` that surely happen if the output's does, the latest first.
@@ -54,6 +84,7 @@ impl<'a> Footprint<'a> {
             .rev()
             .map(|&index| self.all[index])
             .filter(move |(place, _)| prover.paths.begins_with(at.path, place.path))
+            .filter(move |&found| self.between(found, at).is_empty())
             .map(|found| found.1)
     }
 
@@ -71,14 +102,20 @@ impl<'a> Footprint<'a> {
     }
 
     /// Whether the input visibly touches every byte of the access, and whether it visibly implies its alignment.
-    fn plainly_allows(&mut self, at: Point, access: Access<'a>, prover: &Prover) -> (bool, bool) {
+    fn plainly_allows(
+        &mut self,
+        at: Point,
+        access: Access<'a>,
+        demand: Demand,
+        prover: &Prover<'_, 'a>,
+    ) -> (bool, bool) {
         let aligns = |ours: Access<'a>| {
             let distance = access.address.distance_from(ours.address).unwrap_or(1);
             ours.alignment >= access.alignment && distance % i128::from(access.alignment.max(1)) == 0
         };
         if self
             .sure(self.by_range.get(&(access.address, access.length)), at, prover)
-            .any(|ours| access.is_no_more_than(ours) && aligns(ours))
+            .any(|ours| demand.is_met(access, ours, prover) && aligns(ours))
         {
             return (true, true);
         }
@@ -96,7 +133,7 @@ impl<'a> Footprint<'a> {
             offset.is_some_and(|(offset, length)| (0..length.into()).contains(&offset))
         };
         let allows = |byte: u64, ours: Access<'a>| {
-            access.is_no_more_than(ours) && (!access.writes || holds(ours, access.address.advance(byte)))
+            demand.is_met(access, ours, prover) && (!access.writes || holds(ours, access.address.advance(byte)))
         };
         let length = access.length.to_u64().filter(|&length| length <= LONGEST);
         (
@@ -106,25 +143,44 @@ impl<'a> Footprint<'a> {
     }
 
     /// That any one byte of the access lies in something that allows it.
-    fn coverage(&mut self, at: Point, access: Access<'a>, prover: &Prover<'_, 'a>) -> Goal<'a> {
+    fn coverage(&mut self, at: Point, access: Access<'a>, demand: Demand, prover: &Prover<'_, 'a>) -> Goal<'a> {
         let (terms, paths) = (access.address.terms(), &prover.paths);
         let offset = terms.var(access.address.width());
         let byte = access.address + offset;
         self.has_probes = true;
         let usable = |(place, ours): &&(Point, Access<'a>)| {
-            place.stage <= at.stage && access.is_no_more_than(*ours) && ours.address.width() == byte.width()
+            place.stage <= at.stage
+                && self.between((*place, *ours), at).len() <= MOST_COVERS
+                && ours.address.width() == byte.width()
+                && demand.is_met(access, *ours, prover)
         };
         let mut covers: Vec<_> = self.all.iter().filter(usable).collect();
         covers.sort_by_key(|(place, _)| (place.path != at.path, at.stage - place.stage));
         let within = covers.into_iter().take(MOST_COVERS).map(|&(place, ours)| {
             let length = if access.writes { ours.length } else { readable_length(ours) };
-            paths.beyond(place.path, paths.common(place.path, at.path)) & Access { length, ..ours }.contains(byte)
+            let happens = |place: &Point| paths.beyond(place.path, paths.common(place.path, at.path));
+            let is_freed = terms.any(self.between((place, ours), at).iter().map(happens));
+            happens(&place) & !is_freed & Access { length, ..ours }.contains(byte)
         });
-        let object = prover.objects.summand(access.address).filter(|object| !access.writes || object.is_stack());
+        let object = prover.objects.summand(access.address).filter(|object| self.owns(object, access, demand, prover));
         let inside = object.and_then(|object| {
             Some((byte - object.start()).ult(byte.like(object.size.filter(|_| !object.may_be_null)?)))
         });
         Goal { holds: terms.any(within.chain(inside)), unless: !offset.ult(access.length), at }
+    }
+
+    /// Whether the access needs nothing but to lie within `object`.
+    fn owns(&self, object: &Object, access: Access<'a>, demand: Demand, prover: &Prover<'_, 'a>) -> bool {
+        let is_promised = || {
+            let mut alike = self
+                .all
+                .iter()
+                .filter(|(_, ours)| prover.objects.summand(ours.address).is_some_and(|it| it.key == object.key));
+            access.promises_only_its_object(object.constant)
+                || alike
+                    .any(|&(_, ours)| access.promises_no_more_than(ours, |a, b| prover.objects.is_same_symbol(a, b)))
+        };
+        demand != Demand::Bytes && (!access.writes || object.is_stack()) && (demand == Demand::Right || is_promised())
     }
 
     /// What is left to prove of one of the output's accesses.
@@ -134,27 +190,37 @@ impl<'a> Footprint<'a> {
         prover: &Prover<'_, 'a>,
     ) -> Vec<Obligation<'a>> {
         let is_verbatim = access.address.terms().is_verbatim();
-        let (touched, aligned) = if is_verbatim { (false, false) } else { self.plainly_allows(at, access, prover) };
+        let mut plainly = |demand| {
+            let (touched, aligned) =
+                if is_verbatim { (false, false) } else { self.plainly_allows(at, access, demand, prover) };
+            let is_owned = |(object, offset): (Rc<Object>, i128)| {
+                access.length.to_u64().is_some_and(|length| object.holds(offset, length))
+                    && !object.may_be_null
+                    && self.owns(&object, access, demand, prover)
+            };
+            (touched || prover.objects.resolve(access.address).is_some_and(is_owned), aligned)
+        };
+        let (is_promised, aligned) = plainly(Demand::Promises);
         let mut left = Vec::new();
         if !aligned {
             let goal = Goal { holds: !access.is_misaligned(), unless: access.address.terms().truth(false), at };
             left.push(Obligation { goal, subject: Subject::new("that an access has its stated alignment", line) });
         }
-        let owned = || {
-            let (object, offset) = prover.objects.resolve(access.address)?;
-            Some(
-                object.holds(offset, access.length.to_u64()?)
-                    && !object.may_be_null
-                    && (!access.writes || object.is_stack()),
-            )
-        };
-        if !touched && owned() != Some(true) {
-            let goal = self.coverage(at, access, prover);
-            left.push(Obligation {
-                goal,
-                subject: Subject::new("that an access stays within the input's bytes", line),
-            });
+        if !is_promised {
+            let what = match plainly(Demand::Right).0 {
+                true => "that a memory operand promises no more than the input's",
+                false => "that an access stays within the input's bytes",
+            };
+            let goal = self.coverage(at, access, Demand::Promises, prover);
+            left.push(Obligation { goal, subject: Subject::new(what, line) });
         }
         left
+    }
+
+    /// With the sides the other way round: that the output makes one of the input's accesses too.
+    pub fn includes(&mut self, (at, access): (Point, Access<'a>), prover: &Prover<'_, 'a>) -> Option<Obligation<'a>> {
+        let subject = Subject::new("that a copy or a fill is still made", 0);
+        let is_plain = self.plainly_allows(at, access, Demand::Bytes, prover).0;
+        (!is_plain).then(|| Obligation { goal: self.coverage(at, access, Demand::Bytes, prover), subject })
     }
 }

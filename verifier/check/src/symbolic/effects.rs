@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use mirtv_ir::VReg;
 use mirtv_machine::{
-    Access, Contents, Event, EventKind, Machine, Object, Result, Side, Slot, Strength, Unit, Value, WaveAccess,
+    Access, Breach, Completion, Contents, Event, EventKind, Machine, Object, Result, Side, Slot, Strength, Unit, Value,
+    WaveAccess,
 };
 use mirtv_term::{MEMORY, Term};
 
@@ -29,6 +30,14 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
             self.declare_uniform(defined.bits);
         }
         defined
+    }
+
+    /// A loop's induction covers only the registers that its operands showed it to write.
+    fn expect_loss(&mut self, unit: Unit, kept: u32) {
+        let is_exec = self.program.wave.as_ref().is_some_and(|wave| wave.exec == unit);
+        if !is_exec && self.loop_keeps.get(unit).is_some_and(|&expected| expected > kept) {
+            self.stuck = Some("a loop writes a register that no operand names");
+        }
     }
 
     /// The private object that `address` points into, and the offset.
@@ -114,11 +123,13 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
     fn set_unit(&mut self, unit: Unit, value: Value<'a>) {
         if let Some(value) = self.write_in_wave(unit, value) {
             let value = self.define(value, false);
+            self.expect_loss(unit, 0);
             self.state.registers.write(Location::Unit(unit), value);
         }
     }
 
     fn clobber(&mut self, kept: Vec<u32>, by_event: bool) {
+        kept.iter().enumerate().for_each(|(unit, &kept)| self.expect_loss(unit, kept));
         let supply = self.last_event.filter(|_| by_event).map_or(Supply::Chance(self.program.side), Supply::Milestone);
         self.state.registers.lose(kept, supply, self.role.epoch());
     }
@@ -157,6 +168,7 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
 
     fn access(&mut self, access: Access<'a>) -> Result<()> {
         self.refuse_if_rehearsing()?;
+        self.state.intruder = self.state.update.map(|_| self.instruction);
         if let Some((object, offset)) = self.private_place(access.address) {
             let size = offset.like(object.size.unwrap_or(0));
             let outside = size.ult(access.length) | (size - access.length).ult(offset);
@@ -214,7 +226,16 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
         let address = (event.kind == EventKind::Update).then(|| event.args[0].1.bits);
         let (number, results) = role!(self.event(event));
         (self.last_event, self.state.update) = (number, number.zip(address));
+        self.state.intruder = None;
         Ok(results)
+    }
+
+    fn stack_top(&mut self) -> Option<Term<'a>> {
+        Some(self.unit(self.program.model.isa.stack_pointer()).bits)
+    }
+
+    fn abandon_update(&mut self) {
+        self.state.update = None;
     }
 
     fn complete_update(
@@ -228,8 +249,12 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
         let Some((update, _)) = self.state.update.take().filter(|update| update.1 == address) else {
             return Ok(self.event(Event::lone_store_exclusive(address, value, when, strength))?[0]);
         };
-        let written = if exclusive { when & self.choose(1, Some(address)) } else { when };
-        role!(self.amend(update, value, written, strength));
+        if let Some(intruder) = self.state.intruder.filter(|_| exclusive) {
+            self.program.note(Breach::fault(intruder, "an access lies between a load-exclusive and its store"));
+        }
+        let succeeds = if exclusive { self.choose(1, Some(address)) } else { when.like(1) };
+        let written = when & succeeds;
+        role!(self.amend(update, Completion { value, writes: written, succeeds, strength }));
         Ok(written)
     }
 }

@@ -43,6 +43,10 @@ pub struct Executor<'p, 's, 'a, R> {
     pub(super) mutable: Vec<bool>,
     /// The header of the retry loop being run, and the paths on which it would be entered again.
     pub(super) retrying: Option<(BlockId, Vec<Path>)>,
+    /// How many bits of each unit the loop being run was taken to leave alone.
+    pub(super) loop_keeps: Vec<u32>,
+    /// Why the run cannot go on.
+    pub(super) stuck: Option<&'static str>,
     pub(super) line: u32,
     pub(super) instruction: &'a Instruction,
     pub(super) wave: WaveState<'a>,
@@ -73,8 +77,14 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
         settings: Settings,
     ) -> std::result::Result<(), Located> {
         let function = program.function;
-        let state =
-            State { path: Path::ALWAYS, registers: Registers::at_entry(), memory, private: Vec::new(), update: None };
+        let state = State {
+            path: Path::ALWAYS,
+            registers: Registers::at_entry(),
+            memory,
+            private: Vec::new(),
+            update: None,
+            intruder: None,
+        };
         let mut executor = Executor {
             program,
             prover,
@@ -85,6 +95,8 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
             incoming: function.blocks.iter().map(|_| Vec::new()).collect(),
             mutable: program.redefined.clone(),
             retrying: None,
+            loop_keeps: Vec::new(),
+            stuck: None,
             line: function.line,
             instruction: program.end,
             wave: WaveState::default(),
@@ -169,6 +181,7 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
             ),
             memory: select_among(arms().map(|(condition, edge)| (condition, edge.state.memory)), Memory::select),
             private,
+            intruder: edges.iter().find_map(|edge| edge.state.intruder),
             update: edges[0]
                 .state
                 .update
@@ -218,7 +231,7 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
             let flow = self.step(block, instruction).run()?;
             self.prover.budget.charge(Work::Instruction, 1);
             self.prover.budget.charge(Work::Term, self.terms().count() - known);
-            if let Some(why) = self.wave.stuck {
+            if let Some(why) = self.stuck.or(self.wave.stuck) {
                 return Err(Fault::Stuck(why));
             } else if let Some(previous) = previous {
                 if !flow.leaves && flow.leaves_if.is_none() && flow.branches.is_empty() && !is_marker(instruction) {

@@ -10,6 +10,9 @@ use super::role::{Carried, Role};
 /// The width of the value that says which header of an irreducible loop comes next.
 const SELECTOR_BITS: u32 = 16;
 
+/// These write the stack pointer without an operand that says so.
+const MOVE_THE_STACK: [&str; 2] = ["G_DYN_STACKALLOC", "G_STACKRESTORE"];
+
 fn blocks_of(regions: &[Region], blocks: &mut Vec<BlockId>) {
     for region in regions {
         match region {
@@ -79,11 +82,20 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
         for instruction in blocks.iter().flat_map(|&block| &self.program.function.block(block).instructions) {
             if is_marker(instruction) {
                 continue;
+            } else if MOVE_THE_STACK.contains(&instruction.opcode.as_str()) {
+                kept[self.program.model.isa.stack_pointer()] = 0;
+            } else if let Some(unit) = self.program.model.isa.hidden_write(instruction) {
+                kept[unit] = 0;
             } else if has_mask(instruction) {
-                kept.iter_mut()
-                    .zip(self.program.kept_by_call(instruction)?)
-                    .for_each(|(kept, by_call)| *kept = by_call.min(*kept));
-                continue;
+                let is_routine = |it: &Operand| matches!(it, Operand::Symbol(callee) if self.program.routine(&callee.symbol).is_some());
+                let by_call = match instruction.operands.iter().any(is_routine) {
+                    true => self.program.kept_by_routine(instruction)?,
+                    false => self.program.kept_by_call(instruction)?,
+                };
+                kept.iter_mut().zip(by_call).for_each(|(kept, by_call)| *kept = by_call.min(*kept));
+                if self.program.model.opcode(instruction).is_some() {
+                    continue;
+                }
             }
             for operand in register_operands(instruction).filter(|operand| is_def(operand)) {
                 match &operand.reg {
@@ -146,7 +158,7 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
             .collect();
         self.line =
             self.program.function.block(nest.headers[0]).instructions.first().map_or(self.line, |first| first.line);
-        let number = role!(self.enter_loop(&mut carried, kept));
+        let number = role!(self.enter_loop(&mut carried, kept.clone()));
         (self.state.private, self.state.update) = (Vec::new(), None);
 
         let mut values = carried.into_iter().map(|carried| carried.value);
@@ -165,7 +177,9 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
             state.path = self.prover.paths.extend(state.path, chosen);
             self.incoming[header.0 as usize].push(Edge { state, phis });
         }
+        let outer = std::mem::replace(&mut self.loop_keeps, kept);
         self.iteration(nest)?;
+        self.loop_keeps = outer;
         if let (Some(values), Some(number)) = (self.gather(nest, &shapes, &mutable), number) {
             role!(self.repeat_loop(number, values));
         }

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use mirtv_ir::BlockId;
-use mirtv_machine::{Access, Event, Object, Result, Strength, Value};
+use mirtv_ir::{BlockId, Instruction};
+use mirtv_machine::{Access, Completion, Event, Object, Result, Value};
 use mirtv_term::Term;
 
 use super::memory::Memory;
@@ -20,6 +20,8 @@ pub struct State<'a> {
     pub private: Vec<(Rc<Object<'a>>, Memory<'a>)>,
     /// The atomic update that a store-exclusive would complete, and its address.
     pub update: Option<(usize, Term<'a>)>,
+    /// An instruction that has touched memory since that update began.
+    pub intruder: Option<&'a Instruction>,
 }
 
 /// A value that a loop carries from one iteration to the next.
@@ -79,8 +81,8 @@ pub trait Role<'a> {
     /// Gives the event's number among the output's milestones, and its results. Replaces the memory if need be.
     fn event(&mut self, at: Place<'_, '_, 'a>, event: Event<'a>) -> (Option<usize>, Vec<Term<'a>>);
 
-    /// The update with this number writes `value` if `when` holds.
-    fn amend(&mut self, at: Place<'_, '_, 'a>, update: usize, value: Value<'a>, when: Term<'a>, strength: Strength);
+    /// Ends the update with this number.
+    fn amend(&mut self, at: Place<'_, '_, 'a>, update: usize, completion: Completion<'a>);
 
     /// May replace the conditions on which each successor is taken.
     fn leave_block(&mut self, at: Place<'_, '_, 'a>, exits: &mut Vec<(BlockId, Term<'a>)>);

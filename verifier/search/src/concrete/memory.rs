@@ -8,6 +8,7 @@ use mirtv_machine::{Access, Objects, Program, Side, Value};
 use mirtv_term::Term;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::conduct::Visit;
 use super::witness::Witness;
 
 #[derive(Clone, Copy)]
@@ -33,6 +34,7 @@ pub struct Memory<'r, 'a> {
     escaped: FxHashSet<Term<'a>>,
     /// For each byte touched, whether it was written, and the step that first touched it so.
     pub touched: FxHashMap<u64, (bool, u32)>,
+    pub visits: Vec<Visit<'a>>,
     /// For each byte, hashes of its reads and writes: one that ignores their order, and one that does not.
     history: FxHashMap<u64, (u64, u64)>,
 }
@@ -40,7 +42,7 @@ pub struct Memory<'r, 'a> {
 impl<'r, 'a> Memory<'r, 'a> {
     pub fn new(program: &'r Program<'a>, objects: &'r Objects<'a>, witness: &'r RefCell<Witness>) -> Self {
         let (bytes, dirty, escaped, touched, history) = Default::default();
-        Memory { program, objects, witness, bytes, last_event: 0, dirty, escaped, touched, history }
+        Memory { program, objects, witness, bytes, last_event: 0, dirty, escaped, touched, visits: Vec::new(), history }
     }
 
     pub fn pointer(&self, address: u64) -> Term<'a> {
@@ -70,6 +72,7 @@ impl<'r, 'a> Memory<'r, 'a> {
     }
 
     pub fn touch(&mut self, access: Access<'a>, (start, length): (u64, u64), step: u32) {
+        self.visits.push(Visit { access, start, length, last_event: self.last_event, step });
         let readable = if self.program.side == Side::Before {
             length.next_multiple_of(access.alignment.clamp(1, 4096))
         } else {
@@ -97,10 +100,24 @@ impl<'r, 'a> Memory<'r, 'a> {
             (set.wrapping_add(FxBuildHasher.hash_one((1, value))), FxBuildHasher.hash_one((*sequence, value, 1)));
     }
 
-    /// Whether the other side did the same things to some byte in another order.
-    pub fn is_reordered_in(&self, other: &Self) -> bool {
-        self.history.iter().any(|(address, ours)| {
-            other.history.get(address).is_some_and(|theirs| ours.0 == theirs.0 && ours.1 != theirs.1)
+    /// Whether the other side did the same things to some byte in another order, where this side's promises may say
+    /// that no two accesses reach that byte.
+    pub fn is_freely_reordered_in(&self, other: &Self) -> bool {
+        let has_noalias = self.program.has_noalias_parameter();
+        let may_break_a_promise = |address: u64| {
+            let mut visits: Vec<_> =
+                self.visits.iter().filter(|visit| visit.covers(address)).map(|it| it.access).collect();
+            visits.sort_by_key(|access| (access.described_by.as_ptr(), access.writes));
+            visits.dedup_by_key(|access| (access.described_by.as_ptr(), access.writes));
+            let mut writes = visits.iter().filter(|access| access.writes);
+            let is_other = |a: &Access, b: &Access| !std::ptr::eq(a.described_by, b.described_by);
+            writes.any(|write| {
+                visits.iter().any(|access| is_other(write, access) && !write.may_alias(*access, has_noalias))
+            })
+        };
+        self.history.iter().any(|(&address, ours)| {
+            other.history.get(&address).is_some_and(|theirs| ours.0 == theirs.0 && ours.1 != theirs.1)
+                && may_break_a_promise(address)
         })
     }
 

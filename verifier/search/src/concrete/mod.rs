@@ -4,6 +4,7 @@
 //! choices are part of the input. The input's choices stay variables, and a difference counts only if no way of
 //! making them removes it.
 
+mod conduct;
 mod explain;
 mod memory;
 mod replay;

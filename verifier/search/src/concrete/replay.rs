@@ -3,16 +3,19 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use mirtv_machine::{EventKind, Object, Objects, Program, Value};
+use mirtv_machine::{END_OF_WAVE, EventKind, Object, Objects, Program, Value};
 use mirtv_solver::{Answer, Budget, Patience, Work, satisfy};
 use mirtv_term::{Term, Terms};
 
+use super::conduct::{Misconduct, first_misconduct};
 use super::runner::{Happening, Runner, Stop};
 use super::witness::{Witness, stack_top};
 use crate::Kind;
 
 /// How near the stack pointer a byte must be to count as part of the function's own frame.
 const FRAME_BYTES: u64 = 1 << 20;
+
+const POISON_TRIALS: u64 = 24;
 
 pub enum Finish<T> {
     Alike,
@@ -97,6 +100,31 @@ impl Replay<'_, '_> {
         finish
     }
 
+    /// Whether the input's result can be poison in each of some runs, and in one at least by its own choices.
+    pub fn can_always_return_poison(self) -> bool {
+        let poison_in = |seed| {
+            let (terms, witness) = (Terms::default(), RefCell::new(Witness::random(seed)));
+            let objects = Objects::of_pair(&terms, self.pair.programs(), true);
+            let mut runner = Runner::new(&self.pair.programs()[0], &objects, &witness, false);
+            let exit = loop {
+                match runner.run(self.most_steps) {
+                    Stop::Event(exit) if exit.event.leaves => break exit,
+                    Stop::Event(_) => {}
+                    _ => return None,
+                }
+            };
+            let units = exit.event.registers.iter().flat_map(|(_, register)| register.units());
+            let poison = terms.any(units.map(|unit| runner.open(&exit.units[unit], unit).0.poison.nonzero()));
+            Some(poison.value().map(|always| !always.is_zero()))
+        };
+        let mut is_chosen = false;
+        let never_clean = (1..=POISON_TRIALS).filter_map(poison_in).all(|always| {
+            is_chosen |= always.is_none();
+            always != Some(false)
+        });
+        never_clean && is_chosen
+    }
+
     /// The kind of difference that `witness` shows.
     pub fn differs(self, witness: &mut Witness) -> Finish<Kind> {
         self.run(witness, false, |_, mismatch| mismatch.kind)
@@ -119,10 +147,8 @@ impl<'r, 'a> Heat<'r, 'a> {
     /// Why a difference in this run may be no fault.
     fn doubt(&self) -> Option<&'static str> {
         let [ours, theirs] = &self.runners;
-        let reordered = ours.memory.is_reordered_in(&theirs.memory) && self.before().has_alias_information();
-        ours.doubt
-            .or(theirs.doubt)
-            .or(reordered.then_some("alias information, which is not modelled, may rule these inputs out"))
+        let reordered = ours.memory.is_freely_reordered_in(&theirs.memory);
+        ours.doubt.or(theirs.doubt).or(reordered.then_some("alias information may rule these inputs out"))
     }
 
     fn finish(&mut self, replay: Replay) -> Finish<Mismatch<'a>> {
@@ -153,6 +179,7 @@ impl<'r, 'a> Heat<'r, 'a> {
             }
             if ours.event.leaves || ours.event.kind == EventKind::Trap {
                 self.check_footprint();
+                self.check_conduct();
             }
             if let Some(suspect) = self.suspect.take() {
                 let excused = self.runners[0].undefined | self.matched;
@@ -222,7 +249,7 @@ impl<'r, 'a> Heat<'r, 'a> {
                 false => self.wrong_effect([&event.name, "the same with an operand of another size"], steps),
             }
         }
-        if let Some(wave) = self.programs[0].wave.as_ref().filter(|_| event.leaves) {
+        if let Some(wave) = self.programs[0].wave.as_ref().filter(|_| event.leaves && event.name != END_OF_WAVE) {
             let exec = [(0, ours), (1, theirs)]
                 .map(|(side, happening)| self.runners[side].open(&happening.units[wave.exec], wave.exec));
             let steps = [0, 1].map(|side| exec[side].1.or(steps[side]));
@@ -274,6 +301,17 @@ impl<'r, 'a> Heat<'r, 'a> {
                 let place = self.describe(address);
                 self.require([ours, theirs], steps, || (Kind::Memory, "memory".into(), format!("the byte at {place}")));
             }
+        }
+    }
+
+    fn check_conduct(&mut self) {
+        let [ours, theirs] = &self.runners;
+        let is_object = |address| self.objects.resolve(ours.memory.pointer(address)).is_some();
+        let found = first_misconduct([&ours.memory.visits, &theirs.memory.visits], is_object);
+        if let Some(Misconduct { kind, reason, address, seen, steps }) = found {
+            let (what, seen) =
+                (format!("the byte at {}", self.describe(address)), seen.map(|it| Seen::Text(it.into())));
+            self.fail(Mismatch { kind, reason: reason.into(), what, seen, steps });
         }
     }
 

@@ -111,7 +111,9 @@ impl<'t, 'a> Follower<'t, 'a> {
         event.args.iter().zip(&theirs.args).for_each(|(ours, theirs)| self.claim(point, ours.1, theirs.1, subject));
         for (_, register) in &event.registers {
             let read = |snapshot| register.read(terms, |unit| read_unit(snapshot, unit, at.arrivals));
-            self.claim(point, read(&ours), read(&milestone.arrival), subject);
+            let value = read(&ours);
+            self.returns_poison |= event.leaves && !value.poison.is_zero();
+            self.claim(point, value, read(&milestone.arrival), subject);
         }
         if !event.is_declared_by(theirs, self.program.model) {
             self.claim_unreached(point, terms, Subject::new("that a register is still passed", line));
@@ -126,7 +128,13 @@ impl<'t, 'a> Follower<'t, 'a> {
         if event.kind == EventKind::Update {
             self.updates.insert(
                 self.cursor,
-                Update { at: point, written: milestone.results[0].into(), strength: event.strength },
+                Update {
+                    at: point,
+                    written: milestone.results[0].into(),
+                    strength: event.strength,
+                    begun: event.strength,
+                    guarantees: terms.zero(2),
+                },
             );
         } else if !theirs.strength.contains(event.strength) {
             self.claim_unreached(point, terms, Subject::new("that an ordering is kept", line));

@@ -16,7 +16,7 @@ use mirtv_check::symbolic::relations::Relation;
 use mirtv_check::symbolic::role::{Carried, Place, Role};
 use mirtv_check::symbolic::wave::Marks;
 use mirtv_ir::BlockId;
-use mirtv_machine::{Access, Event, Program, Strength, Unit, Value};
+use mirtv_machine::{Access, Completion, Event, Program, Strength, Unit, Value};
 use mirtv_solver::Work;
 use mirtv_term::{MEMORY, Op, Term};
 use rustc_hash::FxHashMap;
@@ -44,6 +44,9 @@ pub struct Update<'a> {
     pub at: Point,
     pub written: Value<'a>,
     pub strength: Strength,
+    /// As in [`Milestone`](crate::recorder::Milestone).
+    pub begun: Strength,
+    pub guarantees: Term<'a>,
 }
 
 pub struct Follower<'t, 'a> {
@@ -71,6 +74,7 @@ pub struct Follower<'t, 'a> {
     /// As [`Trace::values`].
     pub values: Vec<(u32, Term<'a>)>,
     pub observes: bool,
+    pub returns_poison: bool,
     pub has_probes: bool,
 }
 
@@ -102,6 +106,7 @@ impl<'t, 'a> Follower<'t, 'a> {
             lone_opaque: None,
             values: Vec::new(),
             observes: false,
+            returns_poison: false,
             has_probes: false,
         }
     }
@@ -193,7 +198,8 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
         at.prover.context.assume(self.assuming_point(at.state.path), Assumed::True(!self.choices.resolve(condition)));
     }
 
-    fn amend(&mut self, at: Place<'_, '_, 'a>, update: usize, value: Value<'a>, when: Term<'a>, strength: Strength) {
+    fn amend(&mut self, at: Place<'_, '_, 'a>, update: usize, completion: Completion<'a>) {
+        let Completion { value, writes: when, strength, .. } = completion;
         let stage = self.cursor as u32;
         if let Some(update) = self.updates.get_mut(&update) {
             let here = at.prover.paths.beyond(at.state.path, at.prover.paths.common(at.state.path, update.at.path));
@@ -201,6 +207,8 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
                 at: update.at.at_stage(stage),
                 written: Value::select(here & when, value, update.written),
                 strength: update.strength | strength,
+                begun: update.begun,
+                guarantees: update.guarantees | completion.guarantees(update.begun) & here.repeat(2),
             };
         }
     }

@@ -1,7 +1,7 @@
 //! Addition and subtraction, and the forms of second operand that they share with other instructions.
 
 use mirtv_arm_family::nzcv;
-use mirtv_machine::{Result, Step, Table};
+use mirtv_machine::{Result, Step, Table, malformed};
 use mirtv_term::Term;
 
 use crate::form::Rows;
@@ -86,6 +86,9 @@ fn extended<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
 
 fn immediate<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
     let (width, shift) = (cx.width(0)?, cx.imm(3)? as u32);
+    if shift != 0 && cx.symbol(1).is_ok() {
+        return malformed("the offset from a stack object is shifted, which the layout of the frame ignores");
+    }
     match cx.symbol(2) {
         Ok(_) => Ok(addresses::addend(cx, 2, shift)?.trunc(width)),
         Err(_) => Ok(cx.imm_bits(2, width)?.shl_by(shift)),

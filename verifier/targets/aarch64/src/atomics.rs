@@ -4,12 +4,11 @@ use mirtv_generic::lanes::require;
 use mirtv_generic::routines::add_routine;
 use mirtv_ir::Reg;
 use mirtv_machine::Passed::Int;
-use mirtv_machine::{Lane, Result, Step, Strength, Table, Value, is_def, malformed, register_operands};
+use mirtv_machine::{Lane, Origin, Result, Step, Strength, Table, Value, malformed};
 use mirtv_term::Term;
 
 use crate::arithmetic::TOO_NEW;
 use crate::form::Rows;
-use crate::registers::NZCV;
 use crate::transfers::{Mode, SIGNED, Transfer, require_distinct};
 use crate::{SHARED, SIZES, addresses, frames};
 
@@ -214,15 +213,16 @@ fn cas(cx: &mut Step, bytes: u32, strength: Strength) -> Result<()> {
 }
 
 /// The pseudos whose values each take `count` registers of `bytes` bytes. A scratch register follows the result.
-/// The flags are kept unless the instruction says otherwise.
+/// They become loops that compare, and that write their results before they have read all their operands.
 fn cmp_swap(cx: &mut Step, count: usize, bytes: u32, strength: Strength) -> Result<()> {
     let address = pointer(cx, count + 1)?;
     let values = (joined(cx, count + 2, count, bytes)?, joined(cx, 2 * count + 2, count, bytes)?);
     let (old, scratch) = (cx.exchange(address, values, strength)?, cx.choose(32));
     cx.define_value(count, scratch)?;
-    if register_operands(cx.instruction).any(|operand| is_def(operand) && operand.reg == Reg::Physical("nzcv".into())) {
-        let flags = cx.choose(4);
-        cx.define_unit(NZCV, flags)?;
+    for result in 0..=count {
+        (result + 1..3 * count + 2).try_for_each(|other| require_distinct(cx, result, other))?;
     }
+    let flags = cx.choose(4);
+    cx.set_register(cx.program.register("nzcv")?, flags.zext(32).into(), Origin::Computed);
     define_parts(cx, old, count)
 }

@@ -22,6 +22,8 @@ pub(crate) struct RegisterForm {
     pub width: u32,
     pub members: u32,
     pub tied_to: Option<usize>,
+    /// Only the first sixteen registers can be named.
+    pub is_low: bool,
     /// The word as written, from which tests learn what to put in the register.
     #[cfg(test)]
     pub word: Name,
@@ -33,6 +35,7 @@ fn parse_register(word: &str) -> Option<RegisterForm> {
         Some((name, result)) => (name, Some(result.parse().ok()?)),
         None => (head, None),
     };
+    let (name, is_low) = name.strip_suffix("<16").map_or((name, false), |name| (name, true));
     let (bank, width) = match name {
         "w" | "ww" => (Bank::General, 32),
         "x" | "xx" => (Bank::General, 64),
@@ -51,6 +54,7 @@ fn parse_register(word: &str) -> Option<RegisterForm> {
         width,
         members,
         tied_to,
+        is_low,
         #[cfg(test)]
         word: word.into(),
     })
@@ -59,6 +63,10 @@ fn parse_register(word: &str) -> Option<RegisterForm> {
 impl Word for RegisterForm {
     fn parse(word: &str) -> Option<Self> {
         parse_register(word)
+    }
+
+    fn tied_to(&self) -> Option<usize> {
+        self.tied_to
     }
 
     fn fits(&self, cx: &Step, index: usize, is_result: bool) -> Result<bool> {
@@ -83,12 +91,16 @@ impl RegisterForm {
                     && match (self.bank, parts[0].unit) {
                         (Bank::General, unit) => unit.is_none_or(|unit| unit < SP),
                         (Bank::Stack, unit) => unit.is_some_and(|unit| unit <= SP),
-                        (Bank::Simd, unit) => unit.is_some_and(|unit| (V0..V0 + 32).contains(&unit)),
+                        (Bank::Simd, unit) => {
+                            unit.is_some_and(|unit| (V0..V0 + if self.is_low { 16 } else { 32 }).contains(&unit))
+                        }
                     }
             }
             Reg::Virtual(register) => {
                 let other = if self.bank == Bank::Simd { "gpr" } else { "fpr" };
-                cx.program.function.vreg(*register).class.as_ref().is_none_or(|class| !class.starts_with(other))
+                let is_too_wide = |class: &str| self.is_low && class == "fpr128";
+                let class = cx.program.function.vreg(*register).class.as_ref();
+                class.is_none_or(|class| !class.starts_with(other) && !is_too_wide(class))
             }
             Reg::None => false,
         };

@@ -15,6 +15,7 @@
 //! | `p` | An `xsp` that is the base of the access. Tests aim it at scratch memory, whatever is added to it |
 //! | `p:exclusive` | The same, and tests first make a load-exclusive from it |
 //! | `q:16`, `d:f32`, `h:f16` | Tests fill it with integer or float lanes of this size |
+//! | `q<16`, `q<16:f16` | One of the first sixteen |
 //! | `q^0`, `p^0`, `q^0:f32` | A source that is tied to result 0 |
 //! | `7`, `0..16`, `-256..256`, `0\|12`, `0..32\|64..96`, `any` | An immediate. A range leaves out its end |
 //! | `label` | A block |
@@ -32,6 +33,7 @@
 //! feature. They sometimes use the zero register for a `w` or an `x`, and keep SIMD sources below `v16`. Operands that
 //! fit the form but that the meaning calls malformed or unsupported are drawn again.
 
+mod abi;
 mod addresses;
 mod arithmetic;
 mod atomics;
@@ -40,6 +42,7 @@ mod branches;
 #[cfg(test)]
 mod comparison;
 mod conditional;
+mod features;
 mod float;
 mod form;
 mod frames;
@@ -48,11 +51,12 @@ mod multiply;
 mod neon;
 mod ranges;
 mod registers;
+mod rules;
 mod system;
 mod transfers;
 
-use mirtv_ir::{Instruction, Name};
-use mirtv_machine::{Booleans, Check, Isa, Passed, Program, RegisterFile, Table, Unit};
+use mirtv_ir::Instruction;
+use mirtv_machine::{Abi, Booleans, Breach, Check, Isa, Program, RegisterFile, Table, Unit};
 
 /// The two sizes of general register: the letter in an opcode, the word in a form, and the width.
 const SIZES: [(char, char, u32); 2] = [('W', 'w', 32), ('X', 'x', 64)];
@@ -110,36 +114,24 @@ impl Isa for AArch64 {
         }
     }
 
-    fn callee_saved(&self) -> Vec<Name> {
-        registers::callee_saved().collect()
+    fn abi(&self) -> &dyn Abi {
+        &abi::Aapcs64
     }
 
-    fn kept_for_caller(&self, program: &Program) -> Vec<Name> {
-        let systems = ["windows", "apple", "darwin", "android", "fuchsia", "ohos"];
-        let platform = systems.iter().any(|system| program.triple.contains(system)).then_some("x18");
-        let reserved = program.features.split(',').filter_map(|feature| feature.strip_prefix("+reserve-"));
-        let reserved = reserved.filter(|name| program.model.register(name).is_some()).chain(platform);
-        registers::callee_saved().chain(reserved.chain(["sp"]).map(Name::from)).collect()
+    fn breaches(&self, program: &Program) -> Vec<Breach> {
+        rules::breaches(program)
     }
 
-    fn result_registers(&self) -> &'static [&'static str] {
-        &["x0", "x1", "q0", "q1"]
+    fn is_narrow_copy(&self, instruction: &Instruction) -> bool {
+        rules::is_narrow_copy(instruction)
     }
 
-    /// Integers go in X registers, with a 128-bit one in an even pair, and floats in V registers.
-    fn routine_registers(&self, _: &Program, _: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>> {
-        let (mut integers, mut floats) = (0u32, 0);
-        let place = |value: &Passed| {
-            let (letter, next, count) = match *value {
-                Passed::Int(..=32) => ('w', &mut integers, 1),
-                Passed::Int(bits @ (64 | 128)) => ('x', &mut integers, bits / 64),
-                Passed::Float(bits) => (registers::float_letter(bits)?, &mut floats, 1),
-                Passed::Int(_) => return None,
-            };
-            *next = next.next_multiple_of(count) + count;
-            (*next <= 8).then(|| (*next - count..*next).map(|number| format!("{letter}{number}").into()).collect())
-        };
-        values.iter().map(place).collect()
+    fn hidden_write(&self, instruction: &Instruction) -> Option<Unit> {
+        instruction.opcode.starts_with("CMP_SWAP_").then_some(registers::NZCV)
+    }
+
+    fn float_controls(&self) -> &'static [&'static str] {
+        &["fpcr"]
     }
 
     fn is_store_exclusive(&self, instruction: &Instruction) -> bool {

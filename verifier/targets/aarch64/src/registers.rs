@@ -26,11 +26,11 @@ fn x(number: u32) -> String {
     }
 }
 
-fn xs(numbers: impl Iterator<Item = u32>) -> impl Iterator<Item = Name> {
+pub(super) fn xs(numbers: impl Iterator<Item = u32>) -> impl Iterator<Item = Name> {
     numbers.map(|number| x(number).into())
 }
 
-fn floats(letter: char, numbers: impl Iterator<Item = u32>) -> impl Iterator<Item = Name> {
+pub(super) fn floats(letter: char, numbers: impl Iterator<Item = u32>) -> impl Iterator<Item = Name> {
     numbers.map(move |number| format!("{letter}{number}").into())
 }
 
@@ -97,6 +97,11 @@ fn masks() -> Vec<(Name, Vec<Name>)> {
             conventions.iter().map(|(name, kept)| (format!("csr_{system}aarch64_{name}").into(), kept.clone())),
         );
     }
+    // With a shadow call stack, its pointer is kept too.
+    let shadowed = |(name, kept): &(&str, Vec<Name>)| {
+        (format!("csr_aarch64_{name}_scs").into(), kept.iter().cloned().chain(xs(18..=18)).collect())
+    };
+    masks.extend(conventions.iter().map(shadowed));
     masks
 }
 

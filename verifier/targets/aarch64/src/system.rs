@@ -33,16 +33,15 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
     table.add("llvm.thread.pointer", Check::Untestable(UNKNOWN), |cx| cx.define_value(0, thread_pointer(cx)));
     table.unrun_row("MOVbaseTLS", "x =", UNKNOWN, |cx| cx.define(0, thread_pointer(cx)));
-    // A store-exclusive may fail at any time, so clearing the monitor allows nothing new.
-    table.row("CLREX", "0..16", |_| Ok(()));
-    table.add("llvm.aarch64.clrex", Check::Untestable(UNSEEN), |_| Ok(()));
+    table.row("CLREX", "0..16", |cx| cx.clear_monitor());
+    table.add("llvm.aarch64.clrex", Check::Untestable(UNSEEN), |cx| cx.clear_monitor());
     for (name, rest) in
         [("PRFMui", "0..4096"), ("PRFUMi", "-256..256"), ("PRFMroW", "w 0..2 0..2"), ("PRFMroX", "x 0..2 0..2")]
     {
         table.row(name, format!("0..32 xsp {rest}"), |_| Ok(()));
     }
     for name in ["PRFMl", "G_AARCH64_PREFETCH", "llvm.aarch64.prefetch"] {
-        table.add(name, Check::Untestable(UNSEEN), |_| Ok(()));
+        table.add(name, Check::Untestable(UNSEEN), mirtv_generic::copies::nothing);
     }
     table.unrun_row("BRK", "0..65536", "it stops the program", breakpoint);
     table.add("MRS", format!("x = {FLAGS}"), read_system_register);
@@ -57,7 +56,7 @@ fn unmodelled(cx: &mut Step, name: String) -> Result<()> {
 /// The barriers of the inner shareable domain are the fences of the language.
 fn memory_barrier(cx: &mut Step, option: u64) -> Result<()> {
     match option {
-        0b1011 => cx.fence(Strength::all()),
+        0b1011 => cx.fence(Strength::all() - Strength::POLICY),
         0b1001 => cx.fence(Strength::ACQUIRE),
         _ => unmodelled(cx, format!("DMB {option}")),
     }

@@ -11,11 +11,11 @@ mod integer;
 mod memory;
 mod operands;
 mod registers;
+mod rules;
 mod wave;
 
-use mirtv_ir::Name;
 use mirtv_machine::{
-    Booleans, Check, Isa, Lane, Passed, Pointer, Program, RegisterFile, Result, Simt, Step, Table, Unit,
+    Abi, Booleans, Breach, Check, Isa, Lane, Pointer, Program, RegisterFile, Result, Simt, Step, Table, Unit,
 };
 
 const NO_EMULATOR: Check = Check::Untestable("no AMDGPU emulator is packaged");
@@ -51,17 +51,16 @@ impl Isa for Amdgpu {
         registers::sub_register(name)
     }
 
-    fn callee_saved(&self) -> Vec<Name> {
-        registers::callee_saved().collect()
+    fn abi(&self) -> &dyn Abi {
+        &rules::Conventions
     }
 
-    fn result_registers(&self) -> &'static [&'static str] {
-        &[]
+    fn breaches(&self, program: &Program) -> Vec<Breach> {
+        rules::breaches(program)
     }
 
-    /// There is no runtime library.
-    fn routine_registers(&self, _: &Program, _: &str, _: &[Passed]) -> Option<Vec<Vec<Name>>> {
-        None
+    fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {
+        rules::obstacle(before, after)
     }
 
     fn booleans(&self, _: bool) -> Booleans {

@@ -57,11 +57,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
 
 fn add_system(table: &mut Table, prefix: &str, r: char) {
     let pred = if r == 't' { "pred" } else { "" };
-    // A store-exclusive may fail at any time, so clearing the monitor allows nothing new.
-    table.row(format!("{prefix}CLREX"), pred, |_| Ok(()));
+    table.row(format!("{prefix}CLREX"), pred, |cx| cx.clear_monitor());
     // The barrier of the inner shareable domain is the fence of the language.
     table.unrun_row(format!("{prefix}DMB"), format!("0..16 {pred}"), UNSEEN, |cx| {
-        if cx.imm(0)? == 0b1011 { cx.fence(Strength::all()) } else { cx.opaque() }
+        if cx.imm(0)? == 0b1011 { cx.fence(Strength::all() - Strength::POLICY) } else { cx.opaque() }
     });
     table.unrun_row(format!("{prefix}MRC"), "", UNKNOWN, |cx| {
         let names_thread_pointer = (1..).zip([15, 0, 13, 0, 3, 14]).all(|(index, value)| cx.imm(index) == Ok(value));

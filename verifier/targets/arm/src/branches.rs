@@ -1,7 +1,7 @@
 //! Branches, calls, returns and IT blocks.
 
 use mirtv_generic::control::TRAP;
-use mirtv_ir::{Function, Instruction, Operand, Reg};
+use mirtv_ir::{Instruction, Operand, Reg};
 use mirtv_machine::{Result, Step, Table, is_def, is_marker, malformed};
 use mirtv_term::Term;
 
@@ -130,7 +130,8 @@ fn jump_by_entry<'a>(cx: &mut Step<'_, 'a>, entry: Term<'a>, table: usize) -> Re
 /// destination serves only to tell its entries apart, and each side's own table says where that entry leads.
 fn jump_by_contents<'a>(cx: &mut Step<'_, 'a>, destination: Term<'a>, table: usize) -> Result<()> {
     cx.approximate("the contents of a jump table are not in memory");
-    jump_by_index(cx, destination - cx.symbol_address(table, 32)?, table)
+    let offset = destination - cx.symbol_address(table, 32)?;
+    jump_by_index(cx, cx.terms.apply("the entry that holds this", 32, &[offset]), table)
 }
 
 fn jump_by_index<'a>(cx: &mut Step<'_, 'a>, index: Term<'a>, table: usize) -> Result<()> {
@@ -161,26 +162,4 @@ fn if_then(cx: &mut Step) -> Result<()> {
         .rev()
         .all(|bit| rest.next().is_some_and(|next| condition_of(next).unwrap_or(ALWAYS) == first ^ (mask >> bit & 1)));
     if agrees { Ok(()) } else { malformed("an IT block disagrees with the conditions of its instructions") }
-}
-
-/// The first instruction that has a condition and lies in no IT block, branches aside.
-fn outside_it_blocks(function: &Function) -> Option<&Instruction> {
-    function.blocks.iter().find_map(|block| {
-        let mut covered = 0u32;
-        block.instructions.iter().filter(|found| !is_marker(found)).find(|found| {
-            let is_covered = covered > 0;
-            covered = match (found.opcode.as_str(), found.operands.get(1)) {
-                ("t2IT", Some(Operand::Imm(mask))) => 4u32.saturating_sub(mask.trailing_zeros()),
-                _ => covered.saturating_sub(1),
-            };
-            !is_covered && condition_of(found).is_some() && !found.opcode.ends_with("Bcc")
-        })
-    })
-}
-
-/// Once IT blocks have been made, an instruction outside them runs whatever its condition is.
-pub(super) fn lost_condition(source: &Function, target: &Function) -> Option<(u32, &'static str)> {
-    let has_blocks = |function: &Function| function.instructions().any(|found| found.opcode == "t2IT");
-    let applies = if has_blocks(source) { outside_it_blocks(source).is_none() } else { has_blocks(target) };
-    applies.then(|| outside_it_blocks(target))?.map(|found| (found.line, "a predicated instruction is in no IT block"))
 }

@@ -221,6 +221,10 @@ impl Word for ArmWord {
         }
     }
 
+    fn tied_to(&self) -> Option<usize> {
+        if let ArmWord::Register(form) = self { form.tied_to } else { None }
+    }
+
     fn encodes<'a>(&self, number: Term<'a>) -> Option<Term<'a>> {
         let (&ArmWord::Modified { thumb }, word) = (self, number.trunc(32)) else { return None };
         let rotated =

@@ -2,7 +2,7 @@
 //!
 //! # Forms
 //!
-//! A real instruction or a pseudo is added with [`form::Rows::row`] and a form, as on [AArch64](super::aarch64). An
+//! A real instruction or a pseudo is added with [`form::Rows::row`] and a form, as on AArch64. An
 //! instruction that does not fit its form is malformed, and the comparison with QEMU draws its cases from the form.
 //!
 //! | Word | Operand |
@@ -41,6 +41,7 @@
 //!
 //! Implicit operands are not stated: tests let every instruction read and write CPSR and FPSCR.
 
+mod abi;
 mod addresses;
 mod atomics;
 mod bit_fields;
@@ -54,12 +55,13 @@ mod neon;
 mod operands;
 mod registers;
 mod routines;
+mod rules;
 mod shifter;
 mod transfers;
 mod vfp;
 
-use mirtv_ir::{Instruction, Name};
-use mirtv_machine::{Booleans, Isa, Passed, Program, RegisterFile, Table, Unit};
+use mirtv_ir::Instruction;
+use mirtv_machine::{Abi, Booleans, Breach, Isa, Program, RegisterFile, Table, Unit};
 
 const LEAVES: &str = "it leaves the snippet";
 
@@ -110,24 +112,20 @@ impl Isa for Arm {
         registers::sub_register(name, class)
     }
 
-    fn callee_saved(&self) -> Vec<Name> {
-        registers::callee_saved().collect()
+    fn abi(&self) -> &dyn Abi {
+        &abi::Aapcs
     }
 
-    fn kept_for_caller(&self, _: &Program) -> Vec<Name> {
-        registers::callee_saved().chain(["sp".into()]).collect()
+    fn breaches(&self, program: &Program) -> Vec<Breach> {
+        rules::breaches(program)
     }
 
-    fn result_registers(&self) -> &'static [&'static str] {
-        &["r0", "r1", "r2", "r3", "d0"]
+    fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {
+        rules::obstacle(before, after)
     }
 
-    fn routine_registers(&self, program: &Program, routine: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>> {
-        routines::registers(program, routine, values)
-    }
-
-    fn broken_rule(&self, source: &mirtv_ir::Function, target: &mirtv_ir::Function) -> Option<(u32, &'static str)> {
-        branches::lost_condition(source, target)
+    fn float_controls(&self) -> &'static [&'static str] {
+        &["fpscr", "fpscr_rm"]
     }
 
     fn predicate(&self, instruction: &Instruction) -> Option<u32> {

@@ -14,12 +14,14 @@ const WORD: Passed = Int(32);
 const LONG: Passed = Int(64);
 
 /// Whether floats go in VFP registers. The run-time ABI's own routines never take them there. `None` if the triple
-/// says no and the calls say yes, as llc's `-float-abi` makes them: that option is not in the file.
+/// says no and the calls say yes, as llc's `-float-abi` makes them, and that option is not known.
 fn uses_vfp(program: &Program, routine: &str) -> Option<bool> {
     let triple = program.triple;
     let is_soft = program.features.contains("+soft-float") || program.attribute("use-soft-float") == Some("true");
     if routine.starts_with("__aeabi_") || is_soft {
         return Some(false);
+    } else if program.platform.has_hard_floats.is_some() {
+        return program.platform.has_hard_floats;
     } else if triple.ends_with("hf") || triple.contains("v7k") || triple.contains("windows") {
         return Some(true);
     }

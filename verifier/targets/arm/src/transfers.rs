@@ -151,6 +151,9 @@ impl Transfer {
         let base = word(cx, at)?;
         let sum = offset.add_to(cx, base, at + 1)?;
         let address = cx.pointer(if indexing == Post { base } else { sum });
+        if self.registers == 2 {
+            require_words(cx, address.bits)?;
+        }
         if self.loads {
             let loaded = cx.load_value(address, self.bytes * self.registers as u32, Strength::empty())?;
             for index in moved.clone() {
@@ -215,6 +218,13 @@ pub(super) fn add_mode_2<'a>(cx: &mut Step<'_, 'a>, base: Term<'a>, at: usize) -
     Ok(if code & 0x1000 == 0 { base + amount } else { base - amount })
 }
 
+/// A transfer of several words faults unless they are aligned. The stack pointer always is.
+fn require_words<'a>(cx: &mut Step<'_, 'a>, address: Term<'a>) -> Result<()> {
+    let distance = address.distance_from(cx.unit_value(SP).bits).filter(|_| !address.is_const());
+    let is_misaligned = distance.map_or(address, |distance| address.like(distance)).trunc(2).nonzero();
+    cx.undefined_if(is_misaligned, "an access without the alignment that its instruction requires")
+}
+
 /// A load or store of a list of registers, the lowest at the lowest address.
 #[derive(Clone, Copy)]
 struct Multiple {
@@ -274,6 +284,7 @@ impl Multiple {
         let bytes = 4 * list.len() as u32;
         let end = if self.ascends { base.plus(bytes) } else { base - base.like(bytes) };
         let lowest = if self.ascends { base } else { end }.plus(if self.ascends == self.moves_first { 4 } else { 0 });
+        require_words(cx, lowest)?;
         if self.loads {
             let loaded = cx.load_value(cx.pointer(lowest), bytes, Strength::empty())?;
             self.write_back(cx, end)?;

@@ -132,7 +132,7 @@ fn compare_and_swap<'a>(cx: &mut Step<'_, 'a>, first: usize) -> Result<Lane<'a>>
 fn fence(cx: &mut Step) -> Result<()> {
     let strength = fence_strength(cx)?;
     match cx.imm(1)? {
-        SINGLE_THREAD => Ok(()),
+        SINGLE_THREAD => cx.fence(Strength::empty()),
         SYSTEM => cx.fence(strength),
         _ => cx.opaque(),
     }

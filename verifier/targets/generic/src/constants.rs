@@ -19,7 +19,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_PTR_ADD", ir("p=p,i", "getelementptr"), add_to_pointer);
     table.add("G_PTRMASK", intrinsic("p=p,i", "ptrmask"), |cx| {
         same_types(cx, 0, [1])?;
-        map_lanes(cx, |_, [pointer, mask]| pointer & mask.zext(pointer.width()))
+        // A mask covers the offset. What a wide pointer has above that is a description of its buffer, and stays.
+        map_lanes(cx, |_, [pointer, mask]| match pointer.width() {
+            width @ ..=64 => pointer & mask.zext(width),
+            width => pointer & !(!mask).zext(width),
+        })
     });
 }
 

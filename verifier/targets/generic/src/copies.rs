@@ -2,14 +2,13 @@
 
 use mirtv_ir::{Operand, Reg};
 use mirtv_machine::{
-    Check, Contents, Event, EventKind, Origin, Result, Slot, Step, Table, Value, malformed, unsupported,
+    Check, Contents, Event, EventKind, Origin, Result, Slot, Step, Strength, Table, Value, malformed, unsupported,
 };
 
 const NO_CODE: Check = Check::Untestable("it is no instruction of any machine");
 
 pub(super) fn add_opcodes(table: &mut Table) {
     table.add("COPY", NO_CODE, copy);
-    table.add("KILL", NO_CODE, |_| Ok(()));
     table.add("IMPLICIT_DEF", NO_CODE, |cx| cx.define_undef(0));
     table.add("G_IMPLICIT_DEF", NO_CODE, |cx| cx.define_undef(0));
     table.add("SUBREG_TO_REG", NO_CODE, subreg_to_reg);
@@ -46,12 +45,31 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for name in ["LIFETIME_START", "LIFETIME_END"] {
         table.add(name, NO_CODE, forget_contents);
     }
-    let markers = "BUNDLE CFI_INSTRUCTION EH_LABEL GC_LABEL \
-        ANNOTATION_LABEL JUMP_TABLE_DEBUG_INFO PSEUDO_PROBE FAKE_USE MEMBARRIER G_INVOKE_REGION_START \
-        ADJCALLSTACKDOWN ADJCALLSTACKUP";
+    let markers = "KILL BUNDLE CFI_INSTRUCTION EH_LABEL GC_LABEL ANNOTATION_LABEL JUMP_TABLE_DEBUG_INFO PSEUDO_PROBE \
+        FAKE_USE G_INVOKE_REGION_START";
     for name in markers.split_whitespace() {
-        table.add(name, NO_CODE, |_| Ok(()));
+        table.add(name, NO_CODE, nothing);
     }
+    table.add("MEMBARRIER", NO_CODE, |cx| cx.fence(Strength::empty()));
+    for name in ["ADJCALLSTACKDOWN", "ADJCALLSTACKUP"] {
+        table.add(name, NO_CODE, adjust_call_frame);
+    }
+}
+
+/// The meaning of a hint or a marker, whatever its operands are.
+pub fn nothing(cx: &mut Step) -> Result<()> {
+    cx.ignore_operands_from(0);
+    Ok(())
+}
+
+/// The frame is made from these amounts: the room for a call's arguments, and how much of it the callee pops.
+fn adjust_call_frame(cx: &mut Step) -> Result<()> {
+    let [room, popped] = [0, 1].map(|index| cx.imm(index).unwrap_or(0).max(0));
+    cx.ignore_operands_from(2);
+    if room > 0 || popped > 0 {
+        cx.event(Event::new(EventKind::Volatile, format!("{} by {room} and {popped} bytes", cx.instruction.opcode)))?;
+    }
+    Ok(())
 }
 
 fn sub_register_name<'a>(cx: &Step<'_, 'a>, index: usize) -> Result<&'a str> {

@@ -9,14 +9,6 @@ use crate::lanes::{Unary, any_poison, each_lane, first_input, lane_bits, same_ty
 const INEXACT: Flags = Flags::ARCP.union(Flags::AFN).union(Flags::REASSOC);
 const ALL: Flags = INEXACT.union(Flags::NNAN).union(Flags::NINF).union(Flags::NSZ).union(Flags::CONTRACT);
 
-const ATTRIBUTES: [(&str, Flags); 5] = [
-    ("no-nans-fp-math", Flags::NNAN),
-    ("no-infs-fp-math", Flags::NINF),
-    ("no-signed-zeros-fp-math", Flags::NSZ),
-    ("approx-func-fp-math", Flags::AFN),
-    ("unsafe-fp-math", INEXACT.union(Flags::NSZ).union(Flags::CONTRACT)),
-];
-
 /// How many copies, negations and extensions may lie between a sum and the product that is fused into it.
 const LONGEST_CHAIN: usize = 8;
 
@@ -61,8 +53,7 @@ pub struct FastMath {
 
 impl FastMath {
     pub fn of(cx: &Step) -> FastMath {
-        let set = ATTRIBUTES.iter().filter(|(name, _)| cx.program.attribute(name) == Some("true"));
-        let implied: Flags = set.map(|&(_, flags)| flags).collect();
+        let implied = cx.program.implied_flags();
         FastMath { implied, allowed: implied | cx.instruction.flags }
     }
 

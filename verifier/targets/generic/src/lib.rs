@@ -30,7 +30,7 @@ pub mod compare;
 mod constants;
 pub mod control;
 pub mod conversions;
-mod copies;
+pub mod copies;
 pub mod division;
 pub mod fast_math;
 pub mod float;

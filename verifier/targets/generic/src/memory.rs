@@ -29,7 +29,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         let address = index(cx, 0)?;
         store(cx, 1, address)
     });
-    table.add("G_PREFETCH", Check::Untestable("it has no effect that can be seen"), |_| Ok(()));
+    table.add("G_PREFETCH", Check::Untestable("it has no effect that can be seen"), crate::copies::nothing);
 }
 
 /// Defines result `moved` as the base plus the offset, and gives the address to access.

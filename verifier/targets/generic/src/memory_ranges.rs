@@ -1,7 +1,7 @@
 //! Copying and filling ranges of memory, by opcode or by a call of the C library.
 
 use mirtv_ir::MemFlags;
-use mirtv_machine::{Check, Contents, Lane, Passed, Pointer, Result, Step, Strength, Table};
+use mirtv_machine::{Check, Contents, Lane, Passed, Pointer, Result, Step, Strength, Table, has_mask};
 use mirtv_term::Term;
 
 use crate::lanes::{require, scalar};
@@ -60,13 +60,20 @@ fn add_routines(table: &mut Table) {
 
 /// Claims the bytes, and gives their number at the width of the address.
 fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writes: bool) -> Result<Term<'a>> {
-    if cx.memory_operand(writes).is_some_and(|operand| operand.flags.contains(MemFlags::VOLATILE)) {
-        cx.approximate("the accesses of a volatile copy or fill are not specified");
+    let is_volatile = cx.memory_operand(writes).is_some_and(|operand| operand.flags.contains(MemFlags::VOLATILE));
+    let last = cx.explicit_operands().saturating_sub(1);
+    // IR's `tail` lets the call come after the epilogue.
+    if cx.instruction.opcode.starts_with("G_") && cx.imm(last).is_ok_and(|tail| tail != 0) {
+        let is_in_frame = cx.objects.summand(pointer.address.bits).is_some_and(|object| object.is_stack());
+        if is_in_frame {
+            cx.breach("a copy or a fill that is marked as a tail call uses the frame");
+        }
     }
     let bytes = length.bits.zext(pointer.address.bits.width());
     let too_long = bytes.zext(length.bits.width()).differs(length.bits);
     cx.undefined_if(length.poison | too_long, "a length that is poison or exceeds the address space")?;
-    cx.touch(pointer, bytes, writes)?;
+    // No pass may remove a call, which is what a volatile one becomes.
+    cx.touch_range(pointer, bytes, writes, is_volatile || has_mask(cx.instruction))?;
     Ok(bytes)
 }
 

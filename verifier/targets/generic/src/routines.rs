@@ -59,7 +59,7 @@ pub fn add_pure_routine<const N: usize>(
 }
 
 fn registers<'a>(cx: &Step<'_, 'a>, routine: &str, values: &[Passed]) -> Result<Vec<Vec<&'a Register>>> {
-    let Some(names) = cx.program.model.isa.routine_registers(cx.program, routine, values) else {
+    let Some(names) = cx.program.model.isa.abi().routine_registers(cx.program, routine, values) else {
         return unsupported(format!("the calling convention of {routine}"));
     };
     names.iter().map(|names| names.iter().map(|name| cx.program.register(name)).collect()).collect()

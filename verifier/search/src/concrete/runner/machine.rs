@@ -199,6 +199,15 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         Ok(results)
     }
 
+    fn stack_top(&mut self) -> Option<Term<'a>> {
+        let unit = self.program.model.isa.stack_pointer();
+        Some(self.open(&self.units[unit].clone(), unit).0.bits)
+    }
+
+    fn abandon_update(&mut self) {
+        self.close_update();
+    }
+
     fn complete_update(
         &mut self,
         address: Term<'a>,
@@ -214,6 +223,9 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         let fails = exclusive && self.input(Input::Failure { nth: self.exclusives - 1 }, 1).is_ones();
         let written = when & self.objects.terms().truth(!fails);
         update.event.strength |= strength;
+        if when.is_zero() {
+            update.event.strength -= Strength::RELEASE;
+        }
         update.event.args[1].1 = Value::select(written, value, update.event.args[1].1);
         self.update = Some((Happening { step: self.step(), ..update }, fails));
         if !fails {

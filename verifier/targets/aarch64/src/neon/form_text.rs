@@ -57,6 +57,12 @@ impl FormText {
         register.when(shape.bits <= 64, |form| form.with(kind).number(shape.bits))
     }
 
+    /// A Q register of 16-bit lanes, the number of one of which takes a bit from that of the register.
+    pub fn low_vector(self) -> Self {
+        let word = if self.floats { "q<16:f16" } else { "q<16:16" };
+        self.word(word)
+    }
+
     /// `count` consecutive D or Q registers.
     pub fn list(self, width: u32, count: u32) -> Self {
         self.word(&if width == 64 { "dddd" } else { "qqqq" }[..count as usize])

@@ -34,6 +34,7 @@ impl Layout {
             Place::Lower(shape) => form.vector(Shape::filling(64, shape.bits)),
             Place::General(bits) => form.general(bits),
             Place::Pair(shape) => form.vector(shape).vector(shape),
+            Place::Element { group, count } if group.width() == 16 => form.low_vector().immediate(0..count),
             Place::Element { group, count } => form.vector(Shape::filling(128, group.bits)).immediate(0..count),
             Place::Zero(_) => form,
             Place::Amount(least, most) => form.immediate(least..most + 1),

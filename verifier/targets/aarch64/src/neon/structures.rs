@@ -75,8 +75,11 @@ fn form(transfer: Transfer, advances: bool) -> FormText {
         .when(advances, |form| form.general(64))
 }
 
+/// llc gives each the alignment of its whole size, which nothing has promised.
+///
 /// The operands are `[new base], [loaded list] = [list], [lane], base, [increment]`.
 fn run(transfer: Transfer, cx: &mut Step, advances: bool) -> Result<()> {
+    cx.distrust_alignment();
     let (result, width) = (usize::from(advances), transfer.registers * transfer.shape.width());
     let first = result + usize::from(transfer.loads);
     let list = transfer.reads_list().then(|| read(cx, first, width)).transpose()?;
@@ -92,6 +95,7 @@ fn run(transfer: Transfer, cx: &mut Step, advances: bool) -> Result<()> {
 
 /// The operands are `[loaded registers] = intrinsic, [registers], [lane], address`.
 fn run_intrinsic(transfer: Transfer, cx: &mut Step) -> Result<()> {
+    cx.distrust_alignment();
     let (first, count, width) = (first_input(cx), transfer.registers as usize, transfer.shape.width());
     require(cx, cx.instruction.defs == if transfer.loads { count } else { 0 })?;
     let inputs = first..first + if transfer.reads_list() { count } else { 0 };

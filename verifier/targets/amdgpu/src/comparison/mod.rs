@@ -101,7 +101,8 @@ impl Pairing<'_> {
     fn run_instance(&self, instance: &Instance, states: &[State], report: &mut Report) -> Result<(), String> {
         let body = format!("bb.0:\n  {}\n  S_ENDPGM 0", instance.text);
         let text = Snippet { instruction: String::new(), body, inputs: Vec::new() }.function("snippet");
-        let platform = Platform { triple: None, cpu: Some(self.manual.cpu), features: Some("+wavefrontsize64") };
+        let platform =
+            Platform { cpu: Some(self.manual.cpu), features: Some("+wavefrontsize64"), ..Platform::default() };
         let terms = Terms::default();
         let file = File::parse_for(&text, Some(TRIPLE)).expect("a snippet is a file");
         let mut function = file.functions[0].parse(&file.module).map_err(|error| error.to_string())?;

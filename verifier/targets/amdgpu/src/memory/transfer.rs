@@ -171,7 +171,9 @@ impl Transfer {
         if policy & SCALED != 0 || self.is_atomic() && (policy & 1 != 0) != (cx.instruction.defs > 0) {
             return unsupported(format!("{} with the cache policy {policy}", cx.instruction.opcode));
         }
-        Ok(policy & !i64::from(self.is_atomic()))
+        let policy = policy & !i64::from(self.is_atomic());
+        cx.set_policy(policy as u8);
+        Ok(policy)
     }
 
     /// The bits of operand `index` that go to memory.

@@ -2,7 +2,7 @@
 
 use mirtv_generic::lanes::{conditions, first_input, lane_count, require};
 use mirtv_ir::Operand;
-use mirtv_machine::{Lane, Result, Step, Table, Value, unsupported};
+use mirtv_machine::{END_OF_WAVE, Lane, Result, Step, Table, Value, unsupported};
 
 use crate::NO_EMULATOR;
 use crate::registers::{SCC, VCC};
@@ -17,9 +17,13 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for name in ["SI_TCRETURN", "SI_TCRETURN_GFX"] {
         table.add(name, NO_EMULATOR, |cx| call(cx, 0, true));
     }
-    for name in ["SI_RETURN", "SI_RETURN_TO_EPILOG", "S_ENDPGM", "S_SETPC_B64", "S_SETPC_B64_return"] {
-        table.add(name, NO_EMULATOR, |cx| cx.ret_with_operands());
+    for name in ["SI_RETURN", "SI_RETURN_TO_EPILOG", "S_SETPC_B64", "S_SETPC_B64_return"] {
+        table.add(name, NO_EMULATOR, |cx| cx.ret_with_operands("a return"));
     }
+    table.add("S_ENDPGM", NO_EMULATOR, |cx| {
+        cx.ignore_operands_from(0);
+        cx.ret_with_operands(END_OF_WAVE)
+    });
     for name in ["G_TRAP", "llvm.trap", "G_DEBUGTRAP", "llvm.debugtrap"] {
         table.wrap(name, |cx, trap| {
             match cx.objects.output_has("S_TRAP") || cx.objects.output_has(&cx.instruction.opcode) {
@@ -28,7 +32,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
             }
         });
     }
-    table.add("S_NOP", NO_EMULATOR, |cx| cx.sink());
+    table.add("S_NOP", NO_EMULATOR, |cx| {
+        cx.ignore_operands_from(0);
+        cx.sink()
+    });
 }
 
 fn add_branches(table: &mut Table) {
@@ -100,5 +107,9 @@ fn call(cx: &mut Step, address: usize, tail: bool) -> Result<()> {
         return unsupported("a call with no address");
     }
     let callee = cx.value(address)?.as_lane();
+    if tail {
+        cx.move_arguments(cx.imm(address + 2).unwrap_or(0))?;
+    }
+    cx.ignore_operands_from(0);
     cx.call_address(callee, tail)
 }

@@ -1,0 +1,76 @@
+//! The metadata that says which accesses cannot alias.
+//!
+//! A node is known by a digest of all that it leads to, since two files may number one node differently.
+
+use std::hash::{BuildHasher, Hash};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::TypeTag;
+use crate::limits::MAX_NESTING;
+
+/// What is known of each list, by its number.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Nodes(FxHashMap<u32, TypeTag>);
+
+/// A node such as `!3 = distinct !{!3, !"name"}`.
+pub(super) struct List<'t> {
+    is_distinct: bool,
+    items: &'t str,
+}
+
+pub(crate) fn digest(value: impl Hash) -> u64 {
+    FxBuildHasher.hash_one(value)
+}
+
+fn number(reference: &str) -> Option<u32> {
+    reference.trim().strip_prefix('!')?.parse().ok()
+}
+
+/// The list that `text` defines, if it does so, and its number.
+pub(super) fn list(text: &str) -> Option<(u32, List<'_>)> {
+    let (name, value) = text.lines().next()?.split_once('=')?;
+    let plain = value.trim().trim_start_matches("distinct").trim_start();
+    let items = plain.strip_prefix("!{")?.rsplit_once('}')?.0;
+    Some((number(name)?, List { is_distinct: plain.len() < value.trim().len(), items }))
+}
+
+impl Nodes {
+    pub(super) fn new(lists: &FxHashMap<u32, List>) -> Nodes {
+        let mut nodes = Nodes::default();
+        for &number in lists.keys() {
+            nodes.add(number, lists, 0);
+        }
+        nodes
+    }
+
+    /// Gives the node's digest. One that is distinct, unknown or too deep is known by its number.
+    fn add(&mut self, node: u32, lists: &FxHashMap<u32, List>, depth: usize) -> u64 {
+        if let Some(known) = self.0.get(&node) {
+            return known.digest;
+        }
+        let by_number = TypeTag::opaque(digest(node));
+        self.0.insert(node, by_number);
+        let Some(list) = lists.get(&node).filter(|list| !list.is_distinct && depth < MAX_NESTING) else {
+            return by_number.digest;
+        };
+        let item = |text: &str| number(text).map_or_else(|| digest(text.trim()), |it| self.add(it, lists, depth + 1));
+        let items: Vec<_> = list.items.split(',').map(item).collect();
+        let accessed = list.items.split(',').nth(1).and_then(number).and_then(|node| lists.get(&node));
+        let tag = TypeTag {
+            digest: digest(&items),
+            accessed: items.get(1).copied().unwrap_or(by_number.digest),
+            is_member: items.first() != items.get(1),
+            is_character: accessed.is_some_and(|ty| ty.items.starts_with("!\"omnipotent char\"")),
+        };
+        self.0.insert(node, tag);
+        tag.digest
+    }
+
+    /// The node that `reference` names, read as a `!tbaa` tag. Any other has only a digest.
+    pub(crate) fn get(&self, reference: &str) -> TypeTag {
+        let known = number(reference).and_then(|node| self.0.get(&node).copied());
+        // llc prints `<0x…>` for a node that it cannot name, and that differs from run to run.
+        known.unwrap_or_else(|| TypeTag::opaque(digest(if reference.starts_with('<') { "" } else { reference })))
+    }
+}

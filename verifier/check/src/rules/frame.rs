@@ -1,0 +1,94 @@
+//! What must hold of the frame before it is laid out.
+
+use mirtv_ir::{BlockId, Instruction, Operand, RegFlags, StackId, StackObject, Symbol};
+use mirtv_machine::{Breach, Program, Weight, is_def, is_marker};
+use rustc_hash::FxHashSet;
+
+/// What llc states until it has worked out the largest call frame.
+const UNKNOWN_SIZE: u64 = u32::MAX as u64;
+
+pub fn breaches(program: &Program) -> Vec<Breach> {
+    let in_header = |weight, rule| Breach { line: program.function.line, weight, rule, about: "".into() };
+    let mut found = outlived_objects(program);
+    if !program.allocated && sets_stack_pointer(program) {
+        found.push(in_header(Weight::Unmodelled, "a new write of the stack pointer before the frame is laid out"));
+    }
+    let stated = |key: &str| program.function.frame.get(key)?.parse::<u64>().ok();
+    let exceeds = |limit: u64, found: &Instruction| {
+        found.opcode.starts_with("ADJCALLSTACK")
+            && matches!(found.operands.first(), Some(&Operand::Imm(bytes)) if bytes as u64 > limit)
+    };
+    let limit = stated("maxCallFrameSize").filter(|&limit| limit != UNKNOWN_SIZE);
+    if limit.is_some_and(|limit| program.function.instructions().any(|found| exceeds(limit, found))) {
+        found.push(in_header(Weight::Doubt, "a call takes more stack than maxCallFrameSize"));
+    }
+    let needed = program.function.stack.iter().filter(|object| !object.fixed).map(|object| object.alignment).max();
+    if stated("maxAlignment").zip(needed).is_some_and(|(stated, needed)| stated < needed) {
+        found.push(in_header(Weight::Doubt, "a stack object needs more than maxAlignment"));
+    }
+    if !is_laid_out_well(&program.function.stack, stated("localFrameSize").unwrap_or(0)) {
+        found.push(in_header(Weight::Fault, "the local block's objects overlap, are misaligned or do not fit"));
+    }
+    found
+}
+
+/// The objects that have a `local-offset` lie in one block of `size` bytes, above its start or below it.
+fn is_laid_out_well(stack: &[StackObject], size: u64) -> bool {
+    let place = |object: &StackObject| {
+        let offset: i128 =
+            object.other_keys.0.iter().find(|(key, _)| key == "local-offset")?.1.parse::<i64>().ok()?.into();
+        Some((offset, offset + i128::from(object.size), i128::from(object.alignment))).filter(|_| object.size > 0)
+    };
+    let mut places: Vec<_> = stack.iter().filter_map(place).collect();
+    places.sort_unstable();
+    let fits = |low: i128, high: i128| places.iter().all(|&(start, end, _)| low <= start && end <= high);
+    places.iter().all(|(start, _, alignment)| start % alignment == 0)
+        && places.windows(2).all(|pair| pair[0].1 <= pair[1].0)
+        && (size == 0 || fits(0, size.into()) || fits(-i128::from(size), 0))
+}
+
+/// A wave's stack pointer is an ordinary register, which shaders use as they like.
+fn sets_stack_pointer(program: &Program) -> bool {
+    let pointer = program.model.isa.stack_pointer();
+    let sets = |instruction| {
+        let mut results =
+            program.physical(instruction).filter(|it| is_def(it.0) && !it.0.flags.contains(RegFlags::IMPLICIT));
+        results.any(|result| result.2.units().any(|unit| unit == pointer))
+            || ["G_DYN_STACKALLOC", "G_STACKRESTORE", "llvm.stackrestore"]
+                .contains(&mirtv_machine::name_of(instruction))
+    };
+    program.wave.is_none() && program.function.instructions().any(sets)
+}
+
+fn objects_named_by(instruction: &Instruction) -> impl Iterator<Item = StackId> {
+    let operands = instruction.operands.iter().filter_map(|operand| match operand {
+        Operand::Symbol(found) => Some(&found.symbol),
+        _ => None,
+    });
+    let symbols = operands.chain(instruction.memory.iter().filter_map(|access| access.symbol.as_ref()));
+    symbols.filter_map(|symbol| if let Symbol::Stack(id) = symbol { Some(*id) } else { None })
+}
+
+/// Each access that names an object where its lifetime may not have begun, or may have ended. Its place may then be
+/// another object's.
+fn outlived_objects(program: &Program) -> Vec<Breach> {
+    let starts = program.function.instructions().filter(|found| found.opcode == "LIFETIME_START");
+    let objects: FxHashSet<_> = starts.flat_map(objects_named_by).collect();
+    let mut lines = FxHashSet::default();
+    for object in objects {
+        let (mut work, mut seen) = (vec![(BlockId(0), false)], FxHashSet::default());
+        while let Some((block, mut lives)) = work.pop() {
+            let instructions = program.function.block(block).instructions.iter().filter(|found| !is_marker(found));
+            for instruction in instructions.filter(|found| objects_named_by(found).any(|named| named == object)) {
+                match instruction.opcode.as_str() {
+                    "LIFETIME_START" => lives = true,
+                    "LIFETIME_END" => lives = false,
+                    _ => lines.extend((!lives && !instruction.memory.is_empty()).then_some(instruction.line)),
+                }
+            }
+            work.extend(program.cfg.successors(block).iter().map(|&next| (next, lives)).filter(|&it| seen.insert(it)));
+        }
+    }
+    let rule = "an access that has moved out of a stack object's lifetime";
+    lines.into_iter().map(|line| Breach { line, weight: Weight::Unmodelled, rule, about: "".into() }).collect()
+}

@@ -1,0 +1,95 @@
+//! Compares what the two sides state apart from their code, by the table of facts.
+
+use std::collections::BTreeSet;
+
+use mirtv_ir::{GlobalKind, Name};
+use mirtv_machine::facts::lowering::{Stated, lower, lower_module};
+use mirtv_machine::facts::{Change, Class, fact};
+use mirtv_machine::{Fault, Located, Program, Side, pair_stack_objects};
+
+/// What llc prints for a fact that is not so.
+const UNSET: [&str; 6] = ["", "false", "0", "[]", "none", "$noreg"];
+
+/// What it prints for a register that it has yet to choose.
+const PLACEHOLDERS: [&str; 4] = ["", "$private_rsrc_reg", "$fp_reg", "$sp_reg"];
+
+/// How many facts a reason names.
+const MOST_NAMED: usize = 3;
+
+fn is_allowed(change: Change, old: Option<&str>, new: Option<&str>) -> bool {
+    let set = |value: Option<&str>| value.filter(|value| !UNSET.contains(value)).map(str::to_owned);
+    let number =
+        |value| set(value).map_or(Some(0), |value| if value == "true" { Some(1) } else { value.parse::<u64>().ok() });
+    set(old) == set(new)
+        || match change {
+            Change::Never => false,
+            Change::WhileUnstated => old.is_none_or(|old| PLACEHOLDERS.contains(&old)),
+            Change::Upwards | Change::UpwardsOrFault => {
+                number(old).zip(number(new)).is_some_and(|(old, new)| old <= new)
+            }
+            Change::Away => set(new).is_none(),
+        }
+}
+
+/// The facts of both sides. A stack object, a constant or a global counts only if both have it.
+fn stated([before, after]: [&Program; 2]) -> [Stated; 2] {
+    let partners = pair_stack_objects(before.function, after.function);
+    let place = |program: &Program, other: &Program, index: usize, partner: Option<usize>| {
+        let object = &program.function.stack[index];
+        let mut others = other.function.stack.iter();
+        match object.fixed {
+            true if others.any(|other| other.fixed && (other.offset, other.size) == (object.offset, object.size)) => {
+                Some(format!("{} {}", object.offset, object.size))
+            }
+            true => None,
+            false => partner.map(|partner| partner.to_string()),
+        }
+    };
+    let paired: BTreeSet<_> = partners.iter().flatten().map(|id| id.0 as usize).collect();
+    let mut globals = BTreeSet::from([before.function.name.clone()]);
+    let mut sides = [
+        lower(before, |index| place(before, after, index, paired.get(&index).copied()), &mut globals),
+        lower(after, |index| place(after, before, index, partners[index].map(|id| id.0 as usize)), &mut globals),
+    ];
+    let constants = |side: &Stated| side.keys().filter(|key| key.0 == "constants.alignment").cloned().collect();
+    let [ours, theirs]: [BTreeSet<_>; 2] = sides.each_ref().map(constants);
+    for key in ours.symmetric_difference(&theirs) {
+        sides.iter_mut().for_each(|side| drop(side.remove(key)));
+    }
+    if !std::ptr::eq(before.module, after.module) {
+        if before.module.variables != after.module.variables {
+            let variables = before.module.globals.iter().filter(|(_, global)| global.kind != GlobalKind::Function);
+            globals.extend(variables.map(|(name, _)| name.clone()));
+        }
+        globals.retain(|name| [before, after].iter().all(|side| side.module.globals.contains_key(name)));
+        for (side, program) in sides.iter_mut().zip([before, after]) {
+            side.extend(lower_module(program, globals.iter()));
+        }
+    }
+    sides
+}
+
+pub fn check(programs: [&Program; 2]) -> Result<(), Located> {
+    let [old, new] = stated(programs);
+    let fail = |fault| Err(Located { fault, side: Side::After, line: programs[1].function.line });
+    let mut changed = BTreeSet::<&Name>::new();
+    for key @ (name, _) in old.keys().chain(new.keys()) {
+        let [old, new] = [&old, &new].map(|side| side.get(key).map(Name::as_str));
+        if old == new {
+            continue;
+        }
+        let Class::Kept(change) = fact(name).map_or(Class::Kept(Change::Never), |fact| fact.class) else { continue };
+        if is_allowed(change, old, new) {
+            continue;
+        } else if change == Change::UpwardsOrFault {
+            return fail(Fault::Malformed(format!(
+                "{name} falls from {} to {}",
+                old.unwrap_or("0"),
+                new.unwrap_or("0")
+            )));
+        }
+        changed.insert(name);
+    }
+    let names: Vec<_> = changed.into_iter().take(MOST_NAMED).map(Name::as_str).collect();
+    if names.is_empty() { Ok(()) } else { fail(Fault::Unsupported(format!("a change of {}", names.join(", ")))) }
+}

@@ -1,0 +1,272 @@
+//! The flags and live-in lists that say which physical registers hold a value.
+//!
+//! They never change a value, so execution ignores them. Later passes trust them, so a wrong one is a fault all the
+//! same. A register counts as live if any part of it is, as it does for LLVM's own verifier.
+
+use mirtv_ir::{BlockId, Instruction, Name, Reg, RegFlags, RegOperand};
+use mirtv_machine::{Breach, Program, Register, Weight, has_mask, is_def, is_marker, register_operands};
+use rustc_hash::FxHashMap;
+
+/// What last happened to a group of bits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Live,
+    Undefined,
+    Killed,
+    Dead,
+    /// Written on this condition, by an instruction that does not say that it reads the old value.
+    Mixed(u32),
+    /// Cleared by a move that passes take for a copy of the bytes below.
+    Cleared,
+}
+
+/// The state of each byte of each unit.
+struct Liveness<'p, 'a> {
+    program: &'p Program<'a>,
+    bytes: Vec<Vec<State>>,
+    /// Registers that are live throughout, whether or not the lists say so.
+    ever_live: Vec<&'a Register>,
+    /// The registers that must not be marked `undef` while they hold a value.
+    needed: &'p [&'a Register],
+    found: Vec<Breach>,
+}
+
+const DISOWNED: &str = "a register that is needed is marked `undef`";
+
+fn bytes_of(register: &Register) -> impl Iterator<Item = (usize, usize)> + Clone {
+    let parts =
+        register.parts.iter().filter_map(|part| Some((part.unit?, part.low / 8..(part.low + part.width).div_ceil(8))));
+    parts.flat_map(|(unit, bytes)| bytes.map(move |byte| (unit, byte as usize)))
+}
+
+fn is_undef(operand: &RegOperand) -> bool {
+    operand.flags.contains(RegFlags::UNDEF)
+}
+
+/// An instruction's physical registers: those that it writes, and those that it reads.
+fn physical<'a>(program: &Program<'a>, instruction: &'a Instruction) -> [Vec<(&'a RegOperand, &'a Register)>; 2] {
+    let (defs, uses) = program.physical(instruction).map(|found| (found.0, found.2)).partition(|found| is_def(found.0));
+    [defs, uses]
+}
+
+impl<'a> Liveness<'_, 'a> {
+    fn set(&mut self, register: &Register, state: State) {
+        bytes_of(register).for_each(|(unit, byte)| self.bytes[unit][byte] = state);
+    }
+
+    /// Why `register` cannot be read, if it cannot.
+    fn complaint(&self, register: &Register) -> Option<&'static str> {
+        let mut states = bytes_of(register).map(|(unit, byte)| {
+            if self.program.model.units[unit].reserved { State::Live } else { self.bytes[unit][byte] }
+        });
+        if states.clone().any(|state| state == State::Cleared) {
+            return Some("the high half of a register is read after a move that does not say that it clears it");
+        }
+        match states.next()? {
+            _ if states.any(|state| state == State::Live) => None,
+            State::Live | State::Cleared => None,
+            State::Undefined => Some("a register is read that nothing has defined"),
+            State::Killed => Some("a register is read after a use marked `killed`"),
+            State::Dead => Some("a register is read after a definition marked `dead`"),
+            State::Mixed(_) => Some("a register is read after a predicated definition that does not read it"),
+        }
+    }
+
+    /// Notes a breach once for each register.
+    fn complain(&mut self, line: u32, rule: &'static str, register: &Register) {
+        let about = register.units().next().map(|unit| self.program.model.units[unit].name.clone()).unwrap_or_default();
+        if !self.found.iter().any(|old| (old.rule, &old.about) == (rule, &about)) {
+            self.found.push(Breach { line, weight: Weight::Fault, rule, about });
+        }
+    }
+
+    /// Whether an `undef` flag that execution passes over disowns a value that is there and that the input uses. An
+    /// instruction that reads one register twice may not depend on it, as when it subtracts it from itself.
+    fn disowns_a_value(&self, instruction: &'a Instruction, uses: &[(&RegOperand, &Register)]) -> bool {
+        let holds_a_value = |state| state == State::Live || state == State::Dead && !self.program.allocated;
+        let marked =
+            uses.iter().filter(|&&(it, register)| is_undef(it) && !self.program.disowns(instruction, it, register));
+        marked.into_iter().any(|&(_, register)| {
+            register.units().next().is_some()
+                && bytes_of(register).all(|(unit, byte)| holds_a_value(self.bytes[unit][byte]))
+                && register
+                    .parts
+                    .iter()
+                    .filter(|part| part.unit.is_some())
+                    .all(|part| self.needed.iter().flat_map(|needed| &needed.parts).any(|other| part.overlaps(other)))
+                && uses.iter().filter(|other| other.1.overlaps(register)).count() == 1
+        })
+    }
+
+    fn step(&mut self, instruction: &'a Instruction) {
+        let [defs, uses] = physical(self.program, instruction);
+        let predicate = self.program.model.isa.predicate(instruction);
+        let read = uses.iter().filter(|found| !found.0.flags.intersects(RegFlags::UNDEF | RegFlags::DEBUG));
+        for &(_, register) in read.clone() {
+            // The instruction may run just when the definition did, or complete it.
+            let is_excused = predicate.is_some()
+                && bytes_of(register).any(|(unit, byte)| matches!(self.bytes[unit][byte], State::Mixed(_)));
+            if let Some(rule) = self.complaint(register).filter(|_| !is_excused) {
+                self.complain(instruction.line, rule, register);
+            }
+        }
+        if self.disowns_a_value(instruction, &uses) {
+            self.found.push(Breach::fault(instruction, DISOWNED));
+        }
+        read.filter(|found| found.0.flags.contains(RegFlags::KILLED))
+            .for_each(|found| self.set(found.1, State::Killed));
+        if has_mask(instruction) {
+            for (bytes, kept) in self.bytes.iter_mut().zip(self.program.kept_by_call(instruction).unwrap_or_default()) {
+                bytes.iter_mut().skip(kept.div_ceil(8) as usize).for_each(|state| *state = State::Undefined);
+            }
+        }
+        let (dead, live): (Vec<_>, Vec<_>) = defs.into_iter().partition(|found| found.0.flags.contains(RegFlags::DEAD));
+        dead.into_iter().for_each(|found| self.set(found.1, State::Dead));
+        for (_, register) in live {
+            let mixed = predicate.filter(|_| !uses.iter().any(|found| found.1.overlaps(register)));
+            for part in &register.parts {
+                let Some(unit) = part.unit.filter(|&unit| self.program.model.units[unit].partial_writes_clear) else {
+                    continue;
+                };
+                let is_copy = self.program.model.isa.is_narrow_copy(instruction);
+                for state in &mut self.bytes[unit][part.width.div_ceil(8) as usize..] {
+                    *state = if is_copy {
+                        State::Cleared
+                    } else if *state == State::Cleared {
+                        State::Undefined
+                    } else {
+                        *state
+                    };
+                }
+            }
+            self.set(register, mixed.map_or(State::Live, State::Mixed));
+        }
+        // The runs in which a definition happened part here from those in which it did not.
+        if let Some(parting) = predicate.filter(|_| self.program.model.isa.leaves_block(instruction)) {
+            let is_settled =
+                |state: &&mut State| matches!(**state, State::Mixed(written) if written | 1 == parting | 1);
+            self.bytes.iter_mut().flatten().filter(is_settled).for_each(|state| *state = State::Live);
+        }
+        for name in &self.program.convention.reserved {
+            self.program.model.register(name).inspect(|register| self.set(register, State::Live));
+        }
+    }
+
+    fn check_block(&mut self, id: BlockId) {
+        let (program, block) = (self.program, self.program.function.block(id));
+        let registers =
+            |id: BlockId| program.function.block(id).live_ins.iter().filter_map(|name| program.model.register(name));
+        self.bytes.iter_mut().for_each(|bytes| bytes.fill(State::Undefined));
+        // A function reserves the registers that it names for its frame.
+        let reserved = program.function.info.iter().filter(|(key, _)| key.ends_with("Reg"));
+        for register in reserved.filter_map(|(_, name)| program.model.register(name.strip_prefix('$')?)) {
+            self.set(register, State::Live);
+        }
+        let kept = program.kept_for_caller().iter().filter(|_| program.allocated && id == BlockId(0));
+        let ever_live = self.ever_live.clone();
+        let on_entry = kept.filter_map(|name| program.model.register(name)).chain(ever_live.iter().copied());
+        registers(id).chain(on_entry).for_each(|register| self.set(register, State::Live));
+        let mut line = program.function.line;
+        for instruction in
+            block.instructions.iter().filter(|instruction| !is_marker(instruction) || instruction.opcode == "KILL")
+        {
+            line = instruction.line;
+            self.step(instruction);
+        }
+        ever_live.iter().for_each(|register| self.set(register, State::Live));
+        // A live-in list says again what is live, so a `killed` does not reach beyond its block.
+        self.bytes.iter_mut().flatten().filter(|state| **state == State::Killed).for_each(|state| *state = State::Live);
+        let expected = program.cfg.successors(id).iter().flat_map(|&successor| registers(successor));
+        for register in expected {
+            if let Some(rule) = self.complaint(register) {
+                self.complain(line, rule, register);
+            }
+        }
+    }
+}
+
+/// The reserved registers, and what the caller expects back and the function has no other use for.
+fn ever_live<'a>(program: &Program<'a>) -> Vec<&'a Register> {
+    let mut is_written = vec![false; program.model.units.len()];
+    let results = program.function.instructions().filter(|it| !has_mask(it)).flat_map(|it| program.physical(it));
+    results.filter(|it| is_def(it.0)).flat_map(|it| it.2.units()).for_each(|unit| is_written[unit] = true);
+    let registers = |names: &[Name]| names.iter().filter_map(|name| program.model.register(name)).collect::<Vec<_>>();
+    let mut kept = registers(if program.allocated { program.kept_for_caller() } else { &[] });
+    kept.retain(|register| !register.units().any(|unit| is_written[unit]));
+    kept.extend(registers(&program.convention.reserved));
+    kept
+}
+
+/// Each member of a bundle that writes a register of which the bundle's head says nothing.
+fn undeclared_clobbers(program: &Program) -> Vec<Breach> {
+    let mut declared = None;
+    let undeclared = program.function.instructions().filter(|instruction| {
+        if !instruction.bundled {
+            declared = (instruction.opcode == "BUNDLE").then(|| physical(program, instruction));
+            return false;
+        }
+        let Some([declared, _]) = declared.as_ref().filter(|[defs, _]| !defs.is_empty()) else { return false };
+        let [defs, _] = physical(program, instruction);
+        defs.iter().any(|def| def.1.units().next().is_some() && !declared.iter().any(|head| head.1.overlaps(def.1)))
+    });
+    undeclared.map(|instruction| Breach::fault(instruction, "a bundle writes a register without saying so")).collect()
+}
+
+/// The registers that `program` reads and never marks `undef`. What is kept for the caller is left out, since returns
+/// and saves read it so.
+fn needed<'a>(program: &Program<'a>) -> Vec<&'a Register> {
+    let uses = program.function.instructions().flat_map(|instruction| {
+        let [_, uses] = physical(program, instruction);
+        uses
+    });
+    let (undef, read): (Vec<_>, Vec<_>) = uses.partition(|found| is_undef(found.0));
+    let kept = program.kept_for_caller().iter().filter_map(|name| program.model.register(name));
+    let mut spared: Vec<_> = undef.into_iter().map(|found| found.1).chain(kept).collect();
+    let mut registers: Vec<_> = read.into_iter().map(|found| found.1).collect();
+    for list in [&mut spared, &mut registers] {
+        list.sort_by_key(|register| std::ptr::from_ref(*register));
+        list.dedup_by(|a, b| std::ptr::eq(*a, *b));
+    }
+    registers.retain(|read| !spared.iter().any(|other| other.overlaps(read)));
+    registers
+}
+
+fn in_blocks<'a>(program: &Program<'a>, needed: &[&'a Register]) -> Vec<Breach> {
+    let bytes =
+        program.model.units.iter().map(|unit| vec![State::Undefined; unit.width.div_ceil(8) as usize]).collect();
+    let mut liveness = Liveness { program, bytes, ever_live: ever_live(program), needed, found: Vec::new() };
+    let blocks =
+        (0..program.function.blocks.len() as u32).map(BlockId).filter(|&block| program.cfg.is_reachable(block));
+    blocks.for_each(|block| liveness.check_block(block));
+    liveness.found
+}
+
+pub fn breaches(program: &Program) -> Vec<Breach> {
+    match program.function.tracks_reg_liveness {
+        true => [in_blocks(program, &[]), undeclared_clobbers(program)].concat(),
+        false => Vec::new(),
+    }
+}
+
+/// Where the output marks a register `undef` that the input needs. An `undef` virtual register may be given any
+/// physical one, so each that is gone from an opcode excuses one such place on it.
+pub fn newly_disowned<'a>(before: &Program<'a>, after: &Program<'a>) -> Vec<Breach> {
+    let marks = |it: &'a Instruction| {
+        after.physical(it).any(|(op, _, whole)| is_undef(op) && !is_def(op) && !after.disowns(it, op, whole))
+    };
+    if !after.function.tracks_reg_liveness || !after.function.instructions().any(marks) {
+        return Vec::new();
+    }
+    let mut excuses = FxHashMap::<&str, i64>::default();
+    for (program, sign) in [(before, 1), (after, -1)] {
+        let is_unset = |it: &RegOperand| is_undef(it) && !is_def(it) && matches!(it.reg, Reg::Virtual(_));
+        let unset = program.function.instructions().filter(|it| register_operands(it).any(is_unset));
+        unset.for_each(|instruction| *excuses.entry(&instruction.opcode).or_default() += sign);
+    }
+    let mut found = in_blocks(after, &needed(before));
+    found.retain(|breach| {
+        let left = excuses.get_mut(breach.about.as_str());
+        breach.rule == DISOWNED && left.is_none_or(|left| std::mem::replace(left, *left - 1) <= 0)
+    });
+    found
+}

@@ -1,0 +1,61 @@
+//! The rules that no value shows: promises that later passes believe, and constraints of the machine.
+//!
+//! Each side's breaches are found from it alone. One of the output's is excused by one of the input's that breaks the
+//! same rule about the same thing, and by nothing else. So a fault in one place never hides another elsewhere.
+
+mod frame;
+mod kept;
+mod liveness;
+mod registers;
+
+pub(crate) use kept::check as check_kept;
+use mirtv_machine::{Breach, Fault, Located, Program, Side, Weight};
+use rustc_hash::FxHashMap;
+
+fn breaches(program: &Program) -> Vec<Breach> {
+    let mut all: Vec<_> = program.breaches.borrow().values().cloned().collect();
+    all.extend(program.model.isa.breaches(program));
+    all.extend(liveness::breaches(program));
+    all.extend(registers::breaches(program));
+    all
+}
+
+/// Fails on the weightiest of the output's breaches that the input does not excuse.
+fn blame(after: Vec<Breach>, before: impl FnOnce() -> Vec<Breach>) -> Result<(), Located> {
+    let before = if after.is_empty() { Vec::new() } else { before() };
+    let mut excuses = FxHashMap::<_, u32>::default();
+    before.iter().for_each(|old| *excuses.entry((old.rule, &old.about)).or_default() += 1);
+    let mut new = Vec::new();
+    for breach in &after {
+        match excuses.get_mut(&(breach.rule, &breach.about)) {
+            Some(left @ 1..) => *left -= 1,
+            // The pass may only have copied or renamed what was wrong already.
+            _ if before.iter().any(|old| old.rule == breach.rule) => {
+                new.push((breach.weight.max(Weight::Doubt), breach))
+            }
+            _ => new.push((breach.weight, breach)),
+        }
+    }
+    let Some((weight, breach)) = new.into_iter().min_by_key(|(weight, breach)| (*weight, breach.line)) else {
+        return Ok(());
+    };
+    let fault = match weight {
+        Weight::Fault => Fault::Malformed(breach.rule.into()),
+        Weight::Doubt => Fault::Stuck(breach.rule),
+        Weight::Unmodelled => Fault::Unsupported(breach.rule.into()),
+    };
+    Err(Located { fault, side: Side::After, line: breach.line })
+}
+
+/// For a pair that has yet to be run: the rules without which a run would mislead.
+pub(crate) fn check_frames([before, after]: [&Program; 2]) -> Result<(), Located> {
+    blame(frame::breaches(after), || frame::breaches(before))
+}
+
+/// For a pair that has been run. `more` are breaches that only the two runs together show.
+pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Located> {
+    let mut found = breaches(after);
+    found.extend(more);
+    found.extend(liveness::newly_disowned(before, after));
+    blame(found, || breaches(before))
+}

@@ -1,0 +1,128 @@
+//! What must hold of virtual registers, phis and tied operands.
+
+use mirtv_ir::{BlockId, Instruction, Operand, Reg, RegFlags, RegOperand, VReg};
+use mirtv_machine::{Breach, Program, is_def, is_marker, is_phi, register_operands};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub fn breaches(program: &Program) -> Vec<Breach> {
+    let mut found = ended_too_early(program);
+    for instruction in program.function.instructions() {
+        if is_phi(instruction) && has_two_values_for_a_block(instruction) {
+            found.push(Breach::fault(instruction, "a phi has two values for one predecessor"));
+        }
+        let is_apart =
+            |operand: &RegOperand| match operand.tied_def.and_then(|it| instruction.operands.get(it as usize)) {
+                Some(Operand::Reg(RegOperand { reg: result @ Reg::Physical(_), .. })) => {
+                    matches!(operand.reg, Reg::Physical(_)) && operand.reg != *result
+                }
+                _ => false,
+            };
+        if register_operands(instruction).any(is_apart) {
+            found.push(Breach::fault(instruction, "tied operands are in different registers"));
+        }
+    }
+    let is_undefined = |operand: &RegOperand| {
+        reads(operand).is_some_and(|register| program.definitions[register.0 as usize].is_none())
+    };
+    let mut instructions = program.function.instructions().filter(|found| !is_marker(found));
+    let undefined = instructions.find(|found| register_operands(found).any(is_undefined));
+    found.extend(undefined.map(|user| Breach::fault(user, "a virtual register is used but never defined").about("")));
+    found
+}
+
+fn has_two_values_for_a_block(phi: &Instruction) -> bool {
+    let mut values = FxHashMap::default();
+    phi.operands.get(1..).unwrap_or_default().chunks(2).any(|entry| match entry {
+        [Operand::Reg(value), Operand::Block(from)] => {
+            *values.entry(from).or_insert((&value.reg, &value.sub)) != (&value.reg, &value.sub)
+        }
+        _ => false,
+    })
+}
+
+/// The virtual register whose value an operand needs. Writing a part keeps the rest.
+fn reads(operand: &RegOperand) -> Option<VReg> {
+    let Reg::Virtual(register) = operand.reg else { return None };
+    let needs_value = !is_def(operand) || operand.sub.is_some();
+    (needs_value && !operand.flags.intersects(RegFlags::UNDEF | RegFlags::INTERNAL)).then_some(register)
+}
+
+/// What one instruction does to one register.
+#[derive(Clone, Copy)]
+struct Mention<'a> {
+    block: BlockId,
+    instruction: &'a Instruction,
+    reads: bool,
+    defines: bool,
+    /// What it breaks if the register is live after it.
+    ends: Option<&'static str>,
+}
+
+/// For each register that has a `killed` or a `dead`, its mentions in order. A phi's operands count in no block.
+fn mentions<'a>(program: &Program<'a>) -> FxHashMap<VReg, (Vec<Mention<'a>>, Vec<BlockId>)> {
+    let flagged = program.function.instructions().flat_map(register_operands);
+    let flagged = flagged.filter(|operand| operand.flags.intersects(RegFlags::KILLED | RegFlags::DEAD));
+    let virtuals =
+        flagged.filter_map(|operand| if let Reg::Virtual(register) = operand.reg { Some(register) } else { None });
+    let mut all: FxHashMap<_, (Vec<Mention>, Vec<BlockId>)> = virtuals.map(|it| (it, Default::default())).collect();
+    for (block, contents) in (0..).map(BlockId).zip(&program.function.blocks) {
+        let counts =
+            |found: &&Instruction| program.cfg.is_reachable(block) && (!is_marker(found) || found.opcode == "KILL");
+        for instruction in contents.instructions.iter().filter(counts) {
+            for (index, operand) in instruction.operands.iter().enumerate() {
+                let Operand::Reg(operand @ RegOperand { reg: Reg::Virtual(register), .. }) = operand else { continue };
+                let Some((list, needed_after)) = all.get_mut(register) else { continue };
+                if let (true, Some(&Operand::Block(from))) = (is_phi(instruction), instruction.operands.get(index + 1))
+                {
+                    needed_after.extend(reads(operand).map(|_| from));
+                    continue;
+                } else if list.last().is_none_or(|last| !std::ptr::eq(last.instruction, instruction)) {
+                    list.push(Mention { block, instruction, reads: false, defines: false, ends: None });
+                }
+                let mention = list.last_mut().expect("it has just been added");
+                mention.reads |= reads(operand).is_some() && !is_def(operand);
+                if is_def(operand) {
+                    mention.defines |= operand.sub.is_none() || operand.flags.contains(RegFlags::UNDEF);
+                    let is_dead = operand.flags.contains(RegFlags::DEAD) && operand.sub.is_none();
+                    mention.ends = is_dead.then_some("a register is read after a definition marked `dead`");
+                } else if operand.flags.contains(RegFlags::KILLED) && !defines(instruction, operand) {
+                    mention.ends = Some("a register is read after a use marked `killed`");
+                }
+            }
+        }
+    }
+    all
+}
+
+fn defines(instruction: &Instruction, operand: &RegOperand) -> bool {
+    register_operands(instruction).any(|other| is_def(other) && other.reg == operand.reg)
+}
+
+/// Each `killed` and `dead` after which its virtual register is still live.
+fn ended_too_early(program: &Program) -> Vec<Breach> {
+    let mut found = Vec::new();
+    for (list, needed_after) in mentions(program).into_values() {
+        let blocks = || list.chunk_by(|first, second| first.block == second.block);
+        let defining: FxHashSet<_> = list.iter().filter(|it| it.defines).map(|it| it.block).collect();
+        let decisive = |stretch: &[Mention]| stretch.iter().find(|it| it.reads || it.defines).map(|it| it.reads);
+        let needing = blocks().filter(|stretch| decisive(stretch) == Some(true)).map(|stretch| stretch[0].block);
+        let mut work: Vec<_> = needing.flat_map(|block| program.cfg.predecessors(block)).copied().collect();
+        work.extend(needed_after);
+        let mut live_out = FxHashSet::default();
+        while let Some(block) = work.pop() {
+            if live_out.insert(block) && !defining.contains(&block) {
+                work.extend(program.cfg.predecessors(block));
+            }
+        }
+        for stretch in blocks() {
+            let mut is_live = live_out.contains(&stretch[0].block);
+            for mention in stretch.iter().rev() {
+                found.extend(
+                    mention.ends.filter(|_| is_live).map(|rule| Breach::fault(mention.instruction, rule).about("")),
+                );
+                is_live = mention.reads || is_live && !mention.defines;
+            }
+        }
+    }
+    found
+}

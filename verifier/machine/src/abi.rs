@@ -1,0 +1,84 @@
+//! What a platform and a calling convention ask of a function.
+
+use mirtv_ir::Name;
+
+use crate::Program;
+
+/// How a function or a runtime routine takes or gives one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passed {
+    Int(u32),
+    Float(u32),
+}
+
+/// A target's answers come from its ABI documents, and never from what llc does.
+pub trait Abi: Send + Sync {
+    /// What the usual convention keeps, and so the runtime library.
+    fn callee_saved(&self) -> Vec<Name>;
+
+    /// What the function's caller expects to find unchanged, the stack pointer and the return address among it. `None`
+    /// if its convention is not known.
+    fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>>;
+
+    /// The registers that belong to the platform or to the whole program. Every call and return sees them.
+    fn reserved(&self, _program: &Program) -> Vec<Name> {
+        Vec::new()
+    }
+
+    /// The registers in which a runtime routine may return.
+    fn result_registers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether the routine of this name has its usual signature here. If not, it is called as any function is.
+    fn has_routine(&self, _program: &Program, _routine: &str) -> bool {
+        true
+    }
+
+    /// The registers that carry each of a routine's arguments, or each of its results, the low part first.
+    fn routine_registers(&self, _program: &Program, _routine: &str, _values: &[Passed]) -> Option<Vec<Vec<Name>>> {
+        None
+    }
+}
+
+/// The answers for one function.
+#[derive(Default)]
+pub struct Convention {
+    /// `None` as for [`Abi::kept_for_caller`].
+    pub kept: Option<Vec<Name>>,
+    pub reserved: Vec<Name>,
+}
+
+impl Convention {
+    pub fn of(program: &Program) -> Convention {
+        let abi = program.model.isa.abi();
+        let is_known = |name: &Name| program.model.register(name).is_some();
+        let reserved = abi.reserved(program).into_iter().filter(is_known).collect();
+        let kept = abi.kept_for_caller(program).filter(|_| program.attribute("interrupt").is_none());
+        Convention { kept: kept.map(|kept| kept.into_iter().filter(is_known).collect()), reserved }
+    }
+}
+
+impl Program<'_> {
+    /// The name of the function's calling convention.
+    pub fn calling_convention(&self) -> &str {
+        let function = self.module.globals.get(&self.function.name);
+        function.and_then(|function| function.calling_convention.as_deref()).unwrap_or("ccc")
+    }
+
+    pub fn kept_for_caller(&self) -> &[Name] {
+        self.convention.kept.as_deref().unwrap_or_default()
+    }
+
+    /// What follows `prefix` in each feature that is asked for and not later turned off.
+    pub fn features_after<'p>(&'p self, prefix: &'p str) -> impl Iterator<Item = &'p str> {
+        let asked = self.features.split(',').filter_map(|feature| feature.strip_prefix('+'));
+        asked.filter(|name| self.feature(name) == Some(true)).filter_map(move |name| name.strip_prefix(prefix))
+    }
+
+    /// What the function's attributes and the command line last say of a feature.
+    pub fn feature(&self, name: &str) -> Option<bool> {
+        let last = self.features.rsplit(',').find(|item| item.trim_start_matches(['+', '-']) == name);
+        last.map(|item| !item.starts_with('-'))
+    }
+}

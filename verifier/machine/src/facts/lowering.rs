@@ -1,0 +1,161 @@
+//! Takes a function apart. What is executed stays where it is, and all else is listed by its name in the table.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mirtv_ir::{Block, Function, Global, GlobalKind, Instruction, Name, Operand, PoolEntry, StackObject, Symbol};
+
+use crate::Program;
+
+/// The value of each fact that is stated, by its name and then by what it is a fact of.
+pub type Stated = BTreeMap<(Name, Name), Name>;
+
+struct Lowering(Stated);
+
+impl Lowering {
+    fn add(&mut self, [group, key]: [&str; 2], of: &str, value: impl ToString) {
+        self.0.insert((Name::from_iter([group, ".", key]), of.into()), value.to_string().into());
+    }
+
+    fn stack_object(&mut self, object: &StackObject, of: &str) {
+        // The address is a symbol's meaning. An offset is that of a fixed object, or else not yet or no longer read.
+        let StackObject {
+            number: _,
+            name: _,
+            fixed: _,
+            offset: _,
+            size: _,
+            variable_sized: _,
+            spill_slot,
+            immutable,
+            alignment,
+            stack_id,
+            other_keys,
+        } = object;
+        self.add(["stack", "spill-slot"], of, spill_slot);
+        self.add(["stack", "isImmutable"], of, immutable);
+        self.add(["stack", "alignment"], of, alignment);
+        self.add(["stack", "stack-id"], of, stack_id.as_deref().unwrap_or_default());
+        other_keys.0.iter().for_each(|(key, value)| self.add(["stack", key], of, value));
+    }
+
+    fn block(&mut self, block: &Block, symbols: &mut BTreeSet<Name>) {
+        let Block {
+            number: _,
+            name,
+            address_taken: _,
+            landing_pad: _,
+            successors: _,
+            live_ins: _,
+            instructions,
+            attributes,
+            probabilities: _,
+            lane_masks: _,
+        } = block;
+        for attribute in attributes.0.iter().filter(|attribute| !attribute.starts_with('%')) {
+            let (key, value) = attribute.split_once(' ').unwrap_or((attribute, name.as_deref().unwrap_or_default()));
+            self.add(["block", key], value, true);
+        }
+        instructions.iter().for_each(|instruction| self.instruction(instruction, symbols));
+    }
+
+    fn instruction(&mut self, instruction: &Instruction, symbols: &mut BTreeSet<Name>) {
+        let Instruction { opcode: _, flags: _, operands, defs: _, memory: _, bundled: _, line: _, trailer } =
+            instruction;
+        for operand in operands {
+            if let Operand::Symbol(operand) = operand
+                && let Symbol::Global(name) = &operand.symbol
+            {
+                symbols.insert(name.clone());
+            }
+        }
+        let items = trailer.0.split(", ").filter_map(|item| item.split_once(' '));
+        let is_key = |key: &str| key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+        for (key, value) in items.filter(|(key, _)| is_key(key) && !key.starts_with("debug-")) {
+            self.add(["instruction", key], value, true);
+        }
+    }
+
+    fn global(&mut self, name: &str, global: &Global, is_own: bool) {
+        let Global {
+            kind,
+            address_space,
+            size,
+            alignment,
+            thread_local,
+            local,
+            may_be_null,
+            constant,
+            value: _,
+            definition,
+            attributes,
+            has_noalias_parameter,
+            calling_convention,
+            result,
+        } = global;
+        let linkage = (kind, address_space, thread_local, local, may_be_null, constant, calling_convention);
+        self.add(["global", "linkage"], name, format!("{linkage:?}"));
+        if is_own {
+            self.add(["global", "signature"], name, format!("{:?}", (result, has_noalias_parameter)));
+        } else if *kind != GlobalKind::Function {
+            self.add(["global", "definition"], name, format!("{:?}", (size, alignment, definition)));
+        }
+        for (key, value) in attributes.iter().filter(|(key, _)| is_own || *key == "returns_twice") {
+            self.add(["attribute", key], name, if value.is_empty() { "true" } else { value });
+        }
+    }
+}
+
+/// `place` names each stack object that the other side has too, alike on both sides. `others` are further globals to
+/// list, and gains those that the function names.
+pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others: &mut BTreeSet<Name>) -> Stated {
+    let Function {
+        name: _,
+        line: _,
+        legalized: _,
+        reg_bank_selected: _,
+        selected: _,
+        failed_isel: _,
+        tracks_reg_liveness: _,
+        vregs: _,
+        live_ins: _,
+        stack,
+        constants,
+        jump_tables: _,
+        jump_table_kind: _,
+        blocks,
+        info,
+        frame,
+        other_keys: _,
+    } = program.function;
+    let mut lowering = Lowering(Stated::new());
+    program.function.other_values().for_each(|(key, value)| lowering.add(["function", key], "", value));
+    let has_prologue = program.has_prologue();
+    for (key, value) in frame.iter().filter(|(key, _)| !(has_prologue && key.contains("Point"))) {
+        lowering.add(["frameInfo", key], "", value);
+    }
+    info.iter().for_each(|(key, value)| lowering.add(["machineFunctionInfo", key], "", value));
+    lowering.add(["stack", "variable-sized"], "", stack.iter().any(|object| object.variable_sized));
+    for (index, object) in stack.iter().enumerate() {
+        place(index).inspect(|place| lowering.stack_object(object, place));
+    }
+    for PoolEntry { number: _, value, alignment, target_specific: _, text: _ } in constants {
+        // Entries with the same bytes are one object, which is only as aligned as the least of them.
+        let twins = constants.iter().filter(|twin| twin.value == *value).map(|twin| twin.alignment);
+        lowering.add(["constants", "alignment"], &format!("{value:?}"), twins.min().unwrap_or(*alignment));
+    }
+    blocks.iter().for_each(|block| lowering.block(block, others));
+    lowering.0
+}
+
+/// What the module says of the function itself and of the globals with these names.
+pub fn lower_module<'n>(program: &Program, names: impl Iterator<Item = &'n Name>) -> Stated {
+    let mut lowering = Lowering(Stated::new());
+    let (module, own) = (program.module, &program.function.name);
+    for (name, global) in names.filter_map(|name| module.globals.get_key_value(name)) {
+        lowering.global(name, global, name == own);
+    }
+    let layout = &module.data_layout;
+    let pointers: Vec<_> = (0..7).map(|space| layout.pointer_size(space)).collect();
+    lowering.add(["module", "datalayout"], "", format!("{:?}", (layout.big_endian, layout.stack_space, pointers)));
+    lowering.0
+}

@@ -1,0 +1,97 @@
+//! The table of facts. `docs/facts.md` is made from it.
+
+use super::Change::{Away, Never, Upwards, UpwardsOrFault, WhileUnstated};
+use super::Class::{Constraint, Irrelevant, Kept, Meaning, Promise, Trusted};
+use super::{Class, Fact};
+
+const fn row(class: Class, names: &'static str, note: &'static str) -> Fact {
+    Fact { names, class, note }
+}
+
+#[rustfmt::skip]
+pub const FACTS: &[Fact] = &[
+    row(Meaning, "instruction.opcode instruction.operands",
+        "An opcode with no meaning is an event that only its twin matches. A meaning must read each operand but zeros"),
+    row(Meaning, "flag.nuw flag.nusw flag.inbounds flag.exact flag.disjoint flag.nneg flag.samesign",
+        "Poison on generic opcodes. No pass reads them on others"),
+    row(Promise, "flag.nsw flag.nnan flag.ninf flag.nsz flag.arcp flag.contract flag.afn flag.reassoc",
+        "Poison or a liberty on generic opcodes. No value may gain one that is not executed"),
+    row(Promise, "flag.nofpexcept", "In a `strictfp` function it is part of the instruction's event"),
+    row(Irrelevant, "flag.frame-setup flag.frame-destroy flag.nomerge flag.unpredictable flag.lr-split",
+        "Hints for debuggers and for heuristics"),
+    row(Trusted, "flag.noconvergent", "That a call marked `noconvergent` does not depend on the other lanes"),
+    row(Constraint, "instruction.bundled", "A bundle's head must name what its members write"),
+    row(Kept(Never), "instruction.pre-instr-symbol instruction.post-instr-symbol instruction.cfi-type \
+        instruction.deactivation-symbol", "The linker or the program reads them"),
+    row(Kept(Away), "instruction.mmra", "It weakens a fence"),
+    row(Irrelevant, "instruction.debug-location instruction.debug-instr-number instruction.heap-alloc-marker \
+        instruction.pcsections", "Debug information"),
+
+    row(Meaning, "operand.def operand.implicit operand.undef operand.sub-register operand.target-flags",
+        "An explicit `undef` reads any value. An implicit definition that nothing writes loses the value"),
+    row(Promise, "operand.killed operand.dead block.liveins function.tracksRegLiveness",
+        "No register may be read where these say that it holds nothing"),
+    row(Constraint, "operand.early-clobber operand.tied-def register.class", "Checked against each opcode's form"),
+    row(Irrelevant, "operand.debug-use register.preferred-register register.split-from block.probabilities",
+        "Hints for debuggers and for heuristics"),
+    row(Trusted, "operand.renamable operand.internal block.lane-masks register.flags register.assigned-phys",
+        "`renamable`, `internal`, the lane masks of live-in lists, and the flags of virtual registers"),
+
+    row(Meaning, "memory.volatile memory.ordering memory.syncscope memory.range", "They make events, or poison"),
+    row(Promise, "memory.size memory.alignment memory.value memory.invariant memory.dereferenceable memory.tbaa \
+        memory.alias.scope memory.noalias memory.target-flags",
+        "Each access may say of a byte only what the input says of it. The alignment is proved"),
+    row(Irrelevant, "memory.non-temporal", "A hint for the cache"),
+    row(Trusted, "memory.addrspace memory.noalias.addrspace memory.several",
+        "A memory operand's address space, and its alignment where one access has several operands"),
+
+    row(Kept(Never), "block.address-taken block.ir-block-address-taken block.inlineasm-br-indirect-target \
+        block.ehfunclet-entry block.ehscope-entry block.bbsections", "Something outside the code refers to the block"),
+    row(Irrelevant, "block.align block.bb_id block.machine-block-address-taken",
+        "Layout, and the marks that keep a block from being removed"),
+    row(Trusted, "block.call-frame-size", "`call-frame-size` on a block"),
+
+    row(Kept(UpwardsOrFault), "stack.variable-sized", "Without one, the epilogue does not restore the stack pointer"),
+    row(Kept(Upwards), "stack.alignment stack.isAliased constants.alignment", "The input may rest on them"),
+    row(Kept(Away), "stack.spill-slot stack.isImmutable", "They promise that nothing else touches the object"),
+    row(Constraint, "stack.local-offset frameInfo.localFrameSize", "The objects must be aligned, apart and in the block"),
+    row(Irrelevant, "stack.debug-info-*", "Debug information"),
+    row(Kept(WhileUnstated), "stack.callee-saved-restored", "It says what the epilogue does"),
+    row(Kept(Never), "stack.*", "The layout of the frame is not checked"),
+
+    row(Constraint, "frameInfo.maxCallFrameSize", "No call may take more"),
+    row(Constraint, "frameInfo.maxAlignment", "No object may need more"),
+    row(Kept(Upwards), "frameInfo.adjustsStack frameInfo.has* frameInfo.isFrameAddressTaken \
+        frameInfo.isReturnAddressTaken", "Each only makes the frame more careful"),
+    row(Kept(WhileUnstated), "frameInfo.framePointerPolicy", "The layout of the frame is not checked"),
+    row(Kept(Never), "frameInfo.*", "The layout of the frame is not checked. Save points count until there is a prologue"),
+
+    row(Kept(UpwardsOrFault), "machineFunctionInfo.ldsSize machineFunctionInfo.gdsSize", "The kernel is given so much"),
+    row(Kept(Upwards), "machineFunctionInfo.dynLDSAlign machineFunctionInfo.hasSpilled*",
+        "Each only makes the kernel more careful"),
+    row(Irrelevant, "machineFunctionInfo.occupancy machineFunctionInfo.memoryBound machineFunctionInfo.waveLimiter",
+        "Hints for the scheduler"),
+    row(Kept(WhileUnstated), "machineFunctionInfo.*", "A placeholder for a register states nothing"),
+
+    row(Meaning, "function.legalized function.regBankSelected function.selected function.failedISel function.liveins \
+        function.constants function.jumpTable", "The phase, and the tables that the code reads"),
+    row(Kept(Upwards), "function.alignment", "Code may rest on it"),
+    row(Irrelevant, "function.callSites function.calledGlobals function.debugInstrRef function.entry_values \
+        function.debugValueSubstitutions function.tracksDebugUserValues function.hasFakeUses \
+        function.prefetch-targets", "Debug information, and hints for the linker"),
+    row(Irrelevant, "function.isSSA function.noPhis function.noVRegs function.failsVerification \
+        function.machineMetadataNodes", "llc checks them when it reads a file, or they count where they are used"),
+    row(Kept(Never), "function.*", "The frame and the exception tables are made from them"),
+
+    row(Kept(Never), "module.datalayout global.*",
+        "A variable's whole definition, and the convention and linkage of each function that is named"),
+    row(Irrelevant, "attribute.memory attribute.read* attribute.writeonly attribute.argmemonly \
+        attribute.inaccessiblemem*", "llc respells them, and no machine pass reads a function's own"),
+    row(Kept(WhileUnstated), "attribute.target-* attribute.frame-pointer attribute.amdgpu-* attribute.denormal-* \
+        attribute.uniform-work-group-size", "llc adds them from its command line"),
+    row(Kept(Never), "attribute.*", "The function's own, and `returns_twice` on what it calls"),
+
+    row(Trusted, "unwind.between-calls", "Unwind directives between calls, and that their layout follows the paths"),
+    row(Trusted, "processor.features",
+        "That an ARM or AMDGPU processor has the instruction, and register classes beyond each opcode's form"),
+];

@@ -1,0 +1,113 @@
+//! What the unwind directives say of the frame at each call, which is where an unwinder reads them.
+
+use std::collections::BTreeMap;
+
+use mirtv_ir::{BlockId, Instruction, Operand};
+use rustc_hash::FxHashMap;
+
+use crate::{Program, has_mask};
+
+const BASE: &str = "frame base";
+const OFFSET: &str = "frame offset";
+const SIGNED: &str = "signed";
+
+/// A rule for each register that has one, and for the frame itself.
+#[derive(Clone, Default, PartialEq)]
+struct Row {
+    rules: BTreeMap<String, String>,
+    /// Two ways to this place give different rules.
+    is_disputed: bool,
+}
+
+/// The directive's name and its operands.
+fn directive(instruction: &Instruction) -> Option<Vec<&str>> {
+    match instruction.operands.first() {
+        Some(Operand::Other(text)) if instruction.opcode == "CFI_INSTRUCTION" => {
+            Some(text.split([' ', ',']).filter(|word| !word.is_empty()).collect())
+        }
+        _ => None,
+    }
+}
+
+impl Row {
+    /// A rule that every function starts with is left out.
+    fn set(&mut self, key: &str, rule: String, initial: &str) {
+        if rule == initial {
+            self.rules.remove(key)
+        } else {
+            self.rules.insert(key.into(), rule)
+        };
+    }
+
+    fn apply(&mut self, words: &[&str], program: &Program) {
+        let model = program.model;
+        let whole = |name: &str| {
+            let unit = model.register(name.trim_start_matches('$')).and_then(|register| register.units().next());
+            unit.map_or(name.to_owned(), |unit| format!("${}", model.units[unit].name))
+        };
+        let stack_pointer = format!("${}", model.units[model.isa.stack_pointer()].name);
+        let number = |text: &str| text.parse::<i128>().unwrap_or(0);
+        match *words {
+            ["def_cfa", base, offset] => {
+                self.set(BASE, whole(base), &stack_pointer);
+                self.set(OFFSET, offset.into(), "0");
+            }
+            ["def_cfa_register", base] => self.set(BASE, whole(base), &stack_pointer),
+            ["def_cfa_offset", offset] => self.set(OFFSET, offset.into(), "0"),
+            ["adjust_cfa_offset", change] => {
+                let old = self.rules.get(OFFSET).map_or(0, |offset| number(offset));
+                self.set(OFFSET, old.saturating_add(number(change)).to_string(), "0");
+            }
+            ["restore" | "same_value", register] => self.set(&whole(register), String::new(), ""),
+            ["negate_ra_sign_state"] => self.set(SIGNED, (!self.rules.contains_key(SIGNED)).to_string(), "false"),
+            [kind, register, ref rest @ ..] if register.starts_with('$') => {
+                self.set(&whole(register), format!("{kind} {}", rest.join(" ")), "");
+            }
+            _ => self.set(&words.join(" "), "applies".into(), ""),
+        }
+    }
+
+    fn describe(&self) -> String {
+        let rules = self.rules.iter().map(|(key, rule)| format!("{key} {rule}"));
+        rules.chain(self.is_disputed.then(|| "but not on every path".into())).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// By the line of each call that has any rules. Directives are followed along the paths of the function.
+pub fn at_calls(program: &Program) -> FxHashMap<u32, String> {
+    let (function, mut found) = (program.function, FxHashMap::default());
+    // A restore goes with the last `remember_state` above it.
+    let (mut open, mut partners) = (Vec::new(), FxHashMap::default());
+    for (instruction, words) in function.instructions().filter_map(|it| Some((it, directive(it)?))) {
+        match words[..] {
+            ["remember_state"] => open.push(instruction.line),
+            ["restore_state"] => partners.extend(open.pop().map(|remembered| (instruction.line, remembered))),
+            _ => {}
+        }
+    }
+    let (mut entries, mut remembered) = (FxHashMap::from_iter([(BlockId(0), Row::default())]), FxHashMap::default());
+    let mut work = vec![BlockId(0)];
+    while let Some(block) = work.pop() {
+        let mut row = entries[&block].clone();
+        for instruction in &function.block(block).instructions {
+            let earlier = partners.get(&instruction.line).and_then(|line| remembered.get(line));
+            match (directive(instruction).as_deref(), earlier) {
+                (Some(_), Some(earlier)) => row = Row::clone(earlier),
+                (Some(["remember_state"]), _) => drop(remembered.insert(instruction.line, row.clone())),
+                (Some(words), _) => row.apply(words, program),
+                (None, _) if has_mask(instruction) => drop(found.insert(instruction.line, row.describe())),
+                (None, _) => {}
+            }
+        }
+        for &next in program.cfg.successors(block) {
+            match entries.get_mut(&next) {
+                Some(known) if known.is_disputed || *known == row => continue,
+                Some(known) => known.is_disputed = true,
+                None => drop(entries.insert(next, row.clone())),
+            }
+            work.push(next);
+        }
+    }
+    found.retain(|_, rules: &mut String| !rules.is_empty());
+    found
+}

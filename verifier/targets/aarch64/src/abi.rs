@@ -1,0 +1,57 @@
+//! The procedure call standard, AAPCS64, with what each platform and convention changes.
+
+use mirtv_ir::Name;
+use mirtv_machine::{Abi, Passed, Program};
+
+use crate::registers::{self, callee_saved, floats, xs};
+
+/// The systems that keep `x18` for themselves.
+const PLATFORM_REGISTER: [&str; 6] = ["windows", "apple", "darwin", "android", "fuchsia", "ohos"];
+
+pub(super) struct Aapcs64;
+
+impl Abi for Aapcs64 {
+    fn callee_saved(&self) -> Vec<Name> {
+        callee_saved().collect()
+    }
+
+    fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>> {
+        let mut kept: Vec<Name> = match program.calling_convention() {
+            "ccc" | "fastcc" | "coldcc" | "tailcc" | "swiftcc" | "win64cc" => callee_saved().collect(),
+            "swifttailcc" => callee_saved().filter(|name| name != "x20" && name != "x22").collect(),
+            "preserve_mostcc" => callee_saved().chain(xs(9..=15)).collect(),
+            "preserve_allcc" => xs((9..=15).chain(19..=30)).chain(floats('q', 8..32)).collect(),
+            "aarch64_vector_pcs" => xs(19..=30).chain(floats('q', 8..=23)).collect(),
+            "preserve_nonecc" => xs(29..=30).collect(),
+            "ghccc" => xs(30..=30).collect(),
+            _ => return None,
+        };
+        kept.extend(program.features_after("call-saved-").chain(["sp"]).map(Name::from));
+        Some(kept)
+    }
+
+    fn reserved(&self, program: &Program) -> Vec<Name> {
+        let platform = PLATFORM_REGISTER.iter().any(|system| program.triple.contains(system)).then_some("x18");
+        program.features_after("reserve-").chain(platform).map(Name::from).collect()
+    }
+
+    fn result_registers(&self) -> &'static [&'static str] {
+        &["x0", "x1", "q0", "q1"]
+    }
+
+    /// Integers go in X registers, with a 128-bit one in an even pair, and floats in V registers.
+    fn routine_registers(&self, _: &Program, _: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>> {
+        let (mut integers, mut floats) = (0u32, 0);
+        let place = |value: &Passed| {
+            let (letter, next, count) = match *value {
+                Passed::Int(..=32) => ('w', &mut integers, 1),
+                Passed::Int(bits @ (64 | 128)) => ('x', &mut integers, bits / 64),
+                Passed::Float(bits) => (registers::float_letter(bits)?, &mut floats, 1),
+                Passed::Int(_) => return None,
+            };
+            *next = next.next_multiple_of(count) + count;
+            (*next <= 8).then(|| (*next - count..*next).map(|number| format!("{letter}{number}").into()).collect())
+        };
+        values.iter().map(place).collect()
+    }
+}

@@ -1,0 +1,51 @@
+//! The procedure call standard, AAPCS, with what each platform and convention changes.
+
+use mirtv_ir::Name;
+use mirtv_machine::{Abi, Passed, Program};
+
+use crate::registers::callee_saved;
+use crate::routines;
+
+pub(super) struct Aapcs;
+
+fn is_apple(program: &Program) -> bool {
+    ["apple", "darwin"].iter().any(|system| program.triple.contains(system))
+}
+
+impl Abi for Aapcs {
+    fn callee_saved(&self) -> Vec<Name> {
+        callee_saved().collect()
+    }
+
+    /// On Apple's systems `r9` is a scratch register.
+    fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>> {
+        let usual = callee_saved().filter(|name| name != "r9" || !is_apple(program));
+        let mut kept: Vec<Name> = match program.calling_convention() {
+            "ccc" | "fastcc" | "coldcc" | "tailcc" | "swiftcc" | "arm_apcscc" | "arm_aapcscc" | "arm_aapcs_vfpcc" => {
+                usual.collect()
+            }
+            "swifttailcc" => usual.filter(|name| name != "r10").collect(),
+            "ghccc" => vec!["lr".into()],
+            _ => return None,
+        };
+        kept.push("sp".into());
+        Some(kept)
+    }
+
+    fn reserved(&self, program: &Program) -> Vec<Name> {
+        program.features_after("reserve-").map(Name::from).collect()
+    }
+
+    fn result_registers(&self) -> &'static [&'static str] {
+        &["r0", "r1", "r2", "r3", "d0"]
+    }
+
+    /// Only the watch returns a pair of floats in registers. Elsewhere such a routine takes a pointer for them.
+    fn has_routine(&self, program: &Program, routine: &str) -> bool {
+        !routine.ends_with("_stret") || program.triple.contains("v7k")
+    }
+
+    fn routine_registers(&self, program: &Program, routine: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>> {
+        routines::registers(program, routine, values)
+    }
+}

@@ -1,0 +1,60 @@
+//! What Thumb's encodings ask of a function beyond the meanings of its instructions.
+
+use mirtv_ir::{Instruction, Operand, Reg};
+use mirtv_machine::{Breach, Program, is_def, is_marker};
+
+use crate::branches::condition_of;
+
+/// The beginnings of the 16-bit opcodes that set the flags outside an IT block, and never inside one.
+const FLAG_SETTERS: &str =
+    "tADC tADDi tADDrr tAND tASR tBIC tEOR tLSL tLSR tMOVi8 tMUL tMVN tORR tROR tRSB tSBC tSUBi tSUBrr";
+
+/// Whether the instruction is one of those, and if so whether it says that it sets the flags.
+fn says_it_sets_flags(instruction: &Instruction) -> Option<bool> {
+    let Some(Operand::Reg(flags)) = instruction.operands.get(1).filter(|_| instruction.opcode.starts_with('t')) else {
+        return None;
+    };
+    let is_one = FLAG_SETTERS.split(' ').any(|stem| instruction.opcode.starts_with(stem));
+    is_one.then_some(is_def(flags) && flags.reg != Reg::None)
+}
+
+pub(super) fn breaches(program: &Program) -> Vec<Breach> {
+    let mut found = Vec::new();
+    for instruction in program.function.instructions() {
+        let rule = match (says_it_sets_flags(instruction), condition_of(instruction)) {
+            (Some(false), None) => "a 16-bit instruction outside an IT block sets the flags without saying so",
+            (Some(true), Some(_)) => "a 16-bit instruction in an IT block cannot set the flags",
+            _ => continue,
+        };
+        found.push(Breach::fault(instruction, rule));
+    }
+    // Once IT blocks have been made, an instruction outside them runs whatever its condition is.
+    if program.function.instructions().any(|found| found.opcode == "t2IT") {
+        found.extend(
+            outside_it_blocks(program).map(|it| Breach::fault(it, "a predicated instruction is in no IT block")),
+        );
+    }
+    found
+}
+
+/// With no IT block left, nothing shows that they have been made.
+pub(super) fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
+    let has_blocks = |program: &Program| program.function.instructions().any(|found| found.opcode == "t2IT");
+    (has_blocks(before) && !has_blocks(after) && outside_it_blocks(after).next().is_some())
+        .then_some("predicated instructions that have lost all their IT blocks")
+}
+
+/// The instructions that have a condition and lie in no IT block, branches aside.
+fn outside_it_blocks<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> {
+    program.function.blocks.iter().flat_map(|block| {
+        let mut covered = 0u32;
+        block.instructions.iter().filter(|found| !is_marker(found)).filter(move |found| {
+            let is_covered = covered > 0;
+            covered = match (found.opcode.as_str(), found.operands.get(1)) {
+                ("t2IT", Some(Operand::Imm(mask))) => 4u32.saturating_sub(mask.trailing_zeros()),
+                _ => covered.saturating_sub(1),
+            };
+            !is_covered && condition_of(found).is_some() && !found.opcode.ends_with("Bcc")
+        })
+    })
+}
