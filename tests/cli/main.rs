@@ -5,6 +5,7 @@ mod baseline;
 mod budget;
 mod cache;
 mod ci_formats;
+mod facts;
 mod files;
 mod fuzz;
 mod help;

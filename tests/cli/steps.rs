@@ -47,7 +47,7 @@ fn what_is_not_checked_is_unsupported_and_keeps_the_status_from_0() {
     compile(&sandbox, 1, "-O2");
     let run = default_compile(&sandbox, &["c.ll"], &[]);
     assert_eq!(run.status, 3);
-    for pass in ["aarch64-isel", "localstackalloc", "shrink-wrap", "prologepilog"] {
+    for pass in ["aarch64-isel", "shrink-wrap", "prologepilog"] {
         assert_eq!(verdict_of(&run, pass), "unsupported", "{pass}");
     }
     let coalescer = only(&run, "pass", json!("register-coalescer"));

@@ -103,6 +103,8 @@ impl<'s, 'a> Step<'s, 'a> {
     /// A meaning is written for the plain form of whatever it does not look at, which is a zero or no register.
     fn refuse_unread(&self) -> Result<()> {
         let says_something = |operand: &Operand| match operand {
+            // A wave's instructions have registers that their other operands turn off.
+            Operand::Reg(_) if self.program.wave.is_some() => false,
             Operand::Reg(operand) => operand.reg != Reg::None && !operand.flags.contains(RegFlags::IMPLICIT),
             Operand::Imm(0) | Operand::Intrinsic(_) | Operand::RegMask(_) | Operand::CustomRegMask(_) => false,
             _ => true,
@@ -127,10 +129,16 @@ impl<'s, 'a> Step<'s, 'a> {
                 let mut others = operands.clone().filter(|(other, ..)| !std::ptr::eq(*other, claim));
                 self.written.contains(&unit) || others.any(|(.., other)| other.units().any(|theirs| theirs == unit))
             };
-            if register.units().all(|unit| !model.units[unit].reserved && !is_touched(unit)) {
-                // No other function can compute this, so only the same definition gives the same value.
-                let old = self.register_value(register).bits;
-                let lost = self.terms.apply("what an implicit definition leaves", old.width(), &[old]);
+            let is_exec = |unit| self.program.wave.as_ref().is_some_and(|wave| wave.exec == unit);
+            if register.units().all(|unit| !is_exec(unit) && !model.units[unit].reserved && !is_touched(unit)) {
+                // A lone flag is truly overwritten. For the rest, only the same definition gives the same value.
+                let lost = match register.units().all(|unit| model.units[unit].width == 1) {
+                    true => self.choose(register.width()),
+                    false => {
+                        let old = self.register_value(register).bits;
+                        self.terms.apply("what an implicit definition leaves", old.width(), &[old])
+                    }
+                };
                 self.set_register(register, lost.into(), Origin::Computed);
             }
         }

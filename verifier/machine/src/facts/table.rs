@@ -11,7 +11,7 @@ const fn row(class: Class, names: &'static str, note: &'static str) -> Fact {
 #[rustfmt::skip]
 pub const FACTS: &[Fact] = &[
     row(Meaning, "instruction.opcode instruction.operands",
-        "An opcode with no meaning is an event that only its twin matches. A meaning must read each operand but zeros"),
+        "An opcode with no meaning is an event that only its twin matches. A meaning must read each operand, but for zeros and a wave's registers"),
     row(Meaning, "flag.nuw flag.nusw flag.inbounds flag.exact flag.disjoint flag.nneg flag.samesign",
         "Poison on generic opcodes. No pass reads them on others"),
     row(Promise, "flag.nsw flag.nnan flag.ninf flag.nsz flag.arcp flag.contract flag.afn flag.reassoc",
@@ -93,5 +93,7 @@ pub const FACTS: &[Fact] = &[
 
     row(Trusted, "unwind.between-calls", "Unwind directives between calls, and that their layout follows the paths"),
     row(Trusted, "processor.features",
-        "That an ARM or AMDGPU processor has the instruction, and register classes beyond each opcode's form"),
+        "That the processor has the instruction, unless it is AArch64 and states a processor or features"),
+    row(Trusted, "register.subclass", "Register classes beyond each opcode's form, and early-clobber on AMDGPU"),
+    row(Trusted, "symbol.reach", "That a symbol which is not weak can be reached in the way that the code does"),
 ];

@@ -72,13 +72,15 @@ fn lack(program: &Program, feature: &str, since: Option<u32>) -> Option<Weight> 
         || program.feature(feature).is_none()
             && (since.is_some_and(|since| newest >= Some(since))
                 || processor.is_some_and(|row| row.2.split(' ').any(|name| name == feature)));
-    // With no processor and no features, llc's flags may just not have been passed on.
     let is_sure = !program.cpu.is_empty() && processor.is_some_and(|row| row.1 == 0) && newest == Some(0);
     (!has).then_some(if is_sure { Weight::Fault } else { Weight::Unmodelled })
 }
 
-/// One breach for each feature that the function uses without having it.
+/// One breach for each feature that the function uses without having it, if it states a processor or any feature.
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
+    if program.cpu.is_empty() && program.features.is_empty() {
+        return Vec::new();
+    }
     let mut opcodes: Vec<&Instruction> =
         program.function.instructions().filter(|it| !it.opcode.starts_with("G_")).collect();
     opcodes.sort_by_key(|instruction| &instruction.opcode);

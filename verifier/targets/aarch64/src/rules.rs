@@ -56,15 +56,8 @@ fn direct_reference(program: &Program, instruction: &Instruction) -> Option<Brea
         let Operand::Symbol(operand) = operand else { return None };
         let Symbol::Global(name) = &operand.symbol else { return None };
         let global = program.module.globals.get(name).filter(|_| operand.target_flags == ["aarch64-page"])?;
-        let is_elf = !["apple", "darwin", "windows"].iter().any(|system| program.triple.contains(system));
-        match global.may_be_null {
-            true => Some(Breach::fault(instruction, "a weak symbol is reached without its table entry")),
-            false if is_elf && !global.local => {
-                Some(Breach::doubt(instruction, "a symbol that may lie elsewhere is reached directly"))
-            }
-            false => None,
-        }
-        .map(|breach| breach.about(name.clone()))
+        let breach = Breach::fault(instruction, "a weak symbol is reached without its table entry");
+        global.may_be_null.then(|| breach.about(name.clone()))
     })
 }
 

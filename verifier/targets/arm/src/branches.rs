@@ -89,6 +89,7 @@ fn tail_call(cx: &mut Step) -> Result<()> {
     {
         cx.move_arguments(distance)?;
     }
+    cx.ignore_operands_from(1);
     cx.call(0, 32, true)
 }
 

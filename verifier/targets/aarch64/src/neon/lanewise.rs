@@ -28,13 +28,16 @@ impl Layout {
     }
 
     pub fn form(self) -> FormText {
+        let multiplies = self.variant.suffix.is_some_and(|it| it.ends_with("_indexed") || it == "lane<f>");
         let add = |form: FormText, place| match place {
             Place::Vector(shape) | Place::Groups(shape, _) => form.vector(shape),
             Place::Upper(shape) => form.vector(Shape::filling(128, shape.bits)),
             Place::Lower(shape) => form.vector(Shape::filling(64, shape.bits)),
             Place::General(bits) => form.general(bits),
             Place::Pair(shape) => form.vector(shape).vector(shape),
-            Place::Element { group, count } if group.width() == 16 => form.low_vector().immediate(0..count),
+            Place::Element { group, count } if multiplies && group.width() == 16 => {
+                form.low_vector().immediate(0..count)
+            }
             Place::Element { group, count } => form.vector(Shape::filling(128, group.bits)).immediate(0..count),
             Place::Zero(_) => form,
             Place::Amount(least, most) => form.immediate(least..most + 1),
