@@ -177,7 +177,8 @@ fn a_compile_that_starts_late_has_a_record_for_its_first_pass_of_any_kind() {
 
     // llc cannot stop before the pass that follows this one.
     sandbox.shell("llc-22 right.ll -stop-after=virtregrewriter -o allocated.mir");
-    assert_eq!(sandbox.shell("$0 pipeline allocated.mir --llc=llc-22").status, 0);
+    let run = sandbox.shell("$0 pipeline allocated.mir --llc=llc-22 --format=json");
+    assert_eq!((run.status, verdict_of(&run, "aarch64-expand-pseudo")), (3, json!("proved")));
 }
 
 #[test]

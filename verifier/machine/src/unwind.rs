@@ -75,7 +75,7 @@ impl Row {
 
 /// By the line of each call that has any rules. Directives are followed along the paths of the function.
 pub fn at_calls(program: &Program) -> FxHashMap<u32, String> {
-    let (function, mut found) = (program.function, FxHashMap::default());
+    let function = program.function;
     // A restore goes with the last `remember_state` above it.
     let (mut open, mut partners) = (Vec::new(), FxHashMap::default());
     for (instruction, words) in function.instructions().filter_map(|it| Some((it, directive(it)?))) {
@@ -85,7 +85,22 @@ pub fn at_calls(program: &Program) -> FxHashMap<u32, String> {
             _ => {}
         }
     }
-    let (mut entries, mut remembered) = (FxHashMap::from_iter([(BlockId(0), Row::default())]), FxHashMap::default());
+    // What a restore brings back may be remembered on another path, so a first walk finds that.
+    let mut remembered = FxHashMap::default();
+    if !partners.is_empty() {
+        walk(program, &partners, &mut remembered);
+    }
+    walk(program, &partners, &mut remembered)
+}
+
+/// A restore does nothing while its partner has not been seen.
+fn walk(
+    program: &Program,
+    partners: &FxHashMap<u32, u32>,
+    remembered: &mut FxHashMap<u32, Row>,
+) -> FxHashMap<u32, String> {
+    let (function, mut found) = (program.function, FxHashMap::default());
+    let mut entries = FxHashMap::from_iter([(BlockId(0), Row::default())]);
     let mut work = vec![BlockId(0)];
     while let Some(block) = work.pop() {
         let mut row = entries[&block].clone();
@@ -93,6 +108,7 @@ pub fn at_calls(program: &Program) -> FxHashMap<u32, String> {
             let earlier = partners.get(&instruction.line).and_then(|line| remembered.get(line));
             match (directive(instruction).as_deref(), earlier) {
                 (Some(_), Some(earlier)) => row = Row::clone(earlier),
+                (Some(_), None) if partners.contains_key(&instruction.line) => {}
                 (Some(["remember_state"]), _) => drop(remembered.insert(instruction.line, row.clone())),
                 (Some(words), _) => row.apply(words, program),
                 (None, _) if has_mask(instruction) => drop(found.insert(instruction.line, row.describe())),
