@@ -142,6 +142,7 @@ fn what_the_module_says_of_a_function_or_a_constant_counts() {
     };
     assert_eq!(verdict("aarch64-linux-gnu", "", ["x18", "1"]), "proved");
     assert_eq!(verdict("aarch64-pc-windows-msvc", "", ["x18", "1"]), "refuted");
-    assert_eq!(verdict("aarch64-linux-gnu", "preserve_mostcc", ["x9", "1"]), "unsupported");
+    assert_eq!(verdict("aarch64-linux-gnu", "preserve_mostcc", ["x9", "1"]), "refuted");
+    assert_eq!(verdict("aarch64-linux-gnu", "cxx_fast_tlscc", ["x9", "1"]), "unsupported");
     assert_eq!(verdict("aarch64-linux-gnu", "", ["x8", "2"]), "unsupported");
 }

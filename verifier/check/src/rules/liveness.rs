@@ -4,7 +4,7 @@
 //! same. A register counts as live if any part of it is, as it does for LLVM's own verifier.
 
 use mirtv_ir::{BlockId, Instruction, Name, Reg, RegFlags, RegOperand};
-use mirtv_machine::{Breach, Program, Register, Weight, has_mask, is_def, is_marker, register_operands};
+use mirtv_machine::{Breach, Program, Register, Unit, Weight, has_mask, is_def, is_marker, register_operands};
 use rustc_hash::FxHashMap;
 
 /// What last happened to a group of bits.
@@ -28,9 +28,13 @@ struct Liveness<'p, 'a> {
     ever_live: Vec<&'a Register>,
     /// The registers that must not be marked `undef` while they hold a value.
     needed: &'p [&'a Register],
+    /// The units whose last definition in this block is an `IMPLICIT_DEF`, so that nothing depends on their bits.
+    blank: Vec<Unit>,
     found: Vec<Breach>,
 }
 
+/// The reader may not depend on those bits, so this is only a doubt.
+const CLEARED: &str = "the high half of a register is read after a move that does not say that it clears it";
 const DISOWNED: &str = "a register that is needed is marked `undef`";
 
 fn bytes_of(register: &Register) -> impl Iterator<Item = (usize, usize)> + Clone {
@@ -60,7 +64,7 @@ impl<'a> Liveness<'_, 'a> {
             if self.program.model.units[unit].reserved { State::Live } else { self.bytes[unit][byte] }
         });
         if states.clone().any(|state| state == State::Cleared) {
-            return Some("the high half of a register is read after a move that does not say that it clears it");
+            return Some(CLEARED);
         }
         match states.next()? {
             _ if states.any(|state| state == State::Live) => None,
@@ -76,7 +80,12 @@ impl<'a> Liveness<'_, 'a> {
     fn complain(&mut self, line: u32, rule: &'static str, register: &Register) {
         let about = register.units().next().map(|unit| self.program.model.units[unit].name.clone()).unwrap_or_default();
         if !self.found.iter().any(|old| (old.rule, &old.about) == (rule, &about)) {
-            self.found.push(Breach { line, weight: Weight::Fault, rule, about });
+            self.found.push(Breach {
+                line,
+                weight: if rule == CLEARED { Weight::Doubt } else { Weight::Fault },
+                rule,
+                about,
+            });
         }
     }
 
@@ -128,7 +137,9 @@ impl<'a> Liveness<'_, 'a> {
                 let Some(unit) = part.unit.filter(|&unit| self.program.model.units[unit].partial_writes_clear) else {
                     continue;
                 };
-                let is_copy = self.program.model.isa.is_narrow_copy(instruction);
+                let is_copy = self.program.model.isa.is_narrow_copy(instruction) && !self.blank.contains(&unit);
+                self.blank.retain(|&other| other != unit);
+                self.blank.extend((instruction.opcode == "IMPLICIT_DEF").then_some(unit));
                 for state in &mut self.bytes[unit][part.width.div_ceil(8) as usize..] {
                     *state = if is_copy {
                         State::Cleared
@@ -157,6 +168,7 @@ impl<'a> Liveness<'_, 'a> {
         let registers =
             |id: BlockId| program.function.block(id).live_ins.iter().filter_map(|name| program.model.register(name));
         self.bytes.iter_mut().for_each(|bytes| bytes.fill(State::Undefined));
+        self.blank.clear();
         // A function reserves the registers that it names for its frame.
         let reserved = program.function.info.iter().filter(|(key, _)| key.ends_with("Reg"));
         for register in reserved.filter_map(|(_, name)| program.model.register(name.strip_prefix('$')?)) {
@@ -234,7 +246,8 @@ fn needed<'a>(program: &Program<'a>) -> Vec<&'a Register> {
 fn in_blocks<'a>(program: &Program<'a>, needed: &[&'a Register]) -> Vec<Breach> {
     let bytes =
         program.model.units.iter().map(|unit| vec![State::Undefined; unit.width.div_ceil(8) as usize]).collect();
-    let mut liveness = Liveness { program, bytes, ever_live: ever_live(program), needed, found: Vec::new() };
+    let mut liveness =
+        Liveness { program, bytes, ever_live: ever_live(program), needed, blank: Vec::new(), found: Vec::new() };
     let blocks =
         (0..program.function.blocks.len() as u32).map(BlockId).filter(|&block| program.cfg.is_reachable(block));
     blocks.for_each(|block| liveness.check_block(block));

@@ -115,12 +115,13 @@ fn ended_too_early(program: &Program) -> Vec<Breach> {
             }
         }
         for stretch in blocks() {
-            let mut is_live = live_out.contains(&stretch[0].block);
+            // Whether it is live, and whether this very block shows so. Some paths of the graph are never taken.
+            let (mut is_live, mut is_sure) = (live_out.contains(&stretch[0].block), false);
             for mention in stretch.iter().rev() {
-                found.extend(
-                    mention.ends.filter(|_| is_live).map(|rule| Breach::fault(mention.instruction, rule).about("")),
-                );
+                let breach = if is_sure { Breach::fault } else { Breach::doubt };
+                found.extend(mention.ends.filter(|_| is_live).map(|rule| breach(mention.instruction, rule).about("")));
                 is_live = mention.reads || is_live && !mention.defines;
+                is_sure |= mention.reads;
             }
         }
     }

@@ -223,6 +223,6 @@ fn cmp_swap(cx: &mut Step, count: usize, bytes: u32, strength: Strength) -> Resu
         (result + 1..3 * count + 2).try_for_each(|other| require_distinct(cx, result, other))?;
     }
     let flags = cx.choose(4);
-    cx.set_register(cx.program.register("nzcv")?, flags.zext(32).into(), Origin::Computed);
+    cx.set_register(cx.program.register("nzcv")?, flags.zext(32).shl_by(28).into(), Origin::Computed);
     define_parts(cx, old, count)
 }

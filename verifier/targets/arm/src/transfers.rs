@@ -151,9 +151,6 @@ impl Transfer {
         let base = word(cx, at)?;
         let sum = offset.add_to(cx, base, at + 1)?;
         let address = cx.pointer(if indexing == Post { base } else { sum });
-        if self.registers == 2 {
-            require_words(cx, address.bits)?;
-        }
         if self.loads {
             let loaded = cx.load_value(address, self.bytes * self.registers as u32, Strength::empty())?;
             for index in moved.clone() {
@@ -164,6 +161,9 @@ impl Transfer {
             let parts = moved.clone().map(|index| Ok(cx.value(index)?.extract(0, 8 * self.bytes)));
             let stored = Value::concat(&parts.collect::<Result<Vec<_>>>()?);
             cx.store_value(address, stored, Strength::empty())?;
+        }
+        if self.registers == 2 {
+            require_words(cx, address.bits)?;
         }
         if indexing == Plain {
             return Ok(());

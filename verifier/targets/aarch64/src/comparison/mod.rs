@@ -148,7 +148,10 @@ fn aarch64_agrees_with_qemu() {
 fn wrong_meanings_are_caught() {
     let mut model = AArch64.model();
     model.table = Table::default();
-    model.table.add("RET", Check::Untestable("it ends the snippet"), |cx| cx.ret(None));
+    model.table.add("RET", Check::Untestable("it ends the snippet"), |cx| {
+        cx.ignore_operands_from(0);
+        cx.ret(None)
+    });
     for (opcode, form) in [("ADDXrr", "x = x x"), ("SUBXrr", "x = x x"), ("ADDSXrr", "x = x x"), ("ADDWrr", "x = x x")]
     {
         model.table.add(opcode, form, |cx| {
