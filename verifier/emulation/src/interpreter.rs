@@ -91,6 +91,11 @@ impl<'a> Machine<'a> for Interpreter<'_, 'a> {
         }
     }
 
+    /// A processor knows nothing of implicit operands.
+    fn believes_definitions(&self) -> bool {
+        false
+    }
+
     fn set_unit(&mut self, unit: Unit, value: Value<'a>) {
         self.is_vague |= !value.poison.is_zero() || !value.bits.is_const() && !self.has_chosen;
         if let Some(place) = self.layout.place(unit) {
@@ -108,6 +113,10 @@ impl<'a> Machine<'a> for Interpreter<'_, 'a> {
     }
 
     fn undefined_if(&mut self, _: Term<'a>, why: &'static str) -> Result<()> {
+        // A run that strays only serves to aim the next.
+        if self.run.strayed {
+            return Ok(());
+        }
         Err(Fault::Stuck(why))
     }
 

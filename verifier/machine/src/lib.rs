@@ -143,6 +143,11 @@ pub trait Machine<'a>: WaveAccess<'a> {
     /// Gives the event's results, one for each of [`Event::results`].
     fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>>;
 
+    /// Whether an implicit definition that nothing writes loses the value, as it does to later passes.
+    fn believes_definitions(&self) -> bool {
+        true
+    }
+
     /// The stack pointer, if the machine has one.
     fn stack_top(&mut self) -> Option<Term<'a>> {
         None

@@ -121,7 +121,11 @@ impl<'s, 'a> Step<'s, 'a> {
         let (instruction, model) = (self.instruction, self.program.model);
         let operands = self.program.physical(instruction);
         let is_claim = |operand: &RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
-        if !register_operands(instruction).any(is_claim) || has_mask(instruction) || is_marker(instruction) {
+        if !register_operands(instruction).any(is_claim)
+            || has_mask(instruction)
+            || is_marker(instruction)
+            || !self.machine.believes_definitions()
+        {
             return;
         }
         for (claim, _, register) in operands.clone().filter(|(operand, ..)| is_claim(operand)) {
