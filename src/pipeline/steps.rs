@@ -202,7 +202,10 @@ impl<'s> Steps<'s> {
     /// Takes some stages as one step.
     pub fn add_real(&mut self, span: Range<usize>) -> Result<()> {
         let ends = [self.real(span.start)?, self.real(span.end)?];
-        if differ(&ends) || !self.dumps_in(&span).is_empty() {
+        // With `--pass`, no earlier record says that GlobalISel has given the function up.
+        let is_given_up =
+            !self.pipeline.passes.is_empty() && ends.iter().flatten().any(|state| state.form.has_failed());
+        if differ(&ends) || !self.dumps_in(&span).is_empty() || is_given_up {
             let mut record = self.record(span.clone(), &ends)?;
             if let ([Some(before), Some(after)], false) = (&ends, record.finding.reproduce.is_empty()) {
                 // If one flag stops llc just after the only pass, its twin stops it just before.

@@ -36,10 +36,15 @@ struct Entry {
 }
 
 impl Entry {
-    /// One way of being unproved is as good as another.
+    /// One way of being unproved is as good as another, but for being skipped, which takes the later passes' proofs away.
     fn accepts(&self, finding: &Finding) -> bool {
         let status = self.verdict.status();
-        status == finding.verdict.status() && (status == Status::Unproved || self.kind == finding.kind)
+        status == finding.verdict.status()
+            && if status == Status::Unproved {
+                finding.verdict != Verdict::Skipped || self.verdict == Verdict::Skipped
+            } else {
+                self.kind == finding.kind
+            }
     }
 
     fn describe(&self) -> String {

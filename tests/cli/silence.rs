@@ -96,3 +96,19 @@ fn a_stand_in_with_no_record_still_shows_that_coverage_is_lost() {
     let run = sandbox.shell("$0 report new --baseline b.json");
     assert!(run.status == 2 && format!("{run:?}").contains("regbankselect on b.mir"), "{run:?}");
 }
+
+#[test]
+fn a_function_that_newly_falls_back_fails_the_gate() {
+    let sandbox = sandbox();
+    let run = |body: &str, options: &str| {
+        let functions = format!(
+            "define i8 @f(i8 %a) {{ %b = add i8 %a, 1\nret i8 %b }}\ndefine void @g(ptr %p) {{ {body}\nret void }}"
+        );
+        sandbox.write("a.ll", format!("target triple = \"aarch64\"\n{functions}"));
+        let flags = "-global-isel -global-isel-abort=0 -mattr=+sve -stop-after=legalizer";
+        sandbox.shell(&format!("$0 pipeline a.ll --llc=llc-22 {options} -- {flags}")).status
+    };
+    let scalable = "%v = load volatile <vscale x 4 x i32>, ptr %p";
+    assert_eq!(run("", "--baseline b.json --update-baseline"), 0);
+    assert_eq!([run(scalable, "--baseline b.json"), run(scalable, "--pass legalizer")], [3, 3]);
+}
