@@ -129,7 +129,11 @@ impl<'t> Documents<'t> {
         for (index, document) in documents(text)?.into_iter().enumerate() {
             let at = document.range.start;
             if !document.is_module {
-                let function = document.function(text).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
+                let mut function = document.function(text).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
+                // llc prints every byte that is not UTF-8 alike, so such a name is as good as none.
+                if function.name.contains(char::REPLACEMENT_CHARACTER) && lines_by_name.contains_key(&function.name) {
+                    function.naming = Naming::Ambiguous;
+                }
                 if function.naming == Naming::Named
                     && let Some(line) = lines_by_name.insert(function.name.clone(), function.line)
                 {
@@ -156,7 +160,7 @@ impl<'t> Documents<'t> {
         let defined = module.lines().filter_map(|line| line.trim_ascii_start().strip_prefix("define "));
         let names = defined.filter_map(|header| header.split_once('@')?.1.split('(').next());
         let numbers: Vec<_> = names.filter(|name| is_number(name) && !is_taken(name)).collect();
-        let is_plain = unnamed.len() == 1 && numbers.len() == 1;
+        let is_plain = matches!(&unnamed[..], [only] if only.naming == Naming::Unnamed) && numbers.len() == 1;
         for (place, function) in unnamed.into_iter().enumerate() {
             (function.name, function.naming) = match is_plain {
                 true => (numbers[0].into(), Naming::Unnamed),

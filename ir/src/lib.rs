@@ -35,6 +35,11 @@ pub use types::{Scalar, Type};
 /// A short string that is cheap to clone.
 pub type Name = smol_str::SmolStr;
 
+/// Whether `name` is `pattern`, or begins with what comes before its final `*`.
+pub fn fits(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
+}
+
 /// Something that has several spellings, and so has no bearing on equality.
 #[derive(Clone, Debug, Default)]
 pub struct Note<T>(pub T);

@@ -27,7 +27,7 @@ struct Argument {
 pub(crate) struct Arguments(Vec<Argument>);
 
 fn is_listed(list: &str, name: &str) -> bool {
-    list.split_whitespace().any(|item| item.strip_suffix('*').map_or(item == name, |prefix| name.starts_with(prefix)))
+    list.split_whitespace().any(|item| mirtv_ir::fits(item, name))
 }
 
 /// The options that take the next word if they have no `=`. llc's help lists them only with a value.

@@ -47,5 +47,5 @@ pub(super) fn reason_to_skip(stage: &Stage) -> Option<&'static str> {
 
 pub(super) fn owns(stage: &Stage, key: &str) -> bool {
     let keys = OWNERS.iter().filter(|row| names(row.0, stage)).flat_map(|row| row.1.split_whitespace());
-    keys.into_iter().any(|own| own.strip_suffix('*').map_or(own == key, |prefix| key.starts_with(prefix)))
+    keys.into_iter().any(|own| mirtv_ir::fits(own, key))
 }

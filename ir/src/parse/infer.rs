@@ -21,7 +21,7 @@ const BARRIERS: &[&str] = &[
 ];
 
 fn is_barrier(opcode: &str) -> bool {
-    BARRIERS.iter().any(|known| known.strip_suffix('*').map_or(opcode == *known, |prefix| opcode.starts_with(prefix)))
+    BARRIERS.iter().any(|known| crate::fits(known, opcode))
 }
 
 /// Whether the last instruction or bundle, debug instructions aside, has no barrier.

@@ -22,7 +22,11 @@ pub fn doubt([before, after]: [&Program; 2]) -> Option<&'static str> {
         [before, after].into_iter().any(rejoins_late),
         "lanes rejoin in the middle of a block, unless a later pass folds the copy of their mask",
     );
-    licences.into_iter().chain([in_any_code]).find_map(|(applies, why)| applies.then_some(why))
+    licences
+        .into_iter()
+        .chain([in_any_code])
+        .find_map(|(applies, why)| applies.then_some(why))
+        .or_else(|| before.model.isa.doubt(before, after))
 }
 
 fn in_generic_code(before: &Program, after: &Program) -> Vec<(bool, &'static str)> {

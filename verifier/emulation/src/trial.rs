@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 use mirtv_ir::{File, Name};
-use mirtv_machine::{Fault, Objects, Program, Result, Side};
+use mirtv_machine::{Fault, Objects, Program, Result};
 use mirtv_term::samples::{float as sample_float, rng_for, sample};
 use mirtv_term::{Bits, FloatFormat, Terms};
 
@@ -122,12 +122,8 @@ impl Comparison<'_> {
         let (text, terms) = (snippet.function("snippet"), Terms::default());
         let file = File::parse_for(&text, Some(self.host.triple())).expect("a snippet is a file");
         let function = file.functions[0].parse(&file.module).unwrap_or_else(|error| panic!("{text}{error}"));
-        let program = Program::new(
-            Side::Before,
-            mirtv_machine::Input::new(&file.module, &function),
-            self.model,
-            Default::default(),
-        );
+        let program =
+            Program::alone(mirtv_machine::Input::new(&file.module, &function), self.model, Default::default());
         let objects = Objects::new(&terms, &function, &function, true);
         let run =
             |state: &State| Interpreter::new(&terms, self.model, &self.layout, state.clone()).run(&program, &objects);

@@ -78,7 +78,12 @@ impl Program<'_> {
 
     /// What the function's attributes and the command line last say of a feature.
     pub fn feature(&self, name: &str) -> Option<bool> {
-        let last = self.features.rsplit(',').find(|item| item.trim_start_matches(['+', '-']) == name);
-        last.map(|item| !item.starts_with('-'))
+        last_said(&self.features, name)
     }
+}
+
+/// Whether a list such as `+a,-b` last turns a feature on or off.
+pub fn last_said(features: &str, name: &str) -> Option<bool> {
+    let last = features.rsplit(',').find(|item| item.trim_start_matches(['+', '-']) == name);
+    last.map(|item| !item.starts_with('-'))
 }

@@ -3,7 +3,7 @@
 use mirtv_ir::{MemFlags, MemOperand, Ordering};
 use mirtv_term::Term;
 
-use crate::{Contents, Event, EventKind, Lane, Pointer, Result, Side, Space, Step, Value, has_mask, unsupported};
+use crate::{Contents, Event, EventKind, Lane, Pointer, Result, Space, Step, Value, has_mask, unsupported};
 
 bitflags::bitflags! {
     /// What an access promises about order. A stronger one may stand in for a weaker.
@@ -216,13 +216,13 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// What the memory operands of an atomic access promise beyond acquiring and releasing. An instruction that has
-    /// none is taken at its strongest by LLVM, and asks for nothing here.
+    /// none is taken at its strongest by LLVM.
     fn stated_promises(&self) -> Strength {
         let (operands, mut promises) =
             (self.instruction.memory.iter().filter(|operand| operand.ordering.is_some()), Strength::empty());
         let is_silent = operands.clone().next().is_none();
         let mut promise = |flag, test: fn(&MemOperand) -> bool| {
-            promises.set(flag, if is_silent { self.program.side == Side::After } else { operands.clone().any(test) });
+            promises.set(flag, is_silent || operands.clone().any(test));
         };
         promise(Strength::STATED_ORDERED, |operand| operand.ordering != Some(Ordering::Unordered));
         promise(Strength::STATED_SEQUENTIAL, |operand| operand.ordering == Some(Ordering::SeqCst));

@@ -4,7 +4,7 @@ use mirtv_ir::{BlockId, Instruction, Name, Operand, Reg, RegFlags, RegOperand, R
 use mirtv_term::Term;
 
 use crate::program::{has_mask, is_def, register_operands};
-use crate::{Event, EventKind, Lane, Passed, Result, Side, Step, is_marker, malformed, unsupported};
+use crate::{END_OF_WAVE, Event, EventKind, Lane, Passed, Register, Result, Step, is_marker, malformed, unsupported};
 
 impl<'s, 'a> Step<'s, 'a> {
     /// Branches if a condition on operands read as plain bits holds.
@@ -81,7 +81,9 @@ impl<'s, 'a> Step<'s, 'a> {
             match &operand.reg {
                 _ if is_def(operand) || !operand.flags.contains(RegFlags::IMPLICIT) => {}
                 _ if operand.flags.contains(RegFlags::UNDEF) => {}
-                Reg::Physical(name) if self.is_left_undefined(name) => {}
+                Reg::Physical(name) if self.is_left_undefined(name) => {
+                    event.undefined.push(self.program.register(name)?)
+                }
                 Reg::Physical(name) => event.registers.push((name.clone(), self.program.register(name)?)),
                 Reg::Virtual(_) if operand.sub.is_some() => {
                     event.args.push(("an implicit operand", self.value(index)?))
@@ -96,7 +98,7 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Whether what last wrote any of a register in this block gave all of it undef. The output need not mention it,
     /// once there can be no poison to put there.
     fn is_left_undefined(&self, name: &Name) -> bool {
-        if self.program.side == Side::After || self.program.has_generic_opcodes {
+        if self.program.has_generic_opcodes {
             return false;
         }
         let units = |name: &Name| self.program.model.register(name).into_iter().flat_map(|register| register.units());
@@ -179,7 +181,7 @@ impl<'s, 'a> Step<'s, 'a> {
     /// An instruction that does nothing, and that tests use to keep values alive. Those are seen.
     pub fn sink(&mut self) -> Result<()> {
         let event = self.with_implicit_uses(Event::new(EventKind::Volatile, "a use of values"))?;
-        if event.args.is_empty() && event.registers.is_empty() { Ok(()) } else { self.event(event).map(drop) }
+        if event.args.is_empty() && event.visible().next().is_none() { Ok(()) } else { self.event(event).map(drop) }
     }
 
     fn exit(&mut self, mut event: Event<'a>, address: Option<Lane<'a>>) -> Result<()> {
@@ -187,13 +189,15 @@ impl<'s, 'a> Step<'s, 'a> {
             .args
             .extend(address.filter(|_| self.program.allocated).map(|address| ("the return address", address.into())));
         event = self.with_implicit_uses(event)?;
-        // The output may name a register that the input left undefined, and so did not name.
-        if event.registers.is_empty() || self.program.side == Side::After {
-            let unnamed =
-                self.program.loose_registers.iter().filter(|loose| event.registers.iter().all(|it| it.0 != loose.0));
-            let unnamed: Vec<_> = unnamed.cloned().collect();
-            event.unnamed = unnamed.len();
-            event.registers.extend(unnamed);
+        // Nothing runs after a wave's end, so nobody sees which of its lanes are active.
+        let exec = self.program.wave.as_ref().filter(|_| event.name == END_OF_WAVE).map(|wave| wave.exec);
+        let is_seen = |register: &Register| register.units().all(|unit| Some(unit) != exec);
+        let loose = self.program.loose_registers.iter().filter(|(_, register)| is_seen(register));
+        if event.registers.is_empty() {
+            event.registers.extend(loose.cloned());
+            event.unnamed = event.registers.len();
+        } else {
+            event.spare.extend(loose.map(|(_, register)| register));
         }
         for &register in &self.program.loose_values {
             event.args.push(("an unused value", self.seen_value(register)?));

@@ -47,6 +47,10 @@ pub struct Event<'a> {
     pub registers: Vec<(Name, &'a Register)>,
     /// How many of those, at the end, a return does not name itself.
     pub unnamed: usize,
+    /// Registers that it names, and that hold nothing.
+    pub undefined: Vec<&'a Register>,
+    /// Registers that it does not see, but that the other side's event may.
+    pub spare: Vec<&'a Register>,
     /// The output's must include the input's.
     pub strength: Strength,
     /// The widths of the fresh values that both sides get back.
@@ -59,7 +63,18 @@ impl<'a> Event<'a> {
     pub fn new(kind: EventKind, name: impl Into<Name>) -> Self {
         let (args, registers, results) = (Vec::new(), Vec::new(), Vec::new());
         let (name, strength) = (name.into(), Strength::empty());
-        Event { kind, name, args, registers, unnamed: 0, strength, results, leaves: false }
+        Event {
+            kind,
+            name,
+            args,
+            registers,
+            unnamed: 0,
+            undefined: Vec::new(),
+            spare: Vec::new(),
+            strength,
+            results,
+            leaves: false,
+        }
     }
 
     /// A store-exclusive that completes no update that is in sight. Its result says whether it succeeded.
@@ -97,7 +112,12 @@ impl<'a> Event<'a> {
     /// Whether `output` still says that it uses every register that this event sees. If it did not, a later pass would
     /// be free to put something else there.
     pub fn is_declared_by(&self, output: &Event<'a>, model: &Model) -> bool {
-        self.named().all(|register| model.keeps_live(output.named(), register))
+        self.named().all(|register| model.keeps_live(output.named().chain(output.undefined.iter().copied()), register))
+    }
+
+    /// Every register that it or the other side's event may see.
+    pub fn visible(&self) -> impl Iterator<Item = &'a Register> {
+        self.registers.iter().map(|found| found.1).chain(self.undefined.iter().chain(&self.spare).copied())
     }
 
     fn named(&self) -> impl Iterator<Item = &'a Register> + Clone {

@@ -62,6 +62,11 @@ pub trait Isa: Send + Sync {
         None
     }
 
+    /// Why a difference between the two would show no fault on this target, if it would not.
+    fn doubt(&self, _before: &Program, _after: &Program) -> Option<&'static str> {
+        None
+    }
+
     /// Whether passes take the instruction for a copy of its operand alone, though it clears the rest of a register.
     fn is_narrow_copy(&self, _instruction: &Instruction) -> bool {
         false

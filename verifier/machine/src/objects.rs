@@ -93,7 +93,33 @@ impl<'a> Object<'a> {
     }
 }
 
+/// Which of two equal terms to build. A proof is easier if both sides build the same, and no meaning depends on it.
+#[derive(Clone, Copy, Default)]
+pub struct Spelling {
+    /// Shows in a value what is asserted of it.
+    pub shows_assertions: bool,
+    /// Builds what selected instructions build.
+    pub as_selected: bool,
+    /// Reads an aperture's field as that aperture, and not as memory.
+    pub names_apertures: bool,
+}
+
+impl Spelling {
+    fn for_pair(before: &Function, after: &Function) -> Spelling {
+        let needs_aperture = |instruction| {
+            let name = crate::name_of(instruction);
+            name == "G_ADDRSPACE_CAST" || name.contains(".is.") || name.contains(".addrspacecast")
+        };
+        Spelling {
+            shows_assertions: after.instructions().any(|found| found.opcode.starts_with("G_ASSERT_")),
+            as_selected: after.selected,
+            names_apertures: !after.selected && before.instructions().any(needs_aperture),
+        }
+    }
+}
+
 pub struct Objects<'a> {
+    pub spelling: Spelling,
     terms: &'a Terms<'a>,
     /// For each of the output's stack objects, the input's that it is.
     partners: Vec<Option<StackId>>,
@@ -129,20 +155,21 @@ impl<'a> Objects<'a> {
     pub fn new(terms: &'a Terms<'a>, before: &'a Function, after: &'a Function, concrete: bool) -> Self {
         let (all, by_key, by_address) = Default::default();
         let partners = pair_stack_objects(before, after);
-        Objects { terms, partners, functions: [before, after], module_before: None, concrete, all, by_key, by_address }
+        Objects {
+            spelling: Spelling::for_pair(before, after),
+            terms,
+            partners,
+            functions: [before, after],
+            module_before: None,
+            concrete,
+            all,
+            by_key,
+            by_address,
+        }
     }
 
     pub fn terms(&self) -> &'a Terms<'a> {
         self.terms
-    }
-
-    /// Whether the pass's output has an instruction with this opcode.
-    pub fn output_has(&self, opcode: &str) -> bool {
-        self.functions[Side::After as usize].instructions().any(|instruction| instruction.opcode == opcode)
-    }
-
-    pub fn function(&self, side: Side) -> &'a Function {
-        self.functions[side as usize]
     }
 
     pub fn is_concrete(&self) -> bool {

@@ -9,7 +9,7 @@ use mirtv_term::{Term, Terms};
 use smallvec::SmallVec;
 
 use crate::program::is_def;
-use crate::{Lane, Machine, Origin, Register, Result, Side, Slot, Step, Storage, Unit, Value, malformed, unsupported};
+use crate::{Lane, Machine, Origin, Register, Result, Slot, Step, Storage, Unit, Value, malformed, unsupported};
 
 impl Register {
     /// Its value, given those of its units.
@@ -174,7 +174,7 @@ impl<'s, 'a> Step<'s, 'a> {
             Some(slot) if slot.origin != Origin::Undef => Ok(slot.value),
             _ => {
                 let any = self.choose(self.program.slot_width(register)?).into();
-                let is_scalar = self.program.side == Side::After && self.program.storage(register) == Storage::Scalar;
+                let is_scalar = self.program.storage(register) == Storage::Scalar && !self.may_turn_vector(register);
                 Ok(if is_scalar { self.machine.in_lane(any, None) } else { any })
             }
         }

@@ -104,6 +104,11 @@ pub fn is_marker(instruction: &Instruction) -> bool {
 }
 
 impl<'a> Program<'a> {
+    /// A function that is run with no other beside it.
+    pub fn alone(input: Input<'a>, model: &'a Model, platform: Platform<'a>) -> Self {
+        Program::new(Side::Before, input, model, platform)
+    }
+
     pub fn new(side: Side, input: Input<'a>, model: &'a Model, platform: Platform<'a>) -> Self {
         let Input { module, function } = input;
         let attribute = |name: &str| module.globals.get(&function.name)?.attributes.get(name).map(Name::as_str);
@@ -219,6 +224,14 @@ impl<'a> Program<'a> {
     /// Whether the function is between register allocation and the prologue's insertion.
     pub fn awaits_prologue(&self) -> bool {
         self.allocated && self.function.frame.contains_key("stackSize") && !self.has_prologue()
+    }
+
+    /// A register that the instruction writes, though no operand says so.
+    pub fn hidden_write(&self, instruction: &Instruction) -> Option<Unit> {
+        match crate::name_of(instruction) {
+            "G_DYN_STACKALLOC" | "G_STACKRESTORE" | "llvm.stackrestore" => Some(self.model.isa.stack_pointer()),
+            _ => self.model.isa.hidden_write(instruction),
+        }
     }
 
     pub fn has_loops(&self) -> bool {

@@ -10,16 +10,19 @@ const FLAGS: MemFlags = MemFlags::INVARIANT.union(MemFlags::DEREFERENCEABLE);
 /// Target flags that change only how fast the code is.
 const HINTS: [&str; 3] = ["\"aarch64-suppress-pair\"", "\"aarch64-strided-access\"", "\"amdgpu-last-use\""];
 
+fn names_ir_value(operand: &MemOperand) -> bool {
+    operand.spelling.0.pointer.as_ref().is_some_and(|pointer| pointer.starts_with(['%', '`']))
+}
+
 /// Whether what `claim` says of some bytes is among what `fact` says of them. `distance` is how far the access of the
 /// first lies above that of the second, if that is known.
 fn follows_from(claim: &MemOperand, fact: &MemOperand, distance: Option<i128>) -> bool {
     let (ours, theirs) = (&claim.spelling.0, &fact.spelling.0);
     let is_in_place = distance.is_none_or(|distance| distance == i128::from(claim.offset) - i128::from(fact.offset));
-    let names_object = ours.pointer.as_ref().is_some_and(|pointer| pointer.starts_with(['%', '`']));
     fact.flags.contains(claim.flags & FLAGS)
         && claim.alias_tags().is_within(fact.alias_tags())
         && ours.target_flags.iter().all(|flag| theirs.target_flags.contains(flag) || HINTS.contains(&flag.as_str()))
-        && (!names_object || ours.pointer == theirs.pointer && is_in_place)
+        && (!names_ir_value(claim) || ours.pointer == theirs.pointer && is_in_place)
 }
 
 /// Whether two operands name one object. Stack objects are numbered apart on the two sides, so `same` compares those.
@@ -64,8 +67,7 @@ impl<'a> Access<'a> {
     /// Whether its promises hold of any access within an object that nothing writes, or that some pass may.
     pub fn promises_only_its_object(self, is_constant: bool) -> bool {
         let says_no_more = |claim: &MemOperand| {
-            let is_ir_value = claim.spelling.0.pointer.as_ref().is_some_and(|pointer| pointer.starts_with(['%', '`']));
-            !is_ir_value
+            !names_ir_value(claim)
                 && (claim.symbol.is_none() || self.is_named)
                 && !claim.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO)
         };

@@ -258,6 +258,12 @@ impl<'a> Term<'a> {
         .negated_if(negate)
     }
 
+    /// Two factors whose rounded product this is, unless it is a NaN.
+    pub fn as_product(self) -> Option<[Term<'a>; 2]> {
+        let (product, negated) = self.number().unsigned();
+        product.is(Op::Float(FloatOp::Mul)).then(|| [product.arg(0).negated_if(negated), product.arg(1)])
+    }
+
     pub fn fdiv(self, other: Term<'a>) -> Term<'a> {
         let (a, b, negate) = self.factors(other);
         Term::float(FloatOp::Div, a.width(), &[a, b]).negated_if(negate)

@@ -54,8 +54,7 @@ fn sets_stack_pointer(program: &Program) -> bool {
         let mut results =
             program.physical(instruction).filter(|it| is_def(it.0) && !it.0.flags.contains(RegFlags::IMPLICIT));
         results.any(|result| result.2.units().any(|unit| unit == pointer))
-            || ["G_DYN_STACKALLOC", "G_STACKRESTORE", "llvm.stackrestore"]
-                .contains(&mirtv_machine::name_of(instruction))
+            || program.hidden_write(instruction) == Some(pointer)
     };
     program.wave.is_none() && program.function.instructions().any(sets)
 }
@@ -83,12 +82,16 @@ fn outlived_objects(program: &Program) -> Vec<Breach> {
                 match instruction.opcode.as_str() {
                     "LIFETIME_START" => lives = true,
                     "LIFETIME_END" => lives = false,
-                    _ => lines.extend((!lives && !instruction.memory.is_empty()).then_some(instruction.line)),
+                    _ => lines.extend((!lives && !instruction.memory.is_empty()).then_some((instruction.line, object))),
                 }
             }
             work.extend(program.cfg.successors(block).iter().map(|&next| (next, lives)).filter(|&it| seen.insert(it)));
         }
     }
     let rule = "an access that has moved out of a stack object's lifetime";
-    lines.into_iter().map(|line| Breach { line, weight: Weight::Unmodelled, rule, about: "".into() }).collect()
+    let about = |object: StackId| object.0.to_string().into();
+    lines
+        .into_iter()
+        .map(|(line, object)| Breach { line, weight: Weight::Unmodelled, rule, about: about(object) })
+        .collect()
 }

@@ -1,7 +1,7 @@
 //! The rules that no value shows: promises that later passes believe, and constraints of the machine.
 //!
 //! Each side's breaches are found from it alone. One of the output's is excused by one of the input's that breaks the
-//! same rule about the same thing, and by nothing else. So a fault in one place never hides another elsewhere.
+//! same rule about the same thing, and each excuses only one. Places are told apart by register, object or opcode.
 
 mod frame;
 mod kept;

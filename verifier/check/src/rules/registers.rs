@@ -21,12 +21,13 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
             found.push(Breach::fault(instruction, "tied operands are in different registers"));
         }
     }
-    let is_undefined = |operand: &RegOperand| {
-        reads(operand).is_some_and(|register| program.definitions[register.0 as usize].is_none())
-    };
-    let mut instructions = program.function.instructions().filter(|found| !is_marker(found));
-    let undefined = instructions.find(|found| register_operands(found).any(is_undefined));
-    found.extend(undefined.map(|user| Breach::fault(user, "a virtual register is used but never defined").about("")));
+    // Such a register is run as `undef`, so it is enough that there are no more of them.
+    let mut undefined = FxHashSet::default();
+    for user in program.function.instructions().filter(|found| !is_marker(found)) {
+        let unset = register_operands(user).filter_map(reads).filter(|it| program.definitions[it.0 as usize].is_none());
+        let first = unset.filter(|&register| undefined.insert(register));
+        found.extend(first.map(|_| Breach::fault(user, "a virtual register is used but never defined").about("")));
+    }
     found
 }
 
@@ -101,7 +102,9 @@ fn defines(instruction: &Instruction, operand: &RegOperand) -> bool {
 /// Each `killed` and `dead` after which its virtual register is still live.
 fn ended_too_early(program: &Program) -> Vec<Breach> {
     let mut found = Vec::new();
-    for (list, needed_after) in mentions(program).into_values() {
+    for (register, (list, needed_after)) in mentions(program) {
+        // Passes number registers afresh, so a place is known by what makes the value and what ends it.
+        let maker = program.definition(register).map_or("", |definition| &definition.opcode);
         let blocks = || list.chunk_by(|first, second| first.block == second.block);
         let defining: FxHashSet<_> = list.iter().filter(|it| it.defines).map(|it| it.block).collect();
         let decisive = |stretch: &[Mention]| stretch.iter().find(|it| it.reads || it.defines).map(|it| it.reads);
@@ -119,7 +122,9 @@ fn ended_too_early(program: &Program) -> Vec<Breach> {
             let (mut is_live, mut is_sure) = (live_out.contains(&stretch[0].block), false);
             for mention in stretch.iter().rev() {
                 let breach = if is_sure { Breach::fault } else { Breach::doubt };
-                found.extend(mention.ends.filter(|_| is_live).map(|rule| breach(mention.instruction, rule).about("")));
+                let place =
+                    |rule| breach(mention.instruction, rule).about(format!("{maker} {}", mention.instruction.opcode));
+                found.extend(mention.ends.filter(|_| is_live).map(place));
                 is_live = mention.reads || is_live && !mention.defines;
                 is_sure |= mention.reads;
             }

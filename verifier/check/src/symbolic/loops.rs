@@ -10,9 +10,6 @@ use super::role::{Carried, Role};
 /// The width of the value that says which header of an irreducible loop comes next.
 const SELECTOR_BITS: u32 = 16;
 
-/// These write the stack pointer without an operand that says so.
-const MOVE_THE_STACK: [&str; 2] = ["G_DYN_STACKALLOC", "G_STACKRESTORE"];
-
 fn blocks_of(regions: &[Region], blocks: &mut Vec<BlockId>) {
     for region in regions {
         match region {
@@ -82,9 +79,7 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
         for instruction in blocks.iter().flat_map(|&block| &self.program.function.block(block).instructions) {
             if is_marker(instruction) {
                 continue;
-            } else if MOVE_THE_STACK.contains(&instruction.opcode.as_str()) {
-                kept[self.program.model.isa.stack_pointer()] = 0;
-            } else if let Some(unit) = self.program.model.isa.hidden_write(instruction) {
+            } else if let Some(unit) = self.program.hidden_write(instruction) {
                 kept[unit] = 0;
             } else if has_mask(instruction) {
                 let is_routine = |it: &Operand| matches!(it, Operand::Symbol(callee) if self.program.routine(&callee.symbol).is_some());

@@ -106,7 +106,7 @@ impl<'a> Registers<'a> {
         if let Some(held) = self.0.values.borrow().iter().find(|held| held.0 == location) {
             return held.1;
         }
-        let value = match (&self.0.base, location) {
+        let value = mirtv_term::stack::deeper(|| match (&self.0.base, location) {
             (Base::Entry, Location::Unit(unit)) => arrivals.value(None, unit, 0).into(),
             (Base::Entry, Location::Virtual(_, width)) => arrivals.terms.var(width).into(),
             (Base::Loss { below, kept, supply, epoch }, Location::Unit(unit))
@@ -133,7 +133,7 @@ impl<'a> Registers<'a> {
                 arms.iter().map(|(condition, arm)| (*condition, arm.read(location, arrivals))),
                 Value::select,
             ),
-        };
+        });
         self.0.values.borrow_mut().push((location, value));
         value
     }

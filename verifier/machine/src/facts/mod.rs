@@ -48,7 +48,7 @@ pub struct Fact {
 
 /// The row for `name`: the first that lists it.
 pub fn fact(name: &str) -> Option<&'static Fact> {
-    let names = |listed: &str| listed.strip_suffix('*').map_or(listed == name, |prefix| name.starts_with(prefix));
+    let names = |listed: &str| mirtv_ir::fits(listed, name);
     FACTS.iter().find(|fact| fact.names.split_whitespace().any(names))
 }
 

@@ -36,12 +36,9 @@ impl<'p> Chip<'p> {
         Chip { name, generation: numbered.or(named).unwrap_or(oldest), features: &program.features }
     }
 
-    /// What the function's attributes and the command line last say of a feature.
+    /// As [`Program::feature`].
     pub fn feature(self, name: &str) -> Option<bool> {
-        self.features
-            .rsplit(',')
-            .find(|item| item.trim_start_matches(['+', '-']) == name)
-            .map(|item| !item.starts_with('-'))
+        mirtv_machine::last_said(self.features, name)
     }
 
     /// Whether the feature is asked for. Those that a processor has anyway are not known here.

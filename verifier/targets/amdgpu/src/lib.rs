@@ -8,6 +8,7 @@ mod chip;
 mod comparison;
 mod float;
 mod integer;
+mod limits;
 mod memory;
 mod operands;
 mod registers;
@@ -60,7 +61,11 @@ impl Isa for Amdgpu {
     }
 
     fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {
-        rules::obstacle(before, after)
+        limits::obstacle(before, after)
+    }
+
+    fn doubt(&self, before: &Program, after: &Program) -> Option<&'static str> {
+        limits::doubt(before, after)
     }
 
     fn booleans(&self, _: bool) -> Booleans {

@@ -1,7 +1,7 @@
 //! The calling conventions, and what the processor asks of a function beyond the meanings of its instructions.
 
-use mirtv_ir::{Instruction, MemFlags, MemOperand, Name, Operand, RegFlags};
-use mirtv_machine::{Abi, Breach, Program, has_mask, is_marker, register_operands};
+use mirtv_ir::{Instruction, MemFlags, MemOperand, Name};
+use mirtv_machine::{Abi, Breach, Program, has_mask};
 
 use crate::registers;
 
@@ -45,27 +45,4 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
         .take(1)
         .map(|load| Breach::doubt(load, "a scalar load of memory that may have been written").about(""))
         .collect()
-}
-
-/// Waits and hazards are not modelled. So code that has its waits may only gain instructions that use no register.
-pub(super) fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
-    let is_bare = |found: &Instruction| register_operands(found).next().is_none();
-    let is_wait = |found: &Instruction| found.opcode.starts_with("S_WAIT") || found.opcode == "S_NOP" && is_bare(found);
-    if !before.allocated || !before.function.instructions().any(is_wait) {
-        return None;
-    }
-    let hints = RegFlags::KILLED | RegFlags::DEAD | RegFlags::INTERNAL | RegFlags::RENAMABLE;
-    let is_alike = |(ours, theirs): (&Operand, &Operand)| match (ours, theirs) {
-        (Operand::Reg(ours), Operand::Reg(theirs)) => {
-            ours.reg == theirs.reg && ours.flags - hints == theirs.flags - hints
-        }
-        _ => ours == theirs,
-    };
-    let mut old = before.function.instructions().filter(|found| !is_marker(found)).peekable();
-    let is_kept = after.function.instructions().filter(|found| !is_marker(found)).all(|new| {
-        let is_same =
-            |old: &&Instruction| old.opcode == new.opcode && old.operands.iter().zip(&new.operands).all(is_alike);
-        old.next_if(is_same).is_some() || is_bare(new)
-    });
-    (!is_kept || old.next().is_some()).then_some("a change of code that has its waits")
 }

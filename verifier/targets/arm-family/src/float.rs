@@ -1,7 +1,7 @@
 //! Floating point as the Arm architecture defines it, with the control register at its default: rounding to nearest,
 //! subnormal numbers kept, and NaNs propagated. The exception flags are not modelled.
 
-use mirtv_generic::float::settle_loose_extreme;
+use mirtv_generic::float::{settle_fusing, settle_loose_extreme};
 use mirtv_machine::Step;
 use mirtv_term::{Bits, FloatFormat, Rounding, Term};
 
@@ -34,6 +34,7 @@ pub fn is_zero_times_infinity<'a>(a: Term<'a>, b: Term<'a>) -> Term<'a> {
 /// `addend + a * b`, rounded once. An invalid product outranks an addend that is a quiet NaN.
 pub fn fused<'a>(cx: &mut Step<'_, 'a>, addend: Term<'a>, a: Term<'a>, b: Term<'a>) -> Term<'a> {
     let operands = [addend, a, b];
+    settle_fusing(cx, [a, b, addend]);
     let invalid = is_zero_times_infinity(a, b) & !addend.is_signalling_nan();
     cx.exact_nan(a.fma(b, addend), invalid.select(a.default_nan(), propagated(&operands)), &operands)
 }

@@ -100,8 +100,7 @@ fn truncate(cx: &mut Step) -> Result<()> {
 
 /// About an input, an assertion is a fact that the calling convention promises. Elsewhere it makes poison.
 ///
-/// `spell` gives an equal value in which the fact shows. That helps a proof only if both sides spell it so, and so
-/// only if the output still has assertions.
+/// `spell` gives an equal value in which the fact shows. That helps a proof only if both sides spell it so.
 fn assert<'a>(
     cx: &mut Step<'_, 'a>,
     is_false: impl Fn(Term<'a>) -> Term<'a>,
@@ -115,7 +114,7 @@ fn assert<'a>(
     for lane in value.lanes(lane_bits(cx, 1)?) {
         cx.undefined_if(is_false(lane.bits) & !lane.poison, "a false assertion about an input")?;
     }
-    let is_spelled = value.poison.is_zero() && cx.objects.output_has(&cx.instruction.opcode);
+    let is_spelled = value.poison.is_zero() && cx.objects.spelling.shows_assertions;
     let bits = if is_spelled { cx.terms.concat(value.bits.lanes(lane_bits(cx, 1)?).map(spell)) } else { value.bits };
     define_part(cx, 0, 1, Value { bits, ..value })
 }

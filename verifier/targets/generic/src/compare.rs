@@ -1,7 +1,7 @@
 //! Comparisons and selection.
 
 use mirtv_ir::{Flags, Operand, Predicate};
-use mirtv_machine::{Lane, Result, Side, Step, Table, Value, malformed, unsupported};
+use mirtv_machine::{Lane, Result, Step, Table, Value, malformed};
 use mirtv_term::{FloatFormat, Term};
 
 use crate::fast_math::{FastMath, float_bits};
@@ -42,10 +42,10 @@ fn compare_integers(cx: &mut Step) -> Result<()> {
         Operand::Predicate(Predicate::Sgt) => |a, b| b.slt(a),
         Operand::Predicate(Predicate::Sge) => |a, b| b.sle(a),
         // LLVM's own verifier lets this pass.
-        Operand::Predicate(_) if cx.program.side == Side::Before => {
-            return unsupported("G_ICMP with a float predicate");
+        _ => {
+            cx.refuse_as_premise("G_ICMP with a float predicate")?;
+            return malformed("G_ICMP has no integer predicate");
         }
-        _ => return malformed("G_ICMP has no integer predicate"),
     };
     same_types(cx, 2, [3])?;
     let boolean = Boolean::of_operand(cx, 0)?;

@@ -1,11 +1,10 @@
 //! Conversions between floats of different sizes, and between floats and integers.
 
 use mirtv_ir::Flags;
-use mirtv_machine::{Check, Lane, Result, Side, Step, Table, unsupported};
+use mirtv_machine::{Check, Lane, Result, Step, Table, unsupported};
 use mirtv_term::{Bits, Rounding, Term};
 
 use crate::fast_math::{FastMath, float_bits};
-use crate::float::offered_nan;
 use crate::lanes::{lane_bits, map_lanes, require};
 use crate::{SIGNS, intrinsic, ir};
 
@@ -71,10 +70,7 @@ fn register_bits(width: u32) -> u32 {
 
 pub fn convert<'a>(cx: &mut Step<'_, 'a>, value: Term<'a>, width: u32) -> Term<'a> {
     let (result, operands) = (value.fconvert(width), [value.nan_in_format(width)]);
-    if width == 16 && cx.program.side == Side::After {
-        return offered_nan(cx, result, &operands, false);
-    }
-    cx.any_nan(result, &operands)
+    if width == 16 { cx.last_nan(result, &operands, false) } else { cx.any_nan(result, &operands) }
 }
 
 fn resize(cx: &mut Step, widens: bool, rounding: Rounding) -> Result<()> {

@@ -97,6 +97,14 @@ impl FastMath {
         (self.implied | instruction.flags).contains(Flags::CONTRACT)
     }
 
+    /// Whether an operand of a selected instruction is a product that may be fused into it.
+    pub fn is_fusable(self, cx: &Step, index: usize, is_product: fn(&str) -> bool) -> bool {
+        let register = cx.instruction.operands.get(index).and_then(virtual_register);
+        let definition = register.and_then(|register| cx.program.definition(register));
+        self.contracts(cx.instruction)
+            && definition.is_some_and(|found| is_product(&found.opcode) && self.contracts(found))
+    }
+
     /// The two factors of each lane of an operand, if it is a product that may be fused into this instruction.
     pub fn factors<'a>(self, cx: &mut Step<'_, 'a>, index: usize) -> Result<Option<Vec<[Term<'a>; 2]>>> {
         let ty = cx.ty(index)?;

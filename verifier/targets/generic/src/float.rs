@@ -1,6 +1,6 @@
 //! Float arithmetic that IEEE 754 defines exactly.
 
-use mirtv_machine::{Result, Side, Step, Table, unsupported};
+use mirtv_machine::{Result, Step, Table, unsupported};
 use mirtv_term::{Rounding, Term};
 
 use crate::fast_math::{
@@ -102,6 +102,25 @@ pub fn settle_fusing<'a>(cx: &mut Step<'_, 'a>, [a, b, addend]: [Term<'a>; 3]) {
     cx.settle(liberty_key(FUSING, &[a.fma(b, addend)]), cx.terms.truth(true));
 }
 
+/// For a selected sum of two floats: `rounded`, unless a pass has fused into it a product that `contract` lets it.
+/// `is_product` knows the target's multiplications.
+pub fn unless_fused<'a>(
+    cx: &mut Step<'_, 'a>,
+    rounded: Term<'a>,
+    [a, b]: [Term<'a>; 2],
+    is_product: fn(&str) -> bool,
+) -> Term<'a> {
+    let math = FastMath::of(cx);
+    [(1, a, b), (2, b, a)].into_iter().fold(rounded, |otherwise, (index, product, addend)| {
+        let factors = math.is_fusable(cx, index, is_product).then(|| product.as_product()).flatten();
+        factors.map_or(otherwise, |[x, y]| {
+            let fused = x.fma(y, addend);
+            let fuses = cx.licence(liberty_key(FUSING, &[fused]));
+            if fuses.is_zero() { otherwise } else { fuses.select(cx.any_nan(fused, &[x, y, addend]), otherwise) }
+        })
+    })
+}
+
 /// An operation on numbers, which leaves open which NaN it gives.
 pub type Formula = for<'a> fn(&[Term<'a>]) -> Term<'a>;
 
@@ -141,23 +160,6 @@ fn copy_sign(cx: &mut Step) -> Result<()> {
     })
 }
 
-/// As [`Step::any_nan`], for the few operations that may not pass a signalling NaN on.
-pub fn any_quiet_nan<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, operands: &[Term<'a>]) -> Term<'a> {
-    if cx.program.side == Side::After {
-        return offered_nan(cx, result, operands, true);
-    }
-    let loose = cx.any_nan(result, operands);
-    if loose.never_signals() { loose } else { result.with_nan(loose.quieted(), operands) }
-}
-
-/// As [`Step::any_nan`] in the output, where this may be the last of several steps that stand for one of the input's.
-/// That has to wish for the NaN that comes out here, and not for the one that this step alone wished for.
-pub fn offered_nan<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, operands: &[Term<'a>], quiet: bool) -> Term<'a> {
-    let wish = cx.choose(result.width());
-    let nan = result.with_nan(if quiet { wish.quieted() } else { wish }, operands);
-    cx.exact_nan(result, nan, operands)
-}
-
 fn canonicalize(cx: &mut Step) -> Result<()> {
     let mode = denormal_mode(cx.program, float_bits(cx, 0)?);
     if mode.is_some_and(|mode| mode != "preserve-sign") {
@@ -165,7 +167,7 @@ fn canonicalize(cx: &mut Step) -> Result<()> {
     }
     map_floats(cx, |cx, [a]| {
         let flushed = if mode.is_some() { a.flushed() } else { a };
-        any_quiet_nan(cx, flushed, &[a])
+        cx.last_nan(flushed, &[a], true)
     })
 }
 
@@ -194,7 +196,7 @@ pub fn extreme<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>, greatest: bo
     };
     let number = a.fextreme_number(b, greatest, ignores_signalling);
     match nans {
-        Nans::IgnoreQuiet => any_quiet_nan(cx, number, &[a, b]),
+        Nans::IgnoreQuiet => cx.last_nan(number, &[a, b], true),
         Nans::Loose => {
             let result = cx.any_nan(number, &[a, b]);
             either_sign(cx, result, a.is_float_zero() & b.is_float_zero() & (a.sign() ^ b.sign()))

@@ -178,7 +178,7 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         let results: Vec<_> =
             widths.map(|(index, width)| self.input(Input::Result { event: self.events, index }, width)).collect();
         self.lane.is_peer = is_peer;
-        for unit in event.registers.iter().flat_map(|(_, register)| register.units()) {
+        for unit in event.visible().flat_map(|register| register.units()) {
             if let Cell::Known(value, _) = self.units[unit] {
                 self.memory.expose(value.bits);
             }

@@ -4,7 +4,7 @@ use mirtv_arm_family::float::{
     add, fused, greatest, greatest_number, least, least_number, mul_extended, multiply, reciprocal_exponent,
     reciprocal_step, root_step, round, round_within, settled, subtract, uninterpreted, widened,
 };
-use mirtv_generic::float::{Nans, extreme as generic_extreme};
+use mirtv_generic::float::{Nans, extreme as generic_extreme, unless_fused};
 use mirtv_machine::Step;
 use mirtv_term::Rounding::{Down, NearestAway, NearestEven, TowardZero, Up};
 use mirtv_term::Term;
@@ -43,8 +43,8 @@ pub(super) const FAMILIES: &[Family] = &[
     family("FNEG", "", UNARY, |_, x| x[0].fneg()),
     family("FABS", "", UNARY, |_, x| x[0].fabs()),
     family("FSQRT", "", UNARY, |cx, x| settled(cx, x[0].fsqrt(), &[x[0]])),
-    family("FADD", "", BINARY, |cx, x| add(cx, x[0], x[1])),
-    family("FSUB", "", BINARY, |cx, x| subtract(cx, x[0], x[1])),
+    family("FADD", "", BINARY, |cx, x| contracted(cx, x, false)),
+    family("FSUB", "", BINARY, |cx, x| contracted(cx, x, true)),
     family("FABD", "fabd .sisd.fabd", SIMD_BINARY, |cx, x| subtract(cx, x[0], x[1]).fabs()),
     family("FMUL", "", &[SCALAR, VECTOR, ELEMENT], |cx, x| multiply(cx, x[0], x[1])),
     family("FNMUL", "", &[SCALAR], |cx, x| multiply(cx, x[0], x[1]).fneg()),
@@ -106,6 +106,13 @@ pub(super) const FAMILIES: &[Family] = &[
 
 const fn estimate(name: &'static str, generic: &'static str, variants: &'static [Variant], compute: Compute) -> Family {
     family(name, generic, variants, compute).untestable("it is an uninterpreted function")
+}
+
+/// A sum or a difference, into which the machine combiner may fuse a product.
+fn contracted<'a>(cx: &mut Step<'_, 'a>, x: &Inputs<'a>, subtracts: bool) -> Term<'a> {
+    let (rounded, second) =
+        if subtracts { (subtract(cx, x[0], x[1]), x[1].fneg()) } else { (add(cx, x[0], x[1]), x[1]) };
+    unless_fused(cx, rounded, [x[0], second], |opcode| opcode.starts_with("FMUL") || opcode.starts_with("FNMUL"))
 }
 
 /// Adds or subtracts a product of narrow lanes, taken from the lower or the upper half of their registers.

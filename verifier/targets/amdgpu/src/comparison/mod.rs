@@ -20,7 +20,7 @@ use mirtv_emulation::state::{Layout, State};
 use mirtv_emulation::trial::Snippet;
 use mirtv_emulation::{Effort, SAMPLE, as_the_environment_asks};
 use mirtv_ir::File;
-use mirtv_machine::{Check, Fault, Model, Objects, Platform, Program, Side, Table};
+use mirtv_machine::{Check, Fault, Model, Objects, Platform, Program, Table};
 use mirtv_term::Terms;
 use mirtv_term::samples::rng_for;
 
@@ -107,8 +107,7 @@ impl Pairing<'_> {
         let file = File::parse_for(&text, Some(TRIPLE)).expect("a snippet is a file");
         let mut function = file.functions[0].parse(&file.module).map_err(|error| error.to_string())?;
         function.blocks[0].instructions.truncate(1);
-        let program =
-            Program::new(Side::Before, mirtv_machine::Input::new(&file.module, &function), self.model, platform);
+        let program = Program::alone(mirtv_machine::Input::new(&file.module, &function), self.model, platform);
         let objects = Objects::new(&terms, &function, &function, true);
         let layout = Layout::new(self.model, instance::registers(self.opcode));
         for state in states {

@@ -1,8 +1,8 @@
 //! The function's floating-point mode, and arithmetic under it.
 
 use mirtv_generic::fast_math::denormal_mode;
-use mirtv_generic::float::{Formula, any_quiet_nan, offered_nan};
-use mirtv_machine::{Result, Side, Step, Table, unsupported};
+use mirtv_generic::float::Formula;
+use mirtv_machine::{Result, Step, Table, unsupported};
 use mirtv_term::Term;
 
 use crate::NO_EMULATOR;
@@ -56,10 +56,10 @@ impl Mode {
         })
     }
 
-    /// The mode for an opcode that stands for LLVM IR. IR need not quiet a signalling NaN, so the input may do either.
-    /// The output is taken to do what the instruction that is selected for it will.
+    /// The mode for an opcode that stands for LLVM IR. IR need not quiet a signalling NaN. Once it is legalized, it
+    /// does what the instruction that is selected for it will.
     pub fn for_ir(cx: &Step) -> Result<Mode> {
-        Mode::of(cx).map(|mode| Mode { quiets: mode.quiets && cx.program.side == Side::After, ..mode })
+        Mode::of(cx).map(|mode| Mode { quiets: mode.quiets && cx.program.function.legalized, ..mode })
     }
 
     pub fn flushing(self, width: u32) -> Flushing {
@@ -112,11 +112,7 @@ impl<'s, 'a> Fpu<'_, 's, 'a> {
     /// What is written for `number`, which was computed from `operands` of its own format.
     pub fn output(&mut self, number: Term<'a>, operands: &[Term<'a>]) -> Term<'a> {
         let number = if self.mode.flushing(number.width()).results { self.flush(number) } else { number };
-        match self.cx.program.side {
-            _ if self.mode.quiets => any_quiet_nan(self.cx, number, operands),
-            Side::After => offered_nan(self.cx, number, operands, false),
-            Side::Before => self.cx.any_nan(number, operands),
-        }
+        self.cx.last_nan(number, operands, self.mode.quiets)
     }
 
     pub fn evaluate(&mut self, operands: &[Term<'a>], formula: Formula) -> Term<'a> {

@@ -4,7 +4,7 @@
 //! through it are carried out. Chips differ over the rest, and over accesses that are in range by one reckoning and out
 //! by another: there the address and the range check are uninterpreted functions.
 
-use mirtv_machine::{Result, Side, Step, Value};
+use mirtv_machine::{Result, Step, Value};
 use mirtv_term::Term;
 
 use super::transfer::Transfer;
@@ -113,7 +113,7 @@ pub(super) fn scalar_load<'a>(
             Element { descriptor, offset: (offset & !low).plus(at), scalar_offset: low.like(0), bytes, is_ordinary };
         let (inside, outside) = element.range();
         // Where the two agree either will do, so build the terms that the output is likelier to have.
-        let held = match is_generic && !cx.objects.function(Side::After).selected {
+        let held = match is_generic && !cx.objects.spelling.as_selected {
             true => {
                 Element { offset: offset.trunc(32).plus(at).zext(64), ..element }.load(cx, "a buffer load", None)?
             }

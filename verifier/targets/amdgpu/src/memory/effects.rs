@@ -3,7 +3,7 @@
 use Kind::{PerLane, Query, Scalar};
 use Place::{Immediate, Modified, Vector};
 use mirtv_generic::atomics::{SINGLE_THREAD, fence_strength};
-use mirtv_machine::{Event, EventKind, Result, Side, Step, Table, Value, unsupported};
+use mirtv_machine::{Event, EventKind, Result, Step, Table, Value, unsupported};
 
 use super::transfer::{sized, word};
 use super::{inputs, unmodelled};
@@ -93,10 +93,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         table.add(opcode, NO_EMULATOR, move |cx| happen(cx, name, kind, places, true));
     }
     for (name, kind, places) in WITH_M0 {
-        table.add(format!("llvm.amdgcn.{name}"), NO_EMULATOR, move |cx| {
-            let is_selected = cx.objects.function(Side::After).selected;
-            if is_selected { cx.opaque() } else { happen(cx, name, kind, places, false) }
-        });
+        table.add(format!("llvm.amdgcn.{name}"), NO_EMULATOR, move |cx| happen(cx, name, kind, places, false));
     }
     for name in ["llvm.amdgcn.s.barrier", "S_BARRIER"] {
         // A group that is one wave has nobody to wait for.

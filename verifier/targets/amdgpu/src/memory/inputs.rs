@@ -1,6 +1,6 @@
 //! What a function is given on entry beside its own arguments. `argumentInfo` says which registers hold it.
 
-use mirtv_machine::{Result, Side, Step, Table, unsupported};
+use mirtv_machine::{Result, Step, Table, unsupported};
 use mirtv_term::Term;
 
 use crate::NO_EMULATOR;
@@ -45,12 +45,9 @@ fn add(
     });
 }
 
-/// An entry of `machineFunctionInfo`. A typed input leaves out what llc fills in, which its output then shows.
+/// An entry of `machineFunctionInfo`.
 pub(super) fn info<'a>(cx: &Step<'_, 'a>, key: &str) -> Option<&'a str> {
-    [Side::Before, Side::After]
-        .into_iter()
-        .find_map(|side| cx.objects.function(side).info.get(key))
-        .map(|text| text.as_str())
+    cx.program.function.info.get(key).map(|text| text.as_str())
 }
 
 pub(super) fn number(cx: &Step, key: &str) -> Option<u32> {
@@ -85,9 +82,7 @@ pub(super) fn preloaded<'a>(cx: &mut Step<'_, 'a>, key: &str, width: u32) -> Res
 /// A work-item's place in its group is below the group's size.
 fn work_item<'a>(cx: &mut Step<'_, 'a>, key: &str) -> Result<Option<Term<'a>>> {
     let Some(place) = preloaded(cx, key, 32)? else { return Ok(None) };
-    if cx.program.side == Side::Before {
-        cx.undefined_if(!place.ult(place.like(largest_group(cx))), "a work-item beyond its group")?;
-    }
+    cx.given(place.ult(place.like(largest_group(cx))), "a work-item beyond its group")?;
     if is_entry(cx) {
         cx.approximate("the work-group size that a kernel requires is not read");
     }

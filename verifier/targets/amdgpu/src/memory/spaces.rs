@@ -1,8 +1,8 @@
 //! Address spaces, casts between them, and the addresses of symbols.
 
 use mirtv_generic::lanes::{first_input, map_lanes, require};
-use mirtv_ir::{MemFlags, MemOperand, Operand, Reg, Scalar, Symbol};
-use mirtv_machine::{Lane, Pointer, Result, Side, Space, Step, Table, malformed, unsupported};
+use mirtv_ir::{MemOperand, Reg, Scalar, Symbol};
+use mirtv_machine::{Lane, Pointer, Result, Space, Step, Table, malformed, unsupported};
 use mirtv_term::Term;
 
 use super::inputs;
@@ -43,10 +43,6 @@ pub(super) fn add_opcodes(table: &mut Table) {
         Some(high) => cx.define_value(0, high),
         None => plain(cx),
     });
-    table.wrap(
-        "G_GLOBAL_VALUE",
-        |cx, plain| if is_allocated_here(cx)? { unsupported("the layout of LDS") } else { plain(cx) },
-    );
     for opcode in ["SI_PC_ADD_REL_OFFSET", "SI_PC_ADD_REL_OFFSET64"] {
         table.add(opcode, NO_EMULATOR, relative_address);
     }
@@ -100,26 +96,8 @@ pub fn locate<'a>(cx: &mut Step<'_, 'a>, pointer: Lane<'a>, space: Option<u32>) 
     if BUFFERS.contains(&space) || pointer.bits.width() != if has_short_pointers(space) { 32 } else { 64 } {
         return unsupported(format!("a plain access to address space {space}"));
     }
-    // The selector goes by the memory operand, and the other passes by the pointer.
-    let disagrees = stated.is_some_and(|stated| stated != space && (has_aperture(stated) || has_aperture(space)));
-    if disagrees && cx.objects.function(Side::After).selected {
-        return unsupported("a memory operand whose address space is not its pointer's");
-    }
-    if may_have_been_split(cx) {
-        cx.approximate("a volatile access that the chip cannot make at once may be split");
-    }
     let space = if space == FLAT { flat_or_global(cx) } else { space };
     Ok(within(cx, space, pointer))
-}
-
-/// Whether this is a volatile access of more than an aligned word, and the output has more volatile ones than the input.
-fn may_have_been_split(cx: &Step) -> bool {
-    let is_volatile = |operand: &&MemOperand| operand.flags.contains(MemFlags::VOLATILE);
-    let is_large =
-        |operand: &MemOperand| operand.ty.is_some_and(|ty| u64::from(ty.bits()) > 8 * operand.alignment.min(4));
-    let count =
-        |side| cx.objects.function(side).instructions().flat_map(|other| &other.memory).filter(is_volatile).count();
-    cx.instruction.memory.iter().filter(is_volatile).any(is_large) && count(Side::After) > count(Side::Before)
 }
 
 fn space_of(cx: &Step, index: usize) -> Result<u32> {
@@ -176,29 +154,21 @@ fn findable_aperture<'a>(cx: &mut Step<'_, 'a>, space: u32) -> Result<Term<'a>> 
         if fields.is_empty() {
             return unsupported("an aperture in a function that is not told where it is");
         }
-        for field in fields.into_iter().filter(|_| cx.program.side == Side::Before) {
+        for field in fields {
             let start = field.base_and_offset().0;
-            cx.undefined_if(field.ult(start), "a queue or arguments that wrap the address space")?;
+            cx.given(!field.ult(start), "a queue or arguments that wrap the address space")?;
         }
     }
     Ok(aperture(cx, space))
 }
 
-/// The aperture that a `G_LOAD` reads, in a pair where a load may stand for a cast. Elsewhere it is a load like any
-/// other, on both sides.
+/// The aperture that a `G_LOAD` reads from where the runtime leaves it.
 fn loaded_aperture<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
     let is_word = |operand: &MemOperand| operand.address_space == 4 && operand.ty.is_some_and(|ty| ty.bits() == 32);
-    let needs_aperture = |instruction| {
-        let name = mirtv_machine::name_of(instruction);
-        name == "G_ADDRSPACE_CAST"
-            || name.starts_with("llvm.amdgcn.is.")
-            || name.starts_with("llvm.amdgcn.addrspacecast")
-    };
     if !cx.memory_operand(false).is_some_and(is_word)
         || Chip::of(cx.program).generation >= 9
         || cx.width(0)? != 32
-        || cx.objects.function(Side::After).selected
-        || !cx.objects.function(Side::Before).instructions().any(needs_aperture)
+        || !cx.objects.spelling.names_apertures
     {
         return Ok(None);
     }
@@ -210,16 +180,6 @@ fn loaded_aperture<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
         }
     }
     Ok(None)
-}
-
-/// Whether the pass replaces the address of an LDS variable by a number of its own choosing.
-fn is_allocated_here(cx: &Step) -> Result<bool> {
-    let symbol = &cx.symbol(1)?.symbol;
-    let mentions = |operand: &Operand| matches!(operand, Operand::Symbol(other) if other.symbol == *symbol);
-    let output = cx.objects.function(Side::After);
-    Ok(matches!(space_of(cx, 0), Ok(LOCAL | REGION))
-        && output.legalized != cx.objects.function(Side::Before).legalized
-        && !output.instructions().flat_map(|instruction| &instruction.operands).any(mentions))
 }
 
 /// The address of a symbol, or of its entry in the global offset table, from the two halves of a relocation.

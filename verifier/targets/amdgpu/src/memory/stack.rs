@@ -21,16 +21,22 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
 }
 
-/// `function` with the real registers that the pass's output has in place of its placeholders, if there are any.
-pub fn settle_registers(function: &Function, output: &Function) -> Option<Function> {
+/// `function` with what llc has filled in by the time of `output`: entries that a typed function leaves out, and the
+/// real registers in place of its placeholders. `None` if nothing is missing.
+pub fn complete(function: &Function, output: &Function) -> Option<Function> {
     let real = |name: &str| {
         let (_, key) = PLACEHOLDERS.iter().find(|found| found.0 == name)?;
         let real = output.info.get(*key).filter(|&real| function.info.get(*key) != Some(real))?;
         Some(real.trim_start_matches('$')).filter(|&real| real != name)
     };
     let replacement = |reg: &Reg| if let Reg::Physical(name) = reg { real(name) } else { None };
-    function.instructions().flat_map(register_operands).find_map(|operand| replacement(&operand.reg))?;
+    let missing = output.info.iter().filter(|(key, _)| !function.info.contains_key(*key));
+    let is_settled = function.instructions().flat_map(register_operands).all(|it| replacement(&it.reg).is_none());
+    if is_settled && missing.clone().next().is_none() {
+        return None;
+    }
     let mut settled = function.clone();
+    settled.info.extend(missing.map(|(key, value)| (key.clone(), value.clone())));
     let instructions = settled.blocks.iter_mut().flat_map(|block| &mut block.instructions);
     for operand in instructions.flat_map(|instruction| &mut instruction.operands) {
         if let Operand::Reg(operand) = operand

@@ -24,14 +24,6 @@ pub(super) fn add_opcodes(table: &mut Table) {
         cx.ignore_operands_from(0);
         cx.ret_with_operands(END_OF_WAVE)
     });
-    for name in ["G_TRAP", "llvm.trap", "G_DEBUGTRAP", "llvm.debugtrap"] {
-        table.wrap(name, |cx, trap| {
-            match cx.objects.output_has("S_TRAP") || cx.objects.output_has(&cx.instruction.opcode) {
-                true => trap(cx),
-                false => unsupported("a trap on a system with no handler, where it ends the program or is dropped"),
-            }
-        });
-    }
     table.add("S_NOP", NO_EMULATOR, |cx| {
         cx.ignore_operands_from(0);
         cx.sink()

@@ -2,7 +2,7 @@
 
 use mirtv_generic::lanes::Binary;
 use mirtv_ir::{Operand, Reg};
-use mirtv_machine::{Lane, Meaning, Origin, Result, Side, Step, Table, Value, unsupported, virtual_register};
+use mirtv_machine::{Lane, Meaning, Origin, Result, Step, Table, Value, unsupported, virtual_register};
 
 use crate::registers::{EXEC, SCC, class_width};
 use crate::{NO_EMULATOR, checks};
@@ -72,7 +72,7 @@ fn is_mismatched(cx: &Step) -> Result<bool> {
     let class = virtual_register(cx.operand(0)?).and_then(|to| cx.program.function.vreg(to).class.as_deref());
     let cannot_hold =
         class.is_some_and(|class| class == "vgpr" || class_width(class).is_some_and(|width| width != cx.wave_size()));
-    Ok(cx.program.side == Side::Before && cx.narrow_mask(1).is_some() && cannot_hold)
+    Ok(cx.narrow_mask(1).is_some() && cannot_hold)
 }
 
 /// `scc` is copied as 0 or 1, and set by any bit. Between a truth value and a scalar register of the wave's size, each
@@ -81,10 +81,11 @@ fn copy(cx: &mut Step, plain: &Meaning) -> Result<()> {
     let (to, from, origin) = (cx.width(0)?, cx.width(1)?, cx.origin(1)?);
     let is_wide_mask = |index, width| Ok(width == cx.wave_size() && cx.is_scalar(index)?);
     let is_truth = |index| Ok(cx.narrow_mask(index).is_some() || cx.width(index)? == 1 && !cx.is_scalar(index)?);
+    if origin != Origin::Undef && is_mismatched(cx)? {
+        cx.refuse_as_premise("a copy of a lane mask into a register that cannot hold one")?;
+    }
     if origin == Origin::Undef {
         cx.define_undef(0)
-    } else if is_mismatched(cx)? {
-        unsupported("a copy of a lane mask into a register that cannot hold one")
     } else if is_scc(cx, 0)? {
         let truth = cx.value(1)?.as_lane().map(|bits| bits.nonzero());
         cx.define_value(0, truth)
@@ -110,13 +111,13 @@ fn copy(cx: &mut Step, plain: &Meaning) -> Result<()> {
 /// SelectionDAG leaves divergent values in scalar classes, for a later pass to move. Until then they are each lane's own.
 fn move_between_classes(cx: &mut Step, plain: &Meaning) -> Result<()> {
     let is_selected = virtual_register(cx.operand(0)?).is_some_and(|to| cx.program.function.vreg(to).ty.is_none());
-    if cx.program.side == Side::Before && is_selected && cx.is_scalar(0)? {
+    if is_selected && cx.is_scalar(0)? {
         for index in 1..cx.instruction.operands.len() {
             let is_vector = matches!(cx.operand(index)?, Operand::Reg(_)) && !cx.is_scalar(index)?;
             if is_vector && cx.origin(index)? != Origin::Undef {
                 let value = cx.value(index)?;
                 if !cx.is_uniform(value.bits) {
-                    return unsupported("a copy into a scalar class of a value that may be divergent");
+                    cx.refuse_as_premise("a copy into a scalar class of a value that may be divergent")?;
                 }
             }
         }

@@ -91,7 +91,7 @@ impl Simt for Amdgpu {
     }
 
     fn canonical(&self, function: &Function, output: &Function) -> Option<Function> {
-        let settled = super::memory::stack::settle_registers(function, output);
+        let settled = super::memory::stack::complete(function, output);
         canonical::spell_out(settled.as_ref().unwrap_or(function)).or(settled)
     }
 }

@@ -15,7 +15,7 @@ use fastrand::Rng;
 use mirtv_emulation::state::{Layout, MEMORY_BYTES, State};
 use mirtv_emulation::{Effort, Host, SAMPLE, as_the_environment_asks, toolchain};
 use mirtv_ir::{BlockId, File, Reg};
-use mirtv_machine::{Check, Machine, Model, Objects, Program, Side, Step, Table, Value};
+use mirtv_machine::{Check, Machine, Model, Objects, Program, Step, Table, Value};
 use mirtv_solver::{Answer, Budget, Patience};
 use mirtv_term::samples::rng_for;
 use mirtv_term::{Bits, Term, Terms};
@@ -109,8 +109,7 @@ fn judge(
     let terms = Terms::default();
     let file = File::parse_for(&text, Some(AArch64.triple())).map_err(|error| error.to_string())?;
     let function = file.functions[0].parse(&file.module).map_err(|error| error.to_string())?;
-    let program =
-        Program::new(Side::Before, mirtv_machine::Input::new(&file.module, &function), model, Default::default());
+    let program = Program::alone(mirtv_machine::Input::new(&file.module, &function), model, Default::default());
     let (objects, instruction) =
         (Objects::new(&terms, &function, &function, true), &function.block(BlockId(0)).instructions[0]);
     let register = |index: usize| match &instruction.operands[index] {
