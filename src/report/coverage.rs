@@ -3,12 +3,11 @@
 //! A proof has no entry, so without this a gate would go on passing once llc no longer ran a pass at all.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::scope::{Scope, run_name};
+use super::scope::{Scope, place, run_name};
 use crate::finding::Subject;
 
 /// How many files a fault names.
@@ -18,38 +17,52 @@ const MOST_NAMED: usize = 3;
 pub(super) struct Line {
     pub file: String,
     pub checked: BTreeSet<String>,
+    /// The counts of [`Coverage`] that are above one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub compiles: BTreeMap<String, usize>,
 }
 
-/// For each file, the passes that have a record.
+/// For each file, the passes that have a record, and how many of the file's compiles ran each.
 #[derive(Default)]
-pub(super) struct Coverage(BTreeMap<String, BTreeSet<String>>);
+pub(super) struct Coverage(BTreeMap<String, BTreeMap<String, usize>>);
 
 impl Coverage {
-    pub fn add_line(&mut self, Line { file, checked }: Line) {
-        self.0.entry(file).or_default().extend(checked);
+    fn add_run(&mut self, file: &str, run: &str, count: usize) {
+        let known = self.0.entry(file.into()).or_default().entry(run.into()).or_default();
+        *known = count.max(*known);
+    }
+
+    pub fn add_line(&mut self, Line { file, checked, compiles }: Line) {
+        checked.iter().for_each(|run| self.add_run(&file, run, compiles.get(run).copied().unwrap_or(1)));
     }
 
     pub fn add(&mut self, subject: &Subject) {
         if let (Some(file), Some(pass)) = (&subject.file, &subject.pass) {
-            self.0.entry(file.clone()).or_default().insert(run_name(pass, subject.instance));
+            self.add_run(file, &run_name(pass, subject.instance), 1);
         }
     }
 
     pub fn lines(self) -> impl Iterator<Item = Line> {
-        self.0.into_iter().filter(|found| !found.1.is_empty()).map(|(file, checked)| Line { file, checked })
+        self.0.into_iter().filter(|found| !found.1.is_empty()).map(|(file, mut compiles)| {
+            let checked = compiles.keys().cloned().collect();
+            compiles.retain(|_, count| *count > 1);
+            Line { file, checked, compiles }
+        })
     }
 
-    /// Says which passes llc no longer runs on the files that it compiled, however their paths are spelt. `baseline` is
-    /// the file that this is from.
+    /// Says which passes llc runs less often than it did on the files that it compiled, however their paths are spelt.
+    /// `baseline` is the file that this is from.
     pub fn losses(&self, scope: &Scope, baseline: &Path) -> Option<String> {
         let compiles = scope.by_file();
-        let by_place = compiles.iter().filter_map(|(file, ran)| Some((fs::canonicalize(file).ok()?, ran)));
-        let by_place: BTreeMap<_, _> = by_place.collect();
         let lost = self.0.iter().filter_map(|(file, checked)| {
-            let place = || fs::canonicalize(file).or_else(|_| fs::canonicalize(baseline.with_file_name(file))).ok();
-            let ran = compiles.get(file.as_str()).or_else(|| by_place.get(&place()?).copied())?;
-            let lost: Vec<_> = checked.iter().filter(|run| ran.asks_for(run) && !ran.has(run)).collect();
-            let lost: Vec<_> = lost.into_iter().map(String::as_str).collect();
+            let beside = || baseline.with_file_name(file).canonicalize().ok().filter(|_| !Path::new(file).exists());
+            let ran = compiles.get(&place(file)).or_else(|| compiles.get(&beside()?))?;
+            let loss = |(run, &promised): (&String, &usize)| match ran.count(run) {
+                count if count >= promised || !ran.asks_for(run) => None,
+                0 => Some(run.clone()),
+                count => Some(format!("{run} (in {} of {promised} compiles)", promised - count)),
+            };
+            let lost: Vec<_> = checked.iter().filter_map(loss).collect();
             (!lost.is_empty()).then(|| format!("{} on {file}", lost.join(", ")))
         });
         let lost: Vec<_> = lost.collect();
@@ -62,12 +75,15 @@ impl Coverage {
     pub fn update(&mut self, scope: &Scope, found: &Coverage) {
         let compiles = scope.by_file();
         for (file, checked) in &mut self.0 {
-            if scope.has_file(file) || compiles.contains_key(file.as_str()) {
-                checked.retain(|pass| !scope.asks_for(pass));
+            if scope.has_file(file) || compiles.contains_key(&place(file)) {
+                checked.retain(|pass, _| !scope.asks_for(pass));
             }
         }
         for (file, checked) in &found.0 {
-            self.add_line(Line { file: file.clone(), checked: checked.clone() });
+            // The results of the first release do not say what llc ran.
+            let ran = compiles.get(&place(file));
+            let counts = checked.keys().map(|run| (run, ran.map_or(1, |ran| ran.count(run))));
+            counts.filter(|&(_, count)| count > 0).for_each(|(run, count)| self.add_run(file, run, count));
         }
     }
 }

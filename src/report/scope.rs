@@ -4,8 +4,8 @@
 //! baseline are stale, unlike those for work that the run left out.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::env;
 use std::path::{Component, Path, PathBuf};
+use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,8 @@ struct Compiles {
     /// As [`Scope::asked`], for these compiles.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     asked: BTreeSet<String>,
-    files: BTreeSet<String>,
+    /// In order, as their records name them, and once for each compile.
+    files: Vec<String>,
 }
 
 /// What llc ran on one file, in all its compiles.
@@ -39,8 +40,9 @@ struct Compiles {
 pub(super) struct Ran<'s>(Vec<&'s Compiles>);
 
 impl Ran<'_> {
-    pub fn has(&self, run: &str) -> bool {
-        self.0.iter().any(|compiles| compiles.passes.contains(run))
+    /// How many of the compiles have it.
+    pub fn count(&self, run: &str) -> usize {
+        self.0.iter().filter(|compiles| compiles.passes.contains(run)).count()
     }
 
     pub fn asks_for(&self, run: &str) -> bool {
@@ -67,21 +69,25 @@ impl Scope {
     }
 
     pub fn add_compile(&mut self, file: &str, passes: BTreeSet<String>) {
-        self.add_compiles(Compiles { passes, asked: self.asked.clone(), files: [relative(file)].into() });
+        self.add_compiles(Compiles { passes, asked: self.asked.clone(), files: vec![file.into()] });
     }
 
     fn add_compiles(&mut self, new: Compiles) {
         self.passes.extend(new.passes.iter().cloned());
         match self.compiles.binary_search_by(|known| (&known.passes, &known.asked).cmp(&(&new.passes, &new.asked))) {
-            Ok(index) => self.compiles[index].files.extend(new.files),
+            Ok(index) => {
+                let files = &mut self.compiles[index].files;
+                new.files.into_iter().for_each(|file| files.insert(files.partition_point(|it| *it <= file), file));
+            }
             Err(index) => self.compiles.insert(index, new),
         }
     }
 
-    pub(super) fn by_file(&self) -> BTreeMap<&str, Ran<'_>> {
+    /// By each file's [`place`].
+    pub(super) fn by_file(&self) -> BTreeMap<PathBuf, Ran<'_>> {
         let mut files = BTreeMap::<_, Ran>::new();
         for compiles in &self.compiles {
-            compiles.files.iter().for_each(|name| files.entry(name.as_str()).or_default().0.push(compiles));
+            compiles.files.iter().for_each(|name| files.entry(place(name)).or_default().0.push(compiles));
         }
         files
     }
@@ -115,6 +121,11 @@ pub(crate) fn relative(name: &str) -> String {
     let path = Path::new(name);
     let path = env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path);
     path.components().filter(|part| *part != Component::CurDir).collect::<PathBuf>().display().to_string()
+}
+
+/// The same for all names of a file, if it still exists.
+pub(super) fn place(name: &str) -> PathBuf {
+    fs::canonicalize(name).unwrap_or_else(|_| relative(name).into())
 }
 
 #[cfg(test)]

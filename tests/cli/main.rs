@@ -5,6 +5,7 @@ mod baseline;
 mod budget;
 mod cache;
 mod ci_formats;
+mod coverage;
 mod facts;
 mod files;
 mod fuzz;

@@ -1,0 +1,47 @@
+//! A gate notices when llc does less than it did for the baseline.
+
+use std::fs;
+
+use crate::pipeline::{RIGHT, sandbox};
+use crate::results::report;
+use crate::sandbox::{Run, Sandbox};
+
+const WHOLE: &str = "-stop-after=regbankselect";
+
+/// A file that is always checked, and `suite/test.ll` with each of these flags. As under lit, llc runs in the test's
+/// folder and gets an absolute path.
+fn run_suite(sandbox: &Sandbox, run_lines: &[&str]) {
+    let _ = fs::remove_dir_all(sandbox.path("results"));
+    fs::create_dir_all(sandbox.path("suite")).unwrap();
+    sandbox.write("suite/test.ll", RIGHT);
+    let llc = "$0 llc --mirtv-llc=llc-22 --mirtv-results=../results -global-isel";
+    sandbox.shell(&format!("cd suite; {llc} {WHOLE} < ../right.ll"));
+    for flags in run_lines {
+        sandbox.shell(&format!("cd suite; {llc} {flags} < test.ll"));
+    }
+}
+
+fn gate(sandbox: &Sandbox) -> Run {
+    report(sandbox, &["results", "--baseline=known"])
+}
+
+#[track_caller]
+fn accept(sandbox: &Sandbox) {
+    let runs = [report(sandbox, &["results", "--baseline=known", "--update-baseline"]), gate(sandbox)];
+    assert!(runs.iter().all(|run| run.status == 0), "{runs:?}");
+}
+
+#[track_caller]
+fn assert_lost(run: &Run, what: &str) {
+    assert!(run.status == 2 && run.stderr.contains(what), "no `{what}` in {run:?}");
+}
+
+#[test]
+fn a_compile_that_is_cut_short_does_not_hide_behind_another_of_its_file() {
+    let sandbox = sandbox();
+    run_suite(&sandbox, &[WHOLE, WHOLE]);
+    accept(&sandbox);
+    run_suite(&sandbox, &[WHOLE, "-stop-after=legalizer"]);
+    assert_lost(&gate(&sandbox), "regbankselect (in 1 of 2 compiles) on suite/test.ll");
+    accept(&sandbox);
+}
