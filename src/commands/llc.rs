@@ -2,6 +2,7 @@
 //!
 //! A test must see nothing but llc, unless a pass is refuted.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -90,19 +91,24 @@ impl Llc {
             (None, None) => run_as_asked(&llc, words, Some(Box::new(io::stdin())))?,
             (None, Some(_)) => run_as_asked(&llc, words, None)?,
         };
+        // Most tests say `llc < %s`, and a report on a whole suite must still tell them apart.
+        let path = file.map(Path::to_owned).or_else(|| fs::canonicalize(STDIN).ok().filter(|it| it.is_file()));
+        let name = path.as_ref().map_or("-".into(), |path| path.display().to_string());
         // A test may expect llc to crash or to refuse. One that is killed has been cut short.
         let is_killed = status.signal().is_some_and(|signal| KILLING.contains(&signal));
         if is_killed || !status.success() || arguments.has(NO_COMPILATION) || asks_for_help(&arguments) {
-            (!is_killed).then(|| reporter.discard()).transpose()?;
+            // Only a baseline can tell whether the input used to be checked. `--version` and its like need none.
+            if path.is_some() || !status.success() {
+                reporter.scope.asked.extend(settings.passes);
+                reporter.scope.add_compile(&name, BTreeSet::new());
+            }
+            (!is_killed).then(|| reporter.finish()).transpose()?;
             return match status.signal() {
                 Some(signal) => interrupt::die_of(signal),
                 None if status.success() => Ok(Status::Success),
                 None => process::exit(status.code().unwrap_or(1)),
             };
         }
-        // Most tests say `llc < %s`, and a report on a whole suite must still tell them apart.
-        let path = file.map(Path::to_owned).or_else(|| fs::canonicalize(STDIN).ok().filter(|it| it.is_file()));
-        let name = path.as_ref().map_or("-".into(), |path| path.display().to_string());
         let stdin = recording.map(Recording::finish).transpose()?.or(saved);
         let mut further = if stdin.is_some() { arguments.without_input() } else { arguments.clone() }.quiet();
         if stdin.is_some() && !further.has("x") && file.is_some_and(|it| it.extension().is_some_and(|it| it == "mir")) {

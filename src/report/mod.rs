@@ -161,12 +161,6 @@ impl Reporter {
         Ok(reporter)
     }
 
-    /// For a run of llc that has ended by itself with nothing to check.
-    pub fn discard(self) -> Result<()> {
-        self.unfinished
-            .map_or(Ok(()), |path| fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display())))
-    }
-
     /// For a command that sums up the passes itself.
     pub fn forget_passes(&mut self) {
         self.tally.forget_passes();

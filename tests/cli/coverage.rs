@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::pipeline::{RIGHT, sandbox};
+use crate::pipeline::{RIGHT, sandbox, wrap_llc};
 use crate::results::report;
 use crate::sandbox::{Run, Sandbox};
 
@@ -14,7 +14,8 @@ fn run_suite(sandbox: &Sandbox, run_lines: &[&str]) {
     let _ = fs::remove_dir_all(sandbox.path("results"));
     fs::create_dir_all(sandbox.path("suite")).unwrap();
     sandbox.write("suite/test.ll", RIGHT);
-    let llc = "$0 llc --mirtv-llc=llc-22 --mirtv-results=../results -global-isel";
+    let program = if sandbox.path("llc").exists() { "../llc" } else { "llc-22" };
+    let llc = format!("$0 llc --mirtv-llc={program} --mirtv-results=../results -global-isel");
     sandbox.shell(&format!("cd suite; {llc} {WHOLE} < ../right.ll"));
     for flags in run_lines {
         sandbox.shell(&format!("cd suite; {llc} {flags} < test.ll"));
@@ -43,5 +44,18 @@ fn a_compile_that_is_cut_short_does_not_hide_behind_another_of_its_file() {
     accept(&sandbox);
     run_suite(&sandbox, &[WHOLE, "-stop-after=legalizer"]);
     assert_lost(&gate(&sandbox), "regbankselect (in 1 of 2 compiles) on suite/test.ll");
+    accept(&sandbox);
+}
+
+#[test]
+fn a_failure_of_llc_under_the_stand_in_fails_the_gate_only_if_it_is_new() {
+    let (sandbox, refused) = (sandbox(), "-no-such-flag");
+    wrap_llc(&sandbox, "case \"$*\" in *-O1*) kill -SEGV $$;; esac");
+    run_suite(&sandbox, &[WHOLE, refused]);
+    accept(&sandbox);
+    for failing in [refused, "-O1"] {
+        run_suite(&sandbox, &[failing, refused]);
+        assert_lost(&gate(&sandbox), "regbankselect on suite/test.ll");
+    }
     accept(&sandbox);
 }
