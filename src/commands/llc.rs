@@ -100,7 +100,7 @@ impl Llc {
             // Only a baseline can tell whether the input used to be checked. `--version` and its like need none.
             if path.is_some() || !status.success() {
                 reporter.scope.asked.extend(settings.passes);
-                reporter.scope.add_compile(&name, BTreeSet::new());
+                reporter.scope.add_compile(&name, BTreeSet::new(), BTreeSet::new());
             }
             (!is_killed).then(|| reporter.finish()).transpose()?;
             return match status.signal() {

@@ -85,8 +85,10 @@ impl Pipeline<'_> {
             for (_, plan) in &plans {
                 let stages = plan.stages()[..plan.end].iter();
                 let runs = stages.clone().map(|stage| run_name(&stage.pass, stage.instance));
+                let skipped = stages.clone().filter(|stage| plan.skips(stage));
+                let skipped = skipped.map(|stage| run_name(&stage.pass, stage.instance));
                 let passes = stages.flat_map(Stage::passes).cloned().chain(runs);
-                reporter.scope.add_compile(&plan.snapshots.job.name, passes.collect());
+                reporter.scope.add_compile(&plan.snapshots.job.name, passes.collect(), skipped.collect());
             }
             if index == 0 {
                 self.ensure_passes_exist(plans.iter().map(|found| &*found.1))?;

@@ -24,6 +24,8 @@ pub(super) struct Plan<'p> {
     pub failures: Vec<Record>,
     /// The last boundary that llc comes to.
     pub end: usize,
+    /// The names or titles of the passes that llc lists, but skips on some function.
+    skipped_passes: HashSet<String>,
     /// Where each function starts in the input, if that is a file of text.
     lines: OnceLock<HashMap<String, u32>>,
 }
@@ -83,7 +85,7 @@ impl<'p> Plan<'p> {
     pub fn new(pipeline: &'p Pipeline, job: &'p Job) -> Result<Plan<'p>> {
         let (llc, manager) = (pipeline.llc, Manager::of(&job.arguments));
         // Only this run is judged for crashes and hangs. The others print so much more that they may be far slower.
-        let listing = job.arguments.clone().with(manager.listing_flags());
+        let listing = job.arguments.without("opt-bisect-verbose").with(manager.listing_flags());
         let mut run = llc.run(&listing.writing("/dev/null"), job.stdin.as_deref())?;
         let said = run.said()?;
         let skipped = job.skipped(llc)?;
@@ -97,12 +99,15 @@ impl<'p> Plan<'p> {
             schedule.count_from(&skipped);
         }
         let (end, snapshots) = (schedule.stages.len(), Snapshots::new(llc, job, manager, schedule));
+        let disabled = job.arguments.list("opt-disable");
+        let disabled = disabled.iter().flat_map(|list| list.split(','));
         let mut plan = Plan {
             snapshots,
             spans: Vec::new(),
             functions: Vec::new(),
             failures: Vec::new(),
             end,
+            skipped_passes: said.skipped_passes().chain(disabled).map(Into::into).collect(),
             lines: OnceLock::new(),
         };
         if let Some(failure) = run.failure {
@@ -117,6 +122,14 @@ impl<'p> Plan<'p> {
 
     pub fn stages(&self) -> &[Stage] {
         &self.snapshots.schedule.stages
+    }
+
+    /// Whether llc may have skipped a stage on some function. One whose title is not known may be any that llc tells of.
+    pub fn skips(&self, stage: &Stage) -> bool {
+        let Some(title) = &stage.title else { return !self.skipped_passes.is_empty() };
+        [&stage.pass, title]
+            .into_iter()
+            .any(|name| self.skipped_passes.contains(name.split(" on ").next().unwrap_or(name)))
     }
 
     /// Notes where the function of a record that is no proof starts.

@@ -28,6 +28,9 @@ pub(crate) struct Scope {
 #[derive(Clone, Serialize, Deserialize)]
 struct Compiles {
     passes: BTreeSet<String>,
+    /// Those of them that llc was told to skip, on one function at least.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    skipped: BTreeSet<String>,
     /// As [`Scope::asked`], for these compiles.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     asked: BTreeSet<String>,
@@ -35,14 +38,20 @@ struct Compiles {
     files: Vec<String>,
 }
 
+impl Compiles {
+    fn key(&self) -> [&BTreeSet<String>; 3] {
+        [&self.passes, &self.skipped, &self.asked]
+    }
+}
+
 /// What llc ran on one file, in all its compiles.
 #[derive(Default)]
 pub(super) struct Ran<'s>(Vec<&'s Compiles>);
 
 impl Ran<'_> {
-    /// How many of the compiles have it.
+    /// How many of the compiles ran it on every function.
     pub fn count(&self, run: &str) -> usize {
-        self.0.iter().filter(|compiles| compiles.passes.contains(run)).count()
+        self.0.iter().filter(|compiles| compiles.passes.contains(run) && !compiles.skipped.contains(run)).count()
     }
 
     pub fn asks_for(&self, run: &str) -> bool {
@@ -68,13 +77,13 @@ impl Scope {
         other.compiles.into_iter().for_each(|compiles| self.add_compiles(compiles));
     }
 
-    pub fn add_compile(&mut self, file: &str, passes: BTreeSet<String>) {
-        self.add_compiles(Compiles { passes, asked: self.asked.clone(), files: vec![file.into()] });
+    pub fn add_compile(&mut self, file: &str, passes: BTreeSet<String>, skipped: BTreeSet<String>) {
+        self.add_compiles(Compiles { passes, skipped, asked: self.asked.clone(), files: vec![file.into()] });
     }
 
     fn add_compiles(&mut self, new: Compiles) {
         self.passes.extend(new.passes.iter().cloned());
-        match self.compiles.binary_search_by(|known| (&known.passes, &known.asked).cmp(&(&new.passes, &new.asked))) {
+        match self.compiles.binary_search_by(|known| known.key().cmp(&new.key())) {
             Ok(index) => {
                 let files = &mut self.compiles[index].files;
                 new.files.into_iter().for_each(|file| files.insert(files.partition_point(|it| *it <= file), file));

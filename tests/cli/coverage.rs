@@ -59,3 +59,21 @@ fn a_failure_of_llc_under_the_stand_in_fails_the_gate_only_if_it_is_new() {
     }
     accept(&sandbox);
 }
+
+#[test]
+fn a_pass_that_llc_lists_but_skips_is_not_covered() {
+    let sandbox = sandbox();
+    sandbox.write("a.ll", "target triple = \"aarch64\"\ndefine i32 @f(i32 %a) { %b = add i32 %a, 0\nret i32 %b }");
+    let pass = "aarch64-prelegalizer-combiner";
+    let run = |options: &str, flags: &str| {
+        sandbox.shell(&format!("$0 pipeline a.ll --baseline=known {options} -- -global-isel {WHOLE} {flags}"))
+    };
+    let accept = |flags| assert_eq!(run("--llc=llc-22 --update-baseline", flags).status, 0);
+    accept("");
+    assert_eq!(run("--llc=llc-22", "-opt-bisect-limit=1000").status, 0);
+    for flags in ["-opt-bisect-limit=0", "-opt-bisect-limit=0 -opt-bisect-verbose=0", &format!("-opt-disable={pass}")] {
+        assert_lost(&run("--llc=llc-22", flags), pass);
+    }
+    accept("-opt-bisect-limit=0");
+    assert_eq!(run("--llc=llc-22", "-opt-bisect-limit=0").status, 0);
+}
