@@ -128,16 +128,18 @@ impl Fuzz {
             bench: &bench,
             supply: &supply,
             passes: &passes,
+            needs_every_pass: !self.passes.is_empty(),
             folder: &self.out,
             shard: self.shard,
             jobs: self.check.jobs,
             seconds: self.seconds,
             batches: self.functions.map(|functions| functions.div_ceil(self.batch)),
         };
-        let inputs = self.mutate.as_deref();
+        let own_files = campaign.files();
+        let inputs: Vec<_> = own_files.iter().chain(&self.mutate).map(PathBuf::as_path).collect();
         let run = Run {
             noun: "new miscompile",
-            inputs: inputs.as_slice(),
+            inputs: &inputs,
             tools: llc.files(&self.flags)?,
             is_open_ended: true,
             ..Run::default()

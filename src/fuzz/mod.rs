@@ -16,7 +16,7 @@ mod supply;
 use std::collections::HashMap;
 use std::collections::btree_map::Entry;
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -40,6 +40,8 @@ use state::Totals;
 
 /// What a finding's folder calls a pass's input and output.
 const FILES: [&str; 2] = ["before.mir", "after.mir"];
+const SUMMARY: &str = "summary.txt";
+const COVERAGE: &str = "coverage.txt";
 /// How many batches are handed to the threads at once.
 const ROUND: usize = 4096;
 /// A function goes no further once a pass has made it longer than this. Such are slow to check, and much alike.
@@ -51,6 +53,8 @@ pub(crate) struct Campaign<'c> {
     pub bench: &'c Bench<'c>,
     pub supply: &'c Supply,
     pub passes: &'c [String],
+    /// The user named the passes, so each must be checked.
+    pub needs_every_pass: bool,
     pub folder: &'c Path,
     pub shard: Option<Shard>,
     pub jobs: Option<NonZeroUsize>,
@@ -72,6 +76,11 @@ struct Harvest {
 type Claims = Mutex<HashMap<String, Option<u64>>>;
 
 impl Campaign<'_> {
+    /// What it keeps in its folder, besides the findings.
+    pub fn files(&self) -> [PathBuf; 3] {
+        [state::FILE, SUMMARY, COVERAGE].map(|name| self.folder.join(name))
+    }
+
     pub fn run(&self, mut state: State, mut reporter: Reporter) -> Result<Status> {
         let claims = Mutex::new(state.symptoms.keys().map(|symptom| (symptom.clone(), None)).collect());
         let (start, earlier) = (Instant::now(), state.seconds);
@@ -111,8 +120,12 @@ impl Campaign<'_> {
         }
         drop(bar);
         self.sum_up(&state, &reporter)?;
-        if !state.totals.has_checks() {
+        let idle: Vec<_> =
+            self.passes.iter().map(String::as_str).filter(|pass| !state.totals.has_checks(pass)).collect();
+        if idle.len() == self.passes.len() {
             reporter.fault("nothing was checked: no function came through a pass and was changed by it".into());
+        } else if self.needs_every_pass && !idle.is_empty() {
+            reporter.fault(format!("nothing was checked of {}: no function came through changed", idle.join(", ")));
         }
         let status = reporter.finish()?;
         let has = |class| state.groups(class).next().is_some();
@@ -123,7 +136,7 @@ impl Campaign<'_> {
     fn sum_up(&self, state: &State, reporter: &Reporter) -> Result<()> {
         let summary = summary::findings(state, &[&[READ.into()], self.passes].concat());
         reporter.aside(&summary.lines().map(|line| crate::text::harmless(line) + "\n").collect::<String>());
-        let files = [("summary.txt", summary), ("coverage.txt", summary::coverage(&state.totals, self.supply.target))];
+        let files = [(SUMMARY, summary), (COVERAGE, summary::coverage(&state.totals, self.supply.target))];
         let written = files.iter().try_for_each(|(name, text)| std::fs::write(self.folder.join(name), text));
         written.with_context(|| format!("cannot write in {}", self.folder.display()))
     }

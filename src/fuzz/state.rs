@@ -11,7 +11,7 @@ use super::folder::Class;
 use crate::report::results::check_version;
 use crate::{output, text};
 
-const FILE: &str = "campaign.json";
+pub(super) const FILE: &str = "campaign.json";
 const VERSION: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -56,10 +56,10 @@ impl Totals {
         *self.verdicts.entry(pass.into()).or_default().entry(verdict.into()).or_default() += times;
     }
 
-    /// Whether the verifier has had a function at all.
-    pub fn has_checks(&self) -> bool {
+    /// Whether the verifier has had a function from this pass.
+    pub fn has_checks(&self, pass: &str) -> bool {
         let is_check = |verdict: &String| !["crash", "hang", "rejected", "fallback", "error"].contains(&&**verdict);
-        self.verdicts.values().flat_map(BTreeMap::keys).any(is_check)
+        self.verdicts.get(pass).into_iter().flat_map(BTreeMap::keys).any(is_check)
     }
 
     pub fn add(&mut self, other: Totals) {

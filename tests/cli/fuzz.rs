@@ -124,3 +124,23 @@ fn a_campaign_that_checked_nothing_fails() {
     let run = fuzz(&sandbox, "out", &[mutating(&sandbox), "--functions=50"]);
     assert!(run.status == 2 && run.stderr.contains("nothing was checked"), "{run:?}");
 }
+
+#[test]
+fn a_named_pass_that_changes_nothing_fails_beside_one_that_does() {
+    let sandbox = faulty("echo \"$in\" | llc-22 \"$@\"; exit");
+    let run = fuzz(&sandbox, "out", &[mutating(&sandbox), "--functions=50", "--pass=funclet-layout"]);
+    assert!(run.status == 2 && run.stderr.contains("nothing was checked of funclet-layout:"), "{run:?}");
+}
+
+#[test]
+fn no_report_overwrites_a_file_of_the_campaign() {
+    let sandbox = miscompiling();
+    let run = |more: &[&str]| fuzz(&sandbox, "out", &[&[mutating(&sandbox), "--functions=50"], more].concat());
+    run(&["--html=out/campaign.json"]).assert_refused("would overwrite");
+    run(&["--html=out/page.html"]);
+    std::os::unix::fs::symlink("out/campaign.json", sandbox.path("link")).unwrap();
+    for output in ["--html=out/campaign.json", "--sarif=link", "--junit=out/summary.txt"] {
+        run(&[output]).assert_refused("would overwrite");
+    }
+    assert_eq!(state(&sandbox, "out")["batches"], 1);
+}
