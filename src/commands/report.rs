@@ -34,7 +34,7 @@ impl Report {
         let files = results::files(&self.results)?;
         let results::Results { records, scope, faults } = results::read(&files)?;
         ensure!(self.partial || faults.is_empty(), "{}", faults.join("; "));
-        ensure!(!records.is_empty(), "there are no records: the results are empty");
+        ensure!(!records.is_empty(), "nothing was checked: there are no records");
         let mut subjects = records.iter().map(|stored| &stored.record.subject);
         let noun = match subjects.clone().any(|subject| subject.types.is_some()) {
             true => "obligation",

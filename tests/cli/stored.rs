@@ -61,3 +61,11 @@ fn a_campaign_resumes_with_what_it_had_found() {
         assert_eq!(report(&sandbox, &[&finding]).status, 1);
     }
 }
+
+#[test]
+fn empty_results_of_the_stand_in_alone_have_checked_nothing() {
+    let sandbox = with_stored();
+    for flag in ["--allow-unproved", "--partial", "--baseline=baseline.json"] {
+        report(&sandbox, &["stand-in/run-3nLp7C.jsonl", flag]).assert_refused("nothing was checked");
+    }
+}
