@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use crate::Name;
-use crate::llvm::{Alignments, NamedTypes, Nodes, Ranges};
+use crate::llvm::{Alignments, NamedTypes, Nodes, Provenance, Ranges};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -15,8 +17,17 @@ pub struct Module {
     pub(crate) types: NamedTypes,
     pub(crate) ranges: Ranges,
     pub(crate) nodes: Nodes,
+    /// The text of each function, from its result type on.
+    pub(crate) definitions: FxHashMap<Name, Box<str>>,
     /// A digest of all its variables, so that two modules that agree on those need not be compared.
     pub variables: u64,
+}
+
+impl Module {
+    /// Reads a function's body for what its pointers are based on.
+    pub fn provenance(&self, function: &str) -> Provenance {
+        self.definitions.get(function).map(|text| Provenance::of(text)).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

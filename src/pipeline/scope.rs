@@ -4,9 +4,7 @@ use super::schedule::Stage;
 
 /// Passes whose work the verifier would misjudge, under the reason.
 const UNCHECKED: &[(&str, &str)] = &[
-    ("the merging of stack objects is not checked", "stack-coloring"),
     ("the place of the prologue is not checked", "shrink-wrap"),
-    ("the layout of the frame is not checked", "prologepilog prolog-epilog"),
     ("outlining is not checked", "machine-outliner"),
     ("constants that are placed in the code are not checked", "arm-cp-islands"),
     ("the insertion of waits is not checked", "si-insert-waitcnts"),

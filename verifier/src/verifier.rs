@@ -126,7 +126,7 @@ impl Verifier {
             contracts: *contracts,
             has_hard_floats: *has_hard_floats,
         };
-        Pair::new([input(0), input(1)], model, platform)
+        Pair::new([input(0), input(1)], model, platform, mirtv_search::placement::guess)
     }
 
     /// For one function.
@@ -228,5 +228,66 @@ impl Verifier {
         let note = "This input shows no difference once the output's poison flags are removed.";
         refutation.notes.extend((needs_flags && !blames_flags).then(|| note.into()));
         Verdict::Refuted(Box::new(refutation))
+    }
+}
+
+impl Verifier {
+    pub fn debug_walk(&self, before: Input, after: Input) -> Result<(), String> {
+        use mirtv_check::prove::{Depth, Prover};
+        let budget = self.budget(600);
+        let model = self.model(before, after)?;
+        let respelled = respell(model, [before, after]);
+        let show = |l: Located| format!("{:?} @{:?} {}", l.fault, l.side, l.line);
+        let pair = self.pair(model, [before, after], &respelled).map_err(show)?;
+        let mut survey = mirtv_search::walk::Survey::of(pair.programs());
+        for _ in 0..4 {
+            let terms = mirtv_term::Terms::default();
+            let objects = mirtv_machine::Objects::of_pair(&terms, pair.programs(), false);
+            let mut prover = Prover::new(&objects, &self.lemmas, &budget);
+            let Some(outcome) = survey.walk(pair.programs(), &mut prover, Default::default()).map_err(show)? else {
+                continue;
+            };
+            if outcome.is_partial {
+                return Err("partial".into());
+            }
+            for o in &outcome.obligations {
+                if let Some(part) = prover.open_part(o.goal, Depth::Thorough) {
+                    if matches!(
+                        prover.violation(o.goal).solve(Duration::from_millis(100), &budget, |_| false),
+                        mirtv_solver::Answer::Unsatisfiable
+                    ) {
+                        continue;
+                    }
+                    let d: usize = std::env::var("D").map_or(3, |d| d.parse().unwrap());
+                    let p = if part.op() == mirtv_term::Op::Not { part.arg(0) } else { part };
+                    if matches!(p.op(), mirtv_term::Op::Eq | mirtv_term::Op::Xor) {
+                        let (mut a, mut b) = (p.arg(0), p.arg(1));
+                        let mut trail = String::new();
+                        while a.op() == b.op() && a.args().len() == b.args().len() && !a.args().is_empty() {
+                            let mut diff: Vec<_> = a.args().iter().zip(b.args()).filter(|(x, y)| x != y).collect();
+                            if a.args().len() == 2 && diff.len() == 2 && a.arg(0) == b.arg(1) {
+                                diff = vec![(&a.args()[1], &b.args()[0])];
+                            }
+                            if a.args().len() == 2 && diff.len() == 2 && a.arg(1) == b.arg(0) {
+                                diff = vec![(&a.args()[0], &b.args()[1])];
+                            }
+                            if diff.is_empty()
+                                || a.op() == mirtv_term::Op::Store && diff.iter().any(|d| *d.0 == a.arg(1))
+                            {
+                                break;
+                            }
+                            if trail.len() < 30 {
+                                trail += &format!("{:?}.", a.op());
+                            }
+                            (a, b) = (*diff[0].0, *diff[0].1);
+                        }
+                        return Err(format!("{} @{} {trail} {a:.d$?} VS {b:.d$?}", o.subject.what, o.subject.line));
+                    }
+                    return Err(format!("{} @{} {:.d$?}", o.subject.what, o.subject.line, part));
+                }
+            }
+            return rules::check(pair.programs(), Vec::new()).map_err(show);
+        }
+        Err("rehearsals".into())
     }
 }

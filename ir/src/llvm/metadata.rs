@@ -11,7 +11,33 @@ use crate::limits::MAX_NESTING;
 
 /// What is known of each list, by its number.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Nodes(FxHashMap<u32, TypeTag>);
+pub(crate) struct Nodes {
+    tags: FxHashMap<u32, TypeTag>,
+    items: FxHashMap<u32, Vec<Item>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Item {
+    Node(u32),
+    Number(u64),
+    Text,
+}
+
+impl Item {
+    fn of(text: &str) -> Item {
+        let integer = || text.trim().strip_prefix("i64 ")?.parse().ok();
+        number(text).map(Item::Node).or_else(|| integer().map(Item::Number)).unwrap_or(Item::Text)
+    }
+}
+
+/// Parts a list at the commas that are not in strings.
+fn split(items: &str) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    items.split(move |letter| {
+        is_quoted ^= letter == '"';
+        letter == ',' && !is_quoted
+    })
+}
 
 /// A node such as `!3 = distinct !{!3, !"name"}`.
 pub(super) struct List<'t> {
@@ -23,7 +49,7 @@ pub(crate) fn digest(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
 }
 
-fn number(reference: &str) -> Option<u32> {
+pub(super) fn number(reference: &str) -> Option<u32> {
     reference.trim().strip_prefix('!')?.parse().ok()
 }
 
@@ -38,38 +64,43 @@ pub(super) fn list(text: &str) -> Option<(u32, List<'_>)> {
 impl Nodes {
     pub(super) fn new(lists: &FxHashMap<u32, List>) -> Nodes {
         let mut nodes = Nodes::default();
-        for &number in lists.keys() {
+        for (&number, list) in lists {
+            nodes.items.insert(number, split(list.items).map(Item::of).collect());
             nodes.add(number, lists, 0);
         }
         nodes
     }
 
+    pub(super) fn items(&self, node: u32) -> &[Item] {
+        self.items.get(&node).map_or(&[], Vec::as_slice)
+    }
+
     /// Gives the node's digest. One that is distinct, unknown or too deep is known by its number.
     fn add(&mut self, node: u32, lists: &FxHashMap<u32, List>, depth: usize) -> u64 {
-        if let Some(known) = self.0.get(&node) {
+        if let Some(known) = self.tags.get(&node) {
             return known.digest;
         }
         let by_number = TypeTag::opaque(digest(node));
-        self.0.insert(node, by_number);
+        self.tags.insert(node, by_number);
         let Some(list) = lists.get(&node).filter(|list| !list.is_distinct && depth < MAX_NESTING) else {
             return by_number.digest;
         };
         let item = |text: &str| number(text).map_or_else(|| digest(text.trim()), |it| self.add(it, lists, depth + 1));
-        let items: Vec<_> = list.items.split(',').map(item).collect();
-        let accessed = list.items.split(',').nth(1).and_then(number).and_then(|node| lists.get(&node));
+        let items: Vec<_> = split(list.items).map(item).collect();
+        let accessed = split(list.items).nth(1).and_then(number).and_then(|node| lists.get(&node));
         let tag = TypeTag {
             digest: digest(&items),
             accessed: items.get(1).copied().unwrap_or(by_number.digest),
             is_member: items.first() != items.get(1),
             is_character: accessed.is_some_and(|ty| ty.items.starts_with("!\"omnipotent char\"")),
         };
-        self.0.insert(node, tag);
+        self.tags.insert(node, tag);
         tag.digest
     }
 
     /// The node that `reference` names, read as a `!tbaa` tag. Any other has only a digest.
     pub(crate) fn get(&self, reference: &str) -> TypeTag {
-        let known = number(reference).and_then(|node| self.0.get(&node).copied());
+        let known = number(reference).and_then(|node| self.tags.get(&node).copied());
         // llc prints `<0x…>` for a node that it cannot name, and that differs from run to run.
         known.unwrap_or_else(|| TypeTag::opaque(digest(if reference.starts_with('<') { "" } else { reference })))
     }

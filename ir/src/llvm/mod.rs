@@ -3,10 +3,12 @@
 //! Only what starts a line at the top level is read: function bodies, the bulk of a module, are passed over. Whatever
 //! cannot be understood about a global is left unknown.
 
+mod aliasing;
 mod constant;
 mod global;
 mod layout;
 mod metadata;
+mod provenance;
 mod types;
 
 use num_bigint::BigUint;
@@ -15,6 +17,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use constant::ConstantReader;
 pub(crate) use layout::Alignments;
 pub(crate) use metadata::Nodes;
+pub use provenance::{Base, Provenance};
 pub(crate) use types::{NamedTypes, integer_width};
 
 use crate::cursor::Cursor;
@@ -55,8 +58,13 @@ pub(crate) fn module(text: &str, triple: Option<&str>) -> Result<Module> {
     let groups = groups.collect();
     let mut constants = ConstantReader::new(&module);
     let variables = outline.variables.into_iter().map(|cursor| global::variable(cursor, &module, &mut constants));
-    let functions = outline.functions.into_iter().map(|cursor| global::function(cursor, &groups));
+    let mut definitions = FxHashMap::default();
+    let functions = outline.functions.into_iter().map(|cursor| {
+        let text = String::from_utf8_lossy(cursor.rest());
+        global::function(cursor, &groups).inspect(|(name, _)| drop(definitions.insert(name.clone(), text.into())))
+    });
     module.globals = variables.chain(functions).flatten().collect();
+    module.definitions = definitions;
     let variables = module.globals.iter().filter(|found| found.1.kind != GlobalKind::Function);
     let digests = variables.map(|(name, it)| metadata::digest((name, it.definition, it.size, it.alignment, it.local)));
     module.variables = digests.fold(0, |all, one| metadata::digest((all, one)));

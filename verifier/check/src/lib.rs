@@ -7,5 +7,6 @@ mod observe;
 pub mod pair;
 pub mod prove;
 pub mod rules;
+pub mod simulation;
 pub mod symbolic;
 mod wellformed;

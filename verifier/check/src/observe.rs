@@ -30,7 +30,7 @@ pub fn loose_registers<'a>(before: &Program<'a>) -> Vec<(Name, &'a Register)> {
 
 /// The callee-saved registers that the input uses freely, because no prologue has saved them yet.
 pub fn unsaved_registers(before: &Program) -> Vec<Name> {
-    if !before.awaits_prologue() {
+    if !before.awaits_prologue() || before.placement.layout.is_some() {
         return Vec::new();
     }
     let results = before.function.instructions().flat_map(register_operands).filter(|operand| is_def(operand));

@@ -1,6 +1,7 @@
 //! A function before and after a pass, ready to be run.
 
-use mirtv_machine::{Fault, Input, Located, Model, Platform, Program, Side};
+use mirtv_ir::Function;
+use mirtv_machine::{Fault, Input, Located, Model, Placement, Platform, Program, Side};
 
 use crate::{licences, observe, rules, wellformed};
 
@@ -15,27 +16,39 @@ fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
     let lanes = |program: &Program| program.wave.as_ref().map(|wave| wave.size);
     Some(match () {
         _ if lanes(before) != lanes(after) => "a change of the wave's size",
-        _ if !before.unsaved.is_empty() && after.has_prologue() => "the insertion of a prologue",
+        _ if before.placement.layout.is_none() && !before.unsaved.is_empty() && after.has_prologue() => {
+            "the insertion of a prologue"
+        }
         _ if before.allocated && before.convention.kept.is_none() => "a calling convention that saves more registers",
         _ => return before.model.isa.obstacle(before, after),
     })
 }
 
 impl<'m> Pair<'m> {
-    pub fn new(inputs: [Input<'m>; 2], model: &'m Model, platform: Platform<'m>) -> Result<Self, Located> {
+    pub fn new(
+        inputs: [Input<'m>; 2],
+        model: &'m Model,
+        platform: Platform<'m>,
+        place: fn(&Program<'m>, &'m Function) -> Placement,
+    ) -> Result<Self, Located> {
         let mut before = Program::new(Side::Before, inputs[0], model, platform);
         let mut after = Program::new(Side::After, inputs[1], model, platform);
+        let placement = place(&before, after.function);
+        before.allocated |= placement.layout.is_some();
         after.allocated = before.allocated;
+        before.placement = placement;
         wellformed::check(&before)?;
         wellformed::check(&after)?;
         before.loose_registers = observe::loose_registers(&before);
         after.loose_registers = before.loose_registers.clone();
         let sunk = observe::sunk_values(&before, &after);
         before.unsaved = observe::unsaved_registers(&before);
+        after.unsaved = before.unsaved.clone();
         if let Some(what) = obstacle(&before, &after) {
             let fault = Fault::Unsupported(what.into());
             return Err(Located { fault, side: Side::After, line: inputs[1].function.line });
         }
+        rules::check_placement([&before, &after])?;
         rules::check_kept([&before, &after])?;
         rules::check_frames([&before, &after])?;
         let mut pair = Pair { doubt: licences::doubt([&before, &after]), programs: [before, after] };

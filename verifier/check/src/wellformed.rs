@@ -10,9 +10,6 @@ pub fn check(program: &Program) -> Result<(), Located> {
     let fail = |line, fault| Err(Located { fault, side: program.side, line });
     for (id, block) in (0..).map(BlockId).zip(&function.blocks).filter(|(id, _)| program.cfg.is_reachable(*id)) {
         let first_line = block.instructions.first().map_or(function.line, |first| first.line);
-        if block.landing_pad {
-            return fail(first_line, Fault::Unsupported("exception handling".into()));
-        }
         let phis = block.instructions.iter().filter(|instruction| is_phi(instruction)).count();
         if program.phis(id).count() < phis || id.0 == 0 && phis > 0 {
             return fail(

@@ -124,7 +124,7 @@ impl Comparison<'_> {
         let function = file.functions[0].parse(&file.module).unwrap_or_else(|error| panic!("{text}{error}"));
         let program =
             Program::alone(mirtv_machine::Input::new(&file.module, &function), self.model, Default::default());
-        let objects = Objects::new(&terms, &function, &function, true);
+        let objects = Objects::new(&terms, &program, &program, true);
         let run =
             |state: &State| Interpreter::new(&terms, self.model, &self.layout, state.clone()).run(&program, &objects);
         let case = |_| {

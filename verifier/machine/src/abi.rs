@@ -20,6 +20,14 @@ pub trait Abi: Send + Sync {
     /// if its convention is not known.
     fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>>;
 
+    /// What the stack pointer is a multiple of at a call.
+    fn stack_alignment(&self, program: &Program) -> u64;
+
+    /// How many bytes below the stack pointer nothing else writes.
+    fn red_zone(&self, _program: &Program) -> u64 {
+        0
+    }
+
     /// The registers that belong to the platform or to the whole program. Every call and return sees them.
     fn reserved(&self, _program: &Program) -> Vec<Name> {
         Vec::new()
@@ -64,6 +72,11 @@ impl Program<'_> {
     pub fn calling_convention(&self) -> &str {
         let function = self.module.globals.get(&self.function.name);
         function.and_then(|function| function.calling_convention.as_deref()).unwrap_or("ccc")
+    }
+
+    /// Whether the convention has the function take its arguments off the stack.
+    pub fn pops_arguments(&self) -> bool {
+        ["tailcc", "swifttailcc"].contains(&self.calling_convention())
     }
 
     pub fn kept_for_caller(&self) -> &[Name] {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mirtv_ir::{Instruction, MemFlags, Operand, Reg, StackId, Symbol};
+use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg, StackId, Symbol};
 use rustc_hash::FxHashSet;
 
 use crate::program::{has_mask, is_def, register_operands};
@@ -75,7 +75,10 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// A tail call of a runtime routine returns whatever that leaves, which the input's return then looks at.
     fn return_from_routine(&mut self) -> Result<()> {
-        let mut event = Event::new(EventKind::Return, "a return");
+        let has_arguments = self.program.function.stack.iter().any(|object| object.fixed && object.offset >= 0);
+        let is_short = has_arguments && self.program.pops_arguments();
+        let mut event =
+            Event::new(EventKind::Return, if is_short { "a return that pops no arguments" } else { "a return" });
         event.registers = self
             .program
             .model
@@ -100,8 +103,19 @@ impl<'s, 'a> Step<'s, 'a> {
             Some(mask) => format!("a call that keeps {mask}"),
             None => "a call".into(),
         };
-        if let Some(frame) = self.program.frames_at_calls.get(&self.instruction.line).filter(|_| !tail) {
-            name += &format!(", unwound by {frame}");
+        if let Some(frame) =
+            self.program.frames_at_calls.get(&self.instruction.line).filter(|_| !tail && !self.objects.lays_out_frame())
+        {
+            name += &format!(", unwound by {}", frame.describe());
+        }
+        if !tail && self.objects.lays_out_frame() && self.program.has_prologue() {
+            self.check_unwinding()?;
+        }
+        let pad = self.program.landing_pad(self.block, self.instruction).filter(|_| !tail);
+        if let Some(pad) = pad.map(|pad| self.program.function.block(pad)) {
+            // The IR's block says what is caught there.
+            let origin = pad.attributes.0.iter().find(|it| it.starts_with("%ir-block")).or(pad.name.as_ref());
+            name += &format!(", caught by {}", origin.map_or("a landing pad", |name| name));
         }
         let event = Event::new(EventKind::Call, name).arg("the callee", callee.bits).among(self.neighbours());
         let event = self.with_implicit_uses(event)?;
@@ -109,19 +123,14 @@ impl<'s, 'a> Step<'s, 'a> {
             return self.leave(event);
         }
         let event = self.with_reserved(event)?;
-        self.event(event)?;
+        let unwinds = self.event(if pad.is_some() { event.result(1) } else { event })?;
         let kept = self.program.kept_by_call(self.instruction)?;
         self.machine.clobber(kept, true);
+        self.flow.branches.extend(unwinds.into_iter().zip(pad));
         if self.may_return_twice() { self.forget_later_spills() } else { Ok(()) }
     }
 
     fn may_return_twice(&self) -> bool {
-        let is_marked = |operand: &Operand| match operand {
-            Operand::Symbol(callee) if let Symbol::Global(name) = &callee.symbol => {
-                Some(self.program.module.globals.get(name)?.attributes.contains_key("returns_twice"))
-            }
-            _ => None,
-        };
         let exposes = || {
             self.program
                 .function
@@ -130,7 +139,7 @@ impl<'s, 'a> Step<'s, 'a> {
                 .lines()
                 .any(|line| line.starts_with("exposesReturnsTwice") && line.ends_with("true"))
         };
-        self.instruction.operands.iter().find_map(is_marked).unwrap_or_else(exposes)
+        self.program.callee_has(self.instruction, "returns_twice").unwrap_or_else(exposes)
     }
 
     /// When a call returns again, a spill slot holds whatever the code after the call has since put there.
@@ -171,6 +180,27 @@ impl<'s, 'a> Step<'s, 'a> {
 }
 
 impl<'a> super::Program<'a> {
+    /// Whether the function that an instruction calls has an attribute. `None` if the module does not declare it.
+    pub fn callee_has(&self, call: &Instruction, attribute: &str) -> Option<bool> {
+        call.operands.iter().find_map(|operand| match operand {
+            Operand::Symbol(callee) if let Symbol::Global(name) = &callee.symbol => {
+                Some(self.module.globals.get(name)?.attributes.contains_key(attribute))
+            }
+            _ => None,
+        })
+    }
+
+    /// Where a call goes if it unwinds. Such a call lies between
+    /// two labels, in a block that has a landing pad among its successors.
+    pub fn landing_pad(&self, block: BlockId, call: &Instruction) -> Option<BlockId> {
+        let pad = *self.cfg.successors(block).iter().find(|&&next| self.function.block(next).landing_pad)?;
+        let contents = self.function.block(block);
+        let (earlier, later) = contents.instructions.split_at(contents.instructions.element_offset(call)?);
+        let is_label = |found: &&Instruction| found.opcode == "EH_LABEL";
+        let labels = earlier.iter().filter(is_label).skip(contents.landing_pad.into()).count();
+        (labels % 2 == 1 && later.iter().any(|found| is_label(&found))).then_some(pad)
+    }
+
     /// The routine of the runtime library that a symbol names.
     pub fn routine(&self, symbol: &Symbol) -> Option<&'a Opcode> {
         let Symbol::External(name) = symbol else { return None };

@@ -1,10 +1,17 @@
 //! Branches, returns and other events.
 
-use mirtv_ir::{BlockId, Instruction, Name, Operand, Reg, RegFlags, RegOperand, Returned, Symbol};
+use std::collections::BTreeMap;
+
+use mirtv_ir::{BlockId, Instruction, JumpTable, Name, Operand, Reg, RegFlags, RegOperand, Returned, Symbol};
 use mirtv_term::Term;
+use rustc_hash::FxHashMap;
 
 use crate::program::{has_mask, is_def, register_operands};
 use crate::{END_OF_WAVE, Event, EventKind, Lane, Passed, Register, Result, Step, is_marker, malformed, unsupported};
+
+/// Within these, no two entries of jump tables have the same offset.
+const LONGEST_TABLE: usize = 1 << 18;
+const MOST_TABLES: u32 = 1 << 12;
 
 impl<'s, 'a> Step<'s, 'a> {
     /// Branches if a condition on operands read as plain bits holds.
@@ -29,12 +36,22 @@ impl<'s, 'a> Step<'s, 'a> {
         self.objects.label("the function's code", width)
     }
 
+    /// For each entry of a jump table, how far into the function's code it leads. Blocks are known by the first entry
+    /// that names them, which stays the same when a pass moves them.
+    fn table_offsets(&self, number: u32) -> Vec<u64> {
+        let mut first = FxHashMap::default();
+        let blocks = self.program.function.jump_tables[number as usize].blocks.iter().zip(0u64..);
+        blocks.map(|(block, place)| (u64::from(number) << 20) + 4 * *first.entry(block).or_insert(place)).collect()
+    }
+
     /// The address of the block that entry `index` of the jump table in operand `table` names.
     pub fn jump_table_entry(&mut self, table: usize, index: Lane<'a>, width: u32) -> Result<Term<'a>> {
         let Symbol::JumpTable(number) = self.symbol(table)?.symbol else { return malformed("not a jump table") };
-        let blocks = &self.program.function.jump_tables[number as usize].blocks;
-        let offsets: Vec<_> = blocks.iter().map(|block| self.terms.int(width, 4 * block.0)).collect();
+        let offsets: Vec<_> = self.table_offsets(number).into_iter().map(|it| self.terms.int(width, it)).collect();
         let Some((&last, others)) = offsets.split_last() else { return malformed("an empty jump table") };
+        if offsets.len() > LONGEST_TABLE || number >= MOST_TABLES {
+            return unsupported("so many entries of jump tables");
+        }
         let wide = index.bits.zext(index.bits.width().max(32));
         self.undefined_if(
             index.poison | !wide.ult(wide.like(offsets.len() as u64)),
@@ -45,25 +62,28 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Branches to the successor whose [`Step::jump_table_entry`] or `blockaddress` this is.
     pub fn jump_to_address(&mut self, address: Lane<'a>) -> Result<()> {
-        let (width, mut found) = (address.bits.width(), self.terms.truth(false));
-        let mut successors = self.program.cfg.successors(self.block).to_vec();
-        successors.sort();
-        successors.dedup();
-        for to in successors {
-            let block = self.program.function.block(to);
-            let here = match block.name.clone().filter(|_| block.address_taken) {
-                Some(block) => {
-                    self.approximate("the addresses of blocks are not modelled as distinct");
-                    let symbol = Symbol::BlockAddress { function: self.program.function.name.clone(), block };
-                    address.bits.equals(self.objects.address(self.program, &symbol, width)?)
-                }
-                None if block.address_taken => return unsupported("an indirect branch to a block with no name"),
-                None => self.terms.truth(false),
-            };
-            let here = here | (address.bits - self.code(width)).equals(self.terms.int(width, 4 * to.0));
-            self.branch_on(address.map(|_| here), to)?;
-            found = found | here;
+        let (width, function) = (address.bits.width(), self.program.function);
+        let successors = self.program.cfg.successors(self.block);
+        let mut cases = Vec::new();
+        // A table that leads elsewhere too is another branch's, unless none is this one's alone.
+        let is_own = |table: &JumpTable| table.blocks.iter().all(|block| successors.contains(block));
+        let has_own = function.jump_tables.iter().any(|table| !table.blocks.is_empty() && is_own(table));
+        for (number, table) in (0..MOST_TABLES).zip(&function.jump_tables).filter(|it| !has_own || is_own(it.1)) {
+            let entries: BTreeMap<_, _> = self.table_offsets(number).into_iter().zip(&table.blocks).collect();
+            for (offset, &to) in entries.into_iter().filter(|entry| successors.contains(entry.1)) {
+                cases.push(((address.bits - self.code(width)).equals(self.terms.int(width, offset)), to));
+            }
         }
+        for &to in successors.iter().filter(|&&to| function.block(to).address_taken) {
+            let Some(block) = function.block(to).name.clone() else {
+                return unsupported("an indirect branch to a block with no name");
+            };
+            self.approximate("the addresses of blocks are not modelled as distinct");
+            let symbol = Symbol::BlockAddress { function: function.name.clone(), block };
+            cases.push((address.bits.equals(self.objects.address(self.program, &symbol, width)?), to));
+        }
+        cases.iter().try_for_each(|&(here, to)| self.branch_on(address.map(|_| here), to))?;
+        let found = self.terms.any(cases.iter().map(|case| case.0));
         self.undefined_if(!found, "an indirect branch to a block that is not a successor")?;
         self.flow.leaves = true;
         Ok(())
@@ -205,9 +225,30 @@ impl<'s, 'a> Step<'s, 'a> {
         self.leave(event)
     }
 
+    /// Whether the block ends as `unreachable` does in what llc has printed: after a call, or with nothing in it while
+    /// the function returns elsewhere.
+    fn is_dead_end(&self) -> bool {
+        let (program, function) = (self.program, self.program.function);
+        let code = &function.block(self.block).instructions;
+        let returns_elsewhere = || function.instructions().any(|found| program.model.isa.is_return(found));
+        let last = code.iter().rfind(|found| !is_marker(found) && found.opcode != "COPY");
+        function.frame.contains_key("stackSize")
+            && program.cfg.successors(self.block).iter().all(|&next| function.block(next).landing_pad)
+            && match last {
+                Some(call) if has_mask(call) => {
+                    program.callee_has(call, "noreturn") == Some(true) || returns_elsewhere()
+                }
+                _ => code.iter().all(is_marker) && returns_elsewhere(),
+            }
+    }
+
     /// Control has reached the end of a block that leads nowhere. Tests end so, and so does unreachable code.
     pub fn end(&mut self) -> Result<()> {
         let leads_on = !self.program.cfg.successors(self.block).is_empty();
+        if self.is_dead_end() {
+            self.flow.leaves = true;
+            return self.undefined_if(self.terms.truth(true), "reaching the end of a block that leads nowhere");
+        }
         let name = if leads_on { "running off the end of a block" } else { "the end of the function" };
         let (program, event) = (self.program, Event::new(EventKind::Return, name));
         // An opcode with no model may be the return.

@@ -52,6 +52,9 @@ pub trait Isa: Send + Sync {
         false
     }
 
+    /// Whether the instruction is a return or a tail call.
+    fn is_return(&self, instruction: &Instruction) -> bool;
+
     /// Where the function breaks one of the target's own rules.
     fn breaches(&self, _program: &Program) -> Vec<Breach> {
         Vec::new()

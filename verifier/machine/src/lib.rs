@@ -6,12 +6,14 @@
 
 mod abi;
 mod accesses;
+mod aliasing;
 mod breach;
 mod calls;
 mod control;
 mod event;
 pub mod facts;
 pub mod form;
+pub mod frame;
 mod input;
 mod isa;
 mod model;
@@ -25,7 +27,7 @@ mod sides;
 mod spaces;
 mod step;
 mod table;
-mod unwind;
+pub mod unwind;
 mod value;
 mod wave;
 
@@ -36,11 +38,12 @@ pub use abi::{Abi, Passed, last_said};
 pub use accesses::{Access, Completion, Strength};
 pub use breach::{Breach, Weight};
 pub use event::{END_OF_WAVE, Event, EventKind};
+pub use frame::{Layout, Placement};
 pub use input::{Input, Platform};
 pub use isa::{Booleans, Isa};
 pub use model::{Model, name_of};
-pub use objects::{Object, ObjectKey, Objects, Spelling, pair_stack_objects};
-pub use program::{Program, Side, has_mask, is_def, is_marker, is_phi, register_operands};
+pub use objects::{Object, ObjectKey, Objects, Spelling};
+pub use program::{Program, Side, blocks_of, has_mask, is_def, is_marker, is_phi, register_operands};
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use spaces::{Pointer, Space};
 pub use step::Step;

@@ -3,23 +3,26 @@
 //! Both sides share one set of objects. In a proof an address is a variable whose low bits are zero; in a concrete
 //! run it is a fixed number.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use mirtv_ir::{Constant, Function, GlobalKind, Module, Name, StackId, StackObject, Symbol};
 use mirtv_term::{Bits, Op, Term, Terms};
 use rustc_hash::FxHashMap;
 
-use crate::{Program, Result, Side, unsupported};
+use crate::frame::{frame_number, local_offset};
+use crate::{Placement, Program, Result, Side, unsupported};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ObjectKey {
     /// Anything that the linker or loader places, by name.
     Global(Name),
-    /// A stack object that both sides have, by its place in the input.
+    /// A stack object that both sides have, by its place in the output.
     Stack(StackId),
     /// A stack object that only one side has.
     Private(Side, StackId),
+    /// The block in which the output has put its locals.
+    Locals,
     /// Where the fixed stack objects are, at their offsets.
     Incoming,
     Pool(Constant),
@@ -74,7 +77,7 @@ impl<'a> Object<'a> {
     }
 
     pub fn is_stack(&self) -> bool {
-        matches!(self.key, ObjectKey::Stack(_) | ObjectKey::Private(..))
+        matches!(self.key, ObjectKey::Stack(_) | ObjectKey::Private(..) | ObjectKey::Locals)
     }
 
     /// Each byte that the file gives it, with its address.
@@ -121,51 +124,69 @@ impl Spelling {
 pub struct Objects<'a> {
     pub spelling: Spelling,
     terms: &'a Terms<'a>,
-    /// For each of the output's stack objects, the input's that it is.
-    partners: Vec<Option<StackId>>,
+    placement: Placement,
+    /// Whether each of the output's stack objects holds one of the input's.
+    is_home: Vec<bool>,
+    /// The stack pointer on entry, once a run of a pair with a [`Layout`](crate::Layout) has begun.
+    top: Cell<Option<Term<'a>>>,
+    /// The output has put the locals in one block, and the input has not.
+    gathers_locals: bool,
     functions: [&'a Function; 2],
-    module_before: Option<&'a Module>,
+    module_before: &'a Module,
     concrete: bool,
     all: RefCell<Vec<Rc<Object<'a>>>>,
     by_key: RefCell<FxHashMap<ObjectKey, Rc<Object<'a>>>>,
     by_address: RefCell<FxHashMap<Term<'a>, Rc<Object<'a>>>>,
 }
 
-/// Pairs stack objects by place, or failing that by number, since llc renumbers them when it reads a file.
-pub fn pair_stack_objects(before: &Function, after: &Function) -> Vec<Option<StackId>> {
-    fn locals(function: &Function) -> Vec<(usize, &StackObject)> {
-        function.stack.iter().enumerate().filter(|(_, object)| !object.fixed).collect()
-    }
-    let (ours, theirs) = (locals(before), locals(after));
-    let same = |a: &StackObject, b: &StackObject| (a.size, a.variable_sized) == (b.size, b.variable_sized);
-    let in_place = ours.len() <= theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| same(a.1, b.1));
-    let mut partners = vec![None; after.stack.len()];
-    for (place, &(index, object)) in theirs.iter().enumerate() {
-        let by_number = || ours.iter().find(|(_, ours)| ours.number == object.number && same(ours, object));
-        partners[index] = if in_place { ours.get(place) } else { by_number() }.map(|&(id, _)| StackId(id as u32));
-    }
-    partners
-}
-
 impl<'a> Objects<'a> {
     pub fn of_pair(terms: &'a Terms<'a>, [before, after]: &[Program<'a>; 2], concrete: bool) -> Self {
-        Objects { module_before: Some(before.module), ..Objects::new(terms, before.function, after.function, concrete) }
+        Objects::new(terms, before, after, concrete)
     }
 
-    pub fn new(terms: &'a Terms<'a>, before: &'a Function, after: &'a Function, concrete: bool) -> Self {
-        let (all, by_key, by_address) = Default::default();
-        let partners = pair_stack_objects(before, after);
+    pub fn new(terms: &'a Terms<'a>, before: &Program<'a>, after: &Program<'a>, concrete: bool) -> Self {
+        let has_block = |program: &Program| program.function.stack.iter().any(|object| local_offset(object).is_some());
+        let (all, by_key, by_address, top) = Default::default();
+        let mut is_home = vec![false; after.function.stack.len()];
+        before.placement.homes.iter().flatten().for_each(|home| is_home[home.0 as usize] = true);
         Objects {
-            spelling: Spelling::for_pair(before, after),
+            spelling: Spelling::for_pair(before.function, after.function),
             terms,
-            partners,
-            functions: [before, after],
-            module_before: None,
+            placement: before.placement.clone(),
+            is_home,
+            top,
+            gathers_locals: has_block(after) && !has_block(before),
+            functions: [before.function, after.function],
+            module_before: before.module,
             concrete,
             all,
             by_key,
             by_address,
         }
+    }
+
+    /// Lays the frame below the stack pointer on entry, and gives the input's own, if the pair has a layout.
+    pub fn anchor(&self, after: &Program, top: Term<'a>) -> Option<Term<'a>> {
+        let layout = self.placement.layout?;
+        self.top.set(Some(top));
+        // The output names none of its objects, but a concrete run must know them all.
+        for id in (0..after.function.stack.len() as u32).filter(|_| self.concrete) {
+            self.stack(after, StackId(id), top.width()).ok();
+        }
+        Some(layout.bottom(top))
+    }
+
+    /// Whether a concrete address lies in a frame that only the output has laid out, or just below it.
+    pub fn is_in_new_frame(&self, address: u64) -> bool {
+        let depth = self.top.get().and_then(|top| top.to_u64()?.checked_sub(address));
+        self.placement
+            .layout
+            .zip(depth)
+            .is_some_and(|(layout, depth)| (1..layout.size.saturating_add(1 << 16)).contains(&depth))
+    }
+
+    pub(crate) fn lays_out_frame(&self) -> bool {
+        self.placement.layout.is_some()
     }
 
     pub fn terms(&self) -> &'a Terms<'a> {
@@ -185,7 +206,9 @@ impl<'a> Objects<'a> {
     pub fn concrete_address(&self, key: &ObjectKey, width: u32) -> Bits {
         use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
         let (region, slot) = match key {
-            ObjectKey::Stack(id) | ObjectKey::Private(Side::Before, id) => (0x70, id.0.into()),
+            ObjectKey::Stack(id) => (0x70, id.0.into()),
+            ObjectKey::Locals => (0x74, 0),
+            ObjectKey::Private(Side::Before, id) => (0x74, u64::from(id.0) + 1),
             ObjectKey::Private(Side::After, id) => (0x78, id.0.into()),
             ObjectKey::Incoming => (0x7c, 0),
             ObjectKey::Aperture(space) => return Bits::new(width, (FIRST_APERTURE + u64::from(*space)).into()),
@@ -234,6 +257,7 @@ impl<'a> Objects<'a> {
         // A private object's address stays a bare variable, so that it can be subtracted from a pointer into it.
         let zeros = if object.is_private() { 0 } else { object.alignment.max(1).ilog2().min(width - 1) };
         object.address = match self.concrete {
+            true if !object.address.is_zero() => object.address,
             true => self.terms.constant(self.concrete_address(&object.key, width)),
             false => self.terms.var(width - zeros).zext(width).shl_by(zeros),
         };
@@ -276,8 +300,7 @@ impl<'a> Objects<'a> {
         self.object(ObjectKey::Global(name.clone()), whole, |object| {
             object.name = format!("@{name}");
             // What the output's module says of a global is no fact, unless the input's module lacks it.
-            let global =
-                self.module_before.into_iter().chain([program.module]).find_map(|module| module.globals.get(name));
+            let global = [self.module_before, program.module].into_iter().find_map(|module| module.globals.get(name));
             object.may_be_null = global.is_none_or(|global| global.may_be_null);
             object.aperture = global.and_then(|global| self.aperture_of(program, global.address_space));
             if let Some(global) = global.filter(|global| global.kind != GlobalKind::Alias) {
@@ -296,12 +319,34 @@ impl<'a> Objects<'a> {
         })
     }
 
-    fn stack(&self, program: &Program, id: StackId, width: u32) -> Result<Term<'a>> {
+    /// The output's object that holds one of this side's.
+    fn home(&self, side: Side, id: StackId) -> Option<StackId> {
+        if side == Side::After { Some(id) } else { self.placement.homes.get(id.0 as usize).copied().flatten() }
+    }
+
+    fn stack_key(&self, side: Side, id: StackId) -> ObjectKey {
+        let shared = self.home(side, id).filter(|home| self.is_home[home.0 as usize]);
+        shared.map_or(ObjectKey::Private(side, id), ObjectKey::Stack)
+    }
+
+    pub fn stack(&self, program: &Program, id: StackId, width: u32) -> Result<Term<'a>> {
         let (side, aperture) = (program.side, self.aperture_of(program, program.model.isa.stack_space()));
-        let described = &self.functions[side as usize].stack[id.0 as usize];
-        if described.stack_id.as_ref().is_some_and(|stack| stack.contains("scalable")) {
-            return unsupported("scalable vectors");
-        } else if described.fixed {
+        let own = &self.functions[side as usize].stack[id.0 as usize];
+        let home = self.home(side, id).map(|home| &self.functions[1].stack[home.0 as usize]);
+        let described = home.unwrap_or(own);
+        if own.stack_id.as_ref().is_some_and(|stack| stack.contains("scalable")) {
+            unsupported("scalable vectors")
+        } else if let Some(layout) = self.placement.layout.filter(|_| own.fixed || home.is_some()) {
+            let Some(top) = self.top.get() else { return unsupported("the insertion of a prologue") };
+            let address = layout.address(described, top);
+            if self.concrete && !own.fixed {
+                self.object(self.stack_key(side, id), width, |object| {
+                    (object.name, object.address) = (format!("%stack.{}", own.number), address);
+                    (object.size, object.alignment) = (Some(described.size), described.alignment);
+                });
+            }
+            Ok(address)
+        } else if own.fixed {
             let base = self.object(ObjectKey::Incoming, width, |object| {
                 let stated = self.functions[0].stack.iter().filter(|fixed| fixed.fixed);
                 let aligned = stated.filter(|fixed| (fixed.offset as u64).is_multiple_of(fixed.alignment));
@@ -309,21 +354,23 @@ impl<'a> Objects<'a> {
                 object.aperture = aperture;
                 object.alignment = aligned.map(|fixed| fixed.alignment).max().unwrap_or(1);
             });
-            return Ok(base.advance(described.offset));
+            Ok(base.advance(own.offset))
+        } else if let Some(offset) = local_offset(described).filter(|_| self.gathers_locals) {
+            let locals = self.functions[1].stack.iter().filter(|object| local_offset(object).is_some());
+            let alignment = locals.map(|object| object.alignment).max().unwrap_or(1);
+            let size = frame_number(self.functions[1], "localFrameSize").unwrap_or(0).next_multiple_of(alignment);
+            let base = self.object(ObjectKey::Locals, width, |object| {
+                object.name = "the block of locals".into();
+                (object.size, object.aperture, object.alignment) = (Some(size), aperture, alignment);
+            });
+            Ok(base.advance(i128::from(offset) + if offset < 0 { size.into() } else { 0 }))
+        } else {
+            Ok(self.object(self.stack_key(side, id), width, |object| {
+                object.name = format!("%stack.{}", own.number);
+                (object.size, object.aperture, object.alignment) =
+                    (Some(described.size), aperture, described.alignment);
+            }))
         }
-        let pair = match side {
-            Side::Before => self.partners.iter().position(|&partner| partner == Some(id)).map(|index| (id, index)),
-            Side::After => self.partners[id.0 as usize].map(|partner| (partner, id.0 as usize)),
-        };
-        let alignments = pair.map(|(before, after)| {
-            (self.functions[0].stack[before.0 as usize].alignment, self.functions[1].stack[after].alignment)
-        });
-        let key = pair.map_or(ObjectKey::Private(side, id), |(before, _)| ObjectKey::Stack(before));
-        Ok(self.object(key, width, |object| {
-            object.name = format!("%stack.{}", described.number);
-            (object.size, object.aperture) = (Some(described.size), aperture);
-            object.alignment = alignments.map_or(described.alignment, |(_, new)| new);
-        }))
     }
 
     pub fn address(&self, program: &Program<'a>, symbol: &Symbol, width: u32) -> Result<Term<'a>> {
@@ -354,7 +401,7 @@ impl<'a> Objects<'a> {
             let object: &StackObject = &self.functions[side].stack[id.0 as usize];
             object.fixed.then_some(object.offset)
         });
-        self.partners[ours.0 as usize] == Some(theirs) || fixed.is_some() && fixed == their_fixed
+        self.home(Side::Before, theirs) == Some(ours) || fixed.is_some() && fixed == their_fixed
     }
 
     /// Whether `address` visibly lies in the object that `symbol` names.
@@ -363,10 +410,7 @@ impl<'a> Objects<'a> {
         match (symbol, &object.key) {
             (Symbol::Global(name), ObjectKey::Global(own)) => name == own,
             (Symbol::Stack(id), ObjectKey::Incoming) => program.function.stack[id.0 as usize].fixed,
-            (Symbol::Stack(id), ObjectKey::Stack(own)) if program.side == Side::After => {
-                self.partners[id.0 as usize] == Some(*own)
-            }
-            (Symbol::Stack(id), ObjectKey::Stack(own) | ObjectKey::Private(_, own)) => id == own,
+            (Symbol::Stack(id), key) => self.stack_key(program.side, *id) == *key,
             _ => false,
         }
     }

@@ -1,16 +1,18 @@
 //! One side of a pair, with what can be known of it without running it.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
 use mirtv_ir::{
-    BlockId, Cfg, Flags, Function, Instruction, Module, Name, Operand, Reg, RegFlags, RegOperand, Region, Type, VReg,
+    BlockId, Cfg, Flags, Function, Instruction, Module, Name, Operand, Provenance, Reg, RegFlags, RegOperand, Region,
+    Type, VReg,
 };
 use rustc_hash::FxHashMap;
 
 use crate::abi::Convention;
 use crate::{
-    Breach, Input, Model, Part, Platform, Register, Result, Seen, Storage, Unit, Wave, malformed, unsupported, unwind,
+    Breach, Input, Model, Part, Placement, Platform, Register, Result, Seen, Storage, Unit, Wave, malformed,
+    unsupported, unwind,
 };
 
 /// One instruction can cost the square of its width, and is not interrupted.
@@ -24,7 +26,7 @@ const FAST_MATH: [(&str, Flags); 5] = [
     ("unsafe-fp-math", Flags::ARCP.union(Flags::AFN).union(Flags::REASSOC).union(Flags::NSZ).union(Flags::CONTRACT)),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Side {
     /// The pass's input.
     Before,
@@ -50,9 +52,11 @@ pub struct Program<'a> {
     /// It is read as if it had no flags that make poison.
     pub ignores_flags: bool,
     /// As [`unwind::at_calls`] gives them.
-    pub frames_at_calls: FxHashMap<u32, String>,
+    pub frames_at_calls: FxHashMap<u32, unwind::Row>,
     /// What its runs have shown so far, by line and rule.
     pub breaches: RefCell<BTreeMap<(u32, &'static str), Breach>>,
+    pub(crate) is_framed: bool,
+    pub(crate) provenance: OnceCell<Provenance>,
     pub cfg: Cfg,
     pub schedule: Vec<Region>,
     /// The block of each virtual register's first definition, and the place in it.
@@ -77,11 +81,22 @@ pub struct Program<'a> {
     pub loose_values: Vec<VReg>,
     /// How to read the output's virtual registers that a test looks at.
     pub seen_as: FxHashMap<VReg, Seen>,
+    /// An input's choice of where its stack objects lie.
+    pub placement: Placement,
     pub wave: Option<Wave<'a>>,
 }
 
 pub fn register_operands(instruction: &Instruction) -> impl Iterator<Item = &RegOperand> {
     instruction.operands.iter().filter_map(|operand| if let Operand::Reg(reg) = operand { Some(reg) } else { None })
+}
+
+/// The blocks of a schedule, in order.
+pub fn blocks_of(regions: &[Region]) -> Vec<BlockId> {
+    let blocks = |region: &Region| match region {
+        Region::Block(block) => vec![*block],
+        Region::Loop(nest) => blocks_of(&nest.body),
+    };
+    regions.iter().flat_map(blocks).collect()
 }
 
 pub fn is_def(operand: &RegOperand) -> bool {
@@ -121,7 +136,8 @@ impl<'a> Program<'a> {
                 {
                     if let Reg::Virtual(VReg(register)) = operand.reg {
                         let first = &mut definitions[register as usize];
-                        redefined[register as usize] |= first.is_some() || operand.sub.is_some();
+                        redefined[register as usize] |=
+                            first.is_some() || operand.sub.is_some() || model.isa.predicate(instruction).is_some();
                         first.get_or_insert((BlockId(block as u32), place));
                     }
                 }
@@ -151,6 +167,8 @@ impl<'a> Program<'a> {
             ignores_flags: false,
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),
+            is_framed: crate::frame::has_prologue(function),
+            provenance: OnceCell::new(),
             schedule: cfg.schedule(),
             cfg,
             definitions,
@@ -164,6 +182,7 @@ impl<'a> Program<'a> {
             unsaved: Vec::new(),
             loose_values: Vec::new(),
             seen_as: FxHashMap::default(),
+            placement: Placement::default(),
             wave: None,
         };
         program.wave = model.isa.wave().map(|simt| Wave::of(&program, simt));
@@ -206,24 +225,12 @@ impl<'a> Program<'a> {
 
     /// Where control goes if it reaches the end of a block.
     pub fn fall_through(&self, block: BlockId) -> Option<BlockId> {
-        Some(BlockId(block.0 + 1)).filter(|next| self.cfg.successors(block).contains(next))
+        Some(BlockId(block.0 + 1))
+            .filter(|&next| self.cfg.successors(block).contains(&next) && !self.function.block(next).landing_pad)
     }
 
     pub fn has_noalias_parameter(&self) -> bool {
         self.module.globals.get(&self.function.name).is_some_and(|function| function.has_noalias_parameter)
-    }
-
-    /// Whether the function shows that its prologue has been inserted, which may save registers without using the stack.
-    pub fn has_prologue(&self) -> bool {
-        let (frame, flags) = (&self.function.frame, Flags::FRAME_SETUP | Flags::FRAME_DESTROY);
-        frame.get("stackSize").is_some_and(|size| size != "0")
-            || frame.get("isCalleeSavedInfoValid").is_some_and(|valid| valid == "true")
-            || self.function.instructions().any(|instruction| instruction.flags.intersects(flags))
-    }
-
-    /// Whether the function is between register allocation and the prologue's insertion.
-    pub fn awaits_prologue(&self) -> bool {
-        self.allocated && self.function.frame.contains_key("stackSize") && !self.has_prologue()
     }
 
     /// A register that the instruction writes, though no operand says so.

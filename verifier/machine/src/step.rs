@@ -75,6 +75,11 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn run(mut self) -> Result<Flow<'a>> {
         let model = self.program.model;
         let special = model.table.special_formats.filter(|_| self.program.has_special_formats);
+        if (self.program.placement.layout.is_some() || !self.program.unsaved.is_empty())
+            && model.isa.is_return(self.instruction)
+        {
+            self.unwind_frame()?;
+        }
         match model.opcode(self.instruction) {
             Some(_) if special.map_or(Ok(false), |run| run(&mut self))? => {}
             Some(opcode) if !self.instruction.operands.iter().any(is_spelt_out) && !self.is_strict() => {
@@ -153,9 +158,14 @@ impl<'s, 'a> Step<'s, 'a> {
         if condition.is_ones() {
             return body(self);
         }
-        let is_virtual = |operand: &RegOperand| matches!(operand.reg, Reg::Virtual(_));
-        if register_operands(self.instruction).any(|operand| is_def(operand) && is_virtual(operand)) {
-            return unsupported("a predicated definition of a virtual register");
+        // A result that is tied to an operand is that operand if the instruction does not run.
+        for (index, operand) in self.instruction.operands.iter().enumerate() {
+            if let Operand::Reg(RegOperand { reg: Reg::Virtual(_), tied_def: Some(result), flags, .. }) = operand
+                && flags.contains(RegFlags::IMPLICIT)
+            {
+                let kept = self.value(index)?;
+                self.define_value(*result as usize, kept)?;
+            }
         }
         self.undefined_if(self.taint, "a branch on poison")?;
         if self.machine.begin_conditional(condition)? {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use mirtv_ir::{BlockId, Instruction, Operand};
 use rustc_hash::FxHashMap;
 
-use crate::{Program, has_mask};
+use crate::{Fault, Program, Result, Step, Unit, has_mask};
 
 const BASE: &str = "frame base";
 const OFFSET: &str = "frame offset";
@@ -13,10 +13,52 @@ const SIGNED: &str = "signed";
 
 /// A rule for each register that has one, and for the frame itself.
 #[derive(Clone, Default, PartialEq)]
-struct Row {
+pub struct Row {
     rules: BTreeMap<String, String>,
     /// Two ways to this place give different rules.
     is_disputed: bool,
+}
+
+enum Rule {
+    /// In the register itself.
+    Same,
+    /// So far above the stack pointer on entry.
+    Saved(i128),
+}
+
+impl Program<'_> {
+    /// Whether an unwinder may pass through the function.
+    fn needs_unwinding(&self) -> bool {
+        let is_defined = self.module.globals.contains_key(&self.function.name);
+        is_defined && (self.attribute("nounwind").is_none() || self.attribute("uwtable").is_some())
+    }
+}
+
+impl Step<'_, '_> {
+    /// An unwinder that starts at this call must find the frame, and in it what the caller expects back.
+    pub(crate) fn check_unwinding(&mut self) -> Result<()> {
+        let program = self.program;
+        if !program.needs_unwinding() {
+            return Ok(());
+        }
+        let unknown = || Fault::Unsupported("these unwind directives".into());
+        let row = program.frames_at_calls.get(&self.instruction.line).cloned().unwrap_or_default();
+        let ((base, offset), stack_pointer) =
+            (row.frame_base(program).ok_or_else(unknown)?, program.model.isa.stack_pointer());
+        let (top, stated) = (self.machine.unit_on_entry(stack_pointer).bits, self.unit_value(base).bits.plus(offset));
+        self.undefined_if(stated.differs(top), "unwind directives that do not find the frame")?;
+        for name in program.kept_for_caller() {
+            let register = program.register(name)?;
+            let Some(unit) = register.units().next().filter(|&unit| unit != stack_pointer) else { continue };
+            let found = match row.rule(program, unit).ok_or_else(unknown)? {
+                Rule::Same => self.register_value(register),
+                Rule::Saved(offset) => self.machine.read(top.plus(offset), register.width() / 8)?,
+            };
+            let is_lost = found.bits.differs(self.entry_value(register));
+            self.undefined_if(is_lost, "unwind directives that do not find a saved register")?;
+        }
+        Ok(())
+    }
 }
 
 /// The directive's name and its operands.
@@ -67,14 +109,33 @@ impl Row {
         }
     }
 
-    fn describe(&self) -> String {
+    /// The unit and the distance that give the stack pointer on entry. `None` if the row has what is not understood.
+    fn frame_base(&self, program: &Program) -> Option<(Unit, i128)> {
+        let is_known = |key: &String| key.starts_with('$') || [BASE, OFFSET].contains(&key.as_str());
+        let base = match self.rules.get(BASE) {
+            Some(name) => program.model.register(name.trim_start_matches('$'))?.units().next()?,
+            None => program.model.isa.stack_pointer(),
+        };
+        let offset = self.rules.get(OFFSET).map_or(Some(0), |offset| offset.parse().ok())?;
+        (!self.is_disputed && self.rules.keys().all(is_known)).then_some((base, offset))
+    }
+
+    /// Where the caller's value of a unit is. `None` if its rule is not understood.
+    fn rule(&self, program: &Program, unit: Unit) -> Option<Rule> {
+        match self.rules.get(&format!("${}", program.model.units[unit].name)) {
+            Some(rule) => rule.strip_prefix("offset ")?.parse().ok().map(Rule::Saved),
+            None => Some(Rule::Same),
+        }
+    }
+
+    pub fn describe(&self) -> String {
         let rules = self.rules.iter().map(|(key, rule)| format!("{key} {rule}"));
         rules.chain(self.is_disputed.then(|| "but not on every path".into())).collect::<Vec<_>>().join(", ")
     }
 }
 
 /// By the line of each call that has any rules. Directives are followed along the paths of the function.
-pub fn at_calls(program: &Program) -> FxHashMap<u32, String> {
+pub fn at_calls(program: &Program) -> FxHashMap<u32, Row> {
     let function = program.function;
     // A restore goes with the last `remember_state` above it.
     let (mut open, mut partners) = (Vec::new(), FxHashMap::default());
@@ -98,7 +159,7 @@ fn walk(
     program: &Program,
     partners: &FxHashMap<u32, u32>,
     remembered: &mut FxHashMap<u32, Row>,
-) -> FxHashMap<u32, String> {
+) -> FxHashMap<u32, Row> {
     let (function, mut found) = (program.function, FxHashMap::default());
     let mut entries = FxHashMap::from_iter([(BlockId(0), Row::default())]);
     let mut work = vec![BlockId(0)];
@@ -111,7 +172,7 @@ fn walk(
                 (Some(_), None) if partners.contains_key(&instruction.line) => {}
                 (Some(["remember_state"]), _) => drop(remembered.insert(instruction.line, row.clone())),
                 (Some(words), _) => row.apply(words, program),
-                (None, _) if has_mask(instruction) => drop(found.insert(instruction.line, row.describe())),
+                (None, _) if has_mask(instruction) => drop(found.insert(instruction.line, row.clone())),
                 (None, _) => {}
             }
         }
@@ -124,6 +185,6 @@ fn walk(
             work.push(next);
         }
     }
-    found.retain(|_, rules: &mut String| !rules.is_empty());
+    found.retain(|_, row| *row != Row::default());
     found
 }

@@ -60,7 +60,8 @@ fn script(pair: &Pair, makes_choices: bool, budget: &Budget) -> Option<String> {
     let mut prover = Prover::new(&objects, &lemmas, budget);
     let strategy = Strategy { takes_offers: makes_choices, makes_choices, ..Strategy::default() };
     let run = Lockstep::run(pair.programs(), &mut prover, &strategy).ok()?;
-    let violation = terms.any(run.obligations.iter().map(|obligation| prover.violation(obligation.goal).formula()));
+    let violation =
+        terms.any(run.outcome.obligations.iter().map(|obligation| prover.violation(obligation.goal).formula()));
     let has_loops = pair.programs().iter().any(|program| program.has_loops());
     let is_sound = match makes_choices {
         // Any way of choosing is sound, but a poor one would give a script that can be satisfied.

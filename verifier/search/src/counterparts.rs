@@ -44,6 +44,6 @@ pub fn unpartnered_lines(pair: &Pair, lemmas: &Lemmas, budget: &Budget) -> Optio
     let run =
         Lockstep::run(pair.programs(), &mut Prover::new(&objects, lemmas, budget), &Strategy::eager(pair.programs()))
             .ok()?;
-    let (before, after) = (&run.values_before, &run.trace.values);
+    let [before, after] = &run.outcome.values;
     Some([lines_without_partner(before, after), lines_without_partner(after, before)])
 }

@@ -3,12 +3,11 @@
 //! Such a flag is a licence for one value. The output may give it only to a value that had it, or, where it computes
 //! something new, only if the input had it somewhere.
 
+use mirtv_check::simulation::Outcome;
 use mirtv_ir::{Flags, Instruction};
 use mirtv_machine::{Breach, Program};
 use mirtv_term::Term;
 use rustc_hash::FxHashMap;
-
-use crate::lockstep::Lockstep;
 
 /// They allow other results, and so can never be inferred.
 const LIBERTIES: Flags = Flags::NSZ.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN).union(Flags::REASSOC);
@@ -24,14 +23,14 @@ fn by_line<'a>(program: &Program<'a>) -> FxHashMap<u32, &'a Instruction> {
 }
 
 /// Each instruction of the output that has gained such a flag.
-pub fn gained<'a>(run: &Lockstep<'a>, [before, after]: &[Program<'a>; 2]) -> Vec<Breach> {
+pub fn gained<'a>(run: &Outcome<'a>, [before, after]: &[Program<'a>; 2]) -> Vec<Breach> {
     if after.function.instructions().all(|instruction| unchecked(instruction).is_empty()) {
         return Vec::new();
     }
     let (old, new) = (by_line(before), by_line(after));
     let anywhere = before.function.instructions().map(|instruction| instruction.flags).collect::<Flags>();
     let mut makers = FxHashMap::<Term, Vec<&Instruction>>::default();
-    for (line, value) in run.values_before.iter().filter(|(_, value)| !value.is_const()) {
+    for (line, value) in run.values[0].iter().filter(|(_, value)| !value.is_const()) {
         makers.entry(*value).or_default().extend(old.get(line));
     }
     let implied = before.implied_flags();
@@ -49,5 +48,5 @@ pub fn gained<'a>(run: &Lockstep<'a>, [before, after]: &[Program<'a>; 2]) -> Vec
             _ => Some(Breach::doubt(instruction, "an instruction gains a flag that later passes believe")),
         }
     };
-    run.trace.values.iter().filter_map(breach).collect()
+    run.values[1].iter().filter_map(breach).collect()
 }

@@ -1,9 +1,11 @@
 //! Deciding a pair: which proofs and searches to try, and in what order.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use mirtv_check::pair::Pair;
 use mirtv_check::prove::{Depth, Goal, Prover};
+use mirtv_check::simulation::Outcome;
 use mirtv_check::symbolic::{Obligation, Settings};
 use mirtv_machine::{Breach, Fault, Located, Objects};
 use mirtv_solver::{Answer, Budget, Lemmas, Problem};
@@ -11,10 +13,13 @@ use mirtv_term::Terms;
 
 use crate::concrete::{self, Finish, Replay, Witness};
 use crate::lockstep::{Lockstep, Strategy};
+use crate::walk::Survey;
 use crate::{Kind, estimates, exhaust};
 
 /// How often a pair is run again with another guess at how a loop's values are related.
 const MOST_GUESSES: usize = 6;
+/// How often a pair is walked, rehearsals included.
+const MOST_WALKS: usize = 8;
 /// How often loops are unrolled in the search for a counterexample.
 const UNROLLINGS: [u32; 3] = [1, 2, 4];
 /// The most steps of a concrete run on random inputs, and on inputs that the solver suggested.
@@ -51,6 +56,13 @@ enum Attempt {
     /// Worth running again with this strategy.
     Retry(Strategy),
     Open,
+}
+
+/// What one symbolic run has left.
+#[derive(Clone, Copy)]
+struct Run<'r, 'a> {
+    outcome: &'r Outcome<'a>,
+    lockstep: Option<&'r Lockstep<'a>>,
 }
 
 pub struct Judge<'p, 'm> {
@@ -102,6 +114,16 @@ impl<'p, 'm> Judge<'p, 'm> {
 
     pub fn decide(&mut self) -> Result<Judgement, Located> {
         let [before, after] = self.pair.programs();
+        if before.wave.is_none() && !before.has_generic_opcodes && !after.has_generic_opcodes {
+            let has_pads = before.function.blocks.iter().any(|block| block.landing_pad);
+            let is_only_way = before.placement.layout.is_some() || has_pads;
+            match self.walk() {
+                Ok(Some(judgement)) => return Ok(judgement),
+                Ok(None) if is_only_way => return Ok(self.last_resort(None)),
+                Err(fault) if is_only_way => return self.test(1000, RANDOM_STEPS, self.budget.left() / 4).ok_or(fault),
+                Ok(None) | Err(_) => {}
+            }
+        }
         let settings = Settings { unroll: None, ignore_output_flags: self.ignore_output_flags };
         let eager = Strategy { settings, ..Strategy::eager(self.pair.programs()) };
         let careful = Strategy { speculates: false, takes_offers: false, ..eager.clone() };
@@ -130,16 +152,49 @@ impl<'p, 'm> Judge<'p, 'm> {
                 return Ok(judgement);
             }
         }
-        Ok(self
-            .test(2000, SUGGESTED_STEPS / 2, self.budget.left() / 3)
-            .or(bound.map(Judgement::Bounded))
-            .unwrap_or_else(|| {
+        Ok(self.last_resort(bound))
+    }
+
+    /// Tries more inputs, and else says how far it got.
+    fn last_resort(&mut self, bound: Option<u32>) -> Judgement {
+        self.test(2000, SUGGESTED_STEPS / 2, self.budget.left() / 3).or(bound.map(Judgement::Bounded)).unwrap_or_else(
+            || {
                 Judgement::Unknown(match self.doubt {
                     Some(doubt) => format!("the two differ, but {doubt}"),
                     None if self.budget.is_spent() => "timeout".into(),
                     None => self.open.take().unwrap_or_else(|| "no proof was found".into()),
                 })
-            }))
+            },
+        )
+    }
+
+    /// Walks the two together. If that proves nothing, walks them with their loops unrolled, for a counterexample.
+    fn walk(&mut self) -> Result<Option<Judgement>, Located> {
+        let programs = self.pair.programs();
+        let mut survey = Survey::of(programs);
+        let unrollings = UNROLLINGS.into_iter().filter(|_| self.searches && programs[0].has_loops()).map(Some);
+        let mut plans: VecDeque<_> = [None].into_iter().chain(unrollings).collect();
+        for _ in 0..MOST_WALKS {
+            let Some(unroll) = plans.pop_front() else { break };
+            let terms = Terms::default();
+            let objects = Objects::of_pair(&terms, programs, false);
+            let mut prover = Prover::new(&objects, self.lemmas, self.budget);
+            let settings = Settings { unroll, ignore_output_flags: self.ignore_output_flags };
+            let Some(outcome) = survey.walk(programs, &mut prover, settings)? else {
+                plans.push_front(unroll);
+                continue;
+            };
+            if !self.ignore_output_flags {
+                self.gained_flags = crate::flags::gained(&outcome, programs);
+            }
+            let strategy = Strategy { makes_choices: true, ..Strategy::default() };
+            match self.discharge(Run { outcome: &outcome, lockstep: None }, &mut prover, &strategy) {
+                Attempt::Settled(Judgement::Proved(_)) if outcome.is_partial => {}
+                Attempt::Settled(judgement) => return Ok(Some(judgement)),
+                Attempt::Retry(_) | Attempt::Open => {}
+            }
+        }
+        Ok(None)
     }
 
     fn pursue(&mut self, mut strategy: Strategy) -> Result<Option<Judgement>, Located> {
@@ -150,9 +205,9 @@ impl<'p, 'm> Judge<'p, 'm> {
             let mut prover = Prover::new(&objects, self.lemmas, self.budget);
             let run = Lockstep::run(programs, &mut prover, &strategy)?;
             if !self.ignore_output_flags {
-                self.gained_flags = crate::flags::gained(&run, programs);
+                self.gained_flags = crate::flags::gained(&run.outcome, programs);
             }
-            match self.discharge(&run, &mut prover, &strategy) {
+            match self.discharge(Run { outcome: &run.outcome, lockstep: Some(&run) }, &mut prover, &strategy) {
                 Attempt::Settled(judgement) => return Ok(Some(judgement)),
                 Attempt::Retry(next) => strategy = next,
                 Attempt::Open => return Ok(None),
@@ -160,20 +215,20 @@ impl<'p, 'm> Judge<'p, 'm> {
         }
     }
 
-    fn discharge<'a>(&mut self, run: &Lockstep<'a>, prover: &mut Prover<'_, 'a>, strategy: &Strategy) -> Attempt {
+    fn discharge<'a>(&mut self, run: Run<'_, 'a>, prover: &mut Prover<'_, 'a>, strategy: &Strategy) -> Attempt {
         let mut left: Vec<_> =
-            run.obligations.iter().filter(|obligation| !prover.proves(obligation.goal, Depth::Local)).collect();
+            run.outcome.obligations.iter().filter(|obligation| !prover.proves(obligation.goal, Depth::Local)).collect();
         if !left.is_empty() {
-            run.assume_known_bits(prover);
+            run.lockstep.inspect(|it| it.assume_known_bits(prover));
             // Where one wide cut fails, a search for a counterexample is likelier to pay than more of them.
             let proved = left.iter().take_while(|obligation| prover.proves(obligation.goal, Depth::Wide)).count();
             left.drain(..proved);
         }
         if !left.is_empty() {
-            log::debug!("{} of {} obligations are left", left.len(), run.obligations.len());
+            log::debug!("{} of {} obligations are left", left.len(), run.outcome.obligations.len());
             if let Some(judgement) = self.test(400, RANDOM_STEPS, Duration::from_millis(100)) {
                 return Attempt::Settled(judgement);
-            } else if estimates::rest_on_new_estimates(run, &left) {
+            } else if estimates::rest_on_new_estimates(run.outcome, &left) {
                 // Runs through an estimate need the solver, so few of them fitted in above.
                 let found = self.test(ESTIMATE_TRIALS, RANDOM_STEPS, self.budget.left() / 4);
                 let unknown = || Judgement::Unknown("the output computes through an approximation".into());
@@ -218,7 +273,7 @@ impl<'p, 'm> Judge<'p, 'm> {
     }
 
     /// Asks the solver about the whole of a goal, and replays any way that it finds of breaking it.
-    fn settle<'a>(&mut self, goal: Goal<'a>, run: &Lockstep<'a>, prover: &Prover<'_, 'a>) -> Option<Judgement> {
+    fn settle<'a>(&mut self, goal: Goal<'a>, run: Run<'_, 'a>, prover: &Prover<'_, 'a>) -> Option<Judgement> {
         let violation = prover.violation(goal);
         if self.searches {
             match self.suggest(&violation, goal.at.stage, run, prover) {
@@ -232,7 +287,7 @@ impl<'p, 'm> Judge<'p, 'm> {
     }
 
     /// Most faults show on most inputs that get to them. So this asks the solver only for the way there.
-    fn approach<'a>(&mut self, goal: Goal<'a>, run: &Lockstep<'a>, prover: &Prover<'_, 'a>) -> Option<Judgement> {
+    fn approach<'a>(&mut self, goal: Goal<'a>, run: Run<'_, 'a>, prover: &Prover<'_, 'a>) -> Option<Judgement> {
         let way = Problem { core: prover.paths.guard(goal.at.path), rest: Vec::new() };
         let is_worth_it = self.searches && !way.core.is_const();
         if let Answer::Satisfiable(found) = is_worth_it.then(|| self.suggest(&way, 0, run, prover))? {
@@ -247,10 +302,11 @@ impl<'p, 'm> Judge<'p, 'm> {
         &mut self,
         problem: &Problem<'a>,
         stage: u32,
-        run: &Lockstep<'a>,
+        run: Run<'_, 'a>,
         prover: &Prover<'_, 'a>,
     ) -> Answer<Option<Judgement>> {
-        let (fixed, valid) = concrete::realistic(run, prover, self.pair.programs()[0].model.isa.stack_pointer(), stage);
+        let (fixed, valid) =
+            concrete::realistic(run.outcome, prover, self.pair.programs()[0].model.isa.stack_pointer(), stage);
         let (problem, budget) =
             (Problem { core: problem.core, rest: [&problem.rest[..], &valid].concat() }, self.budget);
         let mut found = None;
@@ -258,10 +314,12 @@ impl<'p, 'm> Judge<'p, 'm> {
             model
                 .variables
                 .extend(fixed.iter().filter_map(|(&variable, value)| Some((variable, value.value()?.clone()))));
-            let (suggested, until) =
-                (concrete::witness_of(model, run, prover), budget.left().saturating_sub(REPLAY_TIME));
+            let (suggested, until) = (
+                concrete::witness_of(model, run.outcome, run.lockstep, prover),
+                budget.left().saturating_sub(REPLAY_TIME),
+            );
             // A model says little of the other lanes, so many seeds fill those in.
-            let more = if run.arrivals.wave.is_some() { 100..200 } else { 0..0 };
+            let more = if self.pair.programs()[0].wave.is_some() { 100..200 } else { 0..0 };
             let mut seeds = COMPLETIONS.into_iter().chain(more.map(Some)).take_while(|_| budget.left() > until);
             found = seeds.find_map(|seed| self.try_witness(self.replay(), Witness { seed, ..suggested.clone() }));
             found.is_some()
@@ -298,14 +356,14 @@ impl<'p, 'm> Judge<'p, 'm> {
     }
 
     /// Tries every way of making the input's choices, with no loops in the way.
-    fn exhaust<'a>(&mut self, run: &Lockstep<'a>, prover: &mut Prover<'_, 'a>, left: &[&Obligation<'a>]) -> Attempt {
+    fn exhaust<'a>(&mut self, run: Run<'_, 'a>, prover: &mut Prover<'_, 'a>, left: &[&Obligation<'a>]) -> Attempt {
         let violation =
             prover.objects.terms().any(left.iter().map(|obligation| prover.violation(obligation.goal).formula()));
         if !violation.has_choice() {
             return Attempt::Open;
         }
-        match exhaust::for_every_choice(violation, &run.trace.values, self.budget) {
-            Answer::Unsatisfiable if !run.has_probes => {
+        match exhaust::for_every_choice(violation, &run.outcome.values[1], self.budget) {
+            Answer::Unsatisfiable if run.lockstep.is_some_and(|it| !it.has_probes) => {
                 prover.has_assumed = true;
                 Attempt::Settled(Judgement::Proved(self.worth(run, prover)))
             }
@@ -320,12 +378,12 @@ impl<'p, 'm> Judge<'p, 'm> {
     }
 
     /// Whether a proof shows anything.
-    fn worth<'a>(&self, run: &Lockstep<'a>, prover: &Prover<'_, 'a>) -> Proof {
-        if !run.observes {
+    fn worth<'a>(&self, run: Run<'_, 'a>, prover: &Prover<'_, 'a>) -> Proof {
+        if !run.outcome.observes {
             Proof::NothingObservable
         } else if prover.context.is_contradictory(&prover.paths, prover.has_assumed, self.budget) {
             Proof::AlwaysUndefined
-        } else if run.returns_poison
+        } else if run.outcome.returns_poison
             && (Replay { most_steps: RANDOM_STEPS, ..self.replay() }).can_always_return_poison()
         {
             Proof::AlwaysPoison

@@ -20,8 +20,10 @@ mod flags;
 mod follower;
 pub mod judge;
 mod lockstep;
+pub mod placement;
 mod recorder;
 mod refutation;
 mod sweep;
+pub mod walk;
 
 pub use refutation::{Difference, Kind, Refutation, Site};

@@ -1,6 +1,7 @@
 //! One symbolic run of a pair, from the two functions to the list of obligations.
 
-use mirtv_check::prove::{Goal, MayBeSet, Point, Prover};
+use mirtv_check::prove::{Goal, MayBeSet, Path, Point, Prover};
+use mirtv_check::simulation::{Gift, Outcome};
 use mirtv_check::symbolic::accesses::Footprint;
 use mirtv_check::symbolic::executor::{Executor, Settings};
 use mirtv_check::symbolic::memory::Memory;
@@ -8,7 +9,7 @@ use mirtv_check::symbolic::obligations::{Claim, Obligation, Subject};
 use mirtv_check::symbolic::registers::Arrivals;
 use mirtv_check::symbolic::relations::Relation;
 use mirtv_check::symbolic::wave::WaveTerms;
-use mirtv_machine::{Access, Fault, Located, Program, Side};
+use mirtv_machine::{Access, Fault, Located, Program, Side, Unit};
 use mirtv_term::{Bits, MEMORY, Term};
 use rustc_hash::FxHashSet;
 
@@ -44,17 +45,9 @@ impl Strategy {
 }
 
 pub struct Lockstep<'a> {
-    pub obligations: Vec<Obligation<'a>>,
+    pub outcome: Outcome<'a>,
     pub trace: Trace<'a>,
     pub arrivals: Arrivals<'a>,
-    pub initial_memory: Term<'a>,
-    pub accesses_before: Vec<(Point, Access<'a>)>,
-    /// As [`Trace::values`].
-    pub values_before: Vec<(u32, Term<'a>)>,
-    /// Whether the input does anything that can be seen.
-    pub observes: bool,
-    /// Whether the input may return poison.
-    pub returns_poison: bool,
     /// Whether the input's choices may not depend on every variable: one stands for any byte, or for another lane.
     pub has_probes: bool,
     /// The same, apart from the bytes that the output's accesses are checked at.
@@ -192,19 +185,35 @@ impl<'a> Lockstep<'a> {
             || follower.accesses.iter().any(|found| found.1.address.has_choice());
         let (observes, has_probes) =
             (follower.observes, follower.has_probes || footprint.has_probes || follower.choices.has_uniform());
-        Ok(Lockstep {
+        let outcome = Outcome {
             obligations,
-            trace,
-            arrivals,
-            initial_memory: memory.bits,
-            accesses_before: footprint.all,
-            values_before,
+            is_partial: strategy.settings.unroll.is_some(),
             observes,
             returns_poison,
-            has_probes,
-            restricts_choices,
-        })
+            values: [values_before, trace.values.clone()],
+            gifts: gifts(&trace, &arrivals, memory.bits, before.model.isa.stack_pointer()),
+            choices: trace.choices.clone(),
+            accesses: footprint.all,
+        };
+        Ok(Lockstep { outcome, trace, arrivals, has_probes, restricts_choices })
     }
+}
+
+fn gifts<'a>(trace: &Trace<'a>, arrivals: &Arrivals<'a>, memory: Term<'a>, stack_pointer: Unit) -> Vec<Gift<'a>> {
+    arrivals.on_entry(stack_pointer);
+    let entry = Gift { path: Path::ALWAYS, event: None, results: Vec::new(), units: Vec::new(), memory: Some(memory) };
+    let later = trace.milestones.iter().map(|milestone| Gift {
+        path: milestone.arrival.path,
+        event: milestone.event.as_ref().map(|event| event.kind),
+        results: milestone.results.clone(),
+        units: Vec::new(),
+        memory: Some(milestone.departure.memory.bits),
+    });
+    let mut gifts: Vec<_> = [entry].into_iter().chain(later).collect();
+    for (&(milestone, unit), &variable) in arrivals.values.borrow().iter() {
+        gifts[milestone.map_or(0, |index| index + 1)].units.push((unit, variable));
+    }
+    gifts
 }
 
 /// What an atomic update writes is known only once both sides have gone past its store.

@@ -1,6 +1,7 @@
 //! What must hold of the frame before it is laid out.
 
 use mirtv_ir::{BlockId, Instruction, Operand, RegFlags, StackId, StackObject, Symbol};
+use mirtv_machine::frame::{frame_number, local_offset, stack_operands};
 use mirtv_machine::{Breach, Program, Weight, is_def, is_marker};
 use rustc_hash::FxHashSet;
 
@@ -13,7 +14,20 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
     if !program.allocated && sets_stack_pointer(program) {
         found.push(in_header(Weight::Unmodelled, "a new write of the stack pointer before the frame is laid out"));
     }
-    let stated = |key: &str| program.function.frame.get(key)?.parse::<u64>().ok();
+    for object in program.function.stack.iter().filter(|object| object.fixed) {
+        let place = format!("{} {}", object.offset, object.size);
+        let is_aligned =
+            object.alignment <= program.stack_alignment() && object.offset % object.alignment.max(1) as i64 == 0;
+        if !is_aligned && program.wave.is_none() {
+            found.push(
+                in_header(Weight::Fault, "a fixed object claims more alignment than its place gives").about(&*place),
+            );
+        }
+        if object.immutable {
+            found.push(in_header(Weight::Doubt, "a new fixed object is said never to change").about(place));
+        }
+    }
+    let stated = |key| frame_number(program.function, key);
     let exceeds = |limit: u64, found: &Instruction| {
         found.opcode.starts_with("ADJCALLSTACK")
             && matches!(found.operands.first(), Some(&Operand::Imm(bytes)) if bytes as u64 > limit)
@@ -35,8 +49,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
 /// The objects that have a `local-offset` lie in one block of `size` bytes, above its start or below it.
 fn is_laid_out_well(stack: &[StackObject], size: u64) -> bool {
     let place = |object: &StackObject| {
-        let offset: i128 =
-            object.other_keys.0.iter().find(|(key, _)| key == "local-offset")?.1.parse::<i64>().ok()?.into();
+        let offset = i128::from(local_offset(object)?);
         Some((offset, offset + i128::from(object.size), i128::from(object.alignment))).filter(|_| object.size > 0)
     };
     let mut places: Vec<_> = stack.iter().filter_map(place).collect();
@@ -60,12 +73,11 @@ fn sets_stack_pointer(program: &Program) -> bool {
 }
 
 fn objects_named_by(instruction: &Instruction) -> impl Iterator<Item = StackId> {
-    let operands = instruction.operands.iter().filter_map(|operand| match operand {
-        Operand::Symbol(found) => Some(&found.symbol),
+    let named = instruction.memory.iter().filter_map(|access| match access.symbol {
+        Some(Symbol::Stack(id)) => Some(id),
         _ => None,
     });
-    let symbols = operands.chain(instruction.memory.iter().filter_map(|access| access.symbol.as_ref()));
-    symbols.filter_map(|symbol| if let Symbol::Stack(id) = symbol { Some(*id) } else { None })
+    stack_operands(instruction).chain(named)
 }
 
 /// Each access that names an object where its lifetime may not have begun, or may have ended. Its place may then be

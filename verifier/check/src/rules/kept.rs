@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use mirtv_ir::{GlobalKind, Name};
+use mirtv_ir::{GlobalKind, Name, StackId};
 use mirtv_machine::facts::lowering::{Stated, lower, lower_module};
-use mirtv_machine::facts::{Change, Class, fact};
-use mirtv_machine::{Fault, Located, Program, Side, pair_stack_objects};
+use mirtv_machine::facts::{Change, Class, fact, is_laid_out};
+use mirtv_machine::{Fault, Located, Program, Side};
 
 /// What llc prints for a fact that is not so.
 const UNSET: [&str; 6] = ["", "false", "0", "[]", "none", "$noreg"];
@@ -33,7 +33,7 @@ fn is_allowed(change: Change, old: Option<&str>, new: Option<&str>) -> bool {
 
 /// The facts of both sides. A stack object, a constant or a global counts only if both have it.
 fn stated([before, after]: [&Program; 2]) -> [Stated; 2] {
-    let partners = pair_stack_objects(before.function, after.function);
+    let homes = &before.placement.homes;
     let place = |program: &Program, other: &Program, index: usize, partner: Option<usize>| {
         let object = &program.function.stack[index];
         let mut others = other.function.stack.iter();
@@ -45,11 +45,17 @@ fn stated([before, after]: [&Program; 2]) -> [Stated; 2] {
             false => partner.map(|partner| partner.to_string()),
         }
     };
-    let paired: BTreeSet<_> = partners.iter().flatten().map(|id| id.0 as usize).collect();
+    // Of objects that share a home, the one with its number speaks for all.
+    let is_owner = |index: usize, home: StackId| {
+        let is_shared = homes.iter().filter(|other| **other == Some(home)).count() > 1;
+        !is_shared || before.function.stack[index].number == after.function.stack[home.0 as usize].number
+    };
+    let home = |index: usize| homes[index].filter(|&home| is_owner(index, home)).map(|home| home.0 as usize);
+    let paired: BTreeSet<_> = (0..homes.len()).filter_map(home).collect();
     let mut globals = BTreeSet::from([before.function.name.clone()]);
     let mut sides = [
-        lower(before, |index| place(before, after, index, paired.get(&index).copied()), &mut globals),
-        lower(after, |index| place(after, before, index, partners[index].map(|id| id.0 as usize)), &mut globals),
+        lower(before, |index| place(before, after, index, home(index)), &mut globals),
+        lower(after, |index| place(after, before, index, paired.get(&index).copied()), &mut globals),
     ];
     let constants = |side: &Stated| side.keys().filter(|key| key.0 == "constants.alignment").cloned().collect();
     let [ours, theirs]: [BTreeSet<_>; 2] = sides.each_ref().map(constants);
@@ -75,7 +81,7 @@ pub fn check(programs: [&Program; 2]) -> Result<(), Located> {
     let mut changed = BTreeSet::<&Name>::new();
     for key @ (name, _) in old.keys().chain(new.keys()) {
         let [old, new] = [&old, &new].map(|side| side.get(key).map(Name::as_str));
-        if old == new {
+        if old == new || programs[0].placement.layout.is_some() && is_laid_out(name) {
             continue;
         }
         let Class::Kept(change) = fact(name).map_or(Class::Kept(Change::Never), |fact| fact.class) else { continue };

@@ -188,7 +188,12 @@ impl<'a> Liveness<'_, 'a> {
         ever_live.iter().for_each(|register| self.set(register, State::Live));
         // A live-in list says again what is live, so a `killed` does not reach beyond its block.
         self.bytes.iter_mut().flatten().filter(|state| **state == State::Killed).for_each(|state| *state = State::Live);
-        let expected = program.cfg.successors(id).iter().flat_map(|&successor| registers(successor));
+        // The unwinder gives a landing pad the registers that no call keeps.
+        let is_kept = |register: &Register| register.units().all(|unit| program.model.usually_kept[unit] > 0);
+        let passed = |&next: &BlockId| {
+            registers(next).filter(move |it| !program.function.block(next).landing_pad || is_kept(it))
+        };
+        let expected = program.cfg.successors(id).iter().flat_map(passed);
         for register in expected {
             if let Some(rule) = self.complaint(register) {
                 self.complain(line, rule, register);

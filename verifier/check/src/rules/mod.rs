@@ -6,10 +6,12 @@
 mod frame;
 mod kept;
 mod liveness;
+mod placement;
 mod registers;
 
 pub(crate) use kept::check as check_kept;
 use mirtv_machine::{Breach, Fault, Located, Program, Side, Weight};
+pub(crate) use placement::check as check_placement;
 use rustc_hash::FxHashMap;
 
 fn breaches(program: &Program) -> Vec<Breach> {

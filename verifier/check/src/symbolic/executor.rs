@@ -114,6 +114,9 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
     }
 
     fn start(&mut self) -> Result<()> {
+        if self.program.function.blocks.iter().any(|block| block.landing_pad) {
+            return Err(Fault::Stuck("exception handling"));
+        }
         if self.settings.unroll.is_some() {
             self.mark_values_that_leave_loops();
         }

@@ -1,7 +1,7 @@
 //! The three ways to run a loop: cut at its header, unrolled, or as the last attempt of a store-exclusive.
 
 use mirtv_ir::{BlockId, Loop, Operand, Reg, Region, VReg};
-use mirtv_machine::{Result, Storage, Value, has_mask, is_def, is_marker, is_phi, register_operands};
+use mirtv_machine::{Result, Storage, Value, blocks_of, has_mask, is_def, is_marker, is_phi, register_operands};
 
 use super::executor::{Edge, Executor, role};
 use super::registers::{Location, Supply};
@@ -10,19 +10,9 @@ use super::role::{Carried, Role};
 /// The width of the value that says which header of an irreducible loop comes next.
 const SELECTOR_BITS: u32 = 16;
 
-fn blocks_of(regions: &[Region], blocks: &mut Vec<BlockId>) {
-    for region in regions {
-        match region {
-            Region::Block(block) => blocks.push(*block),
-            Region::Loop(nest) => blocks_of(&nest.body, blocks),
-        }
-    }
-}
-
 impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
     pub(super) fn run_loop(&mut self, nest: &Loop) -> Result<()> {
-        let mut blocks = Vec::new();
-        blocks_of(&nest.body, &mut blocks);
+        let blocks = blocks_of(&nest.body);
         self.afford(blocks.len())?;
         if self.waterfall(nest, &blocks)? {
             return Ok(());

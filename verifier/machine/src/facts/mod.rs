@@ -70,3 +70,8 @@ pub fn describe(only_trusted: bool) -> String {
     };
     FACTS.iter().filter(|fact| !only_trusted || fact.class == Class::Trusted).map(row).collect()
 }
+
+/// Whether a fact is a result of laying out the frame. The proof of that step holds the code to it.
+pub fn is_laid_out(name: &str) -> bool {
+    table::LAID_OUT.split_whitespace().any(|listed| mirtv_ir::fits(listed, name))
+}

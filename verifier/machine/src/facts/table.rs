@@ -97,3 +97,8 @@ pub const FACTS: &[Fact] = &[
     row(Trusted, "register.subclass", "Register classes beyond each opcode's form, and early-clobber on AMDGPU"),
     row(Trusted, "symbol.reach", "That a symbol which is not weak can be reached in the way that the code does"),
 ];
+
+pub(super) const LAID_OUT: &str = "stack.offset frameInfo.stackSize frameInfo.offsetAdjustment frameInfo.savePoint* \
+    frameInfo.restorePoint* frameInfo.isCalleeSavedInfoValid frameInfo.framePointerPolicy function.calleeSavedRegisters \
+    machineFunctionInfo.hasRedZone machineFunctionInfo.stackSize* machineFunctionInfo.hasStackFrame \
+    machineFunctionInfo.isLRSpilled";

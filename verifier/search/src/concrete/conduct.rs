@@ -70,8 +70,13 @@ fn uses(visits: &[Visit]) -> FxHashMap<u64, Use> {
     all
 }
 
-/// `is_object` says whether a byte lies in a global or a stack object, which no call frees.
-pub fn first_misconduct([before, after]: [&[Visit]; 2], is_object: impl Fn(u64) -> bool) -> Option<Misconduct> {
+/// `is_object` says whether a byte lies in a global or a stack object, which no call frees. `is_exposed` says whether
+/// one lies in a frame that only the output has, out of the shelter of a stack pointer.
+pub fn first_misconduct(
+    [before, after]: [&[Visit]; 2],
+    is_object: impl Fn(u64) -> bool,
+    is_exposed: impl Fn(u64, u64) -> bool,
+) -> Option<Misconduct> {
     let is_plain = |visit: &Visit| {
         visit.last_event == 0
             && !visit.access.is_invariant()
@@ -83,7 +88,8 @@ pub fn first_misconduct([before, after]: [&[Visit]; 2], is_object: impl Fn(u64) 
     }
     let (ours, theirs) = (uses(before), uses(after));
     let of_output = |visit: &Visit, address: u64| {
-        let old = ours.get(&address)?;
+        let is_exposed = visit.access.top.and_then(|top| top.to_u64()).is_some_and(|top| is_exposed(address, top));
+        let old = ours.get(&address).copied().or(is_exposed.then(Use::default))?;
         let (reason, seen) = if visit.is_below_stack(address) && !old.is_below_stack {
             ("the output uses a byte below the stack pointer, where a signal may write", ["above it", "below it"])
         } else if visit.access.is_invariant() && !old.is_invariant && old.is_written {

@@ -52,9 +52,14 @@ impl<'r, 'a> Memory<'r, 'a> {
     /// Whether `value` points into or just past a stack object whose address has not got out. Gives that address.
     fn hidden_object(&self, value: Term<'a>) -> Option<Term<'a>> {
         let inside = |value| self.objects.resolve(value).filter(|(object, _)| object.is_stack());
-        let near_stack = value.to_u64().is_some_and(|address| self.objects.may_be_stack(address, value.width()));
+        let near_stack = value.to_u64().is_some_and(|address| {
+            self.objects.may_be_stack(address, value.width()) || self.objects.is_in_new_frame(address)
+        });
         let (object, _) = near_stack.then(|| inside(value).or_else(|| inside(value.plus(-1))))??;
-        (!self.escaped.contains(&object.address)).then_some(object.address)
+        // The stack pointer, which every call sees, may point at a slot.
+        let is_slot =
+            object.is_private() && value.to_u64().is_some_and(|address| self.objects.is_in_new_frame(address));
+        (is_slot || !self.escaped.contains(&object.address)).then_some(object.address)
     }
 
     pub fn is_hidden(&self, value: Term<'a>) -> bool {
@@ -112,7 +117,11 @@ impl<'r, 'a> Memory<'r, 'a> {
             let mut writes = visits.iter().filter(|access| access.writes);
             let is_other = |a: &Access, b: &Access| !std::ptr::eq(a.described_by, b.described_by);
             writes.any(|write| {
-                visits.iter().any(|access| is_other(write, access) && !write.may_alias(*access, has_noalias))
+                visits.iter().any(|access| {
+                    is_other(write, access)
+                        && (!write.may_alias(*access, has_noalias)
+                            || write.excludes(*access, self.program, self.objects))
+                })
             })
         };
         self.history.iter().any(|(&address, ours)| {

@@ -64,6 +64,12 @@ pub struct Heat<'r, 'a> {
     suspect: Option<Mismatch<'a>>,
 }
 
+fn concrete_objects<'a>(terms: &'a Terms<'a>, programs: &[Program<'a>; 2]) -> Objects<'a> {
+    let objects = Objects::of_pair(terms, programs, true);
+    objects.anchor(&programs[1], terms.constant(stack_top(programs[1].model.isa.pointer_bits())));
+    objects
+}
+
 impl Replay<'_, '_> {
     /// Runs the pair, listing in `witness` whatever it reads, and gives any mismatch to `report`.
     pub fn run<T>(
@@ -74,7 +80,7 @@ impl Replay<'_, '_> {
     ) -> Finish<T> {
         let (terms, shared) = (Terms::default(), RefCell::new(std::mem::take(witness)));
         let programs = self.pair.programs();
-        let objects = Objects::of_pair(&terms, programs, true);
+        let objects = concrete_objects(&terms, programs);
         let runners = programs.each_ref().map(|program| {
             let mut runner = Runner::new(program, &objects, &shared, self.ignore_output_flags);
             runner.records = keep_records.then(Vec::new);
@@ -104,7 +110,7 @@ impl Replay<'_, '_> {
     pub fn can_always_return_poison(self) -> bool {
         let poison_in = |seed| {
             let (terms, witness) = (Terms::default(), RefCell::new(Witness::random(seed)));
-            let objects = Objects::of_pair(&terms, self.pair.programs(), true);
+            let objects = concrete_objects(&terms, self.pair.programs());
             let mut runner = Runner::new(&self.pair.programs()[0], &objects, &witness, false);
             let exit = loop {
                 match runner.run(self.most_steps) {
@@ -281,6 +287,9 @@ impl<'r, 'a> Heat<'r, 'a> {
         let frame = top - FRAME_BYTES..if self.programs[0].allocated { top } else { top + FRAME_BYTES };
         match self.objects.resolve(pointer) {
             Some((object, _)) if object.is_stack() => leaving || self.runners[0].memory.is_hidden(pointer),
+            _ if self.objects.is_in_new_frame(address) && !self.runners[0].memory.touched.contains_key(&address) => {
+                true
+            }
             _ => leaving && frame.contains(&address),
         }
     }
@@ -307,7 +316,9 @@ impl<'r, 'a> Heat<'r, 'a> {
     fn check_conduct(&mut self) {
         let [ours, theirs] = &self.runners;
         let is_object = |address| self.objects.resolve(ours.memory.pointer(address)).is_some();
-        let found = first_misconduct([&ours.memory.visits, &theirs.memory.visits], is_object);
+        let red_zone = self.programs[1].model.isa.abi().red_zone(&self.programs[1]);
+        let is_exposed = |address, top: u64| self.objects.is_in_new_frame(address) && address + red_zone < top;
+        let found = first_misconduct([&ours.memory.visits, &theirs.memory.visits], is_object, is_exposed);
         if let Some(Misconduct { kind, reason, address, seen, steps }) = found {
             let (what, seen) =
                 (format!("the byte at {}", self.describe(address)), seen.map(|it| Seen::Text(it.into())));
@@ -326,7 +337,8 @@ impl<'r, 'a> Heat<'r, 'a> {
                     .zip(object.size)
                     .is_some_and(|(offset, size)| offset < size.next_multiple_of(object.alignment.max(1)))
             };
-            let owned = object.is_some_and(|(object, _)| object.is_stack() || !writes)
+            let owned = self.objects.is_in_new_frame(address)
+                || object.is_some_and(|(object, _)| object.is_stack() || !writes)
                 || !writes && self.objects.all().iter().any(in_padding);
             !owned && ours.memory.touched.get(&address).is_none_or(|touched| writes && !touched.0)
         });

@@ -13,7 +13,7 @@ impl<'a> Follower<'_, 'a> {
     /// Makes the choices that a claim calls for.
     pub(super) fn prepare(&mut self, claim: Claim<'a>) -> Claim<'a> {
         if self.strategy.makes_choices {
-            self.choices.aim(claim.ours.bits, claim.theirs.bits);
+            crate::choices::aim(&mut self.choices, claim.ours.bits, claim.theirs.bits);
         }
         Claim { ours: self.resolve(claim.ours), ..claim }
     }

@@ -23,9 +23,11 @@ impl<'a> Follower<'_, 'a> {
         if partner.is_none() {
             let candidates =
                 waiting.iter().take(64).filter(|other| alike(other)).take(LOOK_AHEAD).map(|other| other.address);
-            let hit = candidates
-                .clone()
-                .find(|&other| self.strategy.makes_choices && address.has_choice() && self.choices.hit(address, other));
+            let hit = candidates.clone().find(|&other| {
+                self.strategy.makes_choices
+                    && address.has_choice()
+                    && crate::choices::hit(&mut self.choices, address, other)
+            });
             if let Some(other) = hit.or_else(|| self.equal_here(&mut at, address, candidates)) {
                 partner = waiting.iter().position(|waiting| waiting.address == other);
                 address = other;

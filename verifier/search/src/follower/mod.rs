@@ -21,10 +21,10 @@ use mirtv_solver::Work;
 use mirtv_term::{MEMORY, Op, Term};
 use rustc_hash::FxHashMap;
 
-use crate::choices::Choices;
 use crate::lockstep::Strategy;
 use crate::recorder::{Exits, Snapshot, Trace};
 use crate::sweep::Sweeper;
+use mirtv_check::simulation::choices::Choices;
 
 /// How many of the output's later accesses, or memories, are tried as the partner of one of the input's.
 const LOOK_AHEAD: usize = 3;
@@ -190,7 +190,9 @@ impl<'a> Role<'a> for Follower<'_, 'a> {
         for (index, ours) in phis.iter_mut().enumerate().filter(|(_, ours)| ours.bits.has_choice()) {
             let candidates =
                 theirs.iter().cycle().skip(index).take(theirs.len()).filter(|other| other.width() >= ours.width());
-            let _ = candidates.take(8).any(|other| self.choices.hit(ours.bits, other.bits.trunc(ours.width())));
+            let _ = candidates
+                .take(8)
+                .any(|other| crate::choices::hit(&mut self.choices, ours.bits, other.bits.trunc(ours.width())));
         }
     }
 

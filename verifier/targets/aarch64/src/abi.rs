@@ -15,6 +15,14 @@ impl Abi for Aapcs64 {
         callee_saved().collect()
     }
 
+    fn stack_alignment(&self, _: &Program) -> u64 {
+        16
+    }
+
+    fn red_zone(&self, program: &Program) -> u64 {
+        if program.triple.contains("apple") { 128 } else { 0 }
+    }
+
     fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>> {
         let mut kept: Vec<Name> = match program.calling_convention() {
             "ccc" | "fastcc" | "coldcc" | "tailcc" | "swiftcc" | "win64cc" => callee_saved().collect(),

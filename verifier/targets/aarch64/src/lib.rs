@@ -139,6 +139,10 @@ impl Isa for AArch64 {
         ["STX", "STLX", "llvm.aarch64.stx", "llvm.aarch64.stlx"].iter().any(|prefix| name.starts_with(prefix))
     }
 
+    fn is_return(&self, instruction: &Instruction) -> bool {
+        ["RET", "TCRETURN"].iter().any(|prefix| instruction.opcode.starts_with(prefix))
+    }
+
     fn booleans(&self, vector: bool) -> Booleans {
         if vector { Booleans::ZeroOrAllOnes } else { Booleans::ZeroOrOne }
     }

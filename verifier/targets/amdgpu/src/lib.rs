@@ -15,6 +15,7 @@ mod registers;
 mod rules;
 mod wave;
 
+use mirtv_ir::Instruction;
 use mirtv_machine::{
     Abi, Booleans, Breach, Check, Isa, Lane, Pointer, Program, RegisterFile, Result, Simt, Step, Table, Unit,
 };
@@ -66,6 +67,12 @@ impl Isa for Amdgpu {
 
     fn doubt(&self, before: &Program, after: &Program) -> Option<&'static str> {
         limits::doubt(before, after)
+    }
+
+    fn is_return(&self, instruction: &Instruction) -> bool {
+        ["SI_RETURN", "SI_TCRETURN", "S_ENDPGM", "S_SETPC_B64_return"]
+            .iter()
+            .any(|prefix| instruction.opcode.starts_with(prefix))
     }
 
     fn booleans(&self, _: bool) -> Booleans {

@@ -20,6 +20,10 @@ impl Abi for Conventions {
         registers::callee_saved().collect()
     }
 
+    fn stack_alignment(&self, _: &Program) -> u64 {
+        4
+    }
+
     fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>> {
         match program.calling_convention() {
             "ccc" | "fastcc" | "coldcc" | "spir_func" => Some(self.callee_saved()),

@@ -18,6 +18,10 @@ impl Abi for Aapcs {
     }
 
     /// On Apple's systems `r9` is a scratch register.
+    fn stack_alignment(&self, program: &Program) -> u64 {
+        if is_apple(program) { 4 } else { 8 }
+    }
+
     fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>> {
         let usual = callee_saved().filter(|name| name != "r9" || !is_apple(program));
         let mut kept: Vec<Name> = match program.calling_convention() {

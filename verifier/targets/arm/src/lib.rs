@@ -141,6 +141,10 @@ impl Isa for Arm {
         ["STREX", "STLEX", "llvm.arm.strex", "llvm.arm.stlex"].iter().any(|prefix| name.starts_with(prefix))
     }
 
+    fn is_return(&self, instruction: &Instruction) -> bool {
+        ["_RET", "MOVPCLR", "TCRETURN", "TAILJMP"].iter().any(|word| instruction.opcode.contains(word))
+    }
+
     fn booleans(&self, vector: bool) -> Booleans {
         if vector { Booleans::ZeroOrAllOnes } else { Booleans::ZeroOrOne }
     }

@@ -1,6 +1,7 @@
 //! Copies, sub-registers, and the markers that do nothing.
 
 use mirtv_ir::{Operand, Reg};
+use mirtv_machine::frame::stack_operands;
 use mirtv_machine::{
     Check, Contents, Event, EventKind, Origin, Result, Slot, Step, Strength, Table, Value, malformed, unsupported,
 };
@@ -51,9 +52,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
         table.add(name, NO_CODE, nothing);
     }
     table.add("MEMBARRIER", NO_CODE, |cx| cx.fence(Strength::empty()));
-    for name in ["ADJCALLSTACKDOWN", "ADJCALLSTACKUP"] {
-        table.add(name, NO_CODE, adjust_call_frame);
-    }
+    table.add("ADJCALLSTACKDOWN", NO_CODE, |cx| adjust_call_frame(cx, true));
+    table.add("ADJCALLSTACKUP", NO_CODE, |cx| adjust_call_frame(cx, false));
 }
 
 /// The meaning of a hint or a marker, whatever its operands are.
@@ -62,14 +62,10 @@ pub fn nothing(cx: &mut Step) -> Result<()> {
     Ok(())
 }
 
-/// The frame is made from these amounts: the room for a call's arguments, and how much of it the callee pops.
-fn adjust_call_frame(cx: &mut Step) -> Result<()> {
-    let [room, popped] = [0, 1].map(|index| cx.imm(index).unwrap_or(0).max(0));
+fn adjust_call_frame(cx: &mut Step, makes: bool) -> Result<()> {
+    let [room, popped] = [0, 1].map(|index| cx.imm(index).unwrap_or(0).max(0) as u64);
     cx.ignore_operands_from(2);
-    if room > 0 || popped > 0 {
-        cx.event(Event::new(EventKind::Volatile, format!("{} by {room} and {popped} bytes", cx.instruction.opcode)))?;
-    }
-    Ok(())
+    cx.adjust_call_frame(makes, room, popped)
 }
 
 fn sub_register_name<'a>(cx: &Step<'_, 'a>, index: usize) -> Result<&'a str> {
@@ -147,7 +143,7 @@ fn subreg_to_reg(cx: &mut Step) -> Result<()> {
 
 fn forget_contents(cx: &mut Step) -> Result<()> {
     let address = cx.symbol_address(0, cx.program.model.isa.pointer_bits())?;
-    match cx.objects.resolve(address).and_then(|(object, _)| object.size) {
+    match stack_operands(cx.instruction).next().map(|id| cx.program.function.stack[id.0 as usize].size) {
         Some(size) => cx.write_range(address, address.like(size), Contents::Unspecified),
         None => Ok(()),
     }

@@ -150,6 +150,10 @@ impl<'r, 'a> Runner<'r, 'a> {
             loaded: FxHashSet::default(),
             advances: 0,
         };
+        if let Some(layout) = program.placement.layout {
+            let (unit, top) = (program.model.isa.stack_pointer(), stack_top(program.model.isa.pointer_bits()));
+            runner.units[unit] = Cell::Known(layout.bottom(objects.terms().constant(top)).into(), 0);
+        }
         for (name, register) in &program.function.live_ins {
             let register = register.filter(|&register| program.definitions[register.0 as usize].is_none());
             if let (Some(register), Ok(physical)) = (register, program.register(name)) {
@@ -312,8 +316,9 @@ impl<'r, 'a> Runner<'r, 'a> {
 
     fn check_provenance(&mut self, from_outside: Term<'a>) {
         let is_hidden = |address: u64| {
-            self.objects.may_be_stack(address, from_outside.width())
-                && self.memory.is_hidden(from_outside.like(address))
+            self.objects.is_in_new_frame(address)
+                || self.objects.may_be_stack(address, from_outside.width())
+                    && self.memory.is_hidden(from_outside.like(address))
         };
         // Objects begin at a page, and a small offset may carry a pointer from below into one.
         if from_outside

@@ -108,7 +108,7 @@ impl Pairing<'_> {
         let mut function = file.functions[0].parse(&file.module).map_err(|error| error.to_string())?;
         function.blocks[0].instructions.truncate(1);
         let program = Program::alone(mirtv_machine::Input::new(&file.module, &function), self.model, platform);
-        let objects = Objects::new(&terms, &function, &function, true);
+        let objects = Objects::new(&terms, &program, &program, true);
         let layout = Layout::new(self.model, instance::registers(self.opcode));
         for state in states {
             let run = |choice| {

@@ -111,7 +111,7 @@ fn judge(
     let function = file.functions[0].parse(&file.module).map_err(|error| error.to_string())?;
     let program = Program::alone(mirtv_machine::Input::new(&file.module, &function), model, Default::default());
     let (objects, instruction) =
-        (Objects::new(&terms, &function, &function, true), &function.block(BlockId(0)).instructions[0]);
+        (Objects::new(&terms, &program, &program, true), &function.block(BlockId(0)).instructions[0]);
     let register = |index: usize| match &instruction.operands[index] {
         mirtv_ir::Operand::Reg(mirtv_ir::RegOperand { reg: Reg::Virtual(register), .. }) => *register,
         _ => unreachable!("the operand was written as a virtual register"),

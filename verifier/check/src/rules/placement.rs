@@ -1,0 +1,146 @@
+//! That the input may put its stack objects where a [`Placement`](mirtv_machine::Placement) says.
+//!
+//! Each must fit its home. Two may share one only if they are never in use together. In a frame that is laid out, the
+//! homes must be aligned and apart, and leave room for the arguments of calls.
+
+use mirtv_ir::{BlockId, Instruction, Operand, StackId, StackObject};
+use mirtv_machine::frame::stack_operands;
+use mirtv_machine::{Fault, Layout, Located, Program, Side, has_mask};
+use rustc_hash::FxHashSet;
+
+type Verdict = Result<(), Fault>;
+
+fn require(holds: bool, otherwise: &str) -> Verdict {
+    if holds { Ok(()) } else { Err(Fault::Malformed(otherwise.into())) }
+}
+
+pub fn check([before, after]: [&Program; 2]) -> Result<(), Located> {
+    let layout = || before.placement.layout.map_or(Ok(()), |layout| check_layout(before, after, layout));
+    check_homes(before, after).and_then(|()| layout()).map_err(|fault| Located {
+        fault,
+        side: Side::After,
+        line: after.function.line,
+    })
+}
+
+fn check_homes(before: &Program, after: &Program) -> Verdict {
+    let homes = &before.placement.homes;
+    if homes.len() != before.function.stack.len() {
+        return Err(Fault::Stuck("the stack objects are not all placed"));
+    }
+    let mut uses = vec![FxHashSet::default(); after.function.stack.len()];
+    for ((id, object), &home) in (0..).map(StackId).zip(&before.function.stack).zip(homes) {
+        let Some(place) = home.map(|home| home.0 as usize) else { continue };
+        let fits = |home: &StackObject| !object.fixed && !home.fixed && object.size <= home.size;
+        if !after.function.stack.get(place).is_some_and(fits) {
+            return Err(Fault::Stuck("a stack object does not fit the one that replaces it"));
+        } else if homes.iter().filter(|other| **other == home).count() == 1 {
+            continue;
+        }
+        require(object.alignment <= after.function.stack[place].alignment, "a stack object loses its alignment")?;
+        if !in_use(before, id).into_iter().all(|point| uses[place].insert(point)) {
+            return Err(Fault::Stuck("two stack objects that share a place may be in use together"));
+        }
+    }
+    Ok(())
+}
+
+/// The instructions, by block and place, after which the object's contents may matter.
+///
+/// A lifetime that is marked once begins at the first instruction to name the object, unless one names it outside.
+fn in_use(program: &Program, id: StackId) -> FxHashSet<(BlockId, usize)> {
+    let names = |instruction: &Instruction| stack_operands(instruction).any(|named| named == id);
+    let markers = |opcode| program.function.instructions().filter(|it| it.opcode == opcode && names(it)).count();
+    let spread = |begins: &dyn Fn(&Instruction) -> bool| {
+        let (mut points, mut is_named_outside) = (FxHashSet::default(), false);
+        let (mut work, mut seen) = (vec![(BlockId(0), markers("LIFETIME_START") == 0)], FxHashSet::default());
+        while let Some((block, mut lives)) = work.pop() {
+            for (place, instruction) in program.function.block(block).instructions.iter().enumerate() {
+                if names(instruction) {
+                    is_named_outside |= !lives && !instruction.opcode.starts_with("LIFETIME_");
+                    lives = instruction.opcode != "LIFETIME_END" && (lives || begins(instruction));
+                }
+                points.extend(lives.then_some((block, place)));
+            }
+            work.extend(program.cfg.successors(block).iter().map(|&next| (next, lives)).filter(|&it| seen.insert(it)));
+        }
+        (points, is_named_outside)
+    };
+    match spread(&|instruction| instruction.opcode == "LIFETIME_START") {
+        (_, false) if markers("LIFETIME_START") == 1 => spread(&|it| it.opcode != "LIFETIME_START").0,
+        (marked, _) => marked,
+    }
+}
+
+/// The two amounts of each instruction that makes room for arguments or gives it back.
+fn call_frames(program: &Program) -> impl Iterator<Item = [i64; 2]> {
+    let amount =
+        |found: &Instruction, index| if let Some(&Operand::Imm(bytes)) = found.operands.get(index) { bytes } else { 0 };
+    let markers = program.function.instructions().filter(|found| found.opcode.starts_with("ADJCALLSTACK"));
+    markers.map(move |found| [amount(found, 0), amount(found, 1)])
+}
+
+fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
+    let moves_arguments = |found: &Instruction| {
+        found.opcode.starts_with("TCRETURN")
+            && matches!(found.operands.get(1), Some(Operand::Imm(distance)) if *distance != 0)
+    };
+    if before.has_prologue() || before.wave.is_some() || layout.realignment.is_some_and(|it| !it.is_power_of_two()) {
+        return Err(Fault::Unsupported("the insertion of a prologue".into()));
+    } else if before.pops_arguments()
+        || call_frames(before).any(|[_, popped]| popped > 0)
+        || before.function.instructions().any(moves_arguments)
+    {
+        return Err(Fault::Unsupported("the frame of a function whose arguments the callee pops".into()));
+    }
+    let (size, alignment) = (i128::from(layout.size), before.stack_alignment());
+    let is_call = |found: &Instruction| has_mask(found) && !before.model.isa.is_return(found);
+    let calls = before.function.instructions().any(is_call);
+    let bottom_alignment = layout.realignment.unwrap_or(1 << (layout.size | alignment).trailing_zeros());
+    require(!calls || bottom_alignment >= alignment, "the stack pointer is misaligned at a call")?;
+    let room = call_frames(before).map(|[room, _]| room).max().filter(|_| !before.moves_for_calls()).unwrap_or(0);
+    let floor = i128::from(room.max(0)) - size - if calls { 0 } else { before.model.isa.abi().red_zone(before).into() };
+
+    let mut places = Vec::new();
+    for object in after.function.stack.iter().filter(|object| !object.variable_sized && object.size > 0) {
+        let (start, is_anchored) = (i128::from(object.offset), layout.is_anchored(object));
+        let (distance, base) = if is_anchored { (start, alignment) } else { (start + size, bottom_alignment) };
+        let is_aligned = object.alignment <= base && distance % i128::from(object.alignment.max(1)) == 0;
+        require(is_aligned || object.fixed, "a stack object is misaligned")?;
+        require(start >= floor, "a stack object lies below the frame, or where calls take their arguments")?;
+        require(object.fixed || start + i128::from(object.size) <= 0, "a stack object lies above the frame")?;
+        places.push(Place {
+            start,
+            end: start + i128::from(object.size),
+            is_fixed: object.fixed && !object.spill_slot,
+            is_anchored,
+        });
+    }
+    let fixed = before
+        .function
+        .stack
+        .iter()
+        .filter(|object| object.fixed)
+        .map(|object| i128::from(object.offset)..i128::from(object.offset) + i128::from(object.size));
+    places.extend(fixed.map(|range| Place { start: range.start, end: range.end, is_fixed: true, is_anchored: true }));
+    places.sort_by_key(|place| place.start);
+    for (index, low) in places.iter().enumerate() {
+        let mut overlapping = places[index + 1..].iter().take_while(|high| high.start < low.end);
+        require(overlapping.all(|high| low.is_fixed && high.is_fixed), "two stack objects overlap")?;
+        require(low.start >= floor, "a stack object lies below the frame, or where calls take their arguments")?;
+    }
+    if places.is_sorted_by_key(|place| place.is_anchored) {
+        Ok(())
+    } else {
+        Err(Fault::Unsupported("a saved register in the realigned part of a frame".into()))
+    }
+}
+
+/// Where an object lies below the stack pointer on entry, if the frame is not realigned.
+struct Place {
+    start: i128,
+    end: i128,
+    /// The convention puts it there, and may describe the same bytes twice.
+    is_fixed: bool,
+    is_anchored: bool,
+}

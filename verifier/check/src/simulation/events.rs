@@ -1,0 +1,128 @@
+//! Pairing the two sides' events.
+
+use super::Gift;
+use std::rc::Rc;
+
+use mirtv_machine::{Event, EventKind, Fault, Machine, Result, Side, Unit, Value, unsupported};
+use mirtv_term::{MEMORY, Term};
+
+use super::run::Run;
+use crate::prove::Point;
+use crate::symbolic::memory::{Memory, Range};
+use crate::symbolic::obligations::Subject;
+
+/// What one side shows at an event.
+struct Shown<'a> {
+    event: Event<'a>,
+    units: Vec<(Unit, Value<'a>)>,
+    memory: Memory<'a>,
+    line: u32,
+}
+
+/// An event that one side has made, with what the world gives back to both.
+pub(super) struct Happening<'a> {
+    pub side: Side,
+    /// The stage that follows it.
+    pub stage: u32,
+    shown: Shown<'a>,
+    results: Vec<Term<'a>>,
+    memory: Option<Memory<'a>>,
+    /// What a callee leaves in each unit, in order of unit.
+    units: Vec<(Unit, Term<'a>)>,
+}
+
+impl<'a> Happening<'a> {
+    pub fn left_in(&self, unit: Unit) -> Option<Term<'a>> {
+        self.units.binary_search_by_key(&unit, |found| found.0).ok().map(|index| self.units[index].1)
+    }
+}
+
+impl<'a> Run<'_, '_, '_, 'a> {
+    pub(super) fn happen(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
+        let units = event.visible().flat_map(|register| register.units()).map(|unit| (unit, self.unit(unit))).collect();
+        let shown = Shown { units, memory: self.thread().memory, line: self.instruction.line, event };
+        let at = self.point();
+        let happening = match self.state.waiting.pop_front_if(|first| first.side != self.side) {
+            Some(first) if self.state.is_scratch => first,
+            Some(first) => {
+                let [ours, theirs] =
+                    if self.side == Side::Before { [&shown, &first.shown] } else { [&first.shown, &shown] };
+                self.compare(at, ours, theirs)?;
+                self.simulation.barriers.extend(first.memory.map(|_| at));
+                let (results, units, memory) =
+                    (first.results.clone(), first.units.clone(), first.memory.map(|it| it.bits));
+                self.simulation.outcome.gifts.push(Gift {
+                    path: at.path,
+                    event: Some(shown.event.kind),
+                    results,
+                    units,
+                    memory,
+                });
+                first
+            }
+            None => {
+                let event = &shown.event;
+                let seen = self.simulation.entry.iter().filter(|_| event.kind.changes_memory() && !event.leaves);
+                let happening = Rc::new(Happening {
+                    side: self.side,
+                    results: event.results.iter().map(|&width| self.fresh(width)).collect(),
+                    memory: event.kind.changes_memory().then(|| Memory::defined(self.fresh(MEMORY))),
+                    units: seen.map(|&(unit, like)| (unit, self.fresh(like.width()))).collect(),
+                    stage: self.simulation.next_serial(),
+                    shown,
+                });
+                self.state.waiting.push_back(happening.clone());
+                happening
+            }
+        };
+        let thread = self.thread();
+        (thread.stage, thread.memory) = (happening.stage, happening.memory.unwrap_or(thread.memory));
+        Ok(self.arrivals.insert(happening).results.clone())
+    }
+
+    /// Claims that the output's event refines the input's.
+    fn compare(&mut self, at: Point, ours: &Shown<'a>, theirs: &Shown<'a>) -> Result<()> {
+        let (event, model, terms) = (&ours.event, self.program.model, self.simulation.terms());
+        if !event.matches(&theirs.event) {
+            let opaque = [event, &theirs.event].into_iter().find(|event| event.kind == EventKind::Opaque);
+            let name = opaque.and_then(|event| event.name.split(' ').next());
+            return name.map_or(Err(Fault::Stuck("the two sides have different effects")), unsupported);
+        } else if !event.is_declared_by(&theirs.event, model) {
+            return Err(Fault::Stuck("a register is no longer passed"));
+        } else if !theirs.event.strength.contains(event.strength) {
+            return Err(Fault::Stuck("an ordering is not kept"));
+        }
+        let is_return = event.kind == EventKind::Return;
+        let what =
+            if is_return { "that the results are the same" } else { "that the operands of an effect are the same" };
+        let (simulation, subject) = (&mut *self.simulation, Subject::new(what, theirs.line));
+        simulation.outcome.observes |= !is_return || !event.args.is_empty() || !event.registers.is_empty();
+        for (ours, theirs) in event.args.iter().zip(&theirs.event.args) {
+            simulation.claim(at, ours.1, theirs.1, subject, self.guide);
+        }
+        for (_, register) in &event.registers {
+            let [ours, theirs] = [ours, theirs].map(|shown| {
+                let held = |unit| shown.units.iter().find(|found| found.0 == unit).map(|found| found.1);
+                register.read(terms, |unit| held(unit).unwrap_or_else(|| terms.var(model.units[unit].width).into()))
+            });
+            simulation.outcome.returns_poison |= event.leaves && !ours.poison.is_zero();
+            simulation.claim(at, ours, theirs, subject, self.guide);
+        }
+        if event.kind.sees_memory() {
+            let (objects, top) = (simulation.prover.objects, self.program.allocated.then_some(simulation.frames.top));
+            // Nobody sees the frame once the function is left.
+            let is_unseen = |(address, length): Range<'a>| {
+                length.to_u64().filter(|_| event.leaves).is_some_and(|length| {
+                    objects
+                        .resolve(address)
+                        .is_some_and(|(object, offset)| object.is_stack() && object.holds(offset, length))
+                        || top
+                            .and_then(|top| address.distance_from(top))
+                            .is_some_and(|offset| offset + i128::from(length) <= 0)
+                })
+            };
+            simulation.claim_memory(at, [ours.memory, theirs.memory], theirs.line, &is_unseen, self.guide);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,233 @@
+//! Spill slots as locations, and the rules for a stack pointer that only the output moves.
+//!
+//! No pointer reaches a spill slot: the input promises so of its own, and the output may touch only what the input
+//! does. So slots are kept out of memory. Between two functions that both have their frames, slots are in the same
+//! places and stay in memory.
+
+use std::collections::BTreeMap;
+
+use mirtv_ir::{MemFlags, StackId, Symbol};
+use mirtv_machine::{Access, Breach, Fault, Machine, Program, Result, Side, Value, unsupported};
+use mirtv_term::Term;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::Location;
+use super::choices::Choices;
+use super::run::Run;
+use crate::prove::{Path, Point, Prover};
+
+/// Some bytes of a slot.
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    id: StackId,
+    /// How far into the slot they begin, and how far into the access.
+    within: u32,
+    from: u32,
+    bytes: u32,
+    size: u32,
+}
+
+/// By offset, with their sizes.
+type Slots = BTreeMap<i128, (StackId, u32)>;
+
+pub(super) struct Frames<'a> {
+    /// The stack pointer on entry.
+    pub top: Term<'a>,
+    /// The stack pointer after the prologue, if only the output has one.
+    pub bottom: Option<Term<'a>>,
+    /// The lowest address that keeps its distance from the top.
+    lowest: i128,
+    /// Each side's slots by base address.
+    slots: [FxHashMap<Term<'a>, Slots>; 2],
+    /// Incoming arguments that nothing writes, each with its size.
+    arguments: Vec<(Term<'a>, u64, StackId)>,
+    /// The values of each side's stack pointer that are at no known distance from the frame.
+    strays: [FxHashSet<Term<'a>>; 2],
+}
+
+/// Whether the function says that it writes an incoming argument, as a tail call does.
+fn writes_arguments(program: &Program) -> bool {
+    let mut accesses = program.function.instructions().flat_map(|instruction| &instruction.memory);
+    accesses.any(|access| {
+        let is_fixed = matches!(access.symbol, Some(Symbol::Stack(id)) if program.function.stack[id.0 as usize].fixed);
+        is_fixed && access.flags.contains(MemFlags::STORE)
+    })
+}
+
+impl<'a> Frames<'a> {
+    pub fn new(programs: &[Program<'a>; 2], prover: &mut Prover<'_, 'a>, top: Term<'a>) -> Result<Self> {
+        let (objects, layout) = (prover.objects, programs[0].placement.layout);
+        let (slots, arguments, strays) = Default::default();
+        let lowest = layout.map_or(0, |layout| -i128::from(layout.size));
+        let mut frames = Frames { top, bottom: objects.anchor(&programs[1], top), lowest, slots, arguments, strays };
+        if layout.is_some() {
+            let misalignment = top & top.like(programs[0].stack_alignment() - 1);
+            prover.context.grant(Point::new(Path::ALWAYS, 0), misalignment.equals_zero());
+        }
+        let keeps_arguments = !programs.iter().any(writes_arguments);
+        for program in programs.iter().filter(|_| !programs[0].has_prologue()) {
+            for (id, object) in (0..).map(StackId).zip(&program.function.stack) {
+                let address = || objects.stack(program, id, top.width());
+                let is_new =
+                    program.side == Side::After && !object.fixed && !programs[0].placement.homes.contains(&Some(id));
+                if let (true, Ok(size @ 1..=1024)) =
+                    (object.spill_slot || is_new && layout.is_some(), u32::try_from(object.size))
+                {
+                    let (base, offset) = address()?.place();
+                    frames.slots[program.side as usize].entry(base).or_default().insert(offset.to_i128(), (id, size));
+                } else if object.immutable && object.offset >= 0 && keeps_arguments && program.side == Side::Before {
+                    frames.arguments.push((address()?, object.size, id));
+                }
+            }
+        }
+        Ok(frames)
+    }
+
+    /// The parts of slots that some bytes lie in, if any of them does.
+    pub fn slots_at(&self, side: Side, address: Term<'a>, bytes: u32) -> Option<SmallVec<[Part; 2]>> {
+        let slots = &self.slots[side as usize];
+        let (base, offset) = if slots.is_empty() { return None } else { address.place() };
+        let (start, end) = (offset.to_i128(), offset.to_i128() + i128::from(bytes));
+        let below = slots.get(&base)?.range(..end).rev();
+        let parts =
+            below.take_while(|&(&first, &(_, size))| first + i128::from(size) > start).map(|(&first, &(id, size))| {
+                let (low, high) = (first.max(start), end.min(first + i128::from(size)));
+                Part { id, within: (low - first) as u32, from: (low - start) as u32, bytes: (high - low) as u32, size }
+            });
+        Some(parts.collect()).filter(|parts: &SmallVec<_>| !parts.is_empty())
+    }
+
+    /// Whether an access reads an argument that nothing writes, and promises no more than that.
+    pub fn is_constant_argument(&self, access: Access<'a>) -> bool {
+        let holds = |&(start, size, _): &(Term<'a>, u64, StackId)| {
+            let place = access.address.distance_from(start).zip(access.length.to_u64());
+            place.is_some_and(|(offset, length)| offset >= 0 && offset + i128::from(length) <= size.into())
+        };
+        !access.writes && self.arguments.iter().any(holds)
+    }
+
+    /// How far above `address` the stack pointer is, at most, if that is known.
+    fn height_above(&self, pointer: Term<'a>, address: Term<'a>) -> Option<i128> {
+        let below_bottom = self.bottom.and_then(|bottom| pointer.distance_from(bottom));
+        pointer.distance_from(address).or_else(|| Some(below_bottom? + self.lowest - address.distance_from(self.top)?))
+    }
+
+    /// Allocations of variable size only ever go below the frame. So do the output's, if they are the input's.
+    pub fn has_only_known_tops(&self, choices: &mut Choices<'a>) -> bool {
+        let known: FxHashSet<_> = self.strays[0].iter().map(|&pointer| choices.resolve(pointer)).collect();
+        self.strays[1].iter().all(|&pointer| known.contains(&choices.resolve(pointer)))
+    }
+}
+
+impl<'a> Run<'_, '_, '_, 'a> {
+    /// Whether the output's stack pointer, now or after this instruction, may leave `address` to a signal handler.
+    fn is_exposed(&mut self, address: Term<'a>) -> bool {
+        let pointer = self.unit(self.program.model.isa.stack_pointer()).bits;
+        let (frames, red_zone) = (&self.simulation.frames, self.program.model.isa.abi().red_zone(self.program));
+        match frames.height_above(pointer, address) {
+            Some(height) => height > red_zone.into(),
+            // The realigned part of a frame is not there until the stack pointer has gone down to it.
+            None => pointer.distance_from(frames.top).is_some(),
+        }
+    }
+
+    /// Whether the access is to slots. If not, and the output has a frame of its own, it must not need more of that
+    /// than there is.
+    pub(super) fn touch_slots(&mut self, access: Access<'a>) -> Result<bool> {
+        let (frames, bytes) = (&self.simulation.frames, access.length.to_u64().and_then(|it| u32::try_from(it).ok()));
+        let Some(parts) = frames.slots_at(self.side, access.address, bytes.unwrap_or(1)) else {
+            let object = self.simulation.prover.objects.summand(access.address);
+            if object.is_some_and(|object| frames.slots[self.side as usize].contains_key(&object.start())) {
+                return Err(Fault::Stuck("an access lies near a spill slot and not in it"));
+            }
+            return self.check_sheltered(access).map(|()| false);
+        };
+        if Some(parts.iter().map(|part| part.bytes).sum()) != bytes {
+            return Err(Fault::Stuck("an access lies only partly in spill slots"));
+        }
+        let is_true = |operand: &mirtv_ir::MemOperand| match operand.symbol {
+            Some(Symbol::Stack(id)) => parts.iter().any(|part| part.id == id),
+            _ => operand.symbol.is_none() && operand.spelling.0.pointer.is_none(),
+        };
+        let says_more =
+            |operand: &mirtv_ir::MemOperand| operand.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO);
+        if !access.operands().all(|operand| is_true(operand) && !says_more(operand)) {
+            self.program
+                .note(Breach::fault(self.instruction, "a memory operand does not describe the slot that is accessed"));
+        }
+        let first = parts.last().expect("there is a part");
+        let alignment = self.program.function.stack[first.id.0 as usize].alignment;
+        if access.alignment > alignment || !u64::from(first.within).is_multiple_of(access.alignment.max(1)) {
+            self.undefined_if(access.is_misaligned(), "an access to a slot that is not aligned as it says")?;
+        }
+        Ok(true)
+    }
+
+    fn check_sheltered(&mut self, access: Access<'a>) -> Result<()> {
+        let frames = &self.simulation.frames;
+        let Some(bottom) = frames.bottom.filter(|_| self.side == Side::After) else { return Ok(()) };
+        let is_in_frame = [frames.top, bottom].into_iter().any(|base| access.address.distance_from(base).is_some());
+        let may_be_exposed = match is_in_frame {
+            // A push moves the stack pointer itself.
+            true => access.top.is_some() && self.is_exposed(access.address),
+            false => self.state.is_released && !access.is_outside_frame(&self.simulation.programs[0]),
+        };
+        if may_be_exposed {
+            Err(Fault::Stuck("an access may lie in the frame while the stack pointer is above it"))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn read_slots(&mut self, address: Term<'a>, bytes: u32) -> Option<Value<'a>> {
+        let parts = self.simulation.frames.slots_at(self.side, address, bytes)?;
+        let read = |part: &Part| {
+            self.get(Location::Slot(part.id), 8 * part.size).value.extract(8 * part.within, 8 * part.bytes)
+        };
+        Some(Value::concat(&parts.iter().rev().map(read).collect::<SmallVec<[_; 2]>>()))
+            .filter(|value| value.width() == 8 * bytes)
+    }
+
+    pub(super) fn write_slots(&mut self, address: Term<'a>, value: Value<'a>) -> bool {
+        let Some(parts) = self.simulation.frames.slots_at(self.side, address, value.width() / 8) else { return false };
+        for Part { id, within, from, bytes, size } in parts {
+            let (location, piece) = (Location::Slot(id), value.extract(8 * from, 8 * bytes));
+            let whole =
+                if bytes == size { piece } else { self.get(location, 8 * size).value.insert(8 * within, piece) };
+            self.put(location, Some(whole.into()));
+        }
+        true
+    }
+
+    /// After each instruction: the slots that lie below the output's stack pointer are lost.
+    pub(super) fn check_stack_pointer(&mut self) -> Result<()> {
+        let Some(bottom) = self.simulation.frames.bottom else { return Ok(()) };
+        let pointer = self.unit(self.program.model.isa.stack_pointer()).bits;
+        if pointer == bottom {
+            // What the input has in its objects would have been lost meanwhile.
+            let is_back = self.side == Side::After && self.state.is_released;
+            self.state.has_frame |= self.side == Side::After;
+            return if is_back { unsupported("a frame that is made twice") } else { Ok(()) };
+        }
+        let (frames, red_zone) = (&mut self.simulation.frames, self.program.model.isa.abi().red_zone(self.program));
+        let Some(height) =
+            frames.height_above(pointer, bottom).or(pointer.distance_from(frames.top).map(|_| i128::MAX))
+        else {
+            frames.strays[self.side as usize].insert(pointer);
+            return Ok(());
+        };
+        if self.side == Side::After {
+            self.state.is_released |= self.state.has_frame && height > red_zone.into();
+            let slots = frames.slots[1]
+                .iter()
+                .flat_map(|(base, slots)| slots.iter().map(move |(&offset, slot)| (base.plus(offset), slot.0)));
+            for (address, id) in slots.collect::<Vec<_>>() {
+                if self.is_exposed(address) {
+                    self.put(Location::Slot(id), None);
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,513 @@
+//! Running one instruction of one side.
+
+use mirtv_ir::{BlockId, Instruction, Operand, Reg, VReg};
+use mirtv_machine::{
+    Access, Contents, Event, EventKind, Fault, Located, Machine, Origin, Program, Result, Side, Slot, Step, Strength,
+    Unit, Value, WaveAccess, has_mask, is_marker, is_phi, name_of, register_operands, unsupported,
+};
+use mirtv_solver::Work;
+use mirtv_term::{MEMORY, Term};
+
+use super::state::peel;
+use super::{Fork, Guide, Location, Pc, Pick, Simulation, State, Thread};
+use crate::prove::{Assumed, Path, Point};
+use crate::symbolic::memory::Memory;
+use crate::symbolic::obligations::Subject;
+
+/// Beyond this many terms, about half a gigabyte, a function is given up on.
+const MOST_TERMS: u32 = 3_000_000;
+
+/// Stops an instruction that would make an event only on some runs.
+const UNDECIDED: Fault = Fault::Stuck("a predicate is not decided");
+
+/// What a predicated instruction leaves if it does not run.
+struct Skipped<'a> {
+    condition: Term<'a>,
+    path: Path,
+    cells: Vec<(Location, Option<Slot<'a>>)>,
+    memory: Memory<'a>,
+}
+
+/// The machine that one instruction runs on.
+pub(super) struct Run<'r, 'p, 's, 'a> {
+    pub simulation: &'r mut Simulation<'p, 's, 'a>,
+    pub state: &'r mut State<'a>,
+    pub guide: &'r mut dyn Guide<'a>,
+    pub side: Side,
+    pub program: &'p Program<'a>,
+    pub instruction: &'a Instruction,
+    skipped: Option<Skipped<'a>>,
+    undecided: Option<Term<'a>>,
+    /// What the instruction's latest event leaves in the registers that it does not keep.
+    pub arrivals: Option<std::rc::Rc<super::events::Happening<'a>>>,
+    /// The memory that its latest access reads, if that is not the current one.
+    source: Option<Memory<'a>>,
+}
+
+impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
+    /// Runs `work` on a side's machine. A state in which that fails can only be closed.
+    fn run(
+        &mut self,
+        state: &mut State<'a>,
+        side: Side,
+        guide: &mut dyn Guide<'a>,
+        work: impl FnOnce(&mut Run<'_, 'p, 's, 'a>) -> Result<()>,
+    ) -> std::result::Result<(), Located> {
+        let (program, known) = (&self.programs[side as usize], self.terms().count());
+        let instruction = state.thread(side).instruction(program).unwrap_or(program.end);
+        let (skipped, undecided, arrivals, source) = Default::default();
+        let mut run =
+            Run { simulation: self, state, guide, side, program, instruction, skipped, undecided, arrivals, source };
+        let result = match () {
+            () if run.state.is_broken || run.state.is_scratch && side == Side::Before => {
+                Err(Fault::Stuck("a move is out of turn"))
+            }
+            () if known > MOST_TERMS => Err(Fault::Stuck("out of memory")),
+            () if run.simulation.prover.budget.is_spent() => Err(Fault::Stuck("timeout")),
+            () => work(&mut run),
+        };
+        let line = run.instruction.line;
+        run.state.path = run.skipped.map_or(run.state.path, |skipped| skipped.path);
+        state.is_broken |= result.is_err();
+        self.prover.budget.charge(Work::Instruction, 1);
+        self.prover.budget.charge(Work::Term, self.terms().count() - known);
+        result.map_err(|fault| Located { fault, side, line })
+    }
+
+    /// Runs a side's next instruction, or takes it over the end of its block.
+    pub fn step(
+        &mut self,
+        state: &mut State<'a>,
+        side: Side,
+        guide: &mut dyn Guide<'a>,
+    ) -> std::result::Result<(), Located> {
+        let is_ready = state.is_ready(side);
+        self.run(
+            state,
+            side,
+            guide,
+            |run| if is_ready { run.advance() } else { Err(Fault::Stuck("a move is out of turn")) },
+        )
+    }
+
+    /// Takes a side's next branch or passes it, and claims that the path implies as much.
+    pub fn decide(
+        &mut self,
+        state: &mut State<'a>,
+        side: Side,
+        takes: bool,
+        guide: &mut dyn Guide<'a>,
+    ) -> std::result::Result<(), Located> {
+        self.run(state, side, guide, |run| {
+            let is_waiting = run.state.ahead() == Some(side);
+            let fork =
+                run.thread().forks.pop_front().filter(|_| !is_waiting).ok_or(Fault::Stuck("a move is out of turn"))?;
+            let condition = run.simulation.choices.resolve(fork.condition);
+            if run.simulation.known(run.state.path, condition) != Some(takes) && !run.state.is_scratch {
+                let (at, line) = (run.simulation.here(run.state), run.instruction.line);
+                let subject = Subject::new("that a branch goes the same way", line);
+                run.simulation.forbid(at, if takes { !condition } else { condition }, subject);
+            }
+            match (takes, fork.target) {
+                (true, Some(target)) => return run.jump(target),
+                (true, None) => run.thread().is_enabled = true,
+                (false, None) => run.thread().at.index += 1,
+                (false, Some(_)) => {}
+            }
+            Ok(())
+        })
+    }
+}
+
+impl<'a> Run<'_, '_, '_, 'a> {
+    pub fn thread(&mut self) -> &mut Thread<'a> {
+        &mut self.state.threads[self.side as usize]
+    }
+
+    pub fn point(&self) -> Point {
+        Point::new(self.state.path, self.state.thread(self.side).stage)
+    }
+
+    pub fn fresh(&self, width: u32) -> Term<'a> {
+        self.simulation.terms().marked_var(width, self.state.epoch, false)
+    }
+
+    fn execution(&mut self, block: BlockId, instruction: &'a Instruction) -> Step<'_, 'a> {
+        self.instruction = instruction;
+        let (objects, ignore) = (self.simulation.prover.objects, self.simulation.ignore_output_flags);
+        Step::new(self.program, objects, self, (block, instruction), ignore)
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        let (program, block) = (self.program, self.thread().at.block);
+        self.thread().has_moved = true;
+        let Some(instruction) = self.thread().instruction(program) else {
+            if let Some(next) = program.fall_through(block) {
+                return self.jump(next);
+            }
+            self.thread().has_left = true;
+            return self.execution(block, program.end).end();
+        };
+        self.refuse_unknown_branch(block, instruction)?;
+        let flow = match (self.execution(block, instruction).run(), self.undecided) {
+            (Err(UNDECIDED), Some(condition)) => {
+                self.thread().forks.push_back(Fork { condition, target: None });
+                return Ok(());
+            }
+            (flow, _) => flow?,
+        };
+        self.check_stack_pointer()?;
+        // A predicated return has run only if its condition is known to hold.
+        if flow.leaves_if.is_some() && !flow.branches.is_empty() {
+            return unsupported("a predicated indirect branch");
+        }
+        let (always, thread) = (self.simulation.terms().truth(true), self.thread());
+        (thread.at.index, thread.is_enabled) = (thread.at.index + 1, false);
+        thread.forks.extend(flow.branches.into_iter().map(|(condition, to)| Fork { condition, target: Some(to) }));
+        match thread.forks.back_mut() {
+            // To take none of an indirect branch's ways is undefined.
+            Some(last) if flow.leaves => last.condition = always,
+            _ => thread.has_left = flow.leaves || flow.leaves_if.is_some(),
+        }
+        // There is nothing to decide about a branch that reads no register.
+        match thread.forks.front() {
+            Some(&Fork { condition, target: Some(target) })
+                if condition.is_ones() && register_operands(instruction).all(|it| it.reg == Reg::None) =>
+            {
+                self.jump(target)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// An opcode with no model may be the branch to a successor that nothing else goes to.
+    fn refuse_unknown_branch(&self, block: BlockId, instruction: &Instruction) -> Result<()> {
+        let (program, code) = (self.program, &self.program.function.block(block).instructions);
+        let is_last = || code[self.state.thread(self.side).at.index + 1..].iter().all(is_marker);
+        let is_reached = |&next: &BlockId| {
+            program.fall_through(block) == Some(next)
+                || program.function.block(next).landing_pad
+                || code.iter().any(|found| !is_phi(found) && found.operands.contains(&Operand::Block(next)))
+        };
+        match is_last()
+            && program.model.opcode(instruction).is_none()
+            && !program.cfg.successors(block).iter().all(is_reached)
+        {
+            true => unsupported(name_of(instruction)),
+            false => Ok(()),
+        }
+    }
+
+    /// Enters a block, and gives its phis their values all at once.
+    fn jump(&mut self, to: BlockId) -> Result<()> {
+        let (program, from) = (self.program, self.thread().at.block);
+        let values = program.phis(to).map(|phi| self.execution(to, phi).phi_input(from)).collect::<Result<Vec<_>>>()?;
+        for (phi, value) in program.phis(to).zip(values) {
+            if let Some(Operand::Reg(result)) = phi.operands.first()
+                && let Reg::Virtual(register) = result.reg
+            {
+                self.set_slot(register, value.into());
+            }
+        }
+        let index = program.function.block(to).instructions.iter().rposition(is_phi).map_or(0, |last| last + 1);
+        let thread = self.thread();
+        (thread.at, thread.jumps) = (Pc { block: to, index }, thread.jumps + 1);
+        thread.forks.clear();
+        Ok(())
+    }
+
+    /// Within a predicated instruction, what was selected by the same predicate is known.
+    fn enabled(&self, term: Term<'a>) -> Term<'a> {
+        let Some(&Skipped { condition, .. }) = self.skipped.as_ref() else { return term };
+        peel(term, |other| (other == condition || other == !condition).then_some(other == condition))
+    }
+
+    pub fn get(&mut self, location: Location, width: u32) -> Slot<'a> {
+        let mut slot = self.thread().cells.get(&location).copied().unwrap_or_else(|| {
+            let poison = if self.program.has_generic_opcodes && self.side == Side::After {
+                self.fresh(width)
+            } else {
+                self.simulation.terms().zero(width)
+            };
+            let unknown = Value { bits: self.fresh(width), poison }.into();
+            self.thread().cells.insert(location, unknown);
+            unknown
+        });
+        slot.value = self.simulation.resolve(slot.value);
+        slot.value.bits = self.enabled(slot.value.bits);
+        slot
+    }
+
+    pub fn put(&mut self, location: Location, slot: Option<Slot<'a>>) {
+        let cells = &mut self.thread().cells;
+        let old = match slot {
+            Some(slot) => cells.insert(location, slot),
+            None => cells.remove(&location),
+        };
+        if let Some(skipped) = self.skipped.as_mut().filter(|it| it.cells.iter().all(|found| found.0 != location)) {
+            skipped.cells.push((location, old));
+        }
+    }
+
+    /// `value`, perhaps with the bits that the search prefers.
+    fn computed(&mut self, value: Value<'a>) -> Value<'a> {
+        if self.state.is_scratch {
+            return value;
+        }
+        let (simulation, line) = (&mut *self.simulation, self.instruction.line);
+        let at = simulation.here(self.state);
+        let bits =
+            self.guide.computed(self.side, value, at, simulation.prover).filter(|bits| bits.width() == value.width());
+        if let Some(bits) = bits {
+            simulation.forbid(at, value.bits.differs(bits), Subject::new("that two values are equal", line));
+        }
+        simulation.outcome.values[self.side as usize].push((line, bits.unwrap_or(value.bits)));
+        Value { bits: bits.unwrap_or(value.bits), ..value }
+    }
+
+    fn memory(&mut self) -> Memory<'a> {
+        let memory = self.thread().memory;
+        Memory { bits: self.enabled(memory.bits), ..memory }
+    }
+}
+
+impl<'a> WaveAccess<'a> for Run<'_, '_, '_, 'a> {}
+
+impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
+    fn slot(&mut self, register: VReg) -> Option<Slot<'a>> {
+        let (location, program) = (Location::Virtual(register), self.program);
+        let is_listed = || program.function.live_ins.iter().any(|found| found.1 == Some(register));
+        match self.thread().cells.get(&location) {
+            Some(slot) => Some(slot.value.width()),
+            None if program.definitions[register.0 as usize].is_some() || is_listed() => {
+                program.slot_width(register).ok()
+            }
+            None => None,
+        }
+        .map(|width| self.get(location, width))
+    }
+
+    fn set_slot(&mut self, register: VReg, Slot { value, origin }: Slot<'a>) {
+        // Only a register with one definition is sure to have come from this one.
+        let is_sure = origin == Origin::Undef || !self.program.redefined[register.0 as usize];
+        let slot = Slot { value: self.computed(value), origin: if is_sure { origin } else { Origin::Computed } };
+        self.put(Location::Virtual(register), Some(slot));
+    }
+
+    fn unit(&mut self, unit: Unit) -> Value<'a> {
+        self.get(Location::Unit(unit), self.program.model.units[unit].width).value
+    }
+
+    fn unit_on_entry(&mut self, unit: Unit) -> Value<'a> {
+        let known = self.simulation.entry.iter().find(|found| found.0 == unit);
+        known.map_or_else(|| self.fresh(self.program.model.units[unit].width), |found| found.1).into()
+    }
+
+    fn set_unit(&mut self, unit: Unit, value: Value<'a>) {
+        let value = self.computed(value);
+        self.put(Location::Unit(unit), Some(value.into()));
+    }
+
+    fn clobber(&mut self, kept: Vec<u32>, by_event: bool) {
+        let arrivals = self.arrivals.clone().filter(|_| by_event);
+        for (unit, &kept) in
+            kept.iter().enumerate().filter(|&(unit, &kept)| kept < self.program.model.units[unit].width)
+        {
+            let (location, width) = (Location::Unit(unit), self.program.model.units[unit].width);
+            let old = self.thread().cells.get(&location).filter(|_| kept > 0).map(|slot| slot.value.extract(0, kept));
+            let new = match arrivals.as_ref().and_then(|happening| happening.left_in(unit)) {
+                None if old.is_none() => None,
+                new => Some(Value::from(new.unwrap_or_else(|| self.fresh(width)))),
+            };
+            let slot =
+                new.filter(|_| kept == 0 || old.is_some()).map(|new| old.map_or(new, |old| new.insert(0, old)).into());
+            self.put(location, slot);
+        }
+    }
+
+    fn choose(&mut self, width: u32, key: Option<Term<'a>>) -> Term<'a> {
+        let key = key.map(|key| self.simulation.choices.resolve(key));
+        if self.side == Side::After {
+            let place = self.state.reserved.iter().position(|found| Some(found.0) == key && found.1.width() == width);
+            let choice = place.map_or_else(
+                || self.simulation.terms().marked_var(width, self.state.epoch, false),
+                |place| self.state.reserved.remove(place).1,
+            );
+            key.inspect(|&key| self.offer(key, choice));
+            let made = (self.state.path, self.instruction.line, choice);
+            self.simulation.outcome.choices.extend((width != MEMORY && !self.state.is_scratch).then_some(made));
+            return choice;
+        }
+        match (self.guide.choose(width, key), key) {
+            (Pick::Made(term), _)
+                if term.width() == width && term.epoch() <= self.state.epoch && !term.has_choice() =>
+            {
+                term
+            }
+            (Pick::Unchanged, _) if width == MEMORY => self.memory().bits,
+            (Pick::Shared, Some(key)) => {
+                let choice = self.fresh(width);
+                self.state.reserved.push((key, choice));
+                choice
+            }
+            _ => self.simulation.terms().marked_var(width, self.state.epoch, true),
+        }
+    }
+
+    fn offer(&mut self, key: Term<'a>, value: Term<'a>) {
+        if self.side == Side::After && !self.state.is_scratch {
+            self.guide.offer(key, value);
+        }
+    }
+
+    fn begin_conditional(&mut self, condition: Term<'a>) -> Result<bool> {
+        let (instruction, path) = (self.instruction, self.state.path);
+        if let Some(holds) = self.thread().is_enabled.then_some(true).or(self.simulation.known(path, condition)) {
+            return Ok(holds);
+        }
+        let is_event = |access: &mirtv_ir::MemOperand| {
+            access.ordering.is_some() || access.flags.contains(mirtv_ir::MemFlags::VOLATILE)
+        };
+        let (model, stack_pointer) = (self.program.model, self.program.model.isa.stack_pointer());
+        let moves_stack = self
+            .program
+            .physical(instruction)
+            .take(instruction.defs)
+            .any(|it| it.2.units().any(|unit| unit == stack_pointer));
+        if has_mask(instruction)
+            || model.isa.is_return(instruction)
+            || instruction.memory.iter().any(is_event)
+            || moves_stack
+        {
+            self.undecided = Some(condition);
+            return Err(UNDECIDED);
+        }
+        self.skipped = Some(Skipped { condition, path, cells: Vec::new(), memory: self.thread().memory });
+        self.state.path = self.simulation.prover.paths.extend(path, condition);
+        Ok(true)
+    }
+
+    fn end_conditional(&mut self, _: bool) {
+        let Some(Skipped { condition, path, cells, memory }) = self.skipped.take() else { return };
+        self.state.path = path;
+        self.thread().memory = Memory::select(condition, self.thread().memory, memory);
+        for (location, old) in cells {
+            let both = self.thread().cells.get(&location).copied().zip(old).map(|(new, old)| {
+                let [new, old] = [new, old].map(|slot| match slot.origin {
+                    Origin::Undef => self.choose(slot.value.width(), None).into(),
+                    _ => slot.value,
+                });
+                self.computed(Value::select(condition, new, old)).into()
+            });
+            self.put(location, both);
+        }
+    }
+
+    fn undefined_if(&mut self, condition: Term<'a>, why: &'static str) -> Result<()> {
+        let at = self.point();
+        if self.side == Side::Before {
+            self.state.is_undefined |= condition.is_ones() && self.skipped.is_none();
+            self.simulation.prover.context.assume(at, Assumed::True(!condition));
+        } else if !self.state.is_scratch {
+            self.simulation.forbid(at, condition, Subject::new(why, self.instruction.line));
+        }
+        Ok(())
+    }
+
+    fn access(&mut self, access: Access<'a>) -> Result<()> {
+        self.source = None;
+        if self.touch_slots(access)? {
+            return Ok(());
+        }
+        let (at, line, memory) = (self.point(), self.instruction.line, self.memory());
+        let is_argument = self.simulation.frames.is_constant_argument(access);
+        self.source = (!access.writes && (is_argument || access.is_invariant())).then_some(self.simulation.initial);
+        if self.side == Side::Before {
+            self.simulation.prover.context.assume(at, Assumed::Valid(access));
+            let bytes = access.length.to_u64().filter(|&bytes| !access.writes && self.source.is_none() && bytes <= 64);
+            self.simulation.accesses.promise(at, access, self.source.unwrap_or(memory));
+            if let Some(bytes) = bytes {
+                self.source = self.simulation.reread(at, memory, access.address, bytes as u32);
+            }
+        }
+        if !(self.state.is_scratch || is_argument && self.side == Side::After) {
+            self.simulation.accesses.made[self.side as usize].push((at, access, line));
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, address: Term<'a>, bytes: u32) -> Result<Value<'a>> {
+        if let Some(value) = self.read_slots(address, bytes) {
+            return Ok(value);
+        }
+        let (at, memory) = (self.point(), self.source.unwrap_or(self.memory()));
+        Ok(if self.side == Side::After {
+            self.simulation.read_as_input(at, memory, address, bytes)
+        } else {
+            memory.read(address, bytes)
+        })
+    }
+
+    fn write(&mut self, address: Term<'a>, value: Value<'a>) -> Result<()> {
+        if !self.write_slots(address, value) {
+            self.simulation.outcome.observes |= self.side == Side::Before;
+            self.thread().memory = self.memory().write(address, value);
+        }
+        Ok(())
+    }
+
+    fn write_range(&mut self, address: Term<'a>, length: Term<'a>, contents: Contents<'a>) -> Result<()> {
+        let (at, memory) = (self.point(), self.memory());
+        let (memory, bytes) = (
+            self.simulation.before_range(self.side, at, memory),
+            length.to_u64().filter(|bytes| (1..=4096).contains(bytes)).map(|it| it as u32),
+        );
+        let objects = self.simulation.prover.objects;
+        let is_slot =
+            |run: &Self, address| run.simulation.frames.slots_at(run.side, address, bytes.unwrap_or(1)).is_some();
+        self.thread().memory = match (contents, bytes) {
+            (Contents::Unspecified, Some(bytes)) if is_slot(self, address) => {
+                let any = self.choose(8 * bytes, Some(address));
+                return self.write(address, any.into());
+            }
+            (Contents::CopyOf(from), Some(bytes))
+                if let Some(known) = objects.constant_at(self.program, from, bytes) =>
+            {
+                return self.write(address, known.into());
+            }
+            (Contents::CopyOf(from), _) if is_slot(self, from) => return unsupported("a copy from a spill slot"),
+            _ if is_slot(self, address) => return unsupported("a copy into a spill slot"),
+            (Contents::Fill(byte), _) => memory.fill((address, length), byte),
+            (Contents::CopyOf(from), _) => memory.copy((address, length), memory, from),
+            (Contents::Unspecified, _) => {
+                memory.copy((address, length), Memory::defined(self.choose(MEMORY, Some(address))), address)
+            }
+        };
+        self.simulation.outcome.observes |= self.side == Side::Before;
+        Ok(())
+    }
+
+    fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
+        if self.skipped.is_some() { unsupported("a predicated instruction with an effect") } else { self.happen(event) }
+    }
+
+    fn stack_top(&mut self) -> Option<Term<'a>> {
+        Some(self.unit(self.program.model.isa.stack_pointer()).bits)
+    }
+
+    fn complete_update(
+        &mut self,
+        address: Term<'a>,
+        value: Value<'a>,
+        when: Term<'a>,
+        strength: Strength,
+        exclusive: bool,
+    ) -> Result<Term<'a>> {
+        let mut event = Event::lone_store_exclusive(address, value, when, strength);
+        if !exclusive {
+            (event.kind, event.name) = (EventKind::Atomic, "the end of an atomic update".into());
+        }
+        let succeeds = self.event(event)?[0];
+        Ok(if exclusive { when & succeeds } else { when })
+    }
+}

@@ -1,0 +1,104 @@
+//! When a function promises that two of its accesses touch no byte in common.
+
+use mirtv_ir::{Base, GlobalKind, MemOperand, Name, StackId, StackObject, Symbol};
+
+use crate::{Access, ObjectKey, Objects, Program};
+
+/// What a memory operand says that it lies in.
+enum Within {
+    /// A stack object that no value of the IR points to, or with `None` the arguments of a call.
+    Hidden(Option<StackId>),
+    /// Any other stack object.
+    Stack(StackId),
+    /// Memory that nothing writes.
+    Constant,
+    /// What a value of the IR points to, and what that may be based on if it is known.
+    Value(Option<Vec<Base>>),
+    Unknown,
+}
+
+impl Program<'_> {
+    /// What the value of the IR that a memory operand names may be based on.
+    pub fn bases(&self, operand: &MemOperand) -> Option<Vec<Base>> {
+        self.provenance
+            .get_or_init(|| self.module.provenance(&self.function.name))
+            .bases(operand.spelling.0.pointer.as_ref()?)
+    }
+
+    fn within(&self, operand: &MemOperand) -> Within {
+        match (&operand.symbol, operand.spelling.0.pointer.as_deref()) {
+            (&Some(Symbol::Stack(id)), _) => match &self.function.stack[id.0 as usize] {
+                object if object.spill_slot || object.fixed && !is_aliased(object) => Within::Hidden(Some(id)),
+                _ => Within::Stack(id),
+            },
+            (Some(Symbol::Global(name)), _) => Within::Value(Some(vec![Base::Global(name.clone())])),
+            (None, Some("stack")) => Within::Hidden(None),
+            (None, Some("constant-pool" | "got" | "jump-table")) => Within::Constant,
+            (None, Some(value)) if value.starts_with(['%', '`']) => Within::Value(self.bases(operand)),
+            _ => Within::Unknown,
+        }
+    }
+
+    fn keeps_apart(&self, first: &MemOperand, second: &MemOperand) -> bool {
+        let is_fixed = |id: StackId| self.function.stack[id.0 as usize].fixed;
+        let is_variable = |name: &Name| self.module.globals.get(name).is_some_and(|it| it.kind == GlobalKind::Variable);
+        self.module.keeps_apart(first, second)
+            || match (self.within(first), self.within(second)) {
+                (Within::Constant, _) | (_, Within::Constant) => true,
+                (Within::Unknown, _) | (_, Within::Unknown) => false,
+                (
+                    Within::Hidden(Some(ours)) | Within::Stack(ours),
+                    Within::Hidden(Some(theirs)) | Within::Stack(theirs),
+                ) => ours != theirs && !(is_fixed(ours) && is_fixed(theirs)),
+                (Within::Hidden(Some(_)), Within::Value(_)) | (Within::Value(_), Within::Hidden(Some(_))) => true,
+                // llc describes the save areas of variadic functions as it does the arguments of calls.
+                (Within::Hidden(None), Within::Hidden(Some(id))) | (Within::Hidden(Some(id)), Within::Hidden(None)) => {
+                    !is_fixed(id)
+                }
+                (Within::Stack(id), Within::Value(Some(bases))) | (Within::Value(Some(bases)), Within::Stack(id)) => {
+                    !is_fixed(id) && bases.iter().all(|base| !is_stack(base))
+                }
+                (Within::Value(Some(ours)), Within::Value(Some(theirs))) => {
+                    Base::are_apart(&ours, &theirs, is_variable)
+                }
+                _ => false,
+            }
+    }
+}
+
+fn is_stack(base: &Base) -> bool {
+    matches!(base, Base::Local { is_stack: true, .. })
+}
+
+/// Whether values of the IR may point into a fixed object.
+fn is_aliased(object: &StackObject) -> bool {
+    !object.other_keys.0.iter().any(|(key, value)| key == "isAliased" && value == "false") || !object.immutable
+}
+
+impl<'a> Access<'a> {
+    /// Whether the two are promised to be apart. Two reads promise nothing of the kind.
+    pub fn excludes(self, other: Access<'a>, program: &Program, objects: &Objects<'a>) -> bool {
+        let object = |access: Access<'a>| objects.summand(access.address);
+        let are_distinct = object(self).zip(object(other)).is_some_and(|(ours, theirs)| {
+            ours.key != theirs.key && (ours.is_stack() || theirs.is_stack()) && !matches!(ours.key, ObjectKey::Label(_))
+        });
+        let are_described = self.operands().next().is_some() && other.operands().next().is_some();
+        let is_apart = |ours| other.operands().all(|theirs| program.keeps_apart(ours, theirs));
+        (self.writes || other.writes)
+            && (are_distinct
+                || self.is_invariant()
+                || other.is_invariant()
+                || are_described && self.operands().all(is_apart))
+    }
+
+    /// Whether it is promised to lie outside the frame of the function.
+    pub fn is_outside_frame(self, program: &Program) -> bool {
+        let is_outside = |operand: &MemOperand| match program.within(operand) {
+            Within::Constant => true,
+            Within::Value(Some(bases)) => !bases.iter().any(is_stack),
+            _ => false,
+        };
+        program.function.stack.iter().all(|object| object.spill_slot)
+            || self.operands().next().is_some() && self.operands().all(is_outside)
+    }
+}

@@ -1,0 +1,136 @@
+//! Where stack objects lie, before a frame is laid out and after.
+//!
+//! Until a function has its prologue, the addresses of its objects and its stack pointer are its own choices. A
+//! [`Placement`] makes them, so that they are the output's. `mirtv_check::rules` checks that the choice is allowed.
+
+use mirtv_ir::{Flags, Function, Instruction, Name, Operand, StackId, StackObject, Symbol};
+use mirtv_term::Term;
+
+use crate::{Event, EventKind, Origin, Program, Result, Step, is_def};
+
+#[derive(Clone, Debug, Default)]
+pub struct Placement {
+    /// For each of the input's stack objects, the output's that holds it. Fixed ones have none.
+    pub homes: Vec<Option<StackId>>,
+    /// How the output's frame lies, if the input has none yet.
+    pub layout: Option<Layout>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// How far the prologue lowers the stack pointer.
+    pub size: u64,
+    /// What it then rounds the stack pointer down to a multiple of, if anything.
+    pub realignment: Option<u64>,
+    /// Each call makes its own room for arguments.
+    pub moves_for_calls: bool,
+}
+
+impl Layout {
+    /// The stack pointer after the prologue. `top` is the one on entry.
+    pub fn bottom(self, top: Term<'_>) -> Term<'_> {
+        let lowered = top.plus(-i128::from(self.size));
+        self.realignment.map_or(lowered, |alignment| lowered & !lowered.like(alignment - 1))
+    }
+
+    /// Whether the object keeps its distance from the stack pointer on entry. Any other moves down with a realignment.
+    pub fn is_anchored(self, object: &StackObject) -> bool {
+        self.realignment.is_none() || object.fixed || saved_register(object).is_some()
+    }
+
+    pub fn address<'a>(self, object: &StackObject, top: Term<'a>) -> Term<'a> {
+        match self.is_anchored(object) {
+            true => top.plus(object.offset),
+            false => self.bottom(top).plus(i128::from(self.size) + i128::from(object.offset)),
+        }
+    }
+}
+
+fn stated<'o>(object: &'o StackObject, key: &str) -> Option<&'o Name> {
+    object.other_keys.0.iter().find(|found| found.0 == key && !found.1.is_empty()).map(|found| &found.1)
+}
+
+/// The register that a prologue saves in the object.
+pub fn saved_register(object: &StackObject) -> Option<&Name> {
+    stated(object, "callee-saved-register")
+}
+
+/// The object's place in the block of locals, which code may reach from one base register.
+pub fn local_offset(object: &StackObject) -> Option<i64> {
+    stated(object, "local-offset")?.parse().ok().filter(|_| !object.variable_sized)
+}
+
+/// The stack objects that are operands of the instruction.
+pub fn stack_operands(instruction: &Instruction) -> impl Iterator<Item = StackId> {
+    instruction.operands.iter().filter_map(|operand| match operand {
+        Operand::Symbol(found) if let Symbol::Stack(id) = found.symbol => Some(id),
+        _ => None,
+    })
+}
+
+/// A number in `frameInfo`.
+pub fn frame_number(function: &Function, key: &str) -> Option<u64> {
+    function.frame.get(key)?.parse().ok()
+}
+
+/// Whether the function shows that its prologue has been inserted, which may save registers without using the stack.
+pub fn has_prologue(function: &Function) -> bool {
+    let flags = Flags::FRAME_SETUP | Flags::FRAME_DESTROY;
+    function.frame.get("stackSize").is_some_and(|size| size != "0")
+        || function.frame.get("isCalleeSavedInfoValid").is_some_and(|valid| valid == "true")
+        || function.instructions().any(|instruction| instruction.flags.intersects(flags))
+}
+
+impl Program<'_> {
+    pub fn has_prologue(&self) -> bool {
+        self.is_framed
+    }
+
+    /// Whether the function is between register allocation and the prologue's insertion.
+    pub fn awaits_prologue(&self) -> bool {
+        self.allocated && self.function.frame.contains_key("stackSize") && !self.has_prologue()
+    }
+
+    pub fn stack_alignment(&self) -> u64 {
+        self.model.isa.abi().stack_alignment(self)
+    }
+
+    /// Whether each call makes its own room for arguments, as it must below an allocation of variable size.
+    pub fn moves_for_calls(&self) -> bool {
+        self.placement.layout.is_some_and(|layout| layout.moves_for_calls)
+            || self.wave.is_none() && self.function.stack.iter().any(|object| object.variable_sized)
+    }
+}
+
+impl Step<'_, '_> {
+    /// Makes `room` for a call's arguments, or gives it back. The callee has `popped` so many bytes.
+    pub fn adjust_call_frame(&mut self, makes: bool, room: u64, popped: u64) -> Result<()> {
+        if room > 0 && self.program.moves_for_calls() {
+            let unit = self.program.model.isa.stack_pointer();
+            let bytes = i128::from(room.next_multiple_of(self.program.stack_alignment()));
+            let moved = self.unit_value(unit).bits.plus(if makes { -bytes } else { bytes });
+            self.machine.set_unit(unit, moved.into());
+        }
+        // The frame is made from these amounts, so they count until it is.
+        if (room > 0 || popped > 0) && self.program.placement.layout.is_none() {
+            let name = format!("{} by {room} and {popped} bytes", self.instruction.opcode);
+            self.event(Event::new(EventKind::Volatile, name))?;
+        }
+        Ok(())
+    }
+
+    /// Does what the epilogue will: gives back what the caller expects, but for registers that carry results.
+    pub(crate) fn unwind_frame(&mut self) -> Result<()> {
+        let program = self.program;
+        for name in if program.placement.layout.is_some() { program.kept_for_caller() } else { &program.unsaved } {
+            let register = program.register(name)?;
+            let mut uses = program.physical(self.instruction).filter(|found| !is_def(found.0));
+            let is_stack_pointer = register.units().any(|unit| unit == program.model.isa.stack_pointer());
+            if is_stack_pointer || !uses.any(|found| found.2.overlaps(register)) {
+                let value = self.entry_value(register);
+                self.set_register(register, value.into(), Origin::ClearsRest);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! Guessing where the input's stack objects have gone.
+
+use mirtv_ir::{Function, Operand, StackId, StackObject};
+use mirtv_machine::frame::{frame_number, has_prologue, stack_operands};
+use mirtv_machine::{Layout, Placement, Program};
+
+/// Pairs objects by place, or failing that by number, since llc renumbers them when it reads a file.
+fn partners(before: &Function, after: &Function) -> Vec<Option<StackId>> {
+    fn locals(function: &Function) -> Vec<(StackId, &StackObject)> {
+        (0..).map(StackId).zip(&function.stack).filter(|(_, object)| !object.fixed).collect()
+    }
+    let (ours, theirs) = (locals(before), locals(after));
+    let same = |a: &StackObject, b: &StackObject| (a.size, a.variable_sized) == (b.size, b.variable_sized);
+    let in_place = ours.len() <= theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| same(a.1, b.1));
+    let mut homes = vec![None; before.stack.len()];
+    for (place, &(id, object)) in ours.iter().enumerate() {
+        let by_number = || theirs.iter().find(|(_, theirs)| theirs.number == object.number && same(theirs, object));
+        homes[id.0 as usize] = if in_place { theirs.get(place) } else { by_number() }.map(|&(home, _)| home);
+    }
+    homes
+}
+
+/// Stack colouring changes no instruction but for the object that it names.
+fn add_merged(before: &Function, after: &Function, homes: &mut [Option<StackId>]) {
+    let [ours, theirs] = [before, after].map(|function| {
+        let code = function.instructions().filter(|found| !found.opcode.starts_with("LIFETIME_"));
+        code.flat_map(stack_operands).collect::<Vec<_>>()
+    });
+    for (id, &home) in ours.iter().zip(&theirs).filter(|_| ours.len() == theirs.len()) {
+        let (object, other) = (&before.stack[id.0 as usize], &after.stack[home.0 as usize]);
+        if !object.fixed && !object.spill_slot && !other.fixed && object.size <= other.size {
+            homes[id.0 as usize].get_or_insert(home);
+        }
+    }
+}
+
+fn layout(before: &Program, after: &Function) -> Option<Layout> {
+    let names_objects = |function: &Function| function.instructions().flat_map(stack_operands).next().is_some();
+    let has_lost_objects = names_objects(before.function)
+        && !names_objects(after)
+        && after.frame.contains_key("stackSize")
+        && after.stack.iter().all(|it| it.fixed)
+        && before.function.stack.iter().all(|it| it.fixed)
+        && before.allocated;
+    if before.has_prologue()
+        || before.wave.is_some()
+        || !before.function.frame.contains_key("stackSize")
+        || !(has_prologue(after) || has_lost_objects)
+    {
+        return None;
+    }
+    let size = frame_number(after, "stackSize")?;
+    let lowest = after.stack.iter().filter(|object| object.size > 0).map(|object| object.offset).min().unwrap_or(0);
+    let rooms = before.function.instructions().filter(|found| found.opcode == "ADJCALLSTACKDOWN");
+    let room = rooms
+        .filter_map(|found| if let Some(&Operand::Imm(room)) = found.operands.first() { Some(room) } else { None })
+        .max();
+    let stack_pointer = before.model.isa.stack_pointer();
+    let moves_in_body = after.instructions().any(|found| {
+        let mut results = before.physical(found).take(found.defs);
+        found.flags.is_empty()
+            && found.memory.is_empty()
+            && results.any(|it| it.2.units().any(|unit| unit == stack_pointer))
+    });
+    Some(Layout {
+        size,
+        realignment: frame_number(after, "maxAlignment").filter(|&most| most > before.stack_alignment() && size > 0),
+        moves_for_calls: moves_in_body
+            && room.is_some_and(|room| i128::from(room) > i128::from(size) + i128::from(lowest.min(0))),
+    })
+}
+
+pub fn guess<'a>(before: &Program<'a>, after: &'a Function) -> Placement {
+    let mut homes = partners(before.function, after);
+    add_merged(before.function, after, &mut homes);
+    Placement { homes, layout: layout(before, after) }
+}

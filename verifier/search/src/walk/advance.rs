@@ -1,0 +1,279 @@
+//! Taking a state through one block of the input's, with the output in tow.
+
+use mirtv_check::prove::{Depth, Goal};
+use mirtv_check::simulation::State;
+use mirtv_machine::{Fault, Located, Side, is_marker};
+use mirtv_term::Term;
+
+use super::alignment::is_jump;
+use super::{Result, Trail, Walk, stuck};
+
+/// How often one block of the input's may be split by branches that only the output has.
+const MOST_SPLITS: usize = 64;
+
+/// How many states are left to the solver, to show them unreachable or to find the way there.
+const MOST_DIVERGENCES: u32 = 16;
+
+const DIVERGES: &str = "that the two sides go the same way";
+static TRACE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::var("T").is_ok()); //DBG
+
+impl<'a> Walk<'_, '_, '_, 'a> {
+    fn step(&mut self, state: &mut State<'a>, side: Side) -> Result<()> {
+        if *TRACE {
+            eprintln!(
+                "{side:?} {:?} {:?}",
+                state.thread(side).at,
+                state.thread(side).instruction(&self.programs[side as usize]).map(|i| (i.line, &i.opcode))
+            );
+        } //DBG
+        self.simulation.step(state, side, &mut self.hints)
+    }
+
+    fn decide(&mut self, state: &mut State<'a>, side: Side, takes: bool) -> Result<()> {
+        if *TRACE {
+            eprintln!("{side:?} decides {takes} {:.3?}", state.thread(side).forks.front());
+        } //DBG
+        self.simulation.decide(state, side, takes, &mut self.hints)
+    }
+
+    /// The condition of the branch that a side can take next.
+    fn condition(&mut self, state: &State<'a>, side: Side) -> Option<Term<'a>> {
+        let fork = state.thread(side).forks.front().filter(|_| state.ahead() != Some(side))?;
+        Some(self.simulation.choices.resolve(fork.condition))
+    }
+
+    pub(super) fn proves(&mut self, state: &State<'a>, holds: Term<'a>, depth: Depth) -> bool {
+        let goal = Goal { holds, unless: holds.like(0), at: self.simulation.here(state) };
+        self.simulation.prover.proves(goal, depth)
+    }
+
+    /// The value that the path gives a condition, if it is proved to give one.
+    fn implied(&mut self, state: &State<'a>, condition: Term<'a>) -> Option<bool> {
+        let known = self.simulation.known(state.path(), condition);
+        known.or_else(|| {
+            [true, false]
+                .into_iter()
+                .find(|&value| self.proves(state, if value { condition } else { !condition }, Depth::Local))
+        })
+    }
+
+    /// Whether two conditions are equal, or else opposite, if they are proved to be either.
+    fn relation(&mut self, state: &State<'a>, ours: Term<'a>, theirs: Term<'a>) -> Option<bool> {
+        let cases = [(true, theirs), (false, !theirs)];
+        let plain = cases.into_iter().find(|&(_, theirs)| {
+            ours == theirs || ours.has_choice() && crate::choices::hit(&mut self.simulation.choices, ours, theirs)
+        });
+        let proved = |walk: &mut Self, depth| {
+            cases.into_iter().find(|&(_, theirs)| walk.proves(state, ours.equals(theirs), depth))
+        };
+        let is_worth_more = !self.survey.alignment.may_stray;
+        plain
+            .or_else(|| proved(self, Depth::Local))
+            .or_else(|| is_worth_more.then(|| proved(self, Depth::Wide))?)
+            .map(|case| case.0)
+    }
+
+    /// Runs the output until it comes to an event, or to a branch that is open. With `thoroughly` it also passes those
+    /// that the path is proved to decide. Gives that branch's condition.
+    fn run_output(&mut self, state: &mut State<'a>, thoroughly: bool) -> Result<Option<Term<'a>>> {
+        let (ahead, limit) =
+            (state.ahead(), state.thread(Side::After).jumps + self.programs[1].function.blocks.len() as u32);
+        while state.ahead() == ahead {
+            if state.thread(Side::After).jumps > limit {
+                return stuck("the output has a loop of its own");
+            } else if let Some(condition) = self.condition(state, Side::After) {
+                let known = if thoroughly {
+                    self.implied(state, condition)
+                } else {
+                    self.simulation.known(state.path(), condition)
+                };
+                let Some(takes) = known else { return Ok(Some(condition)) };
+                self.decide(state, Side::After, takes)?;
+            } else if state.is_ready(Side::After) {
+                self.step(state, Side::After)?;
+            } else {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn run_block(&mut self, trail: Trail<'a>) -> Result<()> {
+        let (jumps, mut work, mut splits) = (trail.state.thread(Side::Before).jumps, vec![trail], 0);
+        while let Some(mut trail) = work.pop() {
+            self.hints.peels = trail.notes.has_strayed;
+            match self.run_to_split(&mut trail, jumps) {
+                Ok(Stop::Entered) => self.deliver(trail),
+                Ok(Stop::Over) => self.simulation.close(trail.state, DIVERGES),
+                Ok(Stop::Split { condition, input, output }) => {
+                    splits += usize::from(!input);
+                    if splits > MOST_SPLITS {
+                        return stuck("the output has a loop of its own");
+                    }
+                    let halves = self.simulation.split(trail.state, condition);
+                    for (mut state, holds) in halves.into_iter().zip([true, false]) {
+                        let mut notes = trail.notes;
+                        (notes.is_level, notes.has_strayed) = (input && output.is_some(), !input || output.is_none());
+                        if notes.has_strayed {
+                            self.simulation.specialise(&mut state);
+                        }
+                        input.then(|| self.decide(&mut state, Side::Before, holds)).transpose()?;
+                        output.map(|is_same| self.decide(&mut state, Side::After, holds == is_same)).transpose()?;
+                        work.push(Trail { state, notes });
+                    }
+                }
+                Err(stuck @ Located { fault: Fault::Stuck(_), .. }) => {
+                    if !self.proves(&trail.state, self.simulation.terms().truth(false), Depth::Wide) {
+                        self.divergences += 1;
+                        if self.divergences > MOST_DIVERGENCES || self.simulation.prover.budget.is_spent() {
+                            return Err(stuck);
+                        }
+                    }
+                    log::debug!("the two diverge: {stuck:?}");
+                    if *TRACE {
+                        eprintln!("DIVERGE {stuck:?}");
+                    } //DBG
+                    self.simulation.close(trail.state, DIVERGES);
+                }
+                Err(fault) => return Err(fault),
+            }
+        }
+        Ok(())
+    }
+
+    /// `jumps` is how many blocks the input had entered when this one began.
+    fn run_to_split(&mut self, Trail { state, notes }: &mut Trail<'a>, jumps: u32) -> Result<Stop<'a>> {
+        loop {
+            if state.is_over() {
+                return Ok(Stop::Over);
+            } else if state.ahead() == Some(Side::Before) {
+                match self.run_output(state, true)? {
+                    Some(condition) => return Ok(Stop::Split { condition, input: false, output: Some(true) }),
+                    None if state.ahead() == Some(Side::Before) => return stuck("the output lacks an effect"),
+                    None => {}
+                }
+            } else if state.thread(Side::Before).jumps != jumps {
+                return Ok(Stop::Entered);
+            } else if let Some(condition) = self.condition(state, Side::Before) {
+                if let Some(takes) = self.simulation.known(state.path(), condition) {
+                    self.decide(state, Side::Before, takes)?;
+                    self.keep_up(state, notes)?;
+                } else if let Some(output) = self.partner(state, condition, notes.has_strayed)? {
+                    return Ok(Stop::Split {
+                        condition: self.simulation.choices.resolve(condition),
+                        input: true,
+                        output: Some(output),
+                    });
+                } else if let Some(takes) = self.implied(state, condition) {
+                    self.decide(state, Side::Before, takes)?;
+                } else {
+                    // Where the two have the same shape, what a quick proof does not show is left to the solver.
+                    let forks = super::SIDES
+                        .map(|side| state.thread(side).forks.front().filter(|_| !self.survey.alignment.may_stray));
+                    let output = forks[0]
+                        .zip(forks[1])
+                        .map(|(ours, theirs)| self.survey.alignment.go_alike(ours.target, theirs.target));
+                    return Ok(Stop::Split { condition, input: true, output });
+                }
+            } else if state.is_ready(Side::Before) {
+                let instruction = state.thread(Side::Before).instruction(&self.programs[0]);
+                notes.is_level &= instruction.is_none_or(|found| is_marker(found) || is_jump(found));
+                self.step(state, Side::Before)?;
+            } else {
+                return stuck("the output has an effect of its own");
+            }
+        }
+    }
+
+    /// After the input has passed a branch that the path decides: takes the output past its own, if that is next.
+    fn keep_up(&mut self, state: &mut State<'a>, notes: &mut super::Notes) -> Result<()> {
+        if notes.has_strayed || !self.survey.alignment.has_branch_ahead(&self.programs[1], state.thread(Side::After)) {
+            return Ok(());
+        }
+        let run = |walk: &mut Self, state: &mut State<'a>| {
+            while state.is_ready(Side::After) {
+                walk.step(state, Side::After)?;
+            }
+            Ok(walk.condition(state, Side::After).and_then(|it| walk.simulation.known(state.path(), it)))
+        };
+        if self.survey.alignment.may_stray && run(self, &mut state.scratch())?.is_none() {
+            return Ok(());
+        }
+        if let Some(takes) = run(self, state)? {
+            notes.is_level = true;
+            self.decide(state, Side::After, takes)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the output to a branch that goes with the input's, if it has one. Gives whether it is taken just when
+    /// that is, or just when that is not.
+    fn partner(&mut self, state: &mut State<'a>, ours: Term<'a>, has_strayed: bool) -> Result<Option<bool>> {
+        let find = |walk: &mut Self, state: &mut State<'a>| {
+            let Some(theirs) = walk.run_output(state, false)? else { return Ok(None) };
+            if let found @ Some(_) = walk.relation(state, ours, theirs) {
+                return Ok(found);
+            }
+            let later =
+                if has_strayed || walk.survey.alignment.may_stray { walk.run_output(state, true)? } else { None };
+            Ok(later.filter(|&later| later != theirs).and_then(|theirs| walk.relation(state, ours, theirs)))
+        };
+        if self.survey.alignment.may_stray
+            && self.condition(state, Side::After).is_none()
+            && !matches!(find(self, &mut state.scratch()), Ok(Some(_)))
+        {
+            return Ok(None);
+        }
+        find(self, state)
+    }
+
+    /// The input has entered a block. Takes the output to the start of the one that goes with it, if there is one.
+    pub(super) fn align(&mut self, Trail { state, notes }: &mut Trail<'a>) -> Result<()> {
+        let (after, block) = (&self.programs[1], state.thread(Side::Before).at.block);
+        let is_join = self.survey.alignment.is_join(Side::Before, block);
+        self.hints.peels = notes.has_strayed;
+        while notes.has_strayed && is_join && self.survey.alignment.has_branch_ahead(after, state.thread(Side::After)) {
+            let mut ahead = state.scratch();
+            let Ok(Some(condition)) = self.run_output(&mut ahead, false) else { break };
+            let Some(takes) = self.implied(&ahead, condition) else { break };
+            self.run_output(state, false)?;
+            self.decide(state, Side::After, takes)?;
+            (notes.is_level, notes.has_strayed) = (true, false);
+        }
+        let is_at_start = |state: &State| {
+            state.thread(Side::After).at.index == after.phis(state.thread(Side::After).at.block).count()
+        };
+        while notes.is_level && state.is_ready(Side::After) && !is_at_start(state) {
+            match state.thread(Side::After).instruction(after) {
+                Some(found) if !is_marker(found) && !is_jump(found) => break,
+                None if after.fall_through(state.thread(Side::After).at.block).is_none() => break,
+                _ => self.step(state, Side::After)?,
+            }
+        }
+        let thread = state.thread(Side::After);
+        let goal =
+            is_join.then(|| self.survey.alignment.partner(self.programs, block, thread, is_at_start(state))).flatten();
+        if let Some((goal, jumps)) = goal {
+            let jumps = thread.jumps + jumps;
+            while state.thread(Side::After).jumps < jumps && state.is_ready(Side::After) {
+                self.step(state, Side::After)?;
+            }
+            notes.is_level = state.thread(Side::After).at.block == goal && state.thread(Side::After).jumps == jumps;
+            notes.has_strayed &= !notes.is_level;
+        }
+        Ok(())
+    }
+}
+
+enum Stop<'a> {
+    /// The input has entered another block.
+    Entered,
+    Over,
+    /// The state is to be split. `input` says whether that decides the input's branch, and `output` whether it decides
+    /// the output's, which is then taken if the condition has this value.
+    Split {
+        condition: Term<'a>,
+        input: bool,
+        output: Option<bool>,
+    },
+}

@@ -1,0 +1,287 @@
+//! Finding a proof by walking both functions together.
+//!
+//! The input leads, block by block in the order of its schedule. The output catches up wherever the input branches,
+//! makes an event or comes to a join. States that meet at the same two places are merged. A loop is first rehearsed,
+//! until its invariants hold on the way round.
+
+mod advance;
+mod alignment;
+mod hints;
+mod invariants;
+mod liveness;
+mod mending;
+
+use mirtv_check::prove::Prover;
+use mirtv_check::simulation::{Header, Loop, Outcome, Pc, Simulation, State};
+use mirtv_check::symbolic::Settings;
+use mirtv_ir::{BlockId, Region};
+use mirtv_machine::{Fault, Located, Program, Side};
+use rustc_hash::FxHashMap;
+
+use alignment::Alignment;
+use hints::Hints;
+use invariants::{Guess, Lessons};
+use liveness::Liveness;
+use mending::Namesakes;
+
+type Result<T> = std::result::Result<T, Located>;
+
+/// How often a loop is rehearsed, and how often one rehearsal may go round it in search of headers.
+const MOST_REHEARSALS: usize = 24;
+const MOST_ROUNDS: usize = 32;
+
+const SIDES: [Side; 2] = [Side::Before, Side::After];
+
+fn located(fault: Fault) -> Located {
+    Located { fault, side: Side::After, line: 0 }
+}
+
+fn stuck<T>(why: &'static str) -> Result<T> {
+    Err(located(Fault::Stuck(why)))
+}
+
+/// A state, with what the walk knows of it.
+struct Trail<'a> {
+    state: State<'a>,
+    notes: Notes,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Notes {
+    /// A bit for each depth of loop whose header the input has passed, without the state being cut.
+    owes: u64,
+    /// The output has done as much as the input.
+    is_level: bool,
+    /// The input has taken a branch that the output may not have.
+    has_strayed: bool,
+}
+
+/// A loop of the input's that is being walked.
+struct Nest<'a> {
+    proof: Loop,
+    /// The first of its headers, which names it.
+    name: BlockId,
+    cuts: FxHashMap<[Pc; 2], (Header, Guess<'a>)>,
+    has_learnt: bool,
+}
+
+/// What is known of a pair before any walk, and what walks have learnt.
+pub struct Survey {
+    liveness: [Liveness; 2],
+    alignment: Alignment,
+    namesakes: Namesakes,
+    lessons: Lessons,
+}
+
+struct Walk<'w, 'p, 's, 'a> {
+    simulation: Simulation<'p, 's, 'a>,
+    programs: &'p [Program<'a>; 2],
+    survey: &'w mut Survey,
+    /// Follows each loop only so often, in place of cutting it.
+    unroll: Option<u32>,
+    /// How many states have been given up on.
+    divergences: u32,
+    hints: Hints<'a>,
+    /// By the block that the input has entered.
+    waiting: Vec<Vec<Trail<'a>>>,
+    /// The block of each trail that has been put there, in order.
+    delivered: Vec<BlockId>,
+    nests: Vec<Nest<'a>>,
+}
+
+impl Survey {
+    pub fn of(programs: &[Program; 2]) -> Self {
+        let liveness = programs.each_ref().map(Liveness::of);
+        Survey {
+            liveness,
+            alignment: Alignment::of(programs),
+            namesakes: Namesakes::new(programs),
+            lessons: Lessons::default(),
+        }
+    }
+
+    /// Gives what is left to prove, or `None` if this walk was a rehearsal.
+    pub fn walk<'a>(
+        &mut self,
+        programs: &[Program<'a>; 2],
+        prover: &mut Prover<'_, 'a>,
+        settings: Settings,
+    ) -> Result<Option<Outcome<'a>>> {
+        let (simulation, state) = Simulation::start(programs, prover, settings.ignore_output_flags).map_err(located)?;
+        let waiting = programs[0].function.blocks.iter().map(|_| Vec::new()).collect();
+        let (hints, delivered, nests) = (Hints::new(programs), Vec::new(), Vec::new());
+        let mut walk = Walk {
+            simulation,
+            programs,
+            survey: self,
+            unroll: settings.unroll,
+            divergences: 0,
+            hints,
+            waiting,
+            delivered,
+            nests,
+        };
+        if programs.iter().any(|program| program.function.blocks.is_empty()) {
+            return stuck("a function has no blocks");
+        }
+        walk.deliver(Trail { state, notes: Notes { is_level: true, ..Notes::default() } });
+        walk.regions(&programs[0].schedule)?;
+        if walk.simulation.is_rehearsal() { Ok(None) } else { walk.simulation.finish().map(Some) }
+    }
+}
+
+impl<'a> Walk<'_, '_, '_, 'a> {
+    fn deliver(&mut self, trail: Trail<'a>) {
+        let block = trail.state.thread(Side::Before).at.block;
+        self.delivered.push(block);
+        self.waiting[block.0 as usize].push(trail);
+    }
+
+    fn regions(&mut self, regions: &[Region]) -> Result<()> {
+        regions.iter().try_for_each(|region| match region {
+            Region::Block(block) => self.gather(*block)?.into_iter().try_for_each(|trail| self.run_block(trail)),
+            Region::Loop(nest) if let Some(times) = self.unroll => {
+                (0..times).try_for_each(|_| self.regions(&nest.body))?;
+                nest.headers.iter().for_each(|header| self.waiting[header.0 as usize].clear());
+                Ok(())
+            }
+            Region::Loop(nest) => self.run_loop(nest),
+        })
+    }
+
+    /// Walks a loop until nothing more is learnt of it.
+    fn run_loop(&mut self, nest: &mirtv_ir::Loop) -> Result<()> {
+        let entries = || nest.headers.iter().flat_map(|header| &self.waiting[header.0 as usize]);
+        let paths = &self.simulation.prover.paths;
+        let Some(path) = entries().map(|trail| trail.state.path()).reduce(|a, b| paths.common(a, b)) else {
+            return Ok(());
+        };
+        let saved: Vec<_> = entries().map(|trail| (trail.state.scratch(), trail.notes)).collect();
+        let (mark, debt) = (self.delivered.len(), 1u64.checked_shl(self.nests.len() as u32));
+        let Some(debt) = debt else { return stuck("the loops are nested too deeply") };
+        for _ in 0..MOST_REHEARSALS {
+            let proof = self.simulation.begin_loop(path);
+            self.nests.push(Nest { proof, name: nest.headers[0], cuts: FxHashMap::default(), has_learnt: false });
+            for round in 0.. {
+                if nest.headers.iter().all(|header| self.waiting[header.0 as usize].is_empty()) {
+                    break;
+                } else if round == MOST_ROUNDS {
+                    return stuck("the two sides do not go round a loop together");
+                }
+                for region in &nest.body {
+                    if let Region::Block(block) = region
+                        && nest.headers.contains(block)
+                    {
+                        self.waiting[block.0 as usize].iter_mut().for_each(|trail| trail.notes.owes |= debt);
+                    }
+                    self.regions(std::slice::from_ref(region))?;
+                }
+            }
+            let has_learnt = self.nests.pop().is_some_and(|nest| nest.has_learnt);
+            if !has_learnt {
+                for block in &self.delivered[mark..] {
+                    self.waiting[block.0 as usize].iter_mut().for_each(|trail| trail.notes.owes &= !debt);
+                }
+                return Ok(());
+            }
+            self.delivered.drain(mark..).for_each(|block| drop(self.waiting[block.0 as usize].pop()));
+            for (state, notes) in &saved {
+                let state = self.simulation.rehearse(state);
+                self.waiting[state.thread(Side::Before).at.block.0 as usize].push(Trail { state, notes: *notes });
+            }
+        }
+        stuck("no invariant of a loop was found")
+    }
+
+    /// The states with which a block is to be run.
+    fn gather(&mut self, block: BlockId) -> Result<Vec<Trail<'a>>> {
+        let mut trails = std::mem::take(&mut self.waiting[block.0 as usize]);
+        if trails.iter().any(|trail| trail.notes.has_strayed) {
+            trails = self.merge_alike(trails)?;
+        }
+        let mut open = Vec::new();
+        for mut trail in trails {
+            self.align(&mut trail)?;
+            for side in SIDES {
+                let live =
+                    self.survey.liveness[side as usize].at(&self.programs[side as usize], trail.state.thread(side));
+                trail.state.forget(side, |location| live.contains_key(&location));
+            }
+            self.reconcile(&mut trail.state);
+            match self
+                .nests
+                .last()
+                .filter(|_| self.is_due(&trail))
+                .is_some_and(|nest| nest.cuts.contains_key(&places(&trail.state)))
+            {
+                true => self.arrive(trail.state)?,
+                false => open.push(trail),
+            }
+        }
+        self.merge_alike(open)?
+            .into_iter()
+            .map(|trail| if self.is_due(&trail) { self.cut(trail) } else { Ok(trail) })
+            .collect()
+    }
+
+    fn merge_alike(&mut self, trails: Vec<Trail<'a>>) -> Result<Vec<Trail<'a>>> {
+        let mut groups: Vec<(Vec<State<'a>>, Notes)> = Vec::new();
+        for Trail { state, notes } in trails {
+            match groups.iter_mut().find(|group| state.can_join(&group.0[0])) {
+                Some((states, all)) => {
+                    let has_strayed = all.has_strayed || notes.has_strayed;
+                    *all = Notes { owes: all.owes | notes.owes, is_level: all.is_level && notes.is_level, has_strayed };
+                    states.push(state);
+                }
+                None => groups.push((vec![state], notes)),
+            }
+        }
+        let merge = |(states, notes): (Vec<State<'a>>, Notes)| {
+            let is_join = states.len() > 1;
+            let state = self.simulation.merge(states).map_err(located)?;
+            if is_join {
+                self.match_undefined(&state);
+            }
+            Ok(Trail { state, notes })
+        };
+        groups.into_iter().map(merge).collect()
+    }
+
+    /// Whether a trail is to be cut here.
+    fn is_due(&self, trail: &Trail<'a>) -> bool {
+        let is_idle = trail.state.ahead().is_none() && trail.state.thread(Side::After).forks.is_empty();
+        !self.nests.is_empty() && trail.notes.owes >> (self.nests.len() - 1) & 1 == 1 && trail.notes.is_level && is_idle
+    }
+
+    fn cut(&mut self, Trail { state, mut notes }: Trail<'a>) -> Result<Trail<'a>> {
+        notes.owes &= !(1 << (self.nests.len() - 1));
+        let (nest, places) = (self.nests.last_mut().expect("a trail is due in a loop"), places(&state));
+        let live =
+            SIDES.map(|side| self.survey.liveness[side as usize].at(&self.programs[side as usize], state.thread(side)));
+        let lesson = self.survey.lessons.entry((nest.name, places)).or_default();
+        let words = invariants::words(&state, &mut self.simulation.choices);
+        let (invariant, mut guess) =
+            lesson.guess(&state, &words, [&live[0], &live[1]], nest.proof.epoch(), &self.survey.namesakes);
+        let (header, start) = self.simulation.header(&mut nest.proof, &state, invariant).map_err(located)?;
+        guess.begin(&start, &mut self.simulation.choices);
+        self.hints.share_state(&start, self.simulation.prover);
+        nest.cuts.insert(places, (header, guess));
+        self.arrive(state)?;
+        Ok(Trail { state: start, notes })
+    }
+
+    fn arrive(&mut self, state: State<'a>) -> Result<()> {
+        let (nest, places) = (self.nests.last_mut().expect("a trail is due in a loop"), places(&state));
+        let (header, guess) = &nest.cuts[&places];
+        let lesson = self.survey.lessons.entry((nest.name, places)).or_default();
+        nest.has_learnt |= lesson.learn(guess, &state, &mut self.simulation.choices);
+        match self.simulation.arrive(state, *header, &mut self.hints) {
+            Err(_) if nest.has_learnt => Ok(()),
+            result => result.map_err(located),
+        }
+    }
+}
+
+fn places(state: &State) -> [Pc; 2] {
+    SIDES.map(|side| state.thread(side).at)
+}
