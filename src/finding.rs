@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::body::Body;
 use crate::certificates::Certificate;
+use crate::pass_name::run_name;
 use crate::source::Side;
 use crate::status::Status;
 
@@ -95,9 +96,7 @@ fn is_zero(number: &u32) -> bool {
 impl Subject {
     /// The pass as llc's `-stop-after` takes it.
     pub fn stage(&self) -> Option<String> {
-        self.pass
-            .as_ref()
-            .map(|pass| if self.instance == 0 { pass.clone() } else { format!("{pass},{}", self.instance) })
+        self.pass.as_ref().map(|pass| run_name(pass, self.instance))
     }
 
     /// All that it has, as a report's heading gives them.

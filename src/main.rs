@@ -15,6 +15,7 @@ mod llc;
 mod output;
 mod panics;
 mod parallel;
+mod pass_name;
 mod pipeline;
 mod report;
 mod shard;

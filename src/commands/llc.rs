@@ -21,6 +21,7 @@ use crate::check::Checker;
 use crate::interrupt::{self, Running};
 use crate::llc::{self, Arguments, LlcArgs};
 use crate::output;
+use crate::pass_name::PassName;
 use crate::pipeline::{Job, Pipeline};
 use crate::report::Reporter;
 use crate::status::Status;
@@ -53,7 +54,7 @@ pub(crate) struct Llc {
 struct Settings {
     /// Check only this pass, by llc's name for it; may be repeated
     #[arg(long = "pass", value_name = "NAME")]
-    passes: Vec<String>,
+    passes: Vec<PassName>,
     /// Write all verdicts as JSON to a new file in this folder, for `mirtv report`
     #[arg(long, value_name = "DIR")]
     results: Option<PathBuf>,

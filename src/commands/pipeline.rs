@@ -11,6 +11,7 @@ use crate::args::{CheckArgs, GateArgs, ReportArgs, ShardArgs, TargetArgs};
 use crate::cache::hash_parts;
 use crate::check::Checker;
 use crate::llc::{self, Arguments, LlcArgs};
+use crate::pass_name::PassName;
 use crate::pipeline::{self, Job};
 use crate::report::scope::relative;
 use crate::report::{Reporter, Run};
@@ -35,7 +36,7 @@ pub(crate) struct Pipeline {
     inputs: Vec<PathBuf>,
     /// Check only this pass, by llc's name for it; may be repeated
     #[arg(long = "pass", value_name = "NAME")]
-    passes: Vec<String>,
+    passes: Vec<PassName>,
     /// Flags for llc, such as -global-isel
     #[arg(last = true, value_name = "LLC_FLAGS")]
     flags: Vec<OsString>,

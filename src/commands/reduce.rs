@@ -11,6 +11,7 @@ use crate::check::Checker;
 use crate::finding::{Finding, Record, Subject};
 use crate::fuzz::{Batch, Bench, BenchArgs, Fault};
 use crate::llc::LlcArgs;
+use crate::pass_name::PassName;
 use crate::pipeline::Pipeline;
 use crate::report::{Reporter, Run};
 use crate::status::Status;
@@ -34,7 +35,7 @@ pub(crate) struct Reduce {
     output: PathBuf,
     /// Only a failure of this pass counts
     #[arg(long, value_name = "NAME")]
-    pass: Option<String>,
+    pass: Option<PassName>,
     /// Only a failure on this function counts
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
@@ -104,7 +105,7 @@ impl Reduce {
         let allows = |wanted: &Option<String>, found: &Option<String>| wanted.is_none() || wanted == found;
         is_failure(finding)
             && allows(&self.kind, &finding.kind)
-            && allows(&self.pass, &subject.pass)
+            && self.pass.as_ref().is_none_or(|name| subject.stage().is_some_and(|run| name.selects(&run)))
             && allows(&self.function, &subject.function)
     }
 

@@ -138,6 +138,10 @@ impl Llc {
 
     /// Whether it has a pass of this name, for any target and either pass manager.
     pub fn has_pass(&self, name: &str) -> Result<bool> {
+        // llc would not look these up.
+        if name.is_empty() || name.contains(',') {
+            return Ok(false);
+        }
         let mut stopped = self.run(&Arguments::default().with([format!("-stop-before={name}")]).writing("-"), None)?;
         if !stopped.said()?.0.contains("not registered") {
             return Ok(true);

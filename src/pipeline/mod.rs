@@ -24,7 +24,8 @@ use anyhow::{Result, ensure};
 use crate::check::Checker;
 use crate::finding::{Record, Subject};
 use crate::llc::{self, Arguments, Llc, quoted};
-use crate::report::{Reporter, run_name};
+use crate::pass_name::{PassName, run_name};
+use crate::report::Reporter;
 use plan::Plan;
 use schedule::Stage;
 use steps::Steps;
@@ -46,7 +47,7 @@ pub(crate) struct Pipeline<'p> {
     pub llc: &'p Llc,
     pub checker: &'p Checker,
     /// The passes to check, or none for all.
-    pub passes: &'p [String],
+    pub passes: &'p [PassName],
     pub jobs: Option<NonZeroUsize>,
     /// The names under which findings refer to a pair, and the commands that reproduce it write it.
     pub files: [String; 2],
@@ -84,10 +85,9 @@ impl Pipeline<'_> {
             })?;
             for (_, plan) in &plans {
                 let stages = plan.stages()[..plan.end].iter();
-                let runs = stages.clone().map(|stage| run_name(&stage.pass, stage.instance));
                 let skipped = stages.clone().filter(|stage| plan.skips(stage));
                 let skipped = skipped.map(|stage| run_name(&stage.pass, stage.instance));
-                let passes = stages.flat_map(Stage::passes).cloned().chain(runs);
+                let passes = stages.flat_map(Stage::runs);
                 reporter.scope.add_compile(&plan.snapshots.job.name, passes.collect(), skipped.collect());
             }
             if index == 0 {
@@ -107,7 +107,7 @@ impl Pipeline<'_> {
 
     /// A pass that none of these compiles has may still be one that llc runs on other input.
     fn ensure_passes_exist<'p>(&self, plans: impl Iterator<Item = &'p Plan<'p>> + Clone) -> Result<()> {
-        for pass in self.passes {
+        for PassName { pass, .. } in self.passes {
             let is_run = plans.clone().flat_map(Plan::stages).flat_map(Stage::passes).any(|known| known == pass);
             ensure!(is_run || self.llc.has_pass(pass)?, "llc has no machine pass named {pass}");
         }

@@ -13,6 +13,7 @@ use super::snapshot::{Snapshots, Taken};
 use super::{Job, Pipeline};
 use crate::finding::{Finding, Location, Place, Record, Subject, UNCHECKED, Verdict};
 use crate::llc::{self, Arguments, Failure, Llc, Said, Site};
+use crate::pass_name::PassName;
 use crate::text;
 
 pub(super) struct Plan<'p> {
@@ -192,8 +193,8 @@ impl<'p> Plan<'p> {
         Ok(good)
     }
 
-    fn choose_spans(&mut self, wanted: &[String]) -> Result<()> {
-        let is_wanted = |stage: &Stage| stage.passes().any(|pass| wanted.contains(pass));
+    fn choose_spans(&mut self, wanted: &[PassName]) -> Result<()> {
+        let is_wanted = |stage: &Stage| wanted.iter().any(|name| stage.has(name));
         let spans = match wanted {
             [] => Vec::from_iter((self.end > 0).then_some(0..self.end)),
             _ => {
@@ -237,9 +238,9 @@ impl<'p> Plan<'p> {
     }
 
     /// A failure on one function keeps the later passes from all, and a baseline must not hide that.
-    fn account_for_the_rest(&mut self, wanted: &[String]) -> Result<()> {
+    fn account_for_the_rest(&mut self, wanted: &[PassName]) -> Result<()> {
         let rest = &self.stages()[self.end..];
-        let is_wanted = |stage: &Stage| wanted.is_empty() || stage.passes().any(|pass| wanted.contains(pass));
+        let is_wanted = |stage: &Stage| wanted.is_empty() || wanted.iter().any(|name| stage.has(name));
         let Some(first) = rest.iter().position(is_wanted) else { return Ok(()) };
         let mut names: BTreeSet<String> = self.functions.iter().map(Name::to_string).collect();
         if names.is_empty() {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::llc::Arguments;
+use crate::pass_name::{PassName, run_name};
 
 /// Make llc list its passes, with a printer after each that may change the code. The printers print nothing.
 const LISTING: [&str; 3] = ["-debug-pass=Structure", "-print-after-all", "-filter-print-funcs=<none>"];
@@ -62,6 +63,15 @@ impl Stage {
         self.analyses.iter().chain([&self.pass])
     }
 
+    /// The names of their runs. Those of an analysis are not numbered.
+    pub fn runs(&self) -> impl Iterator<Item = String> {
+        self.analyses.iter().cloned().chain([run_name(&self.pass, self.instance)])
+    }
+
+    pub fn has(&self, name: &PassName) -> bool {
+        self.runs().any(|run| name.selects(&run))
+    }
+
     /// Its input is LLVM IR.
     pub fn is_selector(&self) -> bool {
         self.pass == "irtranslator" || self.pass.ends_with("-isel") && self.pass != "finalize-isel"
@@ -69,8 +79,7 @@ impl Stage {
 
     /// llc's flag for stopping `before` or `after` it.
     pub fn stop(&self, side: &str) -> Option<String> {
-        let instance = if self.instance == 0 { String::new() } else { format!(",{}", self.instance) };
-        (!self.is_unnamed).then(|| format!("-stop-{side}={}{instance}", self.pass))
+        (!self.is_unnamed).then(|| format!("-stop-{side}={}", run_name(&self.pass, self.instance)))
     }
 }
 

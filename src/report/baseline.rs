@@ -17,6 +17,7 @@ use super::coverage::{self, Coverage};
 use super::results::check_version;
 use super::scope::{Scope, relative};
 use crate::finding::{Finding, Record, Subject, UNCHECKED, Verdict};
+use crate::pass_name::run_name;
 use crate::status::Status;
 use crate::{output, text};
 
@@ -151,7 +152,9 @@ impl Baseline {
                 return self.seen.contains(subject) || scope.has_file(file);
             }
             (Some(file), pass) => {
-                let was_checked = |pass: &String| scope.passes.contains(pass) && scope.asks_for(pass);
+                let was_checked = |pass: &String| {
+                    scope.lists(&pass.clone().into()) && scope.asks_for(&run_name(pass, subject.instance))
+                };
                 scope.has_file(file) && pass.as_ref().is_none_or(was_checked)
             }
             (None, _) => scope.every_function,

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::scope::{Scope, place, run_name};
+use super::scope::{Scope, place};
 use crate::finding::Subject;
 
 /// How many files a fault names.
@@ -37,8 +37,8 @@ impl Coverage {
     }
 
     pub fn add(&mut self, subject: &Subject) {
-        if let (Some(file), Some(pass)) = (&subject.file, &subject.pass) {
-            self.add_run(file, &run_name(pass, subject.instance), 1);
+        if let (Some(file), Some(run)) = (&subject.file, subject.stage()) {
+            self.add_run(file, &run, 1);
         }
     }
 

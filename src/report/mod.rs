@@ -31,12 +31,12 @@ use crate::finding::Record;
 use crate::interrupt::{self, Interrupted};
 use crate::output;
 use crate::parallel::{self, Event};
+use crate::pass_name::PassName;
 use crate::shard::Shard;
 use crate::status::Status;
 use baseline::Baseline;
 use progress::Progress;
 use scope::Scope;
-pub(crate) use scope::run_name;
 use shards::{Marker, Part};
 use tally::Tally;
 
@@ -294,10 +294,15 @@ impl Reporter {
     /// Why the run says less than its user takes it to. A shard leaves to the merged report what it cannot tell.
     fn shortfall(&self) -> Option<String> {
         let is_idle = self.part.as_ref().is_some_and(|part| part.work.is_empty());
-        let absent = self.scope.asked.difference(&self.scope.passes).next().filter(|_| self.part.is_none());
+        let is_met =
+            |name: &PassName| self.scope.has_run(name) || self.tally.checked_runs.iter().any(|run| name.selects(run));
+        let absent = self.scope.asked.iter().find(|name| !is_met(name)).filter(|_| self.part.is_none());
         match absent {
             _ if !self.needs_checks || is_idle => None,
-            Some(pass) if self.status < Status::Error => Some(format!("llc ran no machine pass named {pass}")),
+            Some(pass) if self.status < Status::Error => Some(match self.scope.lists(pass) {
+                true => format!("nothing was checked of {pass}, since llc is told to skip passes"),
+                false => format!("llc ran no machine pass named {pass}"),
+            }),
             _ if self.tally.checks > 0 => None,
             _ if self.tally.total() == 0 => {
                 Some("nothing was checked, since no machine pass changed a function".into())

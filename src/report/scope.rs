@@ -9,17 +9,19 @@ use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
+use crate::pass_name::PassName;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Scope {
     /// All functions of a pair were checked.
     pub every_function: bool,
     /// The files and folders that llc compiled, as [`relative`] gives them.
     pub inputs: BTreeSet<String>,
-    /// The passes that llc ran.
+    /// The runs of passes that llc lists.
     pub passes: BTreeSet<String>,
     /// The passes that `--pass` names. None stands for all.
     #[serde(default)]
-    pub asked: BTreeSet<String>,
+    pub asked: BTreeSet<PassName>,
     /// Each set of passes, with the files that llc ran just those on. In order, so that shards add up to the same.
     #[serde(default)]
     compiles: Vec<Compiles>,
@@ -33,14 +35,14 @@ struct Compiles {
     skipped: BTreeSet<String>,
     /// As [`Scope::asked`], for these compiles.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    asked: BTreeSet<String>,
+    asked: BTreeSet<PassName>,
     /// In order, as their records name them, and once for each compile.
     files: Vec<String>,
 }
 
 impl Compiles {
-    fn key(&self) -> [&BTreeSet<String>; 3] {
-        [&self.passes, &self.skipped, &self.asked]
+    fn key(&self) -> impl Ord {
+        (&self.passes, &self.skipped, &self.asked)
     }
 }
 
@@ -59,13 +61,8 @@ impl Ran<'_> {
     }
 }
 
-/// What llc's flags call one run of a pass.
-pub(crate) fn run_name(pass: &str, instance: u32) -> String {
-    if instance == 0 { pass.into() } else { format!("{pass},{instance}") }
-}
-
-fn is_asked(asked: &BTreeSet<String>, run: &str) -> bool {
-    asked.is_empty() || asked.contains(run) || run.rsplit_once(',').is_some_and(|(pass, _)| asked.contains(pass))
+fn is_asked(asked: &BTreeSet<PassName>, run: &str) -> bool {
+    asked.is_empty() || asked.iter().any(|name| name.selects(run))
 }
 
 impl Scope {
@@ -83,7 +80,8 @@ impl Scope {
 
     fn add_compiles(&mut self, new: Compiles) {
         self.passes.extend(new.passes.iter().cloned());
-        match self.compiles.binary_search_by(|known| known.key().cmp(&new.key())) {
+        let place = self.compiles.binary_search_by(|known| known.key().cmp(&new.key()));
+        match place {
             Ok(index) => {
                 let files = &mut self.compiles[index].files;
                 new.files.into_iter().for_each(|file| files.insert(files.partition_point(|it| *it <= file), file));
@@ -99,6 +97,16 @@ impl Scope {
             compiles.files.iter().for_each(|name| files.entry(place(name)).or_default().0.push(compiles));
         }
         files
+    }
+
+    /// Whether some compile ran it on every function.
+    pub(super) fn has_run(&self, name: &PassName) -> bool {
+        self.compiles.iter().flat_map(|it| it.passes.difference(&it.skipped)).any(|run| name.selects(run))
+    }
+
+    /// Whether some compile has it, though llc may have skipped it.
+    pub(super) fn lists(&self, name: &PassName) -> bool {
+        self.passes.iter().any(|run| name.selects(run))
     }
 
     pub(super) fn asks_for(&self, run: &str) -> bool {

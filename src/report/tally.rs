@@ -25,6 +25,8 @@ pub(super) struct Tally {
     pub verdicts: Counts,
     /// How many records are more than a failure to get at a function.
     pub checks: usize,
+    /// The runs of passes that have such a record.
+    pub checked_runs: HashSet<String>,
     pub vacuous: usize,
     pub cached: usize,
     pub certificates: BTreeMap<Certificate, usize>,
@@ -68,6 +70,7 @@ impl Tally {
             scope,
             verdicts,
             checks: 0,
+            checked_runs: HashSet::new(),
             vacuous: 0,
             cached: 0,
             certificates,
@@ -110,7 +113,7 @@ impl Tally {
         let limit = match () {
             () if self.is_interrupted => ", as far as the run came".into(),
             () if self.scope.asked.is_empty() => String::new(),
-            () => format!(" in {}", Vec::from_iter(self.scope.asked.iter().cloned()).join(", ")),
+            () => format!(" in {}", Vec::from_iter(self.scope.asked.iter().map(ToString::to_string)).join(", ")),
         };
         (all > 0).then(|| format!("{whole} of {all} {functions} whole{limit}"))
     }
@@ -125,7 +128,10 @@ impl Tally {
     pub fn add(&mut self, record: &Record, is_first: bool) {
         let Record { subject, place, finding, cost, .. } = record;
         *self.verdicts.entry(finding.verdict).or_default() += 1;
-        self.checks += usize::from(finding.verdict != Verdict::Error && finding.kind.as_deref() != Some(UNCHECKED));
+        if finding.verdict != Verdict::Error && finding.kind.as_deref() != Some(UNCHECKED) {
+            self.checks += 1;
+            self.checked_runs.extend(subject.stage());
+        }
         self.vacuous += usize::from(finding.vacuous);
         self.cached += usize::from(cost.cached);
         if let Some(certificate) = finding.certificate {

@@ -13,6 +13,7 @@ mod help;
 mod html;
 mod limits;
 mod own_passes;
+mod pass_names;
 mod pipeline;
 mod reduce;
 mod reports;

@@ -1,0 +1,34 @@
+//! What `--pass` names is checked, or the run says that it was not.
+
+use crate::pipeline::{pipeline, sandbox};
+use crate::results::report;
+
+#[test]
+fn a_numbered_pass_selects_that_run_in_every_command() {
+    let sandbox = sandbox();
+    let status = |pass| pipeline(&sandbox, &["wrong.ll", "--pass=regbankselect", "--pass", pass], &[]).status;
+    assert_eq!(["legalizer,0", "legalizer,1", "legalizer,x"].map(status), [1, 2, 2]);
+    let llc =
+        |pass| sandbox.shell(&format!("$0 llc --mirtv-llc=llc-22 --mirtv-pass={pass} -global-isel wrong.ll")).status;
+    assert_eq!(["legalizer,0", "legalizer,x", ""].map(llc), [1, 2, 2]);
+    let reduce = |pass| {
+        sandbox.shell(&format!("$0 reduce wrong.ll --llc=llc-22 --interesting --pass={pass} -- -global-isel")).status
+    };
+    assert_eq!(["legalizer,0", "legalizer,1"].map(reduce), [0, 1]);
+
+    sandbox.shell("llc-22 -global-isel -stop-before=legalizer wrong.ll -o a.mir");
+    let twice = |pass| pipeline(&sandbox, &["a.mir", "--pass", pass], &["-run-pass=legalizer,legalizer"]).status;
+    assert!(twice("legalizer,0") == 1 && twice("legalizer,1") != 1);
+}
+
+#[test]
+fn a_pass_that_llc_skips_has_not_run() {
+    let (sandbox, arguments) = (sandbox(), ["right.ll", "--pass=legalizer", "--pass=machine-cse"]);
+    assert_eq!(pipeline(&sandbox, &arguments, &["-opt-bisect-limit=1000"]).status, 0);
+    for flag in ["-opt-bisect-limit=0", "-opt-disable=machine-cse"] {
+        let run = pipeline(&sandbox, &arguments, &[flag]);
+        assert!(run.status == 2 && run.stderr.contains("nothing was checked of machine-cse"), "{run:?}");
+        sandbox.write("shard.jsonl", pipeline(&sandbox, &[&arguments[..], &["--shard=1/1"]].concat(), &[flag]).stdout);
+        assert_eq!(report(&sandbox, &["shard.jsonl"]).status, 2);
+    }
+}
