@@ -13,13 +13,12 @@ use std::thread;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
 use super::pipeline::STDIN;
 use crate::args::CheckArgs;
 use crate::check::Checker;
 use crate::interrupt::{self, Running};
-use crate::llc::{self, Arguments, LlcArgs};
+use crate::llc::{self, Arguments, Failure, LlcArgs};
 use crate::output;
 use crate::pass_name::PassName;
 use crate::pipeline::{Job, Pipeline};
@@ -64,8 +63,6 @@ struct Settings {
     check: CheckArgs,
 }
 
-const KILLING: [i32; 4] = [SIGHUP, SIGINT, SIGKILL, SIGTERM];
-
 impl Settings {
     fn help() -> clap::builder::StyledStr {
         <Settings as clap::CommandFactory>::command().render_long_help()
@@ -96,8 +93,8 @@ impl Llc {
         let path = file.map(Path::to_owned).or_else(|| fs::canonicalize(STDIN).ok().filter(|it| it.is_file()));
         let name = path.as_ref().map_or("-".into(), |path| path.display().to_string());
         // A test may expect llc to crash or to refuse. One that is killed has been cut short.
-        let is_killed = status.signal().is_some_and(|signal| KILLING.contains(&signal));
-        if is_killed || !status.success() || arguments.has(NO_COMPILATION) || asks_for_help(&arguments) {
+        let is_killed = Failure::of(status).is_err();
+        if !status.success() || arguments.has(NO_COMPILATION) || asks_for_help(&arguments) {
             // Only a baseline can tell whether the input used to be checked. `--version` and its like need none.
             if path.is_some() || !status.success() {
                 reporter.scope.asked.extend(settings.passes);

@@ -1,9 +1,18 @@
 //! How a run of llc failed, and what it said about that.
 
 use std::fmt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::Duration;
 
+use anyhow::{Result, bail};
+use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
+use signal_hook::low_level::signal_name;
+
 use crate::finding::Finding;
+
+/// The signals that a program brings on itself.
+const FAULTS: [i32; 6] = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Failure {
@@ -26,6 +35,21 @@ pub(crate) struct Site {
 }
 
 impl Failure {
+    /// Fails unless llc came to that end by itself. A batch system, a limit or a wrapper says nothing about the input.
+    pub fn of(status: ExitStatus) -> Result<Option<Failure>> {
+        // A shell between us and llc gives 128 more than the signal.
+        let signal = status.signal().or(status.code().map(|code| code - 128));
+        match (status.code(), signal) {
+            (Some(0), _) => Ok(None),
+            (Some(1), _) => Ok(Some(Failure::Refusal)),
+            (_, Some(signal)) if FAULTS.contains(&signal) => Ok(Some(Failure::Crash(signal))),
+            _ => bail!(
+                "llc was ended from outside, with {}",
+                signal.and_then(signal_name).map_or(status.to_string(), Into::into)
+            ),
+        }
+    }
+
     /// As a finding's `kind`.
     pub fn kind(self) -> &'static str {
         match self {
@@ -42,7 +66,7 @@ impl fmt::Display for Failure {
             Failure::Refusal => write!(f, "llc rejected the input"),
             Failure::Fatal => write!(f, "llc stopped with a fatal error"),
             Failure::Crash(signal) => {
-                write!(f, "llc crashed with {}", signal_hook::low_level::signal_name(*signal).unwrap_or("a signal"))
+                write!(f, "llc crashed with {}", signal_name(*signal).unwrap_or("a signal"))
             }
             Failure::Hang(time) => write!(f, "llc did not end within {} s", time.as_secs_f64()),
         }
@@ -98,6 +122,12 @@ impl Said {
         }
         let reason =
             format!("{failure}{place}{}", self.complaint().map(|line| format!(": {line}")).unwrap_or_default());
-        Finding { kind: Some(failure.kind().into()), reproduce: vec![command], ..Finding::error(reason, None) }
+        // llc refuses nothing without saying why. With no kind, no baseline accepts the error.
+        let is_llcs_own = failure != Failure::Refusal || self.complaint().is_some();
+        Finding {
+            kind: is_llcs_own.then(|| failure.kind().into()),
+            reproduce: vec![command],
+            ..Finding::error(reason, None)
+        }
     }
 }

@@ -7,14 +7,12 @@ use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use signal_hook::consts::{SIGKILL, SIGTERM, SIGXFSZ};
+use anyhow::{Context, Result, ensure};
 
 pub(crate) use arguments::Arguments;
 pub(crate) use failure::{Failure, Said, Site};
@@ -203,15 +201,7 @@ impl Llc {
         let Some(status) = running?.wait(Some(timeout), work)? else {
             return Ok(Some(Failure::Hang(work.unwrap_or(timeout).min(timeout))));
         };
-        match status.signal() {
-            // A batch system that cancels a job, or a kernel that is short of memory, may come to llc first.
-            Some(signal @ (SIGTERM | SIGKILL | SIGXFSZ)) => {
-                let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
-                bail!("llc was ended from outside, with {name}")
-            }
-            Some(signal) => Ok(Some(Failure::Crash(signal))),
-            None => Ok((!status.success()).then_some(Failure::Refusal)),
-        }
+        Failure::of(status)
     }
 
     /// A run as a line for a shell, in which every word stays one word.

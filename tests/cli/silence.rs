@@ -112,3 +112,22 @@ fn a_function_that_newly_falls_back_fails_the_gate() {
     assert_eq!(run("", "--baseline b.json --update-baseline"), 0);
     assert_eq!([run(scalable, "--baseline b.json"), run(scalable, "--pass legalizer")], [3, 3]);
 }
+
+#[test]
+fn only_an_end_that_llc_came_to_by_itself_is_a_finding() {
+    let sandbox = sandbox();
+    let accept = |end: &str| {
+        wrap_llc(&sandbox, &format!("case \"$*\" in *wrong.ll*) {end};; esac"));
+        pipeline(&sandbox, &["right.ll", "wrong.ll", "--pass=legalizer", "--baseline=known", "--update-baseline"], &[])
+    };
+    for end in ["exit 1", "exit 124", "ulimit -c 0; kill -XCPU $$", "exit 137"] {
+        assert_eq!(accept(end).status, 2, "{end}");
+        assert!(!sandbox.path("known").exists() || !sandbox.read("known").contains("\"error\""), "{end}");
+    }
+    for input in ["right.ll", "wrong.ll"] {
+        sandbox.shell(&format!("$0 llc --mirtv-llc=./llc --mirtv-results=results {input}"));
+    }
+    report(&sandbox, &["results", "--allow-unproved"]).assert_refused("did not come to its end");
+    assert_eq!(accept("exit 139").status, 0);
+    assert!(sandbox.read("known").contains("\"kind\":\"crash\""));
+}
