@@ -26,6 +26,11 @@ fn destination(path: &Path) -> io::Result<Option<PathBuf>> {
     Err(io::Error::other("its symbolic links form a loop"))
 }
 
+/// Whether it is a regular file under a name that means the same to every process, as `/dev/stdin` does not.
+pub(crate) fn is_plain_file(path: &Path) -> bool {
+    path.is_file() && matches!(destination(path), Ok(Some(_)))
+}
+
 /// `None` for what must not be replaced: a device, a pipe, or a file that has other names.
 fn replacement(path: &Path) -> io::Result<Option<AtomicWriteFile>> {
     match path.metadata() {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitStatus, Stdio};
 use std::thread;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Parser;
 
 use super::pipeline::STDIN;
@@ -26,9 +26,6 @@ use crate::report::Reporter;
 use crate::status::Status;
 
 const PREFIX: &str = "--mirtv-";
-
-/// With any of these, llc compiles nothing.
-const NO_COMPILATION: &str = "version h help* print-pipeline-passes";
 
 #[derive(clap::Args)]
 #[command(disable_help_flag = true, override_help = Settings::help())]
@@ -77,9 +74,12 @@ impl Llc {
         let llc = settings.llc.find()?;
         let arguments = llc.arguments(words.clone())?;
         let file = arguments.input().filter(|input| *input != "-");
-        // The further runs cannot read a pipe again, nor a file that llc overwrites.
-        let is_overwritten = |file| arguments.value("o").is_some_and(|it| output::overwrites(Path::new(&it), file));
-        let saved = file.filter(|file| file.is_file() && is_overwritten(file)).map(fs::read).transpose()?;
+        // What was in a pipe of flags is now only in `arguments`.
+        let is_spent = |path: &Path| path.exists() && !output::is_plain_file(path);
+        let has_spent_flags =
+            words.iter().filter_map(|word| word.to_str()?.strip_prefix('@')).map(Path::new).any(is_spent);
+        let words = if has_spent_flags { arguments.words() } else { words };
+        let contents = file.filter(|file| file.is_file()).and_then(|file| fs::read(file).ok());
         let pipe = file.filter(|file| file.exists() && !file.is_file() && !file.is_dir());
         let mut reporter = Reporter::of_refutations(settings.results.as_deref())?;
         let (status, recording) = match (pipe, file) {
@@ -94,7 +94,7 @@ impl Llc {
         let name = path.as_ref().map_or("-".into(), |path| path.display().to_string());
         // A test may expect llc to crash or to refuse. One that is killed has been cut short.
         let is_killed = Failure::of(status).is_err();
-        if !status.success() || arguments.has(NO_COMPILATION) || asks_for_help(&arguments) {
+        if !status.success() || compiles_nothing(&llc, &arguments)? {
             // Only a baseline can tell whether the input used to be checked. `--version` and its like need none.
             if path.is_some() || !status.success() {
                 reporter.scope.asked.extend(settings.passes);
@@ -107,22 +107,35 @@ impl Llc {
                 None => process::exit(status.code().unwrap_or(1)),
             };
         }
-        let stdin = recording.map(Recording::finish).transpose()?.or(saved);
-        let mut further = if stdin.is_some() { arguments.without_input() } else { arguments.clone() }.quiet();
-        if stdin.is_some() && !further.has("x") && file.is_some_and(|it| it.extension().is_some_and(|it| it == "mir")) {
-            further = further.with(["-x=mir"]);
-        }
+        // The further runs open the file again only if they will find in it what this one did.
+        let is_intact = file.is_some_and(|file| output::is_plain_file(file) && fs::read(file).ok() == contents);
+        let job = match recording.map(Recording::finish).transpose()?.or(contents) {
+            Some(_) if is_intact => Job { name, arguments: arguments.quiet(), stdin: None },
+            Some(contents) if file.is_some() => Job::of_contents(name, arguments.without_input().quiet(), contents),
+            Some(contents) => Job { name, arguments: arguments.without_input().quiet(), stdin: Some(contents) },
+            None => bail!("cannot read {name}"),
+        };
         let checker = Checker::new(settings.check.options_for_llc(&arguments), &settings.check)?;
         let files = output::names_for_pair(path.as_deref().as_slice());
         Pipeline { llc: &llc, checker: &checker, passes: &settings.passes, jobs: settings.check.jobs, files }
-            .run(&[Job { name, arguments: further, stdin }], &mut reporter)?;
+            .run(&[job], &mut reporter)?;
         Ok(if reporter.finish()? == Status::Refuted { Status::Refuted } else { Status::Success })
     }
 }
 
-/// llc then lists its processors and features, and compiles nothing.
-fn asks_for_help(arguments: &Arguments) -> bool {
-    ["mcpu", "mattr"].iter().any(|name| arguments.value(name).is_some_and(|value| value == "help"))
+/// Whether a run that succeeded only printed something about llc itself.
+fn compiles_nothing(llc: &llc::Llc, arguments: &Arguments) -> Result<bool> {
+    // The legacy pass manager ignores this flag.
+    let has_new_manager =
+        arguments.is_on("enable-new-pm") || arguments.value("passes").is_some_and(|it| !it.is_empty());
+    if has_new_manager && arguments.is_on("print-pipeline-passes") {
+        return Ok(true);
+    }
+    let lists_choices = |name| arguments.list(name).is_some_and(|values| values.contains("help"));
+    let may_be_help = arguments.has("version h help*") || lists_choices("mcpu") || lists_choices("mattr");
+    // If that is all that llc does, it does not notice an input that is none.
+    let probe = arguments.without_input().quiet().writing("/dev/null");
+    Ok(may_be_help && llc.run(&probe, Some(b"no module"))?.failure.is_none())
 }
 
 /// Standard input on its way to llc.

@@ -78,7 +78,7 @@ impl Pipeline {
         let mut reporter = Reporter::new(&self.report, run)?;
         let describe = |files: &[PathBuf]| describe(&settings, files, &stdin);
         reporter.share(&mut files, |file| file.display().to_string(), describe)?;
-        let jobs: Vec<_> = files.iter().map(|file| job(file, &flags, &stdin)).collect();
+        let jobs = files.iter().map(|file| job(file, &flags, &stdin)).collect::<Result<Vec<_>>>()?;
         pipeline::Pipeline { llc: &llc, checker: &checker, passes: &self.passes, jobs: self.check.jobs, files: pair }
             .run(&jobs, &mut reporter)?;
         reporter.scope.inputs = self.inputs.iter().map(|input| relative(&input.to_string_lossy())).collect();
@@ -117,16 +117,20 @@ fn describe(settings: &str, files: &[PathBuf], stdin: &[u8]) -> Result<blake3::H
     Ok(hash_parts(&hashes.iter().map(blake3::Hash::as_bytes).collect::<Vec<_>>()))
 }
 
-pub(super) fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Job {
+pub(super) fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Result<Job> {
     let (name, mut arguments) = (file.display().to_string(), flags.clone());
     if file == "-" {
-        return Job { name, arguments, stdin: Some(stdin.into()) };
+        return Ok(Job::of_contents(name, arguments, stdin.into()));
     }
     if file.extension().is_some_and(|it| it == "mir") && !flags.has("run-pass passes start-before start-after") {
         let start = last_pass(file, flags.value("mtriple").as_deref());
         arguments = arguments.without("global-isel").with(["-global-isel".into(), format!("-start-after={start}")]);
     }
-    Job { name, arguments: arguments.with([llc::input_argument(file)]), stdin: None }
+    if !output::is_plain_file(file) {
+        let contents = std::fs::read(file).with_context(|| format!("cannot read {name}"))?;
+        return Ok(Job::of_contents(name, arguments, contents));
+    }
+    Ok(Job { name, arguments: arguments.with([llc::input_argument(file)]), stdin: None })
 }
 
 /// The last pass that a MIR file has been through, as far as its first function shows. If mirtv cannot read the file,

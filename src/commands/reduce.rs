@@ -72,7 +72,7 @@ impl Reduce {
         let stdin = (input == *"-").then(read_stdin).transpose()?.unwrap_or_default();
         let llc = self.llc.find()?;
         let flags = llc.arguments(self.flags.clone())?.quiet().with(self.target.llc_flags());
-        let (job, input_file) = (job(&input, &flags, &stdin), if input == *"-" { Path::new(STDIN) } else { &input });
+        let (job, input_file) = (job(&input, &flags, &stdin)?, if input == *"-" { Path::new(STDIN) } else { &input });
         let checker = Checker::new(self.check.options_for_llc(&flags), &self.check)?;
         let files = output::names_for_pair(&[input_file, &self.output]);
         let pipeline = Pipeline { llc: &llc, checker: &checker, passes: self.pass.as_slice(), jobs: None, files };

@@ -57,6 +57,12 @@ pub(crate) struct Pipeline<'p> {
 type Task<'p> = Mutex<Option<(Arc<Plan<'p>>, Option<(String, History)>)>>;
 
 impl Job {
+    /// llc gets `contents` on standard input, in place of the file. `flags` name no input.
+    pub fn of_contents(name: String, flags: Arguments, contents: Vec<u8>) -> Job {
+        let language = (name.ends_with(".mir") && !flags.has("x")).then_some("-x=mir");
+        Job { name, arguments: flags.with(language), stdin: Some(contents) }
+    }
+
     /// A run on this input as a line for a shell.
     fn command_line(&self, llc: &Llc, arguments: &Arguments, output: &str) -> String {
         let line = llc.command_line(&arguments.writing(output));

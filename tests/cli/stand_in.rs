@@ -100,3 +100,24 @@ fn a_file_of_flags_a_pipe_and_an_input_that_llc_overwrites_are_checked_too() {
         assert!(run.status == 1 && run.stderr.contains("first guilty pass: legalizer"), "{line}: {run:?}");
     }
 }
+
+#[test]
+fn what_is_checked_is_what_llc_compiled() {
+    let sandbox = sandbox();
+    sandbox.write("again.ll", WRONG);
+    let llc = "$0 llc --mirtv-llc=llc-22";
+    for line in [
+        format!("{llc} -global-isel /dev/fd/0 -o - < wrong.ll"),
+        format!("echo -global-isel | {llc} @/dev/fd/0 wrong.ll -o -"),
+        format!("{llc} -global-isel again.ll -o - -pass-remarks-output=again.ll"),
+        format!("{llc} -global-isel wrong.ll -o - -print-pipeline-passes"),
+        format!("{llc} -global-isel wrong.ll -o - -mattr=+neon -mattr=help"),
+        "ln -s /dev/fd/0 link.ll; $0 pipeline --llc=llc-22 right.ll link.ll -- -global-isel < wrong.ll".into(),
+    ] {
+        let run = sandbox.shell(&line);
+        assert!(run.status == 1 && format!("{run:?}").contains("first guilty pass: legalizer"), "{line}: {run:?}");
+    }
+    for flags in ["-mcpu=help", "-mattr=help", "--help", "-passes=machine-cse -print-pipeline-passes -x=mir"] {
+        assert_eq!(sandbox.shell(&format!("{llc} -mtriple=aarch64 {flags} < /dev/null")).status, 0, "{flags}");
+    }
+}
