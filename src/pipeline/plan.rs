@@ -117,7 +117,9 @@ impl<'p> Plan<'p> {
         }
         plan.choose_spans(pipeline.passes)?;
         plan.find_functions()?;
-        plan.account_for_the_rest(pipeline.passes)?;
+        if run.failure.is_some() {
+            plan.account_for_the_rest(pipeline.passes)?;
+        }
         Ok(plan)
     }
 
@@ -139,11 +141,7 @@ impl<'p> Plan<'p> {
         let read = || {
             let is_text = Path::new(file).is_file() && !file.ends_with(".bc");
             let contents = is_text.then(|| text::read(Path::new(file)).ok()).flatten().unwrap_or_default();
-            let name = |line: &str| {
-                let defined = || line.trim_start().strip_prefix("define ")?.split_once('@')?.1.split('(').next();
-                Some(line.strip_prefix("name:").or_else(defined)?.trim().trim_matches(['"', '\'']).to_owned())
-            };
-            contents.lines().zip(1..).filter_map(|(line, number)| Some((name(line)?, number))).collect()
+            function_lines(&contents).collect()
         };
         let function = record.subject.function.as_ref().filter(|_| record.finding.verdict != Verdict::Proved);
         let line = function.and_then(|function| self.lines.get_or_init(read).get(function));
@@ -239,19 +237,20 @@ impl<'p> Plan<'p> {
 
     /// A failure on one function keeps the later passes from all, and a baseline must not hide that.
     fn account_for_the_rest(&mut self, wanted: &[PassName]) -> Result<()> {
-        let rest = &self.stages()[self.end..];
         let is_wanted = |stage: &Stage| wanted.is_empty() || wanted.iter().any(|name| stage.has(name));
-        let Some(first) = rest.iter().position(is_wanted) else { return Ok(()) };
-        let mut names: BTreeSet<String> = self.functions.iter().map(Name::to_string).collect();
-        if names.is_empty() {
-            let module = super::tracing::module(&self.snapshots)?.unwrap_or_default();
-            names.extend(super::pieces::defined(&module));
+        let is_left =
+            |index: &usize| is_wanted(&self.stages()[*index]) && !self.spans.iter().any(|it| it.contains(index));
+        let first = (0..self.stages().len()).find(is_left);
+        // llc lists no passes if it cannot read the module.
+        if first.is_none() && !self.stages().is_empty() {
+            return Ok(());
         }
+        let names = self.names()?;
         let culprit = self.failures.first().and_then(|failure| failure.subject.function.clone());
         let reason = "not checked from this pass on, since llc fails on the file";
         let unchecked = |name: &String| {
-            let subject: Subject = self.snapshots.job.subject(Some(name), Some(&rest[first]));
-            let place = Place { position: Some(self.end + first + 1), ..Place::default() };
+            let subject: Subject = self.snapshots.job.subject(Some(name), first.map(|first| &self.stages()[first]));
+            let place = Place { position: Some(first.unwrap_or(0) + 1), ..Place::default() };
             let finding = Finding::new(Verdict::Unsupported, Some(reason.into()));
             Record { place, ..Record::instant(subject, Finding { kind: Some(UNCHECKED.into()), ..finding }) }
         };
@@ -259,4 +258,31 @@ impl<'p> Plan<'p> {
         self.failures.extend(records);
         Ok(())
     }
+
+    /// The functions of the input, as well as they can be told.
+    fn names(&self) -> Result<BTreeSet<String>> {
+        let mut names: BTreeSet<String> = self.functions.iter().map(Name::to_string).collect();
+        if names.is_empty() {
+            names.extend(super::pieces::defined(&super::tracing::module(&self.snapshots)?.unwrap_or_default()));
+        }
+        if names.is_empty() {
+            let Job { name, stdin, .. } = self.snapshots.job;
+            let bytes = stdin.clone().map_or_else(|| std::fs::read(name), Ok);
+            let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
+            let contents = text::decode(&bytes);
+            names.extend(function_lines(&contents).map(|(name, _)| name));
+            // Any change to bitcode that llc cannot read may be a new function.
+            names.extend(contents.contains('\0').then(|| format!("(bitcode {:.12})", blake3::hash(&bytes).to_hex())));
+        }
+        Ok(names)
+    }
+}
+
+/// Each function in LLVM IR or Machine IR with the line that it starts on. The text need not be valid.
+fn function_lines(contents: &str) -> impl Iterator<Item = (String, u32)> {
+    let name = |line: &str| {
+        let defined = || line.trim_start().strip_prefix("define")?.split_once('@')?.1.split('(').next();
+        Some(line.strip_prefix("name:").or_else(defined)?.trim().trim_matches(['"', '\'']).to_owned())
+    };
+    contents.lines().zip(1..).filter_map(move |(line, number)| Some((name(line)?, number)))
 }

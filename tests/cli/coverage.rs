@@ -77,3 +77,22 @@ fn a_pass_that_llc_lists_but_skips_is_not_covered() {
     accept("-opt-bisect-limit=0");
     assert_eq!(run("--llc=llc-22", "-opt-bisect-limit=0").status, 0);
 }
+
+#[test]
+fn a_file_that_llc_cannot_read_hides_no_new_function() {
+    let broken_mir = crate::sandbox::file(&[crate::sandbox::UNMODELLED]);
+    for (file, old, new) in [
+        ("bad.ll", "define void @f() { nonsense }\n", "define void @g() { ret void }\n".into()),
+        ("bad.mir", &broken_mir, crate::sandbox::function("g", crate::sandbox::ADD)),
+        ("bad.bc", "BC\0", "more".into()),
+    ] {
+        let sandbox = sandbox();
+        let run = |options: &str| {
+            sandbox.shell(&format!("$0 pipeline right.ll {file} --llc=llc-22 --pass=legalizer --baseline=known {options} -- -global-isel")).status
+        };
+        sandbox.write(file, old);
+        assert_eq!([run("--update-baseline"), run("")], [0, 0], "{file}");
+        sandbox.write(file, format!("{old}{new}"));
+        assert_eq!(run(""), 3, "{file}");
+    }
+}
