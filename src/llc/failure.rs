@@ -90,14 +90,6 @@ impl Said {
         self.0.lines().find(is_complaint)
     }
 
-    /// The passes that `-opt-bisect-limit` has skipped. Some versions of llc give names, and others titles.
-    pub fn skipped_passes(&self) -> impl Iterator<Item = &str> {
-        self.0.lines().filter_map(|line| {
-            let (_number, rest) = line.strip_prefix("BISECT: NOT running pass (")?.split_once(") ")?;
-            rest.split(" on ").next()
-        })
-    }
-
     /// Where llc says that it crashed.
     pub fn crash_site(&self) -> Option<Site> {
         self.last_site("Running pass '", "' on function '@", "'")

@@ -1,6 +1,7 @@
 //! Finding and running the real llc.
 
 mod arguments;
+mod bisection;
 mod failure;
 
 use std::env;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 pub(crate) use arguments::Arguments;
+pub(crate) use bisection::Bisection;
 pub(crate) use failure::{Failure, Said, Site};
 
 use crate::interrupt::Running;

@@ -12,7 +12,7 @@ use super::schedule::{Manager, Schedule, Stage};
 use super::snapshot::{Snapshots, Taken};
 use super::{Job, Pipeline};
 use crate::finding::{Finding, Location, Place, Record, Subject, UNCHECKED, Verdict};
-use crate::llc::{self, Arguments, Failure, Llc, Said, Site};
+use crate::llc::{self, Arguments, Bisection, Failure, Llc, Said, Site};
 use crate::pass_name::PassName;
 use crate::text;
 
@@ -86,7 +86,7 @@ impl<'p> Plan<'p> {
     pub fn new(pipeline: &'p Pipeline, job: &'p Job) -> Result<Plan<'p>> {
         let (llc, manager) = (pipeline.llc, Manager::of(&job.arguments));
         // Only this run is judged for crashes and hangs. The others print so much more that they may be far slower.
-        let listing = job.arguments.without("opt-bisect-verbose").with(manager.listing_flags());
+        let listing = job.arguments.without(Bisection::SILENCER).with(manager.listing_flags());
         let mut run = llc.run(&listing.writing("/dev/null"), job.stdin.as_deref())?;
         let said = run.said()?;
         let skipped = job.skipped(llc)?;
@@ -99,16 +99,18 @@ impl<'p> Plan<'p> {
         if let Some(skipped) = skipped {
             schedule.count_from(&skipped);
         }
-        let (end, snapshots) = (schedule.stages.len(), Snapshots::new(llc, job, manager, schedule));
+        let (end, snapshots) =
+            (schedule.stages.len(), Snapshots::new(llc, job, manager, schedule, Bisection::of(&said)));
         let disabled = job.arguments.list("opt-disable");
         let disabled = disabled.iter().flat_map(|list| list.split(','));
+        let skipped_passes = snapshots.bisection.skipped_passes().chain(disabled).map(Into::into).collect();
         let mut plan = Plan {
             snapshots,
             spans: Vec::new(),
             functions: Vec::new(),
             failures: Vec::new(),
             end,
-            skipped_passes: said.skipped_passes().chain(disabled).map(Into::into).collect(),
+            skipped_passes,
             lines: OnceLock::new(),
         };
         if let Some(failure) = run.failure {

@@ -12,7 +12,7 @@ use mirtv_ir::{Documents, FunctionText};
 use super::Job;
 use super::schedule::{Manager, Schedule};
 use crate::finding::Finding;
-use crate::llc::{self, Arguments, Llc};
+use crate::llc::{self, Arguments, Bisection, Llc};
 use crate::source::{Embedded, Source};
 
 /// How many times the limit for a compile a snapshot may take. Printing a module can take longer than compiling it.
@@ -34,7 +34,7 @@ pub(super) struct Snapshot {
 #[derive(Clone)]
 pub(super) enum Taken {
     Snapshot(Arc<Snapshot>),
-    /// No flag stops llc there.
+    /// No flag stops llc there without changing what it does on the way.
     OutOfReach,
     Failed(Box<Finding>),
 }
@@ -44,6 +44,8 @@ pub(super) struct Snapshots<'c> {
     pub job: &'c Job,
     pub manager: Manager,
     pub schedule: Schedule,
+    /// That of the compile itself.
+    pub bisection: Bisection,
     taken: Vec<Mutex<Option<Taken>>>,
     /// By the hash of their text. Few machine passes change the module, so it is read once.
     modules: Mutex<HashMap<blake3::Hash, Arc<Embedded>>>,
@@ -56,9 +58,9 @@ impl Taken {
 }
 
 impl<'c> Snapshots<'c> {
-    pub fn new(llc: &'c Llc, job: &'c Job, manager: Manager, schedule: Schedule) -> Self {
+    pub fn new(llc: &'c Llc, job: &'c Job, manager: Manager, schedule: Schedule, bisection: Bisection) -> Self {
         let taken = (0..=schedule.stages.len()).map(|_| Mutex::default()).collect();
-        Snapshots { llc, job, manager, schedule, taken, modules: Mutex::default() }
+        Snapshots { llc, job, manager, schedule, bisection, taken, modules: Mutex::default() }
     }
 
     /// Before a selector there is only LLVM IR, and so no snapshot.
@@ -121,7 +123,7 @@ impl<'c> Snapshots<'c> {
         for stop in self.stops(boundary) {
             let arguments = self.stopped_by(stop);
             let manager = Manager::of(&arguments);
-            let listing = arguments.clone().with(manager.listing_flags());
+            let listing = arguments.without(Bisection::SILENCER).with(manager.listing_flags());
             if manager == Manager::New && self.job.new_schedule(self.llc, &arguments)?.stages.len() != boundary {
                 continue;
             }
@@ -129,7 +131,9 @@ impl<'c> Snapshots<'c> {
             let said = run.said()?;
             let listed =
                 || Schedule::of_listing(&said.0, self.schedule.starts_late).map(|schedule| schedule.stages.len());
-            if manager == Manager::Legacy && listed() != Some(boundary) {
+            if manager == Manager::Legacy && listed() != Some(boundary)
+                || !Bisection::of(&said).agrees_with(&self.bisection)
+            {
                 continue;
             }
             let command = self.job.command_line(self.llc, &arguments, "/dev/null");

@@ -32,3 +32,21 @@ fn a_pass_that_llc_skips_has_not_run() {
         assert_eq!(report(&sandbox, &["shard.jsonl"]).status, 2);
     }
 }
+
+#[test]
+fn a_stop_that_changes_which_passes_run_proves_nothing() {
+    let sandbox = sandbox();
+    let function = |name| format!("define i32 @{name}(i32 %a) {{ %b = add i32 %a, 0\nret i32 %b }}\n");
+    sandbox.write("a.ll", format!("target triple = \"aarch64\"\n{}{}", function("f"), function("g")));
+    let pass = "aarch64-prelegalizer-combiner";
+    let said = sandbox.shell("llc-22 -global-isel -opt-bisect-limit=1000 a.ll").stderr;
+    let line = said.lines().find(|line| line.ends_with(&format!("{pass} on function (g)"))).unwrap();
+    let number: u32 = line.split(['(', ')']).nth(1).unwrap().parse().unwrap();
+    let verdicts_of_g = |limit: u32| {
+        let flags = [&format!("-opt-bisect-limit={limit}"), "-opt-bisect-verbose=0"];
+        let records = pipeline(&sandbox, &["a.ll", "--pass", pass], &flags).records();
+        Vec::from_iter(records.iter().filter(|it| it["function"] == "g").map(|it| it["verdict"].clone()))
+    };
+    assert_eq!(verdicts_of_g(number), ["proved"]);
+    assert_eq!(verdicts_of_g(number - 1), ["unsupported"]);
+}
