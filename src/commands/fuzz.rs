@@ -124,26 +124,23 @@ impl Fuzz {
             ("shard", self.shard.map(|shard| shard.to_string()).unwrap_or_default()),
         ];
         let state = State::open(&self.out, settings.map(|(name, value)| (name.into(), value)).into())?;
+        let tools = llc.files(&self.flags)?;
+        let read: Vec<_> = tools.iter().chain(&self.mutate).map(PathBuf::as_path).collect();
         let campaign = Campaign {
             bench: &bench,
             supply: &supply,
             passes: &passes,
             needs_every_pass: !self.passes.is_empty(),
             folder: &self.out,
+            inputs: &read,
             shard: self.shard,
             jobs: self.check.jobs,
             seconds: self.seconds,
             batches: self.functions.map(|functions| functions.div_ceil(self.batch)),
         };
         let own_files = campaign.files();
-        let inputs: Vec<_> = own_files.iter().chain(&self.mutate).map(PathBuf::as_path).collect();
-        let run = Run {
-            noun: "new miscompile",
-            inputs: &inputs,
-            tools: llc.files(&self.flags)?,
-            is_open_ended: true,
-            ..Run::default()
-        };
+        let inputs: Vec<_> = own_files.iter().map(PathBuf::as_path).chain(read.iter().copied()).collect();
+        let run = Run { noun: "new miscompile", inputs: &inputs, is_open_ended: true, ..Run::default() };
         campaign.run(state, Reporter::new(&self.report, run)?)
     }
 

@@ -14,7 +14,7 @@ use super::state::Group;
 use super::{FILES, qemu};
 use crate::finding::{Finding, Record, Subject, Verdict};
 use crate::llc::Failure;
-use crate::report;
+use crate::{output, report};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -99,8 +99,9 @@ impl Report {
         Ok(Report { cause, group, record, files })
     }
 
-    pub fn write(&self, campaign: &Path) -> Result<()> {
+    pub fn write(&self, campaign: &Path, inputs: &[&Path]) -> Result<()> {
         let folder = campaign.join(&self.group.folder);
+        self.files.iter().try_for_each(|(name, _)| output::keep_apart(&[&folder.join(name)], inputs))?;
         let write = || {
             fs::create_dir_all(&folder)?;
             self.files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))

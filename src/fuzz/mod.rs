@@ -31,6 +31,7 @@ pub(crate) use supply::{EMPTY, Source, Supply, target, usual_passes};
 
 use crate::finding::{Finding, Location, Place, Record, Verdict};
 use crate::interrupt::{self, Interrupted};
+use crate::output;
 use crate::parallel::{self, Event};
 use crate::report::Reporter;
 use crate::shard::Shard;
@@ -56,6 +57,8 @@ pub(crate) struct Campaign<'c> {
     /// The user named the passes, so each must be checked.
     pub needs_every_pass: bool,
     pub folder: &'c Path,
+    /// What it reads, and so must not write.
+    pub inputs: &'c [&'c Path],
     pub shard: Option<Shard>,
     pub jobs: Option<NonZeroUsize>,
     /// Counts the time before a restart too.
@@ -82,6 +85,7 @@ impl Campaign<'_> {
     }
 
     pub fn run(&self, mut state: State, mut reporter: Reporter) -> Result<Status> {
+        output::keep_apart(&self.files().each_ref().map(PathBuf::as_path), self.inputs)?;
         let claims = Mutex::new(state.symptoms.keys().map(|symptom| (symptom.clone(), None)).collect());
         let (start, earlier) = (Instant::now(), state.seconds);
         let seconds = || earlier + start.elapsed().as_secs_f64();
@@ -123,9 +127,9 @@ impl Campaign<'_> {
         let idle: Vec<_> =
             self.passes.iter().map(String::as_str).filter(|pass| !state.totals.has_checks(pass)).collect();
         if idle.len() == self.passes.len() {
-            reporter.fault("nothing was checked: no function came through a pass and was changed by it".into());
+            reporter.fault("nothing was checked: no pass made a change that mirtv could judge".into());
         } else if self.needs_every_pass && !idle.is_empty() {
-            reporter.fault(format!("nothing was checked of {}: no function came through changed", idle.join(", ")));
+            reporter.fault(format!("nothing was checked of {}: no change that mirtv could judge", idle.join(", ")));
         }
         let status = reporter.finish()?;
         let has = |class| state.groups(class).next().is_some();
@@ -146,7 +150,7 @@ impl Campaign<'_> {
             if let Some(report) = report.filter(|_| !state.symptoms.contains_key(&symptom)) {
                 state.symptoms.insert(symptom.clone(), report.cause.clone());
                 if let Entry::Vacant(place) = state.causes.entry(report.cause.clone()) {
-                    report.write(self.folder)?;
+                    report.write(self.folder, self.inputs)?;
                     if report.group.class == Class::Miscompile {
                         let file = self.folder.join(&report.group.folder).join(FILES[0]).display().to_string();
                         let place =

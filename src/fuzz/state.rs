@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::folder::Class;
+use crate::finding::Verdict;
 use crate::report::results::check_version;
 use crate::{output, text};
 
@@ -56,9 +57,10 @@ impl Totals {
         *self.verdicts.entry(pass.into()).or_default().entry(verdict.into()).or_default() += times;
     }
 
-    /// Whether the verifier has had a function from this pass.
+    /// Whether the verifier has judged the code of a function from this pass.
     pub fn has_checks(&self, pass: &str) -> bool {
-        let is_check = |verdict: &String| !["crash", "hang", "rejected", "fallback", "error"].contains(&&**verdict);
+        let checks = [Verdict::Proved, Verdict::Refuted, Verdict::Bounded].map(Verdict::name);
+        let is_check = |verdict: &String| checks.contains(&&**verdict);
         self.verdicts.get(pass).into_iter().flat_map(BTreeMap::keys).any(is_check)
     }
 

@@ -144,3 +144,26 @@ fn no_report_overwrites_a_file_of_the_campaign() {
     }
     assert_eq!(state(&sandbox, "out")["batches"], 1);
 }
+
+#[test]
+fn a_campaign_in_which_all_is_unsupported_has_checked_nothing() {
+    let sandbox = faulty("echo \"$in\" | llc-22 \"$@\" | sed 's/RET_ReallyLR/NO_SUCH_OPCODE/'; exit");
+    let run = fuzz(&sandbox, "out", &["--functions=50", mutating(&sandbox)]);
+    assert!(state(&sandbox, "out")["verdicts"][PASS]["unsupported"].is_u64(), "{run:?}");
+    run.assert_refused("nothing was checked");
+}
+
+#[test]
+fn a_campaign_spares_the_file_that_it_mutates() {
+    let sandbox = miscompiling();
+    let found = fuzz(&sandbox, "first", &["--functions=50", mutating(&sandbox)]).records();
+    for file in [format!("{}/before.mir", found[0]["file"].as_str().unwrap()), "summary.txt".into()] {
+        let file = format!("out/{file}");
+        let _ = fs::remove_dir_all(sandbox.path("out"));
+        fs::create_dir_all(sandbox.path(&file).parent().unwrap()).unwrap();
+        sandbox.write(&file, sandbox.read("seed.mir"));
+        let run = fuzz(&sandbox, "out", &["--functions=50", "--mutate", &file]);
+        assert!(run.status == 2 && run.stderr.contains("would overwrite the input"), "{run:?}");
+        assert_eq!(sandbox.read(&file), sandbox.read("seed.mir"));
+    }
+}
