@@ -128,7 +128,7 @@ fn a_fallback_a_crash_a_hang_and_a_refusal_are_told_apart() {
     assert!(refusal["reason"].as_str().unwrap().contains("bad.ll:1:"), "{refusal}");
     wrap_llc(&sandbox, "case \"$*\" in *right.ll*) sleep 600 & echo $! > pid; wait;; esac");
     let run = pipeline(&sandbox, &["right.ll", "--llc-timeout=3"], &[]);
-    assert_eq!((run.status, run.column("kind")), (2, vec![json!("hang")]));
+    assert_eq!((run.status, run.column("kind")), (2, vec![json!("hang"), json!("unchecked")]));
     assert_ends(&fs::read_to_string(sandbox.path("pid")).unwrap());
 }
 
