@@ -56,7 +56,7 @@ fn limited(program: &str) -> Command {
 }
 
 /// llc prints ARM's carry instructions without a definition of the flags, and then refuses to read them without one.
-fn readable(line: &str) -> String {
+pub fn readable(line: &str) -> String {
     let takes_carry = ["= ADC", "= SBC", "= RSC", "= t2ADC", "= t2SBC"].iter().any(|opcode| line.contains(opcode));
     let sets_flags = line.contains("def $cpsr") || line.contains("def dead $cpsr");
     format!("{line}{}\n", if takes_carry && !sets_flags { ", implicit-def dead $cpsr" } else { "" })
@@ -80,6 +80,10 @@ impl Workshop {
         fs::read_to_string(self.folder.path().join(name)).unwrap()
     }
 
+    pub fn read_bytes(&self, name: &str) -> Vec<u8> {
+        fs::read(self.folder.path().join(name)).unwrap()
+    }
+
     /// Leaves the files for someone to look at.
     pub fn keep(self) -> PathBuf {
         self.folder.keep()
@@ -101,7 +105,7 @@ impl Workshop {
             .ok_or_else(|| format!("{:?}, {status}: {cause:.600}", command.get_args().nth(1).unwrap_or_default()))
     }
 
-    fn llc(&self, flags: &[&[&str]], input: &str, output: &str) -> Result<(), Complaint> {
+    pub fn llc(&self, flags: &[&[&str]], input: &str, output: &str) -> Result<(), Complaint> {
         self.succeed(limited("llc-22").args(flags.concat()).args([input, "-o", output])).map(drop)
     }
 
