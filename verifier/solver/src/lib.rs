@@ -14,6 +14,8 @@ mod half_tests;
 mod lemmas;
 mod script;
 #[cfg(test)]
+mod simplifier_tests;
+#[cfg(test)]
 mod term_tests;
 mod translate;
 
