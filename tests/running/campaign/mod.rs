@@ -100,12 +100,12 @@ fn no_proved_edit_changes_what_the_code_does() {
 
     reports.iter().flat_map(|(_, report)| &report.remarks).for_each(|remark| println!("proved but not run: {remark}"));
     let total = print_tallies(&reports);
-    let false_proofs: Vec<_> = reports.into_iter().flat_map(|(_, report)| report.false_proofs).collect();
+    let failures: Vec<_> = reports.into_iter().flat_map(|(_, report)| report.failures).collect();
     assert!(
-        false_proofs.is_empty(),
-        "false proofs, each repeated by MIRTV_SEED=seed MIRTV_TRIAL=trial MIRTV_EDITS={}:\n{}",
+        failures.is_empty(),
+        "each of these is repeated by MIRTV_SEED=seed MIRTV_TRIAL=trial MIRTV_EDITS={}:\n{}",
         trial::EDITS,
-        false_proofs.join("\n")
+        failures.join("\n")
     );
     // Too few edits say nothing about shares.
     if edits >= USUAL_EDITS {

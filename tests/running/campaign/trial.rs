@@ -1,6 +1,7 @@
 //! Several edits, one at a time, to what one pass makes of one subject.
 
 use std::fs;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
@@ -19,9 +20,18 @@ const CANDIDATES: usize = 3;
 #[derive(Default)]
 pub struct Report {
     pub tally: Tally,
-    pub false_proofs: Vec<String>,
+    /// False proofs and panics.
+    pub failures: Vec<String>,
     /// What kept an edit from being run.
     pub remarks: Vec<String>,
+}
+
+/// One edit, and the input that it is judged against.
+struct Pair<'p> {
+    number: u64,
+    description: String,
+    before: &'p str,
+    wrong: String,
 }
 
 pub struct Trial<'t> {
@@ -66,45 +76,41 @@ impl<'t> Trial<'t> {
         for number in 0..EDITS {
             let mut edited = functions.clone();
             let description = edit(&mut edited[index], rng);
-            let wrong = mirtv_ir::print(&file, &edited);
-            let place = format!(
-                "{}, {} on {}: {description}",
-                self.name,
-                self.site,
-                self.subject.file_name().unwrap_or_default().display()
-            );
+            let pair = Pair { number, description, before, wrong: mirtv_ir::print(&file, &edited) };
             report.tally.alone += u32::from(is_alone);
-            match self.verdict(before, &wrong, index) {
-                Some(Verdict::Proved { .. }) => {
-                    report.tally.proved += 1;
-                    match self.outcome(&wrong) {
-                        Run::Same => {}
-                        Run::Rejected(complaint) => {
-                            report.tally.rejected += 1;
-                            let (why, folder) =
-                                (complaint.lines().next().unwrap_or_default(), self.save(number, before, &wrong));
-                            report.remarks.push(format!("{place}\n    {why}\n    see {}", folder.display()));
-                        }
-                        Run::Differs(how) => {
-                            let folder = self.save(number, before, &wrong);
-                            report.false_proofs.push(format!("{place}\n    {how}\n    see {}", folder.display()));
-                        }
-                    }
+            match panic::catch_unwind(AssertUnwindSafe(|| self.verdict(before, &pair.wrong, index))) {
+                Ok(Some(Verdict::Proved { .. })) => self.check_proof(&pair, &mut report),
+                Ok(Some(Verdict::Refuted(refutation))) => self.control(&pair, refutation.kind, &mut report.tally),
+                Ok(_) => report.tally.other += 1,
+                Err(_) => {
+                    report.tally.other += 1;
+                    report.failures.push(self.save(&pair, "the verifier panics"));
                 }
-                Some(Verdict::Refuted(refutation)) => {
-                    report.tally.refuted += 1;
-                    if report.tally.controls == 0
-                        && matches!(refutation.kind, Kind::Value | Kind::Memory | Kind::Effect)
-                    {
-                        let run = self.outcome(&wrong);
-                        report.tally.controls += u32::from(!matches!(run, Run::Rejected(_)));
-                        report.tally.seen += u32::from(matches!(run, Run::Differs(_)));
-                    }
-                }
-                _ => report.tally.other += 1,
             }
         }
         report
+    }
+
+    fn check_proof(&self, pair: &Pair, report: &mut Report) {
+        report.tally.proved += 1;
+        match self.outcome(&pair.wrong) {
+            Run::Same => {}
+            Run::Differs(how) => report.failures.push(self.save(pair, &format!("proved, but {how}"))),
+            Run::Rejected(complaint) => {
+                report.tally.rejected += 1;
+                report.remarks.push(self.save(pair, complaint.lines().next().unwrap_or_default()));
+            }
+        }
+    }
+
+    /// Runs the trial's first edit that is refuted for something that a run can show.
+    fn control(&self, pair: &Pair, kind: Kind, tally: &mut Tally) {
+        tally.refuted += 1;
+        if tally.controls == 0 && matches!(kind, Kind::Value | Kind::Memory | Kind::Effect) {
+            let run = self.outcome(&pair.wrong);
+            tally.controls += u32::from(!matches!(run, Run::Rejected(_)));
+            tally.seen += u32::from(matches!(run, Run::Differs(_)));
+        }
     }
 
     /// `None` if the edit left something that cannot be read.
@@ -127,17 +133,27 @@ impl<'t> Trial<'t> {
         }
     }
 
-    fn save(&self, number: u64, before: &str, wrong: &str) -> PathBuf {
-        let name = format!("{}-edit-{number}", self.name.replace(' ', "-"));
+    /// Keeps what repeats the edit, and gives a message that leads there.
+    fn save(&self, pair: &Pair, what: &str) -> String {
+        let name = format!("{}-edit-{}", self.name.replace(' ', "-"), pair.number);
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("campaign").join(name);
         fs::create_dir_all(&folder).unwrap();
-        let finish =
-            format!("llc-22 {} -start-after={} wrong.mir\n", self.site.pipeline.flags.join(" "), self.site.last);
-        for (name, text) in
-            [("before.mir", before), ("right.mir", &self.after), ("wrong.mir", wrong), ("command", &finish)]
-        {
-            fs::write(folder.join(name), text).unwrap();
-        }
-        folder
+        let flags = [self.site.pipeline.flags, &["-start-after", self.site.last]].concat().join(" ");
+        let command = format!("llc-22 {flags} wrong.mir\n");
+        let files = [
+            ("before.mir", pair.before),
+            ("right.mir", &self.after),
+            ("wrong.mir", &pair.wrong),
+            ("command", &command),
+        ];
+        files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+        let subject = self.subject.file_name().unwrap_or_default().display();
+        format!(
+            "{}, {} on {subject}: {}\n    {what}\n    see {}",
+            self.name,
+            self.site,
+            pair.description,
+            folder.display()
+        )
     }
 }
