@@ -3,7 +3,7 @@
 use mirtv_ir::{MemFlags, MemOperand, Ordering};
 use mirtv_term::Term;
 
-use crate::{Contents, Event, EventKind, Lane, Pointer, Result, Space, Step, Value, has_mask, unsupported};
+use crate::{Breach, Contents, Event, EventKind, Lane, Pointer, Result, Space, Step, Value, has_mask, unsupported};
 
 bitflags::bitflags! {
     /// What an access promises about order. A stronger one may stand in for a weaker.
@@ -80,7 +80,7 @@ pub struct Access<'a> {
     pub space: Space,
     /// All the instruction's memory operands.
     pub described_by: &'a [MemOperand],
-    /// It visibly lies in each global or stack object that those name.
+    /// It visibly lies where those say, in each global or stack object that they name.
     pub is_named: bool,
     /// The stack pointer at the time, unless the instruction itself moves that.
     pub top: Option<Term<'a>>,
@@ -177,10 +177,14 @@ impl<'s, 'a> Step<'s, 'a> {
         if self.is_understated(length, writes) {
             self.breach("an access is larger than its memory operand says");
         }
+        if !self.instruction.memory.is_empty() && self.memory_operands(writes).next().is_none() {
+            let breach = if writes { Breach::fault } else { Breach::doubt };
+            program
+                .note(breach(self.instruction, "an access has only memory operands of the other direction").about(""));
+        }
         let stated = self.memory_operand(writes).filter(|_| self.trusts_alignment);
         let alignment = stated.map_or(1, |operand| alignment_of_part(operand, length));
-        let mut symbols = self.memory_operands(writes).filter_map(|operand| operand.symbol.as_ref());
-        let is_named = symbols.all(|symbol| self.objects.lies_in(program, address.bits, symbol));
+        let is_named = self.lies_where_named(self.memory_operands(writes), address.bits, length);
         let moves_top = !has_mask(self.instruction) && self.declares(program.model.isa.stack_pointer());
         let top = if moves_top || program.wave.is_some() { None } else { self.machine.stack_top() };
         let (address, described_by) = (address.bits, &self.instruction.memory[..]);
@@ -216,11 +220,12 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// What the memory operands of an atomic access promise beyond acquiring and releasing. An instruction that has
-    /// none is taken at its strongest by LLVM.
+    /// none is taken at its strongest by LLVM, and so is one that is volatile and states no ordering.
     fn stated_promises(&self) -> Strength {
         let (operands, mut promises) =
             (self.instruction.memory.iter().filter(|operand| operand.ordering.is_some()), Strength::empty());
-        let is_silent = operands.clone().next().is_none();
+        let is_volatile = self.instruction.memory.iter().any(|operand| operand.flags.contains(MemFlags::VOLATILE));
+        let is_silent = self.instruction.memory.is_empty() || is_volatile && operands.clone().next().is_none();
         let mut promise = |flag, test: fn(&MemOperand) -> bool| {
             promises.set(flag, is_silent || operands.clone().any(test));
         };

@@ -11,6 +11,7 @@ mod breach;
 mod calls;
 mod control;
 mod event;
+mod extents;
 pub mod facts;
 pub mod form;
 pub mod frame;

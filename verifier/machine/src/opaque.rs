@@ -2,10 +2,21 @@
 
 use std::fmt::Write;
 
-use mirtv_ir::{Name, Operand, Reg, RegFlags};
+use mirtv_ir::{MemOperand, Name, Operand, Reg, RegFlags, Symbol};
 
 use crate::program::is_def;
 use crate::{Event, EventKind, Result, Step, malformed, unsupported};
+
+/// All that a memory operand promises. Stack objects are numbered apart on the two sides, so they are spelt alike.
+fn spell(operand: &MemOperand) -> String {
+    let access = (operand.flags, operand.ty, operand.alignment, operand.ordering, &operand.sync_scope);
+    let base = match &operand.symbol {
+        Some(Symbol::Global(name)) => Some(name.as_str()),
+        Some(_) => Some("an object"),
+        None => operand.spelling.0.pointer.as_deref(),
+    };
+    format!(" {access:?} {:?}", (base, operand.offset, operand.alias_tags()))
+}
 
 impl<'s, 'a> Step<'s, 'a> {
     /// Treats the instruction as an event that only the same instruction matches.
@@ -44,12 +55,7 @@ impl<'s, 'a> Step<'s, 'a> {
             }
         }
         for operand in &instruction.memory {
-            write!(
-                name,
-                " {:?}",
-                (operand.flags, operand.ty, operand.alignment, operand.ordering, &operand.sync_scope)
-            )
-            .ok();
+            name += &spell(operand);
         }
         write!(name, " {}", event.args.len()).ok();
         event.name = Name::from(name);

@@ -4,6 +4,7 @@ use mirtv_ir::{MemFlags, MemOperand, Symbol};
 use mirtv_term::{MEMORY, Term, walk};
 
 use crate::Access;
+use crate::extents::{ENDLESS, Extent, cover, describe, extent, is_within};
 
 const FLAGS: MemFlags = MemFlags::INVARIANT.union(MemFlags::DEREFERENCEABLE);
 
@@ -14,15 +15,17 @@ fn names_ir_value(operand: &MemOperand) -> bool {
     operand.spelling.0.pointer.as_ref().is_some_and(|pointer| pointer.starts_with(['%', '`']))
 }
 
-/// Whether what `claim` says of some bytes is among what `fact` says of them. `distance` is how far the access of the
-/// first lies above that of the second, if that is known.
-fn follows_from(claim: &MemOperand, fact: &MemOperand, distance: Option<i128>) -> bool {
+/// Whether what `claim` says of some bytes is among what `fact` says of them, offsets aside.
+fn follows_from(claim: &MemOperand, fact: &MemOperand) -> bool {
     let (ours, theirs) = (&claim.spelling.0, &fact.spelling.0);
-    let is_in_place = distance.is_none_or(|distance| distance == i128::from(claim.offset) - i128::from(fact.offset));
     fact.flags.contains(claim.flags & FLAGS)
         && claim.alias_tags().is_within(fact.alias_tags())
         && ours.target_flags.iter().all(|flag| theirs.target_flags.contains(flag) || HINTS.contains(&flag.as_str()))
-        && (!names_ir_value(claim) || ours.pointer == theirs.pointer && is_in_place)
+        && (!names_ir_value(claim) || ours.pointer == theirs.pointer)
+}
+
+fn have_one_base(first: &MemOperand, second: &MemOperand) -> bool {
+    first.symbol == second.symbol && first.spelling.0.pointer == second.spelling.0.pointer
 }
 
 /// Whether two operands name one object. Stack objects are numbered apart on the two sides, so `same` compares those.
@@ -50,18 +53,60 @@ impl<'a> Access<'a> {
         self.promises(FLAGS)
     }
 
-    /// Whether it promises no more of a byte than `fact` does, which touches the same byte. Passes believe an
-    /// instruction with several operands only where all of them agree, so one that holds is enough.
-    pub fn promises_no_more_than(self, fact: Access<'a>, same: impl Fn(&Symbol, &Symbol) -> bool) -> bool {
-        let are_single = self.operands().count() == 1 && fact.operands().count() == 1;
-        let distance = || self.address.distance_from(fact.address).filter(|_| are_single);
-        let silent = MemOperand::default();
-        let holds = |claim: &MemOperand| {
-            let mut facts = fact.described_by.iter().chain([&silent]);
-            facts
-                .any(|fact| follows_from(claim, fact, distance()) && (self.is_named || names_alike(claim, fact, &same)))
+    fn size(self) -> i128 {
+        self.length.to_u64().map_or(ENDLESS, i128::from)
+    }
+
+    /// Its offsets from the base of its operands, if they show them. Several are in no order, so they must have one
+    /// base and fill the access exactly.
+    fn place(self) -> Option<Extent> {
+        let (first, extents) = (self.operands().next()?, self.operands().map(extent));
+        let start = extents.clone().map(|extent| extent.start).min()?;
+        let place = start..start + self.size();
+        let is_filled = || {
+            self.operands().all(|operand| have_one_base(operand, first) && is_within(&extent(operand), &place))
+                && cover(extents.clone(), place.clone())
         };
-        self.operands().next().is_none() || self.operands().any(holds)
+        (self.operands().count() == 1 || is_filled()).then_some(place)
+    }
+
+    /// Whether it promises no more of the bytes that it shares with `fact` than that does. Passes believe an
+    /// instruction with several operands only where all of them agree, so for each byte one that holds is enough.
+    pub fn promises_no_more_than(self, fact: Access<'a>, same: impl Fn(&Symbol, &Symbol) -> bool) -> bool {
+        let holds = |claim: &MemOperand, fact: &MemOperand| {
+            follows_from(claim, fact) && (self.is_named || names_alike(claim, fact, &same))
+        };
+        let needs_place = |claim: &MemOperand| names_ir_value(claim) || claim.symbol.is_some() && !self.is_named;
+        let silent = MemOperand::default();
+        let holds_anywhere = |claim: &MemOperand| {
+            !needs_place(claim) && fact.described_by.iter().chain([&silent]).any(|fact| holds(claim, fact))
+        };
+        if self.operands().next().is_none() || self.operands().any(holds_anywhere) {
+            return true;
+        }
+        // The extents of the claims that follow from what the input says of one base.
+        let facts = || fact.described_by.iter();
+        let claimed = |base: &'a MemOperand| {
+            let follows = move |claim: &&MemOperand| facts().any(|it| have_one_base(it, base) && holds(claim, it));
+            self.operands().filter(follows).map(extent)
+        };
+        if let Some(theirs) = fact.place()
+            && let Some(distance) = self.address.distance_from(fact.address)
+            && let Some(base) = fact.operands().next()
+        {
+            let ours = theirs.start + distance..theirs.start + distance + self.size();
+            let shared = ours.start.max(theirs.start)..ours.end.min(theirs.end);
+            let has_others = claimed(base).count() < self.operands().count();
+            return match has_others && !shared.is_empty() {
+                true => cover(claimed(base), shared),
+                false => describe(claimed(base), ours),
+            };
+        }
+        // It is not known which of the input's operands speaks of the shared bytes, so each must have its claim.
+        let is_kept = |stated: &'a MemOperand| {
+            cover(claimed(stated), extent(stated)) || claimed(stated).any(|part| is_within(&part, &extent(stated)))
+        };
+        fact.operands().next().is_some() && fact.operands().all(is_kept)
     }
 
     /// Whether its promises hold of any access within an object that nothing writes, or that some pass may.
