@@ -17,6 +17,7 @@ pub mod form;
 pub mod frame;
 mod input;
 mod isa;
+mod marks;
 mod model;
 mod objects;
 mod opaque;

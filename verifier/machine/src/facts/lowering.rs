@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_ir::{Block, Function, Global, GlobalKind, Instruction, Name, Operand, PoolEntry, StackObject, Symbol};
 
-use crate::Program;
+use crate::marks::marks;
+use crate::{Program, has_mask};
 
 /// The value of each fact that is stated, by its name and then by what it is a fact of.
 pub type Stated = BTreeMap<(Name, Name), Name>;
@@ -59,7 +60,7 @@ impl Lowering {
     }
 
     fn instruction(&mut self, instruction: &Instruction, symbols: &mut BTreeSet<Name>) {
-        let Instruction { opcode: _, flags: _, operands, defs: _, memory: _, bundled: _, line: _, trailer } =
+        let Instruction { opcode: _, flags: _, operands, defs: _, memory: _, bundled: _, line: _, trailer: _ } =
             instruction;
         for operand in operands {
             if let Operand::Symbol(operand) = operand
@@ -68,10 +69,26 @@ impl Lowering {
                 symbols.insert(name.clone());
             }
         }
-        let items = trailer.0.split(", ").filter_map(|item| item.split_once(' '));
-        let is_key = |key: &str| key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
-        for (key, value) in items.filter(|(key, _)| is_key(key) && !key.starts_with("debug-")) {
-            self.add(["instruction", key], value, true);
+    }
+
+    /// A mark on anything but a call is tied to its instruction's place among those of the same kind.
+    fn marks(&mut self, function: &Function) {
+        if function.instructions().all(|instruction| marks(instruction).next().is_none()) {
+            return;
+        }
+        let mut seen = BTreeMap::<&str, usize>::new();
+        for instruction in function.instructions() {
+            let is_ordered = instruction.opcode.ends_with("FENCE")
+                || instruction.memory.iter().any(|operand| operand.ordering.is_some());
+            let kind = if is_ordered { "ordered" } else { instruction.opcode.as_str() };
+            let place = seen.entry(kind).or_default();
+            *place += 1;
+            for (key, value) in marks(instruction) {
+                // A call's are executed, and `mmra` weakens only what has an order.
+                let is_free = has_mask(instruction) || key == "mmra" && !is_ordered;
+                let of = if is_free { value.into() } else { format!("{value} {kind} {place}") };
+                self.add(["instruction", key], &of, true);
+            }
         }
     }
 
@@ -144,6 +161,7 @@ pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others:
         lowering.add(["constants", "alignment"], &format!("{value:?}"), twins.min().unwrap_or(*alignment));
     }
     blocks.iter().for_each(|block| lowering.block(block, others));
+    lowering.marks(program.function);
     lowering.0
 }
 
