@@ -214,21 +214,6 @@ fn ever_live<'a>(program: &Program<'a>) -> Vec<&'a Register> {
     kept
 }
 
-/// Each member of a bundle that writes a register of which the bundle's head says nothing.
-fn undeclared_clobbers(program: &Program) -> Vec<Breach> {
-    let mut declared = None;
-    let undeclared = program.function.instructions().filter(|instruction| {
-        if !instruction.bundled {
-            declared = (instruction.opcode == "BUNDLE").then(|| physical(program, instruction));
-            return false;
-        }
-        let Some([declared, _]) = declared.as_ref().filter(|[defs, _]| !defs.is_empty()) else { return false };
-        let [defs, _] = physical(program, instruction);
-        defs.iter().any(|def| def.1.units().next().is_some() && !declared.iter().any(|head| head.1.overlaps(def.1)))
-    });
-    undeclared.map(|instruction| Breach::fault(instruction, "a bundle writes a register without saying so")).collect()
-}
-
 /// The registers that `program` reads and never marks `undef`. What is kept for the caller is left out, since returns
 /// and saves read it so.
 fn needed<'a>(program: &Program<'a>) -> Vec<&'a Register> {
@@ -261,7 +246,7 @@ fn in_blocks<'a>(program: &Program<'a>, needed: &[&'a Register]) -> Vec<Breach> 
 
 pub fn breaches(program: &Program) -> Vec<Breach> {
     match program.function.tracks_reg_liveness {
-        true => [in_blocks(program, &[]), undeclared_clobbers(program)].concat(),
+        true => in_blocks(program, &[]),
         false => Vec::new(),
     }
 }

@@ -3,8 +3,10 @@
 //! Each side's breaches are found from it alone. One of the output's is excused by one of the input's that breaks the
 //! same rule about the same thing, and each excuses only one. Places are told apart by register, object or opcode.
 
+mod bundles;
 mod frame;
 mod kept;
+mod live_parts;
 mod liveness;
 mod placement;
 mod registers;
@@ -19,6 +21,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(program.model.isa.breaches(program));
     all.extend(liveness::breaches(program));
     all.extend(registers::breaches(program));
+    all.extend(bundles::breaches(program));
     all
 }
 
@@ -59,5 +62,6 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     let mut found = breaches(after);
     found.extend(more);
     found.extend(liveness::newly_disowned(before, after));
+    found.extend(live_parts::newly_unlisted(before, after));
     blame(found, || breaches(before))
 }

@@ -1,0 +1,51 @@
+//! Passes see a bundle as its head, which must therefore name what the members read from outside and what they write.
+
+use mirtv_ir::{Instruction, Reg, RegFlags, RegOperand};
+use mirtv_machine::{Breach, Program, is_def, register_operands};
+
+pub fn breaches(program: &Program) -> Vec<Breach> {
+    let blocks = program.function.blocks.iter().filter(|_| program.function.tracks_reg_liveness);
+    let mut found = Vec::new();
+    for bundle in blocks.flat_map(|block| block.instructions.chunk_by(|_, next| next.bundled)) {
+        if let [head, members @ ..] = bundle
+            && head.opcode == "BUNDLE"
+        {
+            check(program, head, members, &mut found);
+        }
+    }
+    found
+}
+
+fn is_undef_use(operand: &RegOperand) -> bool {
+    !is_def(operand) && operand.flags.contains(RegFlags::UNDEF)
+}
+
+/// Whether the `named` operands together stand for all of `operand`'s register.
+fn include(program: &Program, named: &[&RegOperand], operand: &RegOperand) -> bool {
+    let model = program.model;
+    let physical = |operand: &RegOperand| match &operand.reg {
+        Reg::Physical(name) => model.register(name),
+        _ => None,
+    };
+    match operand.reg {
+        Reg::Virtual(_) => named.iter().any(|other| other.reg == operand.reg),
+        _ => physical(operand).is_none_or(|it| model.keeps_live(named.iter().filter_map(|other| physical(other)), it)),
+    }
+}
+
+fn check(program: &Program, head: &Instruction, members: &[Instruction], found: &mut Vec<Breach>) {
+    let (declared, mut available): (Vec<_>, Vec<_>) = register_operands(head).partition(|operand| is_def(operand));
+    // A head is made with the flags of the first member that reads a register.
+    let inner = || members.iter().flat_map(register_operands);
+    available.retain(|named| !is_undef_use(named) || inner().any(|it| is_undef_use(it) && it.reg == named.reg));
+    for member in members {
+        let (results, sources): (Vec<_>, Vec<_>) = register_operands(member).partition(|operand| is_def(operand));
+        if sources.iter().any(|source| !is_undef_use(source) && !include(program, &available, source)) {
+            found.push(Breach::fault(member, "a bundle reads a register without saying so"));
+        }
+        if results.iter().any(|result| !include(program, &declared, result)) {
+            found.push(Breach::fault(member, "a bundle writes a register without saying so"));
+        }
+        available.extend(results);
+    }
+}

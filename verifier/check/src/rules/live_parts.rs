@@ -1,0 +1,78 @@
+//! Live-in lists that have only part of a register that is then read.
+//!
+//! Right code does read registers that are partly defined. So this is a doubt, and only about a part that the input
+//! lists more often and never reads without listing.
+
+use std::collections::BTreeMap;
+
+use mirtv_ir::{Block, BlockId, RegFlags};
+use mirtv_machine::{Breach, Part, Program, Register, Unit, is_def};
+use rustc_hash::FxHashSet;
+
+/// The finest that liveness tells apart, in bits.
+const GRAIN: u32 = 16;
+
+/// A unit, and the lowest bit of one grain in it.
+type Grain = (Unit, u32);
+
+fn grains<'r>(program: &'r Program, register: &'r Register) -> impl Iterator<Item = Grain> + Clone {
+    let of_part = |&Part { unit, low, width }: &Part| {
+        let unit = unit.filter(|&unit| !program.model.units[unit].reserved)?;
+        let bits = if program.model.units[unit].partial_writes_clear { 0..1 } else { low..low + width };
+        Some(bits.step_by(GRAIN as usize).map(move |low| (unit, low)))
+    };
+    register.parts.iter().filter_map(of_part).flatten()
+}
+
+fn live_ins<'a>(program: &Program<'a>, block: &'a Block) -> impl Iterator<Item = &'a Register> {
+    block.live_ins.iter().filter_map(|name| program.model.register(name))
+}
+
+/// Each grain that a block reads or passes on without having it, and the first line where it does.
+fn unlisted(program: &Program) -> BTreeMap<Grain, u32> {
+    let mut found = BTreeMap::new();
+    let mut held = FxHashSet::default();
+    for (id, block) in (0..).map(BlockId).zip(&program.function.blocks) {
+        held.clear();
+        held.extend(live_ins(program, block).flat_map(|register| grains(program, register)));
+        let mut read = |register: &Register, held: &FxHashSet<Grain>, line| {
+            if grains(program, register).any(|grain| held.contains(&grain)) {
+                for grain in grains(program, register).filter(|grain| !held.contains(grain)) {
+                    found.entry(grain).or_insert(line);
+                }
+            }
+        };
+        let mut line = program.function.line;
+        for instruction in &block.instructions {
+            line = instruction.line;
+            for (operand, _, register) in program.physical(instruction) {
+                if !operand.flags.intersects(RegFlags::DEF | RegFlags::UNDEF) {
+                    read(register, &held, line);
+                }
+            }
+            let results = program.physical(instruction).filter(|(operand, ..)| is_def(operand));
+            held.extend(results.flat_map(|(.., register)| grains(program, register)));
+        }
+        for &next in program.cfg.successors(id) {
+            live_ins(program, program.function.block(next)).for_each(|register| read(register, &held, line));
+        }
+    }
+    found
+}
+
+fn times_listed(program: &Program, grain: Grain) -> usize {
+    let lists = |block| live_ins(program, block).any(|register| grains(program, register).any(|it| it == grain));
+    program.function.blocks.iter().filter(|&block| lists(block)).count()
+}
+
+pub fn newly_unlisted(before: &Program, after: &Program) -> Vec<Breach> {
+    if !before.allocated || !after.function.tracks_reg_liveness {
+        return Vec::new();
+    }
+    let mut new = unlisted(after);
+    new.retain(|&grain, _| times_listed(after, grain) < times_listed(before, grain));
+    let old = if new.is_empty() { BTreeMap::new() } else { unlisted(before) };
+    new.retain(|grain, _| !old.contains_key(grain));
+    let rule = "a live-in list has lost part of a register that is read";
+    new.into_values().map(|line| Breach { line, ..Breach::doubt(after.end, rule) }).collect()
+}
