@@ -1,9 +1,10 @@
 //! Copies, sub-registers, and the markers that do nothing.
 
-use mirtv_ir::{Operand, Reg};
+use mirtv_ir::{Operand, Reg, RegFlags, RegOperand};
 use mirtv_machine::frame::stack_operands;
 use mirtv_machine::{
-    Check, Contents, Event, EventKind, Origin, Result, Slot, Step, Strength, Table, Value, malformed, unsupported,
+    Check, Contents, Event, EventKind, Origin, Result, Slot, Step, Strength, Table, Value, is_def, malformed,
+    register_operands, unsupported,
 };
 
 const NO_CODE: Check = Check::Untestable("it is no instruction of any machine");
@@ -46,7 +47,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for name in ["LIFETIME_START", "LIFETIME_END"] {
         table.add(name, NO_CODE, forget_contents);
     }
-    let markers = "KILL BUNDLE CFI_INSTRUCTION EH_LABEL GC_LABEL ANNOTATION_LABEL JUMP_TABLE_DEBUG_INFO PSEUDO_PROBE \
+    table.add("KILL", NO_CODE, kill);
+    let markers = "BUNDLE CFI_INSTRUCTION EH_LABEL GC_LABEL ANNOTATION_LABEL JUMP_TABLE_DEBUG_INFO PSEUDO_PROBE \
         FAKE_USE G_INVOKE_REGION_START";
     for name in markers.split_whitespace() {
         table.add(name, NO_CODE, nothing);
@@ -60,6 +62,27 @@ pub(super) fn add_opcodes(table: &mut Table) {
 pub fn nothing(cx: &mut Step) -> Result<()> {
     cx.ignore_operands_from(0);
     Ok(())
+}
+
+/// It becomes no code, yet passes believe its definitions. So a register that it defines and does not read is lost.
+fn kill(cx: &mut Step) -> Result<()> {
+    let (program, instruction) = (cx.program, cx.instruction);
+    let is_read = |result: &RegOperand| match &result.reg {
+        Reg::Physical(name) => program.model.register(name).is_none_or(|result| {
+            program.physical(instruction).any(|(source, _, register)| {
+                !is_def(source) && register.overlaps(result) && !program.disowns(instruction, source, register)
+            })
+        }),
+        Reg::Virtual(_) => register_operands(instruction).any(|source| !is_def(source) && source.reg == result.reg),
+        Reg::None => true,
+    };
+    for (index, operand) in instruction.operands.iter().enumerate() {
+        let Operand::Reg(result) = operand else { continue };
+        if is_def(result) && !result.flags.contains(RegFlags::DEAD) && !is_read(result) {
+            cx.define_undef(index)?;
+        }
+    }
+    nothing(cx)
 }
 
 fn adjust_call_frame(cx: &mut Step, makes: bool) -> Result<()> {
