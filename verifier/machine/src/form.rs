@@ -120,9 +120,10 @@ impl<W: Word> Form<W> {
             _ => None,
         };
         for result in 0..self.results {
-            let Some((_, early)) = physical(result).filter(|(flags, _)| flags.contains(RegFlags::EARLY_CLOBBER)) else {
-                continue;
+            let is_early = |flags: RegFlags| {
+                flags.contains(RegFlags::EARLY_CLOBBER) || cx.program.model.isa.writes_early(cx.instruction)
             };
+            let Some((_, early)) = physical(result).filter(|&(flags, _)| is_early(flags)) else { continue };
             let is_tied =
                 |form: &OperandForm<W>| matches!(form, OperandForm::Word(word) if word.tied_to() == Some(result));
             let others = self.operands.iter().enumerate().filter(|&(index, form)| index != result && !is_tied(form));

@@ -1,8 +1,8 @@
 //! What a target says of itself: its opcodes, its registers and its conventions.
 
-use mirtv_ir::Instruction;
+use mirtv_ir::{Flags, Instruction};
 
-use crate::{Abi, Breach, Lane, Pointer, Program, RegisterFile, Simt, Step, Table, Unit};
+use crate::{Abi, Breach, FrameRegister, Lane, Pointer, Program, RegisterFile, Simt, Step, Table, Unit};
 
 /// What a comparison's result holds, when it is wider than a bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +78,26 @@ pub trait Isa: Send + Sync {
     /// A register that a pseudo's expansion writes, though no operand says so.
     fn hidden_write(&self, _instruction: &Instruction) -> Option<Unit> {
         None
+    }
+
+    /// The registers that the opcode writes and must name, since other passes go by its operands.
+    fn required_writes(&self, _instruction: &Instruction) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether the opcode writes its results before it has read all its sources, whatever the operands' flags say.
+    fn writes_early(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
+    /// The flags that promise nothing on this opcode, so that it may gain them but not pass them on.
+    fn idle_flags(&self, _instruction: &Instruction) -> Flags {
+        Flags::empty()
+    }
+
+    /// The registers that the prologue will set aside for the frame.
+    fn frame_registers(&self, _program: &Program) -> Vec<FrameRegister> {
+        Vec::new()
     }
 
     /// The registers that hold the rounding mode and the exception masks.

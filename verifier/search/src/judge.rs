@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use mirtv_check::pair::Pair;
 use mirtv_check::prove::{Depth, Goal, Prover};
+use mirtv_check::rules;
 use mirtv_check::simulation::Outcome;
 use mirtv_check::symbolic::{Obligation, Settings};
 use mirtv_machine::{Breach, Fault, Located, Objects};
@@ -185,7 +186,7 @@ impl<'p, 'm> Judge<'p, 'm> {
                 continue;
             };
             if !self.ignore_output_flags {
-                self.gained_flags = crate::flags::gained(&outcome, programs);
+                self.gained_flags = rules::flags::gained([&outcome.values[0], &outcome.values[1]], programs);
             }
             let strategy = Strategy { makes_choices: true, ..Strategy::default() };
             match self.discharge(Run { outcome: &outcome, lockstep: None }, &mut prover, &strategy) {
@@ -205,7 +206,7 @@ impl<'p, 'm> Judge<'p, 'm> {
             let mut prover = Prover::new(&objects, self.lemmas, self.budget);
             let run = Lockstep::run(programs, &mut prover, &strategy)?;
             if !self.ignore_output_flags {
-                self.gained_flags = crate::flags::gained(&run.outcome, programs);
+                self.gained_flags = rules::flags::gained([&run.outcome.values[0], &run.outcome.values[1]], programs);
             }
             match self.discharge(Run { outcome: &run.outcome, lockstep: Some(&run) }, &mut prover, &strategy) {
                 Attempt::Settled(judgement) => return Ok(Some(judgement)),

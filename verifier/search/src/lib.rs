@@ -16,7 +16,6 @@ pub mod concrete;
 pub mod counterparts;
 mod estimates;
 mod exhaust;
-mod flags;
 mod follower;
 pub mod judge;
 mod lockstep;

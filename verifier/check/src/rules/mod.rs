@@ -4,12 +4,14 @@
 //! same rule about the same thing, and each excuses only one. Places are told apart by register, object or opcode.
 
 mod bundles;
+pub mod flags;
 mod frame;
 mod kept;
 mod live_parts;
 mod liveness;
 mod placement;
 mod registers;
+mod writes;
 
 pub(crate) use kept::check as check_kept;
 use mirtv_machine::{Breach, Fault, Located, Program, Side, Weight};
@@ -22,6 +24,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(liveness::breaches(program));
     all.extend(registers::breaches(program));
     all.extend(bundles::breaches(program));
+    all.extend(writes::breaches(program));
     all
 }
 

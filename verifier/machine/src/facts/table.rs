@@ -20,18 +20,22 @@ pub const FACTS: &[Fact] = &[
     row(Irrelevant, "flag.frame-setup flag.frame-destroy flag.nomerge flag.unpredictable flag.lr-split",
         "Hints for debuggers and for heuristics"),
     row(Trusted, "flag.noconvergent", "That a call marked `noconvergent` does not depend on the other lanes"),
-    row(Constraint, "instruction.bundled", "A bundle's head must name what its members write"),
+    row(Constraint, "instruction.bundled", "A bundle's head must name what its members read and write"),
     row(Kept(Never), "instruction.pre-instr-symbol instruction.post-instr-symbol instruction.cfi-type \
-        instruction.deactivation-symbol", "The linker or the program reads them"),
+        instruction.deactivation-symbol",
+        "The linker or the program reads them. A call's are events, and others are tied to their instruction's place"),
     row(Kept(Away), "instruction.mmra", "It weakens a fence"),
     row(Irrelevant, "instruction.debug-location instruction.debug-instr-number instruction.heap-alloc-marker \
         instruction.pcsections", "Debug information"),
 
     row(Meaning, "operand.def operand.implicit operand.undef operand.sub-register operand.target-flags",
-        "An explicit `undef` reads any value. An implicit definition that nothing writes loses the value"),
+        "An explicit `undef` reads any value. An implicit definition that nothing writes loses the value, and so does a `KILL` of a register that it does not read"),
     row(Promise, "operand.killed operand.dead block.liveins function.tracksRegLiveness",
         "No register may be read where these say that it holds nothing"),
-    row(Constraint, "operand.early-clobber operand.tied-def register.class", "Checked against each opcode's form"),
+    row(Constraint, "operand.early-clobber operand.tied-def register.class",
+        "Checked against each opcode's form, and on AMDGPU against the constant bus and the room for literals"),
+    row(Constraint, "instruction.writes",
+        "A call must name the link register. Until there is a prologue, nothing new may write a frame or base pointer"),
     row(Irrelevant, "operand.debug-use register.preferred-register register.split-from block.probabilities",
         "Hints for debuggers and for heuristics"),
     row(Trusted, "operand.renamable operand.internal block.lane-masks register.flags register.assigned-phys",
@@ -40,7 +44,7 @@ pub const FACTS: &[Fact] = &[
     row(Meaning, "memory.volatile memory.ordering memory.syncscope memory.range", "They make events, or poison"),
     row(Promise, "memory.size memory.alignment memory.value memory.invariant memory.dereferenceable memory.tbaa \
         memory.alias.scope memory.noalias memory.target-flags",
-        "Each access may say of a byte only what the input says of it. The alignment is proved"),
+        "Each access may say of a byte only what the input says of it, and each byte must lie in some operand. The alignment is proved"),
     row(Irrelevant, "memory.non-temporal", "A hint for the cache"),
     row(Trusted, "memory.addrspace memory.noalias.addrspace memory.several",
         "A memory operand's address space, and its alignment where one access has several operands"),
@@ -93,7 +97,7 @@ pub const FACTS: &[Fact] = &[
 
     row(Trusted, "unwind.between-calls", "Unwind directives between calls, and that their layout follows the paths"),
     row(Trusted, "processor.features",
-        "That the processor has the instruction, unless it is AArch64 and states a processor or features"),
+        "That the processor has the instruction, unless it is AArch64 and states a processor or features. ARM and Thumb are told apart"),
     row(Trusted, "register.subclass", "Register classes beyond each opcode's form, and early-clobber on AMDGPU"),
     row(Trusted, "symbol.reach", "That a symbol which is not weak can be reached in the way that the code does"),
 ];

@@ -1,12 +1,28 @@
 //! The procedure call standard, AAPCS64, with what each platform and convention changes.
 
 use mirtv_ir::Name;
-use mirtv_machine::{Abi, Passed, Program};
+use mirtv_machine::{Abi, FrameRegister, Passed, Program};
 
 use crate::registers::{self, callee_saved, floats, xs};
 
 /// The systems that keep `x18` for themselves.
 const PLATFORM_REGISTER: [&str; 6] = ["windows", "apple", "darwin", "android", "fuchsia", "ohos"];
+
+const STACK_ALIGNMENT: u64 = 16;
+
+/// How far below the frame pointer an unscaled offset reaches.
+const FRAME_POINTER_REACH: u64 = 256;
+
+/// Apple's systems always keep a frame record in `x29`. Where the stack pointer moves, `x19` finds the objects that
+/// the frame pointer does not.
+pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
+    let is_apple = ["apple", "darwin"].iter().any(|system| program.triple.contains(system));
+    let has_frame = is_apple || program.keeps_frame_pointer(STACK_ALIGNMENT);
+    let has_base = program.has_variable_frame()
+        && (program.realigns_stack(STACK_ALIGNMENT) || program.frame_number("localFrameSize") >= FRAME_POINTER_REACH);
+    let frame = has_frame.then(|| FrameRegister::new(FrameRegister::FRAME, "fp"));
+    frame.into_iter().chain(has_base.then(|| FrameRegister::new(FrameRegister::BASE, "x19"))).collect()
+}
 
 pub(super) struct Aapcs64;
 

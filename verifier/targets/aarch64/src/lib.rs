@@ -55,8 +55,8 @@ mod rules;
 mod system;
 mod transfers;
 
-use mirtv_ir::Instruction;
-use mirtv_machine::{Abi, Booleans, Breach, Check, Isa, Program, RegisterFile, Table, Unit};
+use mirtv_ir::{Flags, Instruction};
+use mirtv_machine::{Abi, Booleans, Breach, Check, FrameRegister, Isa, Program, RegisterFile, Table, Unit};
 
 /// The two sizes of general register: the letter in an opcode, the word in a form, and the width.
 const SIZES: [(char, char, u32); 2] = [('W', 'w', 32), ('X', 'x', 64)];
@@ -128,6 +128,24 @@ impl Isa for AArch64 {
 
     fn hidden_write(&self, instruction: &Instruction) -> Option<Unit> {
         instruction.opcode.starts_with("CMP_SWAP_").then_some(registers::NZCV)
+    }
+
+    fn required_writes(&self, instruction: &Instruction) -> &'static [&'static str] {
+        if rules::is_call(instruction) { &["lr"] } else { &[] }
+    }
+
+    fn writes_early(&self, instruction: &Instruction) -> bool {
+        ["JumpTableDest", "MOPSMemory"].iter().any(|stem| instruction.opcode.starts_with(stem))
+    }
+
+    /// `nsw` lets a comparison take the overflow flag of the instruction itself, and a multiply-add cannot set it.
+    fn idle_flags(&self, instruction: &Instruction) -> Flags {
+        let is_multiply_add = ["MADD", "MSUB"].iter().any(|stem| instruction.opcode.starts_with(stem));
+        if is_multiply_add { Flags::NSW } else { Flags::empty() }
+    }
+
+    fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {
+        abi::frame_registers(program)
     }
 
     fn float_controls(&self) -> &'static [&'static str] {

@@ -1,7 +1,7 @@
 //! What the linker and the processor ask of a function beyond the meanings of its instructions.
 
-use mirtv_ir::{Block, BlockId, Instruction, Operand, Reg, RegFlags, Symbol};
-use mirtv_machine::{Breach, Program, is_marker, register_operands};
+use mirtv_ir::{Block, BlockId, Instruction, Operand, Reg, RegFlags, RegOperand, Symbol};
+use mirtv_machine::{Breach, Program, is_def, is_marker, name_of, register_operands};
 
 /// The hints at which a call may land: `BTI c`, `BTI jc`, `PACIASP` and `PACIBSP`.
 const CALL_PADS: [i64; 4] = [34, 38, 25, 27];
@@ -11,11 +11,33 @@ const JUMP_PADS: [i64; 2] = [36, 38];
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     let mut found = crate::features::breaches(program);
     found.extend(missing_pads(program));
+    found.extend(unpadded_returns(program));
+    found.extend(unprobed_allocations(program));
     for instruction in program.function.instructions() {
         found.extend(direct_reference(program, instruction));
         found.extend(short_entries(program, instruction));
     }
     found
+}
+
+/// Whether it is a branch with link, or a pseudo that becomes one.
+pub(super) fn is_call(instruction: &Instruction) -> bool {
+    instruction.opcode == "BL" || instruction.opcode.starts_with("BLR")
+}
+
+/// A function that asks for stack probes must not skip a guard page. Restoring the stack pointer looks just the same,
+/// and is excused by the input's own.
+fn unprobed_allocations(program: &Program) -> Vec<Breach> {
+    if program.attribute("probe-stack").is_none() || program.has_prologue() {
+        return Vec::new();
+    }
+    let moves_top = |instruction: &&Instruction| {
+        let is_top = |operand: &RegOperand| is_def(operand) && operand.reg == Reg::Physical("sp".into());
+        let mut explicit = register_operands(instruction).filter(|it| !it.flags.contains(RegFlags::IMPLICIT));
+        explicit.any(is_top) || ["G_STACKRESTORE", "llvm.stackrestore"].contains(&name_of(instruction))
+    };
+    let moves = program.function.instructions().filter(moves_top);
+    moves.map(|found| Breach::doubt(found, "the stack pointer is moved without a probe").about("")).collect()
 }
 
 /// A move between W registers that does not say that it writes the X register is a copy to LLVM.
@@ -26,8 +48,8 @@ pub(super) fn is_narrow_copy(instruction: &Instruction) -> bool {
         && !register_operands(instruction).any(|it| it.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT))
 }
 
-fn begins_with_pad(block: &Block, pads: &[i64]) -> bool {
-    let mut code = block.instructions.iter().filter(|found| !is_marker(found) && found.opcode != "EMITBKEY");
+fn begins_with_pad(code: &[Instruction], pads: &[i64]) -> bool {
+    let mut code = code.iter().filter(|found| !is_marker(found) && found.opcode != "EMITBKEY");
     code.next().is_some_and(|first| match first.opcode.as_str() {
         "HINT" => pads.iter().any(|&pad| first.operands.first() == Some(&Operand::Imm(pad))),
         opcode => pads == CALL_PADS && ["PACIASP", "PACIBSP", "PAUTH_PROLOGUE"].contains(&opcode),
@@ -41,13 +63,40 @@ fn missing_pads(program: &Program) -> Vec<Breach> {
         let line = block.instructions.first().map_or(function.line, |first| first.line);
         Breach { line, ..Breach::fault(program.end, rule) }
     };
-    let entry = function.blocks.first().filter(|entry| !begins_with_pad(entry, &CALL_PADS));
+    let entry = function.blocks.first().filter(|entry| !begins_with_pad(&entry.instructions, &CALL_PADS));
     let listed = |id: BlockId| function.jump_tables.iter().any(|table| table.blocks.contains(&id));
     let blocks = (0..).map(BlockId).zip(&function.blocks);
     let mut targets = blocks.filter(|&(id, block)| block.address_taken || listed(id)).map(|(_, block)| block);
-    let bare = targets.find(|block| !begins_with_pad(block, &JUMP_PADS));
+    let bare = targets.find(|block| !begins_with_pad(&block.instructions, &JUMP_PADS));
     let entry = entry.map(|block| breach(block, "the function does not begin with a landing pad"));
     entry.into_iter().chain(bare.map(|block| breach(block, "an indirect branch's target has no landing pad"))).collect()
+}
+
+/// A call that returns twice does so by an indirect jump. `BLR_BTI` stands for a call with its pad.
+fn unpadded_returns(program: &Program) -> Vec<Breach> {
+    if program.attribute("branch-target-enforcement").is_none_or(|value| value == "false") {
+        return Vec::new();
+    }
+    let exposes =
+        || program.function.other_values().any(|(key, value)| key == "exposesReturnsTwice" && value == "true");
+    let may_return_twice = |call: &Instruction| match call.operands.first() {
+        Some(Operand::Symbol(callee)) => match &callee.symbol {
+            Symbol::Global(name) => {
+                program.module.globals.get(name).is_some_and(|callee| callee.attributes.contains_key("returns_twice"))
+            }
+            _ => false,
+        },
+        _ => exposes(),
+    };
+    let mut found = Vec::new();
+    for code in program.function.blocks.iter().map(|block| &block.instructions) {
+        for (place, call) in code.iter().enumerate().filter(|(_, it)| is_call(it) && it.opcode != "BLR_BTI") {
+            if may_return_twice(call) && !begins_with_pad(&code[place + 1..], &JUMP_PADS) {
+                found.push(Breach::fault(call, "a call that returns twice has no landing pad").about(""));
+            }
+        }
+    }
+    found
 }
 
 /// `ADRP` reaches only what lies near the code, which a weak symbol that is null does not.

@@ -6,6 +6,7 @@ mod checks;
 mod chip;
 #[cfg(test)]
 mod comparison;
+mod encodable;
 mod float;
 mod integer;
 mod limits;
@@ -17,7 +18,8 @@ mod wave;
 
 use mirtv_ir::Instruction;
 use mirtv_machine::{
-    Abi, Booleans, Breach, Check, Isa, Lane, Pointer, Program, RegisterFile, Result, Simt, Step, Table, Unit,
+    Abi, Booleans, Breach, Check, FrameRegister, Isa, Lane, Pointer, Program, RegisterFile, Result, Simt, Step, Table,
+    Unit,
 };
 
 const NO_EMULATOR: Check = Check::Untestable("no AMDGPU emulator is packaged");
@@ -59,6 +61,10 @@ impl Isa for Amdgpu {
 
     fn breaches(&self, program: &Program) -> Vec<Breach> {
         rules::breaches(program)
+    }
+
+    fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {
+        rules::frame_registers(program)
     }
 
     fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {

@@ -21,6 +21,7 @@ use smallvec::SmallVec;
 
 use crate::checks;
 use crate::chip::Chip;
+use crate::encodable::{self, Source};
 use crate::registers::{SCC, VCC};
 
 /// The bits of a source's modifiers. The same bit may mean different things in different encodings.
@@ -200,6 +201,8 @@ type Meaning<'m> = &'m dyn for<'s, 'a> Fn(&mut Step<'s, 'a>, &Operands<'a>) -> R
 impl Form {
     fn run(&self, cx: &mut Step, meaning: Meaning) -> Result<()> {
         let Places { indices, mut operands } = self.locate(cx)?;
+        let sources = indices.iter().zip(&self.sources).map(|(&index, kind)| Source { index, width: kind.width() });
+        encodable::check(cx, self.layout, sources);
         if self.layout == Layout::Packed {
             let mut halves = [cx.terms.truth(false); 2];
             for (half, high) in halves.iter_mut().zip([false, true]) {

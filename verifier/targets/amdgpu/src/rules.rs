@@ -1,7 +1,7 @@
 //! The calling conventions, and what the processor asks of a function beyond the meanings of its instructions.
 
 use mirtv_ir::{Instruction, MemFlags, MemOperand, Name};
-use mirtv_machine::{Abi, Breach, Program, has_mask};
+use mirtv_machine::{Abi, Breach, FrameRegister, Program, has_mask};
 
 use crate::registers;
 
@@ -27,9 +27,30 @@ impl Abi for Conventions {
     fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>> {
         match program.calling_convention() {
             "ccc" | "fastcc" | "coldcc" | "spir_func" => Some(self.callee_saved()),
-            name => ENTRY_POINTS.split_whitespace().any(|entry| entry == name).then(Vec::new),
+            _ => is_entry_point(program).then(Vec::new),
         }
     }
+}
+
+fn is_entry_point(program: &Program) -> bool {
+    ENTRY_POINTS.split_whitespace().any(|entry| entry == program.calling_convention())
+}
+
+/// The function names them, and has placeholders until it does. An entry point's prologue sets them and may leave no
+/// other trace, so there the file must say that it has none yet.
+pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
+    if is_entry_point(program) && !program.function.frame.contains_key("isCalleeSavedInfoValid") {
+        return Vec::new();
+    }
+    let mut all = Vec::new();
+    for (role, key, placeholder) in
+        [(FrameRegister::STACK, "stackPtrOffsetReg", "sp_reg"), (FrameRegister::FRAME, "frameOffsetReg", "fp_reg")]
+    {
+        let named = program.function.info.get(key).and_then(|name| name.strip_prefix('$'));
+        all.push(FrameRegister::new(role, placeholder));
+        all.extend(named.filter(|&name| name != placeholder).map(|name| FrameRegister::new(role, name)));
+    }
+    all
 }
 
 /// The scalar cache does not see what vector instructions store.

@@ -1,8 +1,9 @@
 //! The procedure call standard, AAPCS, with what each platform and convention changes.
 
 use mirtv_ir::Name;
-use mirtv_machine::{Abi, Passed, Program};
+use mirtv_machine::{Abi, FrameRegister, Passed, Program};
 
+use crate::modes::is_thumb;
 use crate::registers::callee_saved;
 use crate::routines;
 
@@ -10,6 +11,23 @@ pub(super) struct Aapcs;
 
 fn is_apple(program: &Program) -> bool {
     ["apple", "darwin"].iter().any(|system| program.triple.contains(system))
+}
+
+/// With locals of this size, Thumb's short negative offsets are not relied on to reach them from the frame pointer.
+const THUMB_REACH: u64 = 128;
+
+/// The frame pointer is `r7` on Apple's systems and in most Thumb code, and otherwise `r11`. Where the stack pointer
+/// moves, `r6` finds the objects that the frame pointer does not.
+pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
+    let alignment = if program.triple.contains("v7k") || program.triple.contains("nacl") { 16 } else { 8 };
+    let is_standard_chain =
+        program.triple.contains("windows") || program.features_after("aapcs-frame-chain").next().is_some();
+    let is_low = is_apple(program) || is_thumb(program) && !is_standard_chain;
+    let frame = FrameRegister::new(FrameRegister::FRAME, if is_low { "r7" } else { "r11" });
+    let is_far = is_thumb(program) && program.frame_number("localFrameSize") >= THUMB_REACH;
+    let has_base = program.has_variable_frame() && (program.realigns_stack(alignment) || is_far);
+    let base = has_base.then(|| FrameRegister::new(FrameRegister::BASE, "r6"));
+    program.keeps_frame_pointer(alignment).then_some(frame).into_iter().chain(base).collect()
 }
 
 impl Abi for Aapcs {

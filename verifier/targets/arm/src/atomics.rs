@@ -1,6 +1,7 @@
 //! Exclusive and ordered accesses, compare-and-swap, barriers and the thread pointer.
 
-use mirtv_machine::{Check, Lane, Result, Step, Strength, Table, Value, malformed};
+use mirtv_ir::{BlockId, Instruction, RegFlags};
+use mirtv_machine::{Breach, Check, Lane, Program, Result, Step, Strength, Table, Value, is_def, malformed};
 
 use crate::addresses::thread_pointer;
 use crate::both;
@@ -38,7 +39,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
             table.unrun_row(name, "r r = p r r", why, move |cx| compare_and_swap(cx, bytes));
         }
     }
-    table.add("CMP_SWAP_64", Check::Untestable("its operands differ among releases"), |cx| compare_and_swap(cx, 8));
+    table.add("CMP_SWAP_64", Check::Untestable("its operands differ among releases"), |cx| {
+        require_apart(cx, 0, 1..5)?;
+        require_apart(cx, 1, 3..5)?;
+        compare_and_swap(cx, 8)
+    });
     // This routine keeps more registers than others do.
     table.add("&__aeabi_read_tp", Check::Untestable(UNKNOWN), |cx| {
         cx.clobber_as_call()?;
@@ -119,4 +124,29 @@ fn compare_and_swap(cx: &mut Step, bytes: u32) -> Result<()> {
         cx.define_unit(CPSR, flags)?;
     }
     cx.define(0, old.zext(expected.width()))
+}
+
+pub(super) fn is_compare_and_swap(instruction: &Instruction) -> bool {
+    instruction.opcode.trim_start_matches('t').starts_with("CMP_SWAP_")
+}
+
+/// The loop that a compare-and-swap becomes sets the flags, so nothing may expect them to outlive it. This is a rule
+/// and not part of the meaning, so that the expansion is still refuted where its input already has the fault.
+pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
+    let flags = |instruction: &'a Instruction| {
+        let named = program.physical(instruction).filter(|(.., register)| register.units().eq([CPSR]));
+        named.map(|(operand, ..)| operand).filter(|operand| !operand.flags.contains(RegFlags::UNDEF))
+    };
+    let expects_flags = |&next: &BlockId| program.function.block(next).live_ins.iter().any(|name| name == "cpsr");
+    let mut found = Vec::new();
+    for (id, block) in (0..).map(BlockId).zip(&program.function.blocks) {
+        for (place, swap) in block.instructions.iter().enumerate().filter(|(_, it)| is_compare_and_swap(it)) {
+            let are_needed = match block.instructions[place..].iter().find(|later| flags(later).next().is_some()) {
+                Some(later) => flags(later).any(|operand| !is_def(operand)),
+                None => program.cfg.successors(id).iter().any(expects_flags),
+            };
+            found.extend(are_needed.then(|| Breach::fault(swap, "the flags are live across a compare-and-swap")));
+        }
+    }
+    found
 }

@@ -81,6 +81,15 @@ pub(super) fn add_opcodes(table: &mut Table) {
     add_jump_tables(table);
 }
 
+/// A call writes the link register. The routine that finds the thread pointer may change a few more.
+pub(super) fn required_writes(instruction: &Instruction) -> &'static [&'static str] {
+    match instruction.opcode.as_str() {
+        "TPsoft" | "tTPsoft" => &["r0", "r12", "lr", "cpsr"],
+        opcode if opcode == "t2CALL_BTI" || CALLS.iter().any(|&(name, ..)| name == opcode) => &["lr"],
+        _ => &[],
+    }
+}
+
 /// The immediate of a pseudo is how far the epilogue moves the stack pointer, which shows once there is one.
 fn tail_call(cx: &mut Step) -> Result<()> {
     if let Some(&Operand::Imm(distance)) = cx.instruction.operands.get(1)

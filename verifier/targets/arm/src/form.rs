@@ -5,6 +5,7 @@ use mirtv_machine::form::{Form, OperandForm, Word};
 use mirtv_machine::{Check, Result, Step, Table, is_def};
 use mirtv_term::Term;
 
+use crate::modes::is_thumb;
 use crate::operands::{ALWAYS, holds, is_absent};
 use crate::registers::{D0, PC, SP};
 
@@ -81,11 +82,6 @@ pub(super) fn cleared_field(mask: u32) -> Option<(u32, u32)> {
 pub(super) fn place_of(form: &str, word: &str) -> Option<usize> {
     let before = form.split(' ').take(form.split(' ').position(|other| other == word)?);
     Some(before.filter(|&word| word != "=").map(|word| ArmWord::spell_out(word).split(' ').count()).sum())
-}
-
-fn is_thumb(cx: &Step) -> bool {
-    let mode = cx.program.features.rsplit(',').find(|feature| feature.ends_with("thumb-mode"));
-    mode.map_or(cx.program.triple.starts_with("thumb"), |feature| feature.starts_with('+'))
 }
 
 /// The number of a physical register's first member in its bank.
@@ -244,7 +240,7 @@ impl Word for ArmWord {
             ArmWord::Register(form) => form.fits(cx, index, is_result)?,
             ArmWord::Condition { .. } => (0..=ALWAYS.into()).contains(&cx.imm(index)?),
             ArmWord::ThumbCondition => {
-                (if is_thumb(cx) { 0 } else { ALWAYS.into() }..=ALWAYS.into()).contains(&cx.imm(index)?)
+                (if is_thumb(cx.program) { 0 } else { ALWAYS.into() }..=ALWAYS.into()).contains(&cx.imm(index)?)
             }
             ArmWord::TestedFlags => is_cpsr() || is_absent(cx, index) && cx.imm(index - 1)? == ALWAYS.into(),
             ArmWord::SetFlags => is_absent(cx, index) || is_cpsr() && is_def(cx.reg(index)?),

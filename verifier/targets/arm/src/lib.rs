@@ -50,6 +50,7 @@ mod branches;
 mod comparison;
 mod data;
 mod form;
+mod modes;
 mod multiply;
 mod neon;
 mod operands;
@@ -61,7 +62,7 @@ mod transfers;
 mod vfp;
 
 use mirtv_ir::Instruction;
-use mirtv_machine::{Abi, Booleans, Breach, Isa, Program, RegisterFile, Table, Unit};
+use mirtv_machine::{Abi, Booleans, Breach, FrameRegister, Isa, Program, RegisterFile, Table, Unit};
 
 const LEAVES: &str = "it leaves the snippet";
 
@@ -117,11 +118,23 @@ impl Isa for Arm {
     }
 
     fn breaches(&self, program: &Program) -> Vec<Breach> {
-        rules::breaches(program)
+        [rules::breaches(program), modes::breaches(program), atomics::breaches(program)].concat()
     }
 
     fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {
         rules::obstacle(before, after)
+    }
+
+    fn required_writes(&self, instruction: &Instruction) -> &'static [&'static str] {
+        branches::required_writes(instruction)
+    }
+
+    fn writes_early(&self, instruction: &Instruction) -> bool {
+        atomics::is_compare_and_swap(instruction)
+    }
+
+    fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {
+        abi::frame_registers(program)
     }
 
     fn float_controls(&self) -> &'static [&'static str] {

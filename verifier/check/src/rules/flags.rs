@@ -1,0 +1,158 @@
+//! Flags that are not executed, and that later passes act on all the same.
+//!
+//! Such a flag is a licence for one value, whatever opcode computes it. The output may give it to a value that had it.
+//! A value that is new may take the flags of those that it is made from, that it helps to make, or that are gone.
+
+use mirtv_ir::{Flags, Instruction, Reg};
+use mirtv_machine::{Breach, Program, is_def, is_phi, register_operands};
+use mirtv_term::Term;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// They allow other results, and so can never be inferred.
+const LIBERTIES: Flags = Flags::NSZ.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN).union(Flags::REASSOC);
+/// A generic opcode's meaning checks these.
+const FACTS: Flags = Flags::NSW.union(Flags::NNAN).union(Flags::NINF);
+
+/// They pass a value on, and selection gives them the flags of the operation that they serve.
+const MOVES: [&str; 5] = ["COPY", "EXTRACT_SUBREG", "INSERT_SUBREG", "REG_SEQUENCE", "SUBREG_TO_REG"];
+
+/// The values that one side's run has computed, each with the line of its instruction.
+pub type Values<'v, 'a> = &'v [(u32, Term<'a>)];
+
+fn unchecked(program: &Program, instruction: &Instruction) -> Flags {
+    believed(program, instruction) & if instruction.opcode.starts_with("G_") { LIBERTIES } else { LIBERTIES | FACTS }
+}
+
+fn is_move(instruction: &Instruction) -> bool {
+    MOVES.contains(&instruction.opcode.as_str())
+}
+
+/// The instruction's flags, less those that mean nothing on its opcode.
+fn believed(program: &Program, instruction: &Instruction) -> Flags {
+    instruction.flags - program.model.isa.idle_flags(instruction)
+}
+
+/// The instructions that define the virtual registers which `user` reads.
+fn sources<'a>(program: &Program<'a>, user: &'a Instruction) -> impl Iterator<Item = &'a Instruction> {
+    register_operands(user).filter(|operand| !is_def(operand)).filter_map(|operand| match operand.reg {
+        Reg::Virtual(register) => program.definition(register),
+        _ => None,
+    })
+}
+
+/// Each value with its instruction. One that writes part of a register has computed only that part.
+fn results<'a>(program: &Program<'a>, values: Values<'_, 'a>) -> impl Iterator<Item = (&'a Instruction, Term<'a>)> {
+    let by_line: FxHashMap<_, _> = program.function.instructions().map(|found| (found.line, found)).collect();
+    let written_part = |instruction: &Instruction, value: Term<'a>| {
+        let result = register_operands(instruction).next().filter(|first| is_def(first))?;
+        let Reg::Virtual(register) = result.reg else { return None };
+        let class = program.function.vreg(register).class.as_deref();
+        let (low, width) = program.model.isa.sub_register(result.sub.as_ref()?, class)?;
+        (low + width <= value.width()).then(|| value.extract(low, width))
+    };
+    values.iter().filter_map(move |&(line, value)| {
+        let instruction = *by_line.get(&line)?;
+        Some((instruction, written_part(instruction, value).unwrap_or(value)))
+    })
+}
+
+/// Which instructions of the two sides compute the same value.
+struct Matches<'p, 'a> {
+    before: &'p Program<'a>,
+    after: &'p Program<'a>,
+    /// By the line of an instruction of the output, those of the input.
+    makers: FxHashMap<u32, Vec<&'a Instruction>>,
+    /// The lines of the input whose values the output has.
+    surviving: FxHashSet<u32>,
+}
+
+impl<'p, 'a> Matches<'p, 'a> {
+    fn new([old, new]: [Values<'_, 'a>; 2], [before, after]: &'p [Program<'a>; 2]) -> Self {
+        let mut by_value = FxHashMap::<Term, Vec<&Instruction>>::default();
+        for (maker, value) in results(before, old).filter(|(_, value)| !value.is_const()) {
+            by_value.entry(value).or_default().push(maker);
+        }
+        let mut makers = FxHashMap::<u32, Vec<&Instruction>>::default();
+        for (instruction, value) in results(after, new) {
+            makers.entry(instruction.line).or_default().extend(by_value.get(&value).into_iter().flatten());
+        }
+        let surviving = makers.values().flatten().map(|maker| maker.line).collect();
+        Matches { before, after, makers, surviving }
+    }
+
+    fn makers(&self, instruction: &Instruction) -> &[&'a Instruction] {
+        self.makers.get(&instruction.line).map_or(&[], Vec::as_slice)
+    }
+
+    /// The flags that the input gives to the value of one of the output's instructions.
+    fn had(&self, instruction: &Instruction) -> Flags {
+        self.makers(instruction).iter().map(|maker| believed(self.before, maker)).collect()
+    }
+
+    fn is_new(&self, instruction: &Instruction) -> bool {
+        is_move(instruction) || self.makers(instruction).iter().all(|maker| is_move(maker))
+    }
+
+    fn is_gone(&self, old: &Instruction) -> bool {
+        !self.surviving.contains(&old.line)
+    }
+
+    /// The fast-math flags of what has been fused into one of the `makers`, as a product is into a sum.
+    fn fused_into(&self, makers: &[&'a Instruction]) -> Flags {
+        let fused = makers.iter().flat_map(|maker| sources(self.before, maker)).filter(|it| self.is_gone(it));
+        fused.map(|source| source.flags).collect::<Flags>() - Flags::NSW
+    }
+
+    /// By line, the flags of the input's values that each new one helps to make.
+    fn served(&self) -> FxHashMap<u32, Flags> {
+        let roots = self.after.function.instructions().map(|root| (root, self.had(root)));
+        let mut work: Vec<_> = roots.filter(|(_, flags)| !flags.is_empty()).collect();
+        let mut served = FxHashMap::<u32, Flags>::default();
+        while let Some((user, flags)) = work.pop() {
+            for source in sources(self.after, user).filter(|source| self.is_new(source) && !is_phi(source)) {
+                let known = served.entry(source.line).or_default();
+                if !known.contains(flags) {
+                    *known |= flags;
+                    work.push((source, flags));
+                }
+            }
+        }
+        served
+    }
+}
+
+/// Each instruction of the output that has gained such a flag. `values` are the input's and then the output's, and
+/// two are taken to be the same if they are one term.
+pub fn gained<'a>(values: [Values<'_, 'a>; 2], programs: &[Program<'a>; 2]) -> Vec<Breach> {
+    let [before, after] = programs;
+    let implied = before.implied_flags();
+    let wanted = |instruction: &Instruction| unchecked(after, instruction) - implied;
+    if after.function.instructions().all(|instruction| wanted(instruction).is_empty()) {
+        return Vec::new();
+    }
+    let matches = Matches::new(values, programs);
+    let gone = before.function.instructions().filter(|old| matches.is_gone(old));
+    let gone: Flags = gone.map(|old| believed(before, old)).collect();
+    let served = matches.served();
+    let breach = |instruction: &'a Instruction| {
+        let makers = matches.makers(instruction);
+        let has_twin = makers.iter().any(|maker| maker.opcode == instruction.opcode);
+        let inherited = if matches.is_new(instruction) {
+            let fed: Flags = sources(after, instruction).map(|source| matches.had(source)).collect();
+            gone | fed | served.get(&instruction.line).copied().unwrap_or_default()
+        } else if has_twin {
+            Flags::empty()
+        } else {
+            matches.fused_into(makers)
+        };
+        match wanted(instruction) - matches.had(instruction) - inherited {
+            gained if gained.is_empty() => None,
+            gained if has_twin && gained.intersects(LIBERTIES) => {
+                Some(Breach::fault(instruction, "an instruction gains a fast-math flag"))
+            }
+            _ => Some(Breach::doubt(instruction, "an instruction gains a flag that later passes believe")),
+        }
+    };
+    let has_run = |instruction: &&Instruction| matches.makers.contains_key(&instruction.line);
+    after.function.instructions().filter(|it| !wanted(it).is_empty()).filter(has_run).filter_map(breach).collect()
+}

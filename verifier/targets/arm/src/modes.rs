@@ -1,0 +1,35 @@
+//! A function is all ARM or all Thumb, and the processor would decode an instruction of the other set as something else.
+
+use mirtv_ir::Instruction;
+use mirtv_machine::{Breach, Program};
+
+/// How the opcodes of the ARM set begin. Those of VFP and NEON, and some pseudos, serve both sets.
+const ARM_STEMS: &str = "ADC ADD AND ASR BFC BFI BIC BL BMOV BR_JT BX Bcc CLREX CLZ CMN CMPr CRC32 DMB DSB EOR HINT ISB \
+    LDA LDM LDR LEA LSL LSR MCR MLA MLS MOV MRC MRS MSR MUL MVN ORR PIC PKH PLD QADD QD QSUB RBIT REV ROR RRX RSB RSC \
+    SADD SBC SBFX SDIV SEL SH SM SSAT SSUB STL STM STR SUBS SUBr SXT TAILJMP TEQ TST UADD UBFX UDIV UH UM UQ US UXT";
+
+pub(super) fn is_thumb(program: &Program) -> bool {
+    program.feature("thumb-mode").unwrap_or(program.triple.starts_with("thumb"))
+}
+
+fn is_arm_opcode(instruction: &Instruction) -> bool {
+    let opcode = instruction.opcode.as_str();
+    opcode == "B" || !opcode.starts_with("SHA") && ARM_STEMS.split_whitespace().any(|stem| opcode.starts_with(stem))
+}
+
+fn is_thumb_opcode(instruction: &Instruction) -> bool {
+    instruction.opcode.starts_with('t')
+}
+
+/// A processor may imply Thumb where the triple does not, so a function with no ARM opcode is taken to be Thumb.
+pub(super) fn breaches(program: &Program) -> Vec<Breach> {
+    let instructions = || program.function.instructions();
+    let foreign: Vec<_> = if is_thumb(program) {
+        instructions().filter(|found| !is_thumb_opcode(found) && is_arm_opcode(found)).collect()
+    } else if instructions().any(is_thumb_opcode) && instructions().any(is_arm_opcode) {
+        instructions().filter(|found| is_thumb_opcode(found)).collect()
+    } else {
+        Vec::new()
+    };
+    foreign.into_iter().map(|found| Breach::fault(found, "a function mixes ARM and Thumb instructions")).collect()
+}
