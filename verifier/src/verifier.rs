@@ -286,7 +286,11 @@ impl Verifier {
                     return Err(format!("{} @{} {:.d$?}", o.subject.what, o.subject.line, part));
                 }
             }
-            return rules::check(pair.programs(), Vec::new()).map_err(show);
+            return rules::check(
+                pair.programs(),
+                rules::flags::gained([&outcome.values[0], &outcome.values[1]], pair.programs()),
+            )
+            .map_err(show);
         }
         Err("rehearsals".into())
     }

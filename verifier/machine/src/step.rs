@@ -8,8 +8,7 @@ use mirtv_term::{Op, Term, Terms};
 use smallvec::SmallVec;
 
 use crate::{
-    Machine, Objects, Origin, Program, Result, Strength, Unit, has_mask, is_def, is_marker, register_operands,
-    unsupported,
+    Machine, Objects, Origin, Program, Result, Strength, Unit, has_mask, is_marker, register_operands, unsupported,
 };
 
 /// Where control goes after an instruction.

@@ -119,6 +119,7 @@ impl<'p, 'm> Judge<'p, 'm> {
             let has_pads = before.function.blocks.iter().any(|block| block.landing_pad);
             let is_only_way = before.placement.layout.is_some() || has_pads;
             match self.walk() {
+                Ok(Some(Judgement::Unknown(_))) if !is_only_way => {}
                 Ok(Some(judgement)) => return Ok(judgement),
                 Ok(None) if is_only_way => return Ok(self.last_resort(None)),
                 Err(fault) if is_only_way => return self.test(1000, RANDOM_STEPS, self.budget.left() / 4).ok_or(fault),
