@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use crate::Name;
-use crate::llvm::{Alignments, NamedTypes, Nodes, Provenance, Ranges};
+use crate::llvm::{Alignments, NamedTypes, Nodes, Ranges};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -21,13 +21,6 @@ pub struct Module {
     pub(crate) definitions: FxHashMap<Name, Box<str>>,
     /// A digest of all its variables, so that two modules that agree on those need not be compared.
     pub variables: u64,
-}
-
-impl Module {
-    /// Reads a function's body for what its pointers are based on.
-    pub fn provenance(&self, function: &str) -> Provenance {
-        self.definitions.get(function).map(|text| Provenance::of(text)).unwrap_or_default()
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

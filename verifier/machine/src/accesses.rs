@@ -362,7 +362,7 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     pub fn clear_monitor(&mut self) -> Result<()> {
-        self.machine.abandon_update();
+        self.machine.abandon_update()?;
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! When a function promises that two of its accesses touch no byte in common.
 
-use mirtv_ir::{Base, GlobalKind, MemOperand, Name, StackId, StackObject, Symbol};
+use mirtv_ir::{Base, MemOperand, Provenance, StackId, StackObject, Symbol};
 
 use crate::{Access, ObjectKey, Objects, Program};
 
@@ -18,11 +18,13 @@ enum Within {
 }
 
 impl Program<'_> {
+    fn pointers(&self) -> &Provenance {
+        self.provenance.get_or_init(|| self.module.provenance(&self.function.name))
+    }
+
     /// What the value of the IR that a memory operand names may be based on.
     pub fn bases(&self, operand: &MemOperand) -> Option<Vec<Base>> {
-        self.provenance
-            .get_or_init(|| self.module.provenance(&self.function.name))
-            .bases(operand.spelling.0.pointer.as_ref()?)
+        self.pointers().bases(operand.spelling.0.pointer.as_ref()?)
     }
 
     fn within(&self, operand: &MemOperand) -> Within {
@@ -41,7 +43,13 @@ impl Program<'_> {
 
     fn keeps_apart(&self, first: &MemOperand, second: &MemOperand) -> bool {
         let is_fixed = |id: StackId| self.function.stack[id.0 as usize].fixed;
-        let is_variable = |name: &Name| self.module.globals.get(name).is_some_and(|it| it.kind == GlobalKind::Variable);
+        // An access does not lie in an object that is smaller than it.
+        let is_too_small = |bases: &Option<Vec<Base>>, other: &MemOperand| {
+            let fits = |base: &Base| {
+                base.size(self.module).zip(other.ty).is_none_or(|(size, ty)| u64::from(ty.bits() / 8) <= size)
+            };
+            bases.as_ref().is_some_and(|bases| !bases.iter().any(fits))
+        };
         self.module.keeps_apart(first, second)
             || match (self.within(first), self.within(second)) {
                 (Within::Constant, _) | (_, Within::Constant) => true,
@@ -56,18 +64,23 @@ impl Program<'_> {
                     !is_fixed(id)
                 }
                 (Within::Stack(id), Within::Value(Some(bases))) | (Within::Value(Some(bases)), Within::Stack(id)) => {
-                    !is_fixed(id) && bases.iter().all(|base| !is_stack(base))
+                    !is_fixed(id) && !bases.iter().any(may_be_stack)
                 }
-                (Within::Value(Some(ours)), Within::Value(Some(theirs))) => {
-                    Base::are_apart(&ours, &theirs, is_variable)
+                (Within::Value(ours), Within::Value(theirs)) => {
+                    let are_apart = |(ours, theirs): (&Vec<Base>, &Vec<Base>)| {
+                        ours.iter().all(|a| theirs.iter().all(|b| self.pointers().are_apart(self.module, a, b)))
+                    };
+                    is_too_small(&ours, second)
+                        || is_too_small(&theirs, first)
+                        || ours.as_ref().zip(theirs.as_ref()).is_some_and(are_apart)
                 }
                 _ => false,
             }
     }
 }
 
-fn is_stack(base: &Base) -> bool {
-    matches!(base, Base::Local { is_stack: true, .. })
+fn may_be_stack(base: &Base) -> bool {
+    matches!(base, Base::Local { is_stack: true, .. } | Base::Outside)
 }
 
 /// Whether values of the IR may point into a fixed object.
@@ -95,7 +108,7 @@ impl<'a> Access<'a> {
     pub fn is_outside_frame(self, program: &Program) -> bool {
         let is_outside = |operand: &MemOperand| match program.within(operand) {
             Within::Constant => true,
-            Within::Value(Some(bases)) => !bases.iter().any(is_stack),
+            Within::Value(Some(bases)) => !bases.iter().any(may_be_stack),
             _ => false,
         };
         program.function.stack.iter().all(|object| object.spill_slot)

@@ -55,7 +55,16 @@ impl<'s, 'a> Step<'s, 'a> {
                     } else if !self.program.allocated && !has_mask(self.instruction) {
                         return unsupported("a call of a routine with no register mask");
                     }
+                    // A routine that is jumped to returns through the link register, and so has kept it.
+                    let program = self.program;
+                    let kept = program
+                        .kept_for_caller()
+                        .iter()
+                        .filter(|_| tail)
+                        .filter_map(|name| program.model.register(name));
+                    let kept: Vec<_> = kept.map(|register| (register, self.register_value(register))).collect();
                     (routine.meaning)(self)?;
+                    kept.into_iter().for_each(|(register, value)| self.set_register(register, value, Origin::Computed));
                     return if tail { self.return_from_routine() } else { Ok(()) };
                 }
                 self.symbol_address(index, pointer_bits)?.into()

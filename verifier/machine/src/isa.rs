@@ -105,6 +105,10 @@ pub trait Isa: Send + Sync {
         &[]
     }
 
+    fn is_load_exclusive(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
     fn is_store_exclusive(&self, _instruction: &Instruction) -> bool {
         false
     }

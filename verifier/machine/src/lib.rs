@@ -162,7 +162,9 @@ pub trait Machine<'a>: WaveAccess<'a> {
     }
 
     /// Clears the exclusive monitor, so that no store completes the latest update.
-    fn abandon_update(&mut self) {}
+    fn abandon_update(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Completes the latest [`EventKind::Update`], which is at `address`: if `when` holds, it writes `value`.
     /// An `exclusive` store may fail all the same. Gives whether the value was written.

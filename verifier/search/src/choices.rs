@@ -1,10 +1,13 @@
 //! Making the input's choices, by matching its term against the output's where they have to be equal.
 
 use mirtv_check::simulation::choices::Choices;
-use mirtv_term::{Op, Term};
+use mirtv_term::{FloatOp, MEMORY, Op, Term};
 
 /// How many pairs of nodes one match looks at.
 const MOST_STEPS: u32 = 2000;
+
+/// How many nodes are looked at for choices to make zero.
+const MOST_ZEROED: u32 = 24;
 
 /// The low piece of a term, by which operands are told apart when their high bits are choices.
 fn known_part(term: Term) -> Term {
@@ -21,10 +24,23 @@ pub fn aim<'a>(choices: &mut Choices<'a>, ours: Term<'a>, theirs: Term<'a>) {
 
 /// As [`aim`], but makes no choice unless the two become the same term.
 pub fn hit<'a>(choices: &mut Choices<'a>, ours: Term<'a>, theirs: Term<'a>) -> bool {
-    choices.try_making(|choices| {
+    let by_matching = |choices: &mut Choices<'a>| {
         aim(choices, ours, theirs);
         choices.resolve(ours) == theirs
-    })
+    };
+    // The output often has zeros where the input has anything, and the simplifier then gives it another shape.
+    let by_zeros = |choices: &mut Choices<'a>| {
+        let (ours, mut left) = (choices.resolve(ours), MOST_ZEROED);
+        mirtv_term::walk([ours], |term| {
+            if term.is_var() && term.has_choice() && term.width() != MEMORY {
+                choices.make(term, 0, term.like(0));
+            }
+            left = left.saturating_sub(1);
+            term.has_choice() && left > 0
+        });
+        choices.resolve(ours) == theirs
+    };
+    choices.try_making(by_matching) || ours.has_choice() && choices.try_making(by_zeros)
 }
 
 fn unify<'a>(choices: &mut Choices<'a>, ours: Term<'a>, theirs: Term<'a>, steps: &mut u32) {
@@ -66,7 +82,9 @@ fn unify<'a>(choices: &mut Choices<'a>, ours: Term<'a>, theirs: Term<'a>, steps:
             unify(choices, then, theirs, steps);
             unify(choices, otherwise, theirs, steps);
         }
-        (Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Eq, &[a, b]) if alike => {
+        (Op::Float(FloatOp::Add | FloatOp::Mul) | Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Eq, &[a, b])
+            if alike =>
+        {
             let (c, d) = (theirs.arg(0), theirs.arg(1));
             let resembles = |x: Term<'a>, y: Term<'a>| {
                 let x = known_part(x);

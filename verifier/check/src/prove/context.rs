@@ -127,6 +127,8 @@ impl<'a> Context<'a> {
                     let narrow = [access.address, base].map(|whole| access.space.is_narrow.then(|| whole.trunc(32)));
                     let mut nodes: Vec<_> =
                         [access.address, base].into_iter().chain(narrow.into_iter().flatten()).collect();
+                    let low = (access.alignment > 1).then(|| access.address.trunc(access.alignment.ilog2().min(8)));
+                    nodes.extend(low.filter(|low| low.op() == Op::Ite));
                     nodes.dedup();
                     for node in nodes {
                         self.mentions.entry(node).or_default().push((at, assumed));

@@ -26,6 +26,7 @@ struct Liveness<'p, 'a> {
     bytes: Vec<Vec<State>>,
     /// Registers that are live throughout, whether or not the lists say so.
     ever_live: Vec<&'a Register>,
+    reserved: Vec<&'a Register>,
     /// The registers that must not be marked `undef` while they hold a value.
     needed: &'p [&'a Register],
     /// The units whose last definition in this block is an `IMPLICIT_DEF`, so that nothing depends on their bits.
@@ -158,8 +159,8 @@ impl<'a> Liveness<'_, 'a> {
                 |state: &&mut State| matches!(**state, State::Mixed(written) if written | 1 == parting | 1);
             self.bytes.iter_mut().flatten().filter(is_settled).for_each(|state| *state = State::Live);
         }
-        for name in &self.program.convention.reserved {
-            self.program.model.register(name).inspect(|register| self.set(register, State::Live));
+        for place in 0..self.reserved.len() {
+            self.set(self.reserved[place], State::Live);
         }
     }
 
@@ -210,8 +211,15 @@ fn ever_live<'a>(program: &Program<'a>) -> Vec<&'a Register> {
     let registers = |names: &[Name]| names.iter().filter_map(|name| program.model.register(name)).collect::<Vec<_>>();
     let mut kept = registers(if program.allocated { program.kept_for_caller() } else { &[] });
     kept.retain(|register| !register.units().any(|unit| is_written[unit]));
-    kept.extend(registers(&program.convention.reserved));
+    kept.extend(reserved(program));
     kept
+}
+
+/// The registers that no flag says anything about: the platform's, and those that hold a frame.
+fn reserved<'a>(program: &Program<'a>) -> Vec<&'a Register> {
+    let of_frame = program.model.isa.frame_registers(program).into_iter().filter(|_| program.has_prologue());
+    let names = of_frame.map(|found| found.name).chain(program.convention.reserved.iter().cloned());
+    names.filter_map(|name| program.model.register(&name)).collect()
 }
 
 /// The registers that `program` reads and never marks `undef`. What is kept for the caller is left out, since returns
@@ -236,8 +244,15 @@ fn needed<'a>(program: &Program<'a>) -> Vec<&'a Register> {
 fn in_blocks<'a>(program: &Program<'a>, needed: &[&'a Register]) -> Vec<Breach> {
     let bytes =
         program.model.units.iter().map(|unit| vec![State::Undefined; unit.width.div_ceil(8) as usize]).collect();
-    let mut liveness =
-        Liveness { program, bytes, ever_live: ever_live(program), needed, blank: Vec::new(), found: Vec::new() };
+    let mut liveness = Liveness {
+        program,
+        bytes,
+        ever_live: ever_live(program),
+        reserved: reserved(program),
+        needed,
+        blank: Vec::new(),
+        found: Vec::new(),
+    };
     let blocks =
         (0..program.function.blocks.len() as u32).map(BlockId).filter(|&block| program.cfg.is_reachable(block));
     blocks.for_each(|block| liveness.check_block(block));

@@ -4,6 +4,7 @@
 //! same rule about the same thing, and each excuses only one. Places are told apart by register, object or opcode.
 
 mod bundles;
+mod exclusives;
 pub mod flags;
 mod frame;
 mod kept;
@@ -23,6 +24,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(program.model.isa.breaches(program));
     all.extend(liveness::breaches(program));
     all.extend(registers::breaches(program));
+    all.extend(exclusives::breaches(program));
     all.extend(bundles::breaches(program));
     all.extend(writes::breaches(program));
     all

@@ -61,7 +61,7 @@ impl<'a> Frames<'a> {
         let (slots, arguments, strays) = Default::default();
         let lowest = layout.map_or(0, |layout| -i128::from(layout.size));
         let mut frames = Frames { top, bottom: objects.anchor(&programs[1], top), lowest, slots, arguments, strays };
-        if layout.is_some() {
+        if programs[1].has_prologue() {
             let misalignment = top & top.like(programs[0].stack_alignment() - 1);
             prover.context.grant(Point::new(Path::ALWAYS, 0), misalignment.equals_zero());
         }

@@ -40,6 +40,7 @@ mod outcome;
 mod run;
 mod state;
 
+use mirtv_ir::Instruction;
 use mirtv_machine::{Access, Fault, Located, Program, Result, Side, Slot, Unit, Value};
 use mirtv_term::{MEMORY, Term, Terms};
 
@@ -59,13 +60,20 @@ const RECENT: usize = 32;
 /// What the search says in the middle of a move. Any answers at all are safe.
 pub trait Guide<'a> {
     /// How the input makes a choice. `key` says what it is about.
-    fn choose(&mut self, width: u32, key: Option<Term<'a>>) -> Pick<'a>;
+    fn choose(&mut self, at: &'a Instruction, width: u32, key: Option<Term<'a>>) -> Pick<'a>;
 
     /// Hears what the output has where the input may have a choice with this key.
     fn offer(&mut self, key: Term<'a>, value: Term<'a>);
 
     /// Hears of a value that a side has computed, and may give other bits that equal it.
-    fn computed(&mut self, side: Side, value: Value<'a>, at: Point, prover: &mut Prover<'_, 'a>) -> Option<Term<'a>>;
+    fn computed(
+        &mut self,
+        side: Side,
+        value: Value<'a>,
+        at: Point,
+        prover: &mut Prover<'_, 'a>,
+        choices: &mut Choices<'a>,
+    ) -> Option<Term<'a>>;
 
     /// May make choices in `ours`, which is about to be held against `theirs`.
     fn aim(&mut self, choices: &mut Choices<'a>, ours: Term<'a>, theirs: Term<'a>);

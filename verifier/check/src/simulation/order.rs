@@ -168,7 +168,7 @@ impl<'a> Simulation<'_, '_, 'a> {
         memories: [Memory<'a>; 2],
         only: Option<Span<'a>>,
     ) -> Option<Vec<[Term<'a>; 2]>> {
-        if memories.iter().any(|memory| memory.may_be_poison()) || self.terms().is_verbatim() {
+        if memories[1].may_be_poison() || self.terms().is_verbatim() {
             return None;
         }
         let always = self.terms().truth(true);
@@ -193,7 +193,8 @@ impl<'a> Simulation<'_, '_, 'a> {
 
     fn are_plainly_equal(&self, at: Point, memories: [Memory<'a>; 2], only: Option<Span<'a>>) -> bool {
         memories[0] == memories[1]
-            || self.matched_writes(at, memories, only).is_some_and(|pairs| pairs.iter().all(|[a, b]| a == b))
+            || !memories[0].may_be_poison()
+                && self.matched_writes(at, memories, only).is_some_and(|pairs| pairs.iter().all(|[a, b]| a == b))
     }
 
     /// A memory from which the input has read just these bytes, and in which they are what they are in `memory`.

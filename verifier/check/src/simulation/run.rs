@@ -90,12 +90,14 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         )
     }
 
-    /// Takes a side's next branch or passes it, and claims that the path implies as much.
+    /// Takes a side's next branch or passes it, and claims that the path implies as much. If `reason` is one of the
+    /// path's conditions, the claim is that the branch goes by that.
     pub fn decide(
         &mut self,
         state: &mut State<'a>,
         side: Side,
         takes: bool,
+        reason: Option<Term<'a>>,
         guide: &mut dyn Guide<'a>,
     ) -> std::result::Result<(), Located> {
         self.run(state, side, guide, |run| {
@@ -106,7 +108,9 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
             if run.simulation.known(run.state.path, condition) != Some(takes) && !run.state.is_scratch {
                 let (at, line) = (run.simulation.here(run.state), run.instruction.line);
                 let subject = Subject::new("that a branch goes the same way", line);
-                run.simulation.forbid(at, if takes { !condition } else { condition }, subject);
+                let wanted = if takes { condition } else { !condition };
+                let reason = reason.filter(|&reason| run.simulation.known(run.state.path, reason) == Some(true));
+                run.simulation.forbid(at, reason.map_or(!wanted, |reason| reason.differs(wanted)), subject);
             }
             match (takes, fork.target) {
                 (true, Some(target)) => return run.jump(target),
@@ -256,8 +260,10 @@ impl<'a> Run<'_, '_, '_, 'a> {
         }
         let (simulation, line) = (&mut *self.simulation, self.instruction.line);
         let at = simulation.here(self.state);
-        let bits =
-            self.guide.computed(self.side, value, at, simulation.prover).filter(|bits| bits.width() == value.width());
+        let bits = self
+            .guide
+            .computed(self.side, value, at, simulation.prover, &mut simulation.choices)
+            .filter(|bits| bits.width() == value.width());
         if let Some(bits) = bits {
             simulation.forbid(at, value.bits.differs(bits), Subject::new("that two values are equal", line));
         }
@@ -338,7 +344,7 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
             self.simulation.outcome.choices.extend((width != MEMORY && !self.state.is_scratch).then_some(made));
             return choice;
         }
-        match (self.guide.choose(width, key), key) {
+        match (self.guide.choose(self.instruction, width, key), key) {
             (Pick::Made(term), _)
                 if term.width() == width && term.epoch() <= self.state.epoch && !term.has_choice() =>
             {
@@ -489,6 +495,10 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
 
     fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
         if self.skipped.is_some() { unsupported("a predicated instruction with an effect") } else { self.happen(event) }
+    }
+
+    fn abandon_update(&mut self) -> Result<()> {
+        self.event(Event::new(EventKind::Volatile, "clearing the exclusive monitor")).map(drop)
     }
 
     fn stack_top(&mut self) -> Option<Term<'a>> {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use mirtv_ir::VReg;
 use mirtv_machine::{
-    Access, Breach, Completion, Contents, Event, EventKind, Machine, Object, Result, Side, Slot, Strength, Unit, Value,
+    Access, Completion, Contents, Event, EventKind, Machine, Object, Result, Side, Slot, Strength, Unit, Value,
     WaveAccess,
 };
 use mirtv_term::{MEMORY, Term};
@@ -168,7 +168,6 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
 
     fn access(&mut self, access: Access<'a>) -> Result<()> {
         self.refuse_if_rehearsing()?;
-        self.state.intruder = self.state.update.map(|_| self.instruction);
         if let Some((object, offset)) = self.private_place(access.address) {
             let size = offset.like(object.size.unwrap_or(0));
             let outside = size.ult(access.length) | (size - access.length).ult(offset);
@@ -226,7 +225,6 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
         let address = (event.kind == EventKind::Update).then(|| event.args[0].1.bits);
         let (number, results) = role!(self.event(event));
         (self.last_event, self.state.update) = (number, number.zip(address));
-        self.state.intruder = None;
         Ok(results)
     }
 
@@ -234,8 +232,9 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
         Some(self.unit(self.program.model.isa.stack_pointer()).bits)
     }
 
-    fn abandon_update(&mut self) {
+    fn abandon_update(&mut self) -> Result<()> {
         self.state.update = None;
+        Ok(())
     }
 
     fn complete_update(
@@ -249,9 +248,6 @@ impl<'a, R: Role<'a>> Machine<'a> for Executor<'_, '_, 'a, R> {
         let Some((update, _)) = self.state.update.take().filter(|update| update.1 == address) else {
             return Ok(self.event(Event::lone_store_exclusive(address, value, when, strength))?[0]);
         };
-        if let Some(intruder) = self.state.intruder.filter(|_| exclusive) {
-            self.program.note(Breach::fault(intruder, "an access lies between a load-exclusive and its store"));
-        }
         let succeeds = if exclusive { self.choose(1, Some(address)) } else { when.like(1) };
         let written = when & succeeds;
         role!(self.amend(update, Completion { value, writes: written, succeeds, strength }));

@@ -77,14 +77,8 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
         settings: Settings,
     ) -> std::result::Result<(), Located> {
         let function = program.function;
-        let state = State {
-            path: Path::ALWAYS,
-            registers: Registers::at_entry(),
-            memory,
-            private: Vec::new(),
-            update: None,
-            intruder: None,
-        };
+        let state =
+            State { path: Path::ALWAYS, registers: Registers::at_entry(), memory, private: Vec::new(), update: None };
         let mut executor = Executor {
             program,
             prover,
@@ -184,7 +178,6 @@ impl<'p, 's, 'a, R: Role<'a>> Executor<'p, 's, 'a, R> {
             ),
             memory: select_among(arms().map(|(condition, edge)| (condition, edge.state.memory)), Memory::select),
             private,
-            intruder: edges.iter().find_map(|edge| edge.state.intruder),
             update: edges[0]
                 .state
                 .update

@@ -67,7 +67,7 @@ impl<'a, R: Role<'a>> Executor<'_, '_, 'a, R> {
         let mut kept: Vec<u32> = self.arrivals.units.iter().map(|unit| unit.width).collect();
         let mut written = Vec::new();
         for instruction in blocks.iter().flat_map(|&block| &self.program.function.block(block).instructions) {
-            if is_marker(instruction) {
+            if is_marker(instruction) && instruction.opcode != "KILL" {
                 continue;
             } else if let Some(unit) = self.program.hidden_write(instruction) {
                 kept[unit] = 0;

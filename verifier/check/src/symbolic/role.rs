@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use mirtv_ir::{BlockId, Instruction};
+use mirtv_ir::BlockId;
 use mirtv_machine::{Access, Completion, Event, Object, Result, Value};
 use mirtv_term::Term;
 
@@ -20,8 +20,6 @@ pub struct State<'a> {
     pub private: Vec<(Rc<Object<'a>>, Memory<'a>)>,
     /// The atomic update that a store-exclusive would complete, and its address.
     pub update: Option<(usize, Term<'a>)>,
-    /// An instruction that has touched memory since that update began.
-    pub intruder: Option<&'a Instruction>,
 }
 
 /// A value that a loop carries from one iteration to the next.

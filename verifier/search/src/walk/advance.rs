@@ -33,7 +33,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         if *TRACE {
             eprintln!("{side:?} decides {takes} {:.3?}", state.thread(side).forks.front());
         } //DBG
-        self.simulation.decide(state, side, takes, &mut self.hints)
+        self.simulation.decide(state, side, takes, None, &mut self.hints)
     }
 
     /// The condition of the branch that a side can take next.
@@ -101,7 +101,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
     pub(super) fn run_block(&mut self, trail: Trail<'a>) -> Result<()> {
         let (jumps, mut work, mut splits) = (trail.state.thread(Side::Before).jumps, vec![trail], 0);
         while let Some(mut trail) = work.pop() {
-            self.hints.peels = trail.notes.has_strayed;
+            self.hints.peels = trail.notes.peels;
             match self.run_to_split(&mut trail, jumps) {
                 Ok(Stop::Entered) => self.deliver(trail),
                 Ok(Stop::Over) => self.simulation.close(trail.state, DIVERGES),
@@ -110,15 +110,23 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                     if splits > MOST_SPLITS {
                         return stuck("the output has a loop of its own");
                     }
+                    let is_predicate =
+                        |side| trail.state.thread(side).forks.front().is_some_and(|fork| fork.target.is_none());
+                    let is_predicate = is_predicate(Side::Before) != is_predicate(Side::After);
                     let halves = self.simulation.split(trail.state, condition);
                     for (mut state, holds) in halves.into_iter().zip([true, false]) {
                         let mut notes = trail.notes;
                         (notes.is_level, notes.has_strayed) = (input && output.is_some(), !input || output.is_none());
-                        if notes.has_strayed {
+                        notes.peels = notes.has_strayed || is_predicate;
+                        if notes.peels {
                             self.simulation.specialise(&mut state);
                         }
                         input.then(|| self.decide(&mut state, Side::Before, holds)).transpose()?;
-                        output.map(|is_same| self.decide(&mut state, Side::After, holds == is_same)).transpose()?;
+                        let reason = Some(if holds { condition } else { !condition });
+                        let follow = |is_same| {
+                            self.simulation.decide(&mut state, Side::After, holds == is_same, reason, &mut self.hints)
+                        };
+                        output.map(follow).transpose()?;
                         work.push(Trail { state, notes });
                     }
                 }
@@ -170,9 +178,11 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                     // Where the two have the same shape, what a quick proof does not show is left to the solver.
                     let forks = super::SIDES
                         .map(|side| state.thread(side).forks.front().filter(|_| !self.survey.alignment.may_stray));
-                    let output = forks[0]
-                        .zip(forks[1])
-                        .map(|(ours, theirs)| self.survey.alignment.go_alike(ours.target, theirs.target));
+                    let output = forks[0].zip(forks[1]).map(|(ours, theirs)| {
+                        ours.target.zip(theirs.target).is_none_or(|(ours, theirs)| {
+                            self.survey.alignment.begin_alike(self.programs, [ours, theirs])
+                        })
+                    });
                     return Ok(Stop::Split { condition, input: true, output });
                 }
             } else if state.is_ready(Side::Before) {
@@ -231,13 +241,16 @@ impl<'a> Walk<'_, '_, '_, 'a> {
     pub(super) fn align(&mut self, Trail { state, notes }: &mut Trail<'a>) -> Result<()> {
         let (after, block) = (&self.programs[1], state.thread(Side::Before).at.block);
         let is_join = self.survey.alignment.is_join(Side::Before, block);
-        self.hints.peels = notes.has_strayed;
+        self.hints.peels = notes.peels;
         while notes.has_strayed && is_join && self.survey.alignment.has_branch_ahead(after, state.thread(Side::After)) {
             let mut ahead = state.scratch();
             let Ok(Some(condition)) = self.run_output(&mut ahead, false) else { break };
-            let Some(takes) = self.implied(&ahead, condition) else { break };
-            self.run_output(state, false)?;
-            self.decide(state, Side::After, takes)?;
+            if self.implied(&ahead, condition).is_none() {
+                break;
+            } else if let Some(condition) = self.run_output(state, false)? {
+                let Some(takes) = self.implied(state, condition) else { break };
+                self.decide(state, Side::After, takes)?;
+            }
             (notes.is_level, notes.has_strayed) = (true, false);
         }
         let is_at_start = |state: &State| {
@@ -250,17 +263,19 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                 _ => self.step(state, Side::After)?,
             }
         }
-        let thread = state.thread(Side::After);
-        let goal =
-            is_join.then(|| self.survey.alignment.partner(self.programs, block, thread, is_at_start(state))).flatten();
-        if let Some((goal, jumps)) = goal {
-            let jumps = thread.jumps + jumps;
-            while state.thread(Side::After).jumps < jumps && state.is_ready(Side::After) {
-                self.step(state, Side::After)?;
-            }
-            notes.is_level = state.thread(Side::After).at.block == goal && state.thread(Side::After).jumps == jumps;
-            notes.has_strayed &= !notes.is_level;
+        let (join, thread) = (state.thread(Side::Before).at, state.thread(Side::After));
+        let Some(goal) =
+            is_join.then(|| self.survey.alignment.partner(self.programs, join, thread, notes.is_level)).flatten()
+        else {
+            return Ok(());
+        };
+        let goal = (thread.jumps + goal.jumps, goal.at.index);
+        let place = |state: &State| (state.thread(Side::After).jumps, state.thread(Side::After).at.index);
+        while place(state) < goal && state.is_ready(Side::After) {
+            self.step(state, Side::After)?;
         }
+        notes.is_level = place(state) == goal;
+        notes.has_strayed &= !notes.is_level;
         Ok(())
     }
 }

@@ -1,36 +1,33 @@
-//! Which of the output's blocks goes with a join of the input's.
+//! Which place in the output goes with a join of the input's.
 //!
-//! Between two branches each side runs a straight chain of blocks. A pass may have copied a block of the chain or made
-//! a new one from common tails, so the joins of the two chains are matched by number if they are as many, and else by
-//! the code that follows them.
+//! Most passes keep every join. Otherwise each side runs a straight chain of blocks up to its next branch or event. A
+//! pass may have copied a block of that chain or made a new one from common tails, so places are matched by the code
+//! that follows them.
 
-use std::hash::BuildHasher;
+use std::cmp::Reverse;
 
-use mirtv_check::simulation::Thread;
-use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg, Region};
+use mirtv_check::simulation::{Pc, Thread};
+use mirtv_ir::{BlockId, Instruction, MemFlags, MemOperand, Operand, Reg, Region};
 use mirtv_machine::{Program, Side, has_mask, is_marker, is_phi, register_operands};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
-/// How many blocks of a chain are looked at, and how many opcodes after a join.
-const LONGEST_CHAIN: usize = 24;
-const LONGEST_LIKENESS: usize = 12;
+/// How many blocks of a chain are looked at.
+const LONGEST_CHAIN: u32 = 24;
 
-#[derive(Default)]
-struct Summary {
+#[derive(Clone, Copy, Default)]
+struct Role {
     is_join: bool,
     is_header: bool,
-    /// Where control surely goes from its end.
-    next: Option<BlockId>,
-    /// The place of its last branch, call or the like.
-    last_stop: Option<usize>,
-    /// Digests of the opcodes before its first, but for copies.
-    opcodes: Vec<u64>,
 }
 
 pub struct Alignment {
-    blocks: [Vec<Summary>; 2],
-    /// Whether the input seems to have branches that the output has not.
+    roles: [Vec<Role>; 2],
+    /// For each of the input's joins, the output's that is plainly the same block, if all joins have one.
+    twins: Option<FxHashMap<BlockId, BlockId>>,
+    /// Whether one side seems to have branches that the other has not.
     pub may_stray: bool,
+    has_fewer_branches: bool,
+    has_shrunk: bool,
 }
 
 /// A branch that has no condition.
@@ -40,163 +37,182 @@ pub fn is_jump(instruction: &Instruction) -> bool {
 }
 
 fn is_event(program: &Program, instruction: &Instruction) -> bool {
-    let is_seen =
-        |access: &mirtv_ir::MemOperand| access.ordering.is_some() || access.flags.contains(MemFlags::VOLATILE);
+    let is_seen = |access: &MemOperand| access.ordering.is_some() || access.flags.contains(MemFlags::VOLATILE);
     has_mask(instruction) || program.model.isa.is_return(instruction) || instruction.memory.iter().any(is_seen)
 }
 
-fn mark_headers(regions: &[Region], blocks: &mut [Summary]) {
+fn mark_headers(regions: &[Region], roles: &mut [Role]) {
     for region in regions {
         if let Region::Loop(nest) = region {
-            nest.headers.iter().for_each(|header| blocks[header.0 as usize].is_header = true);
-            mark_headers(&nest.body, blocks);
+            nest.headers.iter().for_each(|header| roles[header.0 as usize].is_header = true);
+            mark_headers(&nest.body, roles);
         }
     }
 }
 
-fn summaries(program: &Program) -> Vec<Summary> {
-    let summary = |(id, block): (BlockId, &mirtv_ir::Block)| {
-        let is_branch = |found: &Instruction| {
-            !is_phi(found) && !is_jump(found) && found.operands.iter().any(|it| matches!(it, Operand::Block(_)))
-        };
-        let stops = |found: &Instruction| is_event(program, found) || is_branch(found);
-        let successors = program.cfg.successors(id);
-        let jump = block.instructions.last().filter(|last| is_jump(last)).and_then(|last| match last.operands[0] {
-            Operand::Block(to) => Some(to),
-            _ => None,
-        });
-        let is_indirect = jump.is_none() && successors.len() > 1 && !block.instructions.iter().any(stops);
-        let is_idle = |found: &Instruction| {
-            is_marker(found)
-                || is_phi(found)
-                || is_jump(found)
-                || ["COPY", "IMPLICIT_DEF"].contains(&found.opcode.as_str())
-        };
-        let code = block.instructions.iter().take_while(|found| !stops(found)).filter(|found| !is_idle(found));
-        Summary {
-            is_join: program.cfg.predecessors(id).iter().filter(|&&from| program.cfg.is_reachable(from)).count()
-                > usize::from(id.0 > 0),
-            is_header: false,
-            next: jump.or(program.fall_through(id)),
-            last_stop: if is_indirect {
-                Some(block.instructions.len())
-            } else {
-                block.instructions.iter().rposition(stops)
-            },
-            opcodes: code.map(|found| FxBuildHasher.hash_one(&found.opcode)).collect(),
-        }
+fn roles(program: &Program) -> Vec<Role> {
+    let role = |id: BlockId| {
+        let ways = program.cfg.predecessors(id).iter().filter(|&&from| program.cfg.is_reachable(from)).count();
+        Role { is_join: ways > usize::from(id.0 > 0), is_header: false }
     };
-    let mut blocks: Vec<_> = (0..).map(BlockId).zip(&program.function.blocks).map(summary).collect();
-    mark_headers(&program.schedule, &mut blocks);
-    blocks
+    let mut roles: Vec<_> = (0..program.function.blocks.len() as u32).map(BlockId).map(role).collect();
+    mark_headers(&program.schedule, &mut roles);
+    roles
 }
 
-/// A join in a chain.
-struct Join<'c> {
-    block: BlockId,
-    /// How many blocks are entered on the way to it.
-    jumps: u32,
-    is_header: bool,
-    /// The opcodes from there to the end of the chain.
-    code: Vec<&'c u64>,
+/// A place that a side surely comes to.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub at: Pc,
+    /// How many blocks it enters on the way, and how many instructions of the chain's code it runs.
+    pub jumps: u32,
+    done: usize,
 }
 
-impl Join<'_> {
-    fn likeness(&self, other: &Join) -> (usize, std::cmp::Reverse<usize>) {
-        let common =
-            self.code.iter().zip(&other.code).take(LONGEST_LIKENESS).take_while(|(ours, theirs)| ours == theirs);
-        (common.count(), std::cmp::Reverse(self.code.len().abs_diff(other.code.len())))
+/// What a side surely runs next.
+#[derive(Default)]
+struct Chain<'a> {
+    /// The opcodes that compute something, each with its place.
+    code: Vec<(&'a str, Place)>,
+    /// The start of each block.
+    starts: Vec<Place>,
+    /// The place of what ends it, and whether that is a branch.
+    end: Option<(Place, bool)>,
+}
+
+impl<'a> Chain<'a> {
+    fn from(program: &Program<'a>, mut at: Pc) -> Self {
+        let (mut chain, mut jumps) = (Chain::default(), 0);
+        while jumps < LONGEST_CHAIN && !chain.starts.iter().skip(1).any(|start| start.at.block == at.block) {
+            let (code, mut next) = (&program.function.block(at.block).instructions, program.fall_through(at.block));
+            let place = |index, chain: &Chain| Place { at: Pc { index, ..at }, jumps, done: chain.code.len() };
+            if at.index == program.phis(at.block).count() {
+                chain.starts.push(place(at.index, &chain));
+            }
+            for (index, instruction) in code.iter().enumerate().skip(at.index).filter(|found| !is_phi(found.1)) {
+                let target = instruction
+                    .operands
+                    .iter()
+                    .find_map(|it| if let &Operand::Block(to) = it { Some(to) } else { None });
+                let is_indirect =
+                    index + 1 == code.len() && program.cfg.successors(at.block).len() > usize::from(next.is_some());
+                if is_jump(instruction) {
+                    next = target;
+                    break;
+                } else if target.is_some() || is_event(program, instruction) || is_indirect && !is_marker(instruction) {
+                    let is_branch =
+                        !is_event(program, instruction) || program.model.isa.predicate(instruction).is_some();
+                    chain.end = Some((place(index, &chain), is_branch));
+                    return chain;
+                } else if !is_marker(instruction) && !["COPY", "IMPLICIT_DEF"].contains(&instruction.opcode.as_str()) {
+                    chain.code.push((&instruction.opcode, place(index, &chain)));
+                }
+            }
+            let Some(block) = next else { break };
+            (at, jumps) = (Pc { block, index: program.phis(block).count() }, jumps + 1);
+        }
+        chain
+    }
+
+    fn after(&self, place: Place) -> impl ExactSizeIterator<Item = &'a str> {
+        self.code[place.done..].iter().map(|found| found.0)
+    }
+
+    /// How many opcodes after two places are the same, and how nearly their chains are as long.
+    fn likeness(&self, ours: Place, other: &Chain<'a>, theirs: Place) -> (usize, Reverse<usize>) {
+        let common = self.after(ours).zip(other.after(theirs)).take_while(|(ours, theirs)| ours == theirs);
+        (common.count(), Reverse(self.after(ours).len().abs_diff(other.after(theirs).len())))
     }
 }
 
 impl Alignment {
     pub fn of(programs: &[Program; 2]) -> Alignment {
-        let shape = |program: &Program| {
+        let roles = programs.each_ref().map(roles);
+        let [ours, theirs] = [0, 1].map(|side| {
+            let (program, joins) =
+                (&programs[side], (0..).map(BlockId).zip(&roles[side]).filter(|found| found.1.is_join));
+            let identity = |id: BlockId| {
+                let block = program.function.block(id);
+                let origin = block.attributes.0.iter().find(|it| it.starts_with("%ir"));
+                (block.number, &block.name, origin, program.cfg.predecessors(id).len())
+            };
+            joins.map(|(id, _)| (identity(id), id)).collect::<FxHashMap<_, _>>()
+        });
+        let twins: Option<_> = ours.iter().map(|(identity, &id)| Some((id, *theirs.get(identity)?))).collect();
+        let [before, after] = programs.each_ref().map(|program| {
             let reachable =
                 (0..program.function.blocks.len() as u32).map(BlockId).filter(|&it| program.cfg.is_reachable(it));
             let ways: usize = reachable.map(|block| program.cfg.successors(block).len().saturating_sub(1)).sum();
             (ways, program.function.instructions().filter(|found| program.model.isa.predicate(found).is_some()).count())
-        };
-        Alignment { blocks: programs.each_ref().map(summaries), may_stray: shape(&programs[0]) != shape(&programs[1]) }
+        });
+        let twins = twins.filter(|_| ours.len() == theirs.len());
+        let has_shrunk = programs[1].function.instructions().count() < programs[0].function.instructions().count();
+        Alignment { roles, twins, may_stray: before != after, has_fewer_branches: after.0 < before.0, has_shrunk }
     }
 
     pub fn is_join(&self, side: Side, block: BlockId) -> bool {
-        self.blocks[side as usize][block.0 as usize].is_join
+        self.roles[side as usize][block.0 as usize].is_join
     }
 
-    /// Whether the targets of two branches seem to be the same.
-    pub fn go_alike(&self, ours: Option<BlockId>, theirs: Option<BlockId>) -> bool {
-        let opcodes =
-            |side: usize, block: Option<BlockId>| block.map(|block| &self.blocks[side][block.0 as usize].opcodes);
-        ours == theirs && self.blocks[0].len() == self.blocks[1].len() || opcodes(0, ours) == opcodes(1, theirs)
-    }
-
-    /// The blocks that surely follow a place, its own first.
-    fn chain(&self, side: Side, block: BlockId, index: usize) -> Vec<BlockId> {
-        let blocks = &self.blocks[side as usize];
-        let mut chain = vec![block];
-        let mut goes_on = blocks[block.0 as usize].last_stop.is_none_or(|stop| stop < index);
-        while let Some(next) =
-            blocks[chain[chain.len() - 1].0 as usize].next.filter(|_| goes_on && chain.len() < LONGEST_CHAIN)
-        {
-            goes_on = blocks[next.0 as usize].last_stop.is_none() && !chain.contains(&next);
-            chain.push(next);
-        }
-        chain
-    }
-
-    fn joins(&self, side: Side, chain: &[BlockId], first: usize) -> Vec<Join<'_>> {
-        let summary = |block: &BlockId| &self.blocks[side as usize][block.0 as usize];
-        let joins = chain.iter().enumerate().skip(first).filter(|(_, block)| summary(block).is_join);
-        let join = |(place, block): (usize, &BlockId)| Join {
-            block: *block,
-            jumps: place as u32,
-            is_header: summary(block).is_header,
-            code: chain[place..].iter().flat_map(|block| &summary(block).opcodes).collect(),
-        };
-        joins.map(join).collect()
+    /// Whether two blocks seem to begin with the same code.
+    pub fn begin_alike(&self, programs: &[Program; 2], blocks: [BlockId; 2]) -> bool {
+        let [ours, theirs] = [0, 1].map(|side| Chain::from(&programs[side], Pc { block: blocks[side], index: 0 }));
+        let first = |chain: &Chain| chain.code.iter().take(3).map(|found| found.0.to_owned()).collect::<Vec<_>>();
+        first(&ours) == first(&theirs)
     }
 
     /// Whether the output comes to a branch before it comes to any event.
     pub fn has_branch_ahead(&self, after: &Program, thread: &Thread) -> bool {
-        let chain = self.chain(Side::After, thread.at.block, thread.at.index);
-        let (last, from) = (chain[chain.len() - 1], if chain.len() == 1 { thread.at.index } else { 0 });
-        let mut code = after.function.block(last).instructions.iter().skip(from);
-        let is_branch = |found: &Instruction| {
-            !is_phi(found)
-                && (found.operands.iter().any(|it| matches!(it, Operand::Block(_)))
-                    || after.model.isa.predicate(found).is_some() && is_event(after, found))
-        };
-        !thread.forks.is_empty()
-            || code
-                .find(|found| is_branch(found) || is_event(after, found))
-                .is_some_and(|found| is_branch(found) && !is_jump(found))
+        !thread.forks.is_empty() || Chain::from(after, thread.at).end.is_some_and(|(_, is_branch)| is_branch)
     }
 
-    /// The output's block that goes with a join of the input's, and how many blocks it enters to get there.
-    pub fn partner(
-        &self,
-        _: &[Program; 2],
-        join: BlockId,
-        thread: &Thread,
-        is_at_start: bool,
-    ) -> Option<(BlockId, u32)> {
-        let ours = self.joins(Side::Before, &self.chain(Side::Before, join, 0), 0);
-        let theirs = self.joins(
-            Side::After,
-            &self.chain(Side::After, thread.at.block, thread.at.index),
-            usize::from(!is_at_start),
-        );
-        let own = ours.first().filter(|_| thread.forks.is_empty())?;
-        let headers = |joins: &[Join]| joins.iter().filter(|join| join.is_header).count();
-        let found = if own.is_header && headers(&ours) <= headers(&theirs) {
-            theirs.iter().find(|other| other.is_header)
-        } else if ours.len() == theirs.len() && own.is_header == theirs[0].is_header {
-            theirs.first()
-        } else {
-            let best = theirs.iter().rev().max_by_key(|other| own.likeness(other));
-            best.filter(|best| ours[1..].iter().all(|later| later.likeness(best) < own.likeness(best)))
+    /// The output's place that goes with a join of the input's. `is_level` says that the input has run no code that
+    /// the output has yet to run.
+    pub fn partner(&self, programs: &[Program; 2], join: Pc, thread: &Thread, is_level: bool) -> Option<Place> {
+        let theirs = Some(Chain::from(&programs[1], thread.at)).filter(|_| thread.forks.is_empty())?;
+        let ours = Chain::from(&programs[0], join);
+        if let Some(twins) = &self.twins {
+            let twin = *theirs.starts.iter().find(|start| Some(&start.at.block) == twins.get(&join.block))?;
+            // Once there is a frame, code moves into a join only as the common tail of the ways there.
+            if !programs[0].has_prologue() || theirs.after(twin).len() <= ours.code.len() || !self.has_shrunk {
+                return Some(twin);
+            }
+        }
+        let role = |side: usize, place: &Place| self.roles[side][place.at.block.0 as usize];
+        let (own, later) = ours.starts.split_first()?;
+        let later: Vec<_> = later.iter().filter(|place| role(0, place).is_join).collect();
+        let joins: Vec<_> = theirs.starts.iter().filter(|place| role(1, place).is_join).copied().collect();
+        let likeness = |place: &Place| ours.likeness(*own, &theirs, *place);
+        let is_whole = |place: &&Place| likeness(place).0 == ours.code.len();
+
+        // The same code follows, up to the end or at least as far as the input's goes.
+        let ends_alike = ours.end.map(|end| end.1) == theirs.end.map(|end| end.1);
+        let rest = theirs.code.len().checked_sub(ours.code.len()).filter(|_| ends_alike);
+        let same = rest.and_then(|done| {
+            let within = theirs.code.get(done).map(|found| found.1).or(theirs.end.map(|end| end.0));
+            let starts = theirs.starts.iter().filter(|start| start.done == done);
+            let is_alike =
+                |start: &&Place| role(1, start).is_header == role(0, own).is_header && role(1, start).is_join;
+            starts.clone().find(is_alike).or(starts.clone().next()).copied().or(within).filter(|place| is_whole(&place))
+        });
+        let longer = joins.iter().find(is_whole).filter(|_| self.has_fewer_branches && !ours.code.is_empty()).copied();
+        let is_start = |place: &Place| theirs.starts.iter().any(|start| start.at == place.at);
+        let is_sure = |place: &Place| {
+            !ours.code.is_empty() || !self.has_fewer_branches || is_start(place) || programs[0].has_prologue()
         };
-        found.map(|join| (join.block, join.jumps))
+        if let Some(place) = same.filter(is_start).or(longer).or(same.filter(is_sure)) {
+            return Some(place);
+        }
+        let joins: Vec<_> =
+            joins.into_iter().filter(|place| is_level || place.jumps > 0 || likeness(place).0 > 0).collect();
+        let headers = joins.iter().filter(|place| role(1, place).is_header).count();
+        if role(0, own).is_header && later.iter().filter(|place| role(0, place).is_header).count() < headers {
+            joins.into_iter().find(|place| role(1, place).is_header)
+        } else if joins.len() == later.len() + 1 && role(0, own).is_header == role(1, &joins[0]).is_header {
+            Some(joins[0])
+        } else {
+            let best = joins.into_iter().rev().max_by_key(likeness);
+            best.filter(|best| later.iter().all(|&&other| ours.likeness(other, &theirs, *best) < likeness(best)))
+        }
     }
 }

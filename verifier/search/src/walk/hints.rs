@@ -1,21 +1,31 @@
 //! The walk's answers to the checker's questions.
 
+use super::mending::Namesakes;
+use crate::choices::hit;
 use mirtv_check::prove::{Path, Point, Prover};
 use mirtv_check::simulation::choices::Choices;
-use mirtv_check::simulation::{Guide, Pick, State, peel};
-use mirtv_machine::{Program, Side, Value};
+use mirtv_check::simulation::{Guide, Location, Pick, State, peel};
+use mirtv_ir::{Instruction, RegFlags};
+use mirtv_machine::{Program, Side, Value, register_operands, virtual_register};
 use mirtv_term::samples::Sampled;
 use mirtv_term::{Bits, Evaluator, MEMORY, Op, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SIDES;
 
-const SEEDS: [u64; 2] = [3, 4];
+const SEEDS: [u64; 3] = [2, 3, 4];
 
 /// How many of the input's values are tried as the equal of one of the output's.
 const TRIES: usize = 3;
 
-pub struct Hints<'a> {
+/// How many of the input's values that have choices in them are tried.
+const MOST_OPEN: usize = 64;
+
+pub struct Hints<'p, 'a> {
+    programs: &'p [Program<'a>; 2],
+    namesakes: &'p Namesakes,
+    /// What the input has computed from choices that it has yet to make.
+    open: Vec<Term<'a>>,
     /// What each side has computed.
     seen: [FxHashSet<Term<'a>>; 2],
     /// The input's values that have yet to be sampled, and the others by what they are on the samples.
@@ -27,12 +37,47 @@ pub struct Hints<'a> {
     pub peels: bool,
 }
 
-impl<'a> Hints<'a> {
-    pub fn new([_, after]: &[Program; 2]) -> Self {
+impl<'p, 'a> Hints<'p, 'a> {
+    /// Whether the output defines the instruction's result by another opcode, and so may have used its licence.
+    fn is_rewritten(&self, instruction: &'a Instruction) -> bool {
+        let twin = instruction
+            .operands
+            .first()
+            .and_then(virtual_register)
+            .and_then(|it| self.namesakes.of(Location::Virtual(it)));
+        let Some(Location::Virtual(twin)) = twin else { return false };
+        let dead = |it| register_operands(it).filter(|operand| operand.flags.contains(RegFlags::DEAD)).count();
+        self.programs[1].definition(twin).is_some_and(|other| {
+            other.opcode != instruction.opcode && other.opcode != "COPY" || dead(other) < dead(instruction)
+        })
+    }
+
+    /// Makes the choices in one of the input's latest values, if that makes it a new one of the output's.
+    fn settle(&mut self, term: Term<'a>, prover: &mut Prover<'_, 'a>, choices: &mut Choices<'a>) {
+        let is_alike = |ours: Term<'a>| (ours.op(), ours.width()) == (term.op(), term.width());
+        let found = self.open.iter().rev().take(MOST_OPEN).position(|&ours| is_alike(ours) && hit(choices, ours, term));
+        if let Some(place) = found {
+            self.open.remove(self.open.len() - 1 - place);
+            self.share(Side::Before, term, prover);
+        }
+    }
+
+    pub fn new(programs: &'p [Program<'a>; 2], namesakes: &'p Namesakes) -> Self {
+        let after = &programs[1];
         let keeps_lifetimes = after.function.instructions().any(|found| found.opcode.starts_with("LIFETIME_"));
         let samples = SEEDS.map(|seed| Evaluator::new(Sampled { seed, opaque_memory: true }));
         let (seen, unsampled, by_samples) = Default::default();
-        Hints { seen, unsampled, by_samples, samples, keeps_lifetimes, peels: false }
+        Hints {
+            programs,
+            namesakes,
+            open: Vec::new(),
+            seen,
+            unsampled,
+            by_samples,
+            samples,
+            keeps_lifetimes,
+            peels: false,
+        }
     }
 
     /// Notes what a side has. Gives whether the other side has it too.
@@ -61,7 +106,9 @@ impl<'a> Hints<'a> {
         for ours in self.unsampled.drain(..).filter(|ours| !self.seen[1].contains(ours)) {
             self.by_samples.entry(sample(ours)).or_default().push(ours);
         }
-        let mut candidates = self.by_samples.get(&sample(term))?.iter().rev().take(TRIES).copied();
+        // Samples do not tell apart values that are the same on all of them.
+        let values = Some(sample(term)).filter(|values| values.iter().any(|value| *value != values[0]))?;
+        let mut candidates = self.by_samples.get(&values)?.iter().rev().take(TRIES).copied();
         candidates.find(|&ours| prover.is_valid(ours.equals(term)))
     }
 
@@ -81,6 +128,10 @@ impl<'a> Hints<'a> {
         term.terms().concat(pieces.collect::<Vec<_>>())
     }
 
+    pub fn look_equal(&mut self, ours: Term<'a>, theirs: Term<'a>) -> bool {
+        self.samples.iter_mut().all(|sample| sample.value(ours) == sample.value(theirs))
+    }
+
     pub fn share_state(&mut self, state: &State<'a>, prover: &mut Prover<'_, 'a>) {
         for side in SIDES {
             state.thread(side).cells.values().for_each(|slot| _ = self.share(side, slot.value.bits, prover));
@@ -88,11 +139,13 @@ impl<'a> Hints<'a> {
     }
 }
 
-impl<'a> Guide<'a> for Hints<'a> {
-    fn choose(&mut self, width: u32, key: Option<Term<'a>>) -> Pick<'a> {
+impl<'a> Guide<'a> for Hints<'_, 'a> {
+    fn choose(&mut self, at: &'a Instruction, width: u32, key: Option<Term<'a>>) -> Pick<'a> {
         match key {
             _ if width == MEMORY && !self.keeps_lifetimes => Pick::Unchanged,
-            Some(key) if width == 1 && matches!(key.op(), Op::Apply(_)) => Pick::Made(key.terms().truth(false)),
+            Some(key) if width == 1 && matches!(key.op(), Op::Apply(_)) => {
+                Pick::Made(key.terms().truth(self.is_rewritten(at)))
+            }
             Some(_) if width == MEMORY => Pick::Shared,
             _ => Pick::Open,
         }
@@ -100,7 +153,22 @@ impl<'a> Guide<'a> for Hints<'a> {
 
     fn offer(&mut self, _: Term<'a>, _: Term<'a>) {}
 
-    fn computed(&mut self, side: Side, value: Value<'a>, at: Point, prover: &mut Prover<'_, 'a>) -> Option<Term<'a>> {
+    fn computed(
+        &mut self,
+        side: Side,
+        value: Value<'a>,
+        at: Point,
+        prover: &mut Prover<'_, 'a>,
+        choices: &mut Choices<'a>,
+    ) -> Option<Term<'a>> {
+        let is_computed = |piece: &Term<'a>| !piece.slice_origin().0.args().is_empty() && piece.op() != Op::Ite;
+        for piece in value.bits.pieces().filter(is_computed) {
+            if side == Side::Before && piece.has_choice() && !self.seen[0].contains(&piece) {
+                self.open.push(piece);
+            } else if side == Side::After && !self.open.is_empty() && !self.seen[0].contains(&piece) {
+                self.settle(piece, prover, choices);
+            }
+        }
         if self.share(side, value.bits, prover) {
             return None;
         }
@@ -110,6 +178,9 @@ impl<'a> Guide<'a> for Hints<'a> {
         };
         let peeled = if self.peels { peel(value.bits, known) } else { value.bits };
         let swept = if side == Side::After { self.sweep(peeled, prover) } else { peeled };
+        if side == Side::After && swept == value.bits && std::env::var("T").is_ok() {
+            eprintln!("   NEW {:.4?}", swept);
+        } //DBG
         Some(swept).filter(|&swept| swept != value.bits).inspect(|&swept| _ = self.share(side, swept, prover))
     }
 

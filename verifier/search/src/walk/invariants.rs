@@ -34,6 +34,8 @@ pub struct Lesson {
     varying: FxHashSet<Word>,
     /// For a word that the input leaves undefined at first, the output's word that it goes with.
     partners: FxHashMap<Word, Word>,
+    /// Locations that come in undefined, and do not stay so.
+    defined: FxHashSet<(Side, Location)>,
     changes_memory: bool,
 }
 
@@ -47,6 +49,8 @@ struct Group<'a> {
 pub struct Guess<'a> {
     groups: Vec<Group<'a>>,
     memory: Option<Term<'a>>,
+    /// Locations that are taken to stay undefined.
+    undefined: Vec<(Side, Location)>,
     /// The input's words that were undefined and have no partner.
     lonely: Vec<Word>,
     /// What each word holds at the start of an iteration.
@@ -115,12 +119,17 @@ impl Lesson {
         };
         let (mut groups, mut dead, mut lonely) = (Vec::<Group>::new(), Vec::new(), Vec::new());
         let (mut by_key, mut group_of) = (FxHashMap::default(), FxHashMap::<Word, usize>::default());
+        let mut undefined = Vec::new();
         let outputs_first = words
             .iter()
             .filter(|it| it.0.side == Side::After)
             .chain(words.iter().filter(|it| it.0.side == Side::Before));
         for (&word, &term) in outputs_first {
-            if !is_live(&word) {
+            let place = (word.side, word.location);
+            if state.thread(word.side).cells[&word.location].origin == Origin::Undef && !self.defined.contains(&place) {
+                undefined.push(place);
+                continue;
+            } else if !is_live(&word) {
                 dead.push(vec![word]);
                 continue;
             }
@@ -150,7 +159,7 @@ impl Lesson {
             Some(state.thread(Side::After).memory.bits).filter(|bits| !self.changes_memory && bits.epoch() < epoch);
         let classes = [classes(&varying), classes(&dead)].concat();
         let invariant = Invariant { classes, changes_memory: memory.is_none(), ..Invariant::default() };
-        (invariant, Guess { groups, memory, lonely, start: Words::new() })
+        (invariant, Guess { groups, memory, undefined, lonely, start: Words::new() })
     }
 
     /// Gives whether the guess does not hold of a state that has come to its header.
@@ -158,6 +167,12 @@ impl Lesson {
         let words = &words(state, choices);
         let mut has_learnt = guess.memory.is_some_and(|kept| kept != state.thread(Side::After).memory.bits);
         self.changes_memory |= has_learnt;
+        for &(side, location) in &guess.undefined {
+            if state.thread(side).cells.get(&location).is_none_or(|slot| slot.origin != Origin::Undef) {
+                self.defined.insert((side, location));
+                has_learnt = true;
+            }
+        }
         for Group { members, kept } in &guess.groups {
             let held = |word: &Word| words.get(word).copied().flatten();
             let expected = kept.or(held(&members[0]));

@@ -73,10 +73,11 @@ fn kill(live: &mut Live, location: Location, words: u64) {
 impl Liveness {
     /// Turns what is live after an instruction into what is live before it.
     fn step_back(&self, program: &Program, instruction: &Instruction, live: &mut Live) {
-        if is_marker(instruction) {
+        if is_marker(instruction) && instruction.opcode != "KILL" {
             return;
         }
-        let (model, is_sure) = (program.model, program.model.isa.predicate(instruction).is_none());
+        let (model, is_sure) =
+            (program.model, program.model.isa.predicate(instruction).is_none() && instruction.opcode != "KILL");
         if is_sure
             && has_mask(instruction)
             && let Ok(kept) = program.kept_by_call(instruction)
@@ -95,7 +96,7 @@ impl Liveness {
                 Reg::Physical(name) if is_sure => {
                     for part in model.register(name).into_iter().flat_map(|register| &register.parts) {
                         let Some((unit, info)) = part.unit.map(|unit| (unit, &model.units[unit])) else { continue };
-                        if !result.flags.contains(RegFlags::IMPLICIT) || info.width < 8 {
+                        if !result.flags.contains(RegFlags::IMPLICIT) || info.width <= 8 {
                             let words =
                                 if info.partial_writes_clear { ALL } else { filled(part.low, part.width, info.width) };
                             kill(live, Location::Unit(unit), words);

@@ -1,6 +1,6 @@
 //! Making the two sides' terms the same where they are equal, so that what is computed from them is the same too.
 
-use mirtv_check::prove::Depth;
+use mirtv_check::prove::{Depth, Path};
 use mirtv_check::simulation::{Location, State};
 use mirtv_ir::VReg;
 use mirtv_machine::{Origin, Program, Side};
@@ -58,6 +58,19 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         }
     }
 
+    /// Whether one of two terms is a constant, and the path has lately compared the other.
+    fn is_tested(&self, state: &State<'a>, terms: [Term<'a>; 2]) -> bool {
+        let Some(&tested) = terms.iter().find(|term| !term.is_const()).filter(|_| terms.iter().any(|it| it.is_const()))
+        else {
+            return false;
+        };
+        let mut recent = self.simulation.prover.paths.conditions(state.path(), Path::ALWAYS).take(4);
+        let is_about = |side: Term<'a>| side.trunc(side.width().min(32)) == tested.trunc(tested.width().min(32));
+        recent.any(|condition| {
+            condition.op() == Op::Eq && (is_about(condition.arg(0)) || condition.arg(0).pieces().any(is_about))
+        })
+    }
+
     /// A pass may rely on what the path says of a register, as when it drops a move of zero into one that is zero.
     fn reconcile_namesakes(&mut self, state: &mut State<'a>) {
         let (ours, theirs) = (&state.thread(Side::Before).cells, &state.thread(Side::After).cells);
@@ -90,6 +103,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
             };
             if wanted != low
                 && !wanted.has_choice()
+                && (self.is_tested(state, [wanted, low]) || self.hints.look_equal(wanted, low))
                 && !(holds(Side::After, wanted) && holds(Side::Before, low))
                 && self.proves(state, wanted.equals(low), Depth::Local)
             {

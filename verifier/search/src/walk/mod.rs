@@ -54,6 +54,8 @@ struct Notes {
     is_level: bool,
     /// The input has taken a branch that the output may not have.
     has_strayed: bool,
+    /// The path has a condition by which one side branches and the other selects.
+    peels: bool,
 }
 
 /// A loop of the input's that is being walked.
@@ -67,21 +69,26 @@ struct Nest<'a> {
 
 /// What is known of a pair before any walk, and what walks have learnt.
 pub struct Survey {
+    known: Known,
+    lessons: Lessons,
+}
+
+struct Known {
     liveness: [Liveness; 2],
     alignment: Alignment,
     namesakes: Namesakes,
-    lessons: Lessons,
 }
 
 struct Walk<'w, 'p, 's, 'a> {
     simulation: Simulation<'p, 's, 'a>,
     programs: &'p [Program<'a>; 2],
-    survey: &'w mut Survey,
+    survey: &'w Known,
+    lessons: &'w mut Lessons,
     /// Follows each loop only so often, in place of cutting it.
     unroll: Option<u32>,
     /// How many states have been given up on.
     divergences: u32,
-    hints: Hints<'a>,
+    hints: Hints<'w, 'a>,
     /// By the block that the input has entered.
     waiting: Vec<Vec<Trail<'a>>>,
     /// The block of each trail that has been put there, in order.
@@ -93,9 +100,7 @@ impl Survey {
     pub fn of(programs: &[Program; 2]) -> Self {
         let liveness = programs.each_ref().map(Liveness::of);
         Survey {
-            liveness,
-            alignment: Alignment::of(programs),
-            namesakes: Namesakes::new(programs),
+            known: Known { liveness, alignment: Alignment::of(programs), namesakes: Namesakes::new(programs) },
             lessons: Lessons::default(),
         }
     }
@@ -109,11 +114,12 @@ impl Survey {
     ) -> Result<Option<Outcome<'a>>> {
         let (simulation, state) = Simulation::start(programs, prover, settings.ignore_output_flags).map_err(located)?;
         let waiting = programs[0].function.blocks.iter().map(|_| Vec::new()).collect();
-        let (hints, delivered, nests) = (Hints::new(programs), Vec::new(), Vec::new());
+        let (hints, delivered, nests) = (Hints::new(programs, &self.known.namesakes), Vec::new(), Vec::new());
         let mut walk = Walk {
             simulation,
             programs,
-            survey: self,
+            survey: &self.known,
+            lessons: &mut self.lessons,
             unroll: settings.unroll,
             divergences: 0,
             hints,
@@ -230,7 +236,12 @@ impl<'a> Walk<'_, '_, '_, 'a> {
             match groups.iter_mut().find(|group| state.can_join(&group.0[0])) {
                 Some((states, all)) => {
                     let has_strayed = all.has_strayed || notes.has_strayed;
-                    *all = Notes { owes: all.owes | notes.owes, is_level: all.is_level && notes.is_level, has_strayed };
+                    *all = Notes {
+                        owes: all.owes | notes.owes,
+                        is_level: all.is_level && notes.is_level,
+                        has_strayed,
+                        peels: all.peels || notes.peels,
+                    };
                     states.push(state);
                 }
                 None => groups.push((vec![state], notes)),
@@ -258,7 +269,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         let (nest, places) = (self.nests.last_mut().expect("a trail is due in a loop"), places(&state));
         let live =
             SIDES.map(|side| self.survey.liveness[side as usize].at(&self.programs[side as usize], state.thread(side)));
-        let lesson = self.survey.lessons.entry((nest.name, places)).or_default();
+        let lesson = self.lessons.entry((nest.name, places)).or_default();
         let words = invariants::words(&state, &mut self.simulation.choices);
         let (invariant, mut guess) =
             lesson.guess(&state, &words, [&live[0], &live[1]], nest.proof.epoch(), &self.survey.namesakes);
@@ -273,7 +284,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
     fn arrive(&mut self, state: State<'a>) -> Result<()> {
         let (nest, places) = (self.nests.last_mut().expect("a trail is due in a loop"), places(&state));
         let (header, guess) = &nest.cuts[&places];
-        let lesson = self.survey.lessons.entry((nest.name, places)).or_default();
+        let lesson = self.lessons.entry((nest.name, places)).or_default();
         nest.has_learnt |= lesson.learn(guess, &state, &mut self.simulation.choices);
         match self.simulation.arrive(state, *header, &mut self.hints) {
             Err(_) if nest.has_learnt => Ok(()),

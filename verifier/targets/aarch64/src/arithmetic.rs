@@ -100,7 +100,17 @@ fn add(cx: &mut Step, second: Second, subtracts: bool, sets_flags: bool) -> Resu
     if sets_flags {
         cx.define_unit(NZCV, if subtracts { a.flags_of_subtracting(b) } else { nzcv::of_adding(a, b) })?;
     }
-    cx.define(0, if subtracts { a - b } else { a + b })
+    let result = if subtracts { a - b } else { a + b };
+    // The peephole optimiser takes a sum's flags for those of comparing it with zero, if it is promised not to overflow.
+    if cx.has_flag(mirtv_ir::Flags::NSW) && !cx.program.allocated && !cx.program.has_generic_opcodes {
+        let relies = cx.licence(cx.terms.apply("relying on nsw", 8, &[result]));
+        if !relies.is_zero() {
+            let overflows = (if subtracts { a.flags_of_subtracting(b) } else { nzcv::of_adding(a, b) }).bit(0);
+            let value = cx.tainted(result).as_lane().poison_if(relies & overflows).into();
+            return cx.define_slot(0, mirtv_machine::Slot { value, origin: mirtv_machine::Origin::ClearsRest });
+        }
+    }
+    cx.define(0, result)
 }
 
 /// ADC and SBC. A subtraction adds the complement, so a clear carry flag is a borrow.

@@ -152,6 +152,11 @@ impl Isa for AArch64 {
         &["fpcr"]
     }
 
+    fn is_load_exclusive(&self, instruction: &Instruction) -> bool {
+        let name = mirtv_machine::name_of(instruction);
+        ["LDX", "LDAX", "llvm.aarch64.ldx", "llvm.aarch64.ldax"].iter().any(|prefix| name.starts_with(prefix))
+    }
+
     fn is_store_exclusive(&self, instruction: &Instruction) -> bool {
         let name = mirtv_machine::name_of(instruction);
         ["STX", "STLX", "llvm.aarch64.stx", "llvm.aarch64.stlx"].iter().any(|prefix| name.starts_with(prefix))

@@ -83,6 +83,11 @@ fn breakpoint(cx: &mut Step) -> Result<()> {
 }
 
 fn read_system_register(cx: &mut Step) -> Result<()> {
+    // Every `MRS` is said to define the flags, and none changes them.
+    if cx.declares(NZCV) {
+        let flags = cx.unit_value(NZCV);
+        cx.define_unit_value(NZCV, flags)?;
+    }
     let value = match cx.imm(1)? {
         THREAD_POINTER => thread_pointer(cx),
         FLAGS => cx.read_unit(NZCV).zext(64).shl_by(28),

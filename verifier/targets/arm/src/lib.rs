@@ -149,6 +149,11 @@ impl Isa for Arm {
         ["Bcc", "_RET", "TAILJMP"].iter().any(|word| instruction.opcode.contains(word))
     }
 
+    fn is_load_exclusive(&self, instruction: &Instruction) -> bool {
+        let name = mirtv_machine::name_of(instruction).trim_start_matches("t2");
+        ["LDREX", "LDAEX", "llvm.arm.ldrex", "llvm.arm.ldaex"].iter().any(|prefix| name.starts_with(prefix))
+    }
+
     fn is_store_exclusive(&self, instruction: &Instruction) -> bool {
         let name = mirtv_machine::name_of(instruction).trim_start_matches("t2");
         ["STREX", "STLEX", "llvm.arm.strex", "llvm.arm.stlex"].iter().any(|prefix| name.starts_with(prefix))

@@ -204,8 +204,9 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         Some(self.open(&self.units[unit].clone(), unit).0.bits)
     }
 
-    fn abandon_update(&mut self) {
+    fn abandon_update(&mut self) -> Result<()> {
         self.close_update();
+        Ok(())
     }
 
     fn complete_update(

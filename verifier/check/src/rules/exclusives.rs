@@ -1,0 +1,39 @@
+//! An access between a load-exclusive and its store may clear the monitor, so that the store never succeeds.
+
+use mirtv_ir::{BlockId, Instruction, MemFlags};
+use mirtv_machine::{Breach, Program, has_mask};
+use rustc_hash::FxHashSet;
+
+fn is_plain_access(instruction: &Instruction) -> bool {
+    let mut accesses = instruction.memory.iter();
+    !instruction.memory.is_empty() && accesses.all(|it| it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
+}
+
+/// The plain accesses on the ways back from a store-exclusive to the last load-exclusive.
+fn intruders<'a>(program: &Program<'a>, block: BlockId, place: usize) -> Vec<&'a Instruction> {
+    let (mut work, mut seen, mut found) = (vec![(block, place, None)], FxHashSet::default(), Vec::new());
+    while let Some((block, end, mut intruder)) = work.pop() {
+        let code = &program.function.block(block).instructions[..end];
+        let is_load = |found: &Instruction| program.model.isa.is_load_exclusive(found);
+        let start = code.iter().rposition(|it| is_load(it) || has_mask(it) || program.model.isa.is_store_exclusive(it));
+        intruder = intruder.or(code[start.map_or(0, |start| start + 1)..].iter().find(|it| is_plain_access(it)));
+        match start {
+            Some(start) => found.extend(intruder.filter(|_| is_load(&code[start]))),
+            None => {
+                let earlier =
+                    program.cfg.predecessors(block).iter().filter(|&&from| seen.insert((from, intruder.is_some())));
+                work.extend(earlier.map(|&from| (from, program.function.block(from).instructions.len(), intruder)));
+            }
+        }
+    }
+    found
+}
+
+pub fn breaches(program: &Program) -> Vec<Breach> {
+    let mut found = Vec::new();
+    for (id, block) in (0..).map(BlockId).zip(&program.function.blocks) {
+        let stores = block.instructions.iter().enumerate().filter(|(_, it)| program.model.isa.is_store_exclusive(it));
+        found.extend(stores.flat_map(|(place, _)| intruders(program, id, place)));
+    }
+    found.into_iter().map(|it| Breach::fault(it, "an access lies between a load-exclusive and its store")).collect()
+}
