@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Constant, FloatFormat, Instruction, Name, Note, Type};
+use crate::{Constant, FloatFormat, Instruction, Name, Note, Operand, Symbol, Type};
+
+/// The opcode that puts an entry of the constant pool among the code, under a label of its own.
+pub(crate) const PLACED: &str = "CONSTPOOL_ENTRY";
 
 /// An index into [`Function::blocks`]: the block's place in the layout, whatever number the file gave it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,6 +59,22 @@ impl Function {
 
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+
+    /// What each of [`Function::constants`] stands for as an operand: itself, unless another entry has been placed in
+    /// the code under its number.
+    pub fn labelled_constants(&self) -> Vec<&PoolEntry> {
+        let placed: BTreeMap<i64, u32> = (self.instructions().filter(|found| found.opcode == PLACED))
+            .filter_map(|found| match &found.operands[..] {
+                [Operand::Imm(label), Operand::Symbol(entry), ..] if let Symbol::Constant(index) = entry.symbol => {
+                    Some((*label, index))
+                }
+                _ => None,
+            })
+            .collect();
+        let labelled =
+            |entry: &PoolEntry| placed.get(&entry.number.into()).map(|&index| &self.constants[index as usize]);
+        self.constants.iter().map(|entry| labelled(entry).unwrap_or(entry)).collect()
     }
 
     /// Each of [`Function::other_keys`] with its value, less spaces and quotes.

@@ -14,6 +14,8 @@ pub struct Module {
     pub data_layout: DataLayout,
     /// Variables, functions and aliases, by their unquoted names without `@`.
     pub globals: BTreeMap<Name, Global>,
+    /// The module's flags that are a string or an `i32`, such as `stack-protector-guard`.
+    pub flags: BTreeMap<Name, Name>,
     pub(crate) types: NamedTypes,
     pub(crate) ranges: Ranges,
     pub(crate) nodes: Nodes,

@@ -1,4 +1,4 @@
-//! The metadata that says which accesses cannot alias.
+//! The metadata that says which accesses cannot alias, and the module's flags.
 //!
 //! A node is known by a digest of all that it leads to, since two files may number one node differently.
 
@@ -6,8 +6,8 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::TypeTag;
 use crate::limits::MAX_NESTING;
+use crate::{Name, TypeTag};
 
 /// What is known of each list, by its number.
 #[derive(Clone, Debug, Default)]
@@ -59,6 +59,24 @@ pub(super) fn list(text: &str) -> Option<(u32, List<'_>)> {
     let plain = value.trim().trim_start_matches("distinct").trim_start();
     let items = plain.strip_prefix("!{")?.rsplit_once('}')?.0;
     Some((number(name)?, List { is_distinct: plain.len() < value.trim().len(), items }))
+}
+
+/// The items of `!llvm.module.flags`, if `text` defines that.
+pub(super) fn listed_flags(text: &str) -> Option<&str> {
+    let rest = text.trim_ascii_start().strip_prefix("!llvm.module.flags")?;
+    Some(rest.split_once('{')?.1.split_once('}')?.0)
+}
+
+/// The name and value of each `listed` node that is like `!{i32 1, !"name", !"text"}` or ends in an `i32`.
+pub(super) fn flags(listed: &str, lists: &FxHashMap<u32, List>) -> impl Iterator<Item = (Name, Name)> {
+    fn string(item: &str) -> Option<&str> {
+        item.strip_prefix("!\"")?.strip_suffix('"')
+    }
+    split(listed).filter_map(|reference| {
+        let mut items = split(lists.get(&number(reference)?)?.items).skip(1).map(str::trim);
+        let (name, value) = (string(items.next()?)?, items.next()?);
+        Some((name.into(), string(value).or(value.strip_prefix("i32 "))?.into()))
+    })
 }
 
 impl Nodes {

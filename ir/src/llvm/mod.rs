@@ -37,6 +37,8 @@ struct Outline<'t> {
     functions: Vec<Cursor<'t>>,
     attribute_groups: Vec<Cursor<'t>>,
     ranges: Ranges,
+    /// What stands in the braces of `!llvm.module.flags`.
+    flags: &'t str,
     lists: FxHashMap<u32, metadata::List<'t>>,
 }
 
@@ -49,6 +51,7 @@ pub(crate) fn module(text: &str, triple: Option<&str>) -> Result<Module> {
     let mut module = Module {
         triple: triple.map(String::from),
         data_layout,
+        flags: metadata::flags(outline.flags, &outline.lists).collect(),
         ranges: outline.ranges,
         nodes: Nodes::new(&outline.lists),
         ..Module::default()
@@ -79,6 +82,7 @@ fn outline(text: &str) -> Result<Outline<'_>> {
         // Ending each entity where the next starts keeps an unclosed bracket from costing a pass over the module.
         let entity = &text[at..starts.peek().copied().unwrap_or(text.len())];
         outline.lists.extend(Some(entity).filter(|it| it.trim_ascii_start().starts_with('!')).and_then(metadata::list));
+        outline.flags = metadata::listed_flags(entity).unwrap_or(outline.flags);
         outline.add(Cursor::llvm(entity), at).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
     }
     Ok(outline)

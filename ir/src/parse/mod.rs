@@ -87,6 +87,7 @@ pub(crate) fn function(source: &FunctionText, module: &Module) -> Result<Functio
     for section in &sections {
         parser.section(section)?;
     }
+    parser.copies_of_constants(text, body.start)?;
     parser.body(text, body.start, source.first_line)?;
     infer::omitted_types(&mut parser.function);
     if is_cut_off(source, &parser.function) {

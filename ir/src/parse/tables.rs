@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Parser;
 use crate::cursor::{Cursor, is_word_byte};
 use crate::error::{Fault, Result, excerpt};
+use crate::function::PLACED;
 use crate::keywords::{FRAME_KEYS, FUNCTION_KEYS, REGISTER_KEYS, STACK_KEYS, is_among};
 use crate::llvm::{self, ConstantReader};
 use crate::yaml::{self, Node, Section};
@@ -135,6 +136,27 @@ impl Parser<'_> {
             self.constants.define(number, self.function.constants.len(), row.at)?;
             let entry = PoolEntry { number, value, alignment, target_specific, text: Note(text.into()) };
             self.function.constants.push(entry);
+        }
+        Ok(())
+    }
+
+    /// `CONSTPOOL_ENTRY 8, %const.2, 4` puts a copy of an entry in the code, which others then call `%const.8`. llc does
+    /// not list the copies, so they are added to the pool here.
+    pub(super) fn copies_of_constants(&mut self, text: &str, start: usize) -> Result<()> {
+        if self.function.constants.is_empty() {
+            return Ok(());
+        }
+        for (at, _) in yaml::lines(&text[start..]).filter(|(_, line)| line.trim_ascii_start().starts_with(PLACED)) {
+            let mut cursor = Cursor::mir(text, start + at);
+            cursor.word("an opcode")?;
+            let number = cursor.number()?;
+            cursor.expect(",")?;
+            let original = self.constants.reference(&mut cursor)?;
+            if !self.constants.indices.contains_key(&number) {
+                let pool = &mut self.function.constants;
+                self.constants.define(number, pool.len(), start + at)?;
+                pool.push(PoolEntry { number, ..pool[original as usize].clone() });
+            }
         }
         Ok(())
     }

@@ -378,7 +378,7 @@ impl<'a> Objects<'a> {
             Symbol::Global(name) | Symbol::External(name) | Symbol::Mc(name) => self.global(program, name, width),
             Symbol::Stack(id) => self.stack(program, *id, width)?,
             Symbol::Constant(index) => {
-                let entry = &program.function.constants[*index as usize];
+                let entry = program.constants[*index as usize];
                 let Some(value) = &entry.value else { return unsupported("a target-specific constant pool entry") };
                 self.object(ObjectKey::Pool(value.clone()), width, |object| {
                     object.name = format!("%const.{}", entry.number);

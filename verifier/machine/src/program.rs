@@ -4,8 +4,8 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
 use mirtv_ir::{
-    BlockId, Cfg, Flags, Function, Instruction, Module, Name, Operand, Provenance, Reg, RegFlags, RegOperand, Region,
-    Type, VReg,
+    BlockId, Cfg, Flags, Function, Instruction, Module, Name, Operand, PoolEntry, Provenance, Reg, RegFlags,
+    RegOperand, Region, Type, VReg,
 };
 use rustc_hash::FxHashMap;
 
@@ -57,6 +57,8 @@ pub struct Program<'a> {
     pub breaches: RefCell<BTreeMap<(u32, &'static str), Breach>>,
     pub(crate) is_framed: bool,
     pub(crate) provenance: OnceCell<Provenance>,
+    /// What each [`Symbol::Constant`](mirtv_ir::Symbol::Constant) stands for.
+    pub constants: Vec<&'a PoolEntry>,
     pub cfg: Cfg,
     pub schedule: Vec<Region>,
     /// The block of each virtual register's first definition, and the place in it.
@@ -169,6 +171,7 @@ impl<'a> Program<'a> {
             breaches: RefCell::default(),
             is_framed: crate::frame::has_prologue(function),
             provenance: OnceCell::new(),
+            constants: function.labelled_constants(),
             schedule: cfg.schedule(),
             cfg,
             definitions,
