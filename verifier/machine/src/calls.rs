@@ -6,7 +6,7 @@ use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg, StackId, Symbol};
 use rustc_hash::FxHashSet;
 
 use crate::program::{has_mask, is_def, register_operands};
-use crate::{Contents, Event, EventKind, Lane, Opcode, Origin, Register, Result, Step, unsupported};
+use crate::{Contents, Event, EventKind, Lane, Opcode, Origin, Register, Result, Side, Step, unsupported};
 
 impl<'s, 'a> Step<'s, 'a> {
     /// Loses the registers that this call instruction does not keep. For runtime calls, which are no events.
@@ -97,6 +97,10 @@ impl<'s, 'a> Step<'s, 'a> {
             .iter()
             .map(|&name| Ok((name.into(), self.program.register(name)?)))
             .collect::<Result<_>>()?;
+        // An input promises nothing of the registers that the routine only loses.
+        if self.program.side == Side::Before {
+            event.registers.retain(|(_, register)| register.units().any(|unit| self.written.contains(&unit)));
+        }
         self.leave(event)
     }
 
