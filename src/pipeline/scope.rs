@@ -6,7 +6,6 @@ use super::schedule::Stage;
 const UNCHECKED: &[(&str, &str)] = &[
     ("the place of the prologue is not checked", "shrink-wrap"),
     ("outlining is not checked", "machine-outliner"),
-    ("constants that are placed in the code are not checked", "arm-cp-islands"),
     ("the insertion of waits is not checked", "si-insert-waitcnts"),
 ];
 

@@ -102,12 +102,6 @@ impl Table {
         self.add(name, check, move |cx| meaning(cx, &*generic.meaning));
     }
 
-    /// Makes some instructions of an opcode `unsupported`, for the reason `what`.
-    pub fn exclude(&mut self, name: &str, what: &'static str, applies: fn(&Step) -> bool) {
-        let usual = self.opcodes.remove(name).unwrap_or_else(|| panic!("{name} has no meaning to narrow"));
-        self.add(name, usual.check, move |cx| if applies(cx) { crate::unsupported(what) } else { (usual.meaning)(cx) });
-    }
-
     /// Leaves `add` until its rows are needed, since a run meets few of a target's thousands of opcodes. Their names
     /// must all begin with `stem`, which has at least three letters.
     pub fn defer(&mut self, stem: &str, add: impl Fn(&mut Table) + Send + Sync + 'static) {

@@ -172,6 +172,9 @@ pub fn lower_module<'n>(program: &Program, names: impl Iterator<Item = &'n Name>
     for (name, global) in names.filter_map(|name| module.globals.get_key_value(name)) {
         lowering.global(name, global, name == own);
     }
+    for (key, value) in module.flags.iter().filter(|(key, _)| key.starts_with("stack-protector-guard")) {
+        lowering.add(["module", key], "", value);
+    }
     let layout = &module.data_layout;
     let pointers: Vec<_> = (0..7).map(|space| layout.pointer_size(space)).collect();
     lowering.add(["module", "datalayout"], "", format!("{:?}", (layout.big_endian, layout.stack_space, pointers)));

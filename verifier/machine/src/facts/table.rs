@@ -52,7 +52,7 @@ pub const FACTS: &[Fact] = &[
     row(Kept(Never), "block.address-taken block.ir-block-address-taken block.inlineasm-br-indirect-target \
         block.ehfunclet-entry block.ehscope-entry block.bbsections", "Something outside the code refers to the block"),
     row(Irrelevant, "block.align block.bb_id block.machine-block-address-taken",
-        "Layout, and the marks that keep a block from being removed"),
+        "Layout, and the marks that keep a block from being removed. An island must align its constants"),
     row(Trusted, "block.call-frame-size", "`call-frame-size` on a block"),
 
     row(Kept(UpwardsOrFault), "stack.variable-sized", "Without one, the epilogue does not restore the stack pointer"),
@@ -73,6 +73,8 @@ pub const FACTS: &[Fact] = &[
     row(Kept(UpwardsOrFault), "machineFunctionInfo.ldsSize machineFunctionInfo.gdsSize", "The kernel is given so much"),
     row(Kept(Upwards), "machineFunctionInfo.dynLDSAlign machineFunctionInfo.hasSpilled*",
         "Each only makes the kernel more careful"),
+    row(Kept(Upwards), "machineFunctionInfo.isLRSpilled",
+        "It lets a branch overwrite the link register. Once there is a prologue, that must save the register"),
     row(Irrelevant, "machineFunctionInfo.occupancy machineFunctionInfo.memoryBound machineFunctionInfo.waveLimiter",
         "Hints for the scheduler"),
     row(Kept(WhileUnstated), "machineFunctionInfo.*", "A placeholder for a register states nothing"),
@@ -87,8 +89,8 @@ pub const FACTS: &[Fact] = &[
         function.machineMetadataNodes", "llc checks them when it reads a file, or they count where they are used"),
     row(Kept(Never), "function.*", "The frame and the exception tables are made from them"),
 
-    row(Kept(Never), "module.datalayout global.*",
-        "A variable's whole definition, and the convention and linkage of each function that is named"),
+    row(Kept(Never), "module.datalayout module.stack-protector-guard* global.*",
+        "A variable's whole definition, the convention and linkage of each function that is named, and where the stack guard is"),
     row(Irrelevant, "attribute.memory attribute.read* attribute.writeonly attribute.argmemonly \
         attribute.inaccessiblemem*", "llc respells them, and no machine pass reads a function's own"),
     row(Kept(WhileUnstated), "attribute.target-* attribute.frame-pointer attribute.amdgpu-* attribute.denormal-* \
@@ -99,6 +101,9 @@ pub const FACTS: &[Fact] = &[
     row(Trusted, "processor.features",
         "That the processor has the instruction, unless it is AArch64 and states a processor or features. ARM and Thumb are told apart"),
     row(Trusted, "register.subclass", "Register classes beyond each opcode's form, and early-clobber on AMDGPU"),
+    row(Trusted, "register.pairs", "That `arm-ldst-opt` splits each `LDRD` or `STRD` to which the allocator gave no pair"),
+    row(Trusted, "code.size",
+        "That a branch or a load reaches its label, but for ARM's distances that are too long at the least size of each instruction"),
     row(Trusted, "symbol.reach", "That a symbol which is not weak can be reached in the way that the code does"),
 ];
 

@@ -1,13 +1,14 @@
 //! Symbols, constant pools, and the instructions that put addresses and wide constants together.
 
-use mirtv_ir::{Name, Operand, Reg, Symbol};
-use mirtv_machine::{Result, Step, Table, is_def, malformed, register_operands, unsupported};
+use mirtv_ir::{Instruction, Name, Operand, Reg, Symbol};
+use mirtv_machine::{Result, Step, Strength, Table, is_def, malformed, register_operands, unsupported};
 use mirtv_term::Term;
 
 use crate::both;
 use crate::form::Rows;
 use crate::operands::word;
 use crate::registers::STATIC_BASE;
+use crate::transfers::SIZES;
 
 pub(super) const LINKED: &str = "the linker supplies its operand";
 
@@ -57,10 +58,45 @@ pub(super) fn add_opcodes(table: &mut Table) {
             cx.define(0, sum)
         });
     }
-    table.unrun_row("PICLDR", "r = r any pred", LINKED, |cx| {
-        let address = word(cx, 1)? + pc_at(cx, cx.imm(2)?, ARM_AHEAD);
-        load_word(cx, address)
-    });
+    for (size, bytes, signed) in SIZES {
+        table.unrun_row(format!("PICLDR{size}"), "r = r any pred", LINKED, move |cx| {
+            let address = word(cx, 1)? + pc_at(cx, cx.imm(2)?, ARM_AHEAD);
+            cx.load(address, bytes).and_then(|value| cx.define(0, value.extend(32, signed)))
+        });
+        if !signed {
+            table.unrun_row(format!("PICSTR{size}"), "r r any pred", LINKED, move |cx| {
+                let address = word(cx, 1)? + pc_at(cx, cx.imm(2)?, ARM_AHEAD);
+                let (address, value) = (cx.pointer(address), cx.value(0)?);
+                cx.store_value(address, value.extract(0, 8 * bytes), Strength::empty())
+            });
+        }
+        if bytes < 4 {
+            table.unrun_row(format!("t2LDR{size}pci"), "t = symbol pred", LINKED, move |cx| {
+                let address = whole(cx, 1)?;
+                cx.load(address, bytes).and_then(|value| cx.define(0, value.extend(32, signed)))
+            });
+        }
+    }
+    table.unrun_row("LOAD_STACK_GUARD", "r =", LINKED, |cx| stack_guard(cx).and_then(|address| load_word(cx, address)));
+}
+
+/// The guard's address: the module may put it at a distance from the thread pointer.
+fn stack_guard<'a>(cx: &Step<'_, 'a>) -> Result<Term<'a>> {
+    let flag = |name: &str| cx.program.module.flags.get(name).map(Name::as_str);
+    let named = cx.memory_operand(false).and_then(|operand| operand.symbol.as_ref());
+    let offset = flag("stack-protector-guard-offset").and_then(|offset| offset.parse::<i32>().ok());
+    match (flag("stack-protector-guard"), named, offset) {
+        (Some("tls"), _, Some(offset)) => Ok(thread_pointer(cx).plus(offset)),
+        (None | Some("global"), Some(guard @ Symbol::Global(_)), _) => cx.objects.address(cx.program, guard, 32),
+        _ => unsupported("a stack guard whose place is not stated"),
+    }
+}
+
+/// The label that an instruction puts on its reading of `pc`.
+pub(super) fn pc_label(instruction: &Instruction) -> Option<i64> {
+    let opcode = instruction.opcode.as_str();
+    let reads_pc = opcode.starts_with("PIC") || opcode == "tPICADD" || opcode.ends_with("LDRpci_pic");
+    if let Some(&Operand::Imm(label)) = instruction.operands.get(2).filter(|_| reads_pc) { Some(label) } else { None }
 }
 
 pub(super) fn thread_pointer<'a>(cx: &Step<'_, 'a>) -> Term<'a> {
@@ -133,7 +169,7 @@ fn load_word<'a>(cx: &mut Step<'_, 'a>, address: Term<'a>) -> Result<()> {
 fn target_literal<'a>(cx: &Step<'_, 'a>, index: usize) -> Option<&'a str> {
     let operand = cx.symbol(index).ok().filter(|operand| operand.offset == 0)?;
     let Symbol::Constant(entry) = operand.symbol else { return None };
-    cx.program.function.constants[entry as usize].target_specific_text()
+    cx.program.constants[entry as usize].target_specific_text()
 }
 
 /// Whether operand `index` is an entry of the constant pool that the linker fills in.

@@ -2,15 +2,12 @@
 
 use mirtv_generic::control::TRAP;
 use mirtv_ir::{Instruction, Operand, Reg};
-use mirtv_machine::{Result, Step, Table, is_def, is_marker, malformed};
-use mirtv_term::Term;
+use mirtv_machine::{Origin, Result, Step, Table, is_def, is_marker, malformed, unsupported};
 
 use crate::LEAVES;
-use crate::addresses::LINKED;
 use crate::form::Rows;
-use crate::operands::{ALWAYS, holds, word};
+use crate::operands::{ALWAYS, holds, overwrite, word};
 use crate::registers::LR;
-use crate::transfers::add_mode_2;
 
 /// Each with its form, and the place of the callee in it.
 type Call = (&'static str, &'static str, usize);
@@ -48,6 +45,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for (name, form) in [("B", "label"), ("tB", "label pred"), ("t2B", "label pred")] {
         table.row(name, form, |cx| cx.jump(cx.target_block(0)?));
     }
+    // It is a BL, whether or not it says that it writes `lr`.
+    table.unrun_row("tBfar", "label pred", "it leaves an address of the snippet in a register", |cx| {
+        overwrite(cx, "lr")?;
+        cx.jump(cx.target_block(0)?)
+    });
     for name in ["Bcc", "tBcc", "t2Bcc"] {
         table.row(name, "label cond", |cx| holds(cx, 1).and_then(|holds| cx.branch_if(holds, cx.target_block(0)?)));
     }
@@ -66,6 +68,15 @@ pub(super) fn add_opcodes(table: &mut Table) {
             cx.ret(Some(cx.pointer(address)))
         });
     }
+    // Thumb-1 cannot pop `lr`, so it may return through another register. `lr` is then free, as after a pop of `pc`.
+    table.unrun_row("tBX", "r pred", LEAVES, |cx| {
+        if !cx.program.cfg.successors(cx.block).is_empty() {
+            return unsupported("a tBX that may be no return");
+        }
+        let address = cx.value(0)?;
+        cx.set_register(cx.program.register("lr")?, address, Origin::Computed);
+        cx.ret(Some(address.as_lane()))
+    });
     for (name, form, callee) in CALLS {
         table.unrun_row(name, form, LEAVES, move |cx| cx.branch_with_link(callee, "lr"));
     }
@@ -78,7 +89,6 @@ pub(super) fn add_opcodes(table: &mut Table) {
         table.unrun_row(name, "", LEAVES, |cx| cx.trap(TRAP));
     }
     table.unrun_row("t2IT", "0..15 1..16", "it is tested with every predicated instruction", if_then);
-    add_jump_tables(table);
 }
 
 /// A call writes the link register. The routine that finds the thread pointer may change a few more.
@@ -100,53 +110,6 @@ fn tail_call(cx: &mut Step) -> Result<()> {
     }
     cx.ignore_operands_from(1);
     cx.call(0, 32, true)
-}
-
-fn add_jump_tables(table: &mut Table) {
-    table.unrun_row("BR_JTm_rs", "r r any symbol", LINKED, |cx| {
-        let base = word(cx, 0)?;
-        add_mode_2(cx, base, 1).and_then(|entry| jump_by_entry(cx, entry, 3))
-    });
-    table.unrun_row("BR_JTm_i12", "r any symbol", LINKED, |cx| {
-        let entry = word(cx, 0)?.plus(cx.imm(1)?);
-        jump_by_entry(cx, entry, 2)
-    });
-    // The table is made of branches. A later pass may go by the index alone, so the two must agree.
-    table.unrun_row("t2BR_JT", "r r symbol", LINKED, |cx| {
-        let (entry, index) = (word(cx, 0)?, word(cx, 1)?);
-        let expected = cx.symbol_address(2, 32)? + index.shl_by(2);
-        cx.undefined_if(entry.differs(expected), "a jump through something other than its table")?;
-        jump_by_index(cx, index, 2)
-    });
-    for name in ["BR_JTr", "tBR_JTr"] {
-        table.unrun_row(name, "r symbol", LINKED, |cx| word(cx, 0).and_then(|loaded| jump_by_contents(cx, loaded, 1)));
-    }
-    table.unrun_row("BR_JTadd", "r r symbol", LINKED, |cx| {
-        let destination = word(cx, 0)? + word(cx, 1)?;
-        jump_by_contents(cx, destination, 2)
-    });
-    for name in ["t2TBB_JT", "t2TBH_JT"] {
-        table.unrun_row(name, "", LINKED, |cx| word(cx, 1).and_then(|index| jump_by_index(cx, index, 2)));
-    }
-}
-
-fn jump_by_entry<'a>(cx: &mut Step<'_, 'a>, entry: Term<'a>, table: usize) -> Result<()> {
-    let offset = entry - cx.symbol_address(table, 32)?;
-    cx.undefined_if(offset.trunc(2).nonzero(), "a jump through something other than its table")?;
-    jump_by_index(cx, offset.lshr_by(2), table)
-}
-
-/// Jumps to what an ordinary load has taken from the table. Memory does not know the table's contents, so the
-/// destination serves only to tell its entries apart, and each side's own table says where that entry leads.
-fn jump_by_contents<'a>(cx: &mut Step<'_, 'a>, destination: Term<'a>, table: usize) -> Result<()> {
-    cx.approximate("the contents of a jump table are not in memory");
-    let offset = destination - cx.symbol_address(table, 32)?;
-    jump_by_index(cx, cx.terms.apply("the entry that holds this", 32, &[offset]), table)
-}
-
-fn jump_by_index<'a>(cx: &mut Step<'_, 'a>, index: Term<'a>, table: usize) -> Result<()> {
-    let address = cx.jump_table_entry(table, cx.pointer(index), 32)?;
-    cx.jump_to_address(address.into())
 }
 
 /// The condition of an instruction that is predicated on the flags.

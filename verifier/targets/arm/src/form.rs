@@ -270,7 +270,8 @@ pub(super) trait Rows {
     );
 }
 
-fn predicated(
+/// A meaning that sees only instructions of the form `text`, and only if their `pred` holds.
+pub(super) fn predicated(
     text: String,
     meaning: impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static,
 ) -> impl Fn(&mut Step) -> Result<()> + Send + Sync + 'static {

@@ -50,10 +50,14 @@ mod branches;
 mod comparison;
 mod data;
 mod form;
+mod frames;
+mod islands;
+mod jump_tables;
 mod modes;
 mod multiply;
 mod neon;
 mod operands;
+mod reach;
 mod registers;
 mod routines;
 mod rules;
@@ -86,6 +90,8 @@ impl Isa for Arm {
         bit_fields::add_opcodes(table);
         branches::add_opcodes(table);
         data::add_opcodes(table);
+        islands::add_opcodes(table);
+        jump_tables::add_opcodes(table);
         multiply::add_opcodes(table);
         routines::add_opcodes(table);
         transfers::add_opcodes(table);
@@ -118,11 +124,20 @@ impl Isa for Arm {
     }
 
     fn breaches(&self, program: &Program) -> Vec<Breach> {
-        [rules::breaches(program), modes::breaches(program), atomics::breaches(program)].concat()
+        let checks = [
+            rules::breaches,
+            modes::breaches,
+            atomics::breaches,
+            frames::breaches,
+            islands::breaches,
+            jump_tables::breaches,
+            reach::breaches,
+        ];
+        checks.iter().flat_map(|check| check(program)).collect()
     }
 
     fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {
-        rules::obstacle(before, after)
+        rules::obstacle(before, after).or_else(|| transfers::obstacle(before, after))
     }
 
     fn required_writes(&self, instruction: &Instruction) -> &'static [&'static str] {
@@ -161,6 +176,7 @@ impl Isa for Arm {
 
     fn is_return(&self, instruction: &Instruction) -> bool {
         ["_RET", "MOVPCLR", "TCRETURN", "TAILJMP"].iter().any(|word| instruction.opcode.contains(word))
+            || instruction.opcode == "tBX"
     }
 
     fn booleans(&self, vector: bool) -> Booleans {

@@ -12,7 +12,7 @@ pub(super) fn is_thumb(program: &Program) -> bool {
     program.feature("thumb-mode").unwrap_or(program.triple.starts_with("thumb"))
 }
 
-fn is_arm_opcode(instruction: &Instruction) -> bool {
+pub(super) fn is_arm_opcode(instruction: &Instruction) -> bool {
     let opcode = instruction.opcode.as_str();
     opcode == "B" || !opcode.starts_with("SHA") && ARM_STEMS.split_whitespace().any(|stem| opcode.starts_with(stem))
 }

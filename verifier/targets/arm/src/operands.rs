@@ -2,7 +2,7 @@
 
 use mirtv_arm_family::nzcv;
 use mirtv_ir::{Operand, Reg};
-use mirtv_machine::{Part, Register, Result, Step, malformed};
+use mirtv_machine::{Origin, Part, Register, Result, Step, malformed};
 use mirtv_term::Term;
 
 use crate::registers::CPSR;
@@ -26,6 +26,14 @@ pub(super) fn word<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Term<'a>> 
 /// Whether operand `index` is `$noreg`.
 pub(super) fn is_absent(cx: &Step, index: usize) -> bool {
     cx.reg(index).is_ok_and(|operand| operand.reg == Reg::None)
+}
+
+/// Leaves an unspecified value in a register.
+pub(super) fn overwrite(cx: &mut Step, name: &str) -> Result<()> {
+    let register = cx.program.register(name)?;
+    let left = cx.choose(register.width());
+    cx.set_register(register, left.into(), Origin::Computed);
+    Ok(())
 }
 
 /// The carry flag, as an input.

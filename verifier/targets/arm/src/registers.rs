@@ -61,7 +61,8 @@ pub(super) fn file() -> RegisterFile {
     }
     let controls = file.add_unit("fpscr_rm", 28, false);
     file.add("fpscr", [part(Some(controls), 0, 28), part(Some(FPSCR_NZCV), 0, 4)]);
-    file.add_unit("itstate", 8, false);
+    // Each instruction carries its own condition, and an IT block is over by the time that a call or a return arrives.
+    file.add("itstate", [part(None, 0, 8)]);
     for unit in [SP, PC, controls] {
         file.units[unit].reserved = true;
         file.units[unit].outlives_calls = true;

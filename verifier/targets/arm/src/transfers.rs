@@ -1,11 +1,12 @@
 //! Loads and stores of general registers.
 
 use Indexing::*;
-use mirtv_machine::{Origin, Result, Step, Strength, Table, Value, malformed, unsupported};
+use mirtv_ir::{Instruction, Operand, Reg, RegOperand};
+use mirtv_machine::{Origin, Program, Result, Step, Strength, Table, Value, malformed, register_operands, unsupported};
 use mirtv_term::Term;
 
 use crate::addresses;
-use crate::form::{Rows, number};
+use crate::form::{Rows, number, predicated};
 use crate::operands::{is_absent, require_apart, unpredictable, word};
 use crate::registers::{LR, PC, SP};
 use crate::shifter::Shift;
@@ -70,6 +71,22 @@ const THUMB_2_PAIRS: [Mode; 3] = [
     ("_POST", "-1020..1021", Offset::Words, Post),
 ];
 
+/// The stores that selection makes with their address written back, each by its stem and what it moves.
+const PRE_INDEXED: [(&str, u32, &str, Offset); 8] = [
+    ("STRi", 4, "noreg 0..8192", Offset::Mode2),
+    ("STRBi", 1, "noreg 0..8192", Offset::Mode2),
+    ("STRr", 4, MODE_2_REGISTER, Offset::Mode2),
+    ("STRBr", 1, MODE_2_REGISTER, Offset::Mode2),
+    ("STRH", 2, "r? 0..512", Offset::Mode3),
+    ("t2STR", 4, EIGHT_BITS, Offset::Scaled(1)),
+    ("t2STRB", 1, EIGHT_BITS, Offset::Scaled(1)),
+    ("t2STRH", 2, EIGHT_BITS, Offset::Scaled(1)),
+];
+
+/// The letters for a size in an opcode, its bytes, and whether a load extends the sign.
+pub(super) const SIZES: [(&str, u32, bool); 5] =
+    [("", 4, false), ("B", 1, false), ("H", 2, false), ("SB", 1, true), ("SH", 2, true)];
+
 /// What one instruction moves.
 #[derive(Clone, Copy)]
 struct Transfer {
@@ -82,29 +99,33 @@ struct Transfer {
 
 pub(super) fn add_opcodes(table: &mut Table) {
     for (verb, loads) in [("LDR", true), ("STR", false)] {
-        let sizes = [("", 4, false), ("B", 1, false), ("H", 2, false), ("SB", 1, true), ("SH", 2, true)];
-        for (size, bytes, signed) in sizes.into_iter().filter(|size| loads || !size.2) {
+        for (size, bytes, signed) in SIZES.into_iter().filter(|size| loads || !size.2) {
             let (stem, transfer) = (format!("{verb}{size}"), Transfer { loads, bytes, signed, registers: 1 });
             transfer.add(table, &stem, "r", if bytes == 2 || signed { &ARM_OTHERS } else { &ARM_WORDS });
             transfer.add(table, &format!("t2{stem}"), if bytes == 4 { "r" } else { "t" }, &THUMB_2);
             transfer.add_thumb_1(table, &format!("t{stem}"));
         }
         let pair = Transfer { loads, bytes: 4, signed: false, registers: 2 };
-        pair.add(table, &format!("{verb}D"), "r<13 r+1", &ARM_OTHERS);
-        // Register allocation only tries to make a pair, and `arm-ldst-opt` splits the instruction if it has not.
-        table.exclude(&format!("{verb}D"), "a doubleword transfer of registers that are no pair", |cx| {
-            number(cx, 0).zip(number(cx, 1)).is_some_and(|(first, second)| first % 2 == 1 || second != first + 1)
-        });
+        pair.add_arm_pair(table, &format!("{verb}D"));
         pair.add(table, &format!("t2{verb}D"), "t t", &THUMB_2_PAIRS);
         let (name, form) = if loads { ("LOADDUAL", "rr = p r? 0..512") } else { ("STOREDUAL", "rr p r? 0..512") };
         table.row(name, form, move |cx| Transfer { bytes: 8, registers: 1, ..pair }.run(cx, Offset::Mode3, Plain));
         add_multiple(table, &verb[..2], loads);
     }
-    table.unrun_row("LDRcp", "r = symbol 0 pred", addresses::LINKED, addresses::load_literal);
-    for name in ["PLDi12", "PLDrs", "PLDWi12", "PLDWrs", "PLIi12", "PLIrs"] {
-        table.unrun_row(name, "r", "it changes nothing", |_| Ok(()));
+    for (stem, bytes, rest, offset) in PRE_INDEXED {
+        let store = Transfer { loads: false, bytes, signed: false, registers: 1 };
+        let why = "it shares its meaning with the store that replaces it";
+        table.unrun_row(format!("{stem}_preidx"), format!("r = r p^0 {rest} pred"), why, move |cx| {
+            store.run(cx, offset, Pre)
+        });
     }
+    let why = "it shares its meaning with the load and store multiple that replace it";
+    table.unrun_row("MEMCPY", "r r = r^0 r^1 1..7", why, copy_words);
+    table.unrun_row("LDRcp", "r = symbol 0 pred", addresses::LINKED, addresses::load_literal);
     for hint in ["PLD", "PLDW", "PLI"] {
+        for (suffix, rest, ..) in &ARM_WORDS[..2] {
+            table.row(format!("{hint}{suffix}"), format!("r {rest}"), |_| Ok(()));
+        }
         for (suffix, rest, ..) in &THUMB_2[..3] {
             table.row(format!("t2{hint}{suffix}"), format!("r {rest} pred"), |_| Ok(()));
         }
@@ -124,6 +145,21 @@ impl Transfer {
                 self.run(cx, offset, indexing)
             });
         }
+    }
+
+    /// The plain form may also have registers that [are no pair](is_unpaired), if its offset is an immediate.
+    fn add_arm_pair(self, table: &mut Table, stem: &str) {
+        let [(_, rest, offset, _), indexed @ ..] = ARM_OTHERS;
+        let (equals, meaning) = (if self.loads { " =" } else { "" }, move |cx: &mut Step| self.run(cx, offset, Plain));
+        let form = format!("r<13 r+1{equals} p {rest} pred");
+        let paired = predicated(form.clone(), meaning);
+        let unpaired = predicated(format!("r r{equals} p noreg 0..512 pred"), meaning);
+        table.add(
+            stem,
+            form,
+            move |cx| if is_unpaired(cx.program, cx.instruction) { unpaired(cx) } else { paired(cx) },
+        );
+        self.add(table, stem, "r<13 r+1", &indexed);
     }
 
     fn add_thumb_1(self, table: &mut Table, stem: &str) {
@@ -178,6 +214,7 @@ impl Transfer {
             require_apart(cx, 0, [1])?;
         }
         match offset {
+            _ if is_unpaired(cx.program, cx.instruction) => Ok(()),
             Offset::Mode3 if self.registers == 2 && number(cx, moved.start).is_some_and(|first| first % 2 == 1) => {
                 unpredictable(cx)
             }
@@ -185,6 +222,29 @@ impl Transfer {
             _ => Ok(()),
         }
     }
+}
+
+/// Whether it is an `LDRD` or `STRD` that cannot be encoded. Register allocation only tries to make a pair, and
+/// `arm-ldst-opt` splits the instruction if it has not.
+pub(super) fn is_unpaired(program: &Program, instruction: &Instruction) -> bool {
+    let number = |index: usize| match instruction.operands.get(index)? {
+        Operand::Reg(RegOperand { reg: Reg::Physical(name), .. }) => program.model.register(name)?.units().next(),
+        _ => None,
+    };
+    matches!(instruction.opcode.as_str(), "LDRD" | "STRD")
+        && number(0).zip(number(1)).is_some_and(|(first, second)| first % 2 == 1 || second != first + 1)
+}
+
+/// Only the allocator is known to run before the pass that splits those.
+pub(super) fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
+    let unpaired = |program: &Program| {
+        let found = program.function.instructions().filter(|found| is_unpaired(program, found));
+        let named = |found| register_operands(found).take(2).map(|operand| operand.reg.clone()).collect::<Vec<_>>();
+        found.map(|found| (found.opcode.clone(), named(found))).collect::<Vec<_>>()
+    };
+    let (old, new) = (unpaired(before), unpaired(after));
+    (before.allocated && new.iter().any(|transfer| !old.contains(transfer)))
+        .then_some("a new doubleword transfer of registers that are no pair")
 }
 
 impl Offset {
@@ -225,6 +285,26 @@ fn require_words<'a>(cx: &mut Step<'_, 'a>, address: Term<'a>) -> Result<()> {
     cx.undefined_if(is_misaligned, "an access without the alignment that its instruction requires")
 }
 
+/// Copies so many words through the scratch registers that follow, and advances the destination and the source.
+fn copy_words(cx: &mut Step) -> Result<()> {
+    let (to, from, words) = (word(cx, 2)?, word(cx, 3)?, cx.imm(4)? as u32);
+    let scratch = 5..cx.explicit_operands();
+    if scratch.len() != words as usize {
+        return malformed("MEMCPY needs a scratch register for each word");
+    }
+    require_words(cx, from)?;
+    require_words(cx, to)?;
+    let copied = cx.load_value(cx.pointer(from), 4 * words, Strength::empty())?;
+    cx.store_value(cx.pointer(to), copied, Strength::empty())?;
+    for index in scratch {
+        require_apart(cx, index, [0, 1].into_iter().chain(5..index))?;
+        let left = cx.choose(32);
+        cx.define(index, left)?;
+    }
+    cx.define(0, to.plus(4 * words))?;
+    cx.define(1, from.plus(4 * words))
+}
+
 /// A load or store of a list of registers, the lowest at the lowest address.
 #[derive(Clone, Copy)]
 struct Multiple {
@@ -241,6 +321,8 @@ struct Multiple {
 enum Base {
     Kept,
     WrittenBack,
+    /// Written back, though no operand says so, unless it is loaded.
+    Implied,
     /// The stack pointer, which is no explicit operand, and is written back.
     Stack,
 }
@@ -264,6 +346,9 @@ fn add_multiple(table: &mut Table, verb: &str, loads: bool) {
     let (updating, stack) = (Multiple { base: Base::WrittenBack, ..kept }, Multiple { base: Base::Stack, ..kept });
     let low = if loads { "r<8*=" } else { "r<8*" };
     table.row(format!("t{verb}MIA_UPD"), format!("r<8 = p<8^0 pred {low}"), move |cx| updating.run(cx));
+    if loads {
+        table.row("tLDMIA", "p<8 pred r<8*=", move |cx| Multiple { base: Base::Implied, ..kept }.run(cx));
+    }
     let stack = Multiple { ascends: loads, moves_first: !loads, thumb: true, ..stack };
     let names: &[_] = if loads { &[("tPOP", false), ("tPOP_RET", true)] } else { &[("tPUSH", false)] };
     for &(name, returns) in names {
@@ -275,7 +360,7 @@ fn add_multiple(table: &mut Table, verb: &str, loads: bool) {
 impl Multiple {
     fn run(self, cx: &mut Step) -> Result<()> {
         let (base, first) = match self.base {
-            Base::Kept => (word(cx, 0)?, 3),
+            Base::Kept | Base::Implied => (word(cx, 0)?, 3),
             Base::WrittenBack => (word(cx, 1)?, 4),
             Base::Stack => (cx.read_unit(SP), 2),
         };
@@ -300,6 +385,11 @@ impl Multiple {
         match self.base {
             Base::Kept => Ok(()),
             Base::WrittenBack => cx.define(0, end),
+            Base::Implied => {
+                let Reg::Physical(base) = &cx.reg(0)?.reg else { return unsupported("tLDMIA from a virtual register") };
+                cx.set_register(cx.program.register(base)?, cx.tainted(end), Origin::Computed);
+                Ok(())
+            }
             // LLVM does not say that a return moves the stack pointer, since nothing follows it.
             Base::Stack if self.returns => {
                 cx.set_register(cx.program.register("sp")?, cx.tainted(end), Origin::ClearsRest);
