@@ -29,6 +29,8 @@ pub(crate) struct RegisterForm {
     pub run: usize,
     /// Every number is below this.
     pub limit: usize,
+    /// The first number is a multiple of this.
+    pub alignment: usize,
     /// How far it is above the operand before.
     pub above: Option<usize>,
     pub tied_to: Option<usize>,
@@ -118,6 +120,7 @@ impl RegisterForm {
             step,
             run,
             limit,
+            alignment: after('%').unwrap_or(scale),
             above: after('+'),
             tied_to: after('^'),
             word: word.into(),
@@ -170,7 +173,7 @@ impl RegisterForm {
         let tie = self.tied_to.and_then(|result| number(cx, result));
         let expected = self.above.and_then(|distance| Some(number(cx, index - 1)? + distance));
         Ok(in_bank
-            && (first.is_multiple_of(2) || !self.word.starts_with('q'))
+            && first.is_multiple_of(self.alignment)
             && first + self.run <= self.limit + usize::from(self.is_list() && self.bank == Bank::General)
             && units.windows(2).all(|pair| pair[1] == pair[0] + self.step)
             && [tie, expected].iter().flatten().all(|&number| number == first))

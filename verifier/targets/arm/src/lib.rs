@@ -17,6 +17,7 @@
 //! | `dxd` | Two D registers with one left out between them, as one operand |
 //! | `r?` | The register, or `$noreg` |
 //! | `r<8`, `d<16` | One whose number is below this |
+//! | `r%2` | One whose number is a multiple of this |
 //! | `r+1`, `d+2` | The register whose number is this much above that of the operand before |
 //! | `d#3` | One that stands for a run of this many, of which it is the first |
 //! | `q^0`, `p^1` | A source that is tied to this result |

@@ -151,7 +151,7 @@ impl Transfer {
     fn add_arm_pair(self, table: &mut Table, stem: &str) {
         let [(_, rest, offset, _), indexed @ ..] = ARM_OTHERS;
         let (equals, meaning) = (if self.loads { " =" } else { "" }, move |cx: &mut Step| self.run(cx, offset, Plain));
-        let form = format!("r<13 r+1{equals} p {rest} pred");
+        let form = format!("r<13%2 r+1{equals} p {rest} pred");
         let paired = predicated(form.clone(), meaning);
         let unpaired = predicated(format!("r r{equals} p noreg 0..512 pred"), meaning);
         table.add(
@@ -159,7 +159,7 @@ impl Transfer {
             form,
             move |cx| if is_unpaired(cx.program, cx.instruction) { unpaired(cx) } else { paired(cx) },
         );
-        self.add(table, stem, "r<13 r+1", &indexed);
+        self.add(table, stem, "r<13%2 r+1", &indexed);
     }
 
     fn add_thumb_1(self, table: &mut Table, stem: &str) {
@@ -208,16 +208,12 @@ impl Transfer {
         cx.define(if self.loads { self.registers } else { 0 }, sum)
     }
 
-    /// ARM's pairs begin at an even register, and may not be loaded over their index.
+    /// A pair may not be loaded into one register, nor in ARM over its index.
     fn check_registers(self, cx: &Step, offset: Offset, moved: std::ops::Range<usize>, at: usize) -> Result<()> {
         if self.registers == 2 && self.loads {
             require_apart(cx, 0, [1])?;
         }
         match offset {
-            _ if is_unpaired(cx.program, cx.instruction) => Ok(()),
-            Offset::Mode3 if self.registers == 2 && number(cx, moved.start).is_some_and(|first| first % 2 == 1) => {
-                unpredictable(cx)
-            }
             Offset::Mode3 if self.loads && self.bytes * self.registers as u32 == 8 => require_apart(cx, at + 1, moved),
             _ => Ok(()),
         }

@@ -46,7 +46,7 @@ impl Allocator {
             (Some(result), _) => self.numbers[result],
             (None, Some(distance)) => self.take(form, self.numbers.last()? + distance, form.run)?,
             (None, None) => {
-                let alignment = if form.word.starts_with('q') || form.word.starts_with("rr") { 2 } else { 1 };
+                let alignment = if form.word.starts_with("rr") { 2 } else { form.alignment };
                 self.take(form, rng.usize(..limit(form)) / alignment * alignment, form.run)?
             }
         };
