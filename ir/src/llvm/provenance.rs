@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{GlobalKind, Module, Name};
+use super::integer_width;
+use crate::keywords::FLOAT_FORMATS;
+use crate::{GlobalKind, Module, Name, Returned};
 
 /// What a pointer may be based on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -118,6 +120,20 @@ fn source(name: &str, text: &str) -> Option<Source> {
 }
 
 impl Module {
+    /// The types of a function's parameters, if it is defined with some.
+    pub fn parameters(&self, function: &str) -> Vec<Returned> {
+        let header = self.definitions.get(function).and_then(|text| text.lines().next()).unwrap_or_default();
+        let ty = |parameter: &str| match parameter.split_whitespace().next()? {
+            "ptr" => Some(Returned::Pointer),
+            word => Some(
+                FLOAT_FORMATS.meaning(word).map_or(integer_width(word).map_or(Returned::Other, Returned::Int), |it| {
+                    Returned::Float(it.width())
+                }),
+            ),
+        };
+        arguments(header).into_iter().filter_map(ty).collect()
+    }
+
     /// Reads a function's body for what its pointers are based on.
     pub fn provenance(&self, function: &str) -> Provenance {
         let definition = self.definitions.get(function).map_or("", |text| text);

@@ -7,7 +7,7 @@ use mirtv_machine::{Program, Register, Seen, is_def, is_marker, register_operand
 pub fn loose_registers<'a>(before: &Program<'a>) -> Vec<(Name, &'a Register)> {
     let mut loose: Vec<(Name, &Register)> = Vec::new();
     // What the allocator has chosen, in a function that llc printed, is no test's result.
-    let is_printed = before.function.frame.contains_key("stackSize");
+    let is_printed = mirtv_machine::frame::is_printed(before.function);
     let temporary = if is_printed { RegFlags::RENAMABLE } else { RegFlags::empty() };
     for instruction in before.function.instructions().filter(|instruction| !is_marker(instruction)) {
         let physical = || before.physical(instruction);

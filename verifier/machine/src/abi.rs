@@ -1,8 +1,10 @@
 //! What a platform and a calling convention ask of a function.
 
-use mirtv_ir::Name;
+use std::cell::OnceCell;
 
-use crate::Program;
+use mirtv_ir::{Name, Returned};
+
+use crate::{Program, Unit};
 
 /// How a function or a runtime routine takes or gives one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +57,8 @@ pub struct Convention {
     /// `None` as for [`Abi::kept_for_caller`].
     pub kept: Option<Vec<Name>>,
     pub reserved: Vec<Name>,
+    /// The units that bring the first parameters, each with whether it brings a pointer.
+    pub parameters: OnceCell<Vec<(Unit, bool)>>,
 }
 
 impl Convention {
@@ -63,7 +67,11 @@ impl Convention {
         let is_known = |name: &Name| program.model.register(name).is_some();
         let reserved = abi.reserved(program).into_iter().filter(is_known).collect();
         let kept = abi.kept_for_caller(program).filter(|_| program.attribute("interrupt").is_none());
-        Convention { kept: kept.map(|kept| kept.into_iter().filter(is_known).collect()), reserved }
+        Convention {
+            kept: kept.map(|kept| kept.into_iter().filter(is_known).collect()),
+            reserved,
+            parameters: OnceCell::new(),
+        }
     }
 }
 
@@ -77,6 +85,35 @@ impl Program<'_> {
     /// Whether the convention has the function take its arguments off the stack.
     pub fn pops_arguments(&self) -> bool {
         ["tailcc", "swifttailcc"].contains(&self.calling_convention())
+    }
+
+    /// How the convention passes a value of this type, if it is a simple one.
+    pub(crate) fn passed(&self, ty: Returned) -> Option<Passed> {
+        match ty {
+            Returned::Pointer => Some(Passed::Int(self.model.isa.pointer_bits())),
+            Returned::Int(bits) => Some(Passed::Int(bits)),
+            Returned::Float(bits) => Some(Passed::Float(bits)),
+            Returned::Nothing | Returned::Other => None,
+        }
+    }
+
+    /// Whether a unit brings a pointer to the function, if its signature says what it brings.
+    pub fn takes_pointer_in(&self, unit: Unit) -> Option<bool> {
+        let find = || {
+            let types = self.module.parameters(&self.function.name);
+            let passed: Vec<_> = types.iter().map_while(|&ty| self.passed(ty)).collect();
+            let places = (0..=passed.len())
+                .rev()
+                .find_map(|count| self.model.isa.abi().routine_registers(self, "", &passed[..count]));
+            let first = |names: &Vec<Name>| self.model.register(names.first()?)?.units().next();
+            places
+                .iter()
+                .flatten()
+                .zip(types)
+                .filter_map(|(names, ty)| Some((first(names)?, ty == Returned::Pointer)))
+                .collect()
+        };
+        self.convention.parameters.get_or_init(find).iter().find(|found| found.0 == unit).map(|found| found.1)
     }
 
     pub fn kept_for_caller(&self) -> &[Name] {

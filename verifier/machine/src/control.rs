@@ -7,7 +7,7 @@ use mirtv_term::Term;
 use rustc_hash::FxHashMap;
 
 use crate::program::{has_mask, is_def, register_operands};
-use crate::{END_OF_WAVE, Event, EventKind, Lane, Passed, Register, Result, Step, is_marker, malformed, unsupported};
+use crate::{END_OF_WAVE, Event, EventKind, Lane, Register, Result, Step, is_marker, malformed, unsupported};
 
 /// Within these, no two entries of jump tables have the same offset.
 const LONGEST_TABLE: usize = 1 << 18;
@@ -149,10 +149,7 @@ impl<'s, 'a> Step<'s, 'a> {
         let (program, isa) = (self.program, &self.program.model.isa);
         let passed = match program.module.globals.get(&program.function.name).map(|function| function.result) {
             None | Some(Returned::Nothing) => return Ok(event),
-            Some(Returned::Pointer) => Some(Passed::Int(isa.pointer_bits())),
-            Some(Returned::Int(bits)) => Some(Passed::Int(bits)),
-            Some(Returned::Float(bits)) => Some(Passed::Float(bits)),
-            Some(Returned::Other) => None,
+            Some(ty) => program.passed(ty),
         };
         let Some(names) = passed.and_then(|passed| isa.abi().routine_registers(program, "", &[passed])) else {
             return unsupported("a return that does not name the registers of its result");
@@ -232,7 +229,7 @@ impl<'s, 'a> Step<'s, 'a> {
         let code = &function.block(self.block).instructions;
         let returns_elsewhere = || function.instructions().any(|found| program.model.isa.is_return(found));
         let last = code.iter().rfind(|found| !is_marker(found) && found.opcode != "COPY");
-        function.frame.contains_key("stackSize")
+        crate::frame::is_printed(function)
             && program.cfg.successors(self.block).iter().all(|&next| function.block(next).landing_pad)
             && match last {
                 Some(call) if has_mask(call) => {

@@ -73,6 +73,12 @@ pub fn frame_number(function: &Function, key: &str) -> Option<u64> {
     function.frame.get(key)?.parse().ok()
 }
 
+/// Whether llc has printed the function, with or without `-simplify-mir`. People do not type these keys.
+pub fn is_printed(function: &Function) -> bool {
+    function.frame.contains_key("stackSize")
+        || function.frame.contains_key("maxAlignment") && function.other_keys.0.contains("noPhis:")
+}
+
 /// Whether the function shows that its prologue has been inserted, which may save registers without using the stack.
 pub fn has_prologue(function: &Function) -> bool {
     let flags = Flags::FRAME_SETUP | Flags::FRAME_DESTROY;
@@ -88,7 +94,7 @@ impl Program<'_> {
 
     /// Whether the function is between register allocation and the prologue's insertion.
     pub fn awaits_prologue(&self) -> bool {
-        self.allocated && self.function.frame.contains_key("stackSize") && !self.has_prologue()
+        self.allocated && is_printed(self.function) && !self.has_prologue()
     }
 
     pub fn stack_alignment(&self) -> u64 {

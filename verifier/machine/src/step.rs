@@ -143,6 +143,7 @@ impl<'s, 'a> Step<'s, 'a> {
                 // A lone flag is truly overwritten. For the rest, only the same definition gives the same value.
                 let lost = match register.units().all(|unit| model.units[unit].width == 1) {
                     true => self.choose(register.width()),
+                    false if self.objects.is_concrete() => self.register_value(register).bits,
                     false => {
                         let old = self.register_value(register).bits;
                         self.terms.apply("what an implicit definition leaves", old.width(), &[old])

@@ -38,18 +38,18 @@ fn layout(before: &Program, after: &Function) -> Option<Layout> {
     let names_objects = |function: &Function| function.instructions().flat_map(stack_operands).next().is_some();
     let has_lost_objects = names_objects(before.function)
         && !names_objects(after)
-        && after.frame.contains_key("stackSize")
+        && mirtv_machine::frame::is_printed(after)
         && after.stack.iter().all(|it| it.fixed)
         && before.function.stack.iter().all(|it| it.fixed)
         && before.allocated;
     if before.has_prologue()
         || before.wave.is_some()
-        || !before.function.frame.contains_key("stackSize")
+        || !mirtv_machine::frame::is_printed(before.function)
         || !(has_prologue(after) || has_lost_objects)
     {
         return None;
     }
-    let size = frame_number(after, "stackSize")?;
+    let size = frame_number(after, "stackSize").unwrap_or(0);
     let lowest = after.stack.iter().filter(|object| object.size > 0).map(|object| object.offset).min().unwrap_or(0);
     let rooms = before.function.instructions().filter(|found| found.opcode == "ADJCALLSTACKDOWN");
     let room = rooms

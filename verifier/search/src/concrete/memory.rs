@@ -168,7 +168,8 @@ impl<'r, 'a> Memory<'r, 'a> {
         let read = |index: u32| {
             let at = address.wrapping_add(index.into());
             self.settled(at, last_event).unwrap_or_else(|| {
-                let changes = self.witness.borrow().calls_write() && !self.is_hidden(self.pointer(at));
+                let is_on_stack = self.objects.resolve(self.pointer(at)).is_some_and(|(object, _)| object.is_stack());
+                let changes = self.witness.borrow().calls_write() && !(is_on_stack && self.is_hidden(self.pointer(at)));
                 let constant = self.objects.resolve(self.pointer(at)).is_some_and(|(object, _)| object.constant);
                 self.witness.borrow_mut().fill(
                     address,

@@ -169,7 +169,16 @@ impl<'r, 'a> Heat<'r, 'a> {
             let steps = |heat: &Self| [Some(ours.step), Some(heat.runners[1].step())];
             match self.runners[1].run(replay.most_steps.saturating_mul(4)) {
                 Stop::Event(theirs) => self.compare(&ours, &theirs),
-                Stop::GaveUp(why) => return Finish::Inconclusive(why),
+                Stop::GaveUp(why) => {
+                    // However long it goes on, it has already touched what the input never does.
+                    ours.event.leaves.then(|| self.check_footprint());
+                    let is_sure = self.matched.is_zero() && self.runners[0].undefined.is_zero();
+                    return self
+                        .suspect
+                        .take()
+                        .filter(|_| is_sure)
+                        .map_or(Finish::Inconclusive(why), Finish::Different);
+                }
                 Stop::Undefined(why) => {
                     let (reason, seen) =
                         (format!("the output has undefined behaviour: {why}"), [text(&ours.event.name), text(why)]);

@@ -294,7 +294,13 @@ impl<'r, 'a> Runner<'r, 'a> {
     }
 
     fn input(&mut self, input: Input, width: u32) -> Term<'a> {
-        let pointer = self.wants_pointer(width);
+        let stated = match input {
+            Input::Register { last_event: 0, unit } => self.program.takes_pointer_in(unit),
+            _ => None,
+        };
+        // A number may be used as an address, so some runs go by what the code seems to do.
+        let is_trusted = self.witness.borrow().seed.is_some_and(|seed| seed % 7 != 0);
+        let pointer = stated.filter(|_| is_trusted).unwrap_or_else(|| self.wants_pointer(width));
         let value = self.outside(input, width, pointer);
         self.check_provenance(value);
         value
