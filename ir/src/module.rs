@@ -60,7 +60,8 @@ pub struct Global {
     pub constant: bool,
     /// The initial value of a constant whose definition the linker cannot replace.
     pub value: Option<Constant>,
-    /// A digest of a variable's initial value, linkage and section, however they are spelt.
+    /// A digest of a variable's initial value, linkage and section, however they are spelt. For a function, of its
+    /// section and of how its parameters and its result are passed.
     pub definition: u64,
     /// A function's attributes with groups expanded. `nounwind` has an empty value; `memory(none)` has `none`.
     pub attributes: BTreeMap<Name, Name>,

@@ -1,6 +1,6 @@
 //! Global variables, aliases, and the headers of functions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
@@ -23,6 +23,18 @@ const SMALL: u64 = 256;
 /// Linkages under which another definition may take this one's place.
 const REPLACEABLE: [&str; 7] =
     ["external", "extern_weak", "weak", "linkonce", "common", "appending", "externally_initialized"];
+
+/// The attributes of a parameter or a result that say how it is passed, or that machine passes may rest on.
+const PASSING: &str = "signext zeroext inreg byval byref sret inalloca preallocated nest returned swiftself swiftasync \
+    swifterror noalias nonnull align dereferenceable dereferenceable_or_null";
+
+/// The attribute at the cursor with its number, if it is one of [`PASSING`].
+fn passing(mut cursor: Cursor) -> Option<(&'static str, Option<u64>)> {
+    let word = PASSING.split(' ').find(|word| cursor.peek_word() == *word)?;
+    cursor.eat_word(word);
+    cursor.eat("(");
+    Some((word, cursor.number().ok()))
+}
 
 /// The first line of `text`, without its spaces.
 fn words(text: &[u8]) -> Vec<u8> {
@@ -123,7 +135,10 @@ fn qualifiers(cursor: &mut Cursor, global: &mut Global) -> Result<bool> {
 /// Reads from just after `define` or `declare`.
 pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) -> Result<(Name, Global)> {
     let mut global = Global { kind: GlobalKind::Function, alignment: 1, ..Global::default() };
+    // By place, with the result first. llc prints the attributes of one place in its own order.
+    let (mut passed, mut place) = (BTreeSet::new(), 0u32);
     while !cursor.eat("@") {
+        passed.extend(passing(cursor).map(|attribute| (None, attribute)));
         let word = cursor.peek_word();
         global.may_be_null |= word == "extern_weak";
         global.local |= LOCAL.contains(&word);
@@ -145,11 +160,15 @@ pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) 
     while !cursor.eat(")") {
         if cursor.eat("%") {
             cursor.name()?;
+        } else if cursor.eat(",") {
+            place += 1;
         } else {
+            passed.extend(passing(cursor).map(|attribute| (Some(place), attribute)));
             global.has_noalias_parameter |= cursor.peek_word() == "noalias";
             cursor.skip_item()?;
         }
     }
+    global.define(passed);
     // What was read before a failure still holds.
     _ = function_attributes(&mut cursor, &mut global, groups);
     Ok((name, global))
@@ -166,7 +185,7 @@ fn function_attributes(cursor: &mut Cursor, global: &mut Global, groups: &FxHash
             let (key, value) = attribute(cursor)?;
             match key.as_str() {
                 "align" => global.alignment = cursor.number::<u64>()?.max(1),
-                "section" | "partition" | "gc" => _ = cursor.string()?,
+                "section" | "partition" | "gc" => global.define((&key, cursor.string()?)),
                 "unnamed_addr" | "local_unnamed_addr" | "comdat" => {}
                 "prefix" | "prologue" | "personality" => break,
                 _ => add_attribute(&mut global.attributes, key, value),
