@@ -173,6 +173,9 @@ impl<'s, 'a> Step<'s, 'a> {
         is_kept: bool,
     ) -> Result<Term<'a>> {
         let (Pointer { address, space }, program) = (pointer, self.program);
+        if program.wave.is_none() && address.bits.width() != program.model.isa.pointer_bits() {
+            return unsupported("an access through a pointer of another size than the target's");
+        }
         self.undefined_if(address.poison & length.nonzero(), "an access through a poison address")?;
         if self.is_understated(length, writes) {
             self.breach("an access is larger than its memory operand says");
@@ -219,6 +222,19 @@ impl<'s, 'a> Step<'s, 'a> {
         self.policy.set(Strength::from_bits_retain(u16::from(bits) << 8));
     }
 
+    /// A plain access needs a cache policy only to follow a hint, and some bits let the cache drop what was written.
+    fn note_needless_policy(&self) {
+        let has_hint = |operand: &MemOperand| {
+            operand.flags.contains(MemFlags::NON_TEMPORAL)
+                || operand.spelling.0.target_flags.iter().any(|flag| flag.contains("last-use"))
+        };
+        let policy = self.policy.get();
+        if !policy.is_empty() && !self.instruction.memory.iter().all(has_hint) {
+            let breach = Breach::doubt(self.instruction, "a plain access has a cache policy that nothing asks for");
+            self.program.note(breach.about(policy.bits().to_string()));
+        }
+    }
+
     /// What the memory operands of an atomic access promise beyond acquiring and releasing. An instruction that has
     /// none is taken at its strongest by LLVM, and so is one that is volatile and states no ordering.
     fn stated_promises(&self) -> Strength {
@@ -241,7 +257,10 @@ impl<'s, 'a> Step<'s, 'a> {
         let operands = self.memory_operands(writes);
         let (kind, name) = match operands.clone().any(|operand| operand.ordering.is_some()) || !strength.is_empty() {
             true => (EventKind::Atomic, if writes { "an atomic store" } else { "an atomic load" }),
-            false if !operands.clone().any(|operand| operand.flags.contains(MemFlags::VOLATILE)) => return None,
+            false if !operands.clone().any(|operand| operand.flags.contains(MemFlags::VOLATILE)) => {
+                self.note_needless_policy();
+                return None;
+            }
             false => (EventKind::Volatile, if writes { "a volatile store" } else { "a volatile load" }),
         };
         let promises = if kind == EventKind::Atomic { self.stated_promises() } else { Strength::empty() };

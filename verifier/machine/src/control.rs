@@ -94,12 +94,15 @@ impl<'s, 'a> Step<'s, 'a> {
         self.machine().event(event)
     }
 
-    /// Adds the instruction's implicit uses to what `event` sees.
+    /// Adds the instruction's implicit uses to what `event` sees, and any arguments that it lists as explicit ones.
     pub(super) fn with_implicit_uses(&mut self, mut event: Event<'a>) -> Result<Event<'a>> {
+        let first_argument = self.program.model.isa.first_argument(self.instruction).unwrap_or(usize::MAX);
         for (index, operand) in self.instruction.operands.iter().enumerate() {
             let Operand::Reg(operand) = operand else { continue };
-            match &operand.reg {
-                _ if is_def(operand) || !operand.flags.contains(RegFlags::IMPLICIT) => {}
+            if is_def(operand) || !operand.flags.contains(RegFlags::IMPLICIT) && index < first_argument {
+                continue;
+            }
+            match &self.reg(index)?.reg {
                 _ if operand.flags.contains(RegFlags::UNDEF) => {}
                 Reg::Physical(name) if self.is_left_undefined(name) => {
                     event.undefined.push(self.program.register(name)?)

@@ -108,6 +108,11 @@ impl<W: Word> Form<W> {
             }
         }
         self.check_early_results(cx);
+        for (index, form) in self.operands.iter().enumerate() {
+            if let OperandForm::Word(word) = form {
+                word.tied_to().inspect(|&result| cx.note_tie(result, index));
+            }
+        }
         Ok(())
     }
 

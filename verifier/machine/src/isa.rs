@@ -85,6 +85,16 @@ pub trait Isa: Send + Sync {
         &[]
     }
 
+    /// Where a call's arguments begin among its explicit operands. Most calls have them as implicit ones.
+    fn first_argument(&self, _instruction: &Instruction) -> Option<usize> {
+        None
+    }
+
+    /// The amount by which the end of a call says that the callee pops nothing.
+    fn nothing_popped(&self) -> i64 {
+        0
+    }
+
     /// Whether the opcode writes its results before it has read all its sources, whatever the operands' flags say.
     fn writes_early(&self, _instruction: &Instruction) -> bool {
         false

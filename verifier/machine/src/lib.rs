@@ -30,6 +30,7 @@ mod sides;
 mod spaces;
 mod step;
 mod table;
+pub mod ties;
 pub mod unwind;
 mod value;
 mod wave;

@@ -4,7 +4,7 @@
 //! [`Step::read`] and [`Step::define`] deal in plain bits, for real instructions: whatever those define is poison if
 //! anything that they have read is.
 
-use mirtv_ir::{BlockId, Operand, Reg, RegOperand, Scalar, SymbolOperand, Type, VReg};
+use mirtv_ir::{BlockId, Name, Operand, Reg, RegOperand, Scalar, SymbolOperand, Type, VReg};
 use mirtv_term::{Term, Terms};
 use smallvec::SmallVec;
 
@@ -93,6 +93,12 @@ impl<'s, 'a> Step<'s, 'a> {
 
     pub fn symbol(&self, index: usize) -> Result<&'a SymbolOperand> {
         if let Operand::Symbol(symbol) = self.operand(index)? { Ok(symbol) } else { self.expected(index, "a symbol") }
+    }
+
+    /// The target flags of a symbol. An instruction that has some is refused unless its meaning asks for them.
+    pub fn target_flags(&self, index: usize) -> Result<&'a [Name]> {
+        self.read_flags.set(self.read_flags.get() | 1 << index.min(63));
+        Ok(&self.symbol(index)?.target_flags)
     }
 
     /// The address of a symbol with its offset, whatever its target flags say.

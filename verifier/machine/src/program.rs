@@ -277,7 +277,7 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// Whether an `undef` on an explicit operand lets later passes put anything in its register. Returns and saves read
+    /// Whether an `undef` on an explicit operand lets later passes put anything in its register. A return reads
     /// what the caller left so, and an instruction that reads one register twice may not depend on it.
     pub fn disowns(&self, instruction: &'a Instruction, operand: &RegOperand, register: &Register) -> bool {
         let is_kept = |name: &Name| self.model.register(name).is_some_and(|kept| kept.overlaps(register));
@@ -285,7 +285,7 @@ impl<'a> Program<'a> {
             || self.physical(instruction).filter(|(other, _, theirs)| !is_def(other) && theirs.overlaps(register));
         operand.flags & (RegFlags::UNDEF | RegFlags::IMPLICIT | RegFlags::DEF) == RegFlags::UNDEF
             && self.wave.is_none()
-            && !self.kept_for_caller().iter().any(is_kept)
+            && !(self.model.isa.is_return(instruction) && self.kept_for_caller().iter().any(is_kept))
             && reads().count() == 1
     }
 

@@ -44,6 +44,9 @@ impl<'a> Step<'_, 'a> {
         let (ty, pointer) = (self.ty(index)?, self.value(index)?.as_lane());
         match (ty.lanes(), ty.element()) {
             (1, Scalar::Pointer { space, .. }) => self.program.model.isa.locate(self, pointer, Some(space)),
+            (1, _) if self.program.wave.is_none() && ty.bits() != self.program.model.isa.pointer_bits() => {
+                super::malformed(format!("the address of {} is no pointer", self.instruction.opcode))
+            }
             (1, _) => self.program.model.isa.locate(self, pointer, None),
             _ => super::malformed(format!("the address of {} is a vector", self.instruction.opcode)),
         }

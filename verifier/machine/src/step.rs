@@ -37,6 +37,8 @@ pub struct Step<'s, 'a> {
     pub(super) written: SmallVec<[Unit; 4]>,
     /// A bit for each of the first operands that has been looked at.
     pub(super) read: Cell<u64>,
+    /// The same, for the target flags of symbols.
+    pub(super) read_flags: Cell<u64>,
     pub(super) policy: Cell<Strength>,
     pub(super) trusts_alignment: bool,
     honours_flags: bool,
@@ -64,6 +66,7 @@ impl<'s, 'a> Step<'s, 'a> {
             taint,
             written: SmallVec::new(),
             read: Cell::new(0),
+            read_flags: Cell::new(0),
             policy: Cell::default(),
             trusts_alignment: true,
             honours_flags,
@@ -102,10 +105,12 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Says that the operands from `first` on have no bearing on what the instruction does.
     pub fn ignore_operands_from(&self, first: usize) {
-        self.read.set(self.read.get() | u64::MAX << first.min(63));
+        for read in [&self.read, &self.read_flags] {
+            read.set(read.get() | u64::MAX << first.min(63));
+        }
     }
 
-    /// A meaning is written for the plain form of whatever it does not look at, which is a zero or no register.
+    /// A meaning is written for the plain form of whatever it does not look at, which is a zero, no register or no flag.
     fn refuse_unread(&self) -> Result<()> {
         let says_something = |operand: &Operand| match operand {
             // A wave's instructions have registers that their other operands turn off.
@@ -114,8 +119,12 @@ impl<'s, 'a> Step<'s, 'a> {
             Operand::Imm(0) | Operand::Intrinsic(_) | Operand::RegMask(_) | Operand::CustomRegMask(_) => false,
             _ => true,
         };
-        let mut operands = self.instruction.operands.iter().zip(0..u64::BITS);
-        match operands.find(|&(operand, index)| self.read.get() >> index & 1 == 0 && says_something(operand)) {
+        let has_flags = |operand: &Operand| matches!(operand, Operand::Symbol(it) if !it.target_flags.is_empty());
+        let is_overlooked = |&(operand, index): &(&Operand, u32)| {
+            self.read.get() >> index & 1 == 0 && says_something(operand)
+                || self.read_flags.get() >> index & 1 == 0 && has_flags(operand)
+        };
+        match self.instruction.operands.iter().zip(0..u64::BITS).find(is_overlooked) {
             Some((_, index)) => unsupported(format!("operand {index} of {}", crate::name_of(self.instruction))),
             None => Ok(()),
         }

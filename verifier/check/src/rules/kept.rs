@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mirtv_ir::{GlobalKind, Name, StackId};
-use mirtv_machine::facts::lowering::{Stated, lower, lower_module};
+use mirtv_machine::facts::lowering::{Stated, lower, lower_layout, lower_module};
 use mirtv_machine::facts::{Change, Class, fact, is_laid_out};
 use mirtv_machine::{Fault, Located, Program, Side};
 
@@ -57,6 +57,9 @@ fn stated([before, after]: [&Program; 2]) -> [Stated; 2] {
         lower(before, |index| place(before, after, index, home(index)), &mut globals),
         lower(after, |index| place(after, before, index, paired.get(&index).copied()), &mut globals),
     ];
+    if before.has_prologue() && after.has_prologue() {
+        sides.iter_mut().zip([before, after]).for_each(|(side, program)| side.extend(lower_layout(program)));
+    }
     let constants = |side: &Stated| side.keys().filter(|key| key.0 == "constants.alignment").cloned().collect();
     let [ours, theirs]: [BTreeSet<_>; 2] = sides.each_ref().map(constants);
     for key in ours.symmetric_difference(&theirs) {

@@ -5,27 +5,33 @@
 
 mod bundles;
 mod exclusives;
+mod call_frames;
 pub mod flags;
 mod frame;
 mod kept;
+mod landing_pads;
 mod live_parts;
 mod liveness;
 mod placement;
 mod registers;
+mod ties;
 mod writes;
 
 pub(crate) use kept::check as check_kept;
+use mirtv_machine::ties::UNTIED;
 use mirtv_machine::{Breach, Fault, Located, Program, Side, Weight};
 pub(crate) use placement::check as check_placement;
 use rustc_hash::FxHashMap;
 
 fn breaches(program: &Program) -> Vec<Breach> {
-    let mut all: Vec<_> = program.breaches.borrow().values().cloned().collect();
+    let mut all: Vec<_> = program.breaches.borrow().values().filter(|it| it.rule != UNTIED).cloned().collect();
     all.extend(program.model.isa.breaches(program));
     all.extend(liveness::breaches(program));
     all.extend(registers::breaches(program));
     all.extend(exclusives::breaches(program));
     all.extend(bundles::breaches(program));
+    all.extend(call_frames::breaches(program));
+    all.extend(landing_pads::breaches(program));
     all.extend(writes::breaches(program));
     all
 }
@@ -68,5 +74,6 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(more);
     found.extend(liveness::newly_disowned(before, after));
     found.extend(live_parts::newly_unlisted(before, after));
+    found.extend(ties::newly_untied(before, after));
     blame(found, || breaches(before))
 }

@@ -3,9 +3,9 @@
 //! Each must fit its home. Two may share one only if they are never in use together. In a frame that is laid out, the
 //! homes must be aligned and apart, and leave room for the arguments of calls.
 
-use mirtv_ir::{BlockId, Instruction, Operand, StackId, StackObject};
+use mirtv_ir::{BlockId, Instruction, Operand, Reg, StackId, StackObject};
 use mirtv_machine::frame::stack_operands;
-use mirtv_machine::{Fault, Layout, Located, Program, Side, has_mask};
+use mirtv_machine::{Fault, Layout, Located, Program, Side, has_mask, register_operands};
 use rustc_hash::FxHashSet;
 
 type Verdict = Result<(), Fault>;
@@ -87,6 +87,8 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
     };
     if before.has_prologue() || before.wave.is_some() || layout.realignment.is_some_and(|it| !it.is_power_of_two()) {
         return Err(Fault::Unsupported("the insertion of a prologue".into()));
+    } else if after.function.instructions().flat_map(register_operands).any(|it| matches!(it.reg, Reg::Virtual(_))) {
+        return Err(Fault::Unsupported("a frame that is laid out before registers are allocated".into()));
     } else if before.pops_arguments()
         || call_frames(before).any(|[_, popped]| popped > 0)
         || before.function.instructions().any(moves_arguments)

@@ -6,20 +6,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn breaches(program: &Program) -> Vec<Breach> {
     let mut found = ended_too_early(program);
+    found.extend(false_live_ins(program));
     for instruction in program.function.instructions() {
         if is_phi(instruction) && has_two_values_for_a_block(instruction) {
             found.push(Breach::fault(instruction, "a phi has two values for one predecessor"));
         }
-        let is_apart =
-            |operand: &RegOperand| match operand.tied_def.and_then(|it| instruction.operands.get(it as usize)) {
-                Some(Operand::Reg(RegOperand { reg: result @ Reg::Physical(_), .. })) => {
-                    matches!(operand.reg, Reg::Physical(_)) && operand.reg != *result
-                }
-                _ => false,
-            };
-        if register_operands(instruction).any(is_apart) {
-            found.push(Breach::fault(instruction, "tied operands are in different registers"));
+        if is_phi(instruction) && register_operands(instruction).skip(1).any(is_def) {
+            found.push(Breach::fault(instruction, "a phi defines one of its inputs"));
         }
+        if has_operands_out_of_order(instruction) {
+            found.push(Breach::doubt(instruction, "an implicit register stands before an explicit one"));
+        }
+        found.extend(register_operands(instruction).find_map(|operand| false_tie(instruction, operand)));
     }
     // Such a register is run as `undef`, so it is enough that there are no more of them.
     let mut undefined = FxHashSet::default();
@@ -27,6 +25,44 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         let unset = register_operands(user).filter_map(reads).filter(|it| program.definitions[it.0 as usize].is_none());
         let first = unset.filter(|&register| undefined.insert(register));
         found.extend(first.map(|_| Breach::fault(user, "a virtual register is used but never defined").about("")));
+    }
+    found
+}
+
+/// llc moves the implicit operands to the end when it reads a file, but for those of inline assembly.
+fn has_operands_out_of_order(instruction: &Instruction) -> bool {
+    !register_operands(instruction).is_sorted_by_key(|operand| operand.flags.contains(RegFlags::IMPLICIT))
+        && !instruction.opcode.starts_with("INLINEASM")
+}
+
+/// No pass can move a physical register into the one that it is tied to.
+fn false_tie(instruction: &Instruction, source: &RegOperand) -> Option<Breach> {
+    let Operand::Reg(result) = instruction.operands.get(source.tied_def? as usize)? else { return None };
+    match (&result.reg, &source.reg) {
+        (Reg::Physical(written), Reg::Physical(read)) if written != read => {
+            Some(Breach::fault(instruction, "tied operands are in different registers"))
+        }
+        (Reg::Virtual(_), Reg::Physical(_)) => {
+            Some(Breach::doubt(instruction, "a physical register is tied to a virtual result"))
+        }
+        _ => None,
+    }
+}
+
+/// Until selection, a pass that needs a live-in takes the virtual register that is listed with it.
+fn false_live_ins(program: &Program) -> Vec<Breach> {
+    let (mut found, mut taken) = (Vec::new(), FxHashSet::default());
+    for (name, register) in program.function.live_ins.iter().filter(|_| program.has_generic_opcodes) {
+        let Some(register) = *register else { continue };
+        let is_copy = |definition: &Instruction| {
+            let source = register_operands(definition).nth(1);
+            definition.opcode == "COPY" && source.is_some_and(|source| source.reg == Reg::Physical(name.clone()))
+        };
+        // A copy that has been removed is made again when it is needed.
+        if !taken.insert(register) || !program.definition(register).is_none_or(is_copy) {
+            let breach = Breach::doubt(program.end, "a live-in is listed with a register that is no copy of it");
+            found.push(Breach { line: program.function.line, ..breach.about(name.clone()) });
+        }
     }
     found
 }

@@ -18,7 +18,7 @@ impl Lowering {
     }
 
     fn stack_object(&mut self, object: &StackObject, of: &str) {
-        // The address is a symbol's meaning. An offset is that of a fixed object, or else not yet or no longer read.
+        // The address is a symbol's meaning. `lower_layout` lists the offset and the size once they are final.
         let StackObject {
             number: _,
             name: _,
@@ -112,7 +112,7 @@ impl Lowering {
         let linkage = (kind, address_space, thread_local, local, may_be_null, constant, calling_convention);
         self.add(["global", "linkage"], name, format!("{linkage:?}"));
         if is_own {
-            self.add(["global", "signature"], name, format!("{:?}", (result, has_noalias_parameter)));
+            self.add(["global", "signature"], name, format!("{:?}", (result, has_noalias_parameter, definition)));
         } else if *kind != GlobalKind::Function {
             self.add(["global", "definition"], name, format!("{:?}", (size, alignment, definition)));
         }
@@ -128,13 +128,13 @@ pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others:
     let Function {
         name: _,
         line: _,
-        legalized: _,
-        reg_bank_selected: _,
-        selected: _,
+        legalized,
+        reg_bank_selected,
+        selected,
         failed_isel: _,
         tracks_reg_liveness: _,
         vregs: _,
-        live_ins: _,
+        live_ins,
         stack,
         constants,
         jump_tables: _,
@@ -145,7 +145,15 @@ pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others:
         other_keys: _,
     } = program.function;
     let mut lowering = Lowering(Stated::new());
-    program.function.other_values().for_each(|(key, value)| lowering.add(["function", key], "", value));
+    for (key, value) in program.function.other_values() {
+        // With no list the convention says what to save, so an empty one says something.
+        let is_empty_list = key == "calleeSavedRegisters" && value == "[]";
+        lowering.add(["function", key], "", if is_empty_list { "no register" } else { &value });
+    }
+    for (key, value) in [("legalized", legalized), ("regBankSelected", reg_bank_selected), ("selected", selected)] {
+        lowering.add(["function", key], "", value);
+    }
+    live_ins.iter().for_each(|(register, _)| lowering.add(["function", "liveins"], register, true));
     let has_prologue = program.has_prologue();
     for (key, value) in frame.iter().filter(|(key, _)| !(has_prologue && key.contains("Point"))) {
         lowering.add(["frameInfo", key], "", value);
@@ -162,6 +170,20 @@ pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others:
     }
     blocks.iter().for_each(|block| lowering.block(block, others));
     lowering.marks(program.function);
+    lowering.0
+}
+
+/// Where the objects of a frame that is laid out lie. llc renumbers the fixed ones when it reads a file.
+pub fn lower_layout(program: &Program) -> Stated {
+    let mut lowering = Lowering(Stated::new());
+    let (fixed, others): (Vec<_>, Vec<_>) = program.function.stack.iter().partition(|object| object.fixed);
+    for object in fixed {
+        lowering.add(["stack", "offset"], &format!("{} {}", object.offset, object.size), true);
+    }
+    for (index, object) in others.into_iter().enumerate() {
+        lowering.add(["stack", "offset"], &index.to_string(), object.offset);
+        lowering.add(["stack", "size"], &index.to_string(), object.size);
+    }
     lowering.0
 }
 

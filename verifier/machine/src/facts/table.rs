@@ -11,7 +11,8 @@ const fn row(class: Class, names: &'static str, note: &'static str) -> Fact {
 #[rustfmt::skip]
 pub const FACTS: &[Fact] = &[
     row(Meaning, "instruction.opcode instruction.operands",
-        "An opcode with no meaning is an event that only its twin matches. A meaning must read each operand, but for zeros and a wave's registers"),
+        "An opcode with no meaning is an event that only its twin matches. A meaning must read each operand and its target flags, but for zeros and a wave's registers"),
+    row(Constraint, "instruction.call-frame", "The markers around a call must take turns, and say in the target's way that nothing is popped"),
     row(Meaning, "flag.nuw flag.nusw flag.inbounds flag.exact flag.disjoint flag.nneg flag.samesign",
         "Poison on generic opcodes. No pass reads them on others"),
     row(Promise, "flag.nsw flag.nnan flag.ninf flag.nsz flag.arcp flag.contract flag.afn flag.reassoc",
@@ -33,7 +34,9 @@ pub const FACTS: &[Fact] = &[
     row(Promise, "operand.killed operand.dead block.liveins function.tracksRegLiveness",
         "No register may be read where these say that it holds nothing"),
     row(Constraint, "operand.early-clobber operand.tied-def register.class",
-        "Checked against each opcode's form, and on AMDGPU against the constant bus and the room for literals"),
+        "Checked against each opcode's form, and on AMDGPU against the constant bus and the room for literals. Ties hold between virtual registers too, once a pass has met them"),
+    row(Constraint, "operand.cache-policy",
+        "A volatile or atomic access may only gain bits. A plain one, with which nothing races, may gain them only for a hint"),
     row(Constraint, "instruction.writes",
         "A call must name the link register. Until there is a prologue, nothing new may write a frame or base pointer"),
     row(Irrelevant, "operand.debug-use register.preferred-register register.split-from block.probabilities",
@@ -51,6 +54,7 @@ pub const FACTS: &[Fact] = &[
 
     row(Kept(Never), "block.address-taken block.ir-block-address-taken block.inlineasm-br-indirect-target \
         block.ehfunclet-entry block.ehscope-entry block.bbsections", "Something outside the code refers to the block"),
+    row(Constraint, "block.landing-pad", "It must have a label, and only the unwinder may enter it"),
     row(Irrelevant, "block.align block.bb_id block.machine-block-address-taken",
         "Layout, and the marks that keep a block from being removed. An island must align its constants"),
     row(Trusted, "block.call-frame-size", "`call-frame-size` on a block"),
@@ -61,7 +65,7 @@ pub const FACTS: &[Fact] = &[
     row(Constraint, "stack.local-offset frameInfo.localFrameSize", "The objects must be aligned, apart and in the block"),
     row(Irrelevant, "stack.debug-info-*", "Debug information"),
     row(Kept(WhileUnstated), "stack.callee-saved-restored", "It says what the epilogue does"),
-    row(Kept(Never), "stack.*", "The layout of the frame is not checked"),
+    row(Kept(Never), "stack.*", "The offset and the size count once there is a prologue"),
 
     row(Constraint, "frameInfo.maxCallFrameSize", "No call may take more"),
     row(Constraint, "frameInfo.maxAlignment", "No object may need more"),
@@ -79,8 +83,12 @@ pub const FACTS: &[Fact] = &[
         "Hints for the scheduler"),
     row(Kept(WhileUnstated), "machineFunctionInfo.*", "A placeholder for a register states nothing"),
 
-    row(Meaning, "function.legalized function.regBankSelected function.selected function.failedISel function.liveins \
-        function.constants function.jumpTable", "The phase, and the tables that the code reads"),
+    row(Meaning, "function.failedISel function.constants function.jumpTable",
+        "Whether there is any code, and the tables that it reads"),
+    row(Kept(Upwards), "function.legalized function.regBankSelected function.selected",
+        "No phase is undone. llc's machine verifier checks that it has been reached"),
+    row(Kept(WhileUnstated), "function.liveins", "The list may grow. The prologue asks it which registers hold arguments"),
+    row(Promise, "function.live-in-copy", "Until selection, the virtual register that is listed with a live-in must be its copy"),
     row(Kept(Upwards), "function.alignment", "Code may rest on it"),
     row(Irrelevant, "function.callSites function.calledGlobals function.debugInstrRef function.entry_values \
         function.debugValueSubstitutions function.tracksDebugUserValues function.hasFakeUses \
@@ -90,13 +98,15 @@ pub const FACTS: &[Fact] = &[
     row(Kept(Never), "function.*", "The frame and the exception tables are made from them"),
 
     row(Kept(Never), "module.datalayout module.stack-protector-guard* global.*",
-        "A variable's whole definition, the convention and linkage of each function that is named, and where the stack guard is"),
+        "A variable's whole definition, the convention and linkage of each function that is named, and where the stack \
+        guard is. The function's own section, and how its parameters and result are passed"),
     row(Irrelevant, "attribute.memory attribute.read* attribute.writeonly attribute.argmemonly \
         attribute.inaccessiblemem*", "llc respells them, and no machine pass reads a function's own"),
     row(Kept(WhileUnstated), "attribute.target-* attribute.frame-pointer attribute.amdgpu-* attribute.denormal-* \
         attribute.uniform-work-group-size", "llc adds them from its command line"),
     row(Kept(Never), "attribute.*", "The function's own, and `returns_twice` on what it calls"),
 
+    row(Trusted, "llc.accepts", "That llc can read the output back, and that its machine verifier accepts it"),
     row(Trusted, "unwind.between-calls", "Unwind directives between calls, and that their layout follows the paths"),
     row(Trusted, "processor.features",
         "That the processor has the instruction, unless it is AArch64 and states a processor or features. ARM and Thumb are told apart"),

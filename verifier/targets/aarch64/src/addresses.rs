@@ -58,7 +58,7 @@ struct Reference<'a> {
 impl<'a> Reference<'a> {
     fn new(cx: &Step<'_, 'a>, index: usize) -> Result<Self> {
         let mut reference = Reference { index, part: None, indirect: false, thread_local: false };
-        for flag in &cx.symbol(index)?.target_flags {
+        for flag in cx.target_flags(index)? {
             match flag.strip_prefix("aarch64-").unwrap_or(flag) {
                 // Whether the linker checks for overflow makes no difference to a program that links.
                 "nc" => {}

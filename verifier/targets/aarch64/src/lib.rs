@@ -134,6 +134,10 @@ impl Isa for AArch64 {
         if rules::is_call(instruction) { &["lr"] } else { &[] }
     }
 
+    fn first_argument(&self, instruction: &Instruction) -> Option<usize> {
+        (instruction.opcode == "BLR_BTI").then_some(1)
+    }
+
     fn writes_early(&self, instruction: &Instruction) -> bool {
         ["JumpTableDest", "MOPSMemory"].iter().any(|stem| instruction.opcode.starts_with(stem))
     }

@@ -1,6 +1,7 @@
 //! What the linker and the processor ask of a function beyond the meanings of its instructions.
 
 use mirtv_ir::{Block, BlockId, Instruction, Operand, Reg, RegFlags, RegOperand, Symbol};
+use mirtv_machine::frame::stack_operands;
 use mirtv_machine::{Breach, Program, is_def, is_marker, name_of, register_operands};
 
 /// The hints at which a call may land: `BTI c`, `BTI jc`, `PACIASP` and `PACIBSP`.
@@ -15,6 +16,9 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     found.extend(unprobed_allocations(program));
     for instruction in program.function.instructions() {
         found.extend(direct_reference(program, instruction));
+        found.extend(foreign_page(program, instruction));
+        found.extend(checked_low_part(instruction));
+        found.extend(subtraction_from_object(instruction));
         found.extend(short_entries(program, instruction));
     }
     found
@@ -108,6 +112,30 @@ fn direct_reference(program: &Program, instruction: &Instruction) -> Option<Brea
         let breach = Breach::fault(instruction, "a weak symbol is reached without its table entry");
         global.may_be_null.then(|| breach.about(name.clone()))
     })
+}
+
+/// The selector takes the symbol and the offset of the pair from the `ADRP` alone.
+fn foreign_page(program: &Program, instruction: &Instruction) -> Option<Breach> {
+    let [_, Operand::Reg(base), Operand::Symbol(low)] = &instruction.operands[..] else { return None };
+    let (&Reg::Virtual(base), "G_ADD_LOW") = (&base.reg, instruction.opcode.as_str()) else { return None };
+    let page = program.definition(base).filter(|page| page.opcode == "ADRP")?;
+    let Operand::Symbol(high) = page.operands.get(1)? else { return None };
+    ((&high.symbol, high.offset) != (&low.symbol, low.offset))
+        .then(|| Breach::fault(instruction, "a page and the offset in it are of different addresses"))
+}
+
+/// ELF has no relocation that takes the low bits of an address and checks for overflow.
+fn checked_low_part(instruction: &Instruction) -> Option<Breach> {
+    let is_checked =
+        |operand: &Operand| matches!(operand, Operand::Symbol(it) if it.target_flags == ["aarch64-pageoff"]);
+    let rule = "the low bits of an address are not marked `aarch64-nc`";
+    instruction.operands.iter().any(is_checked).then(|| Breach::doubt(instruction, rule).about(""))
+}
+
+/// The prologue's pass puts an object's offset only into an addition or an access.
+fn subtraction_from_object(instruction: &Instruction) -> Option<Breach> {
+    (instruction.opcode.starts_with("SUB") && stack_operands(instruction).next().is_some())
+        .then(|| Breach::fault(instruction, "a stack object is the operand of a subtraction"))
 }
 
 /// An entry of one or two bytes counts words from the table's first target, so the code must have its final size.

@@ -120,7 +120,7 @@ fn static_base<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
 /// The number that a symbol operand stands for, and which half of it is asked for.
 fn reference<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<(Term<'a>, Option<u32>)> {
     let (operand, mut number, mut half) = (cx.symbol(index)?, cx.symbol_address(index, 32)?, None);
-    for flag in &operand.target_flags {
+    for flag in cx.target_flags(index)? {
         match (flag.as_str(), &operand.symbol) {
             ("arm-lo16", _) => half = Some(0),
             ("arm-hi16", _) => half = Some(1),

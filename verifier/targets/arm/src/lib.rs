@@ -145,6 +145,10 @@ impl Isa for Arm {
         branches::required_writes(instruction)
     }
 
+    fn nothing_popped(&self) -> i64 {
+        -1
+    }
+
     fn writes_early(&self, instruction: &Instruction) -> bool {
         atomics::is_compare_and_swap(instruction)
     }

@@ -1,7 +1,7 @@
 //! Operands that instructions of many families share.
 
 use mirtv_arm_family::nzcv;
-use mirtv_ir::{Operand, Reg};
+use mirtv_ir::{Operand, Reg, RegFlags};
 use mirtv_machine::{Origin, Part, Register, Result, Step, malformed};
 use mirtv_term::Term;
 
@@ -10,11 +10,15 @@ use crate::registers::CPSR;
 /// The condition that always holds.
 pub(super) const ALWAYS: u32 = 14;
 
-/// Whether the flags meet the condition in operand `index`.
+/// Whether the flags meet the condition in operand `index`. The next operand names them.
 pub(super) fn holds<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Term<'a>> {
     Ok(match cx.imm_below(index, ALWAYS + 1)? {
         ALWAYS => cx.terms.truth(true),
-        condition => nzcv::satisfy(cx.read_unit(CPSR), condition),
+        condition => {
+            let flags = cx.read_unit(CPSR);
+            let is_undef = cx.reg(index + 1).is_ok_and(|operand| operand.flags.contains(RegFlags::UNDEF));
+            nzcv::satisfy(if is_undef { cx.choose_about(flags, flags.width()) } else { flags }, condition)
+        }
     })
 }
 

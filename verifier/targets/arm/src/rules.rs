@@ -1,9 +1,10 @@
-//! What Thumb's encodings ask of a function beyond the meanings of its instructions.
+//! What Thumb's encodings and the frame ask of a function beyond the meanings of its instructions.
 
 use mirtv_ir::{Instruction, Operand, Reg};
 use mirtv_machine::{Breach, Program, is_def, is_marker};
 
 use crate::branches::condition_of;
+use crate::operands::ALWAYS;
 
 /// The beginnings of the 16-bit opcodes that set the flags outside an IT block, and never inside one.
 const FLAG_SETTERS: &str =
@@ -28,6 +29,12 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
         };
         found.push(Breach::fault(instruction, rule));
     }
+    let has_condition = |marker: &&Instruction| {
+        marker.opcode.starts_with("ADJCALLSTACK")
+            && matches!(marker.operands.get(2), Some(&Operand::Imm(condition)) if condition != ALWAYS.into())
+    };
+    let markers = program.function.instructions().filter(has_condition);
+    found.extend(markers.map(|marker| Breach::doubt(marker, "the stack pointer is moved for a call on a condition")));
     // Once IT blocks have been made, an instruction outside them runs whatever its condition is.
     if program.function.instructions().any(|found| found.opcode == "t2IT") {
         found.extend(

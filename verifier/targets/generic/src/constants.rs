@@ -13,6 +13,12 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for name in ["G_FRAME_INDEX", "G_GLOBAL_VALUE", "G_CONSTANT_POOL", "G_BLOCK_ADDR", "G_JUMP_TABLE"] {
         table.add(name, Check::Untestable("the address is the linker's or the frame's choice"), |cx| {
             let address = cx.symbol_address(1, cx.width(0)?)?;
+            // The low half of a 32-bit address is all of it.
+            if let [flag, more @ ..] = cx.target_flags(1)?
+                && (flag != "amdgpu-abs32-lo" || !more.is_empty() || address.width() != 32)
+            {
+                return mirtv_machine::unsupported(format!("target flag {flag}"));
+            }
             cx.define_value(0, address)
         });
     }

@@ -185,7 +185,7 @@ fn loaded_aperture<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
 /// The address of a symbol, or of its entry in the global offset table, from the two halves of a relocation.
 fn relative_address(cx: &mut Step) -> Result<()> {
     let Ok(low) = cx.symbol(1) else { return unsupported("a relocation against what is no symbol") };
-    let flags = |index| cx.symbol(index).ok().map(|half| half.target_flags.join(" "));
+    let flags = |index| cx.target_flags(index).ok().map(|flags| flags.join(" "));
     let is_alike = cx.symbol(2).is_ok_and(|high| (&high.symbol, high.offset) == (&low.symbol, low.offset));
     let through_table = match (flags(1).unwrap_or_default().as_str(), flags(2).as_deref()) {
         ("amdgpu-rel32-lo", Some("amdgpu-rel32-hi")) if is_alike => false,

@@ -130,9 +130,9 @@ pub(crate) fn source<'a>(cx: &mut Step<'_, 'a>, index: usize, width: u32) -> Res
     let value = match cx.operand(index)? {
         Operand::Reg(_) if cx.width(index)? == 1 => cx.mask(index)?,
         Operand::Reg(_) => cx.value(index)?,
-        Operand::Symbol(symbol) => {
-            let flag = symbol.target_flags.first().map_or("", |flag| flag);
-            match (flag, width) {
+        Operand::Symbol(_) => {
+            let flag = cx.target_flags(index)?.join(" ");
+            match (flag.as_str(), width) {
                 ("amdgpu-abs32-lo", 32) => cx.symbol_address(index, 64)?.trunc(32),
                 ("amdgpu-abs32-hi", 32) => cx.symbol_address(index, 64)?.extract(32, 32),
                 ("amdgpu-abs64", 64) | ("", _) => cx.symbol_address(index, width)?,
