@@ -69,6 +69,7 @@ impl Field<'_> {
         match (self.section, self.key) {
             ("stack" | "fixedStack", "type") if value != "variable-sized" => "stack.spill-slot".into(),
             ("stack" | "fixedStack", key) => format!("stack.{key}"),
+            ("liveins", "virtual-reg") => "function.live-in-copy".into(),
             ("registers", key) => format!("register.{key}"),
             ("constants", "alignment") => "constants.alignment".into(),
             ("frameInfo" | "machineFunctionInfo", key) => format!("{}.{key}", self.section),
@@ -93,8 +94,17 @@ impl Field<'_> {
             (_, Ok(number)) => vec![(Altered, (number / 2).to_string()), (Altered, (number * 2).to_string())],
             _ if value.starts_with("'$") && value.ends_with("_reg'") => vec![(Stated, "'$sgpr40'".into())],
             _ if value.starts_with("'$") => vec![(Altered, other_register(value))],
-            _ => listed.map(|(_, other)| (direction, other.to_string())).collect(),
+            _ => listed.map(|&(_, other)| (if other == "''" { Weakened } else { direction }, other.into())).collect(),
         }
+    }
+
+    /// Whether `other` names a virtual register that is a copy of the live-in on this field's line, or free to become one.
+    fn would_be_true(&self, text: &str, other: &str) -> bool {
+        let live_in = text[..self.value.start].rsplit('\'').nth(1).unwrap_or_default();
+        let (result, source) = (format!("{}:", other.trim_matches('\'')), format!("= COPY {live_in}"));
+        let is_copy = text.lines().any(|line| line.trim().starts_with(&result) && line.ends_with(&source));
+        let is_free = !text.contains(&result) && !text.contains(other);
+        self.key == "virtual-reg" && (is_copy || is_free)
     }
 }
 
@@ -114,7 +124,7 @@ pub fn changes(text: &str) -> Vec<Change> {
         let value = &text[field.value.clone()];
         let others = field.other_values(value);
         assert!(!others.is_empty(), "OTHER_VALUES needs a row for `{}: {value}`", field.key);
-        for (direction, other) in others {
+        for (direction, other) in others.into_iter().filter(|(_, other)| !field.would_be_true(text, other)) {
             let changed = [&text[..field.value.start], &other, &text[field.value.end..]].concat();
             changes.push(Change::of_text(field.fact(&other), direction, field.key, changed));
         }

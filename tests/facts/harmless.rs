@@ -60,6 +60,9 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         Stated if is("memory.range") && !holder.starts_with("G_") => "no pass reads a range after selection",
         Raised if is("memory.dereferenceable") && (is_stack || operand == "constant-pool") => "it is true",
         Raised if is("memory.invariant") && operand == "constant-pool" => "it is true",
+        Altered if is("memory.value") && operand == "constant-pool" => "nothing writes any part of the pool",
+        Raised if is("memory.invariant") && has("LDP LDM") => "llc believes it only if each memory operand says so",
+        Raised if is("operand.cache-policy") && operand == "volatile" => "the access only goes past a cache",
         Raised if is("memory.alignment") && operand.ends_with(".lds") => "it is true",
         Altered if is(ALIAS_TAGS) && (operand == "constant-pool" || operand == "spill slot") => {
             "no other access to those bytes has tags"
@@ -71,9 +74,10 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         Stated if is("frameInfo.maxCallFrameSize") => "no sample passes arguments on the stack",
         Raised if is("stack.size") && !sample.has_frame() => "the frame only gets more room",
         _ if is("stack.offset") && !sample.has_frame() => "llc has yet to choose it",
-        Raised if is("function.legalized function.regBankSelected function.selected") && !sample.is_generic() => {
-            "it is true"
+        Raised if is("frameInfo.isCalleeSavedInfoValid frameInfo.stackSize") && sample.needs_no_frame() => {
+            "nothing is saved or kept in the frame, so the code is complete as it is"
         }
+        _ if is("function.live-in-copy") && !sample.is_generic() => "no pass asks for it after selection",
         _ => return None,
     })
 }

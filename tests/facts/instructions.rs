@@ -1,7 +1,7 @@
 //! Changes to the flags and operands of one instruction.
 
 use mirtv_ir::{
-    BlockId, Flags, Instruction, Name, Operand, Predicate, Reg, RegFlags, RegOperand, Symbol, SymbolOperand,
+    BlockId, Flags, Instruction, MemFlags, Name, Operand, Predicate, Reg, RegFlags, RegOperand, Symbol, SymbolOperand,
 };
 
 use crate::body::Changer;
@@ -93,6 +93,11 @@ impl<'c, 's> Place<'c, 's> {
             Operand::Reg(register) if register.reg == Reg::None => return,
             Operand::Reg(register) => return self.register(index, register),
             Operand::Symbol(symbol) => return self.symbol(index, symbol),
+            Operand::Imm(0) if self.cache_policy() == Some(index) => {
+                let is_volatile = self.instruction.memory.iter().any(|it| it.flags.contains(MemFlags::VOLATILE));
+                self.changer.operand = if is_volatile { "volatile" } else { "plain" }.into();
+                return self.replace("operand.cache-policy", Raised, index, Operand::Imm(1));
+            }
             Operand::Imm(value) => Operand::Imm(value ^ 1),
             Operand::Int { bits, value } => {
                 let mut other = value.clone();
@@ -114,6 +119,13 @@ impl<'c, 's> Place<'c, 's> {
             _ => panic!("no change is known for {operand:?}"),
         };
         self.replace("instruction.operands", Altered, index, other);
+    }
+
+    /// The place of an AMDGPU access's cache policy: its last number, but for a buffer's swizzle.
+    fn cache_policy(&self) -> Option<usize> {
+        let last = self.instruction.operands.iter().rposition(|operand| matches!(operand, Operand::Imm(_)))?;
+        let is = |family| self.instruction.opcode.starts_with(family);
+        if is("BUFFER_") { Some(last - 1) } else { (is("GLOBAL_") || is("S_LOAD_")).then_some(last) }
     }
 
     /// The unwinder reads the directives that are in force at a call.

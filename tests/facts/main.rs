@@ -1,5 +1,5 @@
 //! Changes each field, flag and operand of real MIR in turn, in the output only. A change may be proved only if the
-//! table of facts says why, or [`harmless`] does. `docs/soundness.md` lists the settings.
+//! table of facts says why, [`harmless`] does, or llc refuses the file. `docs/soundness.md` lists the settings.
 
 mod body;
 mod change;
@@ -32,6 +32,8 @@ enum Fate<'t> {
     /// By this class of the table.
     Allowed(&'t str),
     Harmless(&'static str),
+    /// A proof takes it on trust that this does not happen.
+    RefusedByLlc,
     Overlooked,
 }
 
@@ -96,12 +98,16 @@ fn assert_nothing_is_overlooked(name: &str, machine: &'static Machine) {
     for sample in machine.samples() {
         // Otherwise no change to it could be proved either.
         assert_eq!(verdict(&verifier, &sample, &sample.printed), "proved", "{}, unchanged", sample.name);
+        // Otherwise it would refuse every change.
+        assert!(sample.llc_accepts(&sample.text) && sample.llc_accepts(&sample.printed), "{}, by llc", sample.name);
         for change in changes(&sample, &mut rng) {
             let (before, after) = change.texts(&sample);
             let fate = match verdict(&verifier, &sample, &after) {
                 _ if before == after => continue,
                 "proved" if let Some(class) = table.excuse(&change) => Fate::Allowed(class),
-                "proved" => harmless::reason(&change, &sample).map_or(Fate::Overlooked, Fate::Harmless),
+                "proved" if let Some(reason) = harmless::reason(&change, &sample) => Fate::Harmless(reason),
+                "proved" if table.trusts("llc.accepts") && !sample.llc_accepts(&after) => Fate::RefusedByLlc,
+                "proved" => Fate::Overlooked,
                 other => Fate::NotProved(other),
             };
             if fate == Fate::Overlooked {
@@ -116,6 +122,7 @@ fn assert_nothing_is_overlooked(name: &str, machine: &'static Machine) {
             Fate::NotProved(verdict) => println!("{name} {count:6}  {verdict}"),
             Fate::Allowed(class) => println!("{name} {count:6}  proved, as the table allows: {class}"),
             Fate::Harmless(reason) => println!("{name} {count:6}  proved, and harmless: {reason}"),
+            Fate::RefusedByLlc => println!("{name} {count:6}  proved, and llc refuses it"),
             Fate::Overlooked => println!("{name} {count:6}  proved, with no reason"),
         }
     }

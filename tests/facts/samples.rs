@@ -1,5 +1,6 @@
 //! Real MIR: what llc makes of the files in `samples`, at several points of its pipeline.
 
+use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
@@ -75,8 +76,24 @@ impl Sample {
         mirtv_ir::print(&File::parse(&self.text).unwrap(), std::slice::from_ref(function))
     }
 
+    /// Whether llc reads `text` and its machine verifier finds nothing wrong.
+    pub fn llc_accepts(&self, text: &str) -> bool {
+        let mut file = tempfile::Builder::new().suffix(".mir").tempfile().unwrap();
+        file.write_all(text.as_bytes()).unwrap();
+        let mut llc = Command::new("llc-22");
+        llc.args(self.machine.flags).args(["-run-pass=none", "-verify-machineinstrs", "-o=-"]).arg(file.path());
+        // Most of the time that a refusal takes would go into naming the frames of its stack trace.
+        llc.env("LLVM_DISABLE_SYMBOLIZATION", "1").output().unwrap().status.success()
+    }
+
     pub fn is_generic(&self) -> bool {
         self.function.instructions().any(|instruction| instruction.opcode.starts_with("G_"))
+    }
+
+    /// Whether the prologue's pass comes next, and finds no object and no call.
+    pub fn needs_no_frame(&self) -> bool {
+        let calls = self.function.frame.get("hasCalls").is_some_and(|value| value == "true");
+        self.name.ends_with("-stop-before=prologepilog") && self.function.stack.is_empty() && !calls
     }
 
     pub fn has_frame(&self) -> bool {

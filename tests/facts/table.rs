@@ -26,6 +26,10 @@ impl Table {
         self.0.iter().find(|row| row.names.iter().any(names)).map(|row| row.class.as_str())
     }
 
+    pub fn trusts(&self, fact: &str) -> bool {
+        self.class(fact) == Some("Trusted")
+    }
+
     /// The class of the fact, if that lets the change be proved.
     pub fn excuse(&self, change: &Change) -> Option<&str> {
         self.class(&change.fact).filter(|&class| match class {
