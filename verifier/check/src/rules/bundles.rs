@@ -11,6 +11,9 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
             && head.opcode == "BUNDLE"
         {
             check(program, head, members, &mut found);
+        } else if bundle.len() > 1 && bundle.iter().any(|member| !member.opcode.ends_with("COPY")) {
+            // llc prints only the first of these. The allocator's bundles of copies are gone by then.
+            found.push(Breach::doubt(&bundle[0], "a bundle has no head").about(""));
         }
     }
     found
