@@ -244,7 +244,8 @@ impl Verifier {
             let terms = mirtv_term::Terms::default();
             let objects = mirtv_machine::Objects::of_pair(&terms, pair.programs(), false);
             let mut prover = Prover::new(&objects, &self.lemmas, &budget);
-            let Some(outcome) = survey.walk(pair.programs(), &mut prover, Default::default()).map_err(show)? else {
+            let Some(outcome) = survey.walk(pair.programs(), &mut prover, Default::default(), None).map_err(show)?
+            else {
                 continue;
             };
             if outcome.is_partial {

@@ -76,7 +76,8 @@ pub fn frame_number(function: &Function, key: &str) -> Option<u64> {
 /// Whether llc has printed the function, with or without `-simplify-mir`. People do not type these keys.
 pub fn is_printed(function: &Function) -> bool {
     function.frame.contains_key("stackSize")
-        || function.frame.contains_key("maxAlignment") && function.other_keys.0.contains("noPhis:")
+        || function.frame.contains_key("maxAlignment")
+            && ["hasFakeUses:", "tracksDebugUserValues:"].iter().any(|key| function.other_keys.0.contains(key))
 }
 
 /// Whether the function shows that its prologue has been inserted, which may save registers without using the stack.

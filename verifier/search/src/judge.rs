@@ -14,7 +14,7 @@ use mirtv_term::Terms;
 
 use crate::concrete::{self, Finish, Replay, Witness};
 use crate::lockstep::{Lockstep, Strategy};
-use crate::walk::Survey;
+use crate::walk::{Sabotage, Survey};
 use crate::{Kind, estimates, exhaust};
 
 /// How often a pair is run again with another guess at how a loop's values are related.
@@ -81,6 +81,7 @@ pub struct Judge<'p, 'm> {
     doubt: Option<&'static str>,
     /// What the last symbolic run showed of flags that are not executed.
     pub gained_flags: Vec<Breach>,
+    pub sabotage: Option<&'p Sabotage>,
 }
 
 impl<'p, 'm> Judge<'p, 'm> {
@@ -101,6 +102,7 @@ impl<'p, 'm> Judge<'p, 'm> {
             open: None,
             doubt: None,
             gained_flags: Vec::new(),
+            sabotage: None,
         }
     }
 
@@ -182,7 +184,7 @@ impl<'p, 'm> Judge<'p, 'm> {
             let objects = Objects::of_pair(&terms, programs, false);
             let mut prover = Prover::new(&objects, self.lemmas, self.budget);
             let settings = Settings { unroll, ignore_output_flags: self.ignore_output_flags };
-            let Some(outcome) = survey.walk(programs, &mut prover, settings)? else {
+            let Some(outcome) = survey.walk(programs, &mut prover, settings, self.sabotage)? else {
                 plans.push_front(unroll);
                 continue;
             };

@@ -5,6 +5,7 @@
 #[cfg(test)]
 mod tests;
 
+use mirtv_search::walk::Sabotage;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -59,9 +60,15 @@ pub enum Audit {
 
 /// Tries for a proof, with no search for a counterexample that could hide a false one, and then runs the pair.
 pub fn audit(verifier: &Verifier, before: Input, after: Input) -> Audit {
+    audit_with(verifier, before, after, None)
+}
+
+fn audit_with(verifier: &Verifier, before: Input, after: Input, sabotage: Option<&Sabotage>) -> Audit {
     let audited = verifier.with_pair(before, after, |pair| {
         let budget = verifier.budget(1000);
-        if !matches!(Judge::new(pair, &verifier.lemmas, &budget, false, false).decide(), Ok(Judgement::Proved(_))) {
+        let mut judge = Judge::new(pair, &verifier.lemmas, &budget, false, false);
+        judge.sabotage = sabotage;
+        if !matches!(judge.decide(), Ok(Judgement::Proved(_))) {
             return Audit::NotProved;
         }
         let budget = mirtv_solver::Budget::new(Duration::from_secs(10), false, 1000);

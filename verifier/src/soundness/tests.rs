@@ -1,5 +1,6 @@
 //! Edits the outputs in `tests/cases`, or those of the pair that `MIRTV_MUTATE=BEFORE.mir:AFTER.mir` names.
 
+use mirtv_search::walk::Sabotage;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
@@ -8,13 +9,15 @@ use fastrand::Rng;
 use mirtv_ir::{File, Function, Module};
 use mirtv_machine::Input;
 
-use super::{Audit, audit, damage};
+use super::{Audit, audit_with, damage};
 use crate::{Options, Verifier};
 
 #[derive(Debug, Default)]
 struct Tally {
     proved: u32,
     not_proved: u32,
+    /// How many lies the search has told, if it is to corrupt its witnesses.
+    lies: Option<u32>,
 }
 
 fn check_mutants(
@@ -27,8 +30,14 @@ fn check_mutants(
     let mut rng = Rng::with_seed(before.line.into());
     for _ in 0..count {
         let mut mutant = after.clone();
-        let Some(line) = damage(&mut mutant, rng.u64(..)) else { continue };
-        match audit(verifier, Input::new(modules[0], before), Input::new(modules[1], &mutant)) {
+        let sabotage = tally.lies.map(|_| Sabotage::new(rng.u64(..)));
+        // Some outputs are wrong as they stand.
+        let line = if sabotage.is_some() && rng.bool() { Some(0) } else { damage(&mut mutant, rng.u64(..)) };
+        let Some(line) = line else { continue };
+        let audit =
+            audit_with(verifier, Input::new(modules[0], before), Input::new(modules[1], &mutant), sabotage.as_ref());
+        tally.lies = tally.lies.zip(sabotage).map(|(lies, sabotage)| lies + sabotage.lies());
+        match audit {
             Audit::NotProved => tally.not_proved += 1,
             Audit::Proved => tally.proved += 1,
             Audit::FalseProof(seed, _) => {
@@ -69,4 +78,15 @@ fn no_mutant_that_differs_is_proved() {
     }
     println!("{tally:?}");
     assert!(tally.proved > 50 && tally.not_proved > 50, "too few mutants to mean anything: {tally:?}");
+}
+
+#[test]
+fn no_corrupted_witness_proves_a_pair_that_differs() {
+    let mut tally = Tally { lies: Some(0), ..Tally::default() };
+    let cases = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/cases/late")).unwrap();
+    cases.map(|entry| entry.unwrap().path()).for_each(|path| check_files([&path, &path], 100, &mut tally));
+    assert!(
+        tally.proved > 50 && tally.not_proved > 50 && tally.lies > Some(500),
+        "too few to mean anything: {tally:?}"
+    );
 }

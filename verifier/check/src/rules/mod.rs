@@ -4,8 +4,8 @@
 //! same rule about the same thing, and each excuses only one. Places are told apart by register, object or opcode.
 
 mod bundles;
-mod exclusives;
 mod call_frames;
+mod exclusives;
 pub mod flags;
 mod frame;
 mod kept;

@@ -6,7 +6,7 @@ use mirtv_machine::{Fault, Located, Side, is_marker};
 use mirtv_term::Term;
 
 use super::alignment::is_jump;
-use super::{Result, Trail, Walk, stuck};
+use super::{Result, Sabotage, Trail, Walk, stuck};
 
 /// How often one block of the input's may be split by branches that only the output has.
 const MOST_SPLITS: usize = 64;
@@ -44,7 +44,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
 
     pub(super) fn proves(&mut self, state: &State<'a>, holds: Term<'a>, depth: Depth) -> bool {
         let goal = Goal { holds, unless: holds.like(0), at: self.simulation.here(state) };
-        self.simulation.prover.proves(goal, depth)
+        self.simulation.prover.proves(goal, depth) || Sabotage::strikes(self.hints.sabotage)
     }
 
     /// The value that the path gives a condition, if it is proved to give one.

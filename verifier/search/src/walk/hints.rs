@@ -1,5 +1,6 @@
 //! The walk's answers to the checker's questions.
 
+use super::Sabotage;
 use super::mending::Namesakes;
 use crate::choices::hit;
 use mirtv_check::prove::{Path, Point, Prover};
@@ -24,6 +25,7 @@ const MOST_OPEN: usize = 64;
 pub struct Hints<'p, 'a> {
     programs: &'p [Program<'a>; 2],
     namesakes: &'p Namesakes,
+    pub sabotage: Option<&'p Sabotage>,
     /// What the input has computed from choices that it has yet to make.
     open: Vec<Term<'a>>,
     /// What each side has computed.
@@ -62,7 +64,7 @@ impl<'p, 'a> Hints<'p, 'a> {
         }
     }
 
-    pub fn new(programs: &'p [Program<'a>; 2], namesakes: &'p Namesakes) -> Self {
+    pub fn new(programs: &'p [Program<'a>; 2], namesakes: &'p Namesakes, sabotage: Option<&'p Sabotage>) -> Self {
         let after = &programs[1];
         let keeps_lifetimes = after.function.instructions().any(|found| found.opcode.starts_with("LIFETIME_"));
         let samples = SEEDS.map(|seed| Evaluator::new(Sampled { seed, opaque_memory: true }));
@@ -70,6 +72,7 @@ impl<'p, 'a> Hints<'p, 'a> {
         Hints {
             programs,
             namesakes,
+            sabotage,
             open: Vec::new(),
             seen,
             unsampled,
@@ -102,6 +105,13 @@ impl<'p, 'a> Hints<'p, 'a> {
 
     /// One of the input's values that is proved to equal a new one of the output's.
     fn equal_of(&mut self, term: Term<'a>, prover: &mut Prover<'_, 'a>) -> Option<Term<'a>> {
+        if Sabotage::strikes(self.sabotage) {
+            return self
+                .unsampled
+                .iter()
+                .rfind(|ours| ours.width() == term.width() && !self.seen[1].contains(ours))
+                .copied();
+        }
         let mut sample = |term| self.samples.each_mut().map(|sample| sample.value(term));
         for ours in self.unsampled.drain(..).filter(|ours| !self.seen[1].contains(ours)) {
             self.by_samples.entry(sample(ours)).or_default().push(ours);

@@ -10,6 +10,7 @@ mod hints;
 mod invariants;
 mod liveness;
 mod mending;
+mod sabotage;
 
 use mirtv_check::prove::Prover;
 use mirtv_check::simulation::{Header, Loop, Outcome, Pc, Simulation, State};
@@ -23,6 +24,7 @@ use hints::Hints;
 use invariants::{Guess, Lessons};
 use liveness::Liveness;
 use mending::Namesakes;
+pub use sabotage::Sabotage;
 
 type Result<T> = std::result::Result<T, Located>;
 
@@ -111,10 +113,11 @@ impl Survey {
         programs: &[Program<'a>; 2],
         prover: &mut Prover<'_, 'a>,
         settings: Settings,
+        sabotage: Option<&Sabotage>,
     ) -> Result<Option<Outcome<'a>>> {
         let (simulation, state) = Simulation::start(programs, prover, settings.ignore_output_flags).map_err(located)?;
         let waiting = programs[0].function.blocks.iter().map(|_| Vec::new()).collect();
-        let (hints, delivered, nests) = (Hints::new(programs, &self.known.namesakes), Vec::new(), Vec::new());
+        let (hints, delivered, nests) = (Hints::new(programs, &self.known.namesakes, sabotage), Vec::new(), Vec::new());
         let mut walk = Walk {
             simulation,
             programs,
@@ -285,7 +288,8 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         let (nest, places) = (self.nests.last_mut().expect("a trail is due in a loop"), places(&state));
         let (header, guess) = &nest.cuts[&places];
         let lesson = self.lessons.entry((nest.name, places)).or_default();
-        nest.has_learnt |= lesson.learn(guess, &state, &mut self.simulation.choices);
+        nest.has_learnt |=
+            !Sabotage::strikes(self.hints.sabotage) && lesson.learn(guess, &state, &mut self.simulation.choices);
         match self.simulation.arrive(state, *header, &mut self.hints) {
             Err(_) if nest.has_learnt => Ok(()),
             result => result.map_err(located),

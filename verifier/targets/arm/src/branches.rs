@@ -129,8 +129,6 @@ pub(super) fn condition_of(instruction: &Instruction) -> Option<u32> {
 /// the lowest set bit of the mask, each bit says whether one more instruction has the opposite condition.
 fn if_then(cx: &mut Step) -> Result<()> {
     let (first, mask) = (cx.imm(0)? as u32, cx.imm(1)? as u32);
-    let state = cx.program.register("itstate")?;
-    cx.set_register(state, cx.terms.zero(state.width()).into(), mirtv_machine::Origin::Computed);
     let block = cx.program.function.block(cx.block).instructions.iter();
     let mut rest = block.skip_while(|&other| !std::ptr::eq(other, cx.instruction)).skip(1).filter(|i| !is_marker(i));
     let agrees = (mask.trailing_zeros() + 1..=4)
