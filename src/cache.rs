@@ -75,14 +75,8 @@ impl Cache {
     }
 
     pub fn slot<'a>(&self, pair: [Side<'a>; 2]) -> Slot<'a> {
-        let key = hash_parts(&[
-            self.context.as_bytes().as_slice(),
-            pair[0].embedded.hash.as_bytes(),
-            pair[1].embedded.hash.as_bytes(),
-            pair[0].function.text.as_bytes(),
-            pair[1].function.text.as_bytes(),
-        ])
-        .to_string();
+        let key =
+            hash_parts(&[self.context, pair[0].hash(), pair[1].hash()].each_ref().map(Hash::as_bytes)).to_string();
         Slot { folder: self.folder.join(&key[..2]), share: self.share, key, pair, timeout: self.timeout }
     }
 }
@@ -102,7 +96,9 @@ impl Slot<'_> {
     pub fn store(&self, finding: &Finding, taken: Duration) {
         let share = self.timeout.map_or(0.0, |timeout| taken.div_duration_f64(timeout));
         // What stops the parser is found again at once, and has a place that would have to be moved.
-        if is_final(finding.verdict, share) && finding.location.is_none() {
+        // So has a counterexample that may lie in an outlined callee.
+        let is_scattered = finding.counterexample.is_some() && self.pair.iter().any(|side| !side.callees().is_empty());
+        if is_final(finding.verdict, share) && finding.location.is_none() && !is_scattered {
             let lines = (self.pair[0].function.line, self.pair[1].function.line);
             let _ = self.write(&Entry { key: self.key.clone(), lines, finding: finding.clone() });
         }

@@ -1,23 +1,30 @@
 //! Takes one function from its text to its verdict.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
 use mirtv_ir::{Function, FunctionText};
-use mirtv_verifier::{Input, Options, Verifier};
+use mirtv_verifier::{Input, Options, Verifier, is_outlined};
 
 use crate::args::CheckArgs;
 use crate::cache::Cache;
 use crate::dump::QueryFolder;
 use crate::finding::{Cost, Finding, Location, Record, Subject, Verdict};
 use crate::panics;
-use crate::source::{Side, SourcePair};
+use crate::source::{Side, Source, SourcePair};
+
+/// The hash and the line of each side.
+type PairKey = [(blake3::Hash, u32); 2];
 
 /// Shared by all threads.
 pub(crate) struct Checker {
     verifier: Verifier,
     cache: Option<Cache>,
     queries: Option<QueryFolder>,
+    /// The findings of functions that call outlined ones, which each of those asks for again.
+    callers: Mutex<HashMap<PairKey, Arc<Mutex<Option<Finding>>>>>,
 }
 
 impl Checker {
@@ -25,7 +32,7 @@ impl Checker {
         let queries = args.dump_smt.as_deref().map(QueryFolder::create).transpose()?;
         // A cached verdict has no queries to write.
         let cache = if args.no_cache || queries.is_some() { None } else { Cache::open(&options)? };
-        Ok(Checker { verifier: Verifier::new(options), cache, queries })
+        Ok(Checker { verifier: Verifier::new(options), cache, queries, callers: Mutex::default() })
     }
 
     /// Checks a function of BEFORE against its partner.
@@ -41,14 +48,48 @@ impl Checker {
 
     /// Any fault in the function is its verdict: only failing to write queries is an `Err`.
     pub fn check(&self, pair: [Side; 2]) -> Result<Record> {
+        if is_outlined(&pair[1].function.name) {
+            return self.check_outlined(&pair[1].function.name, pair.map(|side| (side.file, side.source)));
+        }
         let (start, mut cost) = (Instant::now(), Cost::default());
-        let finding = panics::catch(|| self.recall_or_verify(pair, &mut cost))
+        let finding = panics::catch(|| self.verify_once(pair, &mut cost))
             .unwrap_or_else(|panic| Ok(Finding::error(format!("internal failure: {panic}"), None)))?;
         Ok(Record {
             elapsed: start.elapsed(),
             cost,
             ..Record::instant(Subject::function(&pair[0].function.name), finding)
         })
+    }
+
+    /// A step that makes or changes an outlined function is proved just when it is proved of all the callers. Each file
+    /// comes with its name.
+    pub fn check_outlined(&self, name: &str, [before, after]: [(&str, &Source); 2]) -> Result<Record> {
+        let mut finding = Finding::new(Verdict::Unsupported, Some("an outlined function with no caller".into()));
+        for caller in after.1.callers(name) {
+            let theirs = Side { file: after.0, ..after.1.side(caller) };
+            let ours = before.1.find(&caller.name).map(|function| Side { file: before.0, ..before.1.side(function) });
+            let verdict = ours.map(|ours| self.check([ours, theirs])).transpose()?.map(|record| record.finding.verdict);
+            if verdict != Some(Verdict::Proved) {
+                finding =
+                    Finding::new(Verdict::Unknown, Some("a caller of the outlined function is not proved".into()));
+                break;
+            }
+            finding = Finding::new(Verdict::Proved, None);
+        }
+        Ok(Record::instant(Subject::function(name), finding))
+    }
+
+    fn verify_once(&self, pair: [Side; 2], cost: &mut Cost) -> Result<Finding> {
+        if pair[1].callees().is_empty() {
+            return self.recall_or_verify(pair, cost);
+        }
+        let key = pair.map(|side| (side.hash(), side.function.line));
+        let entry = self.callers.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let mut known = entry.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*known {
+            Some(finding) => Ok(finding.clone()),
+            None => Ok(known.insert(self.recall_or_verify(pair, cost)?).clone()),
+        }
     }
 
     fn recall_or_verify(&self, pair: [Side; 2], cost: &mut Cost) -> Result<Finding> {
@@ -64,14 +105,20 @@ impl Checker {
 
     fn verify(&self, pair: [Side; 2], cost: &mut Cost) -> Result<Finding> {
         let start = Instant::now();
-        let parsed = pair.map(parse);
+        let parsed = pair.map(|side| {
+            let callees = side.callees().into_iter().map(|function| parse(Side { function, ..side }));
+            Ok::<_, Box<Finding>>((parse(side)?, callees.collect::<Result<Vec<_>, _>>()?))
+        });
         cost.parsing = start.elapsed();
-        let (before, after) = match parsed {
+        let ((before, old_callees), (after, new_callees)) = match parsed {
             [Ok(before), Ok(after)] => (before, after),
             [Err(error), _] | [_, Err(error)] => return Ok(*error),
         };
-        let modules = pair.map(|side| &side.embedded.module);
-        let outcome = self.verifier.verify(Input::new(modules[0], &before), Input::new(modules[1], &after));
+        let modules = pair.map(|side| side.source.module());
+        let outcome = self.verifier.verify(
+            Input::new(modules[0], &before).calling(&old_callees),
+            Input::new(modules[1], &after).calling(&new_callees),
+        );
         cost.effort = outcome.effort;
         if let Some(folder) = &self.queries {
             folder.write(&before.name, &outcome.queries)?;
@@ -81,7 +128,7 @@ impl Checker {
 }
 
 pub(crate) fn parse(side: Side) -> Result<Function, Box<Finding>> {
-    side.function.parse(&side.embedded.module).map_err(|error| {
+    side.function.parse(side.source.module()).map_err(|error| {
         let location = Location { column: Some(error.column), ..side.location(error.line) };
         let verdict = if error.is_unsupported { Verdict::Unsupported } else { Verdict::Error };
         Box::new(Finding { location: Some(location), ..Finding::new(verdict, Some(error.message)) })

@@ -12,6 +12,7 @@ mod folder;
 mod fuzz;
 mod interrupt;
 mod llc;
+mod outlined;
 mod output;
 mod panics;
 mod parallel;

@@ -43,7 +43,7 @@ pub(crate) struct SourcePair<'t> {
 #[derive(Clone, Copy)]
 pub(crate) struct Side<'t> {
     pub file: &'t str,
-    pub embedded: &'t Embedded,
+    pub source: &'t Source<'t>,
     pub function: &'t FunctionText<'t>,
 }
 
@@ -124,15 +124,21 @@ impl<'t> Source<'t> {
     }
 
     pub fn side<'s>(&'s self, function: &'s FunctionText) -> Side<'s> {
-        Side { file: self.name, embedded: &self.embedded, function }
+        Side { file: self.name, source: self, function }
     }
 }
 
 impl Side<'_> {
-    /// The text of one of the function's lines, counted from the file's first.
+    /// The text of a line of the function or of an outlined callee, counted from the file's first.
     pub fn line(&self, line: u32) -> &str {
-        let index = line.checked_sub(self.function.first_line);
-        index.and_then(|index| self.function.text.lines().nth(index as usize)).unwrap_or_default()
+        let mut functions = [self.function].into_iter().chain(self.callees());
+        functions.find_map(|it| it.text.lines().nth(line.checked_sub(it.first_line)? as usize)).unwrap_or_default()
+    }
+
+    /// Of all that a verdict rests on.
+    pub fn hash(&self) -> blake3::Hash {
+        let texts = [self.function].into_iter().chain(self.callees()).map(|function| function.text.as_bytes());
+        hash_parts(&[self.source.embedded.hash.as_bytes().as_slice()].into_iter().chain(texts).collect::<Vec<_>>())
     }
 
     pub fn location(&self, line: u32) -> Location {

@@ -10,6 +10,8 @@
 //! # expect: unsupported: G_FOO
 //! ```
 //!
+//! A function `OUTLINED_FUNCTION_N` is neither, and any other may call it.
+//!
 //! Comments at the top of the file may give the target: `# triple: aarch64`, `# cpu: gfx900`, `# features: +lse`.
 
 use std::collections::BTreeSet;
@@ -20,8 +22,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use libtest_mimic::{Arguments, Trial};
-use mirtv_ir::{File, FunctionText};
-use mirtv_verifier::{Input, Options, Verdict, Verifier};
+use mirtv_ir::{File, Function, FunctionText};
+use mirtv_verifier::{Input, Options, Verdict, Verifier, is_outlined};
 use walkdir::WalkDir;
 
 /// Far more than any case should need, so that a busy machine changes no verdict.
@@ -46,12 +48,18 @@ fn check_file(path: &Path) -> Result<()> {
     let options = options(&text);
     let file = File::parse_for(&text, options.triple.as_deref())?;
     let verifier = Verifier::new(options);
+    let outlined = file.functions.iter().filter(|function| is_outlined(&function.name));
+    let outlined = outlined.map(|function| function.parse(&file.module)).collect::<Result<Vec<_>, _>>()?;
     let mut failures = Vec::new();
     for Case { input, output, expected } in cases(&text, &file.functions)? {
         let before = input.parse(&file.module)?;
         let mut after = output.parse(&file.module)?;
         after.name = before.name.clone();
-        let verdict = verifier.verify(Input::new(&file.module, &before), Input::new(&file.module, &after)).verdict;
+        let called = |function: &&Function| input.text.contains(&format!("@{},", function.name));
+        let old_callees: Vec<_> = outlined.iter().filter(called).cloned().collect();
+        let [before, after] = [(&before, &old_callees), (&after, &outlined)]
+            .map(|(function, callees)| Input::new(&file.module, function).calling(callees));
+        let verdict = verifier.verify(before, after).verdict;
         if !meets(&verdict, expected) {
             let place = format!("{}:{}: {}", path.display(), output.line, output.name);
             failures.push(format!("{place}: expected `{expected}`, got {verdict:?}"));
@@ -97,7 +105,9 @@ fn cases<'a>(text: &'a str, functions: &'a [FunctionText]) -> Result<Vec<Case<'a
         return Err(anyhow!("line {line}: this `# expect:` belongs to no output"));
     }
     let used: BTreeSet<_> = cases.iter().flat_map(|case| [&case.input.name, &case.output.name]).collect();
-    if let Some(unused) = functions.iter().find(|function| !used.contains(&function.name)) {
+    if let Some(unused) =
+        functions.iter().find(|function| !used.contains(&function.name) && !is_outlined(&function.name))
+    {
         return Err(anyhow!("{} has no output", unused.name));
     }
     Ok(cases)

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use mirtv_ir::FunctionText;
+use mirtv_verifier::is_outlined;
 
 use crate::args::{CheckArgs, GateArgs, ReportArgs, ShardArgs, TargetArgs};
 use crate::cache::hash_parts;
@@ -57,7 +58,9 @@ impl Verify {
             |_: &_| Ok(hash_parts(&["verify", &format!("{options:?}"), before.contents(), after.contents()]));
         reporter.share(&mut functions, |function| function.name.to_string(), describe)?;
         if self.functions.is_empty() {
-            for added in sources.after.functions().iter().filter(|added| sources.before.find(&added.name).is_none()) {
+            let added = sources.after.functions().iter().filter(|added| sources.before.find(&added.name).is_none());
+            // An outlined function is checked as a part of its callers.
+            for added in added.filter(|it| !is_outlined(&it.name) || sources.after.callers(&it.name).next().is_none()) {
                 reporter.warn(&format!("{} is only in {}, and is not checked", added.name, sources.after.name));
             }
         }

@@ -4,8 +4,6 @@ use super::schedule::Stage;
 
 /// Passes whose work the verifier would misjudge, under the reason.
 const UNCHECKED: &[(&str, &str)] = &[
-    ("the place of the prologue is not checked", "shrink-wrap"),
-    ("outlining is not checked", "machine-outliner"),
     ("the insertion of waits is not checked", "si-insert-waitcnts"),
 ];
 
@@ -21,7 +19,7 @@ const OWNERS: &[(&str, &str)] = &[
     ("instruction-select", "frameInfo.hasCalls"),
     ("arm-cp-islands", "alignment"),
     ("localstackalloc", "frameInfo.localFrameSize stack"),
-    ("shrink-wrap", "frameInfo.savePoint frameInfo.restorePoint"),
+    ("shrink-wrap", "frameInfo.savePoint frameInfo.restorePoint machineFunctionInfo.isLRSpilled"),
     (
         "prologepilog prolog-epilog",
         "frameInfo.stackSize frameInfo.offsetAdjustment frameInfo.isCalleeSavedInfoValid stack fixedStack \
@@ -40,6 +38,11 @@ fn names(list: &str, stage: &Stage) -> bool {
 pub(super) fn reason_to_skip(stage: &Stage) -> Option<&'static str> {
     let listed = UNCHECKED.iter().find(|row| names(row.1, stage)).map(|row| row.0);
     listed.or(stage.is_selector().then_some("the step from LLVM IR is not checked"))
+}
+
+/// Whether the stage may change the function's IR or its callees too, which no trace shows.
+pub(super) fn reaches_beyond_function(stage: &Stage) -> bool {
+    names("stack-coloring machine-outliner", stage)
 }
 
 pub(super) fn owns(stage: &Stage, key: &str) -> bool {

@@ -11,12 +11,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use mirtv_ir::{FunctionText, Naming};
+use mirtv_verifier::is_outlined;
 
 use super::Pipeline;
 use super::draft::Template;
-use super::form::{Form, is_same, section};
+use super::form::{Form, is_same, section, stack_rows};
 use super::schedule::{Manager, Stage};
-use super::scope::{owns, reason_to_skip};
+use super::scope::{owns, reaches_beyond_function, reason_to_skip};
 use super::snapshot::{Snapshot, Snapshots};
 use super::spelling::Spelling;
 use super::trace::{Dump, History};
@@ -35,6 +36,10 @@ struct State {
 }
 
 impl State {
+    fn side(&self) -> Side<'_> {
+        self.snapshot.source.side(&self.function)
+    }
+
     fn has_variables_of(&self, other: &State) -> bool {
         self.snapshot.source.module().variables == other.snapshot.source.module().variables
     }
@@ -189,6 +194,9 @@ impl<'s> Steps<'s> {
     /// Stops at the first stage whose verdict only real MIR may give, and names it.
     fn check_drafts(&mut self, steps: Vec<(usize, Ends)>) -> Result<Option<usize>> {
         for (stage, ends) in steps {
+            if is_outlined(self.name) || reaches_beyond_function(&self.stages()[stage]) && has_other_parts(&ends) {
+                return Ok(Some(stage));
+            }
             let record = self.record(stage..stage + 1, &ends)?;
             if matches!(record.finding.verdict, Verdict::Refuted | Verdict::Error) {
                 log::debug!("{}: a draft at {:?} gives {:?}", self.name, record.subject.pass, record.finding.reason);
@@ -234,6 +242,15 @@ impl<'s> Steps<'s> {
         let stages = &self.stages()[span.clone()];
         let mut record = match (obstacle(stages, ends), ends) {
             (None, [Some(before), Some(after)]) => self.check([before, after])?,
+            (None, [None, Some(after)])
+                if is_outlined(self.name)
+                    && !self.snapshots.is_before_selection(span.start)
+                    && let Some(before) = self.snapshots.get(span.start)?.snapshot() =>
+            {
+                let [old, new] = &self.pipeline.files;
+                let sources = [(old.as_str(), &before.source), (new, &after.snapshot.source)];
+                self.pipeline.checker.check_outlined(self.name, sources)?
+            }
             (finding, _) => {
                 let finding = finding.unwrap_or_else(|| unsupported("the pass makes or removes the function".into()));
                 Record::instant(Subject::default(), finding)
@@ -249,21 +266,27 @@ impl<'s> Steps<'s> {
     }
 
     fn check(&mut self, states: [&State; 2]) -> Result<Record> {
-        let key = hash_parts(&states.map(|state| state.function.text.as_bytes()));
+        let pair = [0, 1].map(|side| Side { file: &self.pipeline.files[side], ..states[side].side() });
+        let key = hash_parts(&pair.map(|side| *side.hash().as_bytes()));
         let is_real = states.iter().all(|state| state.is_real);
         if let Some(known) = self.checked.get(&key).filter(|_| !is_real) {
             return Ok(known.clone());
         }
-        let mut record = self.pipeline.checker.check([0, 1].map(|side| Side {
-            file: &self.pipeline.files[side],
-            embedded: &states[side].snapshot.source.embedded,
-            function: &states[side].function,
-        }))?;
+        let mut record = self.pipeline.checker.check(pair)?;
         // The lines of a draft are in no file.
         record.finding.location.take_if(|_| !is_real);
         self.checked.insert(key, record.clone());
         Ok(record)
     }
+}
+
+/// Whether a step changes how many stack objects the function has, or how often it names an outlined function.
+fn has_other_parts(ends: &Ends) -> bool {
+    let [before, after] = ends.each_ref().map(|state| {
+        let function = &state.as_ref()?.function;
+        Some((stack_rows(section(function, "stack")).len(), crate::outlined::mentions(function).count()))
+    });
+    before != after
 }
 
 fn differ(ends: &Ends) -> bool {

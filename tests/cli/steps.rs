@@ -47,8 +47,9 @@ fn what_is_not_checked_is_unsupported_and_keeps_the_status_from_0() {
     compile(&sandbox, 1, "-O2");
     let run = default_compile(&sandbox, &["c.ll"], &[]);
     assert_eq!(run.status, 3);
-    for pass in ["aarch64-isel", "shrink-wrap", "prologepilog"] {
-        assert_eq!(verdict_of(&run, pass), "unsupported", "{pass}");
+    assert_eq!(verdict_of(&run, "aarch64-isel"), "unsupported");
+    for pass in ["shrink-wrap", "prologepilog"] {
+        assert_eq!(verdict_of(&run, pass), "proved", "{pass}");
     }
     let coalescer = only(&run, "pass", json!("register-coalescer"));
     let passes = coalescer["passes"].as_array().unwrap();
@@ -62,8 +63,42 @@ fn the_outliner_has_a_record_for_what_it_changes_and_for_what_it_makes() {
     compile(&sandbox, 3, "-Oz");
     let run = default_compile(&sandbox, &["c.ll"], &[]);
     let outlined: Vec<_> = steps(&run).into_iter().filter(|step| step[1] == "machine-outliner").collect();
-    let has = |name: &str| outlined.iter().any(|step| step[0] == name && step[3] == "unsupported");
+    let has = |name: &str| outlined.iter().any(|step| step[0] == name && step[3] == "proved");
     assert!(has("f0") && has("OUTLINED_FUNCTION_0"), "{outlined:?}");
+}
+
+#[test]
+fn a_fault_in_an_outlined_function_is_its_callers_and_names_its_line() {
+    let sandbox = sandbox();
+    let function =
+        |n| format!("void f{n}(int *p, int a) {{ p[0] = a + 77; p[1] = a * a; p[2] = a - 9; p[3] = a | 64; }}\n");
+    sandbox.write("c.c", (0..3).map(function).collect::<String>());
+    sandbox.shell("clang-22 -target aarch64-linux-gnu -S -emit-llvm -Oz c.c");
+    sandbox
+        .shell("llc-22 c.ll -stop-before=machine-outliner -o a.mir; llc-22 c.ll -stop-after=machine-outliner -o b.mir");
+    sandbox.write("wrong.mir", sandbox.read("b.mir").replace(", 77, 0", ", 78, 0"));
+    let verify = |files: &str| sandbox.shell(&format!("$0 verify {files} --format=json"));
+    let right = verify("a.mir b.mir");
+    assert!(right.status == 0 && !right.stderr.contains("is only in"), "{right:?}");
+
+    // The callers' text is the same, so only the callee's can keep the cached proofs from serving.
+    let wrong = verify("a.mir wrong.mir");
+    assert_eq!(wrong.column("verdict"), ["refuted"; 3]);
+    let site = &wrong.records()[0]["counterexample"]["after"];
+    let line = sandbox.read("wrong.mir").lines().nth(site["line"].as_u64().unwrap() as usize - 1).map(str::to_owned);
+    assert!(line.is_some_and(|line| line.contains(", 78, 0") && site["instruction"] == line.trim()), "{site}");
+
+    assert_eq!(verify("b.mir wrong.mir").column("verdict"), ["refuted", "refuted", "refuted", "unknown"]);
+    assert_eq!(verify("b.mir b.mir").column("verdict"), ["proved"; 4]);
+}
+
+#[test]
+fn merged_stack_objects_are_proved_under_their_new_names() {
+    let sandbox = sandbox();
+    let scopes = "{ int a[2] = {n, n}; g(a); } { long b[9]; b[0] = n; g(b); }";
+    sandbox.write("c.c", format!("void g(void *); void f(int n) {{ {scopes} }}"));
+    sandbox.shell("clang-22 -target aarch64-linux-gnu -S -emit-llvm -O2 c.c");
+    assert_eq!(verdict_of(&default_compile(&sandbox, &["c.ll"], &[]), "stack-coloring"), "proved");
 }
 
 #[test]

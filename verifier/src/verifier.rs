@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use crate::stack;
+use mirtv_check::outlining::{self, Inlined};
 use mirtv_check::pair::Pair;
 use mirtv_ir::{Flags, Function};
 use mirtv_machine::{Fault, Input, Located, Model, Platform, Side};
@@ -59,13 +60,24 @@ fn verdict_on_fault(Located { fault, side, line }: Located) -> Verdict {
     }
 }
 
-/// Each function with no debug instructions and in its target's canonical spelling, if it is not so already.
-fn respell(model: &Model, inputs: [Input; 2]) -> [Option<Function>; 2] {
+/// The functions of a pair as they are run.
+struct Respelled {
+    /// Each with no debug instructions, with outlined code inlined and in its target's canonical spelling, if it is not
+    /// so already.
+    functions: [Option<Function>; 2],
+    doubt: Option<&'static str>,
+}
+
+fn respell(model: &Model, inputs: [Input; 2]) -> Result<Respelled, Located> {
     let plain = inputs.map(|input| input.function.without_debug_instructions());
     let function = |side: usize| plain[side].as_ref().unwrap_or(inputs[side].function);
+    let plain_inputs = [0, 1].map(|side| Input { function: function(side), ..inputs[side] });
+    if let Some(Inlined { functions, doubt }) = outlining::inline(plain_inputs, model)? {
+        return Ok(Respelled { functions: functions.map(Some), doubt });
+    }
     let canonical = [0, 1].map(|side| model.isa.wave()?.canonical(function(side), function(1)));
     let ([first, second], [plain_first, plain_second]) = (canonical, plain);
-    [first.or(plain_first), second.or(plain_second)]
+    Ok(Respelled { functions: [first.or(plain_first), second.or(plain_second)], doubt: None })
 }
 
 impl Verifier {
@@ -114,10 +126,11 @@ impl Verifier {
         &'m self,
         model: &'m Model,
         inputs: [Input<'m>; 2],
-        respelled: &'m [Option<Function>; 2],
+        respelled: &'m Result<Respelled, Located>,
     ) -> Result<Pair<'m>, Located> {
+        let Respelled { functions, doubt } = respelled.as_ref().map_err(Located::clone)?;
         let input =
-            |side: usize| Input { function: respelled[side].as_ref().unwrap_or(inputs[side].function), ..inputs[side] };
+            |side: usize| Input { function: functions[side].as_ref().unwrap_or(inputs[side].function), ..inputs[side] };
         let Options { triple, cpu, features, contracts, has_hard_floats, .. } = &self.options;
         let platform = Platform {
             triple: triple.as_deref(),
@@ -126,7 +139,9 @@ impl Verifier {
             contracts: *contracts,
             has_hard_floats: *has_hard_floats,
         };
-        Pair::new([input(0), input(1)], model, platform, mirtv_search::placement::guess)
+        let mut pair = Pair::new([input(0), input(1)], model, platform, mirtv_search::placement::guess)?;
+        pair.doubt = pair.doubt.or(*doubt);
+        Ok(pair)
     }
 
     /// For one function.

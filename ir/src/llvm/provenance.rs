@@ -37,6 +37,8 @@ pub struct Provenance {
     sources: FxHashMap<Name, Source>,
     /// The locals whose addresses may get out.
     captured: OnceCell<FxHashSet<Name>>,
+    /// In the order of the text.
+    pub allocas: Vec<Name>,
 }
 
 /// The name that `text` begins with.
@@ -144,14 +146,17 @@ impl Module {
             sources
                 .insert(name.into(), Source::Base(if has_word(parameter, "noalias") { own } else { Base::Parameter }));
         }
+        let mut allocas = Vec::new();
         for line in lines.map(str::trim_start) {
             if let Some(name) = leading_name(line)
                 && let Some(source) = line[name.len()..].strip_prefix(" = ").and_then(|text| source(name, text))
             {
+                let is_alloca = matches!(source, Source::Base(Base::Local { is_stack: true, .. }));
+                allocas.extend(is_alloca.then(|| name.into()));
                 sources.insert(name.into(), source);
             }
         }
-        Provenance { function: function.into(), sources, captured: OnceCell::new() }
+        Provenance { function: function.into(), sources, allocas, captured: OnceCell::new() }
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod licences;
 mod observe;
+pub mod outlining;
 pub mod pair;
 pub mod prove;
 pub mod rules;

@@ -185,6 +185,9 @@ impl<'s, 'a> Step<'s, 'a> {
             program
                 .note(breach(self.instruction, "an access has only memory operands of the other direction").about(""));
         }
+        if self.instruction.memory.is_empty() {
+            program.undescribed.borrow_mut().insert(self.instruction.line);
+        }
         let stated = self.memory_operand(writes).filter(|_| self.trusts_alignment);
         let alignment = stated.map_or(1, |operand| alignment_of_part(operand, length));
         let is_named = self.lies_where_named(self.memory_operands(writes), address.bits, length);

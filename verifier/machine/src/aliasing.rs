@@ -1,6 +1,6 @@
 //! When a function promises that two of its accesses touch no byte in common.
 
-use mirtv_ir::{Base, MemOperand, Provenance, StackId, StackObject, Symbol};
+use mirtv_ir::{Base, MemOperand, Name, Provenance, StackId, StackObject, Symbol};
 
 use crate::{Access, ObjectKey, Objects, Program};
 
@@ -27,6 +27,42 @@ impl Program<'_> {
         self.pointers().bases(operand.spelling.0.pointer.as_ref()?)
     }
 
+    /// The function's `alloca`s, in order.
+    pub fn allocas(&self) -> &[Name] {
+        &self.pointers().allocas
+    }
+
+    /// Whether the value of a memory operand, such as `%ir.p`, is itself an `alloca`.
+    pub fn is_alloca(&self, value: &str) -> bool {
+        value.strip_prefix("%ir.").is_some_and(|name| self.allocas().iter().any(|alloca| alloca[1..] == *name))
+    }
+
+    /// The `alloca` that a memory operand is based on, if it can be based on nothing else.
+    pub fn alloca(&self, operand: &MemOperand) -> Option<Name> {
+        match &self.bases(operand)?[..] {
+            [Base::Local { name, is_stack: true, .. }] => Some(name.clone()),
+            _ => None,
+        }
+    }
+
+    /// Whether a memory operand promises to lie outside the frame of the function.
+    pub fn is_outside_frame(&self, operand: &MemOperand) -> bool {
+        match self.within(operand) {
+            Within::Constant => true,
+            Within::Value(Some(bases)) => !bases.iter().any(may_be_stack),
+            _ => false,
+        }
+    }
+
+    /// Whether it promises to lie inside.
+    pub fn is_inside_frame(&self, operand: &MemOperand) -> bool {
+        match self.within(operand) {
+            Within::Hidden(Some(id)) | Within::Stack(id) => !self.function.stack[id.0 as usize].fixed,
+            Within::Value(Some(bases)) => bases.iter().all(|base| matches!(base, Base::Local { is_stack: true, .. })),
+            _ => false,
+        }
+    }
+
     fn within(&self, operand: &MemOperand) -> Within {
         match (&operand.symbol, operand.spelling.0.pointer.as_deref()) {
             (&Some(Symbol::Stack(id)), _) => match &self.function.stack[id.0 as usize] {
@@ -41,7 +77,8 @@ impl Program<'_> {
         }
     }
 
-    fn keeps_apart(&self, first: &MemOperand, second: &MemOperand) -> bool {
+    /// Whether two memory operands promise to have no byte in common.
+    pub fn keeps_apart(&self, first: &MemOperand, second: &MemOperand) -> bool {
         let is_fixed = |id: StackId| self.function.stack[id.0 as usize].fixed;
         // An access does not lie in an object that is smaller than it.
         let is_too_small = |bases: &Option<Vec<Base>>, other: &MemOperand| {
@@ -106,12 +143,7 @@ impl<'a> Access<'a> {
 
     /// Whether it is promised to lie outside the frame of the function.
     pub fn is_outside_frame(self, program: &Program) -> bool {
-        let is_outside = |operand: &MemOperand| match program.within(operand) {
-            Within::Constant => true,
-            Within::Value(Some(bases)) => !bases.iter().any(may_be_stack),
-            _ => false,
-        };
         program.function.stack.iter().all(|object| object.spill_slot)
-            || self.operands().next().is_some() && self.operands().all(is_outside)
+            || self.operands().next().is_some() && self.operands().all(|operand| program.is_outside_frame(operand))
     }
 }

@@ -140,19 +140,7 @@ impl<'s, 'a> Step<'s, 'a> {
         let kept = self.program.kept_by_call(self.instruction)?;
         self.machine.clobber(kept, true);
         self.flow.branches.extend(unwinds.into_iter().zip(pad));
-        if self.may_return_twice() { self.forget_later_spills() } else { Ok(()) }
-    }
-
-    fn may_return_twice(&self) -> bool {
-        let exposes = || {
-            self.program
-                .function
-                .other_keys
-                .0
-                .lines()
-                .any(|line| line.starts_with("exposesReturnsTwice") && line.ends_with("true"))
-        };
-        self.program.callee_has(self.instruction, "returns_twice").unwrap_or_else(exposes)
+        if self.program.may_return_twice(self.instruction) { self.forget_later_spills() } else { Ok(()) }
     }
 
     /// When a call returns again, a spill slot holds whatever the code after the call has since put there.
@@ -201,6 +189,12 @@ impl<'a> super::Program<'a> {
             }
             _ => None,
         })
+    }
+
+    pub fn may_return_twice(&self, call: &Instruction) -> bool {
+        let mut keys = self.function.other_keys.0.lines();
+        let exposes = || keys.any(|line| line.starts_with("exposesReturnsTwice") && line.ends_with("true"));
+        self.callee_has(call, "returns_twice").unwrap_or_else(exposes)
     }
 
     /// Where a call goes if it unwinds. Such a call lies between

@@ -12,6 +12,8 @@ use crate::{Event, EventKind, Origin, Program, Result, Step, is_def};
 pub struct Placement {
     /// For each of the input's stack objects, the output's that holds it. Fixed ones have none.
     pub homes: Vec<Option<StackId>>,
+    /// The input's `alloca`s that the output's memory operands call by another name, each with that name.
+    pub renamed: Vec<[Name; 2]>,
     /// How the output's frame lies, if the input has none yet.
     pub layout: Option<Layout>,
 }

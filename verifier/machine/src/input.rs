@@ -7,11 +7,17 @@ use mirtv_ir::{Function, Module};
 pub struct Input<'a> {
     pub module: &'a Module,
     pub function: &'a Function,
+    /// The outlined functions that it calls, directly or through each other.
+    pub outlined: &'a [Function],
 }
 
 impl<'a> Input<'a> {
     pub fn new(module: &'a Module, function: &'a Function) -> Self {
-        Input { module, function }
+        Input { module, function, outlined: &[] }
+    }
+
+    pub fn calling(self, outlined: &'a [Function]) -> Self {
+        Input { outlined, ..self }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use mirtv_ir::{Flags, Instruction};
 
+use crate::outlining::Linkage;
 use crate::{Abi, Breach, FrameRegister, Lane, Pointer, Program, RegisterFile, Simt, Step, Table, Unit};
 
 /// What a comparison's result holds, when it is wider than a bit.
@@ -54,6 +55,11 @@ pub trait Isa: Send + Sync {
 
     /// Whether the instruction is a return or a tail call.
     fn is_return(&self, instruction: &Instruction) -> bool;
+
+    /// What the instruction does with the link register, if the outliner makes such instructions.
+    fn linkage(&self, _instruction: &Instruction) -> Option<Linkage> {
+        None
+    }
 
     /// Where the function breaks one of the target's own rules.
     fn breaches(&self, _program: &Program) -> Vec<Breach> {

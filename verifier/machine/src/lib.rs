@@ -23,6 +23,7 @@ mod model;
 mod objects;
 mod opaque;
 mod operands;
+pub mod outlining;
 mod program;
 mod promises;
 mod registers;

@@ -30,6 +30,7 @@ impl Model {
     pub fn new(isa: Box<dyn Isa>) -> Model {
         let mut table = Table::default();
         isa.add_opcodes(&mut table);
+        crate::outlining::add_opcodes(&mut table);
         let RegisterFile { units, registers, masks } = isa.registers();
         let mut model = Model {
             isa,

@@ -11,6 +11,7 @@ use mirtv_term::{Bits, Op, Term, Terms};
 use rustc_hash::FxHashMap;
 
 use crate::frame::{frame_number, local_offset};
+use crate::promises::Named;
 use crate::{Placement, Program, Result, Side, unsupported};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -394,9 +395,17 @@ impl<'a> Objects<'a> {
         })
     }
 
-    /// Whether a symbol of the output's is one of the input's.
-    pub fn is_same_symbol(&self, after: &Symbol, before: &Symbol) -> bool {
-        let (&Symbol::Stack(ours), &Symbol::Stack(theirs)) = (after, before) else { return after == before };
+    /// Whether what the output names is what the input does.
+    pub fn is_same_symbol(&self, after: Named, before: Named) -> bool {
+        let (ours, theirs) = match (after, before) {
+            (Named::Symbol(&Symbol::Stack(ours)), Named::Symbol(&Symbol::Stack(theirs))) => (ours, theirs),
+            (Named::Symbol(after), Named::Symbol(before)) => return after == before,
+            (Named::Value(after), Named::Value(before)) => {
+                let renaming = self.placement.renamed.iter().find(|[old, _]| old == before);
+                return after == renaming.map_or(before, |[_, new]| new);
+            }
+            _ => return false,
+        };
         let [fixed, their_fixed] = [(1, ours), (0, theirs)].map(|(side, id)| {
             let object: &StackObject = &self.functions[side].stack[id.0 as usize];
             object.fixed.then_some(object.offset)

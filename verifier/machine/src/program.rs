@@ -1,7 +1,7 @@
 //! One side of a pair, with what can be known of it without running it.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_ir::{
     BlockId, Cfg, Flags, Function, Instruction, Module, Name, Operand, PoolEntry, Provenance, Reg, RegFlags,
@@ -55,6 +55,8 @@ pub struct Program<'a> {
     pub frames_at_calls: FxHashMap<u32, unwind::Row>,
     /// What its runs have shown so far, by line and rule.
     pub breaches: RefCell<BTreeMap<(u32, &'static str), Breach>>,
+    /// The lines that its runs have shown to access memory with no memory operand.
+    pub undescribed: RefCell<BTreeSet<u32>>,
     pub(crate) is_framed: bool,
     pub(crate) provenance: OnceCell<Provenance>,
     /// What each [`Symbol::Constant`](mirtv_ir::Symbol::Constant) stands for.
@@ -127,7 +129,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn new(side: Side, input: Input<'a>, model: &'a Model, platform: Platform<'a>) -> Self {
-        let Input { module, function } = input;
+        let Input { module, function, .. } = input;
         let attribute = |name: &str| module.globals.get(&function.name)?.attributes.get(name).map(Name::as_str);
         let features: Vec<&str> = attribute("target-features").into_iter().chain(platform.features).collect();
         let (mut definitions, mut redefined) = (vec![None; function.vregs.len()], vec![false; function.vregs.len()]);
@@ -152,6 +154,8 @@ impl<'a> Program<'a> {
                 used[register.0 as usize] = true;
             }
         }
+        let mut own_operands =
+            function.instructions().filter(|found| found.opcode != crate::outlining::COPY).flat_map(register_operands);
         let cfg = Cfg::new(function);
         let triple = platform.triple.or(module.triple.as_deref()).unwrap_or_default();
         let cpu = attribute("target-cpu").or(platform.cpu).map(String::from);
@@ -169,6 +173,7 @@ impl<'a> Program<'a> {
             ignores_flags: false,
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),
+            undescribed: RefCell::default(),
             is_framed: crate::frame::has_prologue(function),
             provenance: OnceCell::new(),
             constants: function.labelled_constants(),
@@ -180,7 +185,7 @@ impl<'a> Program<'a> {
             has_generic_opcodes: function.instructions().any(|instruction| instruction.opcode.starts_with("G_")),
             has_special_formats: function.vregs.iter().any(|register| register.special_format.is_some()),
             end: &model.blank,
-            allocated: !function.instructions().flat_map(register_operands).any(|op| matches!(op.reg, Reg::Virtual(_))),
+            allocated: !own_operands.any(|operand| matches!(operand.reg, Reg::Virtual(_))),
             loose_registers: Vec::new(),
             unsaved: Vec::new(),
             loose_values: Vec::new(),

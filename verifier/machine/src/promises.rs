@@ -1,6 +1,6 @@
 //! What memory operands promise of an access, and when one access's promises follow from another's.
 
-use mirtv_ir::{MemFlags, MemOperand, Symbol};
+use mirtv_ir::{MemFlags, MemOperand, Name, Symbol};
 use mirtv_term::{MEMORY, Term, walk};
 
 use crate::Access;
@@ -11,17 +11,27 @@ const FLAGS: MemFlags = MemFlags::INVARIANT.union(MemFlags::DEREFERENCEABLE);
 /// Target flags that change only how fast the code is.
 const HINTS: [&str; 3] = ["\"aarch64-suppress-pair\"", "\"aarch64-strided-access\"", "\"amdgpu-last-use\""];
 
+/// What a memory operand names. The two sides may have different names for one thing.
+#[derive(Clone, Copy)]
+pub enum Named<'n> {
+    Symbol(&'n Symbol),
+    /// A value of the IR.
+    Value(&'n Name),
+}
+
 fn names_ir_value(operand: &MemOperand) -> bool {
     operand.spelling.0.pointer.as_ref().is_some_and(|pointer| pointer.starts_with(['%', '`']))
 }
 
 /// Whether what `claim` says of some bytes is among what `fact` says of them, offsets aside.
-fn follows_from(claim: &MemOperand, fact: &MemOperand) -> bool {
+fn follows_from(claim: &MemOperand, fact: &MemOperand, same: impl Fn(Named, Named) -> bool) -> bool {
     let (ours, theirs) = (&claim.spelling.0, &fact.spelling.0);
+    let values = ours.pointer.as_ref().zip(theirs.pointer.as_ref());
     fact.flags.contains(claim.flags & FLAGS)
         && claim.alias_tags().is_within(fact.alias_tags())
         && ours.target_flags.iter().all(|flag| theirs.target_flags.contains(flag) || HINTS.contains(&flag.as_str()))
-        && (!names_ir_value(claim) || ours.pointer == theirs.pointer)
+        && (!names_ir_value(claim)
+            || values.is_some_and(|(ours, theirs)| same(Named::Value(ours), Named::Value(theirs))))
 }
 
 fn have_one_base(first: &MemOperand, second: &MemOperand) -> bool {
@@ -29,8 +39,11 @@ fn have_one_base(first: &MemOperand, second: &MemOperand) -> bool {
 }
 
 /// Whether two operands name one object. Stack objects are numbered apart on the two sides, so `same` compares those.
-fn names_alike(claim: &MemOperand, fact: &MemOperand, same: impl Fn(&Symbol, &Symbol) -> bool) -> bool {
-    claim.symbol.as_ref().is_none_or(|ours| fact.symbol.as_ref().is_some_and(|theirs| same(ours, theirs)))
+fn names_alike(claim: &MemOperand, fact: &MemOperand, same: impl Fn(Named, Named) -> bool) -> bool {
+    claim
+        .symbol
+        .as_ref()
+        .is_none_or(|ours| fact.symbol.as_ref().is_some_and(|theirs| same(Named::Symbol(ours), Named::Symbol(theirs))))
 }
 
 impl<'a> Access<'a> {
@@ -72,9 +85,9 @@ impl<'a> Access<'a> {
 
     /// Whether it promises no more of the bytes that it shares with `fact` than that does. Passes believe an
     /// instruction with several operands only where all of them agree, so for each byte one that holds is enough.
-    pub fn promises_no_more_than(self, fact: Access<'a>, same: impl Fn(&Symbol, &Symbol) -> bool) -> bool {
+    pub fn promises_no_more_than(self, fact: Access<'a>, same: impl Fn(Named, Named) -> bool) -> bool {
         let holds = |claim: &MemOperand, fact: &MemOperand| {
-            follows_from(claim, fact) && (self.is_named || names_alike(claim, fact, &same))
+            follows_from(claim, fact, &same) && (self.is_named || names_alike(claim, fact, &same))
         };
         let needs_place = |claim: &MemOperand| names_ir_value(claim) || claim.symbol.is_some() && !self.is_named;
         let silent = MemOperand::default();

@@ -28,9 +28,18 @@ enum Rule {
 
 impl Program<'_> {
     /// Whether an unwinder may pass through the function.
-    fn needs_unwinding(&self) -> bool {
+    pub fn needs_unwinding(&self) -> bool {
         let is_defined = self.module.globals.contains_key(&self.function.name);
         is_defined && (self.attribute("nounwind").is_none() || self.attribute("uwtable").is_some())
+    }
+
+    /// Whether the directives of straight code that begins a function say just that it has pushed one register.
+    pub fn describes_push(&self, code: &[Instruction], register: &str, bytes: i64) -> bool {
+        let (mut stated, mut expected) = (Row::default(), Row::default());
+        code.iter().filter_map(directive).for_each(|words| stated.apply(&words, self));
+        expected.apply(&["def_cfa_offset", &bytes.to_string()], self);
+        expected.apply(&["offset", &format!("${register}"), &format!("-{bytes}")], self);
+        stated == expected
     }
 }
 

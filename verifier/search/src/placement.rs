@@ -1,6 +1,8 @@
 //! Guessing where the input's stack objects have gone.
 
-use mirtv_ir::{Function, Operand, StackId, StackObject};
+use std::collections::BTreeMap;
+
+use mirtv_ir::{Function, Name, Operand, StackId, StackObject};
 use mirtv_machine::frame::{frame_number, has_prologue, stack_operands};
 use mirtv_machine::{Layout, Placement, Program};
 
@@ -32,6 +34,24 @@ fn add_merged(before: &Function, after: &Function, homes: &mut [Option<StackId>]
             homes[id.0 as usize].get_or_insert(home);
         }
     }
+}
+
+/// It also gives the `alloca` of a merged object the name of another, and so may renumber those between.
+fn renamed<'a>(before: &Program<'a>, after: &'a Function, homes: &[Option<StackId>]) -> Vec<[Name; 2]> {
+    let is_shared = |home: &Option<StackId>| home.is_some() && homes.iter().filter(|it| *it == home).count() > 1;
+    let operands = |function| Function::instructions(function).flat_map(|found| &found.memory);
+    let mut renamed = BTreeMap::new();
+    if homes.iter().any(is_shared) && operands(before.function).count() == operands(after).count() {
+        for (ours, theirs) in operands(before.function).zip(operands(after)) {
+            if let (Some(old), Some(new)) = (&ours.spelling.0.pointer, &theirs.spelling.0.pointer)
+                && old != new
+                && before.is_alloca(old)
+            {
+                renamed.insert(old.clone(), new.clone());
+            }
+        }
+    }
+    renamed.into_iter().map(Into::into).collect()
 }
 
 fn layout(before: &Program, after: &Function) -> Option<Layout> {
@@ -73,5 +93,5 @@ fn layout(before: &Program, after: &Function) -> Option<Layout> {
 pub fn guess<'a>(before: &Program<'a>, after: &'a Function) -> Placement {
     let mut homes = partners(before.function, after);
     add_merged(before.function, after, &mut homes);
-    Placement { homes, layout: layout(before, after) }
+    Placement { renamed: renamed(before, after, &homes), homes, layout: layout(before, after) }
 }

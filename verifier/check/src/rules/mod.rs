@@ -10,11 +10,15 @@ pub mod flags;
 mod frame;
 mod kept;
 mod landing_pads;
+mod lifetimes;
 mod live_parts;
 mod liveness;
+mod local_block;
+mod merging;
 mod placement;
 mod registers;
 mod ties;
+mod save_points;
 mod writes;
 
 pub(crate) use kept::check as check_kept;
@@ -33,6 +37,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(call_frames::breaches(program));
     all.extend(landing_pads::breaches(program));
     all.extend(writes::breaches(program));
+    all.extend(save_points::breaches(program));
     all
 }
 
@@ -68,6 +73,11 @@ pub(crate) fn check_frames([before, after]: [&Program; 2]) -> Result<(), Located
     blame(frame::breaches(after), || frame::breaches(before))
 }
 
+/// For a pair that will be run in another form, which says nothing of liveness.
+pub(crate) fn check_liveness([before, after]: &[Program; 2]) -> Result<(), Located> {
+    blame(liveness::breaches(after), || liveness::breaches(before))
+}
+
 /// For a pair that has been run. `more` are breaches that only the two runs together show.
 pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Located> {
     let mut found = breaches(after);
@@ -75,5 +85,6 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(liveness::newly_disowned(before, after));
     found.extend(live_parts::newly_unlisted(before, after));
     found.extend(ties::newly_untied(before, after));
+    found.extend(merging::promised_apart(before, after));
     blame(found, || breaches(before))
 }

@@ -3,10 +3,13 @@
 //! Each must fit its home. Two may share one only if they are never in use together. In a frame that is laid out, the
 //! homes must be aligned and apart, and leave room for the arguments of calls.
 
-use mirtv_ir::{BlockId, Instruction, Operand, Reg, StackId, StackObject};
-use mirtv_machine::frame::stack_operands;
+use mirtv_ir::{Instruction, Operand, Reg, StackId, StackObject};
 use mirtv_machine::{Fault, Layout, Located, Program, Side, has_mask, register_operands};
 use rustc_hash::FxHashSet;
+
+use super::{lifetimes, local_block, merging};
+
+const MAY_OVERLAP: Fault = Fault::Stuck("two stack objects that share a place may be in use together");
 
 type Verdict = Result<(), Fault>;
 
@@ -16,10 +19,9 @@ fn require(holds: bool, otherwise: &str) -> Verdict {
 
 pub fn check([before, after]: [&Program; 2]) -> Result<(), Located> {
     let layout = || before.placement.layout.map_or(Ok(()), |layout| check_layout(before, after, layout));
-    check_homes(before, after).and_then(|()| layout()).map_err(|fault| Located {
-        fault,
-        side: Side::After,
-        line: after.function.line,
+    check_homes(before, after).and_then(|()| layout()).map_err(|fault| {
+        let sure = (fault == MAY_OVERLAP).then(|| refute_overlap([before, after])).flatten();
+        sure.unwrap_or(Located { fault, side: Side::After, line: after.function.line })
     })
 }
 
@@ -38,38 +40,29 @@ fn check_homes(before: &Program, after: &Program) -> Verdict {
             continue;
         }
         require(object.alignment <= after.function.stack[place].alignment, "a stack object loses its alignment")?;
-        if !in_use(before, id).into_iter().all(|point| uses[place].insert(point)) {
-            return Err(Fault::Stuck("two stack objects that share a place may be in use together"));
+        if !lifetimes::in_use(before, id).into_iter().all(|point| uses[place].insert(point)) {
+            return Err(MAY_OVERLAP);
         }
     }
-    Ok(())
+    match merging::may_rename([before, after]) {
+        true => Ok(()),
+        false => Err(Fault::Stuck("the memory operands of merged stack objects are not renamed alike")),
+    }
 }
 
-/// The instructions, by block and place, after which the object's contents may matter.
-///
-/// A lifetime that is marked once begins at the first instruction to name the object, unless one names it outside.
-fn in_use(program: &Program, id: StackId) -> FxHashSet<(BlockId, usize)> {
-    let names = |instruction: &Instruction| stack_operands(instruction).any(|named| named == id);
-    let markers = |opcode| program.function.instructions().filter(|it| it.opcode == opcode && names(it)).count();
-    let spread = |begins: &dyn Fn(&Instruction) -> bool| {
-        let (mut points, mut is_named_outside) = (FxHashSet::default(), false);
-        let (mut work, mut seen) = (vec![(BlockId(0), markers("LIFETIME_START") == 0)], FxHashSet::default());
-        while let Some((block, mut lives)) = work.pop() {
-            for (place, instruction) in program.function.block(block).instructions.iter().enumerate() {
-                if names(instruction) {
-                    is_named_outside |= !lives && !instruction.opcode.starts_with("LIFETIME_");
-                    lives = instruction.opcode != "LIFETIME_END" && (lives || begins(instruction));
-                }
-                points.extend(lives.then_some((block, place)));
-            }
-            work.extend(program.cfg.successors(block).iter().map(|&next| (next, lives)).filter(|&it| seen.insert(it)));
-        }
-        (points, is_named_outside)
-    };
-    match spread(&|instruction| instruction.opcode == "LIFETIME_START") {
-        (_, false) if markers("LIFETIME_START") == 1 => spread(&|it| it.opcode != "LIFETIME_START").0,
-        (marked, _) => marked,
-    }
+/// Refutes the sharing of a place by two objects that are surely in use together.
+fn refute_overlap([before, after]: [&Program; 2]) -> Option<Located> {
+    // Only where the code is the same is it sure which objects the output has merged.
+    let (pairs, homes) = (merging::counterparts([before, after])?, &before.placement.homes);
+    let placed = || (0..).map(StackId).zip(homes).filter(|found| found.1.is_some());
+    let mut sharing = placed().flat_map(|(first, home)| {
+        placed().filter(move |&(second, other)| second != first && other == home).map(move |it| [first, it.0])
+    });
+    let (block, place) = sharing.find_map(|objects| lifetimes::interleaving(before, objects))?;
+    let user = &before.function.block(block).instructions[place];
+    let line = pairs.iter().find(|pair| std::ptr::eq(pair[0], user))?[1].line;
+    let fault = Fault::Malformed("two stack objects that are in use together share a place".into());
+    Some(Located { fault, side: Side::After, line })
 }
 
 /// The two amounts of each instruction that makes room for arguments or gives it back.
@@ -131,7 +124,9 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
         require(overlapping.all(|high| low.is_fixed && high.is_fixed), "two stack objects overlap")?;
         require(low.start >= floor, "a stack object lies below the frame, or where calls take their arguments")?;
     }
-    if places.is_sorted_by_key(|place| place.is_anchored) {
+    if local_block::may_be_torn([before, after]) {
+        Err(Fault::Stuck("the frame changes a distance between stack objects that the code may rest on"))
+    } else if places.is_sorted_by_key(|place| place.is_anchored) {
         Ok(())
     } else {
         Err(Fault::Unsupported("a saved register in the realigned part of a frame".into()))

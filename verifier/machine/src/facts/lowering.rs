@@ -158,7 +158,10 @@ pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others:
     for (key, value) in frame.iter().filter(|(key, _)| !(has_prologue && key.contains("Point"))) {
         lowering.add(["frameInfo", key], "", value);
     }
-    info.iter().for_each(|(key, value)| lowering.add(["machineFunctionInfo", key], "", value));
+    // Shrink-wrapping leaves a forecast there, which the prologue's insertion replaces.
+    for (key, value) in info.iter().filter(|(key, _)| *key != "isLRSpilled" || program.has_prologue()) {
+        lowering.add(["machineFunctionInfo", key], "", value);
+    }
     lowering.add(["stack", "variable-sized"], "", stack.iter().any(|object| object.variable_sized));
     for (index, object) in stack.iter().enumerate() {
         place(index).inspect(|place| lowering.stack_object(object, place));

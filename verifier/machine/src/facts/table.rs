@@ -62,17 +62,20 @@ pub const FACTS: &[Fact] = &[
     row(Kept(UpwardsOrFault), "stack.variable-sized", "Without one, the epilogue does not restore the stack pointer"),
     row(Kept(Upwards), "stack.alignment stack.isAliased constants.alignment", "The input may rest on them"),
     row(Kept(Away), "stack.spill-slot stack.isImmutable", "They promise that nothing else touches the object"),
-    row(Constraint, "stack.local-offset frameInfo.localFrameSize", "The objects must be aligned, apart and in the block"),
+    row(Constraint, "stack.local-offset frameInfo.localFrameSize", 
+        "The objects must be aligned, apart and in the block. A frame that changes their distances must not be reached across them"),
     row(Irrelevant, "stack.debug-info-*", "Debug information"),
     row(Kept(WhileUnstated), "stack.callee-saved-restored", "It says what the epilogue does"),
-    row(Kept(Never), "stack.*", "The offset and the size count once there is a prologue"),
+    row(Kept(Never), "stack.*", "Only the insertion of the prologue may lay the frame out"),
 
     row(Constraint, "frameInfo.maxCallFrameSize", "No call may take more"),
     row(Constraint, "frameInfo.maxAlignment", "No object may need more"),
     row(Kept(Upwards), "frameInfo.adjustsStack frameInfo.has* frameInfo.isFrameAddressTaken \
         frameInfo.isReturnAddressTaken", "Each only makes the frame more careful"),
-    row(Kept(WhileUnstated), "frameInfo.framePointerPolicy", "The layout of the frame is not checked"),
-    row(Kept(Never), "frameInfo.*", "The layout of the frame is not checked. Save points count until there is a prologue"),
+    row(Kept(WhileUnstated), "frameInfo.framePointerPolicy", "Only the insertion of the prologue may lay the frame out"),
+    row(Promise, "frameInfo.savePoint* frameInfo.restorePoint*",
+        "Until there is a prologue, each path passes both in turn or neither, and all that needs the frame lies between them"),
+    row(Kept(Never), "frameInfo.*", "Only the insertion of the prologue may lay the frame out"),
 
     row(Kept(UpwardsOrFault), "machineFunctionInfo.ldsSize machineFunctionInfo.gdsSize", "The kernel is given so much"),
     row(Kept(Upwards), "machineFunctionInfo.dynLDSAlign machineFunctionInfo.hasSpilled*",
@@ -81,7 +84,8 @@ pub const FACTS: &[Fact] = &[
         "It lets a branch overwrite the link register. Once there is a prologue, that must save the register"),
     row(Irrelevant, "machineFunctionInfo.occupancy machineFunctionInfo.memoryBound machineFunctionInfo.waveLimiter",
         "Hints for the scheduler"),
-    row(Kept(WhileUnstated), "machineFunctionInfo.*", "A placeholder for a register states nothing"),
+    row(Kept(WhileUnstated), "machineFunctionInfo.*",
+        "A placeholder for a register states nothing, and nor does `isLRSpilled` until there is a prologue"),
 
     row(Meaning, "function.failedISel function.constants function.jumpTable",
         "Whether there is any code, and the tables that it reads"),
@@ -114,10 +118,14 @@ pub const FACTS: &[Fact] = &[
     row(Trusted, "register.pairs", "That `arm-ldst-opt` splits each `LDRD` or `STRD` to which the allocator gave no pair"),
     row(Trusted, "code.size",
         "That a branch or a load reaches its label, but for ARM's distances that are too long at the least size of each instruction"),
+    row(Trusted, "outlined.linkage",
+        "That the linker puts no veneer in a call of an outlined function, and `hasRedZone` where such a call pushes the link register"),
+    row(Trusted, "stack.reach",
+        "That an address leaves its stack object only for an access whose memory operand shows as much"),
     row(Trusted, "symbol.reach", "That a symbol which is not weak can be reached in the way that the code does"),
 ];
 
-pub(super) const LAID_OUT: &str = "stack.offset frameInfo.stackSize frameInfo.offsetAdjustment frameInfo.savePoint* \
-    frameInfo.restorePoint* frameInfo.isCalleeSavedInfoValid frameInfo.framePointerPolicy function.calleeSavedRegisters \
+pub(super) const LAID_OUT: &str = "stack.offset frameInfo.stackSize frameInfo.offsetAdjustment \
+    frameInfo.isCalleeSavedInfoValid frameInfo.framePointerPolicy function.calleeSavedRegisters \
     machineFunctionInfo.hasRedZone machineFunctionInfo.stackSize* machineFunctionInfo.hasStackFrame \
     machineFunctionInfo.isLRSpilled";

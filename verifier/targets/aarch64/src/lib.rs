@@ -46,6 +46,7 @@ mod features;
 mod float;
 mod form;
 mod frames;
+mod linkage;
 mod logic;
 mod multiply;
 mod neon;
@@ -164,6 +165,10 @@ impl Isa for AArch64 {
     fn is_store_exclusive(&self, instruction: &Instruction) -> bool {
         let name = mirtv_machine::name_of(instruction);
         ["STX", "STLX", "llvm.aarch64.stx", "llvm.aarch64.stlx"].iter().any(|prefix| name.starts_with(prefix))
+    }
+
+    fn linkage(&self, instruction: &Instruction) -> Option<mirtv_machine::outlining::Linkage> {
+        linkage::of(instruction)
     }
 
     fn is_return(&self, instruction: &Instruction) -> bool {

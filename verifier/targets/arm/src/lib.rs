@@ -54,6 +54,7 @@ mod form;
 mod frames;
 mod islands;
 mod jump_tables;
+mod linkage;
 mod modes;
 mod multiply;
 mod neon;
@@ -177,6 +178,10 @@ impl Isa for Arm {
     fn is_store_exclusive(&self, instruction: &Instruction) -> bool {
         let name = mirtv_machine::name_of(instruction).trim_start_matches("t2");
         ["STREX", "STLEX", "llvm.arm.strex", "llvm.arm.stlex"].iter().any(|prefix| name.starts_with(prefix))
+    }
+
+    fn linkage(&self, instruction: &Instruction) -> Option<mirtv_machine::outlining::Linkage> {
+        linkage::of(instruction)
     }
 
     fn is_return(&self, instruction: &Instruction) -> bool {

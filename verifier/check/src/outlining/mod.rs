@@ -1,0 +1,333 @@
+//! Puts the code of outlined functions back where they are called. This is trusted.
+//!
+//! A tail call becomes the callee's body. A call becomes a write of the link register with an address that nothing else
+//! has, the body, and a claim that the body's return goes to that address. If the body ends in a tail call, that claim
+//! is made of the link register, and an ordinary call follows.
+//!
+//! Where the outliner pushes the link register, the stack pointer moves, and the value goes to a virtual register. No
+//! other access reaches those bytes: they lie below the input's stack pointer, and the output touches only what the
+//! input does. Each instruction keeps its line, but for calls, which an unwinder sees as the caller's.
+
+mod annotations;
+
+use mirtv_ir::{
+    Flags, Function, Instruction, Name, Operand, Reg, RegFlags, RegOperand, Scalar, Symbol, Type, VReg, VRegInfo,
+};
+use mirtv_machine::outlining::{CALL, COPY, LINK_REGISTER, Linkage, RETURN, STACK, is_outlined};
+use mirtv_machine::{
+    Fault, Input, Located, Model, Platform, Program, Result, Side, has_mask, is_def, register_operands, unsupported,
+};
+
+use crate::rules;
+use annotations::Annotations;
+
+/// How deep outlined functions may call each other.
+const DEEPEST: usize = 8;
+
+/// A pair with no calls of outlined functions left.
+pub struct Inlined {
+    pub functions: [Function; 2],
+    /// Why no difference between the two can be taken for a fault.
+    pub doubt: Option<&'static str>,
+}
+
+/// The outlined function that an instruction names.
+fn callee(instruction: &Instruction) -> Option<&Name> {
+    instruction.operands.iter().find_map(|operand| match operand {
+        Operand::Symbol(found) if let Symbol::Global(name) = &found.symbol => Some(name).filter(|it| is_outlined(it)),
+        _ => None,
+    })
+}
+
+fn register(reg: Reg, flags: RegFlags) -> Operand {
+    Operand::Reg(RegOperand::new(reg, flags))
+}
+
+fn link() -> Reg {
+    Reg::Physical(LINK_REGISTER.into())
+}
+
+/// llc lists on a call of an outlined function even registers that only debug instructions have read.
+fn without_outlined_reads(function: &Function) -> Function {
+    let mut function = function.clone();
+    let code = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    for call in code.filter(|found| callee(found).is_some()) {
+        call.operands.retain(|operand| !matches!(operand, Operand::Reg(operand) if !is_def(operand)));
+    }
+    function
+}
+
+/// `None` if neither side has to do with outlining.
+pub fn inline(inputs: [Input; 2], model: &Model) -> std::result::Result<Option<Inlined>, Located> {
+    let fail = |side, line, fault| Located { fault, side, line };
+    if is_outlined(&inputs[1].function.name) {
+        let fault = Fault::Unsupported("an outlined function apart from its callers".into());
+        return Err(fail(Side::After, inputs[1].function.line, fault));
+    } else if inputs.iter().all(|input| input.function.instructions().all(|found| callee(found).is_none())) {
+        return Ok(None);
+    }
+    let programs =
+        [Side::Before, Side::After].map(|it| Program::new(it, inputs[it as usize], model, Platform::default()));
+    let inline = |side: Side, input: Option<&Function>| {
+        let program = &programs[side as usize];
+        let mut inliner = Inliner {
+            program,
+            callees: inputs[side as usize].outlined,
+            old_callees: inputs[0].outlined,
+            // The flags and lists of the functions as they stand are checked below.
+            function: Function { tracks_reg_liveness: false, ..program.function.clone() },
+            annotations: Annotations::new(input.filter(|it| it.blocks.len() == program.function.blocks.len())),
+            code: Vec::new(),
+            pushes: Vec::new(),
+            calls: 0,
+        };
+        inliner.inline_blocks().map_err(|fault| fail(side, program.function.line, fault))?;
+        Ok((inliner.function, inliner.annotations.doubt))
+    };
+    let (before, our_doubt) = inline(Side::Before, None)?;
+    let (after, their_doubt) = inline(Side::After, Some(&before))?;
+    let stated = inputs.map(|input| without_outlined_reads(input.function));
+    rules::check_liveness(&[Side::Before, Side::After].map(|side| {
+        let input = Input::new(inputs[side as usize].module, &stated[side as usize]);
+        Program::new(side, input, model, Platform::default())
+    }))?;
+    Ok(Some(Inlined { functions: [before, after], doubt: our_doubt.or(their_doubt) }))
+}
+
+/// A push of the link register that has yet to be popped.
+struct Push {
+    slot: VReg,
+    bytes: i64,
+}
+
+/// The call or tail call that some code is inlined at.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    instruction: &'a Instruction,
+    /// The line of the outermost one.
+    line: u32,
+    /// The input does not have the callee.
+    is_new: bool,
+    depth: usize,
+}
+
+struct Inliner<'p, 'a> {
+    program: &'p Program<'a>,
+    callees: &'a [Function],
+    old_callees: &'a [Function],
+    function: Function,
+    annotations: Annotations<'p>,
+    /// The block so far.
+    code: Vec<Instruction>,
+    pushes: Vec<Push>,
+    calls: i64,
+}
+
+impl<'a> Inliner<'_, 'a> {
+    fn inline_blocks(&mut self) -> Result<()> {
+        if !self.program.allocated {
+            return unsupported("outlining before register allocation");
+        }
+        for (index, block) in self.program.function.blocks.iter().enumerate() {
+            self.annotations.enter(index);
+            self.add_all(&block.instructions, None)?;
+            self.pushes.clear();
+            self.function.blocks[index].instructions = std::mem::take(&mut self.code);
+        }
+        Ok(())
+    }
+
+    fn linkage(&self, instruction: &Instruction) -> Option<Linkage> {
+        self.program.model.isa.linkage(instruction).filter(|_| !instruction.bundled)
+    }
+
+    fn emit(&mut self, opcode: &str, line: u32, operands: impl Into<Vec<Operand>>) {
+        let (operands, defs) = (operands.into(), usize::from(opcode != RETURN));
+        self.code.push(Instruction { opcode: opcode.into(), operands, defs, line, ..Instruction::default() });
+    }
+
+    fn copy(&mut self, line: u32, to: Reg, from: Reg) {
+        self.emit(COPY, line, [register(to, RegFlags::DEF), register(from, RegFlags::empty())]);
+    }
+
+    fn move_stack(&mut self, line: u32, bytes: i64) {
+        let pointer = |flags| register(Reg::Physical("sp".into()), flags);
+        self.emit(STACK, line, [pointer(RegFlags::DEF), pointer(RegFlags::empty()), Operand::Imm(bytes)]);
+    }
+
+    fn add_all(&mut self, code: &'a [Instruction], site: Option<Site<'a>>) -> Result<()> {
+        let is_code = |found: &&Instruction| found.opcode != "CFI_INSTRUCTION" && !found.opcode.starts_with("DBG_");
+        for (place, instruction) in code.iter().enumerate() {
+            let is_before_call = || code[place + 1..].iter().find(is_code).and_then(callee).is_some();
+            let is_whole =
+                |bytes: i64| bytes > 0 && bytes.cast_unsigned().is_multiple_of(self.program.stack_alignment());
+            match self.linkage(instruction) {
+                _ if callee(instruction).is_some() => self.add_callee(instruction, site)?,
+                // A prologue's push describes its slot.
+                Some(Linkage::Push(bytes))
+                    if is_whole(bytes) && instruction.memory.is_empty() && (site.is_some() || is_before_call()) =>
+                {
+                    self.push(instruction.line, bytes)?;
+                }
+                Some(Linkage::Pop(bytes)) if let Some(Push { slot, .. }) = self.pushes.pop() => {
+                    self.copy(instruction.line, link(), Reg::Virtual(slot));
+                    self.move_stack(instruction.line, bytes);
+                }
+                _ => self.add(instruction, site)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, line: u32, bytes: i64) -> Result<()> {
+        let (program, isa) = (self.program, &self.program.model.isa);
+        if isa.abi().red_zone(program) > 0 && program.function.info.get("hasRedZone").is_none_or(|it| it != "false") {
+            return unsupported("a push of the link register where there may be a red zone");
+        }
+        let (slot, ty) = (VReg(self.function.vregs.len() as u32), Type::Scalar(Scalar::Bits(isa.pointer_bits())));
+        self.function.vregs.push(VRegInfo { name: "saved_link".into(), ty: Some(ty), ..VRegInfo::default() });
+        self.move_stack(line, -bytes);
+        self.copy(line, Reg::Virtual(slot), link());
+        self.pushes.push(Push { slot, bytes });
+        Ok(())
+    }
+
+    /// Adds an instruction that has nothing to do with linkage.
+    fn add(&mut self, instruction: &'a Instruction, site: Option<Site<'a>>) -> Result<()> {
+        let is_call = has_mask(instruction) && !self.program.model.isa.is_return(instruction);
+        let sets_stack = self.program.physical(instruction).any(|(operand, name, _)| is_def(operand) && name == "sp");
+        if !self.pushes.is_empty() && (sets_stack && !is_call || is_call && self.program.may_return_twice(instruction))
+        {
+            return unsupported("a move of the stack while outlined code has the link register there");
+        }
+        let Some(site) = site else {
+            self.annotations.pass(instruction);
+            self.code.push(instruction.clone());
+            return Ok(());
+        };
+        if instruction.opcode == "CFI_INSTRUCTION" || instruction.opcode.starts_with("DBG_") {
+            return Ok(());
+        }
+        // Any flag is that of just one of the places that the code came from.
+        let kept = Flags::FRAME_SETUP | Flags::FRAME_DESTROY | Flags::NOFPEXCEPT;
+        let mut copy = Instruction { flags: instruction.flags & kept, ..instruction.clone() };
+        for operand in &mut copy.operands {
+            if let Operand::Reg(operand) = operand
+                && !operand.flags.contains(RegFlags::IMPLICIT)
+            {
+                operand.flags -= RegFlags::UNDEF;
+            }
+        }
+        if sets_stack && !is_call && annotations::names_link(instruction) && instruction.flags.is_empty() {
+            self.annotations.doubt = Some("outlined code saves the link register in a way that is not known");
+        }
+        self.annotations.restore(&mut copy, site.is_new);
+        if is_call {
+            return self.add_call(copy, site);
+        }
+        self.code.push(copy);
+        Ok(())
+    }
+
+    /// A callee that takes no arguments on the stack cannot tell that the link register has been pushed.
+    fn add_call(&mut self, call: Instruction, site: Site) -> Result<()> {
+        let pushed: i64 = self.pushes.iter().filter(|_| site.is_new).map(|push| push.bytes).sum();
+        if pushed > 0 && self.program.function.frame.get("maxCallFrameSize").is_none_or(|size| size != "0") {
+            return unsupported("a call from outlined code that may take arguments on the stack");
+        }
+        if pushed > 0 {
+            self.move_stack(call.line, pushed);
+        }
+        self.code.push(Instruction { line: site.line, ..call });
+        if pushed > 0 {
+            self.move_stack(site.line, -pushed);
+        }
+        Ok(())
+    }
+
+    /// The code of the outlined function that an instruction names, which must not rest on any table of its own.
+    fn body(&self, instruction: &Instruction) -> Result<&'a [Instruction]> {
+        let Some(function) = self.callees.iter().find(|found| Some(&found.name) == callee(instruction)) else {
+            return unsupported("a call of an outlined function that is not in the file");
+        };
+        let is_local = |operand: &Operand| match operand {
+            Operand::Symbol(it) => matches!(it.symbol, Symbol::Stack(_) | Symbol::Constant(_) | Symbol::JumpTable(_)),
+            _ => matches!(operand, Operand::Block(_)),
+        };
+        let has_offset = instruction.operands.iter().any(|it| matches!(it, Operand::Symbol(it) if it.offset != 0));
+        let is_plain = function.vregs.is_empty()
+            && function.stack.is_empty()
+            && !has_offset
+            && !function.instructions().flat_map(|found| &found.operands).any(is_local);
+        match &function.blocks[..] {
+            [block] if is_plain => Ok(&block.instructions),
+            _ => unsupported("an outlined function that is not one plain block"),
+        }
+    }
+
+    /// An unwinder that starts at a call within a called body must find the caller by the body's own directives.
+    fn check_directives(&self, body: &[Instruction]) -> Result<()> {
+        let Some(last) = body.iter().rposition(has_mask).filter(|_| self.program.needs_unwinding()) else {
+            return Ok(());
+        };
+        let first = body.iter().position(has_mask).unwrap_or(last);
+        let pushed =
+            |found: &Instruction| if let Some(Linkage::Push(it)) = self.linkage(found) { Some(it) } else { None };
+        let is_described = body[..first].iter().find_map(pushed).is_some_and(|bytes| {
+            [first, last].iter().all(|&call| self.program.describes_push(&body[..call], LINK_REGISTER, bytes))
+        });
+        if is_described { Ok(()) } else { unsupported("these unwind directives") }
+    }
+
+    fn add_callee(&mut self, instruction: &'a Instruction, outer: Option<Site<'a>>) -> Result<()> {
+        let body = self.body(instruction)?;
+        let site = Site {
+            instruction,
+            line: outer.map_or(instruction.line, |outer| outer.line),
+            is_new: self.old_callees.iter().all(|old| Some(&old.name) != callee(instruction)),
+            depth: outer.map_or(0, |outer| outer.depth + 1),
+        };
+        match self.linkage(instruction) {
+            _ if site.depth > DEEPEST => unsupported("outlined functions that call each other so deeply"),
+            Some(Linkage::Call) => {
+                self.calls += 1;
+                self.emit(CALL, instruction.line, [register(link(), RegFlags::DEF), Operand::Imm(self.calls)]);
+                self.add_called(body, site, self.calls)
+            }
+            Some(Linkage::TailCall(_)) if body.last().is_some_and(|last| self.program.model.isa.is_return(last)) => {
+                // Such a body has directives of its own, which would have to describe the caller's frame.
+                if body[..body.len() - 1].iter().any(has_mask) && self.program.needs_unwinding() {
+                    return unsupported("these unwind directives");
+                }
+                self.add_all(body, Some(site))
+            }
+            _ => unsupported("this use of an outlined function"),
+        }
+    }
+
+    /// Adds a body that is to return to the call with this number.
+    fn add_called(&mut self, body: &'a [Instruction], site: Site<'a>, number: i64) -> Result<()> {
+        let is_return = |found: &Instruction| self.program.model.isa.is_return(found);
+        let Some((last, rest)) = body.split_last().filter(|(_, rest)| !rest.iter().any(is_return)) else {
+            return unsupported("an outlined function that is not one plain block");
+        };
+        self.check_directives(rest)?;
+        self.add_all(rest, Some(site))?;
+        let returns_by = |address| [register(address, RegFlags::empty()), Operand::Imm(number)];
+        match self.linkage(last) {
+            Some(Linkage::Return(address)) => self.emit(RETURN, last.line, returns_by(address)),
+            Some(Linkage::TailCall(_)) if callee(last).is_some() && site.depth < DEEPEST => {
+                self.add_called(self.body(last)?, Site { depth: site.depth + 1, ..site }, number)?;
+            }
+            Some(Linkage::TailCall(mut call)) if callee(last).is_none() => {
+                self.emit(RETURN, last.line, returns_by(link()));
+                let written = rest.iter().flat_map(register_operands).filter(|operand| is_def(operand));
+                call.line = last.line;
+                self.annotations.complete_call(&mut call, site, written, self.program);
+                self.add_call(call, site)?;
+            }
+            _ => return unsupported("this end of an outlined function"),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! When the contents of a stack object matter, by its lifetime markers.
+
+use mirtv_ir::{BlockId, Instruction, StackId};
+use mirtv_machine::frame::stack_operands;
+use mirtv_machine::{Program, has_mask};
+use rustc_hash::FxHashSet;
+
+/// An instruction, by block and place.
+pub type Place = (BlockId, usize);
+
+pub fn is_lifetime_marker(instruction: &Instruction) -> bool {
+    instruction.opcode.starts_with("LIFETIME_")
+}
+
+fn names(instruction: &Instruction, id: StackId) -> bool {
+    stack_operands(instruction).any(|named| named == id)
+}
+
+fn starts(program: &Program, id: StackId) -> usize {
+    program.function.instructions().filter(|found| found.opcode == "LIFETIME_START" && names(found, id)).count()
+}
+
+/// The instructions after which the object's contents may matter.
+///
+/// A lifetime that is marked once begins at the first instruction to name the object, unless one names it outside, or
+/// a call may return twice and so lead back from there.
+pub fn in_use(program: &Program, id: StackId) -> FxHashSet<Place> {
+    let starts = starts(program, id);
+    let spread = |begins: &dyn Fn(&Instruction) -> bool| {
+        let (mut points, mut is_named_outside) = (FxHashSet::default(), false);
+        let (mut work, mut seen) = (vec![(BlockId(0), starts == 0)], FxHashSet::default());
+        while let Some((block, mut lives)) = work.pop() {
+            for (place, instruction) in program.function.block(block).instructions.iter().enumerate() {
+                if names(instruction, id) {
+                    is_named_outside |= !lives && !is_lifetime_marker(instruction);
+                    lives = instruction.opcode != "LIFETIME_END" && (lives || begins(instruction));
+                }
+                points.extend(lives.then_some((block, place)));
+            }
+            work.extend(program.cfg.successors(block).iter().map(|&next| (next, lives)).filter(|&it| seen.insert(it)));
+        }
+        (points, is_named_outside)
+    };
+    let leads_back = || program.function.instructions().any(|it| has_mask(it) && program.may_return_twice(it));
+    match spread(&|instruction| instruction.opcode == "LIFETIME_START") {
+        (_, false) if starts == 1 && !leads_back() => spread(&|it| it.opcode != "LIFETIME_START").0,
+        (marked, _) => marked,
+    }
+}
+
+/// How far a path has come in the search of [`interleaving`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Progress {
+    next: Place,
+    /// Whether each of the two objects is within its marked lifetime.
+    lives: [bool; 2],
+    /// How many of them have been used, the first one first, in the first one's present lifetime.
+    used: usize,
+    /// Where a later call may come out, by making an earlier one return again.
+    resumption: Option<Place>,
+}
+
+/// An instruction that uses the first object, on a path that has used it and then the second in the same lifetime.
+pub fn interleaving(program: &Program, objects: [StackId; 2]) -> Option<Place> {
+    let lives = objects.map(|id| starts(program, id) == 0);
+    let mut work = vec![Progress { next: (BlockId(0), 0), lives, used: 0, resumption: None }];
+    let mut seen = FxHashSet::default();
+    while let Some(mut path) = work.pop() {
+        let (block, place) = path.next;
+        let mut go = |path: Progress| work.extend(seen.insert(path).then_some(path));
+        let Some(instruction) = program.function.block(block).instructions.get(place) else {
+            program.cfg.successors(block).iter().for_each(|&next| go(Progress { next: (next, 0), ..path }));
+            continue;
+        };
+        for which in (0..2).filter(|&which| names(instruction, objects[which])) {
+            if is_lifetime_marker(instruction) {
+                path.lives[which] = instruction.opcode == "LIFETIME_START";
+                path.used = if which == 0 { 0 } else { path.used };
+            } else if path.lives[which] && (which, path.used) == (0, 2) {
+                return Some(path.next);
+            } else if path.lives[which] && which == path.used {
+                path.used += 1;
+            }
+        }
+        path.next = (block, place + 1);
+        if has_mask(instruction) && program.callee_has(instruction, "returns_twice") == Some(true) {
+            path.resumption = Some(path.next);
+        } else if let Some(next) = path.resumption.filter(|_| has_mask(instruction)) {
+            go(Progress { next, ..path });
+        }
+        go(path);
+    }
+    None
+}

@@ -1,0 +1,183 @@
+//! Where the prologue and the epilogue are to go, in a function that has neither yet.
+//!
+//! The prologue will begin the block `savePoint`, and the epilogue will come before the terminators of the block
+//! `restorePoint`. A path may pass both, in that order, or neither. All that needs the frame must lie between them.
+
+use mirtv_ir::{BlockId, Instruction, MemOperand, Operand, RegFlags};
+use mirtv_machine::frame::stack_operands;
+use mirtv_machine::{Breach, Program, Register, Weight, has_mask, is_def};
+use rustc_hash::FxHashSet;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Phase {
+    Unsaved,
+    Saved,
+    Restored,
+}
+
+struct Points<'p, 'a> {
+    program: &'p Program<'a>,
+    save: Option<BlockId>,
+    restore: Option<BlockId>,
+    /// The callee-saved registers that the prologue will save.
+    saved: Vec<&'a Register>,
+    /// Those that it will set.
+    frame_registers: Vec<&'a Register>,
+    takes_addresses: bool,
+    found: Vec<Breach>,
+}
+
+/// The block that `key` names, as `savePoint: '%bb.1'` or as a list of one `point`. `Err` for any other list.
+fn point(program: &Program, key: &str) -> Result<Option<BlockId>, ()> {
+    let stated = program.function.frame.iter().filter(|(name, value)| name.starts_with(key) && !value.is_empty());
+    let stated: Vec<_> = stated.filter(|(_, value)| *value != "[]").collect();
+    let [(name, value)] = stated[..] else { return if stated.is_empty() { Ok(None) } else { Err(()) } };
+    let number = value.strip_prefix("%bb.").and_then(|rest| rest.split('.').next()?.parse().ok());
+    let place = program.function.blocks.iter().position(|block| Some(block.number) == number);
+    place.filter(|_| ["", ".0.point"].contains(&&name[key.len()..])).map(|place| Some(BlockId(place as u32))).ok_or(())
+}
+
+/// The callee-saved registers that the function writes, but for those that carry a result.
+fn saved_registers<'a>(program: &Program<'a>) -> Vec<&'a Register> {
+    let (isa, code) = (&program.model.isa, || program.function.instructions());
+    let written = || code().flat_map(|found| program.physical(found)).filter(|found| is_def(found.0));
+    let returned = || {
+        let operands = code().filter(|found| isa.is_return(found)).flat_map(|found| program.physical(found));
+        operands.filter(|(operand, name, _)| operand.flags.contains(RegFlags::IMPLICIT) && *name != "lr")
+    };
+    let kept = program.kept_for_caller().iter().filter_map(|name| program.model.register(name));
+    kept.filter(|kept| !kept.units().any(|unit| unit == isa.stack_pointer()))
+        .filter(|kept| written().any(|found| found.2.overlaps(kept)) && !returned().any(|found| found.2.overlaps(kept)))
+        .collect()
+}
+
+impl<'a> Points<'_, 'a> {
+    fn complain(&mut self, line: u32, weight: Weight, rule: &'static str) {
+        self.found.push(Breach { line, weight, rule, about: "".into() });
+    }
+
+    /// How many of a block's instructions come before its terminators.
+    fn body_length(&self, id: BlockId) -> usize {
+        let (program, code) = (self.program, &self.program.function.block(id).instructions);
+        let is_reached = |&next: &BlockId| {
+            program.fall_through(id) == Some(next)
+                || program.function.block(next).landing_pad
+                || code.iter().any(|found| found.operands.contains(&Operand::Block(next)))
+        };
+        if !program.cfg.successors(id).iter().all(is_reached) {
+            // It ends in an indirect branch.
+            return code.len().saturating_sub(1);
+        }
+        let is_terminator = |found: &Instruction| {
+            program.model.isa.is_return(found) || found.operands.iter().any(|it| matches!(it, Operand::Block(_)))
+        };
+        code.iter().rposition(|found| !is_terminator(found)).map_or(0, |last| last + 1)
+    }
+
+    /// Why an instruction must lie between the points, if it must.
+    fn need(&self, instruction: &'a Instruction, phase: Phase) -> Option<(Weight, &'static str)> {
+        let (program, isa) = (self.program, &self.program.model.isa);
+        let is_return = isa.is_return(instruction);
+        // What a return reads for the caller's sake is the epilogue's to give back.
+        let operands = program.physical(instruction).filter(|(operand, name, _)| match is_return {
+            true => !operand.flags.contains(RegFlags::IMPLICIT) && *name != "lr",
+            false => is_def(operand) || !operand.flags.contains(RegFlags::UNDEF),
+        });
+        let among = |list: &[&Register], register: &Register| list.iter().any(|listed| listed.overlaps(register));
+        let mut saved = operands.clone().filter(|found| among(&self.saved, found.2)).peekable();
+        if has_mask(instruction) && !is_return {
+            Some((Weight::Fault, "a call lies outside the save and restore points"))
+        } else if stack_operands(instruction).next().is_some() {
+            Some((Weight::Fault, "a stack object is used outside the save and restore points"))
+        } else if saved.peek().is_some() {
+            // Until it is saved, a register that is only read holds what it would have held.
+            let is_wrong = phase == Phase::Restored || saved.any(|found| is_def(found.0));
+            let weight = if is_wrong { Weight::Fault } else { Weight::Doubt };
+            Some((weight, "a callee-saved register is used outside the save and restore points"))
+        } else if operands.clone().any(|(.., register)| {
+            among(&self.frame_registers, register) || register.units().any(|unit| unit == isa.stack_pointer())
+        }) {
+            Some((Weight::Doubt, "the stack or frame pointer is used outside the save and restore points"))
+        } else if phase == Phase::Restored && self.takes_addresses && !is_return {
+            Some((self.reach(instruction)?, "an access after the restore point may lie in the frame"))
+        } else {
+            None
+        }
+    }
+
+    /// How sure it is that an instruction touches the frame. `None` if it does not.
+    fn reach(&self, instruction: &Instruction) -> Option<Weight> {
+        let program = self.program;
+        let is_inside = |operand: &MemOperand| program.is_inside_frame(operand);
+        let may_reach = match instruction.memory.is_empty() {
+            true => {
+                program.undescribed.borrow().contains(&instruction.line) || program.model.opcode(instruction).is_none()
+            }
+            false => !instruction.memory.iter().all(|operand| program.is_outside_frame(operand)),
+        };
+        may_reach.then(|| if instruction.memory.iter().any(is_inside) { Weight::Fault } else { Weight::Doubt })
+    }
+
+    /// Gives the phases in which the block unwinds, and in which it ends.
+    fn check_block(&mut self, id: BlockId, mut phase: Phase) -> [Phase; 2] {
+        let (program, code) = (self.program, &self.program.function.block(id).instructions);
+        let line = |place: usize| code.get(place).or(code.last()).map_or(program.function.line, |found| found.line);
+        // Code that never returns owes its caller nothing.
+        let goes_on = !program.cfg.successors(id).is_empty() || code.iter().any(|it| program.model.isa.is_return(it));
+        let least = if goes_on { Weight::Fault } else { Weight::Doubt };
+        if self.save == Some(id) {
+            match std::mem::replace(&mut phase, Phase::Saved) {
+                Phase::Unsaved => {}
+                Phase::Saved => self.complain(line(0), Weight::Fault, "the save point is passed twice"),
+                Phase::Restored => self.complain(line(0), Weight::Doubt, "the save point is in a loop"),
+            }
+        }
+        let (in_body, restores_at) = (phase, (self.restore == Some(id) && goes_on).then(|| self.body_length(id)));
+        for place in 0..=code.len() {
+            if restores_at == Some(place) && std::mem::replace(&mut phase, Phase::Restored) != Phase::Saved {
+                self.complain(line(place), Weight::Fault, "the restore point is reached with nothing saved");
+            }
+            let Some(instruction) = code.get(place) else { break };
+            if phase != Phase::Saved {
+                let need = self.need(instruction, phase);
+                need.inspect(|&(weight, rule)| self.complain(instruction.line, weight.max(least), rule));
+            } else if program.model.isa.is_return(instruction) {
+                self.complain(instruction.line, Weight::Fault, "a return comes before the restore point");
+            }
+        }
+        [in_body, phase]
+    }
+}
+
+pub fn breaches(program: &Program) -> Vec<Breach> {
+    let function = program.function;
+    let (save, restore) = match [point(program, "savePoint"), point(program, "restorePoint")] {
+        _ if program.has_prologue() => return Vec::new(),
+        [Ok(None), Ok(None)] => return Vec::new(),
+        [Ok(save @ Some(_)), Ok(restore)] if program.allocated && program.wave.is_none() => (save, restore),
+        _ => {
+            let rule = "these save and restore points";
+            return vec![Breach { line: function.line, weight: Weight::Unmodelled, rule, about: "".into() }];
+        }
+    };
+    let frame_registers = program.model.isa.frame_registers(program);
+    let mut taken = function.instructions().filter(|found| found.memory.is_empty()).flat_map(stack_operands);
+    let mut points = Points {
+        program,
+        save,
+        restore,
+        saved: saved_registers(program),
+        frame_registers: frame_registers.iter().filter_map(|found| program.model.register(&found.name)).collect(),
+        takes_addresses: function.stack.iter().any(|object| object.variable_sized)
+            || taken.any(|id| !function.stack[id.0 as usize].spill_slot),
+        found: Vec::new(),
+    };
+    let mut work = vec![(BlockId(0), Phase::Unsaved)];
+    let mut seen = FxHashSet::from_iter(work.clone());
+    while let Some((block, phase)) = work.pop() {
+        let [unwinding, ending] = points.check_block(block, phase);
+        let enter = |&next: &BlockId| (next, if function.block(next).landing_pad { unwinding } else { ending });
+        work.extend(program.cfg.successors(block).iter().map(enter).filter(|&next| seen.insert(next)));
+    }
+    points.found
+}
