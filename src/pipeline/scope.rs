@@ -40,9 +40,14 @@ pub(super) fn reason_to_skip(stage: &Stage) -> Option<&'static str> {
     listed.or(stage.is_selector().then_some("the step from LLVM IR is not checked"))
 }
 
-/// Whether the stage may change the function's IR or its callees too, which no trace shows.
-pub(super) fn reaches_beyond_function(stage: &Stage) -> bool {
-    names("stack-coloring machine-outliner", stage)
+/// It rewrites the function's IR too, which no trace shows.
+pub(super) fn merges_objects(stage: &Stage) -> bool {
+    names("stack-coloring", stage)
+}
+
+/// It adds functions, and a trace shows its changes only after a later pass.
+pub(super) fn outlines(stage: &Stage) -> bool {
+    names("machine-outliner", stage)
 }
 
 pub(super) fn owns(stage: &Stage, key: &str) -> bool {

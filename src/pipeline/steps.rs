@@ -17,13 +17,14 @@ use super::Pipeline;
 use super::draft::Template;
 use super::form::{Form, is_same, section, stack_rows};
 use super::schedule::{Manager, Stage};
-use super::scope::{owns, reaches_beyond_function, reason_to_skip};
+use super::scope::{merges_objects, outlines, owns, reason_to_skip};
 use super::snapshot::{Snapshot, Snapshots};
 use super::spelling::Spelling;
 use super::trace::{Dump, History};
 use crate::cache::hash_parts;
 use crate::finding::{Finding, Place, Record, Subject, Verdict};
 use crate::interrupt;
+use crate::outlined::mentions;
 use crate::source::Side;
 
 /// The function at one boundary.
@@ -99,7 +100,7 @@ impl<'s> Steps<'s> {
         let ends = [self.real(span.start)?, self.real(span.end)?];
         if let Some(steps) = self.drafts(&span, &ends) {
             let count = self.records.len();
-            let Some(doubted) = self.check_drafts(steps)? else { return Ok(()) };
+            let Some(doubted) = self.check_drafts(&span, steps)? else { return Ok(()) };
             self.records.truncate(count);
             let inner = self.snapshots.around(doubted, &span)?;
             self.cover(span.start..inner.start)?;
@@ -191,10 +192,23 @@ impl<'s> Steps<'s> {
         states.iter().all(Option::is_some).then(|| stages.into_iter().zip(pairs).collect())
     }
 
+    /// The stage that a step is owed to, if it rests on more of the file than a draft has.
+    fn beyond_drafts(&self, span: &Range<usize>, stage: usize, ends: &Ends) -> Option<usize> {
+        let changes = |count: fn(&FunctionText) -> usize| {
+            let [before, after] = ends.each_ref().map(|state| state.as_ref().map(|state| count(&state.function)));
+            before != after
+        };
+        if changes(|function| mentions(function).count()) {
+            return (span.start..=stage).rfind(|&earlier| outlines(&self.stages()[earlier])).or(Some(stage));
+        }
+        let merges = merges_objects(&self.stages()[stage]) && changes(|it| stack_rows(section(it, "stack")).len());
+        (merges || is_outlined(self.name)).then_some(stage)
+    }
+
     /// Stops at the first stage whose verdict only real MIR may give, and names it.
-    fn check_drafts(&mut self, steps: Vec<(usize, Ends)>) -> Result<Option<usize>> {
+    fn check_drafts(&mut self, span: &Range<usize>, steps: Vec<(usize, Ends)>) -> Result<Option<usize>> {
         for (stage, ends) in steps {
-            if is_outlined(self.name) || reaches_beyond_function(&self.stages()[stage]) && has_other_parts(&ends) {
+            if let Some(stage) = self.beyond_drafts(span, stage, &ends) {
                 return Ok(Some(stage));
             }
             let record = self.record(stage..stage + 1, &ends)?;
@@ -278,15 +292,6 @@ impl<'s> Steps<'s> {
         self.checked.insert(key, record.clone());
         Ok(record)
     }
-}
-
-/// Whether a step changes how many stack objects the function has, or how often it names an outlined function.
-fn has_other_parts(ends: &Ends) -> bool {
-    let [before, after] = ends.each_ref().map(|state| {
-        let function = &state.as_ref()?.function;
-        Some((stack_rows(section(function, "stack")).len(), crate::outlined::mentions(function).count()))
-    });
-    before != after
 }
 
 fn differ(ends: &Ends) -> bool {

@@ -34,7 +34,7 @@ fn a_pass_that_llc_skips_has_not_run() {
 }
 
 #[test]
-fn a_stop_that_changes_which_passes_run_proves_nothing() {
+fn a_stop_that_changes_which_passes_run_is_not_used() {
     let sandbox = sandbox();
     let function = |name| format!("define i32 @{name}(i32 %a) {{ %b = add i32 %a, 0\nret i32 %b }}\n");
     sandbox.write("a.ll", format!("target triple = \"aarch64\"\n{}{}", function("f"), function("g")));
@@ -42,11 +42,12 @@ fn a_stop_that_changes_which_passes_run_proves_nothing() {
     let said = sandbox.shell("llc-22 -global-isel -opt-bisect-limit=1000 a.ll").stderr;
     let line = said.lines().find(|line| line.ends_with(&format!("{pass} on function (g)"))).unwrap();
     let number: u32 = line.split(['(', ')']).nth(1).unwrap().parse().unwrap();
-    let verdicts_of_g = |limit: u32| {
+    let passes_of_g = |limit: u32| {
         let flags = [&format!("-opt-bisect-limit={limit}"), "-opt-bisect-verbose=0"];
         let records = pipeline(&sandbox, &["a.ll", "--pass", pass], &flags).records();
-        Vec::from_iter(records.iter().filter(|it| it["function"] == "g").map(|it| it["verdict"].clone()))
+        Vec::from_iter(records.iter().filter(|it| it["function"] == "g").map(|it| it["pass"].clone()))
     };
-    assert_eq!(verdicts_of_g(number), ["proved"]);
-    assert_eq!(verdicts_of_g(number - 1), ["unsupported"]);
+    assert_eq!(passes_of_g(number), [pass]);
+    // The step then reaches to where llc can stop.
+    assert!(matches!(&passes_of_g(number - 1)[..], [last] if last != pass));
 }

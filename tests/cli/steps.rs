@@ -86,7 +86,7 @@ fn a_fault_in_an_outlined_function_is_its_callers_and_names_its_line() {
     assert_eq!(wrong.column("verdict"), ["refuted"; 3]);
     let site = &wrong.records()[0]["counterexample"]["after"];
     let line = sandbox.read("wrong.mir").lines().nth(site["line"].as_u64().unwrap() as usize - 1).map(str::to_owned);
-    assert!(line.is_some_and(|line| line.contains(", 78, 0") && site["instruction"] == line.trim()), "{site}");
+    assert!(line.is_some_and(|line| line.contains("STPWi") && site["instruction"] == line.trim()), "{site}");
 
     assert_eq!(verify("b.mir wrong.mir").column("verdict"), ["refuted", "refuted", "refuted", "unknown"]);
     assert_eq!(verify("b.mir b.mir").column("verdict"), ["proved"; 4]);
@@ -208,12 +208,12 @@ fn a_compile_that_starts_late_has_a_record_for_its_first_pass_of_any_kind() {
     compile(&sandbox, 3, "-Oz -fno-jump-tables");
     sandbox.shell("llc-22 c.ll -stop-before=machine-outliner -o late.mir");
     let run = default_compile(&sandbox, &["late.mir"], &["-start-before=machine-outliner"]);
-    assert!(run.column("pass").contains(&json!("machine-outliner")) && run.status == 3, "{run:?}");
+    assert!(run.column("pass").contains(&json!("machine-outliner")) && run.status == 0, "{run:?}");
 
     // llc cannot stop before the pass that follows this one.
     sandbox.shell("llc-22 right.ll -stop-after=virtregrewriter -o allocated.mir");
     let run = sandbox.shell("$0 pipeline allocated.mir --llc=llc-22 --format=json");
-    assert_eq!((run.status, verdict_of(&run, "aarch64-expand-pseudo")), (3, json!("proved")));
+    assert_eq!((run.status, verdict_of(&run, "aarch64-expand-pseudo")), (0, json!("proved")));
 }
 
 #[test]
@@ -232,8 +232,9 @@ fn a_change_that_no_trace_shows_is_put_down_to_the_pass_that_made_it() {
 #[test]
 fn a_list_of_passes_is_unsupported_if_one_of_them_is() {
     let sandbox = sandbox();
-    compile(&sandbox, 1, "-O2");
-    sandbox.shell("llc-22 c.ll -stop-before=stack-coloring -o early.mir");
-    let run = default_compile(&sandbox, &["early.mir"], &["-passes=stack-coloring,dead-mi-elimination"]);
-    assert_eq!(run.column("reason"), ["the merging of stack objects is not checked"]);
+    sandbox.write("k.ll", "define i32 @f(ptr addrspace(1) %p) {\n%a = load i32, ptr addrspace(1) %p\nret i32 %a\n}");
+    sandbox.shell("llc-22 k.ll -mtriple=amdgcn -mcpu=gfx900 -stop-before=si-insert-waitcnts -o late.mir");
+    let passes = "-passes=si-insert-waitcnts,dead-mi-elimination";
+    let run = sandbox.shell(&format!("$0 pipeline late.mir --llc=llc-22 --format=json --mcpu=gfx900 -- {passes}"));
+    assert_eq!(run.column("reason"), ["the insertion of waits is not checked"]);
 }
