@@ -42,12 +42,13 @@ impl<'f> Annotations<'f> {
         Some(found)
     }
 
-    /// Goes past the input's twin of a call or an access, and gives it.
+    /// Goes past the input's twin of an instruction, and gives it. What the outliner itself adds has none.
     pub fn pass(&mut self, instruction: &Instruction) -> Option<&'f Instruction> {
+        if instruction.opcode == "CFI_INSTRUCTION" || names_link(instruction) && !has_mask(instruction) {
+            return None;
+        }
         self.take(|twin| {
-            (has_mask(twin) || !twin.memory.is_empty())
-                && twin.opcode == instruction.opcode
-                && explicit_registers(twin).eq(explicit_registers(instruction))
+            twin.opcode == instruction.opcode && explicit_registers(twin).eq(explicit_registers(instruction))
         })
     }
 

@@ -47,12 +47,17 @@ fn link() -> Reg {
     Reg::Physical(LINK_REGISTER.into())
 }
 
-/// llc lists on a call of an outlined function even registers that only debug instructions have read.
-fn without_outlined_reads(function: &Function) -> Function {
+/// Less what the outliner is loose about. It lists on a call even registers that only debug instructions have read, and
+/// the link register as live in a block but not in those before. The proof follows those values all the same.
+fn without_loose_liveness(function: &Function) -> Function {
     let mut function = function.clone();
-    let code = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
-    for call in code.filter(|found| callee(found).is_some()) {
-        call.operands.retain(|operand| !matches!(operand, Operand::Reg(operand) if !is_def(operand)));
+    for block in &mut function.blocks {
+        block.live_ins.retain(|name| name != LINK_REGISTER);
+        for instruction in &mut block.instructions {
+            let is_call = callee(instruction).is_some();
+            let is_loose = |operand: &RegOperand| !is_def(operand) && (is_call || operand.reg == link());
+            instruction.operands.retain(|operand| !matches!(operand, Operand::Reg(operand) if is_loose(operand)));
+        }
     }
     function
 }
@@ -86,7 +91,7 @@ pub fn inline(inputs: [Input; 2], model: &Model) -> std::result::Result<Option<I
     };
     let (before, our_doubt) = inline(Side::Before, None)?;
     let (after, their_doubt) = inline(Side::After, Some(&before))?;
-    let stated = inputs.map(|input| without_outlined_reads(input.function));
+    let stated = inputs.map(|input| without_loose_liveness(input.function));
     rules::check_liveness(&[Side::Before, Side::After].map(|side| {
         let input = Input::new(inputs[side as usize].module, &stated[side as usize]);
         Program::new(side, input, model, Platform::default())
