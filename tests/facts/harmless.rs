@@ -73,9 +73,12 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         }
         Stated if is("frameInfo.maxCallFrameSize") => "no sample passes arguments on the stack",
         Raised if is("stack.size") && !sample.has_frame() => "the frame only gets more room",
-        _ if is("stack.offset") && !sample.has_frame() => "llc has yet to choose it",
+        _ if is("stack.offset machineFunctionInfo.isLRSpilled") && !sample.has_frame() => "llc has yet to choose it",
         Raised if is("frameInfo.isCalleeSavedInfoValid frameInfo.stackSize") && sample.needs_no_frame() => {
             "nothing is saved or kept in the frame, so the code is complete as it is"
+        }
+        Raised if is("function.legalized function.regBankSelected function.selected") && !sample.is_generic() => {
+            "it is true"
         }
         _ if is("function.live-in-copy") && !sample.is_generic() => "no pass asks for it after selection",
         _ => return None,

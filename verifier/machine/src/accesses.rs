@@ -212,7 +212,10 @@ impl<'s, 'a> Step<'s, 'a> {
     fn is_understated(&self, length: Term<'a>, writes: bool) -> bool {
         let sizes = self.memory_operands(writes).map(|operand| Some(u64::from(operand.ty?.bits().div_ceil(8))));
         let stated = sizes.sum::<Option<u64>>().filter(|&bytes| bytes > 0);
-        !self.instruction.opcode.starts_with("G_") && stated.zip(length.to_u64()).is_some_and(|(said, is)| said < is)
+        // llc lists alike operands once when it pairs accesses, and a processor's passes make nothing of a bare size.
+        let is_bare = |operand: &MemOperand| operand.symbol.is_none() && operand.spelling.0.pointer.is_none();
+        let is_idle = self.program.wave.is_none() && self.memory_operands(writes).all(is_bare);
+        !self.instruction.opcode.starts_with("G_") && !is_idle && stated.zip(length.to_u64()).is_some_and(|(said, is)| said < is)
     }
 
     /// For an opcode whose memory operand states an alignment that nothing has promised.

@@ -225,15 +225,14 @@ impl<'s, 'a> Step<'s, 'a> {
         self.leave(event)
     }
 
-    /// Whether the block ends as `unreachable` does in what llc has printed: after a call, or with nothing in it while
+    /// Whether the block ends as `unreachable` does: after a call, or with nothing in it while
     /// the function returns elsewhere.
     fn is_dead_end(&self) -> bool {
         let (program, function) = (self.program, self.program.function);
         let code = &function.block(self.block).instructions;
         let returns_elsewhere = || function.instructions().any(|found| program.model.isa.is_return(found));
         let last = code.iter().rfind(|found| !is_marker(found) && found.opcode != "COPY");
-        crate::frame::is_printed(function)
-            && program.cfg.successors(self.block).iter().all(|&next| function.block(next).landing_pad)
+        program.cfg.successors(self.block).iter().all(|&next| function.block(next).landing_pad)
             && match last {
                 Some(call) if has_mask(call) => {
                     program.callee_has(call, "noreturn") == Some(true) || returns_elsewhere()

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use mirtv_ir::{Operand, Reg, RegFlags, RegOperand};
 use mirtv_term::Term;
 
-use crate::{Result, Step, malformed};
+use crate::{Result, Step};
 
 /// A word of one target's notation, such as a kind of register.
 pub trait Word: Sized + Send + Sync + 'static {
@@ -104,7 +104,7 @@ impl<W: Word> Form<W> {
                 _ => false,
             };
             if !fits {
-                return malformed(format!("operand {index} of {} cannot be encoded", cx.instruction.opcode));
+                return cx.unencodable(format!("operand {index} of {} cannot be encoded", cx.instruction.opcode));
             }
         }
         self.check_early_results(cx);

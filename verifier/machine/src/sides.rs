@@ -35,6 +35,12 @@ impl<'a> Step<'_, 'a> {
         if self.is_input() { unsupported(what) } else { Ok(()) }
     }
 
+    /// For what no processor can run, and llc reads all the same. Tests of single passes have such inputs.
+    pub fn unencodable<T>(&self, why: impl Into<String>) -> Result<T> {
+        let why = why.into();
+        self.refuse_as_premise(&format!("an input in which {why}")).and_then(|()| crate::malformed(why))
+    }
+
     /// As [`Step::any_nan`], or with `quiet` any of those that is quiet. It is for an instruction that may be the last
     /// of several which stand for one: both ways below give the same NaNs, and they let a proof pair the choices.
     pub fn last_nan(&mut self, result: Term<'a>, operands: &[Term<'a>], quiet: bool) -> Term<'a> {

@@ -50,6 +50,9 @@ impl Step<'_, '_> {
         if !program.needs_unwinding() {
             return Ok(());
         }
+        if !program.function.instructions().any(|found| directive(found).is_some()) {
+            return crate::unsupported("a frame that may be unwound and has no unwind directives");
+        }
         let unknown = || Fault::Unsupported("these unwind directives".into());
         let row = program.frames_at_calls.get(&self.instruction.line).cloned().unwrap_or_default();
         let ((base, offset), stack_pointer) =

@@ -64,7 +64,7 @@ fn layout(before: &Program, after: &Function) -> Option<Layout> {
         && before.allocated;
     if before.has_prologue()
         || before.wave.is_some()
-        || !mirtv_machine::frame::is_printed(before.function)
+        || !mirtv_machine::frame::is_printed(after)
         || !(has_prologue(after) || has_lost_objects)
     {
         return None;

@@ -74,7 +74,7 @@ fn objects_touched(
             let bases = program.bases(operand)?;
             ways += bases.len() - 1;
             for base in bases {
-                let Base::Local { name, is_stack: true } = base else { continue };
+                let Base::Local { name, is_stack: true, .. } = base else { continue };
                 objects.push(*allocas.get(&name)?);
             }
         }

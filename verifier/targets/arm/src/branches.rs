@@ -2,7 +2,7 @@
 
 use mirtv_generic::control::TRAP;
 use mirtv_ir::{Instruction, Operand, Reg};
-use mirtv_machine::{Origin, Result, Step, Table, is_def, is_marker, malformed, unsupported};
+use mirtv_machine::{Origin, Result, Step, Table, is_def, is_marker, unsupported};
 
 use crate::LEAVES;
 use crate::form::Rows;
@@ -134,5 +134,5 @@ fn if_then(cx: &mut Step) -> Result<()> {
     let agrees = (mask.trailing_zeros() + 1..=4)
         .rev()
         .all(|bit| rest.next().is_some_and(|next| condition_of(next).unwrap_or(ALWAYS) == first ^ (mask >> bit & 1)));
-    if agrees { Ok(()) } else { malformed("an IT block disagrees with the conditions of its instructions") }
+    if agrees { Ok(()) } else { cx.unencodable("an IT block disagrees with the conditions of its instructions") }
 }

@@ -121,7 +121,7 @@ fn copy(cx: &mut Step) -> Result<()> {
     let (origin, width) = (cx.origin(1)?, cx.width(0)?);
     let is_dead = matches!(cx.reg(0)?.reg, Reg::Virtual(result) if !cx.program.used[result.0 as usize]);
     if width != cx.width(1)? && !is_dead && !has_type(cx, 0)? && !has_type(cx, 1)? {
-        return malformed("a copy between registers of different sizes");
+        return cx.unencodable("a copy is between registers of different sizes");
     } else if origin == Origin::Undef {
         return cx.define_undef(0);
     }
