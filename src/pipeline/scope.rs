@@ -3,9 +3,7 @@
 use super::schedule::Stage;
 
 /// Passes whose work the verifier would misjudge, under the reason.
-const UNCHECKED: &[(&str, &str)] = &[
-    ("the insertion of waits is not checked", "si-insert-waitcnts"),
-];
+const UNCHECKED: &[(&str, &str)] = &[("the insertion of waits is not checked", "si-insert-waitcnts")];
 
 /// Passes that often change a function's header, with the keys that are put down to them. `*` ends a prefix.
 ///

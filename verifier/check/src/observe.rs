@@ -1,6 +1,6 @@
 //! What to look at in a function whose exit does not tell all: a hand-written test, or one that has no frame yet.
 
-use mirtv_ir::{Instruction, BlockId, Name, Reg, RegFlags, VReg};
+use mirtv_ir::{BlockId, Instruction, Name, Reg, RegFlags, VReg};
 use mirtv_machine::{Program, Register, Seen, is_def, is_marker, register_operands};
 
 /// The physical registers that the input sets and does not go on to read or lose.
@@ -40,7 +40,9 @@ pub fn unsaved_registers(before: &Program) -> Vec<Name> {
     written.remove(&before.model.isa.stack_pointer());
     let kept = before.kept_for_caller().iter();
     // A test that ends with a bare return looks at what it has left in any register.
-    let is_bare = |found: &Instruction| before.model.isa.is_return(found) && register_operands(found).all(|it| it.reg == Reg::None);
+    let is_bare = |found: &Instruction| {
+        before.model.isa.is_return(found) && register_operands(found).all(|it| it.reg == Reg::None)
+    };
     if !mirtv_machine::frame::is_printed(before.function) && before.function.instructions().any(is_bare) {
         before.loose_registers.iter().flat_map(|found| found.1.units()).for_each(|unit| _ = written.remove(&unit));
     }

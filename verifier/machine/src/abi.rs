@@ -40,6 +40,11 @@ pub trait Abi: Send + Sync {
         &[]
     }
 
+    /// The registers in which a landing pad gets the exception and its type.
+    fn exception_registers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Whether the routine of this name has its usual signature here. If not, it is called as any function is.
     fn has_routine(&self, _program: &Program, _routine: &str) -> bool {
         true

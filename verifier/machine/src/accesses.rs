@@ -215,7 +215,9 @@ impl<'s, 'a> Step<'s, 'a> {
         // llc lists alike operands once when it pairs accesses, and a processor's passes make nothing of a bare size.
         let is_bare = |operand: &MemOperand| operand.symbol.is_none() && operand.spelling.0.pointer.is_none();
         let is_idle = self.program.wave.is_none() && self.memory_operands(writes).all(is_bare);
-        !self.instruction.opcode.starts_with("G_") && !is_idle && stated.zip(length.to_u64()).is_some_and(|(said, is)| said < is)
+        !self.instruction.opcode.starts_with("G_")
+            && !is_idle
+            && stated.zip(length.to_u64()).is_some_and(|(said, is)| said < is)
     }
 
     /// For an opcode whose memory operand states an alignment that nothing has promised.

@@ -123,6 +123,7 @@ impl<'s, 'a> Step<'s, 'a> {
         }
         if !tail && self.objects.lays_out_frame() && self.program.has_prologue() {
             self.check_unwinding()?;
+            self.check_frame_record()?;
         }
         let pad = self.program.landing_pad(self.block, self.instruction).filter(|_| !tail);
         if let Some(pad) = pad.map(|pad| self.program.function.block(pad)) {
@@ -135,11 +136,25 @@ impl<'s, 'a> Step<'s, 'a> {
         if tail {
             return self.leave(event);
         }
-        let event = self.with_reserved(event)?;
-        let unwinds = self.event(if pad.is_some() { event.result(1) } else { event })?;
-        let kept = self.program.kept_by_call(self.instruction)?;
+        let mut event = self.with_reserved(event)?;
+        if !self.objects.lays_out_frame() {
+            event = self.with_unwinder_inputs(event)?;
+        }
+        // The unwinder brings the exception in its own registers, even if the callee would have kept them.
+        let (program, kept) = (self.program, self.program.kept_by_call(self.instruction)?);
+        let bringers =
+            program.model.isa.abi().exception_registers().iter().filter_map(|name| program.model.register(name));
+        let overwritten: Vec<_> =
+            bringers.flat_map(Register::units).filter(|&unit| pad.is_some() && kept[unit] > 0).collect();
+        event.results.extend(pad.map(|_| 1));
+        event.results.extend(overwritten.iter().map(|&unit| program.model.units[unit].width));
+        let results = self.event(event)?;
         self.machine.clobber(kept, true);
-        self.flow.branches.extend(unwinds.into_iter().zip(pad));
+        for (&unit, &brought) in overwritten.iter().zip(results.iter().skip(1)) {
+            let value = crate::Value::select(results[0], brought.into(), self.unit_value(unit));
+            self.machine.set_unit(unit, value);
+        }
+        self.flow.branches.extend(results.into_iter().zip(pad));
         if self.program.may_return_twice(self.instruction) { self.forget_later_spills() } else { Ok(()) }
     }
 

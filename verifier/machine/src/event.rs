@@ -15,7 +15,7 @@ pub enum EventKind {
     Trap,
     /// A volatile access or the like: ordered among events, but not against plain accesses.
     Volatile,
-    /// An atomic load or store, or a fence. Sees and changes memory.
+    /// An atomic load or store, a fence, or a move of the stack pointer that may lose bytes. Sees and changes memory.
     Atomic,
     /// An atomic read-modify-write. Its result is the value read; its last argument, the value written.
     Update,

@@ -97,7 +97,12 @@ impl Program<'_> {
 
     /// Whether the function is between register allocation and the prologue's insertion.
     pub fn awaits_prologue(&self) -> bool {
-        self.allocated && !self.has_prologue() && (is_printed(self.function) || self.function.tracks_reg_liveness && self.wave.is_none() && self.function.instructions().any(|it| self.model.isa.is_return(it)))
+        self.allocated
+            && !self.has_prologue()
+            && (is_printed(self.function)
+                || self.function.tracks_reg_liveness
+                    && self.wave.is_none()
+                    && self.function.instructions().any(|it| self.model.isa.is_return(it)))
     }
 
     pub fn stack_alignment(&self) -> u64 {

@@ -2,7 +2,7 @@
 
 use mirtv_ir::Name;
 
-use crate::Program;
+use crate::{Program, Register, Result, Step};
 
 /// A register that holds an address in the frame from the prologue to the epilogue.
 pub struct FrameRegister {
@@ -21,7 +21,12 @@ impl FrameRegister {
     }
 }
 
-impl Program<'_> {
+impl<'a> Program<'a> {
+    pub fn frame_pointer(&self) -> Option<&'a Register> {
+        let found = self.model.isa.frame_registers(self).into_iter().find(|it| it.role == FrameRegister::FRAME)?;
+        self.model.register(&found.name)
+    }
+
     /// A number of `frameInfo`, or zero.
     pub fn frame_number(&self, key: &str) -> u64 {
         self.function.frame.get(key).and_then(|number| number.parse().ok()).unwrap_or(0)
@@ -47,5 +52,17 @@ impl Program<'_> {
         let is_needed =
             self.has_variable_frame() || self.realigns_stack(stack_alignment) || is_set("isFrameAddressTaken");
         (is_asked || is_needed) && self.attribute("naked").is_none()
+    }
+}
+
+impl Step<'_, '_> {
+    /// Where frames are to be chained, a callee must find the caller's frame pointer at this function's.
+    pub(crate) fn check_frame_record(&mut self) -> Result<()> {
+        let policy = self.program.attribute("frame-pointer");
+        let is_chained = policy.is_some_and(|policy| policy == "all" || policy.starts_with("non-leaf"));
+        let Some(pointer) = self.program.frame_pointer().filter(|_| is_chained) else { return Ok(()) };
+        let address = self.register_value(pointer).bits;
+        let is_lost = self.machine.read(address, pointer.width() / 8)?.bits.differs(self.entry_value(pointer));
+        self.undefined_if(is_lost, "a frame pointer that does not lead to the caller's")
     }
 }

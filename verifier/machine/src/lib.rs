@@ -29,6 +29,7 @@ mod promises;
 mod registers;
 mod sides;
 mod spaces;
+mod stack_pointer;
 mod step;
 mod table;
 pub mod ties;

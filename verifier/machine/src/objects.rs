@@ -186,7 +186,7 @@ impl<'a> Objects<'a> {
             .is_some_and(|(layout, depth)| (1..layout.size.saturating_add(1 << 16)).contains(&depth))
     }
 
-    pub(crate) fn lays_out_frame(&self) -> bool {
+    pub fn lays_out_frame(&self) -> bool {
         self.placement.layout.is_some()
     }
 

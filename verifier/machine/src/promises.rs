@@ -63,7 +63,7 @@ impl<'a> Access<'a> {
 
     /// Whether its bytes are promised to stay allocated throughout the function.
     pub fn is_lasting(self) -> bool {
-        self.promises(FLAGS)
+        self.promises(MemFlags::DEREFERENCEABLE)
     }
 
     fn size(self) -> i128 {
@@ -143,15 +143,17 @@ impl<'a> Access<'a> {
     }
 
     /// Whether it is no further below the stack pointer than `fact`, which touches the same byte. A signal may write
-    /// there at any time.
-    pub fn is_as_sheltered_as(self, fact: Access<'a>) -> bool {
+    /// there at any time. `is_elsewhere` says whether `fact` is known not to be in the frame.
+    pub fn is_as_sheltered_as(self, fact: Access<'a>, is_elsewhere: impl FnOnce() -> bool) -> bool {
         let Some((top, their_top)) = self.top.zip(fact.top).filter(|(ours, theirs)| ours != theirs) else {
             return true;
         };
         let is_above = |high: Term<'a>, low: Term<'a>| {
             high.width() == low.width() && high.distance_from(low).is_some_and(|distance| distance >= 0)
         };
-        is_above(their_top, top) || is_above(self.address, top) || !share_a_variable(self.address, their_top)
+        is_above(their_top, top)
+            || is_above(self.address, top)
+            || !share_a_variable(self.address, their_top) && is_elsewhere()
     }
 }
 

@@ -83,6 +83,7 @@ impl<'s, 'a> Step<'s, 'a> {
         {
             self.unwind_frame()?;
         }
+        let stack_pointer = self.watched_stack_pointer();
         match model.opcode(self.instruction) {
             Some(_) if special.map_or(Ok(false), |run| run(&mut self))? => {}
             Some(opcode) if !self.instruction.operands.iter().any(is_spelt_out) && !self.is_strict() => {
@@ -92,6 +93,7 @@ impl<'s, 'a> Step<'s, 'a> {
             _ => self.opaque()?,
         }
         self.lose_unwritten();
+        stack_pointer.map_or(Ok(()), |old| self.show_stack_move(old))?;
         Ok(self.flow)
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use mirtv_ir::{BlockId, Instruction, Operand};
 use rustc_hash::FxHashMap;
 
-use crate::{Fault, Program, Result, Step, Unit, has_mask};
+use crate::{Event, Fault, Program, Result, Step, Unit, has_mask};
 
 const BASE: &str = "frame base";
 const OFFSET: &str = "frame offset";
@@ -43,7 +43,28 @@ impl Program<'_> {
     }
 }
 
-impl Step<'_, '_> {
+impl<'a> Step<'_, 'a> {
+    /// Adds to a call the registers that an unwinder would read there. It also reads memory, which the call sees.
+    pub(crate) fn with_unwinder_inputs(&mut self, mut call: Event<'a>) -> Result<Event<'a>> {
+        let program = self.program;
+        let Some(row) = program.frames_at_calls.get(&self.instruction.line).filter(|_| program.needs_unwinding())
+        else {
+            return Ok(call);
+        };
+        if let Some(base) = row.base(program) {
+            call = call.arg("the register that finds the frame", self.unit_value(base));
+        }
+        let kept = program.kept_by_call(self.instruction)?;
+        for name in program.kept_for_caller() {
+            let register = program.register(name)?;
+            let is_in_place = |unit: Unit| kept[unit] > 0 && matches!(row.rule(program, unit), Some(Rule::Same));
+            if register.units().next().is_some_and(is_in_place) {
+                call = call.arg("a register that is not saved", self.register_value(register));
+            }
+        }
+        Ok(call)
+    }
+
     /// An unwinder that starts at this call must find the frame, and in it what the caller expects back.
     pub(crate) fn check_unwinding(&mut self) -> Result<()> {
         let program = self.program;
@@ -59,10 +80,12 @@ impl Step<'_, '_> {
             (row.frame_base(program).ok_or_else(unknown)?, program.model.isa.stack_pointer());
         let (top, stated) = (self.machine.unit_on_entry(stack_pointer).bits, self.unit_value(base).bits.plus(offset));
         self.undefined_if(stated.differs(top), "unwind directives that do not find the frame")?;
+        let kept = program.kept_by_call(self.instruction)?;
         for name in program.kept_for_caller() {
             let register = program.register(name)?;
             let Some(unit) = register.units().next().filter(|&unit| unit != stack_pointer) else { continue };
             let found = match row.rule(program, unit).ok_or_else(unknown)? {
+                Rule::Same if kept[unit] == 0 => self.choose(register.width()).into(),
                 Rule::Same => self.register_value(register),
                 Rule::Saved(offset) => self.machine.read(top.plus(offset), register.width() / 8)?,
             };
@@ -121,15 +144,18 @@ impl Row {
         }
     }
 
+    fn base(&self, program: &Program) -> Option<Unit> {
+        match self.rules.get(BASE) {
+            Some(name) => program.model.register(name.trim_start_matches('$'))?.units().next(),
+            None => Some(program.model.isa.stack_pointer()),
+        }
+    }
+
     /// The unit and the distance that give the stack pointer on entry. `None` if the row has what is not understood.
     fn frame_base(&self, program: &Program) -> Option<(Unit, i128)> {
         let is_known = |key: &String| key.starts_with('$') || [BASE, OFFSET].contains(&key.as_str());
-        let base = match self.rules.get(BASE) {
-            Some(name) => program.model.register(name.trim_start_matches('$'))?.units().next()?,
-            None => program.model.isa.stack_pointer(),
-        };
         let offset = self.rules.get(OFFSET).map_or(Some(0), |offset| offset.parse().ok())?;
-        (!self.is_disputed && self.rules.keys().all(is_known)).then_some((base, offset))
+        (!self.is_disputed && self.rules.keys().all(is_known)).then_some((self.base(program)?, offset))
     }
 
     /// Where the caller's value of a unit is. `None` if its rule is not understood.

@@ -167,11 +167,11 @@ impl<'a> Lockstep<'a> {
         let frees = |milestone: &Milestone| milestone.event.as_ref().is_none_or(|event| event.kind.changes_memory());
         let barriers = (0..).zip(&trace.milestones).filter(|(_, milestone)| frees(milestone));
         let barriers: Vec<_> = barriers.map(|(stage, milestone)| Point::new(milestone.arrival.path, stage)).collect();
-        let mut footprint = Footprint::new(resolved.collect(), &barriers);
+        let mut footprint = Footprint::new(before, resolved.collect(), &barriers);
         let kept: Vec<_> = footprint.all.iter().copied().filter(|(_, access)| access.is_kept).collect();
         if !kept.is_empty() {
             let mut made =
-                Footprint::new(trace.accesses.iter().map(|&(at, access, _)| (at, access)).collect(), &barriers);
+                Footprint::new(before, trace.accesses.iter().map(|&(at, access, _)| (at, access)).collect(), &barriers);
             obligations.extend(kept.into_iter().filter_map(|access| made.includes(access, prover)));
             footprint.has_probes |= made.has_probes;
         }

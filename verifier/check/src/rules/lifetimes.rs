@@ -1,6 +1,6 @@
 //! When the contents of a stack object matter, by its lifetime markers.
 
-use mirtv_ir::{BlockId, Instruction, StackId};
+use mirtv_ir::{BlockId, Instruction, MemOperand, StackId, Symbol};
 use mirtv_machine::frame::stack_operands;
 use mirtv_machine::{Program, has_mask};
 use rustc_hash::FxHashSet;
@@ -20,10 +20,28 @@ fn starts(program: &Program, id: StackId) -> usize {
     program.function.instructions().filter(|found| found.opcode == "LIFETIME_START" && names(found, id)).count()
 }
 
+/// Whether an address that was taken in one lifetime of the object may be at hand when the next begins.
+fn may_keep_address(program: &Program, id: StackId) -> bool {
+    let blocks = (0..).map(BlockId).zip(&program.function.blocks);
+    let takes_address = |found: &Instruction| {
+        let is_named =
+            |access: &MemOperand| access.symbol == Some(Symbol::Stack(id)) || program.is_inside_frame(access);
+        let only_accesses = stack_operands(found).count() == 1 && found.memory.iter().any(is_named) && !has_mask(found);
+        names(found, id) && !is_lifetime_marker(found) && !only_accesses
+    };
+    let mut work: Vec<_> = blocks.filter(|it| it.1.instructions.iter().any(takes_address)).map(|it| it.0).collect();
+    let mut later = FxHashSet::default();
+    while let Some(block) = work.pop() {
+        work.extend(program.cfg.successors(block).iter().filter(|&&next| later.insert(next)));
+    }
+    let mut code = later.into_iter().flat_map(|block| &program.function.block(block).instructions);
+    code.any(|found| found.opcode == "LIFETIME_START" && names(found, id))
+}
+
 /// The instructions after which the object's contents may matter.
 ///
-/// A lifetime that is marked once begins at the first instruction to name the object, unless one names it outside, or
-/// a call may return twice and so lead back from there.
+/// A lifetime that is marked once begins at the first instruction to name the object, unless its address may be known
+/// before: one names it outside, or a loop or a call that returns twice leads back from there.
 pub fn in_use(program: &Program, id: StackId) -> FxHashSet<Place> {
     let starts = starts(program, id);
     let spread = |begins: &dyn Fn(&Instruction) -> bool| {
@@ -43,7 +61,9 @@ pub fn in_use(program: &Program, id: StackId) -> FxHashSet<Place> {
     };
     let leads_back = || program.function.instructions().any(|it| has_mask(it) && program.may_return_twice(it));
     match spread(&|instruction| instruction.opcode == "LIFETIME_START") {
-        (_, false) if starts == 1 && !leads_back() => spread(&|it| it.opcode != "LIFETIME_START").0,
+        (_, false) if starts == 1 && !leads_back() && !may_keep_address(program, id) => {
+            spread(&|it| it.opcode != "LIFETIME_START").0
+        }
         (marked, _) => marked,
     }
 }

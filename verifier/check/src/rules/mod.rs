@@ -17,8 +17,8 @@ mod local_block;
 mod merging;
 mod placement;
 mod registers;
-mod ties;
 mod save_points;
+mod ties;
 mod writes;
 
 pub(crate) use kept::check as check_kept;

@@ -73,6 +73,28 @@ fn call_frames(program: &Program) -> impl Iterator<Item = [i64; 2]> {
     markers.map(move |found| [amount(found, 0), amount(found, 1)])
 }
 
+/// A frame up to this size needs no probe, whatever the size of the guard.
+const UNPROBED: u64 = 1024;
+
+/// What a prologue must do besides making the frame, if that is not checked.
+fn unmodelled_duty(before: &Program, layout: Layout) -> Option<&'static str> {
+    let has = |attribute| before.attribute(attribute).is_some_and(|value| value != "none");
+    let is_probed = has("probe-stack") || before.triple.contains("windows");
+    let is_frame_pointer = |register| before.frame_pointer().is_some_and(|pointer| pointer.overlaps(register));
+    let mut named = before.function.instructions().flat_map(|found| before.physical(found));
+    if is_probed && (layout.size > UNPROBED || layout.realignment.is_some() || has("stack-probe-size")) {
+        Some("probe the stack")
+    } else if has("sign-return-address") || has("ptrauth-returns") || has("shadowcallstack") {
+        Some("protect the return address")
+    } else if has("split-stack") {
+        Some("grow the stack")
+    } else if before.frame_pointer().is_some() && named.any(|found| is_frame_pointer(found.2)) {
+        Some("set a frame pointer that the code names")
+    } else {
+        None
+    }
+}
+
 fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
     let moves_arguments = |found: &Instruction| {
         found.opcode.starts_with("TCRETURN")
@@ -87,6 +109,8 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
         || before.function.instructions().any(moves_arguments)
     {
         return Err(Fault::Unsupported("the frame of a function whose arguments the callee pops".into()));
+    } else if let Some(duty) = unmodelled_duty(before, layout) {
+        return Err(Fault::Unsupported(format!("a prologue that must {duty}")));
     }
     let (size, alignment) = (i128::from(layout.size), before.stack_alignment());
     let is_call = |found: &Instruction| has_mask(found) && !before.model.isa.is_return(found);

@@ -300,7 +300,11 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         });
         self.barriers.sort_by_key(|barrier| barrier.stage);
         let footprint = |made: &[(Point, Access<'a>, u32)]| {
-            Footprint::new(made.iter().map(|&(at, access, _)| (at, access)).collect(), &self.barriers)
+            Footprint::new(
+                &self.programs[0],
+                made.iter().map(|&(at, access, _)| (at, access)).collect(),
+                &self.barriers,
+            )
         };
         let mut allowed = footprint(&ours);
         self.outcome.accesses = allowed.all.clone();

@@ -374,16 +374,10 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         let is_event = |access: &mirtv_ir::MemOperand| {
             access.ordering.is_some() || access.flags.contains(mirtv_ir::MemFlags::VOLATILE)
         };
-        let (model, stack_pointer) = (self.program.model, self.program.model.isa.stack_pointer());
-        let moves_stack = self
-            .program
-            .physical(instruction)
-            .take(instruction.defs)
-            .any(|it| it.2.units().any(|unit| unit == stack_pointer));
         if has_mask(instruction)
-            || model.isa.is_return(instruction)
+            || self.program.model.isa.is_return(instruction)
             || instruction.memory.iter().any(is_event)
-            || moves_stack
+            || self.program.moves_stack_pointer(instruction)
         {
             self.undecided = Some(condition);
             return Err(UNDECIDED);

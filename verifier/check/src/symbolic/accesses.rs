@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use mirtv_machine::{Access, Object};
+use mirtv_machine::{Access, Object, Program};
 use mirtv_term::Term;
 use rustc_hash::FxHashMap;
 
@@ -26,6 +26,7 @@ fn readable_length(access: Access) -> Term {
 
 /// The input's accesses.
 pub struct Footprint<'b, 'a> {
+    program: &'b Program<'a>,
     pub all: Vec<(Point, Access<'a>)>,
     /// Where memory may be freed, in order of stage: at calls and the like, and in loops.
     barriers: &'b [Point],
@@ -47,22 +48,26 @@ enum Demand {
     Promises,
 }
 
-impl Demand {
-    fn is_met<'a>(self, access: Access<'a>, by: Access<'a>, prover: &Prover<'_, 'a>) -> bool {
-        access.is_no_more_than(by)
-            && (self == Demand::Bytes || access.is_as_sheltered_as(by))
-            && (self != Demand::Promises
-                || access.promises_no_more_than(by, |a, b| prover.objects.is_same_symbol(a, b)))
-    }
-}
-
 impl<'b, 'a> Footprint<'b, 'a> {
-    pub fn new(all: Vec<(Point, Access<'a>)>, barriers: &'b [Point]) -> Self {
+    pub fn new(program: &'b Program<'a>, all: Vec<(Point, Access<'a>)>, barriers: &'b [Point]) -> Self {
         let mut by_range: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (index, (_, access)) in all.iter().enumerate() {
             by_range.entry((access.address, access.length)).or_default().push(index);
         }
-        Footprint { all, barriers, by_range, by_byte: None, has_probes: false }
+        Footprint { program, all, barriers, by_range, by_byte: None, has_probes: false }
+    }
+
+    fn meets(&self, demand: Demand, access: Access<'a>, by: Access<'a>, prover: &Prover<'_, 'a>) -> bool {
+        // The checker follows a new frame of fixed size itself.
+        let is_elsewhere = || {
+            prover.objects.lays_out_frame() && !self.program.has_variable_frame()
+                || prover.objects.summand(by.address).is_some_and(|object| !object.is_stack())
+                || by.is_outside_frame(self.program)
+        };
+        access.is_no_more_than(by)
+            && (demand == Demand::Bytes || access.is_as_sheltered_as(by, is_elsewhere))
+            && (demand != Demand::Promises
+                || access.promises_no_more_than(by, |a, b| prover.objects.is_same_symbol(a, b)))
     }
 
     /// The barriers that may have freed what the input touched at `place`, by the time of `at`.
@@ -115,7 +120,7 @@ impl<'b, 'a> Footprint<'b, 'a> {
         };
         if self
             .sure(self.by_range.get(&(access.address, access.length)), at, prover)
-            .any(|ours| demand.is_met(access, ours, prover) && aligns(ours))
+            .any(|ours| self.meets(demand, access, ours, prover) && aligns(ours))
         {
             return (true, true);
         }
@@ -133,7 +138,7 @@ impl<'b, 'a> Footprint<'b, 'a> {
             offset.is_some_and(|(offset, length)| (0..length.into()).contains(&offset))
         };
         let allows = |byte: u64, ours: Access<'a>| {
-            demand.is_met(access, ours, prover) && (!access.writes || holds(ours, access.address.advance(byte)))
+            self.meets(demand, access, ours, prover) && (!access.writes || holds(ours, access.address.advance(byte)))
         };
         let length = access.length.to_u64().filter(|&length| length <= LONGEST);
         (
@@ -152,7 +157,7 @@ impl<'b, 'a> Footprint<'b, 'a> {
             place.stage <= at.stage
                 && self.between((*place, *ours), at).len() <= MOST_COVERS
                 && ours.address.width() == byte.width()
-                && demand.is_met(access, *ours, prover)
+                && self.meets(demand, access, *ours, prover)
         };
         let mut covers: Vec<_> = self.all.iter().filter(usable).collect();
         covers.sort_by_key(|(place, _)| (place.path != at.path, at.stage - place.stage));

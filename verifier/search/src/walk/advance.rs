@@ -15,24 +15,13 @@ const MOST_SPLITS: usize = 64;
 const MOST_DIVERGENCES: u32 = 16;
 
 const DIVERGES: &str = "that the two sides go the same way";
-static TRACE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::var("T").is_ok()); //DBG
 
 impl<'a> Walk<'_, '_, '_, 'a> {
     fn step(&mut self, state: &mut State<'a>, side: Side) -> Result<()> {
-        if *TRACE {
-            eprintln!(
-                "{side:?} {:?} {:?}",
-                state.thread(side).at,
-                state.thread(side).instruction(&self.programs[side as usize]).map(|i| (i.line, &i.opcode))
-            );
-        } //DBG
         self.simulation.step(state, side, &mut self.hints)
     }
 
     fn decide(&mut self, state: &mut State<'a>, side: Side, takes: bool) -> Result<()> {
-        if *TRACE {
-            eprintln!("{side:?} decides {takes} {:.3?}", state.thread(side).forks.front());
-        } //DBG
         self.simulation.decide(state, side, takes, None, &mut self.hints)
     }
 
@@ -138,9 +127,6 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                         }
                     }
                     log::debug!("the two diverge: {stuck:?}");
-                    if *TRACE {
-                        eprintln!("DIVERGE {stuck:?}");
-                    } //DBG
                     self.simulation.close(trail.state, DIVERGES);
                 }
                 Err(fault) => return Err(fault),

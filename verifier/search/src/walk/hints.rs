@@ -188,9 +188,6 @@ impl<'a> Guide<'a> for Hints<'_, 'a> {
         };
         let peeled = if self.peels { peel(value.bits, known) } else { value.bits };
         let swept = if side == Side::After { self.sweep(peeled, prover) } else { peeled };
-        if side == Side::After && swept == value.bits && std::env::var("T").is_ok() {
-            eprintln!("   NEW {:.4?}", swept);
-        } //DBG
         Some(swept).filter(|&swept| swept != value.bits).inspect(|&swept| _ = self.share(side, swept, prover))
     }
 

@@ -59,6 +59,10 @@ impl Abi for Aapcs64 {
         program.features_after("reserve-").chain(platform).map(Name::from).collect()
     }
 
+    fn exception_registers(&self) -> &'static [&'static str] {
+        &["x0", "x1"]
+    }
+
     fn result_registers(&self) -> &'static [&'static str] {
         &["x0", "x1", "q0", "q1"]
     }

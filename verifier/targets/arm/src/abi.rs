@@ -58,6 +58,10 @@ impl Abi for Aapcs {
         program.features_after("reserve-").map(Name::from).collect()
     }
 
+    fn exception_registers(&self) -> &'static [&'static str] {
+        &["r0", "r1"]
+    }
+
     fn result_registers(&self) -> &'static [&'static str] {
         &["r0", "r1", "r2", "r3", "d0"]
     }

@@ -1,7 +1,8 @@
 //! What a function says of its frame, and later passes believe.
 
+use mirtv_ir::{Flags, Instruction, Operand};
 use mirtv_machine::frame::saved_register;
-use mirtv_machine::{Breach, Program, Weight};
+use mirtv_machine::{Breach, Program, Weight, has_mask};
 
 /// With `isLRSpilled`, a far branch or an outlined call may overwrite `lr`.
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
@@ -13,4 +14,48 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     }
     let rule = "the link register is said to be spilled, and the frame has no slot for it";
     vec![Breach { line: function.line, weight: Weight::Doubt, rule, about: "lr".into() }]
+}
+
+/// The tables of the ARM exception ABI are made from the instructions that are marked `frame-setup`, while proofs
+/// follow the unwind directives. So the marks must be on just the instructions that the directives describe.
+pub(super) fn unwind_marks(program: &Program) -> Vec<Breach> {
+    let is_other_abi = ["apple", "darwin", "windows"].iter().any(|system| program.triple.contains(system));
+    if is_other_abi || !program.has_prologue() || !program.needs_unwinding() {
+        return Vec::new();
+    }
+    let is_marked = |found: &Instruction| found.flags.contains(Flags::FRAME_SETUP);
+    let is_directive = |found: &Instruction| found.opcode == "CFI_INSTRUCTION" && is_marked(found);
+    let rule = "the instructions that are marked `frame-setup` are not those that make the frame";
+    let mut found = Vec::new();
+    for code in program.function.blocks.iter().map(|block| &block.instructions) {
+        let described = code.iter().rposition(is_directive);
+        let first_call = code.iter().position(has_mask).unwrap_or(code.len());
+        for (place, instruction) in code.iter().enumerate() {
+            let is_described = described.is_some_and(|last| place < last);
+            let is_wrong = match is_marked(instruction) {
+                true => program.moves_stack_pointer(instruction) && (described.is_none() || place > first_call),
+                false => {
+                    is_described && program.moves_stack_pointer(instruction) || sets_frame_base(program, &code[place..])
+                }
+            };
+            found.extend(is_wrong.then(|| Breach::doubt(instruction, rule).about("")));
+        }
+    }
+    found
+}
+
+/// Whether the first instruction is the last to write a register before a directive finds the frame by it.
+fn sets_frame_base(program: &Program, code: &[Instruction]) -> bool {
+    let Some(pointer) = code.first().and_then(|first| program.physical(first).take(first.defs).next()) else {
+        return false;
+    };
+    let (name, register) = (pointer.1, pointer.2);
+    let overwrites = |found: &Instruction| program.physical(found).take(found.defs).any(|it| it.2.overlaps(register));
+    let is_base = |found: &Instruction| match found.operands.first() {
+        Some(Operand::Other(text)) if text.starts_with("def_cfa") => {
+            text.split([' ', ',', '$']).any(|word| name == word)
+        }
+        _ => false,
+    };
+    ["r7", "r11"].contains(&name.as_str()) && code[1..].iter().take_while(|found| !overwrites(found)).any(is_base)
 }

@@ -131,6 +131,7 @@ impl Isa for Arm {
             modes::breaches,
             atomics::breaches,
             frames::breaches,
+            frames::unwind_marks,
             islands::breaches,
             jump_tables::breaches,
             reach::breaches,
