@@ -112,6 +112,7 @@ impl Fuzz {
         ensure!(lock.try_lock().is_ok(), "another campaign is running in {}", self.out.display());
         let settings = [
             ("LLVM", supply.llc_version.to_string()),
+            ("llc", llc.fingerprint()?),
             ("batch", self.batch.to_string()),
             ("budget", self.check.budget.map(|units| units.to_string()).unwrap_or_default()),
             ("ignore-flags", self.check.ignore_flags.to_string()),

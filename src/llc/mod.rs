@@ -136,18 +136,31 @@ impl Llc {
         Ok(files)
     }
 
+    /// A hash of the program's file and of what it says of its version.
+    pub fn fingerprint(&self) -> Result<String> {
+        let mut hasher = blake3::Hasher::new();
+        let release = self.stated("LLVM version")?.unwrap_or_default();
+        let is_path = self.program.components().count() > 1;
+        let file = if is_path { self.program.clone() } else { self.files(&[])?.remove(0) };
+        hasher.update(release.as_bytes()).update_reader(File::open(&file)?)?;
+        Ok(hasher.finalize().to_hex()[..16].to_owned())
+    }
+
     /// Whether it has a pass of this name, for any target and either pass manager.
     pub fn has_pass(&self, name: &str) -> Result<bool> {
         // llc would not look these up.
         if name.is_empty() || name.contains(',') {
             return Ok(false);
         }
-        let mut stopped = self.run(&Arguments::default().with([format!("-stop-before={name}")]).writing("-"), None)?;
+        // An llc that is built for other machines alone has no default target.
+        let target = self.stated("Registered Targets:")?.map(|target| format!("-march={target}"));
+        let probe = || Arguments::default().with(target.clone());
+        let mut stopped = self.run(&probe().with([format!("-stop-before={name}")]).writing("-"), None)?;
         if !stopped.said()?.0.contains("not registered") {
             return Ok(true);
         }
         let flags = ["-x=mir".into(), format!("-passes={name}")];
-        Ok(self.run(&Arguments::default().with(flags).writing("-"), None)?.failure.is_none())
+        Ok(self.run(&probe().with(flags).writing("-"), None)?.failure.is_none())
     }
 
     /// `input` is its standard input.

@@ -54,9 +54,19 @@ impl Coverage {
     /// `baseline` is the file that this is from.
     pub fn losses(&self, scope: &Scope, baseline: &Path) -> Option<String> {
         let compiles = scope.by_file();
-        let lost = self.0.iter().filter_map(|(file, checked)| {
+        let in_place = |file: &String| {
             let beside = || baseline.with_file_name(file).canonicalize().ok().filter(|_| !Path::new(file).exists());
-            let ran = compiles.get(&place(file)).or_else(|| compiles.get(&beside()?))?;
+            compiles.get(&place(file)).or_else(|| compiles.get(&beside()?))
+        };
+        // Files outside the current folder are stored with their whole paths, which differ in another checkout.
+        let has_moved = self.0.keys().all(|file| in_place(file).is_none());
+        let moved = |file: &Path| {
+            let shared = |other: &Path| other.iter().rev().zip(file.iter().rev()).take_while(|(a, b)| a == b).count();
+            let nearest = compiles.iter().max_by_key(|found| shared(found.0));
+            nearest.filter(|found| has_moved && file.is_absolute() && shared(found.0) > 0).map(|found| found.1)
+        };
+        let lost = self.0.iter().filter_map(|(file, checked)| {
+            let ran = in_place(file).or_else(|| moved(Path::new(file)))?;
             let loss = |(run, &promised): (&String, &usize)| match ran.count(run) {
                 count if count >= promised || !ran.asks_for(run) => None,
                 0 => Some(run.clone()),

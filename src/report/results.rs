@@ -1,5 +1,6 @@
 //! Reads back what `--format json` wrote.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -33,6 +34,8 @@ pub(crate) struct Results {
     pub scope: Scope,
     /// Why the records are not all of one whole run.
     pub faults: Vec<String>,
+    /// Why some of the runs failed, although their results are whole.
+    pub failures: Vec<String>,
 }
 
 /// The records of shards come in the order of a whole run.
@@ -50,6 +53,8 @@ pub(crate) fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         ensure!(!found.is_empty(), "{} has no .jsonl file", path.display());
         files.extend(found);
     }
+    let mut seen = BTreeSet::new();
+    files.retain(|file| seen.insert(std::fs::canonicalize(file).unwrap_or_else(|_| file.clone())));
     Ok(files)
 }
 

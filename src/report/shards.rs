@@ -59,6 +59,7 @@ impl Part {
 pub(super) struct Merger {
     /// Each with its place in the whole run.
     records: Vec<(usize, Stored)>,
+    failures: Vec<String>,
     scope: Scope,
     /// Each with where it begins.
     parts: Vec<(Part, String)>,
@@ -124,7 +125,7 @@ impl Merger {
         {
             let fault = || format!("{}: the run wrote {records} records, and {found} are here", at());
             self.faults.extend((found != records).then(fault));
-            self.faults.extend(own.map(|own| format!("{}: {own}", at())));
+            self.failures.extend(own.map(|own| format!("{}: {own}", at())));
             self.scope.join(scope.unwrap_or_default());
         }
     }
@@ -160,6 +161,11 @@ impl Merger {
         }
         self.records.sort_by_key(|found| found.0);
         let scope = if self.faults.is_empty() { self.scope } else { Scope::default() };
-        Results { records: self.records.into_iter().map(|found| found.1).collect(), scope, faults: self.faults }
+        Results {
+            records: self.records.into_iter().map(|found| found.1).collect(),
+            scope,
+            faults: self.faults,
+            failures: self.failures,
+        }
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Tally {
     pub verdicts: Counts,
     /// How many records are more than a failure to get at a function.
     pub checks: usize,
+    /// How many of those are of a target that the verifier does not have.
+    pub foreign: usize,
     /// The runs of passes that have such a record.
     pub checked_runs: HashSet<String>,
     pub vacuous: usize,
@@ -70,6 +72,7 @@ impl Tally {
             scope,
             verdicts,
             checks: 0,
+            foreign: 0,
             checked_runs: HashSet::new(),
             vacuous: 0,
             cached: 0,
@@ -132,6 +135,8 @@ impl Tally {
             self.checks += 1;
             self.checked_runs.extend(subject.stage());
         }
+        let is_foreign = |reason: &String| finding.verdict == Verdict::Unsupported && reason.starts_with("target ");
+        self.foreign += usize::from(finding.reason.as_ref().is_some_and(is_foreign));
         self.vacuous += usize::from(finding.vacuous);
         self.cached += usize::from(cost.cached);
         if let Some(certificate) = finding.certificate {

@@ -96,3 +96,26 @@ fn a_file_that_llc_cannot_read_hides_no_new_function() {
         assert_eq!(run(""), 3, "{file}");
     }
 }
+
+#[test]
+fn results_that_are_named_twice_count_once() {
+    let sandbox = sandbox();
+    run_suite(&sandbox, &[WHOLE, WHOLE]);
+    accept(&sandbox);
+    run_suite(&sandbox, &[WHOLE]);
+    assert_lost(&report(&sandbox, &["results", "./results", "--baseline=known"]), "in 1 of 2 compiles");
+}
+
+#[test]
+fn a_loss_is_seen_in_another_checkout() {
+    let sandbox = sandbox();
+    sandbox.shell("mkdir build first second; cp right.ll first; cp right.ll second");
+    let gate = |folder: &str, rest: &str| {
+        let file = sandbox.path(folder).join("right.ll");
+        let flags = "--llc=llc-22 --allow-unproved --baseline=known";
+        sandbox.shell(&format!("cd build; $0 pipeline '{}' {flags} {rest} -global-isel", file.display()))
+    };
+    assert_eq!(gate("first", &format!("--update-baseline -- {WHOLE}")).status, 0);
+    assert_eq!(gate("second", &format!("-- {WHOLE}")).status, 0);
+    assert_lost(&gate("second", "-- -stop-after=legalizer"), "regbankselect");
+}

@@ -167,3 +167,12 @@ fn a_campaign_spares_the_file_that_it_mutates() {
         assert_eq!(sandbox.read(&file), sandbox.read("seed.mir"));
     }
 }
+
+#[test]
+fn a_campaign_resumes_only_with_the_llc_that_it_had() {
+    let sandbox = miscompiling();
+    let flags = [mutating(&sandbox), "--functions=50"];
+    fuzz(&sandbox, "out", &flags);
+    wrap_llc(&sandbox, "");
+    fuzz(&sandbox, "out", &flags).assert_refused("is of a campaign with llc `");
+}

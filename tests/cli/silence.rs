@@ -131,3 +131,27 @@ fn only_an_end_that_llc_came_to_by_itself_is_a_finding() {
     assert_eq!(accept("exit 139").status, 0);
     assert!(sandbox.read("known").contains("\"kind\":\"crash\""));
 }
+
+#[test]
+fn an_llc_with_no_default_target_still_tells_which_passes_it_has() {
+    let sandbox = sandbox();
+    wrap_llc(&sandbox, r#"case "$*" in *stop-before*|*-passes=*) set -- -mtriple=unknown "$@";; esac"#);
+    let llc = Run::of(&mut sandbox.mirtv(&["llc", "--mirtv-llc=./llc", "--mirtv-pass=legaliser", "right.ll"]));
+    llc.assert_refused("llc has no machine pass named legaliser");
+}
+
+#[test]
+fn a_mistyped_target_does_not_pass_as_unproved() {
+    let sandbox = Sandbox::with_outputs(&[COMMUTED]);
+    assert_eq!(sandbox.json(&["--mtriple=aarch46"]).status, 3);
+    let run = sandbox.json(&["--mtriple=aarch46", "--allow-unproved"]);
+    assert!(run.status == 2 && run.stderr.contains("does not have the target"), "{run:?}");
+}
+
+#[test]
+fn a_run_that_failed_is_no_partial_result() {
+    let sandbox = sandbox();
+    let run = pipeline(&sandbox, &["right.ll", "--pass=legalizer", "--pass=arm-pseudo"], &[]);
+    sandbox.write("failed.jsonl", run.stdout);
+    report(&sandbox, &["failed.jsonl", "--partial"]).assert_refused("llc ran no machine pass named arm-pseudo");
+}
