@@ -56,6 +56,8 @@ pub struct Global {
     pub local: bool,
     /// `extern_weak`: its address may be null.
     pub may_be_null: bool,
+    /// The linker may take another definition of this function.
+    pub is_replaceable: bool,
     /// Marked `constant`.
     pub constant: bool,
     /// The initial value of a constant whose definition the linker cannot replace.

@@ -40,6 +40,7 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         Raised if is("flag.nneg flag.nuw flag.nsw") && is_kernel && has("ZEXT SHL PTR") => {
             "it is true of a lane's number"
         }
+        _ if is("flag.frame-setup") => "no unwind table that a run can reach is made from this mark",
         Raised if is("flag.nofpexcept") => "no sample is `strictfp`, so exceptions are not seen",
 
         Raised if is("operand.killed operand.dead operand.undef") && among(RESERVED, operand) => {

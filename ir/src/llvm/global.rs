@@ -142,6 +142,7 @@ pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) 
         let word = cursor.peek_word();
         global.may_be_null |= word == "extern_weak";
         global.local |= LOCAL.contains(&word);
+        global.is_replaceable |= REPLACEABLE.contains(&word);
         if word.ends_with("cc") || word.starts_with("amdgpu_") || word.ends_with("_pcs") || word.starts_with("spir_") {
             global.calling_convention = Some(word.into());
         }

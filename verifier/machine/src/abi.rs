@@ -25,6 +25,16 @@ pub trait Abi: Send + Sync {
     /// What the stack pointer is a multiple of at a call.
     fn stack_alignment(&self, program: &Program) -> u64;
 
+    /// Whether an access through the stack pointer faults unless that is so aligned.
+    fn checks_stack_alignment(&self) -> bool {
+        false
+    }
+
+    /// The registers that a linker's veneer may change on the way to a callee.
+    fn veneer_registers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// How many bytes below the stack pointer nothing else writes.
     fn red_zone(&self, _program: &Program) -> u64 {
         0

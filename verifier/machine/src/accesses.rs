@@ -3,7 +3,7 @@
 use mirtv_ir::{MemFlags, MemOperand, Ordering};
 use mirtv_term::Term;
 
-use crate::{Breach, Contents, Event, EventKind, Lane, Pointer, Result, Space, Step, Value, has_mask, unsupported};
+use crate::{Breach, Contents, Event, EventKind, Lane, Pointer, Result, Space, Step, Value, unsupported};
 
 bitflags::bitflags! {
     /// What an access promises about order. A stronger one may stand in for a weaker.
@@ -191,8 +191,7 @@ impl<'s, 'a> Step<'s, 'a> {
         let stated = self.memory_operand(writes).filter(|_| self.trusts_alignment);
         let alignment = stated.map_or(1, |operand| alignment_of_part(operand, length));
         let is_named = self.lies_where_named(self.memory_operands(writes), address.bits, length);
-        let moves_top = !has_mask(self.instruction) && self.declares(program.model.isa.stack_pointer());
-        let top = if moves_top || program.wave.is_some() { None } else { self.machine.stack_top() };
+        let top = self.stack_top_for(address.bits);
         let (address, described_by) = (address.bits, &self.instruction.memory[..]);
         self.machine.access(Access {
             address,

@@ -1,8 +1,10 @@
 //! When a function promises that two of its accesses touch no byte in common.
 
+use std::rc::Rc;
+
 use mirtv_ir::{Base, MemOperand, Name, Provenance, StackId, StackObject, Symbol};
 
-use crate::{Access, ObjectKey, Objects, Program};
+use crate::{Access, Object, ObjectKey, Objects, Program};
 
 /// What a memory operand says that it lies in.
 enum Within {
@@ -126,9 +128,15 @@ fn is_aliased(object: &StackObject) -> bool {
 }
 
 impl<'a> Access<'a> {
+    /// The object that it visibly lies within.
+    pub fn object(self, objects: &Objects<'a>) -> Option<Rc<Object<'a>>> {
+        let (object, offset) = objects.resolve(self.address)?;
+        object.holds(offset, self.length.to_u64()?).then_some(object)
+    }
+
     /// Whether the two are promised to be apart. Two reads promise nothing of the kind.
     pub fn excludes(self, other: Access<'a>, program: &Program, objects: &Objects<'a>) -> bool {
-        let object = |access: Access<'a>| objects.summand(access.address);
+        let object = |access: Access<'a>| access.object(objects);
         let are_distinct = object(self).zip(object(other)).is_some_and(|(ours, theirs)| {
             ours.key != theirs.key && (ours.is_stack() || theirs.is_stack()) && !matches!(ours.key, ObjectKey::Label(_))
         });

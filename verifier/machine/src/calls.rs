@@ -55,6 +55,7 @@ impl<'s, 'a> Step<'s, 'a> {
                     } else if !self.program.allocated && !has_mask(self.instruction) {
                         return unsupported("a call of a routine with no register mask");
                     }
+                    self.require_aligned_stack();
                     // A routine that is jumped to returns through the link register, and so has kept it.
                     let program = self.program;
                     let kept = program
@@ -139,6 +140,9 @@ impl<'s, 'a> Step<'s, 'a> {
         let mut event = self.with_reserved(event)?;
         if !self.objects.lays_out_frame() {
             event = self.with_unwinder_inputs(event)?;
+            if let Some(pointer) = self.program.chained_frame_pointer().filter(|_| self.program.has_prologue()) {
+                event = event.arg("the frame pointer", self.register_value(pointer));
+            }
         }
         // The unwinder brings the exception in its own registers, even if the callee would have kept them.
         let (program, kept) = (self.program, self.program.kept_by_call(self.instruction)?);

@@ -1,5 +1,6 @@
 //! What a function's attributes and frame say of the registers that its prologue will need.
 
+use crate::outlining::LINK_REGISTER;
 use mirtv_ir::Name;
 
 use crate::{Program, Register, Result, Step};
@@ -25,6 +26,12 @@ impl<'a> Program<'a> {
     pub fn frame_pointer(&self) -> Option<&'a Register> {
         let found = self.model.isa.frame_registers(self).into_iter().find(|it| it.role == FrameRegister::FRAME)?;
         self.model.register(&found.name)
+    }
+
+    /// The frame pointer, if callees may follow it from frame to frame.
+    pub(crate) fn chained_frame_pointer(&self) -> Option<&'a Register> {
+        let policy = self.attribute("frame-pointer")?;
+        (policy == "all" || policy.starts_with("non-leaf")).then(|| self.frame_pointer())?
     }
 
     /// A number of `frameInfo`, or zero.
@@ -56,13 +63,14 @@ impl<'a> Program<'a> {
 }
 
 impl Step<'_, '_> {
-    /// Where frames are to be chained, a callee must find the caller's frame pointer at this function's.
+    /// Where frames are chained, the frame pointer must lead to the caller's and to the return address.
     pub(crate) fn check_frame_record(&mut self) -> Result<()> {
-        let policy = self.program.attribute("frame-pointer");
-        let is_chained = policy.is_some_and(|policy| policy == "all" || policy.starts_with("non-leaf"));
-        let Some(pointer) = self.program.frame_pointer().filter(|_| is_chained) else { return Ok(()) };
-        let address = self.register_value(pointer).bits;
-        let is_lost = self.machine.read(address, pointer.width() / 8)?.bits.differs(self.entry_value(pointer));
-        self.undefined_if(is_lost, "a frame pointer that does not lead to the caller's")
+        let Some(pointer) = self.program.chained_frame_pointer() else { return Ok(()) };
+        let (address, bytes) = (self.register_value(pointer).bits, pointer.width() / 8);
+        for (register, offset) in [(pointer, 0), (self.program.register(LINK_REGISTER)?, bytes)] {
+            let is_lost = self.machine.read(address.plus(offset), bytes)?.bits.differs(self.entry_value(register));
+            self.undefined_if(is_lost, "a frame pointer that does not lead to the frame record")?;
+        }
+        Ok(())
     }
 }

@@ -3,11 +3,12 @@
 //! A signal may write below the stack pointer at any time, so bytes that it has risen over are lost when it comes down
 //! again. Such a move is an event that sees and changes memory. A prologue needs none, since nothing has risen yet.
 
-use mirtv_ir::{Flags, Instruction, Operand};
+use crate::outlining::STACK;
+use mirtv_ir::{Flags, Instruction, Operand, RegFlags, RegOperand};
 use mirtv_term::Term;
 use rustc_hash::FxHashSet;
 
-use crate::{Event, EventKind, Program, Result, Step, has_mask, is_def};
+use crate::{Breach, Event, EventKind, Program, Register, Result, Step, has_mask, is_def};
 
 impl Program<'_> {
     /// Whether the instruction may move the stack pointer. A call only says so.
@@ -22,6 +23,32 @@ impl Program<'_> {
 }
 
 impl<'a> Step<'_, 'a> {
+    /// Below where a signal may write during an access at `address`. A push or a pop covers its own bytes.
+    pub(crate) fn stack_top_for(&mut self, address: Term<'a>) -> Option<Term<'a>> {
+        let (program, instruction) = (self.program, self.instruction);
+        let top = if program.wave.is_some() { None } else { self.machine.stack_top() }?;
+        let stack_pointer = program.model.isa.stack_pointer();
+        let is_base = |(operand, _, register): (&RegOperand, _, &Register)| {
+            !operand.flags.contains(RegFlags::IMPLICIT) && register.units().any(|unit| unit == stack_pointer)
+        };
+        if program.model.isa.abi().checks_stack_alignment() && program.physical(instruction).any(is_base) {
+            self.require_aligned_stack();
+        }
+        let is_below = || address.width() == top.width() && address.distance_from(top).is_some_and(|it| it < 0);
+        Some(if program.moves_stack_pointer(instruction) && is_below() { address } else { top })
+    }
+
+    pub(crate) fn require_aligned_stack(&mut self) {
+        let (program, unit) = (self.program, self.program.model.isa.stack_pointer());
+        if program.has_prologue() && program.wave.is_none() {
+            let low = program.stack_alignment().ilog2();
+            let moved = self.unit_value(unit).bits.trunc(low) - self.machine.unit_on_entry(unit).bits.trunc(low);
+            if moved.is_const() && !moved.is_zero() {
+                program.note(Breach::fault(self.instruction, "the stack pointer is not aligned").about(""));
+            }
+        }
+    }
+
     /// The stack pointer, if the instruction may move it in a way that must be followed.
     pub(crate) fn watched_stack_pointer(&mut self) -> Option<Term<'a>> {
         let (program, instruction) = (self.program, self.instruction);
@@ -29,6 +56,8 @@ impl<'a> Step<'_, 'a> {
             ["G_DYN_STACKALLOC", "G_STACKRESTORE", "llvm.stackrestore"].contains(&crate::name_of(instruction));
         let is_watched = (is_generic_move || program.moves_stack_pointer(instruction))
             && program.wave.is_none()
+            // Outlined code only ever goes down and comes back.
+            && instruction.opcode != STACK
             && !program.model.isa.is_return(instruction);
         is_watched.then(|| self.unit_value(program.model.isa.stack_pointer()).bits)
     }
@@ -52,8 +81,9 @@ impl<'a> Step<'_, 'a> {
 
     fn follows_only_a_prologue(&self) -> bool {
         let program = self.program;
-        let may_rise =
-            |found: &Instruction| !found.flags.contains(Flags::FRAME_SETUP) && program.moves_stack_pointer(found);
+        let may_rise = |found: &Instruction| {
+            !found.flags.contains(Flags::FRAME_SETUP) && found.opcode != STACK && program.moves_stack_pointer(found)
+        };
         let code = &program.function.block(self.block).instructions;
         let (mut work, mut seen) = (vec![self.block], FxHashSet::default());
         while let Some(block) = work.pop() {

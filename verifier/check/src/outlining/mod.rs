@@ -15,7 +15,8 @@ use mirtv_ir::{
 };
 use mirtv_machine::outlining::{CALL, COPY, LINK_REGISTER, Linkage, RETURN, STACK, is_outlined};
 use mirtv_machine::{
-    Fault, Input, Located, Model, Platform, Program, Result, Side, has_mask, is_def, register_operands, unsupported,
+    Fault, Input, Located, Model, Platform, Program, Result, Side, has_mask, is_def, last_said, register_operands,
+    unsupported,
 };
 
 use crate::rules;
@@ -160,6 +161,14 @@ impl<'a> Inliner<'_, 'a> {
         self.emit(STACK, line, [pointer(RegFlags::DEF), pointer(RegFlags::empty()), Operand::Imm(bytes)]);
     }
 
+    /// The linker may put code on the way to a callee. That also keeps a body's landing pad from being the caller's.
+    fn pass_veneer(&mut self, line: u32) {
+        self.move_stack(line, 0);
+        for &name in self.program.model.isa.abi().veneer_registers() {
+            self.emit("IMPLICIT_DEF", line, [register(Reg::Physical(name.into()), RegFlags::DEF)]);
+        }
+    }
+
     fn add_all(&mut self, code: &'a [Instruction], site: Option<Site<'a>>) -> Result<()> {
         let is_code = |found: &&Instruction| found.opcode != "CFI_INSTRUCTION" && !found.opcode.starts_with("DBG_");
         for (place, instruction) in code.iter().enumerate() {
@@ -174,7 +183,12 @@ impl<'a> Inliner<'_, 'a> {
                 {
                     self.push(instruction.line, bytes)?;
                 }
-                Some(Linkage::Pop(bytes)) if let Some(Push { slot, .. }) = self.pushes.pop() => {
+                Some(Linkage::Pop(bytes)) if let Some(Push { slot, bytes: pushed }) = self.pushes.pop() => {
+                    if bytes != pushed {
+                        return Err(Fault::Malformed(
+                            "the link register is popped by another amount than it was pushed".into(),
+                        ));
+                    }
                     self.copy(instruction.line, link(), Reg::Virtual(slot));
                     self.move_stack(instruction.line, bytes);
                 }
@@ -255,6 +269,15 @@ impl<'a> Inliner<'_, 'a> {
         let Some(function) = self.callees.iter().find(|found| Some(&found.name) == callee(instruction)) else {
             return unsupported("a call of an outlined function that is not in the file");
         };
+        let mode = |name: &Name| {
+            let features = self.program.module.globals.get(name)?.attributes.get("target-features")?;
+            last_said(features, "thumb-mode")
+        };
+        if self.program.module.globals.get(&function.name).is_some_and(|global| global.is_replaceable) {
+            return unsupported("an outlined function that the linker may replace");
+        } else if mode(&function.name) != mode(&self.program.function.name) {
+            return unsupported("an outlined function in another instruction set than its caller");
+        }
         let is_local = |operand: &Operand| match operand {
             Operand::Symbol(it) => matches!(it.symbol, Symbol::Stack(_) | Symbol::Constant(_) | Symbol::JumpTable(_)),
             _ => matches!(operand, Operand::Block(_)),
@@ -292,6 +315,7 @@ impl<'a> Inliner<'_, 'a> {
             is_new: self.old_callees.iter().all(|old| Some(&old.name) != callee(instruction)),
             depth: outer.map_or(0, |outer| outer.depth + 1),
         };
+        self.pass_veneer(instruction.line);
         match self.linkage(instruction) {
             _ if site.depth > DEEPEST => unsupported("outlined functions that call each other so deeply"),
             Some(Linkage::Call) => {
@@ -322,6 +346,7 @@ impl<'a> Inliner<'_, 'a> {
         match self.linkage(last) {
             Some(Linkage::Return(address)) => self.emit(RETURN, last.line, returns_by(address)),
             Some(Linkage::TailCall(_)) if callee(last).is_some() && site.depth < DEEPEST => {
+                self.pass_veneer(last.line);
                 self.add_called(self.body(last)?, Site { depth: site.depth + 1, ..site }, number)?;
             }
             Some(Linkage::TailCall(mut call)) if callee(last).is_none() => {

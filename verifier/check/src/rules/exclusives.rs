@@ -4,9 +4,10 @@ use mirtv_ir::{BlockId, Instruction, MemFlags};
 use mirtv_machine::{Breach, Program, has_mask};
 use rustc_hash::FxHashSet;
 
-fn is_plain_access(instruction: &Instruction) -> bool {
+fn is_plain_access(program: &Program, instruction: &Instruction) -> bool {
     let mut accesses = instruction.memory.iter();
-    !instruction.memory.is_empty() && accesses.all(|it| it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
+    let is_access = !instruction.memory.is_empty() || program.undescribed.borrow().contains(&instruction.line);
+    is_access && accesses.all(|it| it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
 }
 
 /// The plain accesses on the ways back from a store-exclusive to the last load-exclusive.
@@ -16,7 +17,8 @@ fn intruders<'a>(program: &Program<'a>, block: BlockId, place: usize) -> Vec<&'a
         let code = &program.function.block(block).instructions[..end];
         let is_load = |found: &Instruction| program.model.isa.is_load_exclusive(found);
         let start = code.iter().rposition(|it| is_load(it) || has_mask(it) || program.model.isa.is_store_exclusive(it));
-        intruder = intruder.or(code[start.map_or(0, |start| start + 1)..].iter().find(|it| is_plain_access(it)));
+        intruder =
+            intruder.or(code[start.map_or(0, |start| start + 1)..].iter().find(|it| is_plain_access(program, it)));
         match start {
             Some(start) => found.extend(intruder.filter(|_| is_load(&code[start]))),
             None => {

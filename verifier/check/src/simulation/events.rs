@@ -8,7 +8,7 @@ use mirtv_term::{MEMORY, Term};
 
 use super::run::Run;
 use crate::prove::Point;
-use crate::symbolic::memory::{Memory, Range};
+use crate::symbolic::memory::{Memory, is_gone};
 use crate::symbolic::obligations::Subject;
 
 /// What one side shows at an event.
@@ -109,18 +109,10 @@ impl<'a> Run<'_, '_, '_, 'a> {
             simulation.claim(at, ours, theirs, subject, self.guide);
         }
         if event.kind.sees_memory() {
-            let (objects, top) = (simulation.prover.objects, self.program.allocated.then_some(simulation.frames.top));
-            // Nobody sees the frame once the function is left.
-            let is_unseen = |(address, length): Range<'a>| {
-                length.to_u64().filter(|_| event.leaves).is_some_and(|length| {
-                    objects
-                        .resolve(address)
-                        .is_some_and(|(object, offset)| object.is_stack() && object.holds(offset, length))
-                        || top
-                            .and_then(|top| address.distance_from(top))
-                            .is_some_and(|offset| offset + i128::from(length) <= 0)
-                })
-            };
+            let (objects, unit) = (simulation.prover.objects, model.isa.stack_pointer());
+            let now = ours.units.iter().find(|found| found.0 == unit).map(|found| found.1.bits);
+            let stack = now.filter(|_| self.program.allocated).map(|now| [simulation.frames.top, now]);
+            let is_unseen = |range| is_gone(event, range, objects, stack);
             simulation.claim_memory(at, [ours.memory, theirs.memory], theirs.line, &is_unseen, self.guide);
         }
         Ok(())

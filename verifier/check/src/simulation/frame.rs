@@ -170,7 +170,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
         let is_in_frame = [frames.top, bottom].into_iter().any(|base| access.address.distance_from(base).is_some());
         let may_be_exposed = match is_in_frame {
             // A push moves the stack pointer itself.
-            true => access.top.is_some() && self.is_exposed(access.address),
+            true => !self.program.moves_stack_pointer(self.instruction) && self.is_exposed(access.address),
             false => self.state.is_released && !access.is_outside_frame(&self.simulation.programs[0]),
         };
         if may_be_exposed {

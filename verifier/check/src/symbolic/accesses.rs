@@ -61,7 +61,7 @@ impl<'b, 'a> Footprint<'b, 'a> {
         // The checker follows a new frame of fixed size itself.
         let is_elsewhere = || {
             prover.objects.lays_out_frame() && !self.program.has_variable_frame()
-                || prover.objects.summand(by.address).is_some_and(|object| !object.is_stack())
+                || by.object(prover.objects).is_some_and(|object| !object.is_stack())
                 || by.is_outside_frame(self.program)
         };
         access.is_no_more_than(by)

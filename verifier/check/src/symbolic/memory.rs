@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mirtv_machine::Value;
+use mirtv_machine::{Event, EventKind, Objects, Value};
 use mirtv_term::{Op, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -199,4 +199,18 @@ fn fragments<'a>(ranges: Vec<Range<'a>>) -> Vec<Range<'a>> {
         found.extend((open > 0).then(|| (*address, address.like(end.1 - start.1))));
     }
     found
+}
+
+/// Whether a range lies in the frame that `event` leaves, so that nobody sees it. `stack` is the stack pointer on entry
+/// and now: a tail call may leave its arguments between the two.
+pub fn is_gone<'a>(
+    event: &Event<'a>,
+    (address, length): Range<'a>,
+    objects: &Objects<'a>,
+    stack: Option<[Term<'a>; 2]>,
+) -> bool {
+    let Some(length) = length.to_u64().filter(|_| event.leaves) else { return false };
+    let is_below = |top| address.distance_from(top).is_some_and(|offset| offset + i128::from(length) <= 0);
+    objects.resolve(address).is_some_and(|(object, offset)| object.is_stack() && object.holds(offset, length))
+        || stack.is_some_and(|[top, now]| is_below(top) && (event.kind == EventKind::Return || is_below(now)))
 }

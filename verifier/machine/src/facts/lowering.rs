@@ -101,6 +101,7 @@ impl Lowering {
             thread_local,
             local,
             may_be_null,
+            is_replaceable,
             constant,
             value: _,
             definition,
@@ -109,7 +110,8 @@ impl Lowering {
             calling_convention,
             result,
         } = global;
-        let linkage = (kind, address_space, thread_local, local, may_be_null, constant, calling_convention);
+        let linkage =
+            (kind, address_space, thread_local, local, may_be_null, is_replaceable, constant, calling_convention);
         self.add(["global", "linkage"], name, format!("{linkage:?}"));
         if is_own {
             self.add(["global", "signature"], name, format!("{:?}", (result, has_noalias_parameter, definition)));

@@ -100,7 +100,7 @@ impl Replay<'_, '_> {
             Finish::Inconclusive(why) => Finish::Inconclusive(why),
         });
         self.budget.charge(Work::Run, 1);
-        self.budget.charge(Work::Step, heat.runners[0].steps + heat.runners[1].steps);
+        self.budget.charge(Work::Step, heat.runners[0].effort() + heat.runners[1].effort());
         self.budget.charge(Work::Term, terms.count());
         *witness = shared.take();
         finish

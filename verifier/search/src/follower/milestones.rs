@@ -1,9 +1,9 @@
 //! Pairing the input's events and loops with the output's.
 
+use mirtv_check::symbolic::memory::is_gone;
 use std::rc::Rc;
 
-use mirtv_check::prove::{Point, Prover};
-use mirtv_check::symbolic::memory::Range;
+use mirtv_check::prove::Point;
 use mirtv_check::symbolic::obligations::Subject;
 use mirtv_check::symbolic::registers::Supply;
 use mirtv_check::symbolic::relations::{self, Fit, Relation};
@@ -13,15 +13,6 @@ use mirtv_term::{Term, Terms};
 
 use super::{Follower, Pairing, Update, read_unit};
 use crate::recorder::{Milestone, Snapshot};
-
-/// Whether a range lies in what the function's own frame holds, which nobody sees once it has returned.
-fn is_in_frame<'a>((address, length): Range<'a>, prover: &Prover<'_, 'a>, stack_pointer: Option<Term<'a>>) -> bool {
-    let Some(length) = length.to_u64() else { return false };
-    prover.objects.resolve(address).is_some_and(|(object, offset)| object.is_stack() && object.holds(offset, length))
-        || stack_pointer
-            .and_then(|top| address.distance_from(top))
-            .is_some_and(|offset| offset + i128::from(length) <= 0)
-}
 
 impl<'t, 'a> Follower<'t, 'a> {
     /// Passes the output's milestones before `end`, which the input has no partner for.
@@ -119,9 +110,10 @@ impl<'t, 'a> Follower<'t, 'a> {
             self.claim_unreached(point, terms, Subject::new("that a register is still passed", line));
         }
         if event.kind.sees_memory() {
-            let stack_pointer =
-                self.program.allocated.then(|| at.arrivals.on_entry(self.program.model.isa.stack_pointer()));
-            let unseen = |range| event.leaves && is_in_frame(range, at.prover, stack_pointer);
+            let unit = self.program.model.isa.stack_pointer();
+            let stack =
+                self.program.allocated.then(|| [at.arrivals.on_entry(unit), read_unit(&ours, unit, at.arrivals).bits]);
+            let unseen = |range| is_gone(&event, range, at.prover.objects, stack);
             self.claim_memory(point, ours.memory, milestone.arrival.memory, line, unseen);
             at.state.memory = milestone.departure.memory;
         }

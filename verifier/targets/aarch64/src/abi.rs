@@ -63,6 +63,14 @@ impl Abi for Aapcs64 {
         &["x0", "x1"]
     }
 
+    fn checks_stack_alignment(&self) -> bool {
+        true
+    }
+
+    fn veneer_registers(&self) -> &'static [&'static str] {
+        &["x16", "x17"]
+    }
+
     fn result_registers(&self) -> &'static [&'static str] {
         &["x0", "x1", "q0", "q1"]
     }

@@ -62,6 +62,10 @@ impl Abi for Aapcs {
         &["r0", "r1"]
     }
 
+    fn veneer_registers(&self) -> &'static [&'static str] {
+        &["r12"]
+    }
+
     fn result_registers(&self) -> &'static [&'static str] {
         &["r0", "r1", "r2", "r3", "d0"]
     }

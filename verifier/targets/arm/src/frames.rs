@@ -1,6 +1,6 @@
 //! What a function says of its frame, and later passes believe.
 
-use mirtv_ir::{Flags, Instruction, Operand};
+use mirtv_ir::{Flags, Instruction, MemFlags, Operand};
 use mirtv_machine::frame::saved_register;
 use mirtv_machine::{Breach, Program, Weight, has_mask};
 
@@ -24,7 +24,8 @@ pub(super) fn unwind_marks(program: &Program) -> Vec<Breach> {
         return Vec::new();
     }
     let is_marked = |found: &Instruction| found.flags.contains(Flags::FRAME_SETUP);
-    let is_directive = |found: &Instruction| found.opcode == "CFI_INSTRUCTION" && is_marked(found);
+    let is_directive =
+        |found: &Instruction| found.opcode == "CFI_INSTRUCTION" && !found.flags.contains(Flags::FRAME_DESTROY);
     let rule = "the instructions that are marked `frame-setup` are not those that make the frame";
     let mut found = Vec::new();
     for code in program.function.blocks.iter().map(|block| &block.instructions) {
@@ -33,7 +34,8 @@ pub(super) fn unwind_marks(program: &Program) -> Vec<Breach> {
         for (place, instruction) in code.iter().enumerate() {
             let is_described = described.is_some_and(|last| place < last);
             let is_wrong = match is_marked(instruction) {
-                true => program.moves_stack_pointer(instruction) && (described.is_none() || place > first_call),
+                true if program.moves_stack_pointer(instruction) => described.is_none() || place > first_call,
+                true => instruction.memory.iter().any(|access| access.flags.contains(MemFlags::STORE)),
                 false => {
                     is_described && program.moves_stack_pointer(instruction) || sets_frame_base(program, &code[place..])
                 }

@@ -146,6 +146,7 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         if length > 16 * LONGEST_RANGE {
             return Err(Fault::Stuck("the run is too long"));
         }
+        self.advances += (length / 8) as u32;
         let bytes = match contents {
             Contents::Fill(byte) => vec![Some(byte); length as usize],
             Contents::Unspecified => vec![None; length as usize],

@@ -164,6 +164,11 @@ impl<'r, 'a> Runner<'r, 'a> {
         runner
     }
 
+    /// As many steps as the run has cost. A long copy counts as several.
+    pub fn effort(&self) -> u32 {
+        self.steps.max(self.advances / 2)
+    }
+
     /// Runs until something happens, or `most_steps` have been taken in all.
     pub fn run(&mut self, most_steps: u32) -> Stop<'a> {
         loop {
@@ -172,7 +177,7 @@ impl<'r, 'a> Runner<'r, 'a> {
             }
             let Some((block, index)) = self.next else { return Stop::Finished };
             self.advances += 1;
-            if self.steps.max(self.advances / 2) >= most_steps {
+            if self.effort() >= most_steps {
                 return Stop::GaveUp("the run is too long".into());
             } else if let Err(fault) = self.advance(block, index) {
                 return match (self.stopped_by, fault) {
