@@ -13,14 +13,17 @@ pub(super) struct Spelling {
     keeps_numbers: bool,
 }
 
-/// A line of a trace, with as many operands as MIR gives it. Only a few opcodes state their ties there.
+/// A line of a trace, with as many operands as MIR gives it. That states ties only if the opcode does not imply
+/// them all.
 fn with_operands_of_mir(line: &str) -> String {
     if line.starts_with("INLINEASM") {
         let flags = unquoted(line).find(|found| found.1 == b'[').map_or(line.len(), |found| found.0);
         return [line[..flags].trim_end(), ", ", &line[flags..]].concat();
     }
+    let is_extra_tie = |operand: &str| operand.starts_with("implicit ") && operand.contains("(tied-def ");
+    let states_ties = line.contains("STATEPOINT") || line.split(", ").any(is_extra_tie);
     let mut line = line.to_owned();
-    while let Some(start) = line.find("(tied-def ").filter(|_| !line.contains("STATEPOINT"))
+    while let Some(start) = line.find("(tied-def ").filter(|_| !states_ties)
         && let Some(length) = line[start..].find(')')
     {
         line.replace_range(start..=start + length, "");
@@ -136,5 +139,12 @@ mod tests {
             Spelling::new(true).learn(&["A !1, 2".into()], &real)
         };
         assert_eq!([learn(&["A !5, 2"]), learn(&["A !5, 3"]), learn(&["A !5, 2", "B"])], [Some(()), None, None]);
+    }
+
+    #[test]
+    fn only_a_tie_that_the_opcode_does_not_imply_is_kept() {
+        let predicated = "%2 = ADDrr %0, %1, 10, $cpsr, $noreg, implicit %0(tied-def 0)";
+        assert_eq!(with_operands_of_mir(predicated), predicated);
+        assert_eq!(with_operands_of_mir("%1 = MOVTi16 %0(tied-def 0), 7"), "%1 = MOVTi16 %0, 7");
     }
 }

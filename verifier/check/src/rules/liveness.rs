@@ -4,6 +4,7 @@
 //! same. A register counts as live if any part of it is, as it does for LLVM's own verifier.
 
 use mirtv_ir::{BlockId, Instruction, Name, Reg, RegFlags, RegOperand};
+use mirtv_machine::outlining::LINK_REGISTER;
 use mirtv_machine::{Breach, Program, Register, Unit, Weight, has_mask, is_def, is_marker, register_operands};
 use rustc_hash::FxHashMap;
 
@@ -192,7 +193,8 @@ impl<'a> Liveness<'_, 'a> {
         // The unwinder gives a landing pad the registers that no call keeps.
         let is_kept = |register: &Register| register.units().all(|unit| program.model.usually_kept[unit] > 0);
         let passed = |&next: &BlockId| {
-            registers(next).filter(move |it| !program.function.block(next).landing_pad || is_kept(it))
+            let is_passed = move |it: &&Register| !program.function.block(next).landing_pad || is_kept(it);
+            registers(next).filter(is_passed).filter(move |it| !is_idle_link(program, next, it))
         };
         let expected = program.cfg.successors(id).iter().flat_map(passed);
         for register in expected {
@@ -201,6 +203,21 @@ impl<'a> Liveness<'_, 'a> {
             }
         }
     }
+}
+
+/// Whether it is the link register, in a block that leaves without naming it. llc lists it there even if the return
+/// address is popped straight into the program counter.
+fn is_idle_link(program: &Program, block: BlockId, register: &Register) -> bool {
+    let mut named = program.function.block(block).instructions.iter().flat_map(|found| program.physical(found));
+    program.model.register(LINK_REGISTER).is_some_and(|link| link.overlaps(register))
+        && program.cfg.successors(block).is_empty()
+        && program
+            .function
+            .block(block)
+            .instructions
+            .last()
+            .is_some_and(|last| last.opcode.ends_with("_RET") && program.moves_stack_pointer(last))
+        && !named.any(|found| found.2.overlaps(register))
 }
 
 /// The reserved registers, and what the caller expects back and the function has no other use for.
