@@ -73,14 +73,20 @@ pub(crate) struct Fuzz {
 impl Fuzz {
     pub fn run(mut self) -> Result<Status> {
         let target = fuzz::target(self.target.mtriple.as_deref().unwrap_or_default(), self.target.mcpu.as_deref())?;
-        if self.target.mtriple.as_ref().is_some_and(|triple| !triple.contains('-')) {
-            self.target.mtriple = Some(target.triple().into());
+        if let Some(name) = self.target.mtriple.as_mut().filter(|triple| !triple.contains('-')) {
+            let (usual, system) = target.triple().split_once('-').unwrap_or_default();
+            let is_family = ["arm64", "arm", "thumb"].contains(&name.as_str());
+            *name = format!("{}-{system}", if is_family { usual } else { name.as_str() });
         }
         // No function comes twice.
         self.check.no_cache = true;
         self.check.prefer_budget(BUDGET);
         let llc = self.llc.find()?;
         let flags = llc.arguments(self.flags.clone())?.with(self.target.llc_flags());
+        ensure!(
+            !flags.has("run-pass passes start-* stop-*"),
+            "a campaign's passes are named with --pass, not with llc's flags"
+        );
         let (triple, given) = (self.target.mtriple.as_deref(), self.mutate.as_deref().map(Text::read).transpose()?);
         let source = match &given {
             Some(text) => Source::mutants(text, triple)?,

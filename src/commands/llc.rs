@@ -71,6 +71,7 @@ impl Llc {
         let own = |word: &OsString| Some(format!("--{}", word.to_str()?.strip_prefix(PREFIX)?));
         let settings = Settings::parse_from(self.arguments.iter().filter_map(own));
         let words: Vec<_> = self.arguments.into_iter().filter(|word| own(word).is_none()).collect();
+        let mut reporter = Reporter::of_refutations(settings.results.as_deref())?;
         let llc = settings.llc.find()?;
         let arguments = llc.arguments(words.clone())?;
         let file = arguments.input().filter(|input| *input != "-");
@@ -81,7 +82,6 @@ impl Llc {
         let words = if has_spent_flags { arguments.words() } else { words };
         let contents = file.filter(|file| file.is_file()).and_then(|file| fs::read(file).ok());
         let pipe = file.filter(|file| file.exists() && !file.is_file() && !file.is_dir());
-        let mut reporter = Reporter::of_refutations(settings.results.as_deref())?;
         let (status, recording) = match (pipe, file) {
             (Some(pipe), _) => {
                 run_as_asked(&llc, arguments.without_input().words(), Some(Box::new(File::open(pipe)?)))?

@@ -133,12 +133,14 @@ pub(super) fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Result<Job> {
     Ok(Job { name, arguments: arguments.with([llc::input_argument(file)]), stdin: None })
 }
 
-/// The last pass that a MIR file has been through, as far as its first function shows. If mirtv cannot read the file,
+/// The last pass that a MIR file has been through, as far as its first function with virtual registers shows. If mirtv cannot read the file,
 /// llc is left to say why.
 pub(super) fn last_pass(file: &Path, triple: Option<&str>) -> &'static str {
     let first = Text::read(file).ok().and_then(|text| {
         let file = File::parse_for(text.contents(), triple).ok()?;
-        file.functions.first()?.parse(&file.module).ok()
+        let mut functions = file.functions.iter().filter_map(|text| text.parse(&file.module).ok());
+        let first = functions.next()?;
+        Some(if first.vregs.is_empty() { functions.find(|it| !it.vregs.is_empty()).unwrap_or(first) } else { first })
     });
     let Some(function) = first else { return "irtranslator" };
     let is_generic = function.instructions().any(|found| found.opcode.starts_with("G_"));

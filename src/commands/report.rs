@@ -32,9 +32,10 @@ pub(crate) struct Report {
 impl Report {
     pub fn run(self) -> Result<Status> {
         let files = results::files(&self.results)?;
-        let results::Results { records, scope, faults, failures } = results::read(&files)?;
+        let results::Results { records, mut scope, faults, failures } = results::read(&files)?;
         ensure!(failures.is_empty(), "{}", failures.join("; "));
         ensure!(self.partial || faults.is_empty(), "{}", faults.join("; "));
+        scope.is_whole = !self.partial && !scope.by_file().is_empty();
         ensure!(!records.is_empty(), "nothing was checked: there are no records");
         let mut subjects = records.iter().map(|stored| &stored.record.subject);
         let noun = match subjects.clone().any(|subject| subject.types.is_some()) {

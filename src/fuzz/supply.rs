@@ -38,11 +38,11 @@ pub(crate) fn target(triple: &str, cpu: Option<&str>) -> Result<Target> {
     let implied = mirtv_ir::triple::processor(triple);
     let cpu = cpu.or(implied.as_deref());
     Ok(match mirtv_ir::triple::architecture(triple) {
-        "aarch64" | "arm64" => Target::AArch64,
+        "aarch64" | "arm64" | "arm64e" | "arm64ec" => Target::AArch64,
         "amdgcn" if cpu.is_some_and(|cpu| cpu.starts_with("gfx1")) => Target::AmdgpuWave32,
         "amdgcn" => Target::AmdgpuWave64,
         name if name.starts_with("thumb") && !name.contains("eb") => Target::Thumb2,
-        name if name.starts_with("arm") && !name.contains("eb") => Target::Arm,
+        name if name.starts_with("arm") && !name.contains("eb") && name != "arm64_32" => Target::Arm,
         _ => bail!("there is no generator for {triple}: --mtriple may begin with aarch64, arm, thumb or amdgcn"),
     })
 }

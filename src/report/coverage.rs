@@ -66,7 +66,11 @@ impl Coverage {
             nearest.filter(|found| has_moved && file.is_absolute() && shared(found.0) > 0).map(|found| found.1)
         };
         let lost = self.0.iter().filter_map(|(file, checked)| {
-            let ran = in_place(file).or_else(|| moved(Path::new(file)))?;
+            let Some(ran) = in_place(file).or_else(|| moved(Path::new(file))) else {
+                let is_missed =
+                    scope.is_whole && Path::new(file).is_file() && checked.keys().any(|run| scope.asks_for(run));
+                return is_missed.then(|| format!("every pass on {file}"));
+            };
             let loss = |(run, &promised): (&String, &usize)| match ran.count(run) {
                 count if count >= promised || !ran.asks_for(run) => None,
                 0 => Some(run.clone()),
@@ -85,7 +89,7 @@ impl Coverage {
     pub fn update(&mut self, scope: &Scope, found: &Coverage) {
         let compiles = scope.by_file();
         for (file, checked) in &mut self.0 {
-            if scope.has_file(file) || compiles.contains_key(&place(file)) {
+            if scope.is_whole || scope.has_file(file) || compiles.contains_key(&place(file)) {
                 checked.retain(|pass, _| !scope.asks_for(pass));
             }
         }

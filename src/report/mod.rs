@@ -303,7 +303,10 @@ impl Reporter {
                 true => format!("nothing was checked of {pass}, since llc is told to skip passes"),
                 false => format!("llc ran no machine pass named {pass}"),
             }),
-            _ if self.tally.foreign >= self.tally.checks.max(1) && self.status == Status::Success => {
+            _ if self.tally.checks > 0
+                && self.tally.is_foreign.values().all(|&it| it)
+                && self.status == Status::Success =>
+            {
                 Some("nothing was checked, since mirtv does not have the target".into())
             }
             _ if self.tally.checks > 0 => None,

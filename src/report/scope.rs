@@ -13,6 +13,9 @@ use crate::pass_name::PassName;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Scope {
+    /// These are all the results that there are, so a file that has none was not compiled.
+    #[serde(skip)]
+    pub is_whole: bool,
     /// All functions of a pair were checked.
     pub every_function: bool,
     /// The files and folders that llc compiled, as [`relative`] gives them.
@@ -48,7 +51,7 @@ impl Compiles {
 
 /// What llc ran on one file, in all its compiles.
 #[derive(Default)]
-pub(super) struct Ran<'s>(Vec<&'s Compiles>);
+pub(crate) struct Ran<'s>(Vec<&'s Compiles>);
 
 impl Ran<'_> {
     /// How many of the compiles ran it on every function.
@@ -91,7 +94,7 @@ impl Scope {
     }
 
     /// By each file's [`place`].
-    pub(super) fn by_file(&self) -> BTreeMap<PathBuf, Ran<'_>> {
+    pub fn by_file(&self) -> BTreeMap<PathBuf, Ran<'_>> {
         let mut files = BTreeMap::<_, Ran>::new();
         for compiles in &self.compiles {
             compiles.files.iter().for_each(|name| files.entry(place(name)).or_default().0.push(compiles));

@@ -25,8 +25,8 @@ pub(super) struct Tally {
     pub verdicts: Counts,
     /// How many records are more than a failure to get at a function.
     pub checks: usize,
-    /// How many of those are of a target that the verifier does not have.
-    pub foreign: usize,
+    /// For each file, or else each function, whether it is for a target that the verifier does not have.
+    pub is_foreign: BTreeMap<Option<String>, bool>,
     /// The runs of passes that have such a record.
     pub checked_runs: HashSet<String>,
     pub vacuous: usize,
@@ -72,7 +72,7 @@ impl Tally {
             scope,
             verdicts,
             checks: 0,
-            foreign: 0,
+            is_foreign: BTreeMap::new(),
             checked_runs: HashSet::new(),
             vacuous: 0,
             cached: 0,
@@ -135,8 +135,11 @@ impl Tally {
             self.checks += 1;
             self.checked_runs.extend(subject.stage());
         }
-        let is_foreign = |reason: &String| finding.verdict == Verdict::Unsupported && reason.starts_with("target ");
-        self.foreign += usize::from(finding.reason.as_ref().is_some_and(is_foreign));
+        if finding.verdict != Verdict::Error {
+            let is_foreign = finding.verdict == Verdict::Unsupported
+                && finding.reason.as_deref().is_some_and(mirtv_verifier::is_foreign);
+            *self.is_foreign.entry(subject.file.clone().or(subject.function.clone())).or_default() |= is_foreign;
+        }
         self.vacuous += usize::from(finding.vacuous);
         self.cached += usize::from(cost.cached);
         if let Some(certificate) = finding.certificate {

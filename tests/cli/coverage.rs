@@ -119,3 +119,14 @@ fn a_loss_is_seen_in_another_checkout() {
     assert_eq!(gate("second", &format!("-- {WHOLE}")).status, 0);
     assert_lost(&gate("second", "-- -stop-after=legalizer"), "regbankselect");
 }
+
+#[test]
+fn a_suite_that_stops_before_a_file_has_lost_it() {
+    let sandbox = sandbox();
+    run_suite(&sandbox, &[WHOLE]);
+    accept(&sandbox);
+    run_suite(&sandbox, &[]);
+    assert_lost(&gate(&sandbox), "every pass on suite/test.ll");
+    assert_eq!(report(&sandbox, &["results", "--baseline=known", "--partial"]).status, 0);
+    accept(&sandbox);
+}

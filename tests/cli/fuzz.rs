@@ -176,3 +176,11 @@ fn a_campaign_resumes_only_with_the_llc_that_it_had() {
     wrap_llc(&sandbox, "");
     fuzz(&sandbox, "out", &flags).assert_refused("is of a campaign with llc `");
 }
+
+#[test]
+fn a_campaign_runs_the_passes_and_the_architecture_that_were_asked_for() {
+    let sandbox = miscompiling();
+    fuzz(&sandbox, "out", &["--", "-run-pass=nonesuch"]).assert_refused("named with --pass");
+    sandbox.shell("$0 fuzz --llc=llc-22 --mtriple=armv8a --pass=legalizer --functions=4 --batch=4 --out=v8");
+    assert!(sandbox.read("v8/campaign.json").contains("-mtriple=armv8a-"));
+}

@@ -155,3 +155,13 @@ fn a_run_that_failed_is_no_partial_result() {
     sandbox.write("failed.jsonl", run.stdout);
     report(&sandbox, &["failed.jsonl", "--partial"]).assert_refused("llc ran no machine pass named arm-pseudo");
 }
+
+#[test]
+fn a_whole_compile_for_a_foreign_target_does_not_pass_as_unproved() {
+    let sandbox = sandbox();
+    sandbox.write("plain.ll", "define i32 @f(i32 %a, i32 %b) {\n%c = add i32 %a, %b\nret i32 %c\n}\n");
+    let status = |triple| {
+        sandbox.shell(&format!("$0 pipeline plain.ll --llc=llc-22 --allow-unproved --mtriple={triple}")).status
+    };
+    assert_eq!(["aarch64", "x86_64", "aarch64_be"].map(status), [0, 2, 2]);
+}

@@ -3,8 +3,9 @@
 //!
 //! Most are promises in selected code. Selection copies flags blindly, so they cannot be taken as facts.
 
-use mirtv_ir::{Flags, Instruction, MemFlags, MemOperand, RegFlags, Symbol};
-use mirtv_machine::{Program, has_mask, register_operands, virtual_register};
+use mirtv_ir::{Flags, Instruction, MemFlags, MemOperand, Reg, RegFlags, Symbol};
+use mirtv_machine::frame::is_printed;
+use mirtv_machine::{Program, has_mask, outlining, register_operands, virtual_register};
 
 const FAST_MATH: Flags = Flags::NNAN
     .union(Flags::NINF)
@@ -25,8 +26,24 @@ pub fn doubt([before, after]: [&Program; 2]) -> Option<&'static str> {
     licences
         .into_iter()
         .chain([in_any_code])
+        .chain(in_typed_code(before, after))
         .find_map(|(applies, why)| applies.then_some(why))
         .or_else(|| before.model.isa.doubt(before, after))
+}
+
+/// People's own MIR often leaves out what llc would have stated by then, and passes take it at its word.
+fn in_typed_code(before: &Program, after: &Program) -> [(bool, &'static str); 3] {
+    let is_typed = !is_printed(before.function) && !before.has_prologue();
+    let mut returns = before.function.instructions().filter(|found| before.model.isa.is_return(found));
+    let names_virtual = |found| register_operands(found).any(|operand| matches!(operand.reg, Reg::Virtual(_)));
+    [
+        (is_typed && before.placement.layout.is_some(), "the input does not state its frame as llc does"),
+        (
+            is_typed && after.function.instructions().any(|found| found.opcode == outlining::CALL),
+            "the input does not say that the link register is kept for its caller",
+        ),
+        (is_typed && after.allocated && returns.any(names_virtual), "the input returns in virtual registers"),
+    ]
 }
 
 fn in_generic_code(before: &Program, after: &Program) -> Vec<(bool, &'static str)> {

@@ -23,6 +23,11 @@ fn names_ir_value(operand: &MemOperand) -> bool {
     operand.spelling.0.pointer.as_ref().is_some_and(|pointer| pointer.starts_with(['%', '`']))
 }
 
+/// Whether it names a kind of memory that passes keep apart from all that the IR points to.
+fn names_region(operand: &MemOperand) -> bool {
+    matches!(operand.spelling.0.pointer.as_deref(), Some("stack" | "constant-pool" | "got" | "jump-table"))
+}
+
 /// Whether what `claim` says of some bytes is among what `fact` says of them, offsets aside.
 fn follows_from(claim: &MemOperand, fact: &MemOperand, same: impl Fn(Named, Named) -> bool) -> bool {
     let (ours, theirs) = (&claim.spelling.0, &fact.spelling.0);
@@ -30,6 +35,7 @@ fn follows_from(claim: &MemOperand, fact: &MemOperand, same: impl Fn(Named, Name
     fact.flags.contains(claim.flags & FLAGS)
         && claim.alias_tags().is_within(fact.alias_tags())
         && ours.target_flags.iter().all(|flag| theirs.target_flags.contains(flag) || HINTS.contains(&flag.as_str()))
+        && (!names_region(claim) || ours.pointer == theirs.pointer)
         && (!names_ir_value(claim)
             || values.is_some_and(|(ours, theirs)| same(Named::Value(ours), Named::Value(theirs))))
 }
@@ -126,6 +132,7 @@ impl<'a> Access<'a> {
     pub fn promises_only_its_object(self, is_constant: bool) -> bool {
         let says_no_more = |claim: &MemOperand| {
             !names_ir_value(claim)
+                && !names_region(claim)
                 && (claim.symbol.is_none() || self.is_named)
                 && !claim.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO)
         };

@@ -27,10 +27,16 @@ enum Rule {
 }
 
 impl Program<'_> {
-    /// Whether an unwinder may pass through the function.
+    /// Whether an unwinder may pass through the function, or stop in it.
     pub fn needs_unwinding(&self) -> bool {
-        let is_defined = self.module.globals.contains_key(&self.function.name);
-        is_defined && (self.attribute("nounwind").is_none() || self.attribute("uwtable").is_some())
+        self.has_unwind_table(&self.function.name) == Some(true)
+            || self.function.blocks.iter().any(|block| block.landing_pad)
+    }
+
+    /// Whether a function's attributes ask for one. `None` if the module does not have the function.
+    pub fn has_unwind_table(&self, function: &str) -> Option<bool> {
+        let attributes = &self.module.globals.get(function)?.attributes;
+        Some(!attributes.contains_key("nounwind") || attributes.contains_key("uwtable"))
     }
 
     /// Whether the directives of straight code that begins a function say just that it has pushed one register.

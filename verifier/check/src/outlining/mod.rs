@@ -278,6 +278,15 @@ impl<'a> Inliner<'_, 'a> {
         } else if mode(&function.name) != mode(&self.program.function.name) {
             return unsupported("an outlined function in another instruction set than its caller");
         }
+        let calls = function.instructions().any(|it| has_mask(it) && !self.program.model.isa.is_return(it));
+        let is_label = |found: &Instruction| {
+            found.opcode.ends_with("_LABEL") && found.opcode != "DBG_LABEL" || found.trailer.0.contains("instr-symbol")
+        };
+        if calls && self.program.needs_unwinding() && self.program.has_unwind_table(&function.name) == Some(false) {
+            return unsupported("a call from an outlined function that has no unwind table");
+        } else if function.instructions().any(is_label) {
+            return unsupported("a label in an outlined function");
+        }
         let is_local = |operand: &Operand| match operand {
             Operand::Symbol(it) => matches!(it.symbol, Symbol::Stack(_) | Symbol::Constant(_) | Symbol::JumpTable(_)),
             _ => matches!(operand, Operand::Block(_)),
@@ -348,6 +357,12 @@ impl<'a> Inliner<'_, 'a> {
             Some(Linkage::TailCall(_)) if callee(last).is_some() && site.depth < DEEPEST => {
                 self.pass_veneer(last.line);
                 self.add_called(self.body(last)?, Site { depth: site.depth + 1, ..site }, number)?;
+            }
+            Some(Linkage::TailCall(call))
+                if matches!(call.operands.first(), Some(Operand::Reg(_)))
+                    && self.program.attribute("branch-target-enforcement").is_some_and(|it| it != "false") =>
+            {
+                return unsupported("an indirect call that becomes a jump, where branch targets are enforced");
             }
             Some(Linkage::TailCall(mut call)) if callee(last).is_none() => {
                 self.emit(RETURN, last.line, returns_by(link()));

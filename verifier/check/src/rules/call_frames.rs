@@ -1,7 +1,8 @@
 //! The markers around a call, from which the prologue's pass moves the stack pointer.
 
 use mirtv_ir::{BlockId, Instruction, Operand};
-use mirtv_machine::{Breach, Program};
+use mirtv_machine::frame::stack_operands;
+use mirtv_machine::{Breach, Program, has_mask};
 use rustc_hash::FxHashSet;
 
 const BEGIN: &str = "ADJCALLSTACKDOWN";
@@ -10,6 +11,7 @@ const END: &str = "ADJCALLSTACKUP";
 pub fn breaches(program: &Program) -> Vec<Breach> {
     let mut found = unbalanced(program);
     found.extend(program.function.instructions().filter_map(|instruction| false_pop(program, instruction)));
+    found.extend(program.function.blocks.iter().flat_map(|block| displaced(program, &block.instructions)));
     found
 }
 
@@ -19,6 +21,21 @@ fn false_pop(program: &Program, instruction: &Instruction) -> Option<Breach> {
     let is_nothing = popped < 0 || popped == 0 && room > 0;
     (instruction.opcode == END && is_nothing && popped != program.model.isa.nothing_popped())
         .then(|| Breach::doubt(instruction, "the end of a call misstates that the callee pops nothing"))
+}
+
+/// The instructions that name a stack object while a callee's pop has yet to be undone. The prologue's pass finds
+/// objects from where the stack pointer usually is.
+fn displaced(program: &Program, code: &[Instruction]) -> Vec<Breach> {
+    let is_pop = |found: &Instruction| found.opcode == END && matches!(found.operands.get(1), Some(Operand::Imm(1..)));
+    let ends = code.iter().enumerate().filter(|found| is_pop(found.1) && !program.moves_for_calls());
+    let between = ends.flat_map(|(end, _)| code[..end].iter().rev().take_while(|found| !has_mask(found)));
+    let breach = if program.frame_pointer().is_some() { Breach::doubt } else { Breach::fault };
+    let users = between.filter(|found| {
+        stack_operands(found).next().is_some()
+            && !found.opcode.starts_with("LIFETIME_")
+            && !found.opcode.starts_with("DBG_")
+    });
+    users.map(|found| breach(found, "a stack object is used before a callee's pop is undone").about("")).collect()
 }
 
 /// On each path, the two markers must take turns.

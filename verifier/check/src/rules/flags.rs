@@ -139,7 +139,9 @@ pub fn gained<'a>(values: [Values<'_, 'a>; 2], programs: &[Program<'a>; 2]) -> V
         let has_twin = makers.iter().any(|maker| maker.opcode == instruction.opcode);
         let inherited = if matches.is_new(instruction) {
             let fed: Flags = sources(after, instruction).map(|source| matches.had(source)).collect();
-            gone | fed | served.get(&instruction.line).copied().unwrap_or_default()
+            let inherited = gone | fed | served.get(&instruction.line).copied().unwrap_or_default();
+            // Selection spreads one operation's flags over its instructions. Later on, a new sum may well overflow.
+            if before.has_generic_opcodes || is_move(instruction) { inherited } else { inherited - Flags::NSW }
         } else if has_twin {
             Flags::empty()
         } else {

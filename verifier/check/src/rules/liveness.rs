@@ -37,6 +37,7 @@ struct Liveness<'p, 'a> {
 
 /// The reader may not depend on those bits, so this is only a doubt.
 const CLEARED: &str = "the high half of a register is read after a move that does not say that it clears it";
+const PARTLY_DEAD: &str = "a register is read after a definition of a part that is marked `dead`";
 const DISOWNED: &str = "a register that is needed is marked `undef`";
 
 fn bytes_of(register: &Register) -> impl Iterator<Item = (usize, usize)> + Clone {
@@ -68,6 +69,9 @@ impl<'a> Liveness<'_, 'a> {
         if states.clone().any(|state| state == State::Cleared) {
             return Some(CLEARED);
         }
+        if [State::Dead, State::Live].iter().all(|&wanted| states.clone().any(|state| state == wanted)) {
+            return Some(PARTLY_DEAD);
+        }
         match states.next()? {
             _ if states.any(|state| state == State::Live) => None,
             State::Live | State::Cleared => None,
@@ -84,7 +88,7 @@ impl<'a> Liveness<'_, 'a> {
         if !self.found.iter().any(|old| (old.rule, &old.about) == (rule, &about)) {
             self.found.push(Breach {
                 line,
-                weight: if rule == CLEARED { Weight::Doubt } else { Weight::Fault },
+                weight: if [CLEARED, PARTLY_DEAD].contains(&rule) { Weight::Doubt } else { Weight::Fault },
                 rule,
                 about,
             });
@@ -145,7 +149,7 @@ impl<'a> Liveness<'_, 'a> {
                 for state in &mut self.bytes[unit][part.width.div_ceil(8) as usize..] {
                     *state = if is_copy {
                         State::Cleared
-                    } else if *state == State::Cleared {
+                    } else if matches!(*state, State::Cleared | State::Dead) {
                         State::Undefined
                     } else {
                         *state

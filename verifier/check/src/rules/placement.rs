@@ -104,6 +104,8 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
         return Err(Fault::Unsupported("the insertion of a prologue".into()));
     } else if after.function.instructions().flat_map(register_operands).any(|it| matches!(it.reg, Reg::Virtual(_))) {
         return Err(Fault::Unsupported("a frame that is laid out before registers are allocated".into()));
+    } else if after.function.stack.iter().any(|object| object.stack_id.is_some()) {
+        return Err(Fault::Unsupported("a frame with objects on another stack".into()));
     } else if before.pops_arguments()
         || call_frames(before).any(|[_, popped]| popped > 0)
         || before.function.instructions().any(moves_arguments)

@@ -13,6 +13,7 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     let mut found = crate::features::breaches(program);
     found.extend(missing_pads(program));
     found.extend(unpadded_returns(program));
+    found.extend(unwelcome_jumps(program));
     found.extend(unprobed_allocations(program));
     for instruction in program.function.instructions() {
         found.extend(direct_reference(program, instruction));
@@ -76,9 +77,26 @@ fn missing_pads(program: &Program) -> Vec<Breach> {
     entry.into_iter().chain(bare.map(|block| breach(block, "an indirect branch's target has no landing pad"))).collect()
 }
 
+fn enforces_targets(program: &Program) -> bool {
+    program.attribute("branch-target-enforcement").is_some_and(|value| value != "false")
+}
+
+/// The pad at a function's start takes a jump only through `x16` or `x17`.
+fn unwelcome_jumps(program: &Program) -> Vec<Breach> {
+    let is_unwelcome = |jump: &&Instruction| match register_operands(jump).next().map(|target| &target.reg) {
+        _ if !jump.opcode.starts_with("TCRETURNri") => false,
+        Some(Reg::Physical(name)) => name != "x16" && name != "x17",
+        _ => !["x16x17", "x17", "BTI"].contains(&&jump.opcode["TCRETURNri".len()..]),
+    };
+    let jumps = program.function.instructions().filter(is_unwelcome).filter(|_| enforces_targets(program));
+    jumps
+        .map(|jump| Breach::fault(jump, "a tail call goes through a register that no landing pad takes").about(""))
+        .collect()
+}
+
 /// A call that returns twice does so by an indirect jump. `BLR_BTI` stands for a call with its pad.
 fn unpadded_returns(program: &Program) -> Vec<Breach> {
-    if program.attribute("branch-target-enforcement").is_none_or(|value| value == "false") {
+    if !enforces_targets(program) {
         return Vec::new();
     }
     let exposes =
