@@ -133,22 +133,22 @@ pub(super) fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Result<Job> {
     Ok(Job { name, arguments: arguments.with([llc::input_argument(file)]), stdin: None })
 }
 
-/// The last pass that a MIR file has been through, as far as its first function with virtual registers shows. If mirtv cannot read the file,
-/// llc is left to say why.
+/// The last pass that all functions of a MIR file have been through. If mirtv cannot read the file, llc is left to say
+/// why.
 pub(super) fn last_pass(file: &Path, triple: Option<&str>) -> &'static str {
-    let first = Text::read(file).ok().and_then(|text| {
+    const PASSES: [&str; 5] = ["irtranslator", "legalizer", "regbankselect", "instruction-select", "virtregrewriter"];
+    let progress = |function: mirtv_ir::Function| {
+        let has_types = !function.selected && function.vregs.iter().any(|register| register.ty.is_some());
+        match has_types || function.instructions().any(|found| found.opcode.starts_with("G_")) {
+            true if function.reg_bank_selected => 2,
+            true => usize::from(function.legalized),
+            false if function.vregs.is_empty() => 4,
+            false => 3,
+        }
+    };
+    let least = Text::read(file).ok().and_then(|text| {
         let file = File::parse_for(text.contents(), triple).ok()?;
-        let mut functions = file.functions.iter().filter_map(|text| text.parse(&file.module).ok());
-        let first = functions.next()?;
-        Some(if first.vregs.is_empty() { functions.find(|it| !it.vregs.is_empty()).unwrap_or(first) } else { first })
+        file.functions.iter().filter_map(|text| text.parse(&file.module).ok()).map(progress).min()
     });
-    let Some(function) = first else { return "irtranslator" };
-    let is_generic = function.instructions().any(|found| found.opcode.starts_with("G_"));
-    match is_generic {
-        false if function.vregs.is_empty() => "virtregrewriter",
-        false => "instruction-select",
-        true if function.reg_bank_selected => "regbankselect",
-        true if function.legalized => "legalizer",
-        true => "irtranslator",
-    }
+    PASSES[least.unwrap_or(0)]
 }

@@ -90,7 +90,9 @@ impl Pipeline<'_> {
                 Ok((plan.pieces()?, Arc::new(plan)))
             })?;
             for (_, plan) in &plans {
-                let stages = plan.stages()[..plan.end].iter();
+                // llc lists its passes even for a module with no function to run them on.
+                let is_empty = plan.functions.is_empty() && plan.failures.is_empty();
+                let stages = plan.stages()[..if is_empty { 0 } else { plan.end }].iter();
                 let skipped = stages.clone().filter(|stage| plan.skips(stage));
                 let skipped = skipped.map(|stage| run_name(&stage.pass, stage.instance));
                 let passes = stages.flat_map(Stage::runs);

@@ -44,6 +44,11 @@ struct Compiles {
 }
 
 impl Compiles {
+    /// The passes that were asked for, and that ran on every function.
+    fn checked(&self) -> impl Iterator<Item = &String> {
+        self.passes.difference(&self.skipped).filter(|run| is_asked(&self.asked, run))
+    }
+
     fn key(&self) -> impl Ord {
         (&self.passes, &self.skipped, &self.asked)
     }
@@ -56,7 +61,7 @@ pub(crate) struct Ran<'s>(Vec<&'s Compiles>);
 impl Ran<'_> {
     /// How many of the compiles ran it on every function.
     pub fn count(&self, run: &str) -> usize {
-        self.0.iter().filter(|compiles| compiles.passes.contains(run) && !compiles.skipped.contains(run)).count()
+        self.0.iter().filter(|compiles| compiles.checked().any(|checked| checked == run)).count()
     }
 
     pub fn asks_for(&self, run: &str) -> bool {
@@ -104,7 +109,7 @@ impl Scope {
 
     /// Whether some compile ran it on every function.
     pub(super) fn has_run(&self, name: &PassName) -> bool {
-        self.compiles.iter().flat_map(|it| it.passes.difference(&it.skipped)).any(|run| name.selects(run))
+        self.compiles.iter().flat_map(Compiles::checked).any(|run| name.selects(run))
     }
 
     /// Whether some compile has it, though llc may have skipped it.
@@ -113,7 +118,7 @@ impl Scope {
     }
 
     pub(super) fn asks_for(&self, run: &str) -> bool {
-        is_asked(&self.asked, run)
+        is_asked(&self.asked, run) || self.compiles.iter().any(|compiles| is_asked(&compiles.asked, run))
     }
 
     /// What llc ran, with no claim that anything else is gone.

@@ -71,7 +71,8 @@ fn reports_show_what_is_new_and_what_is_stale() {
     sandbox.write("run.jsonl", &run.stdout);
     assert_eq!(report(&sandbox, &["run.jsonl"]).status, 1);
     // An entry accepts one finding.
-    assert_eq!(report(&sandbox, &["run.jsonl", "run.jsonl", GATE]).status, 1);
+    sandbox.write("again.jsonl", &run.stdout);
+    assert_eq!(report(&sandbox, &["run.jsonl", "again.jsonl", GATE]).status, 1);
 }
 
 #[test]

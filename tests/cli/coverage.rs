@@ -130,3 +130,15 @@ fn a_suite_that_stops_before_a_file_has_lost_it() {
     assert_eq!(report(&sandbox, &["results", "--baseline=known", "--partial"]).status, 0);
     accept(&sandbox);
 }
+
+#[test]
+fn a_compile_that_asks_for_one_pass_excuses_no_other_loss() {
+    let sandbox = sandbox();
+    run_suite(&sandbox, &[WHOLE]);
+    accept(&sandbox);
+    run_suite(&sandbox, &[]);
+    sandbox.shell(&format!(
+        "$0 llc --mirtv-llc=llc-22 --mirtv-results=results --mirtv-pass=legalizer -global-isel {WHOLE} right.ll"
+    ));
+    assert_lost(&gate(&sandbox), "every pass on suite/test.ll");
+}

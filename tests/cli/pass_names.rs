@@ -51,3 +51,14 @@ fn a_stop_that_changes_which_passes_run_is_not_used() {
     // The step then reaches to where llc can stop.
     assert!(matches!(&passes_of_g(number - 1)[..], [last] if last != pass));
 }
+
+#[test]
+fn a_function_of_copies_alone_does_not_make_its_file_look_selected() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "both.ll",
+        sandbox.read("wrong.ll").replacen("define", "define i64 @same(i64 %a) { ret i64 %a }\ndefine", 1),
+    );
+    sandbox.shell("llc-22 -global-isel -stop-after=irtranslator both.ll -o both.mir");
+    assert_eq!(pipeline(&sandbox, &["both.mir"], &["-stop-after=instruction-select"]).status, 1);
+}

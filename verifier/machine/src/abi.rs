@@ -35,6 +35,11 @@ pub trait Abi: Send + Sync {
         &[]
     }
 
+    /// Whether unwind tables are made from the instructions that are marked `frame-setup`, and not from directives.
+    fn unwinds_by_marks(&self, _program: &Program) -> bool {
+        false
+    }
+
     /// How many bytes below the stack pointer nothing else writes.
     fn red_zone(&self, _program: &Program) -> u64 {
         0

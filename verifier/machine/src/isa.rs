@@ -116,6 +116,11 @@ pub trait Isa: Send + Sync {
         Vec::new()
     }
 
+    /// Whether the instruction stands at a label that is numbered within its function.
+    fn has_local_label(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
     /// The registers that hold the rounding mode and the exception masks.
     fn float_controls(&self) -> &'static [&'static str] {
         &[]

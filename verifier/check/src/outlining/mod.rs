@@ -104,6 +104,8 @@ pub fn inline(inputs: [Input; 2], model: &Model) -> std::result::Result<Option<I
 struct Push {
     slot: VReg,
     bytes: i64,
+    /// The function makes it itself, and none of its directives says so.
+    is_own: bool,
 }
 
 /// The call or tail call that some code is inlined at.
@@ -181,9 +183,9 @@ impl<'a> Inliner<'_, 'a> {
                 Some(Linkage::Push(bytes))
                     if is_whole(bytes) && instruction.memory.is_empty() && (site.is_some() || is_before_call()) =>
                 {
-                    self.push(instruction.line, bytes)?;
+                    self.push(instruction.line, bytes, site.is_none())?;
                 }
-                Some(Linkage::Pop(bytes)) if let Some(Push { slot, bytes: pushed }) = self.pushes.pop() => {
+                Some(Linkage::Pop(bytes)) if let Some(Push { slot, bytes: pushed, .. }) = self.pushes.pop() => {
                     if bytes != pushed {
                         return Err(Fault::Malformed(
                             "the link register is popped by another amount than it was pushed".into(),
@@ -198,7 +200,7 @@ impl<'a> Inliner<'_, 'a> {
         Ok(())
     }
 
-    fn push(&mut self, line: u32, bytes: i64) -> Result<()> {
+    fn push(&mut self, line: u32, bytes: i64, is_own: bool) -> Result<()> {
         let (program, isa) = (self.program, &self.program.model.isa);
         if isa.abi().red_zone(program) > 0 && program.function.info.get("hasRedZone").is_none_or(|it| it != "false") {
             return unsupported("a push of the link register where there may be a red zone");
@@ -207,7 +209,7 @@ impl<'a> Inliner<'_, 'a> {
         self.function.vregs.push(VRegInfo { name: "saved_link".into(), ty: Some(ty), ..VRegInfo::default() });
         self.move_stack(line, -bytes);
         self.copy(line, Reg::Virtual(slot), link());
-        self.pushes.push(Push { slot, bytes });
+        self.pushes.push(Push { slot, bytes, is_own });
         Ok(())
     }
 
@@ -251,7 +253,11 @@ impl<'a> Inliner<'_, 'a> {
     /// A callee that takes no arguments on the stack cannot tell that the link register has been pushed.
     fn add_call(&mut self, call: Instruction, site: Site) -> Result<()> {
         let pushed: i64 = self.pushes.iter().filter(|_| site.is_new).map(|push| push.bytes).sum();
-        if pushed > 0 && self.program.function.frame.get("maxCallFrameSize").is_none_or(|size| size != "0") {
+        if !self.pushes.is_empty() && self.program.may_return_twice(&call) {
+            return unsupported("a call that may return twice while the link register is pushed");
+        } else if self.program.needs_unwinding() && self.pushes.iter().any(|push| push.is_own) {
+            return unsupported("these unwind directives");
+        } else if pushed > 0 && self.program.function.frame.get("maxCallFrameSize").is_none_or(|size| size != "0") {
             return unsupported("a call from outlined code that may take arguments on the stack");
         }
         if pushed > 0 {
@@ -262,6 +268,19 @@ impl<'a> Inliner<'_, 'a> {
             self.move_stack(site.line, -pushed);
         }
         Ok(())
+    }
+
+    /// Whether an unwinder may come through the instruction: it calls anything but an outlined leaf.
+    fn may_unwind(&self, instruction: &Instruction) -> bool {
+        let is_leaf = |function: &Function| {
+            let returns = function.instructions().last().and_then(|last| self.linkage(last));
+            matches!(returns, Some(Linkage::Return(_)))
+                && function.instructions().all(|it| !has_mask(it) && callee(it).is_none())
+        };
+        match callee(instruction) {
+            Some(name) => !self.callees.iter().any(|found| found.name == *name && is_leaf(found)),
+            None => has_mask(instruction),
+        }
     }
 
     /// The code of the outlined function that an instruction names, which must not rest on any table of its own.
@@ -278,13 +297,13 @@ impl<'a> Inliner<'_, 'a> {
         } else if mode(&function.name) != mode(&self.program.function.name) {
             return unsupported("an outlined function in another instruction set than its caller");
         }
-        let calls = function.instructions().any(|it| has_mask(it) && !self.program.model.isa.is_return(it));
+        let calls = function.instructions().any(|it| self.may_unwind(it) && !self.program.model.isa.is_return(it));
         let is_label = |found: &Instruction| {
             found.opcode.ends_with("_LABEL") && found.opcode != "DBG_LABEL" || found.trailer.0.contains("instr-symbol")
         };
         if calls && self.program.needs_unwinding() && self.program.has_unwind_table(&function.name) == Some(false) {
             return unsupported("a call from an outlined function that has no unwind table");
-        } else if function.instructions().any(is_label) {
+        } else if function.instructions().any(|it| is_label(it) || self.program.model.isa.has_local_label(it)) {
             return unsupported("a label in an outlined function");
         }
         let is_local = |operand: &Operand| match operand {
@@ -304,13 +323,16 @@ impl<'a> Inliner<'_, 'a> {
 
     /// An unwinder that starts at a call within a called body must find the caller by the body's own directives.
     fn check_directives(&self, body: &[Instruction]) -> Result<()> {
-        let Some(last) = body.iter().rposition(has_mask).filter(|_| self.program.needs_unwinding()) else {
+        let Some(last) = body.iter().rposition(|it| self.may_unwind(it)).filter(|_| self.program.needs_unwinding())
+        else {
             return Ok(());
         };
-        let first = body.iter().position(has_mask).unwrap_or(last);
+        let first = body.iter().position(|it| self.may_unwind(it)).unwrap_or(last);
         let pushed =
             |found: &Instruction| if let Some(Linkage::Push(it)) = self.linkage(found) { Some(it) } else { None };
-        let is_described = body[..first].iter().find_map(pushed).is_some_and(|bytes| {
+        let needs_mark = self.program.model.isa.abi().unwinds_by_marks(self.program);
+        let mut marked = body[..first].iter().filter(|found| !needs_mark || found.flags.contains(Flags::FRAME_SETUP));
+        let is_described = marked.find_map(pushed).is_some_and(|bytes| {
             [first, last].iter().all(|&call| self.program.describes_push(&body[..call], LINK_REGISTER, bytes))
         });
         if is_described { Ok(()) } else { unsupported("these unwind directives") }
@@ -334,7 +356,7 @@ impl<'a> Inliner<'_, 'a> {
             }
             Some(Linkage::TailCall(_)) if body.last().is_some_and(|last| self.program.model.isa.is_return(last)) => {
                 // Such a body has directives of its own, which would have to describe the caller's frame.
-                if body[..body.len() - 1].iter().any(has_mask) && self.program.needs_unwinding() {
+                if body[..body.len() - 1].iter().any(|it| self.may_unwind(it)) && self.program.needs_unwinding() {
                     return unsupported("these unwind directives");
                 }
                 self.add_all(body, Some(site))

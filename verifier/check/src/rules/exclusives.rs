@@ -1,12 +1,22 @@
 //! An access between a load-exclusive and its store may clear the monitor, so that the store never succeeds.
 
-use mirtv_ir::{BlockId, Instruction, MemFlags};
-use mirtv_machine::{Breach, Program, has_mask};
+use mirtv_ir::{BlockId, Instruction, MemFlags, Operand};
+use mirtv_machine::{Breach, Program, has_mask, outlining};
 use rustc_hash::FxHashSet;
+
+/// Such a call is no event, so that nothing else would notice a new one.
+fn calls_routine(program: &Program, instruction: &Instruction) -> bool {
+    let is_routine =
+        |operand: &Operand| matches!(operand, Operand::Symbol(it) if program.routine(&it.symbol).is_some());
+    has_mask(instruction) && instruction.operands.iter().any(is_routine)
+}
 
 fn is_plain_access(program: &Program, instruction: &Instruction) -> bool {
     let mut accesses = instruction.memory.iter();
-    let is_access = !instruction.memory.is_empty() || program.undescribed.borrow().contains(&instruction.line);
+    let is_access = !instruction.memory.is_empty()
+        || instruction.opcode == outlining::COPY
+        || calls_routine(program, instruction)
+        || program.undescribed.borrow().contains(&instruction.line);
     is_access && accesses.all(|it| it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
 }
 
@@ -16,7 +26,9 @@ fn intruders<'a>(program: &Program<'a>, block: BlockId, place: usize) -> Vec<&'a
     while let Some((block, end, mut intruder)) = work.pop() {
         let code = &program.function.block(block).instructions[..end];
         let is_load = |found: &Instruction| program.model.isa.is_load_exclusive(found);
-        let start = code.iter().rposition(|it| is_load(it) || has_mask(it) || program.model.isa.is_store_exclusive(it));
+        let start = code.iter().rposition(|it| {
+            is_load(it) || has_mask(it) && !calls_routine(program, it) || program.model.isa.is_store_exclusive(it)
+        });
         intruder =
             intruder.or(code[start.map_or(0, |start| start + 1)..].iter().find(|it| is_plain_access(program, it)));
         match start {

@@ -66,6 +66,10 @@ impl Abi for Aapcs {
         &["r12"]
     }
 
+    fn unwinds_by_marks(&self, program: &Program) -> bool {
+        !is_apple(program) && !program.triple.contains("windows")
+    }
+
     fn result_registers(&self) -> &'static [&'static str] {
         &["r0", "r1", "r2", "r3", "d0"]
     }

@@ -19,8 +19,7 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
 /// The tables of the ARM exception ABI are made from the instructions that are marked `frame-setup`, while proofs
 /// follow the unwind directives. So the marks must be on just the instructions that the directives describe.
 pub(super) fn unwind_marks(program: &Program) -> Vec<Breach> {
-    let is_other_abi = ["apple", "darwin", "windows"].iter().any(|system| program.triple.contains(system));
-    if is_other_abi || !program.has_prologue() || !program.needs_unwinding() {
+    if !program.model.isa.abi().unwinds_by_marks(program) || !program.has_prologue() || !program.needs_unwinding() {
         return Vec::new();
     }
     let is_marked = |found: &Instruction| found.flags.contains(Flags::FRAME_SETUP);

@@ -159,6 +159,10 @@ impl Isa for Arm {
         abi::frame_registers(program)
     }
 
+    fn has_local_label(&self, instruction: &Instruction) -> bool {
+        addresses::pc_label(instruction).is_some()
+    }
+
     fn float_controls(&self) -> &'static [&'static str] {
         &["fpscr", "fpscr_rm"]
     }
