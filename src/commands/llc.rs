@@ -69,7 +69,14 @@ impl Settings {
 impl Llc {
     pub fn run(self) -> Result<Status> {
         let own = |word: &OsString| Some(format!("--{}", word.to_str()?.strip_prefix(PREFIX)?));
-        let settings = Settings::parse_from(self.arguments.iter().filter_map(own));
+        let settings =
+            Settings::try_parse_from(self.arguments.iter().filter_map(own)).or_else(|error| -> Result<Settings> {
+                // A report on the suite must see that this call checked nothing.
+                let mut flags = self.arguments.iter().filter_map(own);
+                let results = flags.find_map(|flag| Some(PathBuf::from(flag.strip_prefix("--results=")?)));
+                let _unfinished = Reporter::of_refutations(results.as_deref().filter(|_| error.use_stderr()))?;
+                error.exit()
+            })?;
         let words: Vec<_> = self.arguments.into_iter().filter(|word| own(word).is_none()).collect();
         let mut reporter = Reporter::of_refutations(settings.results.as_deref())?;
         let llc = settings.llc.find()?;

@@ -68,11 +68,11 @@ fn read_file(path: &Path, merger: &mut Merger) -> Result<()> {
     merger.end_file();
     // Under a test suite, a run of llc with nothing to check is nothing unusual.
     let beside = path.with_extension(SCOPE);
-    let is_of_llc = beside.is_file() || is_of_first_release(path);
     if path.extension().is_some_and(|extension| extension == UNFINISHED) {
         merger.fault(format!("{name} is of a run that did not come to its end"));
-    } else if text.trim().is_empty() && !is_of_llc {
-        merger.fault(format!("{name} is empty"));
+    } else if text.trim().is_empty() && !beside.is_file() {
+        let fault = format!("{name} is empty");
+        if is_of_first_release(path) { merger.fault_unless_all_are_old(fault) } else { merger.fault(fault) }
     }
     if beside.is_file() {
         let scope = serde_json::from_str(&text::read(&beside)?);

@@ -60,6 +60,9 @@ pub(super) struct Merger {
     /// Each with its place in the whole run.
     records: Vec<(usize, Stored)>,
     failures: Vec<String>,
+    /// What is no fault among results of the first release, and whether any are newer.
+    tolerated: Vec<String>,
+    has_newer: bool,
     scope: Scope,
     /// Each with where it begins.
     parts: Vec<(Part, String)>,
@@ -118,6 +121,7 @@ impl Merger {
     /// Takes what a record says of its run. One that says nothing stands for itself.
     pub fn follow_run(&mut self, has_more: bool, end: Option<End>, at: impl Fn() -> String) {
         if has_more || end.is_some() {
+            self.has_newer = true;
             self.open_run.get_or_insert_with(|| (at(), 0)).1 += 1;
         }
         if let Some(End { records, scope, fault: own }) = end
@@ -130,7 +134,12 @@ impl Merger {
         }
     }
 
+    pub fn fault_unless_all_are_old(&mut self, fault: String) {
+        self.tolerated.push(fault);
+    }
+
     pub fn add_scope(&mut self, scope: Scope) {
+        self.has_newer = true;
         self.scope.join(scope);
     }
 
@@ -152,6 +161,9 @@ impl Merger {
     }
 
     pub fn finish(mut self) -> Results {
+        if self.has_newer {
+            self.faults.append(&mut self.tolerated);
+        }
         if let Some(count) = self.parts.first().map(|first| first.0.shard.count) {
             self.faults.append(&mut self.strays);
             let is_missing = |shard: &Shard| self.parts.iter().all(|found| found.0.shard != *shard);

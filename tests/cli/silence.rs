@@ -165,3 +165,18 @@ fn a_whole_compile_for_a_foreign_target_does_not_pass_as_unproved() {
     };
     assert_eq!(["aarch64", "x86_64", "aarch64_be"].map(status), [0, 2, 2]);
 }
+
+#[test]
+fn an_empty_result_is_refused_beside_new_ones_whatever_its_name() {
+    let sandbox = Sandbox::with_outputs(&[COMMUTED]);
+    sandbox.write("run-arm.jsonl", sandbox.json(&[]).stdout);
+    sandbox.write("run-amdgpu.jsonl", "");
+    report(&sandbox, &["run-arm.jsonl", "run-amdgpu.jsonl"]).assert_refused("run-amdgpu.jsonl is empty");
+}
+
+#[test]
+fn a_mistyped_flag_of_the_stand_in_leaves_a_trace() {
+    let sandbox = sandbox();
+    assert_eq!(sandbox.shell("$0 llc --mirtv-results=results --mirtv-timeot=1 right.ll").status, 2);
+    report(&sandbox, &["results"]).assert_refused("did not come to its end");
+}

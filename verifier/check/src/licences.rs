@@ -76,9 +76,22 @@ fn in_selected_code(before: &Program, after: &Program) -> Vec<(bool, &'static st
     let (ours, theirs) = (unchanging_loads(before), unchanging_loads(after));
     vec![
         (flag_setting_sums(after) > flag_setting_sums(before), "the output may rely on nsw on a target opcode"),
+        (repeats_a_barrier(before), "the output may merge barriers that follow each other"),
         (fast_math(before) != fast_math(after), "the output may rely on fast-math flags on target opcodes"),
         (theirs.iter().any(|load| !ours.contains(load)), "the output may rely on memory that is marked as unchanging"),
     ]
+}
+
+/// Whether some block has one barrier twice, with no access or call between the two.
+fn repeats_a_barrier(program: &Program) -> bool {
+    program.function.blocks.iter().any(|block| {
+        let is_seen =
+            |found: &&Instruction| found.opcode.ends_with("DMB") || !found.memory.is_empty() || has_mask(found);
+        let seen: Vec<_> = block.instructions.iter().filter(is_seen).collect();
+        seen.array_windows().any(|[first, second]| {
+            first.opcode.ends_with("DMB") && (&first.opcode, &first.operands) == (&second.opcode, &second.operands)
+        })
+    })
 }
 
 fn is_assertion(instruction: &Instruction) -> bool {

@@ -134,6 +134,7 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Later passes believe an implicit definition, and so drop the value that was there.
     fn lose_unwritten(&mut self) {
+        const LEFT: &str = "what an implicit definition leaves";
         let (instruction, model) = (self.instruction, self.program.model);
         let operands = self.program.physical(instruction);
         let is_claim = |operand: &RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
@@ -157,12 +158,30 @@ impl<'s, 'a> Step<'s, 'a> {
                     false if self.objects.is_concrete() => self.register_value(register).bits,
                     false => {
                         let old = self.register_value(register).bits;
-                        self.terms.apply("what an implicit definition leaves", old.width(), &[old])
+                        self.terms.apply(LEFT, old.width(), &[old])
                     }
                 };
                 self.set_register(register, lost.into(), Origin::Computed);
+            } else if self.program.wave.is_none() && !self.objects.is_concrete() {
+                let is_lost =
+                    |&unit: &Unit| !model.units[unit].reserved && !is_touched(unit) && !self.continues_series(unit);
+                for unit in register.units().filter(is_lost).collect::<Vec<_>>() {
+                    let old = self.unit_value(unit).bits;
+                    self.machine.set_unit(unit, self.terms.apply(LEFT, old.width(), &[old]).into());
+                }
             }
         }
+    }
+
+    /// Whether the last instruction of the block to write a unit has this opcode. llc fills a tuple with such a series,
+    /// and has its last member define the whole.
+    fn continues_series(&self, unit: Unit) -> bool {
+        let code = &self.program.function.block(self.block).instructions;
+        let writes = |found: &&Instruction| {
+            self.program.physical(found).take(found.defs).any(|it| it.2.units().any(|own| own == unit))
+        };
+        let mut earlier = code[..code.element_offset(self.instruction).unwrap_or(0)].iter();
+        earlier.rfind(writes).is_some_and(|last| last.opcode == self.instruction.opcode && last.opcode != "COPY")
     }
 
     /// Does all that `body` does only if `condition`, a test on operands read as plain bits, holds.

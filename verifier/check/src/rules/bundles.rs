@@ -1,7 +1,7 @@
 //! Passes see a bundle as its head, which must therefore name what the members read from outside and what they write.
 
 use mirtv_ir::{Instruction, Reg, RegFlags, RegOperand};
-use mirtv_machine::{Breach, Program, is_def, register_operands};
+use mirtv_machine::{Breach, Program, has_mask, is_def, register_operands};
 
 pub fn breaches(program: &Program) -> Vec<Breach> {
     let blocks = program.function.blocks.iter().filter(|_| program.function.tracks_reg_liveness);
@@ -41,6 +41,13 @@ fn check(program: &Program, head: &Instruction, members: &[Instruction], found: 
     // A head is made with the flags of the first member that reads a register.
     let inner = || members.iter().flat_map(register_operands);
     available.retain(|named| !is_undef_use(named) || inner().any(|it| is_undef_use(it) && it.reg == named.reg));
+    let written: Vec<_> = inner().filter(|operand| is_def(operand)).collect();
+    let is_false = |claim: &&RegOperand| {
+        !matches!(&claim.reg, Reg::Physical(name) if name == "sp") && !include(program, &written, claim)
+    };
+    if !members.iter().any(has_mask) && declared.iter().any(is_false) {
+        found.push(Breach::doubt(head, "a bundle says that it writes a register which no member does"));
+    }
     for member in members {
         let (results, sources): (Vec<_>, Vec<_>) = register_operands(member).partition(|operand| is_def(operand));
         if sources.iter().any(|source| !is_undef_use(source) && !include(program, &available, source)) {

@@ -56,6 +56,11 @@ fn results<'a>(program: &Program<'a>, values: Values<'_, 'a>) -> impl Iterator<I
     })
 }
 
+/// A word is the same value in a virtual register and in the low half of a physical one.
+fn without_padding(value: Term<'_>) -> Term<'_> {
+    if value.width() == 64 && value.extract(32, 32).is_zero() { value.trunc(32) } else { value }
+}
+
 /// Which instructions of the two sides compute the same value.
 struct Matches<'p, 'a> {
     before: &'p Program<'a>,
@@ -69,12 +74,16 @@ struct Matches<'p, 'a> {
 impl<'p, 'a> Matches<'p, 'a> {
     fn new([old, new]: [Values<'_, 'a>; 2], [before, after]: &'p [Program<'a>; 2]) -> Self {
         let mut by_value = FxHashMap::<Term, Vec<&Instruction>>::default();
-        for (maker, value) in results(before, old).filter(|(_, value)| !value.is_const()) {
-            by_value.entry(value).or_default().push(maker);
+        let is_telling = |(maker, value): &(&Instruction, Term)| !value.is_const() || maker.flags.contains(Flags::NSW);
+        for (maker, value) in results(before, old).filter(is_telling) {
+            by_value.entry(without_padding(value)).or_default().push(maker);
         }
         let mut makers = FxHashMap::<u32, Vec<&Instruction>>::default();
         for (instruction, value) in results(after, new) {
-            makers.entry(instruction.line).or_default().extend(by_value.get(&value).into_iter().flatten());
+            makers
+                .entry(instruction.line)
+                .or_default()
+                .extend(by_value.get(&without_padding(value)).into_iter().flatten());
         }
         let surviving = makers.values().flatten().map(|maker| maker.line).collect();
         Matches { before, after, makers, surviving }

@@ -1,12 +1,13 @@
 //! The flags and live-in lists that say which physical registers hold a value.
 //!
 //! They never change a value, so execution ignores them. Later passes trust them, so a wrong one is a fault all the
-//! same. A register counts as live if any part of it is, as it does for LLVM's own verifier.
+//! same. A register counts as live if any part of it is, as it does for LLVM's own verifier, unless a flag has ended
+//! another part.
 
 use mirtv_ir::{BlockId, Instruction, Name, Reg, RegFlags, RegOperand};
 use mirtv_machine::outlining::LINK_REGISTER;
 use mirtv_machine::{Breach, Program, Register, Unit, Weight, has_mask, is_def, is_marker, register_operands};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What last happened to a group of bits.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +38,8 @@ struct Liveness<'p, 'a> {
 
 /// The reader may not depend on those bits, so this is only a doubt.
 const CLEARED: &str = "the high half of a register is read after a move that does not say that it clears it";
-const PARTLY_DEAD: &str = "a register is read after a definition of a part that is marked `dead`";
+const KILLED_EARLY: &str = "a register that a successor reads is marked `killed`";
+const PARTLY_DEAD: &str = "a register is read after a part of it is marked `dead` or `killed`";
 const DISOWNED: &str = "a register that is needed is marked `undef`";
 
 fn bytes_of(register: &Register) -> impl Iterator<Item = (usize, usize)> + Clone {
@@ -69,7 +71,8 @@ impl<'a> Liveness<'_, 'a> {
         if states.clone().any(|state| state == State::Cleared) {
             return Some(CLEARED);
         }
-        if [State::Dead, State::Live].iter().all(|&wanted| states.clone().any(|state| state == wanted)) {
+        let has = |wanted| states.clone().any(|state| state == wanted);
+        if has(State::Live) && (has(State::Dead) || has(State::Killed)) {
             return Some(PARTLY_DEAD);
         }
         match states.next()? {
@@ -88,7 +91,11 @@ impl<'a> Liveness<'_, 'a> {
         if !self.found.iter().any(|old| (old.rule, &old.about) == (rule, &about)) {
             self.found.push(Breach {
                 line,
-                weight: if [CLEARED, PARTLY_DEAD].contains(&rule) { Weight::Doubt } else { Weight::Fault },
+                weight: if [CLEARED, PARTLY_DEAD, KILLED_EARLY].contains(&rule) {
+                    Weight::Doubt
+                } else {
+                    Weight::Fault
+                },
                 rule,
                 about,
             });
@@ -119,8 +126,11 @@ impl<'a> Liveness<'_, 'a> {
         let read = uses.iter().filter(|found| !found.0.flags.intersects(RegFlags::UNDEF | RegFlags::DEBUG));
         for &(_, register) in read.clone() {
             // The instruction may run just when the definition did, or complete it.
-            let is_excused = predicate.is_some()
-                && bytes_of(register).any(|(unit, byte)| matches!(self.bytes[unit][byte], State::Mixed(_)));
+            let completes = defs.iter().any(|found| found.1.overlaps(register));
+            let is_excused = predicate.is_some_and(|own| {
+                let is_met = |state| matches!(state, State::Mixed(written) if written == own || completes);
+                bytes_of(register).any(|(unit, byte)| is_met(self.bytes[unit][byte]))
+            });
             if let Some(rule) = self.complaint(register).filter(|_| !is_excused) {
                 self.complain(instruction.line, rule, register);
             }
@@ -149,7 +159,7 @@ impl<'a> Liveness<'_, 'a> {
                 for state in &mut self.bytes[unit][part.width.div_ceil(8) as usize..] {
                     *state = if is_copy {
                         State::Cleared
-                    } else if matches!(*state, State::Cleared | State::Dead) {
+                    } else if matches!(*state, State::Cleared | State::Dead | State::Killed) {
                         State::Undefined
                     } else {
                         *state
@@ -185,14 +195,37 @@ impl<'a> Liveness<'_, 'a> {
         let on_entry = kept.filter_map(|name| program.model.register(name)).chain(ever_live.iter().copied());
         registers(id).chain(on_entry).for_each(|register| self.set(register, State::Live));
         let mut line = program.function.line;
-        for instruction in
-            block.instructions.iter().filter(|instruction| !is_marker(instruction) || instruction.opcode == "KILL")
-        {
-            line = instruction.line;
-            self.step(instruction);
+        for bundle in block.instructions.chunk_by(|_, next| next.bundled) {
+            for instruction in bundle.iter().filter(|found| !is_marker(found) || found.opcode == "KILL") {
+                line = instruction.line;
+                self.step(instruction);
+            }
+            // Passes read a bundle's flags from its head.
+            for (operand, _, register) in program.physical(&bundle[0]).filter(|_| bundle[0].opcode == "BUNDLE") {
+                if operand.flags.contains(RegFlags::DEAD)
+                    && !self.reserved.iter().any(|it| it.overlaps(register))
+                    && !has_live_part(program, &bundle[0], register)
+                {
+                    self.set(register, State::Dead);
+                }
+            }
         }
         ever_live.iter().for_each(|register| self.set(register, State::Live));
-        // A live-in list says again what is live, so a `killed` does not reach beyond its block.
+        // A live-in list says again what is live. llc leaves stale flags on branches, and on what nothing reads.
+        let is_branch = |found: &&Instruction| program.model.isa.leaves_block(found);
+        let branches = || block.instructions.iter().filter(is_branch).flat_map(|found| program.physical(found));
+        for &next in program.cfg.successors(id) {
+            for register in registers(next) {
+                let is_killed = bytes_of(register).all(|(unit, byte)| self.bytes[unit][byte] == State::Killed);
+                if is_killed
+                    && !program.function.block(next).landing_pad
+                    && !branches().any(|found| found.2.overlaps(register))
+                    && may_read(program, next, register)
+                {
+                    self.complain(line, KILLED_EARLY, register);
+                }
+            }
+        }
         self.bytes.iter_mut().flatten().filter(|state| **state == State::Killed).for_each(|state| *state = State::Live);
         // The unwinder gives a landing pad the registers that no call keeps.
         let is_kept = |register: &Register| register.units().all(|unit| program.model.usually_kept[unit] > 0);
@@ -207,6 +240,34 @@ impl<'a> Liveness<'_, 'a> {
             }
         }
     }
+}
+
+/// Whether the instruction also defines some of the register, and does not call that `dead`.
+fn has_live_part(program: &Program, instruction: &Instruction, register: &Register) -> bool {
+    let mut operands = program.physical(instruction);
+    operands.any(|(operand, _, other)| {
+        is_def(operand) && !operand.flags.contains(RegFlags::DEAD) && other.overlaps(register)
+    })
+}
+
+/// Whether some path from the start of a block reads the register before it writes all of it.
+fn may_read(program: &Program, block: BlockId, register: &Register) -> bool {
+    let (mut work, mut seen) = (vec![block], FxHashSet::default());
+    while let Some(block) = work.pop() {
+        let decisive = program.function.block(block).instructions.iter().find_map(|found| {
+            let [defs, uses] = physical(program, found);
+            let reads = uses
+                .iter()
+                .any(|it| it.1.overlaps(register) && !it.0.flags.intersects(RegFlags::UNDEF | RegFlags::DEBUG));
+            (reads || program.model.keeps_live(defs.iter().map(|it| it.1), register)).then_some(reads)
+        });
+        match decisive {
+            Some(true) => return true,
+            Some(false) => {}
+            None => work.extend(program.cfg.successors(block).iter().filter(|&&next| seen.insert(next))),
+        }
+    }
+    false
 }
 
 /// Whether it is the link register, in a block that leaves without naming it. llc lists it there even if the return

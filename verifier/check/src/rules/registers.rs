@@ -120,8 +120,11 @@ fn mentions<'a>(program: &Program<'a>) -> FxHashMap<VReg, (Vec<Mention<'a>>, Vec
                 mention.reads |= reads(operand).is_some() && !is_def(operand);
                 if is_def(operand) {
                     mention.defines |= operand.sub.is_none() || operand.flags.contains(RegFlags::UNDEF);
-                    let is_dead = operand.flags.contains(RegFlags::DEAD) && operand.sub.is_none();
-                    mention.ends = is_dead.then_some("a register is read after a definition marked `dead`");
+                    let rule = operand
+                        .sub
+                        .as_ref()
+                        .map_or("a register is read after a definition marked `dead`", |_| DEAD_PART);
+                    mention.ends = operand.flags.contains(RegFlags::DEAD).then_some(rule);
                 } else if operand.flags.contains(RegFlags::KILLED) && !defines(instruction, operand) {
                     mention.ends = Some("a register is read after a use marked `killed`");
                 }
@@ -130,6 +133,9 @@ fn mentions<'a>(program: &Program<'a>) -> FxHashMap<VReg, (Vec<Mention<'a>>, Vec
     }
     all
 }
+
+/// The lanes of that part may not be among those that are read.
+const DEAD_PART: &str = "a virtual register is read after a definition of a part that is marked `dead`";
 
 fn defines(instruction: &Instruction, operand: &RegOperand) -> bool {
     register_operands(instruction).any(|other| is_def(other) && other.reg == operand.reg)
@@ -157,7 +163,7 @@ fn ended_too_early(program: &Program) -> Vec<Breach> {
             // Whether it is live, and whether this very block shows so. Some paths of the graph are never taken.
             let (mut is_live, mut is_sure) = (live_out.contains(&stretch[0].block), false);
             for mention in stretch.iter().rev() {
-                let breach = if is_sure { Breach::fault } else { Breach::doubt };
+                let breach = if is_sure && mention.ends != Some(DEAD_PART) { Breach::fault } else { Breach::doubt };
                 let place =
                     |rule| breach(mention.instruction, rule).about(format!("{maker} {}", mention.instruction.opcode));
                 found.extend(mention.ends.filter(|_| is_live).map(place));
