@@ -123,7 +123,12 @@ pub(super) fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Result<Job> {
         return Ok(Job::of_contents(name, arguments, stdin.into()));
     }
     if file.extension().is_some_and(|it| it == "mir") && !flags.has("run-pass passes start-before start-after") {
-        let start = last_pass(file, flags.value("mtriple").as_deref());
+        let level = flags.words().into_iter().rfind(|word| word.as_encoded_bytes().starts_with(b"-O"));
+        let is_unoptimised = level.is_some_and(|level| level == "-O0" || level == "-O=0");
+        let start = match last_pass(file, flags.value("mtriple").as_deref()) {
+            "virtregrewriter" if is_unoptimised => "regallocfast",
+            pass => pass,
+        };
         arguments = arguments.without("global-isel").with(["-global-isel".into(), format!("-start-after={start}")]);
     }
     if !output::is_plain_file(file) {

@@ -57,6 +57,20 @@ impl Job {
         Ok(self.schedule(llc, &arguments, &said, false)?.filter(|skipped| !skipped.stages.is_empty()))
     }
 
+    /// For a compile that runs no pass. llc says nothing if the pass that it is to start at never comes.
+    fn ensure_start_is_met(&self, skipped: Option<&Schedule>) -> Result<()> {
+        let is_missed = |start: &String| {
+            let name = start.split(',').next();
+            skipped
+                .is_some_and(|skipped| skipped.stages.iter().flat_map(Stage::passes).all(|pass| Some(&**pass) != name))
+        };
+        let before = || self.arguments.value("start-before").filter(|_| !self.arguments.has("stop-*"));
+        match self.arguments.value("start-after").filter(is_missed).or_else(before) {
+            Some(start) => bail!("{}: llc is to start at {start}, and has no such pass with these flags", self.name),
+            None => Ok(()),
+        }
+    }
+
     /// Fails if llc fails on an empty module too. Then the input is not to blame, and there is nothing to report of it.
     fn ensure_flags_work(&self, llc: &Llc, said: &Said) -> Result<()> {
         let language = if self.arguments.has("run-pass passes") { "-x=mir" } else { "-x=ir" };
@@ -96,6 +110,9 @@ impl<'p> Plan<'p> {
                 format!("{} did not list its passes on standard error, as llc does", llc.program.display())
             })?,
         };
+        if schedule.stages.is_empty() && run.failure.is_none() {
+            job.ensure_start_is_met(skipped.as_ref())?;
+        }
         if let Some(skipped) = skipped {
             schedule.count_from(&skipped);
         }

@@ -180,3 +180,14 @@ fn a_mistyped_flag_of_the_stand_in_leaves_a_trace() {
     assert_eq!(sandbox.shell("$0 llc --mirtv-results=results --mirtv-timeot=1 right.ll").status, 2);
     report(&sandbox, &["results"]).assert_refused("did not come to its end");
 }
+
+#[test]
+fn allocated_code_is_checked_without_optimisation_too() {
+    let sandbox = sandbox();
+    sandbox.write("late.mir", include_str!("../../findings/arm-cmpxchg-clobbers-flags.mir"));
+    let run = |flags| {
+        sandbox.shell(&format!("$0 pipeline late.mir --llc=llc-22 --mtriple=armv7-linux-gnueabihf -- -O0 {flags}"))
+    };
+    assert_eq!(run("").status, 1);
+    run("-start-after=virtregrewriter").assert_refused("has no such pass with these flags");
+}
