@@ -3,11 +3,11 @@
 //! A proof has no entry, so without this a gate would go on passing once llc no longer ran a pass at all.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::scope::{Scope, place};
+use super::scope::{Ran, Scope, place};
 use crate::finding::Subject;
 
 /// How many files a fault names.
@@ -50,25 +50,47 @@ impl Coverage {
         })
     }
 
+    /// Where each file is now. Those outside the current folder are stored with their whole paths, which differ in
+    /// another checkout. `None` if nothing shows where they have gone.
+    fn places(&self, compiles: &BTreeMap<PathBuf, Ran>, baseline: &Path) -> Vec<Option<PathBuf>> {
+        let in_place = |file: &String| match baseline.with_file_name(file).canonicalize() {
+            Ok(beside) if !Path::new(file).exists() => beside,
+            _ => place(file),
+        };
+        let outside = || self.0.keys().map(Path::new).filter(|file| file.is_absolute());
+        let stays = self.0.keys().any(|file| Path::new(file).is_absolute() && compiles.contains_key(&in_place(file)));
+        // The two roots that leave the longest common end of a stored path and a compiled one.
+        let claimed: BTreeSet<_> = self.0.keys().map(in_place).collect();
+        let mut by_name = BTreeMap::<_, Vec<&Path>>::new();
+        for new in compiles.keys().filter(|new| !stays && !claimed.contains(*new)) {
+            by_name.entry(new.file_name()).or_default().push(new);
+        }
+        let pairs =
+            outside().flat_map(|old| by_name.get(&old.file_name()).into_iter().flatten().map(move |&new| (old, new)));
+        let shared =
+            |(old, new): (&Path, &Path)| old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+        let roots = pairs
+            .max_by_key(|&pair| shared(pair))
+            .and_then(|pair| pair.0.ancestors().zip(pair.1.ancestors()).nth(shared(pair)));
+        let now = |file: &String| match roots {
+            _ if stays || !Path::new(file).is_absolute() => Some(in_place(file)),
+            Some((old, new)) => {
+                Some(Path::new(file).strip_prefix(old).map_or_else(|_| in_place(file), |rest| new.join(rest)))
+            }
+            None => None,
+        };
+        self.0.keys().map(now).collect()
+    }
+
     /// Says which passes llc runs less often than it did on the files that it compiled, however their paths are spelt.
     /// `baseline` is the file that this is from.
     pub fn losses(&self, scope: &Scope, baseline: &Path) -> Option<String> {
         let compiles = scope.by_file();
-        let in_place = |file: &String| {
-            let beside = || baseline.with_file_name(file).canonicalize().ok().filter(|_| !Path::new(file).exists());
-            compiles.get(&place(file)).or_else(|| compiles.get(&beside()?))
-        };
-        // Files outside the current folder are stored with their whole paths, which differ in another checkout.
-        let has_moved = self.0.keys().all(|file| in_place(file).is_none());
-        let moved = |file: &Path| {
-            let shared = |other: &Path| other.iter().rev().zip(file.iter().rev()).take_while(|(a, b)| a == b).count();
-            let nearest = compiles.iter().max_by_key(|found| shared(found.0));
-            nearest.filter(|found| has_moved && file.is_absolute() && shared(found.0) > 0).map(|found| found.1)
-        };
-        let lost = self.0.iter().filter_map(|(file, checked)| {
-            let Some(ran) = in_place(file).or_else(|| moved(Path::new(file))) else {
-                let is_missed =
-                    scope.is_whole && Path::new(file).is_file() && checked.keys().any(|run| scope.asks_for(run));
+        let places = self.places(&compiles, baseline);
+        let lost = self.0.iter().zip(places).filter_map(|((file, checked), place)| {
+            let Some(ran) = place.as_ref().and_then(|place| compiles.get(place)) else {
+                let is_there = place.is_none_or(|place| place.is_file());
+                let is_missed = scope.is_whole && is_there && checked.keys().any(|run| scope.asks_for(run));
                 return is_missed.then(|| format!("every pass on {file}"));
             };
             let loss = |(run, &promised): (&String, &usize)| match ran.count(run) {

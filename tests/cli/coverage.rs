@@ -142,3 +142,24 @@ fn a_compile_that_asks_for_one_pass_excuses_no_other_loss() {
     ));
     assert_lost(&gate(&sandbox), "every pass on suite/test.ll");
 }
+
+#[test]
+fn a_file_that_is_left_out_is_missed_in_another_checkout() {
+    let sandbox = sandbox();
+    sandbox.shell("mkdir build first; cp right.ll first/a.ll; cp right.ll first/b.ll");
+    let gate = |folder: &str, names: &str, flags: &str| {
+        let (llc, folder) =
+            (format!("$0 llc --mirtv-llc=llc-22 --mirtv-results=results -global-isel {WHOLE}"), sandbox.path(folder));
+        let suite = format!(
+            "for name in {names}; do {llc} '{}'/$name.ll -o out; done; cat ../right.ll | {llc} -o out",
+            folder.display()
+        );
+        sandbox.shell(&format!(
+            "cd build; rm -rf results; {suite}; $0 report results --baseline=known --allow-unproved {flags}"
+        ))
+    };
+    assert_eq!(gate("first", "a b", "--update-baseline").status, 0);
+    sandbox.shell("mv first second");
+    assert_eq!(gate("second", "a b", "").status, 0);
+    assert_lost(&gate("second", "a", ""), "first/b.ll");
+}
