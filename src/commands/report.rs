@@ -35,7 +35,10 @@ impl Report {
         let results::Results { records, mut scope, faults, failures } = results::read(&files)?;
         ensure!(failures.is_empty(), "{}", failures.join("; "));
         ensure!(self.partial || faults.is_empty(), "{}", faults.join("; "));
-        scope.is_whole = !self.partial && !scope.by_file().is_empty();
+        // The results of the first release do not say what llc compiled.
+        let is_unknown =
+            scope.by_file().is_empty() && records.iter().any(|stored| stored.record.subject.file.is_some());
+        scope.is_whole = !self.partial && !is_unknown;
         ensure!(!records.is_empty(), "nothing was checked: there are no records");
         let mut subjects = records.iter().map(|stored| &stored.record.subject);
         let noun = match subjects.clone().any(|subject| subject.types.is_some()) {

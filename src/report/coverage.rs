@@ -111,7 +111,7 @@ impl Coverage {
     pub fn update(&mut self, scope: &Scope, found: &Coverage) {
         let compiles = scope.by_file();
         for (file, checked) in &mut self.0 {
-            if scope.is_whole || scope.has_file(file) || compiles.contains_key(&place(file)) {
+            if scope.is_whole && !compiles.is_empty() || scope.has_file(file) || compiles.contains_key(&place(file)) {
                 checked.retain(|pass, _| !scope.asks_for(pass));
             }
         }

@@ -161,7 +161,7 @@ impl Merger {
     }
 
     pub fn finish(mut self) -> Results {
-        if self.has_newer {
+        if self.has_newer || !self.parts.is_empty() {
             self.faults.append(&mut self.tolerated);
         }
         if let Some(count) = self.parts.first().map(|first| first.0.shard.count) {

@@ -163,3 +163,14 @@ fn a_file_that_is_left_out_is_missed_in_another_checkout() {
     assert_eq!(gate("second", "a b", "").status, 0);
     assert_lost(&gate("second", "a", ""), "first/b.ll");
 }
+
+#[test]
+fn results_with_no_compile_cover_no_file() {
+    let sandbox = sandbox();
+    run_suite(&sandbox, &[WHOLE]);
+    accept(&sandbox);
+    sandbox.shell(&format!(
+        "llc-22 -global-isel {WHOLE} right.ll -o a.mir; $0 verify a.mir a.mir --format=json > pair.jsonl"
+    ));
+    assert_lost(&report(&sandbox, &["pair.jsonl", "--baseline=known"]), "every pass on");
+}

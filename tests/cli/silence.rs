@@ -172,6 +172,8 @@ fn an_empty_result_is_refused_beside_new_ones_whatever_its_name() {
     sandbox.write("run-arm.jsonl", sandbox.json(&[]).stdout);
     sandbox.write("run-amdgpu.jsonl", "");
     report(&sandbox, &["run-arm.jsonl", "run-amdgpu.jsonl"]).assert_refused("run-amdgpu.jsonl is empty");
+    sandbox.write("shard.jsonl", sandbox.json(&["--shard=1/1"]).stdout);
+    report(&sandbox, &["shard.jsonl", "run-amdgpu.jsonl"]).assert_refused("run-amdgpu.jsonl is empty");
 }
 
 #[test]
