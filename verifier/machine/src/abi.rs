@@ -102,6 +102,11 @@ impl Program<'_> {
         function.and_then(|function| function.calling_convention.as_deref()).unwrap_or("ccc")
     }
 
+    /// Whether an indirect branch must come to a landing pad.
+    pub fn enforces_branch_targets(&self) -> bool {
+        self.attribute("branch-target-enforcement").is_some_and(|value| value != "false")
+    }
+
     /// Whether the convention has the function take its arguments off the stack.
     pub fn pops_arguments(&self) -> bool {
         ["tailcc", "swifttailcc"].contains(&self.calling_convention())

@@ -36,7 +36,7 @@ impl<'a> Program<'a> {
 
     /// A number of `frameInfo`, or zero.
     pub fn frame_number(&self, key: &str) -> u64 {
-        self.function.frame.get(key).and_then(|number| number.parse().ok()).unwrap_or(0)
+        crate::frame::frame_number(self.function, key).unwrap_or(0)
     }
 
     pub fn has_variable_frame(&self) -> bool {

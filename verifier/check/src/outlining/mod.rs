@@ -381,8 +381,7 @@ impl<'a> Inliner<'_, 'a> {
                 self.add_called(self.body(last)?, Site { depth: site.depth + 1, ..site }, number)?;
             }
             Some(Linkage::TailCall(call))
-                if matches!(call.operands.first(), Some(Operand::Reg(_)))
-                    && self.program.attribute("branch-target-enforcement").is_some_and(|it| it != "false") =>
+                if matches!(call.operands.first(), Some(Operand::Reg(_))) && self.program.enforces_branch_targets() =>
             {
                 return unsupported("an indirect call that becomes a jump, where branch targets are enforced");
             }

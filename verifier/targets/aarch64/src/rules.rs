@@ -77,10 +77,6 @@ fn missing_pads(program: &Program) -> Vec<Breach> {
     entry.into_iter().chain(bare.map(|block| breach(block, "an indirect branch's target has no landing pad"))).collect()
 }
 
-fn enforces_targets(program: &Program) -> bool {
-    program.attribute("branch-target-enforcement").is_some_and(|value| value != "false")
-}
-
 /// The pad at a function's start takes a jump only through `x16` or `x17`.
 fn unwelcome_jumps(program: &Program) -> Vec<Breach> {
     let is_unwelcome = |jump: &&Instruction| match register_operands(jump).next().map(|target| &target.reg) {
@@ -88,7 +84,7 @@ fn unwelcome_jumps(program: &Program) -> Vec<Breach> {
         Some(Reg::Physical(name)) => name != "x16" && name != "x17",
         _ => !["x16x17", "x17", "BTI"].contains(&&jump.opcode["TCRETURNri".len()..]),
     };
-    let jumps = program.function.instructions().filter(is_unwelcome).filter(|_| enforces_targets(program));
+    let jumps = program.function.instructions().filter(is_unwelcome).filter(|_| program.enforces_branch_targets());
     jumps
         .map(|jump| Breach::fault(jump, "a tail call goes through a register that no landing pad takes").about(""))
         .collect()
@@ -96,7 +92,7 @@ fn unwelcome_jumps(program: &Program) -> Vec<Breach> {
 
 /// A call that returns twice does so by an indirect jump. `BLR_BTI` stands for a call with its pad.
 fn unpadded_returns(program: &Program) -> Vec<Breach> {
-    if !enforces_targets(program) {
+    if !program.enforces_branch_targets() {
         return Vec::new();
     }
     let exposes =
