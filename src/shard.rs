@@ -14,6 +14,10 @@ pub(crate) struct Shard {
 }
 
 impl Shard {
+    pub fn is_whole(self) -> bool {
+        self.count == 1
+    }
+
     /// Every number belongs to exactly one of the N shards, and consecutive ones go round them in turn.
     pub fn contains(self, key: u64) -> bool {
         key % u64::from(self.count) == u64::from(self.number - 1)

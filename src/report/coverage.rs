@@ -20,19 +20,27 @@ pub(super) struct Line {
     /// The counts of [`Coverage`] that are above one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub compiles: BTreeMap<String, usize>,
+    /// The name leads to no file from the gate's folder, as that of a pipe does. So nothing can show that it is gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub elsewhere: bool,
 }
 
-/// For each file, the passes that have a record, and how many of the file's compiles ran each.
 #[derive(Default)]
-pub(super) struct Coverage(BTreeMap<String, BTreeMap<String, usize>>);
+pub(super) struct Coverage {
+    /// For each file, the passes that have a record, and how many of the file's compiles ran each.
+    files: BTreeMap<String, BTreeMap<String, usize>>,
+    /// As [`Line::elsewhere`].
+    elsewhere: BTreeSet<String>,
+}
 
 impl Coverage {
     fn add_run(&mut self, file: &str, run: &str, count: usize) {
-        let known = self.0.entry(file.into()).or_default().entry(run.into()).or_default();
+        let known = self.files.entry(file.into()).or_default().entry(run.into()).or_default();
         *known = count.max(*known);
     }
 
-    pub fn add_line(&mut self, Line { file, checked, compiles }: Line) {
+    pub fn add_line(&mut self, Line { file, checked, compiles, elsewhere }: Line) {
+        self.elsewhere.extend(elsewhere.then(|| file.clone()));
         checked.iter().for_each(|run| self.add_run(&file, run, compiles.get(run).copied().unwrap_or(1)));
     }
 
@@ -43,10 +51,10 @@ impl Coverage {
     }
 
     pub fn lines(self) -> impl Iterator<Item = Line> {
-        self.0.into_iter().filter(|found| !found.1.is_empty()).map(|(file, mut compiles)| {
+        self.files.into_iter().filter(|found| !found.1.is_empty()).map(move |(file, mut compiles)| {
             let checked = compiles.keys().cloned().collect();
             compiles.retain(|_, count| *count > 1);
-            Line { file, checked, compiles }
+            Line { elsewhere: self.elsewhere.contains(&file), file, checked, compiles }
         })
     }
 
@@ -57,10 +65,11 @@ impl Coverage {
             Ok(beside) if !Path::new(file).exists() => beside,
             _ => place(file),
         };
-        let outside = || self.0.keys().map(Path::new).filter(|file| file.is_absolute());
-        let stays = self.0.keys().any(|file| Path::new(file).is_absolute() && compiles.contains_key(&in_place(file)));
+        let outside = || self.files.keys().map(Path::new).filter(|file| file.is_absolute());
+        let stays =
+            self.files.keys().any(|file| Path::new(file).is_absolute() && compiles.contains_key(&in_place(file)));
         // The two roots that leave the longest common end of a stored path and a compiled one.
-        let claimed: BTreeSet<_> = self.0.keys().map(in_place).collect();
+        let claimed: BTreeSet<_> = self.files.keys().map(in_place).collect();
         let mut by_name = BTreeMap::<_, Vec<&Path>>::new();
         for new in compiles.keys().filter(|new| !stays && !claimed.contains(*new)) {
             by_name.entry(new.file_name()).or_default().push(new);
@@ -79,7 +88,7 @@ impl Coverage {
             }
             None => None,
         };
-        self.0.keys().map(now).collect()
+        self.files.keys().map(now).collect()
     }
 
     /// Says which passes llc runs less often than it did on the files that it compiled, however their paths are spelt.
@@ -87,9 +96,9 @@ impl Coverage {
     pub fn losses(&self, scope: &Scope, baseline: &Path) -> Option<String> {
         let compiles = scope.by_file();
         let places = self.places(&compiles, baseline);
-        let lost = self.0.iter().zip(places).filter_map(|((file, checked), place)| {
+        let lost = self.files.iter().zip(places).filter_map(|((file, checked), place)| {
             let Some(ran) = place.as_ref().and_then(|place| compiles.get(place)) else {
-                let is_there = place.is_none_or(|place| place.is_file());
+                let is_there = self.elsewhere.contains(file) || place.is_none_or(|place| place.is_file());
                 let is_missed = scope.is_whole && is_there && checked.keys().any(|run| scope.asks_for(run));
                 return is_missed.then(|| format!("every pass on {file}"));
             };
@@ -110,14 +119,21 @@ impl Coverage {
     /// Replaces what a run looked at with what it found.
     pub fn update(&mut self, scope: &Scope, found: &Coverage) {
         let compiles = scope.by_file();
-        for (file, checked) in &mut self.0 {
-            if scope.is_whole && !compiles.is_empty() || scope.has_file(file) || compiles.contains_key(&place(file)) {
+        for (file, checked) in &mut self.files {
+            let is_gone =
+                scope.is_whole && !compiles.is_empty() && !self.elsewhere.contains(file) && !place(file).is_file();
+            if is_gone || scope.has_file(file) || compiles.contains_key(&place(file)) {
                 checked.retain(|pass, _| !scope.asks_for(pass));
             }
         }
-        for (file, checked) in &found.0 {
+        for (file, checked) in &found.files {
             // The results of the first release do not say what llc ran.
             let ran = compiles.get(&place(file));
+            if place(file).is_file() {
+                self.elsewhere.remove(file)
+            } else {
+                self.elsewhere.insert(file.clone())
+            };
             let counts = checked.keys().map(|run| (run, ran.map_or(1, |ran| ran.count(run))));
             counts.filter(|&(_, count)| count > 0).for_each(|(run, count)| self.add_run(file, run, count));
         }

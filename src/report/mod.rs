@@ -296,7 +296,12 @@ impl Reporter {
         let is_idle = self.part.as_ref().is_some_and(|part| part.work.is_empty());
         let is_met =
             |name: &PassName| self.scope.has_run(name) || self.tally.checked_runs.iter().any(|run| name.selects(run));
-        let absent = self.scope.asked.iter().find(|name| !is_met(name)).filter(|_| self.part.is_none());
+        let absent = self
+            .scope
+            .asked
+            .iter()
+            .find(|name| !is_met(name))
+            .filter(|_| self.shard.is_none_or(|shard| shard.is_whole()));
         match absent {
             _ if !self.needs_checks || is_idle => None,
             Some(pass) if self.status < Status::Error => Some(match self.scope.lists(pass) {

@@ -134,8 +134,6 @@ impl Tally {
         if finding.verdict != Verdict::Error && finding.kind.as_deref() != Some(UNCHECKED) {
             self.checks += 1;
             self.checked_runs.extend(subject.stage());
-        }
-        if finding.verdict != Verdict::Error {
             let is_foreign = finding.verdict == Verdict::Unsupported
                 && finding.reason.as_deref().is_some_and(mirtv_verifier::is_foreign);
             *self.is_foreign.entry(subject.file.clone().or(subject.function.clone())).or_default() |= is_foreign;

@@ -11,7 +11,7 @@ use mirtv_check::pair::Pair;
 use mirtv_ir::{Flags, Function};
 use mirtv_machine::{Fault, Input, Located, Model, Platform, Side};
 use mirtv_search::concrete::{self, Finish, Replay};
-use mirtv_search::judge::{Judge, Judgement, Proof};
+use mirtv_search::judge::{Judge, Judgement, Worth};
 use mirtv_search::{Kind, Refutation, Site};
 use mirtv_solver::{Budget, Lemmas};
 
@@ -177,12 +177,12 @@ impl Verifier {
             judge.decide().map(|judgement| (judgement, judge.gained_flags))
         };
         let (mut judgement, mut gained) = decide(&pair)?;
-        if matches!(judgement, Judgement::Proved(Proof::NothingObservable)) && pair.observe_unused_values() {
+        if matches!(judgement, Judgement::Proved(_, Worth::NothingObservable)) && pair.observe_unused_values() {
             (judgement, gained) = decide(&pair)?;
-        } else if matches!(judgement, Judgement::Proved(Proof::AlwaysPoison)) {
+        } else if matches!(judgement, Judgement::Proved(_, Worth::AlwaysPoison)) {
             // A false flag that an earlier pass left must not be what this proof rests on.
             pair.ignore_flags();
-            if let Ok((sound @ Judgement::Proved(_), _)) = decide(&pair) {
+            if let Ok((sound @ Judgement::Proved(..), _)) = decide(&pair) {
                 judgement = sound;
             }
         }
@@ -193,13 +193,13 @@ impl Verifier {
         }
         let vacuous = |why: &str| Verdict::Proved { vacuous: Some(why.into()) };
         Ok(match judgement {
-            Judgement::Proved(Proof::Meaningful) => Verdict::Proved { vacuous: None },
-            Judgement::Proved(Proof::NothingObservable) => vacuous("nothing that the input does is observable"),
-            Judgement::Proved(Proof::AlwaysUndefined) => vacuous("the input always has undefined behaviour"),
-            Judgement::Proved(Proof::AlwaysPoison) if self.options.ignore_flags => {
+            Judgement::Proved(_, Worth::Meaningful) => Verdict::Proved { vacuous: None },
+            Judgement::Proved(_, Worth::NothingObservable) => vacuous("nothing that the input does is observable"),
+            Judgement::Proved(_, Worth::AlwaysUndefined) => vacuous("the input always has undefined behaviour"),
+            Judgement::Proved(_, Worth::AlwaysPoison) if self.options.ignore_flags => {
                 Verdict::Unknown("the proof rests on a flag of the input's that is false".into())
             }
-            Judgement::Proved(Proof::AlwaysPoison) => vacuous("the input's result can always be poison"),
+            Judgement::Proved(_, Worth::AlwaysPoison) => vacuous("the input's result can always be poison"),
             Judgement::Bounded(times) => {
                 Verdict::Bounded(format!("no counterexample within {times} iterations of each loop"))
             }
@@ -224,7 +224,7 @@ impl Verifier {
         let needs_flags = !self.options.ignore_flags
             && has_flags
             && !matches!(without_flags.replay().differs(&mut witness.clone()), Finish::Different(_));
-        let blames_flags = needs_flags && matches!(without_flags.decide(), Ok(Judgement::Proved(_)));
+        let blames_flags = needs_flags && matches!(without_flags.decide(), Ok(Judgement::Proved(..)));
         // A counterexample in hand is reported even if the time is up.
         let overtime = budget.another(budget.left().max(budget.allowed() / 4));
         let replay =

@@ -1,13 +1,16 @@
-//! What a proof rests on: the rules that a pair must keep, symbolic execution, and the discharge of obligations.
+//! What a proof rests on: the rules that a pair must keep, the checker, and the discharge of obligations.
 //!
-//! It knows no target.
+//! Only this crate can make a [`proof::Proof`]. It knows no target.
 
+pub mod claims;
+mod footprint;
 mod licences;
+pub mod memory;
 mod observe;
 pub mod outlining;
 pub mod pair;
+pub mod proof;
 pub mod prove;
 pub mod rules;
 pub mod simulation;
-pub mod symbolic;
 mod wellformed;

@@ -36,6 +36,7 @@ pub mod ties;
 pub mod unwind;
 mod value;
 mod wave;
+mod written;
 
 use mirtv_ir::{Flags, VReg};
 use mirtv_term::Term;
@@ -50,13 +51,14 @@ pub use input::{Input, Platform};
 pub use isa::{Booleans, Isa};
 pub use model::{Model, name_of};
 pub use objects::{Object, ObjectKey, Objects, Spelling};
-pub use program::{Program, Side, blocks_of, has_mask, is_def, is_marker, is_phi, register_operands};
+pub use program::{Program, Side, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of, register_operands};
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use spaces::{Pointer, Space};
 pub use step::Step;
 pub use table::{Check, INPUT, Meaning, Opcode, Table};
 pub use value::{Lane, Origin, Slot, Value};
-pub use wave::{Divergence, MaskOp, Seen, Simt, Storage, Wave, WaveAccess, inputs, virtual_register};
+pub use wave::{Divergence, MaskOp, Seen, Simt, Storage, Waterfall, Wave, WaveAccess, inputs, virtual_register};
+pub use written::Written;
 
 /// Why an instruction could not be executed.
 #[derive(Clone, Debug, PartialEq, Eq)]

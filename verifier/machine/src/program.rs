@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_ir::{
-    BlockId, Cfg, Flags, Function, Instruction, Module, Name, Operand, PoolEntry, Provenance, Reg, RegFlags,
+    BlockId, Cfg, Flags, Function, Instruction, Loop, Module, Name, Operand, PoolEntry, Provenance, Reg, RegFlags,
     RegOperand, Region, Type, VReg,
 };
 use rustc_hash::FxHashMap;
@@ -101,6 +101,12 @@ pub fn blocks_of(regions: &[Region]) -> Vec<BlockId> {
         Region::Loop(nest) => blocks_of(&nest.body),
     };
     regions.iter().flat_map(blocks).collect()
+}
+
+/// The loops of a schedule, each before those inside it.
+pub fn loops_of(regions: &[Region]) -> Vec<&Loop> {
+    let loops = regions.iter().filter_map(|region| if let Region::Loop(nest) = region { Some(nest) } else { None });
+    loops.flat_map(|nest| [nest].into_iter().chain(loops_of(&nest.body))).collect()
 }
 
 pub fn is_def(operand: &RegOperand) -> bool {
@@ -235,6 +241,12 @@ impl<'a> Program<'a> {
     pub fn fall_through(&self, block: BlockId) -> Option<BlockId> {
         Some(BlockId(block.0 + 1))
             .filter(|&next| self.cfg.successors(block).contains(&next) && !self.function.block(next).landing_pad)
+    }
+
+    /// Whether the last instruction of a block has a block as its first operand, as a plain jump has.
+    pub fn ends_in_jump(&self, block: BlockId) -> bool {
+        let last = self.function.block(block).instructions.last();
+        last.is_some_and(|last| matches!(last.operands.first(), Some(Operand::Block(_))))
     }
 
     pub fn has_noalias_parameter(&self) -> bool {

@@ -4,14 +4,13 @@
 //! way that obligations are drawn up, but on none of our own proofs.
 
 use mirtv_check::pair::Pair;
-use mirtv_check::prove::Prover;
-use mirtv_machine::{ObjectKey, Objects};
+use mirtv_machine::ObjectKey;
 use mirtv_solver::{Answer, Budget, Lemmas, Patience, satisfy};
 use mirtv_term::stack::deeper;
-use mirtv_term::{Op, Term, Terms};
+use mirtv_term::{Op, Term};
 use rustc_hash::FxHashMap;
 
-use crate::lockstep::{Lockstep, Strategy};
+use crate::walk::{Strategy, Survey, Walked};
 
 /// Spells loads out byte by byte, with an uninterpreted function for each unknown memory.
 #[derive(Default)]
@@ -54,32 +53,33 @@ impl<'a> Bytes<'a> {
 }
 
 /// The script for one way of making the input's choices. Those that are left open are quantified.
-fn script(pair: &Pair, makes_choices: bool, budget: &Budget) -> Option<String> {
-    let (terms, lemmas) = (Terms::verbatim(), Lemmas::default());
-    let objects = Objects::of_pair(&terms, pair.programs(), false);
-    let mut prover = Prover::new(&objects, &lemmas, budget);
-    let strategy = Strategy { takes_offers: makes_choices, makes_choices, ..Strategy::default() };
-    let run = Lockstep::run(pair.programs(), &mut prover, &strategy).ok()?;
-    let violation =
-        terms.any(run.outcome.obligations.iter().map(|obligation| prover.violation(obligation.goal).formula()));
-    let has_loops = pair.programs().iter().any(|program| program.has_loops());
-    let is_sound = match makes_choices {
-        // Any way of choosing is sound, but a poor one would give a script that can be satisfied.
-        true => {
-            !violation.has_choice() && matches!(satisfy(violation, Patience::Moderate, budget), Answer::Unsatisfiable)
-        }
-        false => !(violation.has_choice() && (has_loops || run.restricts_choices)),
+fn script(pair: &Pair, makes_choices: bool, is_verbatim: bool, budget: &Budget) -> Option<String> {
+    let programs = pair.programs();
+    let strategy = Strategy { takes_offers: makes_choices, makes_choices, ..Strategy::eager(programs) };
+    let write = |Walked { obligations, .. }: Walked| {
+        let violation = obligations.violation();
+        let is_sound = match makes_choices {
+            // Any way of choosing is sound, but a poor one would give a script that can be satisfied.
+            true => {
+                !violation.has_choice()
+                    && matches!(satisfy(violation, Patience::Moderate, budget), Answer::Unsatisfiable)
+            }
+            false => !violation.has_choice() || obligations.may_choose_last(),
+        };
+        let objects = obligations.prover().objects.all();
+        let entries = objects.into_iter().filter(|object| matches!(object.key, ObjectKey::Pool(_)));
+        let pool = entries.flat_map(|entry| entry.known_bytes().collect::<Vec<_>>()).collect();
+        (is_sound && !obligations.is_partial())
+            .then(|| mirtv_solver::certificate(Bytes { pool, ..Bytes::default() }.spell_out(violation)))
     };
-    let entries = objects.all().into_iter().filter(|object| matches!(object.key, ObjectKey::Pool(_)));
-    let pool = entries.flat_map(|entry| entry.known_bytes().collect::<Vec<_>>()).collect();
-    is_sound.then(|| mirtv_solver::certificate(Bytes { pool, ..Bytes::default() }.spell_out(violation)))
+    Survey::of(programs).walk(programs, (&Lemmas::default(), budget), strategy, None, is_verbatim, write).ok()?
 }
 
 /// `None` if the proof has a part that no such script can stand for.
 pub fn of(pair: &Pair, budget: &Budget) -> Option<String> {
-    let quantified = script(pair, false, budget);
+    let quantified = script(pair, false, true, budget);
     match &quantified {
         Some(script) if !script.contains("(forall ") => quantified,
-        _ => script(pair, true, budget).or(quantified),
+        _ => script(pair, true, true, budget).or(quantified),
     }
 }

@@ -5,13 +5,12 @@
 use std::collections::BTreeSet;
 
 use mirtv_check::pair::Pair;
-use mirtv_check::prove::Prover;
-use mirtv_machine::Objects;
+use mirtv_machine::Side;
 use mirtv_solver::{Budget, Lemmas};
-use mirtv_term::{Term, Terms};
+use mirtv_term::Term;
 use rustc_hash::FxHashSet;
 
-use crate::lockstep::{Lockstep, Strategy};
+use crate::walk::{Strategy, Survey, Walked};
 
 /// The lines of `ours` with a value that is not among `theirs`: not whole, as a part, extended or in parts.
 fn lines_without_partner<'a>(ours: &[(u32, Term<'a>)], theirs: &[(u32, Term<'a>)]) -> FxHashSet<u32> {
@@ -39,11 +38,11 @@ fn lines_without_partner<'a>(ours: &[(u32, Term<'a>)], theirs: &[(u32, Term<'a>)
 
 /// For the input and for the output. `None` if the pair cannot be run symbolically in time.
 pub fn unpartnered_lines(pair: &Pair, lemmas: &Lemmas, budget: &Budget) -> Option<[FxHashSet<u32>; 2]> {
-    let terms = Terms::default();
-    let objects = Objects::of_pair(&terms, pair.programs(), false);
-    let run =
-        Lockstep::run(pair.programs(), &mut Prover::new(&objects, lemmas, budget), &Strategy::eager(pair.programs()))
-            .ok()?;
-    let [before, after] = &run.outcome.values;
-    Some([lines_without_partner(before, after), lines_without_partner(after, before)])
+    let programs = pair.programs();
+    let lines = |Walked { outcome, .. }: Walked| {
+        let [before, after] = &outcome.values;
+        [lines_without_partner(before, after), lines_without_partner(after, before)]
+    };
+    let strategy = Strategy { leader: Side::After, ..Strategy::eager(programs) };
+    Survey::of(programs).walk(programs, (lemmas, budget), strategy, None, false, lines).ok()
 }

@@ -1,7 +1,7 @@
 //! Telling when an output computes through an approximate instruction that its input does not use.
 
+use mirtv_check::claims::Obligation;
 use mirtv_check::simulation::Outcome;
-use mirtv_check::symbolic::Obligation;
 use mirtv_term::{Op, Term, walk};
 use rustc_hash::FxHashSet;
 
@@ -20,7 +20,7 @@ fn functions<'a>(roots: impl IntoIterator<Item = Term<'a>>) -> FxHashSet<(u64, b
 
 /// Whether each obligation speaks of an estimate that only the output makes, as when a division is lowered through a
 /// reciprocal. The solver would spend all its time on models that no run confirms.
-pub fn rest_on_new_estimates<'a>(run: &Outcome<'a>, left: &[&Obligation<'a>]) -> bool {
+pub fn rest_on_new_estimates<'a>(run: &Outcome<'a>, left: &[Obligation<'a>]) -> bool {
     let [ours, theirs] = run.values.each_ref().map(|values| functions(values.iter().map(|value| value.1)));
     let is_new =
         |&(function, _): &(u64, bool)| theirs.contains(&(function, true)) && !ours.contains(&(function, false));

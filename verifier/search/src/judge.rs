@@ -1,26 +1,22 @@
 //! Deciding a pair: which proofs and searches to try, and in what order.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
+use mirtv_check::claims::Obligation;
 use mirtv_check::pair::Pair;
+use mirtv_check::proof::{Conclusion, Obligations, Proof};
 use mirtv_check::prove::{Depth, Goal, Prover};
 use mirtv_check::rules;
 use mirtv_check::simulation::Outcome;
-use mirtv_check::symbolic::{Obligation, Settings};
-use mirtv_machine::{Breach, Fault, Located, Objects};
+use mirtv_machine::{Breach, Fault, Located, Side};
 use mirtv_solver::{Answer, Budget, Lemmas, Problem};
-use mirtv_term::Terms;
 
 use crate::concrete::{self, Finish, Replay, Witness};
-use crate::lockstep::{Lockstep, Strategy};
-use crate::walk::{Sabotage, Survey};
-use crate::{Kind, estimates, exhaust};
+use crate::walk::{DIVERGES, Sabotage, Strategy, Survey, Walked, same_shape};
+use crate::{Kind, estimates};
 
-/// How often a pair is run again with another guess at how a loop's values are related.
-const MOST_GUESSES: usize = 6;
-/// How often a pair is walked, rehearsals included.
-const MOST_WALKS: usize = 8;
+/// How many obligations may fail before the rest are left alone.
+const MOST_FAILURES: usize = 3;
 /// How often loops are unrolled in the search for a counterexample.
 const UNROLLINGS: [u32; 3] = [1, 2, 4];
 /// The most steps of a concrete run on random inputs, and on inputs that the solver suggested.
@@ -36,34 +32,20 @@ const COMPLETIONS: [Option<u64>; 10] =
 const REPLAY_TIME: Duration = Duration::from_millis(150);
 
 pub enum Judgement {
-    Proved(Proof),
+    Proved(Proof, Worth),
     Counterexample(Witness, Kind),
     Bounded(u32),
     Unknown(String),
 }
 
+/// What a proof shows.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Proof {
+pub enum Worth {
     Meaningful,
     NothingObservable,
     AlwaysUndefined,
     /// The input's result can be poison whatever it is given.
     AlwaysPoison,
-}
-
-/// What one symbolic run comes to.
-enum Attempt {
-    Settled(Judgement),
-    /// Worth running again with this strategy.
-    Retry(Strategy),
-    Open,
-}
-
-/// What one symbolic run has left.
-#[derive(Clone, Copy)]
-struct Run<'r, 'a> {
-    outcome: &'r Outcome<'a>,
-    lockstep: Option<&'r Lockstep<'a>>,
 }
 
 pub struct Judge<'p, 'm> {
@@ -116,47 +98,66 @@ impl<'p, 'm> Judge<'p, 'm> {
     }
 
     pub fn decide(&mut self) -> Result<Judgement, Located> {
-        let [before, after] = self.pair.programs();
-        if before.wave.is_none() && !before.has_generic_opcodes && !after.has_generic_opcodes {
-            let has_pads = before.function.blocks.iter().any(|block| block.landing_pad);
-            let is_only_way = before.placement.layout.is_some() || has_pads;
-            match self.walk() {
-                Ok(Some(Judgement::Unknown(_))) if !is_only_way => {}
-                Ok(Some(judgement)) => return Ok(judgement),
-                Ok(None) if is_only_way => return Ok(self.last_resort(None)),
-                Err(fault) if is_only_way => return self.test(1000, RANDOM_STEPS, self.budget.left() / 4).ok_or(fault),
-                Ok(None) | Err(_) => {}
+        let programs @ [before, after] = self.pair.programs();
+        let mut survey = Survey::of(programs);
+        let eager = Strategy { ignore_output_flags: self.ignore_output_flags, ..Strategy::eager(programs) };
+        let mut undecided = None;
+        let obstacle = match self.pursue(&mut survey, eager) {
+            // The input may have a liberty that it finds only by following.
+            Ok(Some(unknown @ Judgement::Unknown(_))) if eager.leader == Side::Before => {
+                undecided = Some(unknown);
+                None
             }
-        }
-        let settings = Settings { unroll: None, ignore_output_flags: self.ignore_output_flags };
-        let eager = Strategy { settings, ..Strategy::eager(self.pair.programs()) };
-        let careful = Strategy { speculates: false, takes_offers: false, ..eager.clone() };
-        let has_loops = before.has_loops() || after.has_loops();
-        match self.pursue(eager.clone()) {
             Ok(Some(judgement)) => return Ok(judgement),
-            Ok(None) => {}
-            // What a proof cannot follow may still be run.
-            Err(stuck @ Located { fault: Fault::Stuck(_), .. }) => {
-                return self.test(1000, RANDOM_STEPS, Duration::from_secs(1).min(self.budget.left() / 4)).ok_or(stuck);
-            }
-            Err(fault) => return Err(fault),
-        }
+            Ok(None) => None,
+            Err(fault) => Some(fault),
+        };
+        let has_loops = before.has_loops() || after.has_loops();
         let mut bound = None;
-        for times in UNROLLINGS.into_iter().filter(|_| has_loops && self.searches).collect::<Vec<_>>() {
-            match self.pursue(Strategy { settings: Settings { unroll: Some(times), ..settings }, ..eager.clone() }) {
-                Ok(Some(Judgement::Proved(_))) => bound = Some(times),
+        for times in UNROLLINGS
+            .into_iter()
+            .filter(|_| has_loops && self.searches && obstacle.is_none() && undecided.is_none())
+            .collect::<Vec<_>>()
+        {
+            match self.pursue(&mut survey, Strategy { unroll: Some(times), ..eager }) {
+                Ok(Some(Judgement::Bounded(times))) => bound = Some(times),
                 Ok(Some(judgement)) => return Ok(judgement),
                 Ok(None) => {}
                 Err(_) => break,
             }
         }
-        let open_choices = Strategy { makes_choices: false, ..careful.clone() };
-        for strategy in [Some(careful), (!has_loops).then_some(open_choices)].into_iter().flatten() {
-            if let Ok(Some(judgement)) = self.pursue(strategy) {
-                return Ok(judgement);
+        let follows = Strategy { leader: Side::After, ..eager };
+        let careful = Strategy { speculates: false, takes_offers: false, ..follows };
+        // The pass is not to blame for what was wrong with its input, which is met first if that leads.
+        let leads =
+            Some(Strategy { leader: Side::Before, ..eager }).filter(|_| obstacle.is_some() || !same_shape(programs));
+        let open_choices = Some(Strategy { makes_choices: false, ..careful }).filter(|_| !has_loops);
+        let others = [Some(follows), Some(careful), open_choices]
+            .into_iter()
+            .flatten()
+            .filter(|_| before.placement.layout.is_none());
+        for strategy in others.chain(leads).filter(|&strategy| strategy != eager) {
+            match self.pursue(&mut survey, strategy) {
+                Ok(Some(judgement)) => return Ok(judgement),
+                Err(fault @ Located { fault: Fault::Malformed(_) | Fault::Unsupported(_), side: Side::Before, .. })
+                    if obstacle.as_ref().is_some_and(|it| !matches!(it.fault, Fault::Stuck(_))) =>
+                {
+                    return Err(fault);
+                }
+                _ => {}
             }
         }
-        Ok(self.last_resort(bound))
+        match obstacle {
+            // What a proof cannot follow may still be run.
+            Some(stuck @ Located { fault: Fault::Stuck(_), .. }) => {
+                self.test(1000, RANDOM_STEPS, Duration::from_secs(1).min(self.budget.left() / 4)).ok_or(stuck)
+            }
+            Some(fault) if before.placement.layout.is_some() => {
+                self.test(1000, RANDOM_STEPS, self.budget.left() / 4).ok_or(fault)
+            }
+            Some(fault) => Err(fault),
+            None => Ok(undecided.unwrap_or_else(|| self.last_resort(bound))),
+        }
     }
 
     /// Tries more inputs, and else says how far it got.
@@ -172,126 +173,81 @@ impl<'p, 'm> Judge<'p, 'm> {
         )
     }
 
-    /// Walks the two together. If that proves nothing, walks them with their loops unrolled, for a counterexample.
-    fn walk(&mut self) -> Result<Option<Judgement>, Located> {
+    /// Walks the two together, and judges what is left to prove.
+    fn pursue(&mut self, survey: &mut Survey, strategy: Strategy) -> Result<Option<Judgement>, Located> {
         let programs = self.pair.programs();
-        let mut survey = Survey::of(programs);
-        let unrollings = UNROLLINGS.into_iter().filter(|_| self.searches && programs[0].has_loops()).map(Some);
-        let mut plans: VecDeque<_> = [None].into_iter().chain(unrollings).collect();
-        for _ in 0..MOST_WALKS {
-            let Some(unroll) = plans.pop_front() else { break };
-            let terms = Terms::default();
-            let objects = Objects::of_pair(&terms, programs, false);
-            let mut prover = Prover::new(&objects, self.lemmas, self.budget);
-            let settings = Settings { unroll, ignore_output_flags: self.ignore_output_flags };
-            let Some(outcome) = survey.walk(programs, &mut prover, settings, self.sabotage)? else {
-                plans.push_front(unroll);
-                continue;
-            };
-            if !self.ignore_output_flags {
-                self.gained_flags = rules::flags::gained([&outcome.values[0], &outcome.values[1]], programs);
-            }
-            let strategy = Strategy { makes_choices: true, ..Strategy::default() };
-            match self.discharge(Run { outcome: &outcome, lockstep: None }, &mut prover, &strategy) {
-                Attempt::Settled(Judgement::Proved(_)) if outcome.is_partial => {}
-                Attempt::Settled(judgement) => return Ok(Some(judgement)),
-                Attempt::Retry(_) | Attempt::Open => {}
-            }
-        }
-        Ok(None)
+        survey.walk(
+            programs,
+            (self.lemmas, self.budget),
+            strategy,
+            self.sabotage,
+            false,
+            |Walked { programs, mut obligations, outcome, divergence }| {
+                if !self.ignore_output_flags {
+                    self.gained_flags = rules::flags::gained([&outcome.values[0], &outcome.values[1]], programs);
+                }
+                if let found @ Some(_) = self.discharge(&mut obligations, &outcome, strategy) {
+                    return found;
+                } else if let Some(Obligation { subject, .. }) = obligations.left().first() {
+                    let why = divergence.filter(|_| subject.what == DIVERGES);
+                    self.open.get_or_insert_with(|| why.map_or_else(|| subject.failure(), Into::into));
+                }
+                match obligations.conclude() {
+                    Conclusion::Proved(proof) => {
+                        Some(Judgement::Proved(proof, self.worth(&outcome, obligations.prover())))
+                    }
+                    Conclusion::Partial => strategy.unroll.map(Judgement::Bounded),
+                    Conclusion::Open => None,
+                }
+            },
+        )
     }
 
-    fn pursue(&mut self, mut strategy: Strategy) -> Result<Option<Judgement>, Located> {
-        loop {
-            let terms = Terms::default();
-            let programs = self.pair.programs();
-            let objects = Objects::of_pair(&terms, programs, false);
-            let mut prover = Prover::new(&objects, self.lemmas, self.budget);
-            let run = Lockstep::run(programs, &mut prover, &strategy)?;
-            if !self.ignore_output_flags {
-                self.gained_flags = rules::flags::gained([&run.outcome.values[0], &run.outcome.values[1]], programs);
-            }
-            match self.discharge(Run { outcome: &run.outcome, lockstep: Some(&run) }, &mut prover, &strategy) {
-                Attempt::Settled(judgement) => return Ok(Some(judgement)),
-                Attempt::Retry(next) => strategy = next,
-                Attempt::Open => return Ok(None),
+    /// Proves what it can. Gives what a search for a counterexample comes to, if anything.
+    fn discharge<'a>(
+        &mut self,
+        all: &mut Obligations<'_, 'a>,
+        run: &Outcome<'a>,
+        strategy: Strategy,
+    ) -> Option<Judgement> {
+        all.prove_each(Depth::Local);
+        all.left().first()?;
+        all.assume_known_bits();
+        // Where one wide cut fails, a search for a counterexample is likelier to pay than more of them.
+        all.prove_in_order(Depth::Wide);
+        let first = all.left().first()?.goal;
+        log::debug!("{} obligations are left", all.left().len());
+        if let found @ Some(_) = self.test(400, RANDOM_STEPS, Duration::from_millis(100)) {
+            return found;
+        } else if estimates::rest_on_new_estimates(run, all.left()) {
+            // Runs through an estimate need the solver, so few of them fitted in above.
+            let found = self.test(ESTIMATE_TRIALS, RANDOM_STEPS, self.budget.left() / 4);
+            return found.or_else(|| Some(Judgement::Unknown("the output computes through an approximation".into())));
+        } else if let found @ Some(_) = self.approach(first, run, all.prover()) {
+            return found;
+        } else if !strategy.makes_choices {
+            let stubborn = all.try_every_choice(&run.values[1]).filter(|_| self.searches)?;
+            let answer = self.suggest(&Problem { core: stubborn, rest: Vec::new() }, u32::MAX, run, all.prover());
+            return if let Answer::Satisfiable(found) = answer { found } else { None };
+        }
+        let mut failures = 0;
+        while failures < if self.searches { MOST_FAILURES } else { 1 } && !self.budget.is_spent() {
+            let Obligation { goal, subject } = *all.left().get(failures)?;
+            let Some(part) = all.prove(failures, Depth::Thorough) else { continue };
+            log::debug!("line {}: cannot prove {} locally: {part:.7?}", subject.line, subject.what);
+            let answer =
+                self.searches.then(|| self.suggest(&all.prover().violation(goal), goal.at.stage, run, all.prover()));
+            match answer {
+                Some(Answer::Satisfiable(found @ Some(_))) => return found,
+                None | Some(Answer::Unsatisfiable) if all.solve(failures, self.budget.left() / 3) => {}
+                _ => failures += 1,
             }
         }
-    }
-
-    fn discharge<'a>(&mut self, run: Run<'_, 'a>, prover: &mut Prover<'_, 'a>, strategy: &Strategy) -> Attempt {
-        let mut left: Vec<_> =
-            run.outcome.obligations.iter().filter(|obligation| !prover.proves(obligation.goal, Depth::Local)).collect();
-        if !left.is_empty() {
-            run.lockstep.inspect(|it| it.assume_known_bits(prover));
-            // Where one wide cut fails, a search for a counterexample is likelier to pay than more of them.
-            let proved = left.iter().take_while(|obligation| prover.proves(obligation.goal, Depth::Wide)).count();
-            left.drain(..proved);
-        }
-        if !left.is_empty() {
-            log::debug!("{} of {} obligations are left", left.len(), run.outcome.obligations.len());
-            if let Some(judgement) = self.test(400, RANDOM_STEPS, Duration::from_millis(100)) {
-                return Attempt::Settled(judgement);
-            } else if estimates::rest_on_new_estimates(run.outcome, &left) {
-                // Runs through an estimate need the solver, so few of them fitted in above.
-                let found = self.test(ESTIMATE_TRIALS, RANDOM_STEPS, self.budget.left() / 4);
-                let unknown = || Judgement::Unknown("the output computes through an approximation".into());
-                return Attempt::Settled(found.unwrap_or_else(unknown));
-            } else if let Some(judgement) = left.first().and_then(|first| self.approach(first.goal, run, prover)) {
-                return Attempt::Settled(judgement);
-            } else if !strategy.makes_choices {
-                return self.exhaust(run, prover, &left);
-            }
-        }
-        let mut failures = Vec::new();
-        for obligation in left {
-            let Some(part) = prover.open_part(obligation.goal, Depth::Thorough) else { continue };
-            log::debug!(
-                "line {}: cannot prove {} locally: {part:.7?}",
-                obligation.subject.line,
-                obligation.subject.what
-            );
-            match self.settle(obligation.goal, run, prover) {
-                Some(Judgement::Proved(_)) => prover.has_assumed = true,
-                Some(judgement) => return Attempt::Settled(judgement),
-                None => failures.push(obligation),
-            }
-            if failures.len() >= if self.searches { 3 } else { 1 } || self.budget.is_spent() {
-                break;
-            }
-        }
-        let Some(first) = failures.first() else {
-            return if self.budget.is_spent() {
-                Attempt::Open
-            } else {
-                Attempt::Settled(Judgement::Proved(self.worth(run, prover)))
-            };
-        };
-        self.open.get_or_insert_with(|| first.subject.failure());
-        match failures.iter().find_map(|failure| failure.subject.relation) {
-            Some(relation) if strategy.banned.len() < MOST_GUESSES => {
-                Attempt::Retry(Strategy { banned: [&strategy.banned[..], &[relation]].concat(), ..strategy.clone() })
-            }
-            _ => Attempt::Open,
-        }
-    }
-
-    /// Asks the solver about the whole of a goal, and replays any way that it finds of breaking it.
-    fn settle<'a>(&mut self, goal: Goal<'a>, run: Run<'_, 'a>, prover: &Prover<'_, 'a>) -> Option<Judgement> {
-        let violation = prover.violation(goal);
-        if self.searches {
-            match self.suggest(&violation, goal.at.stage, run, prover) {
-                Answer::Satisfiable(found) => return found,
-                Answer::Unknown => return None,
-                Answer::Unsatisfiable => {}
-            }
-        }
-        let answer = violation.solve(self.budget.left() / 3, self.budget, |_| false);
-        matches!(answer, Answer::Unsatisfiable).then_some(Judgement::Proved(Proof::Meaningful))
+        None
     }
 
     /// Most faults show on most inputs that get to them. So this asks the solver only for the way there.
-    fn approach<'a>(&mut self, goal: Goal<'a>, run: Run<'_, 'a>, prover: &Prover<'_, 'a>) -> Option<Judgement> {
+    fn approach<'a>(&mut self, goal: Goal<'a>, run: &Outcome<'a>, prover: &Prover<'_, 'a>) -> Option<Judgement> {
         let way = Problem { core: prover.paths.guard(goal.at.path), rest: Vec::new() };
         let is_worth_it = self.searches && !way.core.is_const();
         if let Answer::Satisfiable(found) = is_worth_it.then(|| self.suggest(&way, 0, run, prover))? {
@@ -306,11 +262,10 @@ impl<'p, 'm> Judge<'p, 'm> {
         &mut self,
         problem: &Problem<'a>,
         stage: u32,
-        run: Run<'_, 'a>,
+        run: &Outcome<'a>,
         prover: &Prover<'_, 'a>,
     ) -> Answer<Option<Judgement>> {
-        let (fixed, valid) =
-            concrete::realistic(run.outcome, prover, self.pair.programs()[0].model.isa.stack_pointer(), stage);
+        let (fixed, valid) = concrete::realistic(run, prover, self.pair.programs()[0].model.isa.stack_pointer(), stage);
         let (problem, budget) =
             (Problem { core: problem.core, rest: [&problem.rest[..], &valid].concat() }, self.budget);
         let mut found = None;
@@ -318,10 +273,8 @@ impl<'p, 'm> Judge<'p, 'm> {
             model
                 .variables
                 .extend(fixed.iter().filter_map(|(&variable, value)| Some((variable, value.value()?.clone()))));
-            let (suggested, until) = (
-                concrete::witness_of(model, run.outcome, run.lockstep, prover),
-                budget.left().saturating_sub(REPLAY_TIME),
-            );
+            let (suggested, until) =
+                (concrete::witness_of(model, run, prover), budget.left().saturating_sub(REPLAY_TIME));
             // A model says little of the other lanes, so many seeds fill those in.
             let more = if self.pair.programs()[0].wave.is_some() { 100..200 } else { 0..0 };
             let mut seeds = COMPLETIONS.into_iter().chain(more.map(Some)).take_while(|_| budget.left() > until);
@@ -359,40 +312,18 @@ impl<'p, 'm> Judge<'p, 'm> {
         None
     }
 
-    /// Tries every way of making the input's choices, with no loops in the way.
-    fn exhaust<'a>(&mut self, run: Run<'_, 'a>, prover: &mut Prover<'_, 'a>, left: &[&Obligation<'a>]) -> Attempt {
-        let violation =
-            prover.objects.terms().any(left.iter().map(|obligation| prover.violation(obligation.goal).formula()));
-        if !violation.has_choice() {
-            return Attempt::Open;
-        }
-        match exhaust::for_every_choice(violation, &run.outcome.values[1], self.budget) {
-            Answer::Unsatisfiable if run.lockstep.is_some_and(|it| !it.has_probes) => {
-                prover.has_assumed = true;
-                Attempt::Settled(Judgement::Proved(self.worth(run, prover)))
-            }
-            Answer::Satisfiable(stubborn) if self.searches => {
-                match self.suggest(&Problem { core: stubborn, rest: Vec::new() }, u32::MAX, run, prover) {
-                    Answer::Satisfiable(Some(judgement)) => Attempt::Settled(judgement),
-                    _ => Attempt::Open,
-                }
-            }
-            _ => Attempt::Open,
-        }
-    }
-
     /// Whether a proof shows anything.
-    fn worth<'a>(&self, run: Run<'_, 'a>, prover: &Prover<'_, 'a>) -> Proof {
-        if !run.outcome.observes {
-            Proof::NothingObservable
-        } else if prover.context.is_contradictory(&prover.paths, prover.has_assumed, self.budget) {
-            Proof::AlwaysUndefined
-        } else if run.outcome.returns_poison
+    fn worth<'a>(&self, run: &Outcome<'a>, prover: &Prover<'_, 'a>) -> Worth {
+        if !run.observes {
+            Worth::NothingObservable
+        } else if prover.is_always_undefined() {
+            Worth::AlwaysUndefined
+        } else if run.returns_poison
             && (Replay { most_steps: RANDOM_STEPS, ..self.replay() }).can_always_return_poison()
         {
-            Proof::AlwaysPoison
+            Worth::AlwaysPoison
         } else {
-            Proof::Meaningful
+            Worth::Meaningful
         }
     }
 }

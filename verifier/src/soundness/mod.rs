@@ -68,7 +68,7 @@ fn audit_with(verifier: &Verifier, before: Input, after: Input, sabotage: Option
         let budget = verifier.budget(1000);
         let mut judge = Judge::new(pair, &verifier.lemmas, &budget, false, false);
         judge.sabotage = sabotage;
-        if !matches!(judge.decide(), Ok(Judgement::Proved(_))) {
+        if !matches!(judge.decide(), Ok(Judgement::Proved(..))) {
             return Audit::NotProved;
         }
         let budget = mirtv_solver::Budget::new(Duration::from_secs(10), false, 1000);

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::paths::{Path, Paths};
 
-/// A point in the lockstep execution of a pair.
+/// A point in the joint execution of a pair.
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
     pub path: Path,
@@ -22,10 +22,6 @@ pub struct Point {
 impl Point {
     pub fn new(path: Path, stage: u32) -> Point {
         Point { path, stage, order: usize::MAX }
-    }
-
-    pub fn at_stage(self, stage: u32) -> Point {
-        Point { stage, ..self }
     }
 
     /// Whether an assumption made here is early enough for a goal at `goal`.
@@ -96,7 +92,7 @@ impl<'a> Context<'a> {
     /// `at`, for a claim that the input is about to rely on. What the input assumes from now on rests on that
     /// claim, so it must not serve to prove it.
     pub fn so_far(&self, at: Point) -> Point {
-        Point { order: self.assumptions.len(), ..at }
+        Point { order: self.assumptions.len().min(at.order), ..at }
     }
 
     /// Rewrites the assumptions that hold a choice, once choices have been made.
@@ -114,7 +110,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn holds_at(paths: &Paths<'a>, assumed: Point, at: Point) -> bool {
+    pub(super) fn holds_at(paths: &Paths<'a>, assumed: Point, at: Point) -> bool {
         assumed.precedes(at) && paths.begins_with(at.path, assumed.path)
     }
 

@@ -4,20 +4,22 @@
 //! query covers about one rewrite, and tried again with a wider cut and more assumptions for as long as it fails.
 
 mod context;
+pub(crate) mod exhaust;
 mod known;
 mod paths;
 
 use mirtv_machine::Objects;
 use mirtv_solver::{Budget, Patience, Work};
 use mirtv_term::{Term, walk};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use context::{GLANCE, conjuncts};
 use mirtv_solver::circuit::{Circuit, Cone, Reach, SHARED};
 use mirtv_solver::{Lemma, Lemmas, Problem};
 
-pub use context::{Assumed, Context, Point};
-pub use known::MayBeSet;
+pub use context::Point;
+pub(crate) use context::{Assumed, Context};
+pub(crate) use known::MayBeSet;
 pub use paths::{Path, Paths};
 
 /// Something that must be true at a point, unless the input is poison there.
@@ -57,21 +59,23 @@ const RECENT: usize = 64;
 
 pub struct Prover<'s, 'a> {
     pub paths: Paths<'a>,
-    pub context: Context<'a>,
+    pub(crate) context: Context<'a>,
     /// Nodes that both sides compute.
     pub shared: FxHashSet<Term<'a>>,
     /// Whether any proof has leant on an assumption.
-    pub has_assumed: bool,
+    pub(crate) has_assumed: bool,
     pub objects: &'s Objects<'a>,
     pub budget: &'s Budget,
     lemmas: &'s Lemmas,
     /// Conjuncts that were proved with no assumption.
     valid: FxHashSet<Term<'a>>,
+    /// Where each goal was last proved. The search proves many before it claims them.
+    proved: FxHashMap<[Term<'a>; 2], Point>,
 }
 
 impl<'s, 'a> Prover<'s, 'a> {
-    pub fn new(objects: &'s Objects<'a>, lemmas: &'s Lemmas, budget: &'s Budget) -> Self {
-        let (context, shared, valid) = Default::default();
+    pub(crate) fn new(objects: &'s Objects<'a>, lemmas: &'s Lemmas, budget: &'s Budget) -> Self {
+        let (context, shared, valid, proved) = Default::default();
         Prover {
             paths: Paths::new(objects.terms()),
             context,
@@ -81,6 +85,7 @@ impl<'s, 'a> Prover<'s, 'a> {
             budget,
             lemmas,
             valid,
+            proved,
         }
     }
 
@@ -102,6 +107,10 @@ impl<'s, 'a> Prover<'s, 'a> {
             // A certificate leaves every proof to whoever checks it.
             return Some(goal.holds);
         }
+        let key = [goal.holds, goal.unless];
+        if self.proved.get(&key).is_some_and(|&place| Context::holds_at(&self.paths, place, goal.at)) {
+            return None;
+        }
         let mut given = FxHashSet::default();
         let not_poison = conjuncts(!goal.unless, |term| !given.insert(term));
         let parts = conjuncts(goal.holds, |term| {
@@ -109,7 +118,16 @@ impl<'s, 'a> Prover<'s, 'a> {
                 || self.valid.contains(&term)
                 || depth > Depth::Guess && self.context.states(term, goal.at, &self.paths, &self.shared)
         });
-        parts.into_iter().find(|&part| !self.proves_part(part, &not_poison, goal.at, depth))
+        let open = parts.into_iter().find(|&part| !self.proves_part(part, &not_poison, goal.at, depth));
+        if open.is_none() && depth > Depth::Guess {
+            self.proved.insert(key, self.context.so_far(goal.at));
+        }
+        open
+    }
+
+    /// Whether the input has undefined behaviour before it does anything, whatever it is given.
+    pub fn is_always_undefined(&self) -> bool {
+        self.context.is_contradictory(&self.paths, self.has_assumed, self.budget)
     }
 
     fn proves_part(&mut self, part: Term<'a>, not_poison: &[Term<'a>], at: Point, depth: Depth) -> bool {

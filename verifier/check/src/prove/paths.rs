@@ -44,7 +44,7 @@ impl<'a> Paths<'a> {
     }
 
     /// Rewrites the conditions that hold a choice, once choices have been made.
-    pub fn resolve(&mut self, mut resolve: impl FnMut(Term<'a>) -> Term<'a>) {
+    pub(crate) fn resolve(&mut self, mut resolve: impl FnMut(Term<'a>) -> Term<'a>) {
         for link in &mut self.links {
             (link.last, link.guard) = (resolve(link.last), resolve(link.guard));
         }

@@ -3,12 +3,10 @@
 //! The output refines the input if *some* way of making them matches it. Any way at all is therefore sound, and a
 //! choice that is never made is simply proved for every value.
 
-use std::rc::Rc;
-
 use mirtv_term::{Rewriter, Term};
 use rustc_hash::FxHashMap;
 
-use crate::symbolic::wave::{Marks, is_uniform_by};
+use super::wave::{Marks, is_uniform_by};
 
 #[derive(Default)]
 pub struct Choices<'a> {
@@ -17,7 +15,7 @@ pub struct Choices<'a> {
     log: Vec<Term<'a>>,
     resolved: Rewriter<'a>,
     /// Those that every lane must make alike, each with what is known to be uniform.
-    uniform: FxHashMap<Term<'a>, Rc<Marks<'a>>>,
+    uniform: FxHashMap<Term<'a>, Marks<'a>>,
 }
 
 impl<'a> Choices<'a> {
@@ -39,11 +37,11 @@ impl<'a> Choices<'a> {
         }
     }
 
-    pub fn keep_uniform(&mut self, choice: Term<'a>, marks: &Rc<Marks<'a>>) {
+    pub(super) fn keep_uniform(&mut self, choice: Term<'a>, marks: &Marks<'a>) {
         self.uniform.insert(choice, marks.clone());
     }
 
-    pub fn has_uniform(&self) -> bool {
+    pub(super) fn has_uniform(&self) -> bool {
         !self.uniform.is_empty()
     }
 

@@ -1,21 +1,24 @@
 //! Pairing the two sides' events.
 
-use super::Gift;
 use std::rc::Rc;
 
-use mirtv_machine::{Event, EventKind, Fault, Machine, Result, Side, Unit, Value, unsupported};
+use mirtv_machine::{Event, EventKind, Fault, Machine, Result, Side, Strength, Unit, Value, unsupported};
 use mirtv_term::{MEMORY, Term};
 
+use super::Gift;
 use super::run::Run;
+use super::updates::Update;
+use crate::claims::Subject;
+use crate::memory::{Memory, is_gone};
 use crate::prove::Point;
-use crate::symbolic::memory::{Memory, is_gone};
-use crate::symbolic::obligations::Subject;
 
 /// What one side shows at an event.
 struct Shown<'a> {
     event: Event<'a>,
     units: Vec<(Unit, Value<'a>)>,
     memory: Memory<'a>,
+    /// The update that it has begun before.
+    update: Option<Update<'a>>,
     line: u32,
 }
 
@@ -40,7 +43,9 @@ impl<'a> Happening<'a> {
 impl<'a> Run<'_, '_, '_, 'a> {
     pub(super) fn happen(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
         let units = event.visible().flat_map(|register| register.units()).map(|unit| (unit, self.unit(unit))).collect();
-        let shown = Shown { units, memory: self.thread().memory, line: self.instruction.line, event };
+        let (stage, memory, line) = (self.thread().stage, self.thread().memory, self.instruction.line);
+        let begins = (event.kind == EventKind::Update).then(|| (event.args[0].1.bits, event.strength));
+        let shown = Shown { units, memory, update: self.thread().update.take(), line, event };
         let at = self.point();
         let happening = match self.state.waiting.pop_front_if(|first| first.side != self.side) {
             Some(first) if self.state.is_scratch => first,
@@ -77,25 +82,38 @@ impl<'a> Run<'_, '_, '_, 'a> {
         };
         let thread = self.thread();
         (thread.stage, thread.memory) = (happening.stage, happening.memory.unwrap_or(thread.memory));
+        thread.update = begins.map(|(address, begun)| Update {
+            stages: [stage, thread.stage],
+            memories: [memory, thread.memory],
+            address: Some(address),
+            begun,
+            written: happening.results[0].into(),
+            guarantees: address.terms().zero(2),
+            has_failed: address.terms().truth(false),
+            line,
+        });
         Ok(self.arrivals.insert(happening).results.clone())
     }
 
     /// Claims that the output's event refines the input's.
     fn compare(&mut self, at: Point, ours: &Shown<'a>, theirs: &Shown<'a>) -> Result<()> {
         let (event, model, terms) = (&ours.event, self.program.model, self.simulation.terms());
+        // An update releases only if it writes, which is compared later.
+        let later = if event.kind == EventKind::Update { Strength::RELEASE } else { Strength::empty() };
         if !event.matches(&theirs.event) {
             let opaque = [event, &theirs.event].into_iter().find(|event| event.kind == EventKind::Opaque);
             let name = opaque.and_then(|event| event.name.split(' ').next());
             return name.map_or(Err(Fault::Stuck("the two sides have different effects")), unsupported);
         } else if !event.is_declared_by(&theirs.event, model) {
             return Err(Fault::Stuck("a register is no longer passed"));
-        } else if !theirs.event.strength.contains(event.strength) {
+        } else if !theirs.event.strength.contains(event.strength - later) {
             return Err(Fault::Stuck("an ordering is not kept"));
         }
         let is_return = event.kind == EventKind::Return;
         let what =
             if is_return { "that the results are the same" } else { "that the operands of an effect are the same" };
         let (simulation, subject) = (&mut *self.simulation, Subject::new(what, theirs.line));
+        simulation.compare_updates(at, [ours.update, theirs.update], self.guide)?;
         simulation.outcome.observes |= !is_return || !event.args.is_empty() || !event.registers.is_empty();
         for (ours, theirs) in event.args.iter().zip(&theirs.event.args) {
             simulation.claim(at, ours.1, theirs.1, subject, self.guide);

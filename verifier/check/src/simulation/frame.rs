@@ -68,12 +68,10 @@ impl<'a> Frames<'a> {
         let keeps_arguments = !programs.iter().any(writes_arguments);
         for program in programs.iter().filter(|_| !programs[0].has_prologue()) {
             for (id, object) in (0..).map(StackId).zip(&program.function.stack) {
-                let address = || objects.stack(program, id, top.width());
+                let address = || objects.stack(program, id, program.model.isa.pointer_bits());
                 let is_new =
                     program.side == Side::After && !object.fixed && !programs[0].placement.homes.contains(&Some(id));
-                if let (true, Ok(size @ 1..=1024)) =
-                    (object.spill_slot || is_new && layout.is_some(), u32::try_from(object.size))
-                {
+                if let (true, Ok(size @ 1..=1024)) = (object.spill_slot || is_new, u32::try_from(object.size)) {
                     let (base, offset) = address()?.place();
                     frames.slots[program.side as usize].entry(base).or_default().insert(offset.to_i128(), (id, size));
                 } else if object.immutable && object.offset >= 0 && keeps_arguments && program.side == Side::Before {
@@ -82,6 +80,10 @@ impl<'a> Frames<'a> {
             }
         }
         Ok(frames)
+    }
+
+    pub fn slots_of(&self, side: Side) -> Vec<StackId> {
+        self.slots[side as usize].values().flat_map(Slots::values).map(|slot| slot.0).collect()
     }
 
     /// The parts of slots that some bytes lie in, if any of them does.
@@ -137,9 +139,17 @@ impl<'a> Run<'_, '_, '_, 'a> {
     pub(super) fn touch_slots(&mut self, access: Access<'a>) -> Result<bool> {
         let (frames, bytes) = (&self.simulation.frames, access.length.to_u64().and_then(|it| u32::try_from(it).ok()));
         let Some(parts) = frames.slots_at(self.side, access.address, bytes.unwrap_or(1)) else {
-            let object = self.simulation.prover.objects.summand(access.address);
-            if object.is_some_and(|object| frames.slots[self.side as usize].contains_key(&object.start())) {
-                return Err(Fault::Stuck("an access lies near a spill slot and not in it"));
+            if let Some((id, size, offset)) = self.indexed_slot(access.address) {
+                let object = &self.program.function.stack[id.0 as usize];
+                if object.spill_slot || bytes.is_none_or(|bytes| bytes > size) {
+                    return Err(Fault::Stuck("an access lies near a spill slot and not in it"));
+                }
+                let address = if access.alignment <= object.alignment { offset } else { access.address };
+                let is_astray =
+                    (offset.like(size) - access.length).ult(offset) | Access { address, ..access }.is_misaligned();
+                return self
+                    .undefined_if(is_astray, "an access outside its stack object or its alignment")
+                    .map(|()| true);
             }
             return self.check_sheltered(access).map(|()| false);
         };
@@ -164,6 +174,23 @@ impl<'a> Run<'_, '_, '_, 'a> {
         Ok(true)
     }
 
+    /// The slot whose address `address` is a sum with, its size, and how far from its start that lies.
+    pub(super) fn indexed_slot(&self, address: Term<'a>) -> Option<(StackId, u32, Term<'a>)> {
+        let slots = Some(&self.simulation.frames.slots[self.side as usize]).filter(|slots| !slots.is_empty())?;
+        let object = self.simulation.prover.objects.summand(address)?;
+        let &(id, size) = slots.get(&object.start().place().0)?.values().next()?;
+        Some((id, size, object.offset_of(address)))
+    }
+
+    /// As [`Run::indexed_slot`]: its contents, how many bytes lie between the places where `bytes` may begin, and
+    /// which of those places is meant.
+    fn element(&mut self, address: Term<'a>, bytes: u32) -> Option<(Location, Value<'a>, u32, Term<'a>)> {
+        let (id, size, offset) = self.indexed_slot(address).filter(|slot| bytes <= slot.1)?;
+        let is_aligned = bytes.is_power_of_two() && (offset & offset.like(bytes - 1)).is_zero();
+        let stride = if is_aligned { bytes } else { 1 };
+        Some((Location::Slot(id), self.get(Location::Slot(id), 8 * size).value, stride, offset.lshr_by(stride.ilog2())))
+    }
+
     fn check_sheltered(&mut self, access: Access<'a>) -> Result<()> {
         let frames = &self.simulation.frames;
         let Some(bottom) = frames.bottom.filter(|_| self.side == Side::After) else { return Ok(()) };
@@ -181,7 +208,15 @@ impl<'a> Run<'_, '_, '_, 'a> {
     }
 
     pub(super) fn read_slots(&mut self, address: Term<'a>, bytes: u32) -> Option<Value<'a>> {
-        let parts = self.simulation.frames.slots_at(self.side, address, bytes)?;
+        let Some(parts) = self.simulation.frames.slots_at(self.side, address, bytes) else {
+            let (_, whole, stride, index) = self.element(address, bytes)?;
+            let pick = |term: Term<'a>| {
+                let lows = (0..=term.width() - 8 * bytes).step_by(8 * stride as usize);
+                let places: Vec<_> = lows.map(|low| term.extract(low, 8 * bytes)).collect();
+                index.index_into(&places[..places.len() - 1], places[places.len() - 1])
+            };
+            return Some(whole.map(pick));
+        };
         let read = |part: &Part| {
             self.get(Location::Slot(part.id), 8 * part.size).value.extract(8 * part.within, 8 * part.bytes)
         };
@@ -190,7 +225,18 @@ impl<'a> Run<'_, '_, '_, 'a> {
     }
 
     pub(super) fn write_slots(&mut self, address: Term<'a>, value: Value<'a>) -> bool {
-        let Some(parts) = self.simulation.frames.slots_at(self.side, address, value.width() / 8) else { return false };
+        let Some(parts) = self.simulation.frames.slots_at(self.side, address, value.width() / 8) else {
+            let Some((location, old, stride, index)) = self.element(address, value.width() / 8) else { return false };
+            let lows = (0u32..).zip((0..=old.width() - value.width()).step_by(8 * stride as usize));
+            let new = lows.fold(old, |whole, (place, low)| {
+                whole.insert(
+                    low,
+                    Value::select(index.equals(index.like(place)), value, whole.extract(low, value.width())),
+                )
+            });
+            self.put(location, Some(new.into()));
+            return true;
+        };
         for Part { id, within, from, bytes, size } in parts {
             let (location, piece) = (Location::Slot(id), value.extract(8 * from, 8 * bytes));
             let whole =

@@ -3,13 +3,16 @@
 //! A header holds only variables of its own and terms from before its loop. So on each arrival all variables that were
 //! made in the loop can be given new values, and nothing that is known of the earlier ones is lost.
 
+use std::iter::repeat;
+
 use mirtv_machine::{Fault, Origin, Result, Side, Slot, Value};
 use mirtv_term::{MEMORY, Term};
 
-use super::{Gift, Guide, Location, Simulation, State};
+use super::{Gift, Guide, Location, Simulation, State, Thread};
+use crate::claims::Subject;
+use crate::memory::Memory;
+use crate::proof::Carried;
 use crate::prove::{Path, Point};
-use crate::symbolic::memory::Memory;
-use crate::symbolic::obligations::Subject;
 
 /// Some bits of a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,8 +28,8 @@ pub struct Field {
 pub struct Invariant {
     /// Each is a variable, with the fields that hold it. It takes its value from the first.
     pub classes: Vec<Vec<Field>>,
-    /// The classes that may be poison.
-    pub poisoned: Vec<usize>,
+    /// Fields of classes that are poison together, just when some of the first is. No other such bits are poison.
+    pub poisons: Vec<Vec<Field>>,
     pub changes_memory: bool,
     pub poisons_memory: bool,
 }
@@ -55,16 +58,31 @@ pub(super) struct Cut<'a> {
     /// As it was first come to.
     like: State<'a>,
     invariant: Invariant,
+    /// One for each class.
+    pub carried: Vec<Carried<'a>>,
 }
 
-/// The value with each of a location's fields replaced by that of its class.
-fn with_classes<'a>(state: &mut State<'a>, classes: &[Vec<Field>], values: &[Value<'a>]) {
-    for (fields, &value) in classes.iter().zip(values) {
-        for field in fields {
-            let slot =
-                state.threads[field.side as usize].cells.get_mut(&field.location).expect("each field has been checked");
-            slot.value = slot.value.insert(field.low, value);
+impl Invariant {
+    /// `like`, with the bits that `bits` gives each class and the truth that `poison` gives each of its poisons.
+    fn instance<'a>(
+        &self,
+        like: &State<'a>,
+        mut bits: impl FnMut(Field) -> Term<'a>,
+        mut poison: impl FnMut(Field) -> Term<'a>,
+    ) -> State<'a> {
+        let mut state = like.duplicate();
+        for (fields, is_poison) in self.classes.iter().zip(repeat(false)).chain(self.poisons.iter().zip(repeat(true))) {
+            let term = if is_poison { poison(fields[0]) } else { bits(fields[0]) };
+            for &Field { side, location, low, width } in fields {
+                let cells = &mut state.threads[side as usize].cells;
+                let value = &mut cells.get_mut(&location).expect("each field has been checked").value;
+                match is_poison {
+                    true => value.poison = value.poison.insert(low, term.repeat(width)),
+                    false => value.bits = value.bits.insert(low, term),
+                }
+            }
         }
+        state
     }
 }
 
@@ -76,17 +94,20 @@ impl<'a> Simulation<'_, '_, 'a> {
     /// Opens a state at the places of `like`.
     pub fn header(&mut self, nest: &mut Loop, like: &State<'a>, invariant: Invariant) -> Result<(Header, State<'a>)> {
         let (terms, epoch) = (self.terms(), self.next_serial());
-        let mut like =
-            State { has_frame: like.has_frame, is_released: like.is_released, ..State::new(like.threads.clone()) };
+        let mut like = State {
+            has_frame: like.has_frame,
+            is_released: like.is_released,
+            ..State::new(like.owner, like.threads.clone())
+        };
         for slot in like.threads[0].cells.values_mut() {
             slot.value = self.resolve(slot.value);
         }
         let is_old = |term: Term| term.epoch() < nest.epoch;
-        for (fields, field) in
-            invariant.classes.iter().flat_map(|fields| fields.iter().map(move |field| (fields, field)))
-        {
+        let classes =
+            invariant.classes.iter().flat_map(|fields| fields.iter().map(|field| (field, Some(fields[0].width))));
+        for (field, width) in classes.chain(invariant.poisons.iter().flatten().zip(repeat(None))) {
             let fits = |slot: &&mut Slot| {
-                field.width == fields[0].width
+                width.is_none_or(|width| width == field.width)
                     && field.width > 0
                     && field.low.checked_add(field.width).is_some_and(|end| end <= slot.value.width())
             };
@@ -95,29 +116,26 @@ impl<'a> Simulation<'_, '_, 'a> {
             if slot.origin == Origin::Undef {
                 *slot = Value::from(terms.zero(slot.value.width())).into();
             }
-            slot.value = slot.value.insert(field.low, terms.zero(field.width).into());
+            if width.is_some() {
+                slot.value = slot.value.insert(field.low, terms.zero(field.width).into());
+            }
         }
+        let may_cut =
+            |thread: &mut Thread| thread.forks.is_empty() && thread.update.is_none() && thread.lanes.cut(nest.epoch);
+        let may_cut = like.threads.iter_mut().all(may_cut);
         let memory = like.threads[1].memory;
         let mut values = like.threads.iter().flat_map(|thread| thread.cells.values());
         if !values.all(|slot| is_old(slot.value.bits) && is_old(slot.value.poison))
             || !(invariant.changes_memory || is_old(memory.bits) && is_old(memory.poison))
-            || invariant.classes.iter().any(Vec::is_empty)
-            || like.threads.iter().any(|thread| !thread.forks.is_empty())
+            || invariant.classes.iter().chain(&invariant.poisons).any(Vec::is_empty)
+            || !may_cut
         {
             return Err(Fault::Stuck("an invariant keeps what its loop has computed"));
         }
 
         let fresh = |width| terms.marked_var(width, epoch, false);
-        let variable = |(index, fields): (usize, &Vec<Field>)| {
-            let bits = fresh(fields[0].width);
-            if invariant.poisoned.contains(&index) { Value { bits, poison: fresh(bits.width()) } } else { bits.into() }
-        };
-        let mut state = like.duplicate();
-        with_classes(
-            &mut state,
-            &invariant.classes,
-            &invariant.classes.iter().enumerate().map(variable).collect::<Vec<_>>(),
-        );
+        let mut variables = Vec::new();
+        let mut state = invariant.instance(&like, |field| *variables.push_mut(fresh(field.width)), |_| fresh(1));
         let memory = match (invariant.changes_memory, invariant.poisons_memory) {
             (false, _) => memory,
             (true, false) => Memory::defined(fresh(MEMORY)),
@@ -134,28 +152,39 @@ impl<'a> Simulation<'_, '_, 'a> {
         let (results, units) = Default::default();
         self.outcome.gifts.push(Gift { path: state.path, event: None, results, units, memory: Some(memory.bits) });
         self.open += 1;
-        self.headers.push(Cut { path: nest.path, epoch, like, invariant });
+        let at = Point::new(state.path, epoch);
+        let carried = variables.into_iter().map(|variable| Carried { at, variable, arrivals: Vec::new() }).collect();
+        self.headers.push(Cut { path: nest.path, epoch, like, invariant, carried });
         Ok((Header(self.headers.len() - 1), state))
     }
 
     /// Closes a state by claiming that a header relates all the runs that it does.
     pub fn arrive(&mut self, mut state: State<'a>, header: Header, guide: &mut dyn Guide<'a>) -> Result<()> {
-        let Cut { path, epoch, like, invariant } = &self.headers[header.0];
+        let terms = self.terms();
+        let Cut { path, epoch, like, invariant, carried } = &mut self.headers[header.0];
         if !state.can_join(like)
             || *epoch <= state.epoch && !state.threads.iter().all(|thread| thread.has_moved)
             || !self.prover.paths.begins_with(state.path, *path)
+            || state.owner != self.identity
+            || !state.threads.iter().zip(&like.threads).all(|(ours, theirs)| ours.lanes.is_as_at(&theirs.lanes))
             || state.is_released && !like.is_released
             || state.has_frame && !like.has_frame
         {
             return Err(Fault::Stuck("a loop is not come to as its header says"));
         }
-        let (terms, epoch) = (self.terms(), state.epoch);
+        let epoch = state.epoch;
         for (side, (thread, expected)) in state.threads.iter_mut().zip(&like.threads).enumerate() {
             for (&location, slot) in &expected.cells {
-                let any = |is_choice| Value::from(terms.marked_var(slot.value.width(), epoch, is_choice)).into();
-                let held = thread.cells.entry(location).or_insert_with(|| any(false));
+                let any = |is_choice| Value::from(terms.marked_var(slot.value.width(), epoch, is_choice));
+                let may_be_poison = side == Side::After as usize && self.programs[side].has_generic_opcodes;
+                let forgotten =
+                    || if may_be_poison { Value { poison: any(false).bits, ..any(false) } } else { any(false) };
+                let held = thread.cells.entry(location).or_insert_with(|| forgotten().into());
+                if held.value.width() != slot.value.width() {
+                    return Err(Fault::Stuck("a loop is not come to as its header says"));
+                }
                 match (held.origin == Origin::Undef, slot.origin == Origin::Undef) {
-                    (true, false) => *held = any(side == Side::Before as usize),
+                    (true, false) => *held = any(side == Side::Before as usize).into(),
                     (false, true) if side == Side::Before as usize => {
                         return Err(Fault::Stuck("a loop defines what its header has undefined"));
                     }
@@ -164,17 +193,9 @@ impl<'a> Simulation<'_, '_, 'a> {
                 }
             }
         }
-        let leader = |(index, fields): (usize, &Vec<Field>)| {
-            let Field { side, location, low, width } = fields[0];
-            let value = state.thread(side).cells[&location].value.extract(low, width);
-            if invariant.poisoned.contains(&index) { value } else { value.bits.into() }
-        };
-        let mut expected = like.duplicate();
-        with_classes(
-            &mut expected,
-            &invariant.classes,
-            &invariant.classes.iter().enumerate().map(leader).collect::<Vec<_>>(),
-        );
+        let held = |Field { side, location, low, width }| state.thread(side).cells[&location].value.extract(low, width);
+        let expected = invariant.instance(like, |field| held(field).bits, |field| held(field).poison.nonzero());
+        carried.iter_mut().zip(&invariant.classes).for_each(|(it, fields)| it.arrivals.push(held(fields[0]).bits));
         let [ours, theirs] = state.threads.each_ref().map(|thread| thread.memory);
         let memory = match (invariant.changes_memory, invariant.poisons_memory) {
             (false, _) => like.threads[1].memory,

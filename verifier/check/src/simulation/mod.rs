@@ -25,11 +25,16 @@
 //!   [`arrive`](Simulation::arrive) closes a state by showing that a header relates all that it relates. Unless
 //!   that header is newer than the last, both sides must have moved since, so one runs for ever only if the other does. That is the induction.
 //!
+//! - [`restate`](Simulation::restate) and its kin give a location, a branch or the input's memory another term. That
+//!   term must be the same, or for the input refine the old one. So the two sides come to build the same terms again.
+//!
 //! Either run may stop for good at an event or in a loop. So a *stage* counts those, and nothing that is assumed in one
 //! stage serves an obligation of an earlier one.
 //!
 //! The output's free choices are variables like any other. The input's are the search's to make, with any term that
 //! does not look past a later header. So are the addresses of its stack objects, until it has a frame.
+//!
+//! `updates` adds atomic updates to this, `frame` spill slots and new frames, and `wave` the lanes of a GPU.
 
 pub mod choices;
 mod events;
@@ -39,37 +44,56 @@ mod order;
 mod outcome;
 mod run;
 mod state;
+mod updates;
+mod wave;
 
 use mirtv_ir::Instruction;
-use mirtv_machine::{Access, Fault, Located, Program, Result, Side, Slot, Unit, Value};
+use mirtv_machine::{Access, Fault, Located, Objects, Program, Result, Side, Slot, Unit, Value};
 use mirtv_term::{MEMORY, Term, Terms};
 
+use crate::claims::{Claim, Obligation, Subject};
+use crate::footprint::Footprint;
+use crate::memory::Memory;
+use crate::proof::Obligations;
 use crate::prove::{Path, Point, Prover};
-use crate::symbolic::accesses::Footprint;
-use crate::symbolic::memory::Memory;
-use crate::symbolic::obligations::{Claim, Obligation, Subject};
 use choices::Choices;
+use mirtv_solver::{Budget, Lemmas};
 
 pub use induction::{Field, Header, Invariant, Loop};
 pub use outcome::{Gift, Outcome};
 pub use state::{Fork, Location, Pc, State, Thread, peel};
+pub use updates::Attempt;
+pub use wave::{Meaning, WaveTerms};
 
 /// How many of a path's latest conditions are looked at to see whether it plainly decides another.
 const RECENT: usize = 32;
 
 /// What the search says in the middle of a move. Any answers at all are safe.
 pub trait Guide<'a> {
+    /// The side that tends to run first. The other reads memory as that has.
+    fn leader(&self) -> Side;
+
     /// How the input makes a choice. `key` says what it is about.
     fn choose(&mut self, at: &'a Instruction, width: u32, key: Option<Term<'a>>) -> Pick<'a>;
 
     /// Hears what the output has where the input may have a choice with this key.
     fn offer(&mut self, key: Term<'a>, value: Term<'a>);
 
-    /// Hears of a value that a side has computed, and may give other bits that equal it.
+    /// Hears of a value that a side has computed, and may give other bits that equal it, or that equal the input's unless it is poison.
     fn computed(
         &mut self,
         side: Side,
         value: Value<'a>,
+        at: Point,
+        prover: &mut Prover<'_, 'a>,
+        choices: &mut Choices<'a>,
+    ) -> Option<Term<'a>>;
+
+    /// Hears of an access, and may give another address that equals the input's.
+    fn accessed(
+        &mut self,
+        side: Side,
+        access: Access<'a>,
         at: Point,
         prover: &mut Prover<'_, 'a>,
         choices: &mut Choices<'a>,
@@ -90,10 +114,13 @@ pub enum Pick<'a> {
 }
 
 pub struct Simulation<'p, 's, 'a> {
-    pub prover: &'p mut Prover<'s, 'a>,
+    pub prover: Prover<'s, 'a>,
     pub choices: Choices<'a>,
     programs: &'p [Program<'a>; 2],
     ignore_output_flags: bool,
+    /// Whether the input has store-exclusives.
+    spells_out_retries: bool,
+    waves: Option<wave::Waves<'a>>,
     /// The units that either side can see, and what each held on entry.
     entry: Vec<(Unit, Term<'a>)>,
     /// The memory on entry, which also has whatever never changes.
@@ -110,6 +137,12 @@ pub struct Simulation<'p, 's, 'a> {
     open: usize,
     /// A state has been copied, so nothing can be concluded.
     is_rehearsal: bool,
+    /// Some runs have been left out.
+    is_partial: bool,
+    /// Some claim has a variable that stands for any byte.
+    has_probes: bool,
+    /// How many terms there were when it began, which no other simulation with the same terms shares.
+    identity: u32,
     outcome: Outcome<'a>,
 }
 
@@ -117,16 +150,19 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
     /// Gives the first state too.
     pub fn start(
         programs: &'p [Program<'a>; 2],
-        prover: &'p mut Prover<'s, 'a>,
+        (objects, lemmas, budget): (&'s Objects<'a>, &'s Lemmas, &'s Budget),
         ignore_output_flags: bool,
     ) -> Result<(Self, State<'a>)> {
-        let (terms, model) = (prover.objects.terms(), programs[0].model);
+        let (terms, model, mut prover) = (objects.terms(), programs[0].model, Prover::new(objects, lemmas, budget));
+        let identity = terms.count();
         let entry: Vec<_> = state::units(programs).map(|unit| (unit, terms.var(model.units[unit].width))).collect();
         let top = entry.iter().find(|found| found.0 == model.isa.stack_pointer()).expect("it is among the units").1;
-        let frames = frame::Frames::new(programs, prover, top)?;
+        let frames = frame::Frames::new(programs, &mut prover, top)?;
         let initial = Memory::defined(terms.var(MEMORY));
-        let [before, after] = programs.each_ref().map(|program| Thread::at_entry(program, &entry, initial));
-        let mut state = State::new([before?, after?]);
+        let [before, after] = programs
+            .each_ref()
+            .map(|program| Thread::at_entry(program, &entry, initial, &frames.slots_of(program.side)));
+        let mut state = State::new(identity, [before?, after?]);
         if let Some(bottom) = frames.bottom {
             state.threads[0].cells.insert(Location::Unit(model.isa.stack_pointer()), Value::from(bottom).into());
         }
@@ -154,6 +190,11 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
             serial: 0,
             open: 1,
             is_rehearsal: false,
+            is_partial: false,
+            has_probes: false,
+            identity,
+            waves: wave::Waves::of(terms, programs),
+            spells_out_retries: programs[0].function.instructions().any(|found| model.isa.is_store_exclusive(found)),
             outcome,
         };
         Ok((simulation, state))
@@ -161,6 +202,10 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
 
     pub fn terms(&self) -> &'a Terms<'a> {
         self.prover.objects.terms()
+    }
+
+    fn owns(&self, state: &State<'a>) -> bool {
+        state.owner == self.identity && !state.is_scratch && !state.is_broken
     }
 
     fn next_serial(&mut self) -> u32 {
@@ -233,9 +278,18 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         }
     }
 
+    /// Gives the input's next branch another condition, and claims that the two are equal.
+    pub fn restate_branch(&mut self, state: &mut State<'a>, condition: Term<'a>, guide: &mut dyn Guide<'a>) {
+        let (at, line) = (self.here(state), state.threads[1].line(&self.programs[1]));
+        if let Some(fork) = state.threads[0].forks.front_mut() {
+            let old = std::mem::replace(&mut fork.condition, condition);
+            self.claim(at, old.into(), condition.into(), Subject::new("that a branch goes the same way", line), guide);
+        }
+    }
+
     /// Joins states that are at the same places, and wait for the same things.
     pub fn merge(&mut self, mut states: Vec<State<'a>>) -> Result<State<'a>> {
-        if states.is_empty() || !states.iter().all(|state| state.can_join(&states[0])) {
+        if states.is_empty() || !states.iter().all(|state| state.can_join(&states[0]) && self.owns(state)) {
             return Err(Fault::Stuck("states that are joined are at different places"));
         } else if states.len() == 1 {
             return Ok(states.remove(0));
@@ -248,7 +302,7 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
     /// Closes a state in which both sides have left the function or the input is undefined. Of any other it claims
     /// that no run gets there.
     pub fn close(&mut self, state: State<'a>, what: &'static str) {
-        if !state.is_scratch {
+        if !state.is_scratch && state.owner == self.identity {
             self.open -= 1;
             if !state.is_over() {
                 let line = state.threads[1].line(&self.programs[1]);
@@ -269,9 +323,8 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
     }
 
     /// What is left to prove.
-    pub fn finish(mut self) -> std::result::Result<Outcome<'a>, Located> {
+    pub fn finish(mut self) -> std::result::Result<(Obligations<'s, 'a>, Outcome<'a>), Located> {
         let fail = |why| Err(Located { fault: Fault::Stuck(why), side: Side::After, line: 0 });
-        self.outcome.is_partial = self.open > 0 || self.is_rehearsal;
         if !self.frames.has_only_known_tops(&mut self.choices) {
             return fail("the stack pointer takes a value that may be above the frame");
         }
@@ -284,9 +337,19 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
             let claim = Claim { ours, theirs, when: self.choices.resolve(claim.when), ..claim };
             obligations.extend(claim.goals().into_iter().map(|goal| Obligation { goal, subject }));
         }
+        let restricts_choices = self.has_probes
+            || self.choices.has_uniform()
+            || self.accesses.made[0].iter().any(|it| it.1.address.has_choice());
         obligations.extend(self.footprints());
         obligations.retain(|obligation| !obligation.goal.holds.is_ones());
-        Ok(Outcome { obligations, ..self.outcome })
+        obligations.sort_by_key(|obligation| obligation.goal.at.stage);
+        let mut carried: Vec<_> = self.headers.into_iter().flat_map(|cut| cut.carried).collect();
+        carried.iter_mut().flat_map(|it| &mut it.arrivals).for_each(|value| *value = self.choices.resolve(*value));
+        let is_partial = self.open > 0 || self.is_rehearsal || self.is_partial;
+        let restricts_choices = restricts_choices || self.outcome.gifts.iter().skip(1).any(|gift| gift.event.is_none());
+        let (prover, has_probes) = (self.prover, self.has_probes);
+        let obligations = Obligations { prover, left: obligations, carried, is_partial, restricts_choices, has_probes };
+        Ok((obligations, Outcome { wave: self.waves.map(|waves| waves.terms), ..self.outcome }))
     }
 
     /// That the output touches only what it may, and all that it must.
@@ -308,11 +371,13 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         };
         let mut allowed = footprint(&ours);
         self.outcome.accesses = allowed.all.clone();
-        let mut left: Vec<_> = theirs.iter().flat_map(|&access| allowed.obligations(access, self.prover)).collect();
+        let mut left: Vec<_> = theirs.iter().flat_map(|&access| allowed.obligations(access, &self.prover)).collect();
         if ours.iter().any(|found| found.1.is_kept) {
             let (mut made, kept) = (footprint(&theirs), ours.iter().filter(|found| found.1.is_kept));
-            left.extend(kept.filter_map(|&(at, access, _)| made.includes((at, access), self.prover)));
+            left.extend(kept.filter_map(|&(at, access, _)| made.includes((at, access), &self.prover)));
+            self.has_probes |= made.has_probes;
         }
+        self.has_probes |= allowed.has_probes;
         left
     }
 }

@@ -9,9 +9,9 @@ use mirtv_term::{Op, Term};
 use rustc_hash::FxHashMap;
 
 use super::{Guide, Simulation, State};
+use crate::claims::{Claim, Subject};
+use crate::memory::{Difference, Loads, Memory, Range};
 use crate::prove::{Path, Point};
-use crate::symbolic::memory::{Difference, Memory, Range};
-use crate::symbolic::obligations::{Claim, Subject};
 
 /// How many writes a comparison looks past.
 const DEEPEST: usize = 512;
@@ -39,9 +39,20 @@ pub(super) struct Accesses<'a> {
     promises: FxHashMap<(Term<'a>, u32), Vec<Promise<'a>>>,
     /// What each of the input's copies and fills has started from, by stage.
     before_ranges: FxHashMap<u32, Vec<Memory<'a>>>,
+    /// What the output has read before the input: as terms, and by base address.
+    loads: Loads<'a>,
+    reads: FxHashMap<Term<'a>, Vec<(Span<'a>, Term<'a>, Memory<'a>)>>,
 }
 
 impl<'a> Accesses<'a> {
+    /// Reads the output's memory, and notes it for the input.
+    pub fn read_first(&mut self, memory: Memory<'a>, address: Term<'a>, bytes: u32) -> Value<'a> {
+        let (value, span) = (memory.read(address, bytes), Span::at(address, bytes));
+        [value.bits, value.poison].into_iter().for_each(|load| self.loads.add(load));
+        self.reads.entry(span.base).or_default().push((span, address, memory));
+        value
+    }
+
     pub fn promise(&mut self, at: Point, access: Access<'a>, memory: Memory<'a>) {
         if let Some(bytes) = access.length.to_u64() {
             let (base, offset) = access.address.place();
@@ -69,6 +80,7 @@ impl<'a> Span<'a> {
 #[derive(Clone, Copy)]
 struct Write<'a> {
     span: Span<'a>,
+    address: Term<'a>,
     value: Term<'a>,
     /// It is made only if this holds.
     guard: Term<'a>,
@@ -84,6 +96,7 @@ fn unfold<'a>(mut memories: [Term<'a>; 2], left: &mut usize) -> Option<(Term<'a>
             (Op::Store, &[older, address, value]) => {
                 writes[newer].push(Write {
                     span: Span::at(address, value.width() / 8),
+                    address,
                     value,
                     guard: value.terms().truth(true),
                 });
@@ -115,12 +128,13 @@ fn writes_since<'a>(memories: [Term<'a>; 2]) -> Option<[Vec<Write<'a>>; 2]> {
         edges.sort_unstable();
         edges.dedup();
     });
-    let pieces = |&Write { span, value, guard }: &Write<'a>| {
+    let pieces = |&Write { span, address, value, guard }: &Write<'a>| {
         let edges = &edges[&span.base];
         let within =
             &edges[edges.partition_point(|&edge| edge < span.start)..edges.partition_point(|&edge| edge <= span.end)];
         within.windows(2).map(move |ends| Write {
             span: Span { start: ends[0], end: ends[1], ..span },
+            address: address.advance(ends[0] - span.start),
             value: value.extract(8 * (ends[0] - span.start) as u32, 8 * (ends[1] - ends[0]) as u32),
             guard,
         })
@@ -167,7 +181,7 @@ impl<'a> Simulation<'_, '_, 'a> {
         at: Point,
         memories: [Memory<'a>; 2],
         only: Option<Span<'a>>,
-    ) -> Option<Vec<[Term<'a>; 2]>> {
+    ) -> Option<Vec<(Term<'a>, [Term<'a>; 2])>> {
         if memories[1].may_be_poison() || self.terms().is_verbatim() {
             return None;
         }
@@ -186,7 +200,7 @@ impl<'a> Simulation<'_, '_, 'a> {
             let is_in_the_way =
                 |other: &Write<'a>| !self.are_apart(at, (other.span, other.guard), (write.span, write.guard));
             let twin = ours.remove(ours.iter().position(|other| is_twin(other) || is_in_the_way(other))?);
-            is_twin(&twin).then(|| pairs.push([twin.value, write.value]))?;
+            is_twin(&twin).then(|| pairs.push((write.address, [twin.value, write.value])))?;
         }
         ours.is_empty().then_some(pairs)
     }
@@ -194,7 +208,7 @@ impl<'a> Simulation<'_, '_, 'a> {
     fn are_plainly_equal(&self, at: Point, memories: [Memory<'a>; 2], only: Option<Span<'a>>) -> bool {
         memories[0] == memories[1]
             || !memories[0].may_be_poison()
-                && self.matched_writes(at, memories, only).is_some_and(|pairs| pairs.iter().all(|[a, b]| a == b))
+                && self.matched_writes(at, memories, only).is_some_and(|pairs| pairs.iter().all(|(_, [a, b])| a == b))
     }
 
     /// A memory from which the input has read just these bytes, and in which they are what they are in `memory`.
@@ -251,6 +265,46 @@ impl<'a> Simulation<'_, '_, 'a> {
         value
     }
 
+    /// Reads the input's memory, but takes each part from the output's where that is known to hold the same.
+    pub(super) fn read_as_output(
+        &self,
+        at: Point,
+        memory: Memory<'a>,
+        address: Term<'a>,
+        bytes: u32,
+        is_invariant: bool,
+    ) -> Value<'a> {
+        let (own, span, loads) = (memory.read(address, bytes), Span::at(address, bytes), &self.accesses.loads);
+        let mut value = Value { bits: loads.assemble(own.bits), poison: loads.assemble(own.poison) };
+        if loads.has(own.bits)
+            || self.terms().is_verbatim()
+            || !own.bits.pieces().any(|it| it.slice_origin().0.op() == Op::Load)
+        {
+            return value;
+        }
+        let reads = self.accesses.reads.get(&span.base).into_iter().flatten().rev().take(DEEPEST);
+        let mut taken: Vec<Span> = Vec::new();
+        for &(read, start, theirs) in
+            reads.filter(|it| it.0.start < span.end && span.start < it.0.end).take(4 * MOST_TWINS)
+        {
+            let part = Span { start: read.start.max(span.start), end: read.end.min(span.end), ..span };
+            if taken.iter().all(|other| other.end <= part.start || part.end <= other.start)
+                && (theirs.bits == memory.bits
+                    || is_invariant
+                    || self
+                        .matched_writes(at, [memory, Memory::defined(theirs.bits)], Some(part))
+                        .is_some_and(|pairs| pairs.iter().all(|(_, [a, b])| a == b)))
+            {
+                let bits = |from: i128, to: i128| 8 * (to - from) as u32;
+                let whole = theirs.bits.load(start, (read.end - read.start) as u32);
+                let piece = whole.extract(bits(read.start, part.start), bits(part.start, part.end));
+                value.bits = value.bits.insert(bits(span.start, part.start), piece);
+                taken.push(part);
+            }
+        }
+        value
+    }
+
     /// The memory that a copy or a fill starts from. The output takes one of the input's that is the same.
     pub(super) fn before_range(&mut self, side: Side, at: Point, memory: Memory<'a>) -> Memory<'a> {
         let known = self.accesses.before_ranges.entry(at.stage).or_default();
@@ -276,7 +330,11 @@ impl<'a> Simulation<'_, '_, 'a> {
         let subject = Subject::new("that memory is the same", line);
         if ours == theirs {
         } else if let Some(pairs) = self.matched_writes(at, [ours, theirs], None) {
-            pairs.into_iter().for_each(|[ours, theirs]| self.claim(at, ours.into(), theirs.into(), subject, guide));
+            for (address, [bits, theirs]) in pairs.into_iter().filter(|(_, [ours, theirs])| ours != theirs) {
+                // A byte that ends up as poison may hold anything, whichever write gave it.
+                let poison = ours.poison.load(address, bits.width() / 8);
+                self.claim(at, Value { bits, poison }, theirs.into(), subject, guide);
+            }
         } else {
             for Difference { ours, theirs, when } in
                 ours.differences(theirs, self.programs[0].model.isa.pointer_bits(), unseen)
@@ -285,6 +343,8 @@ impl<'a> Simulation<'_, '_, 'a> {
                     self.claim(at, ours, theirs, subject, guide);
                     continue;
                 };
+                self.has_probes = true;
+                guide.aim(&mut self.choices, ours.bits, theirs.bits);
                 self.claims.push((Claim { ours, theirs, when, at }, subject));
             }
         }
@@ -292,15 +352,26 @@ impl<'a> Simulation<'_, '_, 'a> {
 
     /// Whether the two memories have had the same writes, but for their order and perhaps their values.
     pub fn have_same_writes(&self, state: &State<'a>) -> Option<Vec<[Term<'a>; 2]>> {
-        self.matched_writes(self.here(state), state.threads.each_ref().map(|thread| thread.memory), None)
+        let pairs =
+            self.matched_writes(self.here(state), state.threads.each_ref().map(|thread| thread.memory), None)?;
+        Some(pairs.into_iter().map(|(_, values)| values).collect())
     }
 
-    /// Claims that the output's memory refines the input's, which from now on is the same.
-    pub fn unify_memory(&mut self, state: &mut State<'a>, guide: &mut dyn Guide<'a>) {
-        let memories = state.threads.each_ref().map(|thread| thread.memory);
+    /// Gives the input another memory, and claims that it refines the old one. `in_pieces` says that the old one ends
+    /// in a copy which this makes in pieces.
+    pub fn restate_memory(
+        &mut self,
+        state: &mut State<'a>,
+        memory: Memory<'a>,
+        in_pieces: bool,
+        guide: &mut dyn Guide<'a>,
+    ) {
         if !state.is_scratch {
-            self.claim_memory(self.here(state), memories, 0, &|_| false, guide);
-            state.threads[0].memory = memories[1];
+            let (at, old) = (self.here(state), std::mem::replace(&mut state.threads[0].memory, memory));
+            match in_pieces.then(|| old.is_copied_in_pieces(memory)).flatten() {
+                Some(are_apart) => self.forbid(at, !are_apart, Subject::new("that memory is the same", 0)),
+                None => self.claim_memory(at, [old, memory], 0, &|_| false, guide),
+            }
         }
     }
 }

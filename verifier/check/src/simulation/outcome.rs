@@ -1,10 +1,10 @@
-//! What a simulation leaves behind.
+//! What a simulation leaves behind, apart from its obligations.
 
 use mirtv_machine::{Access, EventKind, Unit};
 use mirtv_term::Term;
 
+use super::wave::WaveTerms;
 use crate::prove::{Path, Point};
-use crate::symbolic::obligations::Obligation;
 
 /// What the world gives both sides at one time: on entry, at an event or at a loop's header.
 pub struct Gift<'a> {
@@ -17,10 +17,6 @@ pub struct Gift<'a> {
 
 #[derive(Default)]
 pub struct Outcome<'a> {
-    /// If all hold, the output refines the input.
-    pub obligations: Vec<Obligation<'a>>,
-    /// Some runs were not followed, so that is so only of the others.
-    pub is_partial: bool,
     /// Whether the input does anything that can be seen.
     pub observes: bool,
     /// Whether the input may return poison.
@@ -31,5 +27,8 @@ pub struct Outcome<'a> {
     pub gifts: Vec<Gift<'a>>,
     /// The output's own choices in order, with their lines.
     pub choices: Vec<(Path, u32, Term<'a>)>,
+    /// Whether each store-exclusive succeeds, where that is no event.
+    pub successes: Vec<(Path, Term<'a>)>,
+    pub wave: Option<WaveTerms<'a>>,
     pub accesses: Vec<(Point, Access<'a>)>,
 }

@@ -2,17 +2,17 @@
 
 use mirtv_ir::{BlockId, Instruction, Operand, Reg, VReg};
 use mirtv_machine::{
-    Access, Contents, Event, EventKind, Fault, Located, Machine, Origin, Program, Result, Side, Slot, Step, Strength,
-    Unit, Value, WaveAccess, has_mask, is_marker, is_phi, name_of, register_operands, unsupported,
+    Access, Completion, Contents, Event, Fault, Located, Machine, Origin, Program, Result, Side, Slot, Step, Strength,
+    Unit, Value, WaveAccess, has_mask, is_marker, is_phi, name_of, register_operands, unsupported, virtual_register,
 };
 use mirtv_solver::Work;
 use mirtv_term::{MEMORY, Term};
 
 use super::state::peel;
 use super::{Fork, Guide, Location, Pc, Pick, Simulation, State, Thread};
+use crate::claims::{Claim, Subject};
+use crate::memory::Memory;
 use crate::prove::{Assumed, Path, Point};
-use crate::symbolic::memory::Memory;
-use crate::symbolic::obligations::Subject;
 
 /// Beyond this many terms, about half a gigabyte, a function is given up on.
 const MOST_TERMS: u32 = 3_000_000;
@@ -21,7 +21,7 @@ const MOST_TERMS: u32 = 3_000_000;
 const UNDECIDED: Fault = Fault::Stuck("a predicate is not decided");
 
 /// What a predicated instruction leaves if it does not run.
-struct Skipped<'a> {
+pub(super) struct Skipped<'a> {
     condition: Term<'a>,
     path: Path,
     cells: Vec<(Location, Option<Slot<'a>>)>,
@@ -36,12 +36,19 @@ pub(super) struct Run<'r, 'p, 's, 'a> {
     pub side: Side,
     pub program: &'p Program<'a>,
     pub instruction: &'a Instruction,
-    skipped: Option<Skipped<'a>>,
+    pub skipped: Option<Skipped<'a>>,
     undecided: Option<Term<'a>>,
     /// What the instruction's latest event leaves in the registers that it does not keep.
     pub arrivals: Option<std::rc::Rc<super::events::Happening<'a>>>,
     /// The memory that its latest access reads, if that is not the current one.
     source: Option<Memory<'a>>,
+    /// The latest addresses that the search has replaced, each with its replacement.
+    redirected: [Option<[Term<'a>; 2]>; 2],
+    /// While the header of a waterfall loop is run: each value that was read from the first lane, as a variable for
+    /// it and this lane's own.
+    pub first_reads: Option<Vec<(Term<'a>, Term<'a>)>>,
+    /// Why the instruction that has just run ends the proof.
+    pub stuck: Option<&'static str>,
 }
 
 impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
@@ -55,16 +62,29 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
     ) -> std::result::Result<(), Located> {
         let (program, known) = (&self.programs[side as usize], self.terms().count());
         let instruction = state.thread(side).instruction(program).unwrap_or(program.end);
-        let (skipped, undecided, arrivals, source) = Default::default();
-        let mut run =
-            Run { simulation: self, state, guide, side, program, instruction, skipped, undecided, arrivals, source };
+        let (skipped, undecided, arrivals, source, redirected, first_reads, stuck) = Default::default();
+        let mut run = Run {
+            simulation: self,
+            state,
+            guide,
+            side,
+            program,
+            instruction,
+            skipped,
+            undecided,
+            arrivals,
+            source,
+            redirected,
+            first_reads,
+            stuck,
+        };
         let result = match () {
             () if run.state.is_broken || run.state.is_scratch && side == Side::Before => {
                 Err(Fault::Stuck("a move is out of turn"))
             }
             () if known > MOST_TERMS => Err(Fault::Stuck("out of memory")),
             () if run.simulation.prover.budget.is_spent() => Err(Fault::Stuck("timeout")),
-            () => work(&mut run),
+            () => work(&mut run).and_then(|()| run.stuck.map_or(Ok(()), |why| Err(Fault::Stuck(why)))),
         };
         let line = run.instruction.line;
         run.state.path = run.skipped.map_or(run.state.path, |skipped| skipped.path);
@@ -112,6 +132,9 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
                 let reason = reason.filter(|&reason| run.simulation.known(run.state.path, reason) == Some(true));
                 run.simulation.forbid(at, reason.map_or(!wanted, |reason| reason.differs(wanted)), subject);
             }
+            if run.program.wave.is_some() {
+                run.thread().lanes.passes(if takes { condition } else { !condition });
+            }
             match (takes, fork.target) {
                 (true, Some(target)) => return run.jump(target),
                 (true, None) => run.thread().is_enabled = true,
@@ -136,7 +159,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
         self.simulation.terms().marked_var(width, self.state.epoch, false)
     }
 
-    fn execution(&mut self, block: BlockId, instruction: &'a Instruction) -> Step<'_, 'a> {
+    pub fn execution(&mut self, block: BlockId, instruction: &'a Instruction) -> Step<'_, 'a> {
         self.instruction = instruction;
         let (objects, ignore) = (self.simulation.prover.objects, self.simulation.ignore_output_flags);
         Step::new(self.program, objects, self, (block, instruction), ignore)
@@ -145,6 +168,12 @@ impl<'a> Run<'_, '_, '_, 'a> {
     fn advance(&mut self) -> Result<()> {
         let (program, block) = (self.program, self.thread().at.block);
         self.thread().has_moved = true;
+        if std::mem::take(&mut self.thread().has_entered) {
+            self.enter(block);
+            if let Some(body) = self.enter_waterfall(block)? {
+                return self.jump(body);
+            }
+        }
         let Some(instruction) = self.thread().instruction(program) else {
             if let Some(next) = program.fall_through(block) {
                 return self.jump(next);
@@ -153,7 +182,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
             return self.execution(block, program.end).end();
         };
         self.refuse_unknown_branch(block, instruction)?;
-        let flow = match (self.execution(block, instruction).run(), self.undecided) {
+        let mut flow = match (self.execution(block, instruction).run(), self.undecided) {
             (Err(UNDECIDED), Some(condition)) => {
                 self.thread().forks.push_back(Fork { condition, target: None });
                 return Ok(());
@@ -161,6 +190,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
             (flow, _) => flow?,
         };
         self.check_stack_pointer()?;
+        flow.branches.retain(|branch| !self.repeats_waterfall(branch.1));
         // A predicated return has run only if its condition is known to hold.
         if flow.leaves_if.is_some() && !flow.branches.is_empty() {
             return unsupported("a predicated indirect branch");
@@ -205,19 +235,40 @@ impl<'a> Run<'_, '_, '_, 'a> {
     /// Enters a block, and gives its phis their values all at once.
     fn jump(&mut self, to: BlockId) -> Result<()> {
         let (program, from) = (self.program, self.thread().at.block);
-        let values = program.phis(to).map(|phi| self.execution(to, phi).phi_input(from)).collect::<Result<Vec<_>>>()?;
+        let values = program.phis(to).map(|phi| self.execution(to, phi).phi_input(from));
+        let mut values = values.collect::<Result<Vec<_>>>()?;
+        self.steer(from, to, &mut values)?;
         for (phi, value) in program.phis(to).zip(values) {
             if let Some(Operand::Reg(result)) = phi.operands.first()
                 && let Reg::Virtual(register) = result.reg
             {
-                self.set_slot(register, value.into());
+                self.instruction = phi;
+                let value = if self.guide.leader() == Side::Before { self.computed(value) } else { value };
+                self.put(Location::Virtual(register), Some(value.into()));
             }
         }
         let index = program.function.block(to).instructions.iter().rposition(is_phi).map_or(0, |last| last + 1);
         let thread = self.thread();
         (thread.at, thread.jumps) = (Pc { block: to, index }, thread.jumps + 1);
+        thread.has_entered = true;
         thread.forks.clear();
         Ok(())
+    }
+
+    /// Begins a block. By now the ways into it have been joined, so its phis have values that are new.
+    fn enter(&mut self, block: BlockId) {
+        self.pass_header();
+        let program = self.program;
+        for phi in program.phis(block) {
+            let Some(result) = phi.operands.first().and_then(virtual_register) else { continue };
+            let Some(held) = self.thread().cells.get(&Location::Virtual(result)).copied() else { continue };
+            if held.origin != Origin::Undef && (program.wave.is_some() || self.guide.leader() == Side::After) {
+                self.instruction = phi;
+                let value = self.simulation.resolve(held.value);
+                let value = self.joined(result, value);
+                self.set_slot(result, value.into());
+            }
+        }
     }
 
     /// Within a predicated instruction, what was selected by the same predicate is known.
@@ -254,21 +305,85 @@ impl<'a> Run<'_, '_, '_, 'a> {
     }
 
     /// `value`, perhaps with the bits that the search prefers.
-    fn computed(&mut self, value: Value<'a>) -> Value<'a> {
+    pub fn computed(&mut self, value: Value<'a>) -> Value<'a> {
         if self.state.is_scratch {
             return value;
         }
+        let value = self.simulation.resolve(value);
         let (simulation, line) = (&mut *self.simulation, self.instruction.line);
         let at = simulation.here(self.state);
         let bits = self
             .guide
-            .computed(self.side, value, at, simulation.prover, &mut simulation.choices)
+            .computed(self.side, value, at, &mut simulation.prover, &mut simulation.choices)
             .filter(|bits| bits.width() == value.width());
         if let Some(bits) = bits {
-            simulation.forbid(at, value.bits.differs(bits), Subject::new("that two values are equal", line));
+            let is_excused = self.side == Side::Before && value.poison.signed_width() == 1;
+            let when = if is_excused { !value.poison.bit(0) } else { bits.terms().truth(true) };
+            let claim = Claim { ours: when.like(1).into(), theirs: value.bits.equals(bits).into(), when, at };
+            simulation.claims.push((claim, Subject::new("that two values are equal", line)));
         }
         simulation.outcome.values[self.side as usize].push((line, bits.unwrap_or(value.bits)));
         Value { bits: bits.unwrap_or(value.bits), ..value }
+    }
+
+    /// As [`Run::computed`], for what is put in a register. A `scalar` one gets the first lane's value.
+    fn defined(&mut self, value: Value<'a>, scalar: bool) -> Value<'a> {
+        let value = if scalar { self.in_lane(value, None) } else { value };
+        let was_uniform = self.program.wave.is_some() && self.is_uniform(value.bits);
+        let defined = self.computed(value);
+        // Where it is poison, it may have been given bits that are not uniform.
+        if was_uniform && value.poison.is_zero() {
+            self.declare_uniform(defined.bits);
+        }
+        defined
+    }
+
+    /// Loses all but the low `kept` bits of a unit, to `new` or else to chance.
+    pub fn lose(&mut self, unit: Unit, kept: u32, new: Option<Term<'a>>) {
+        let (location, width) = (Location::Unit(unit), self.program.model.units[unit].width);
+        let old = self.thread().cells.get(&location).map(|slot| slot.value);
+        // What is forgotten may be poison in generic code, and what is lost is not.
+        let is_worth_it = new.is_some() || old.is_some() && (kept > 0 || self.program.has_generic_opcodes);
+        let new = is_worth_it.then(|| Value::from(new.unwrap_or_else(|| self.fresh(width))));
+        let slot = if kept == 0 { new } else { new.zip(old).map(|(new, old)| new.insert(0, old.extract(0, kept))) };
+        self.put(location, slot.map(Slot::from));
+    }
+
+    /// Claims that `condition` is false where the output is now.
+    pub fn forbid(&mut self, condition: Term<'a>, why: &'static str) {
+        if !self.state.is_scratch {
+            self.simulation.forbid(self.point(), condition, Subject::new(why, self.instruction.line));
+        }
+    }
+
+    /// The address that the search prefers to the input's.
+    fn redirect(&mut self, access: Access<'a>) -> Term<'a> {
+        if self.guide.leader() == Side::Before || self.state.is_scratch {
+            return access.address;
+        }
+        let mut address = self.computed(access.address.into()).bits;
+        let (at, simulation) = (self.simulation.here(self.state), &mut *self.simulation);
+        let other = self.guide.accessed(
+            self.side,
+            Access { address, ..access },
+            at,
+            &mut simulation.prover,
+            &mut simulation.choices,
+        );
+        if let Some(other) = other.filter(|other| other.width() == address.width()) {
+            simulation.forbid(
+                at,
+                address.differs(other),
+                Subject::new("that two values are equal", self.instruction.line),
+            );
+            address = other;
+        }
+        self.redirected = [Some([access.address, address]), self.redirected[0]];
+        address
+    }
+
+    fn redirected(&self, address: Term<'a>) -> Term<'a> {
+        self.redirected.iter().flatten().find(|pair| pair[0] == address).map_or(address, |pair| pair[1])
     }
 
     fn memory(&mut self) -> Memory<'a> {
@@ -276,8 +391,6 @@ impl<'a> Run<'_, '_, '_, 'a> {
         Memory { bits: self.enabled(memory.bits), ..memory }
     }
 }
-
-impl<'a> WaveAccess<'a> for Run<'_, '_, '_, 'a> {}
 
 impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
     fn slot(&mut self, register: VReg) -> Option<Slot<'a>> {
@@ -296,12 +409,16 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
     fn set_slot(&mut self, register: VReg, Slot { value, origin }: Slot<'a>) {
         // Only a register with one definition is sure to have come from this one.
         let is_sure = origin == Origin::Undef || !self.program.redefined[register.0 as usize];
-        let slot = Slot { value: self.computed(value), origin: if is_sure { origin } else { Origin::Computed } };
+        let slot = Slot {
+            value: self.defined(value, self.is_whole_scalar(register)),
+            origin: if is_sure { origin } else { Origin::Computed },
+        };
         self.put(Location::Virtual(register), Some(slot));
     }
 
     fn unit(&mut self, unit: Unit) -> Value<'a> {
-        self.get(Location::Unit(unit), self.program.model.units[unit].width).value
+        let value = self.get(Location::Unit(unit), self.program.model.units[unit].width).value;
+        self.read_in_wave(unit, value)
     }
 
     fn unit_on_entry(&mut self, unit: Unit) -> Value<'a> {
@@ -310,8 +427,10 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
     }
 
     fn set_unit(&mut self, unit: Unit, value: Value<'a>) {
-        let value = self.computed(value);
-        self.put(Location::Unit(unit), Some(value.into()));
+        if let Some(value) = self.write_in_wave(unit, value) {
+            let value = self.defined(value, false);
+            self.put(Location::Unit(unit), Some(value.into()));
+        }
     }
 
     fn clobber(&mut self, kept: Vec<u32>, by_event: bool) {
@@ -319,15 +438,7 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         for (unit, &kept) in
             kept.iter().enumerate().filter(|&(unit, &kept)| kept < self.program.model.units[unit].width)
         {
-            let (location, width) = (Location::Unit(unit), self.program.model.units[unit].width);
-            let old = self.thread().cells.get(&location).filter(|_| kept > 0).map(|slot| slot.value.extract(0, kept));
-            let new = match arrivals.as_ref().and_then(|happening| happening.left_in(unit)) {
-                None if old.is_none() => None,
-                new => Some(Value::from(new.unwrap_or_else(|| self.fresh(width)))),
-            };
-            let slot =
-                new.filter(|_| kept == 0 || old.is_some()).map(|new| old.map_or(new, |old| new.insert(0, old)).into());
-            self.put(location, slot);
+            self.lose(unit, kept, arrivals.as_ref().and_then(|happening| happening.left_in(unit)));
         }
     }
 
@@ -340,6 +451,7 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
                 |place| self.state.reserved.remove(place).1,
             );
             key.inspect(|&key| self.offer(key, choice));
+            self.note_choice(choice);
             let made = (self.state.path, self.instruction.line, choice);
             self.simulation.outcome.choices.extend((width != MEMORY && !self.state.is_scratch).then_some(made));
             return choice;
@@ -404,21 +516,24 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
     }
 
     fn undefined_if(&mut self, condition: Term<'a>, why: &'static str) -> Result<()> {
-        let at = self.point();
-        if self.side == Side::Before {
+        if self.side == Side::After {
+            self.forbid(condition, why);
+        } else if self.first_reads.is_none() {
+            // The header of a waterfall loop is no run of the input's, which therefore assumes nothing from it.
             self.state.is_undefined |= condition.is_ones() && self.skipped.is_none();
+            let at = self.point();
             self.simulation.prover.context.assume(at, Assumed::True(!condition));
-        } else if !self.state.is_scratch {
-            self.simulation.forbid(at, condition, Subject::new(why, self.instruction.line));
         }
         Ok(())
     }
 
     fn access(&mut self, access: Access<'a>) -> Result<()> {
+        self.refuse_if_rehearsing()?;
         self.source = None;
         if self.touch_slots(access)? {
             return Ok(());
         }
+        let access = Access { address: self.redirect(access), ..access };
         let (at, line, memory) = (self.point(), self.instruction.line, self.memory());
         let is_argument = self.simulation.frames.is_constant_argument(access);
         self.source = (!access.writes && (is_argument || access.is_invariant())).then_some(self.simulation.initial);
@@ -426,7 +541,7 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
             self.simulation.prover.context.assume(at, Assumed::Valid(access));
             let bytes = access.length.to_u64().filter(|&bytes| !access.writes && self.source.is_none() && bytes <= 64);
             self.simulation.accesses.promise(at, access, self.source.unwrap_or(memory));
-            if let Some(bytes) = bytes {
+            if let Some(bytes) = bytes.filter(|_| self.guide.leader() == Side::Before) {
                 self.source = self.simulation.reread(at, memory, access.address, bytes as u32);
             }
         }
@@ -440,31 +555,36 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         if let Some(value) = self.read_slots(address, bytes) {
             return Ok(value);
         }
-        let (at, memory) = (self.point(), self.source.unwrap_or(self.memory()));
-        Ok(if self.side == Side::After {
-            self.simulation.read_as_input(at, memory, address, bytes)
-        } else {
-            memory.read(address, bytes)
+        let (at, memory, address) = (self.point(), self.source.unwrap_or(self.memory()), self.redirected(address));
+        Ok(match (self.side, self.guide.leader()) {
+            (Side::After, Side::Before) => self.simulation.read_as_input(at, memory, address, bytes),
+            (Side::After, Side::After) => self.simulation.accesses.read_first(memory, address, bytes),
+            (Side::Before, Side::After) => {
+                self.simulation.read_as_output(at, memory, address, bytes, self.source.is_some())
+            }
+            (Side::Before, Side::Before) => memory.read(address, bytes),
         })
     }
 
     fn write(&mut self, address: Term<'a>, value: Value<'a>) -> Result<()> {
         if !self.write_slots(address, value) {
             self.simulation.outcome.observes |= self.side == Side::Before;
-            self.thread().memory = self.memory().write(address, value);
+            self.thread().memory = self.memory().write(self.redirected(address), value);
         }
         Ok(())
     }
 
     fn write_range(&mut self, address: Term<'a>, length: Term<'a>, contents: Contents<'a>) -> Result<()> {
-        let (at, memory) = (self.point(), self.memory());
+        let (at, memory, address) = (self.point(), self.memory(), self.redirected(address));
         let (memory, bytes) = (
             self.simulation.before_range(self.side, at, memory),
             length.to_u64().filter(|bytes| (1..=4096).contains(bytes)).map(|it| it as u32),
         );
         let objects = self.simulation.prover.objects;
-        let is_slot =
-            |run: &Self, address| run.simulation.frames.slots_at(run.side, address, bytes.unwrap_or(1)).is_some();
+        let is_slot = |run: &Self, address| {
+            run.simulation.frames.slots_at(run.side, address, bytes.unwrap_or(1)).is_some()
+                || run.indexed_slot(address).is_some()
+        };
         self.thread().memory = match (contents, bytes) {
             (Contents::Unspecified, Some(bytes)) if is_slot(self, address) => {
                 let any = self.choose(8 * bytes, Some(address));
@@ -475,10 +595,17 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
             {
                 return self.write(address, known.into());
             }
+            (Contents::CopyOf(from), Some(bytes)) if is_slot(self, from) || is_slot(self, address) => {
+                let value = self.read(from, bytes)?;
+                return self.write(address, value);
+            }
+            (Contents::Fill(byte), Some(bytes)) if is_slot(self, address) => {
+                return self.write(address, Value::concat(&vec![byte; bytes as usize]));
+            }
             (Contents::CopyOf(from), _) if is_slot(self, from) => return unsupported("a copy from a spill slot"),
             _ if is_slot(self, address) => return unsupported("a copy into a spill slot"),
             (Contents::Fill(byte), _) => memory.fill((address, length), byte),
-            (Contents::CopyOf(from), _) => memory.copy((address, length), memory, from),
+            (Contents::CopyOf(from), _) => memory.copy((address, length), memory, self.redirected(from)),
             (Contents::Unspecified, _) => {
                 memory.copy((address, length), Memory::defined(self.choose(MEMORY, Some(address))), address)
             }
@@ -488,11 +615,12 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
     }
 
     fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
+        self.refuse_if_rehearsing()?;
         if self.skipped.is_some() { unsupported("a predicated instruction with an effect") } else { self.happen(event) }
     }
 
     fn abandon_update(&mut self) -> Result<()> {
-        self.event(Event::new(EventKind::Volatile, "clearing the exclusive monitor")).map(drop)
+        self.abandon()
     }
 
     fn stack_top(&mut self) -> Option<Term<'a>> {
@@ -507,11 +635,6 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         strength: Strength,
         exclusive: bool,
     ) -> Result<Term<'a>> {
-        let mut event = Event::lone_store_exclusive(address, value, when, strength);
-        if !exclusive {
-            (event.kind, event.name) = (EventKind::Atomic, "the end of an atomic update".into());
-        }
-        let succeeds = self.event(event)?[0];
-        Ok(if exclusive { when & succeeds } else { when })
+        self.complete(address, Completion { value, writes: when, succeeds: when.like(1), strength }, exclusive)
     }
 }

@@ -3,15 +3,17 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
-use mirtv_ir::{BlockId, Instruction, StackId, VReg};
+use mirtv_ir::{BlockId, Instruction, StackId, StackObject, VReg};
 use mirtv_machine::{Origin, Program, Result, Side, Slot, Unit, Value};
 use mirtv_term::{Op, Term};
 use rustc_hash::FxHashMap;
 
 use super::choices::Choices;
 use super::events::Happening;
+use super::updates::Update;
+use super::wave::Lanes;
+use crate::memory::Memory;
 use crate::prove::Path;
-use crate::symbolic::memory::Memory;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Location {
@@ -51,11 +53,17 @@ pub struct Thread<'a> {
     pub(super) stage: u32,
     /// It has taken a step since the last header.
     pub(super) has_moved: bool,
+    /// It has taken none since it came to its block.
+    pub(super) has_entered: bool,
+    pub(super) update: Option<Update<'a>>,
+    pub(super) lanes: Lanes<'a>,
 }
 
 /// Only the checker can make one or change it.
 pub struct State<'a> {
     pub(super) threads: [Thread<'a>; 2],
+    /// Tells its simulation from any other.
+    pub(super) owner: u32,
     pub(super) path: Path,
     /// That of the last header. Its new variables are marked with it.
     pub(super) epoch: u32,
@@ -79,6 +87,7 @@ pub(super) fn units(programs: &[Program; 2]) -> impl Iterator<Item = Unit> {
     let model = programs[0].model;
     let mut is_seen: Vec<_> = model.units.iter().map(|unit| unit.reserved).collect();
     is_seen[model.isa.stack_pointer()] = true;
+    programs[0].wave.iter().for_each(|wave| is_seen[wave.exec] = true);
     for program in programs {
         let operands = program.function.instructions().flat_map(|instruction| program.physical(instruction));
         let listed = program.function.live_ins.iter().map(|found| &found.0);
@@ -101,7 +110,12 @@ pub fn peel<'a>(term: Term<'a>, known: impl Fn(Term<'a>) -> Option<bool> + Copy)
 }
 
 impl<'a> Thread<'a> {
-    pub(super) fn at_entry(program: &Program<'a>, entry: &[(Unit, Term<'a>)], memory: Memory<'a>) -> Result<Self> {
+    pub(super) fn at_entry(
+        program: &Program<'a>,
+        entry: &[(Unit, Term<'a>)],
+        memory: Memory<'a>,
+        slots: &[StackId],
+    ) -> Result<Self> {
         let terms = memory.bits.terms();
         let mut cells: FxHashMap<_, _> =
             entry.iter().map(|&(unit, bits)| (Location::Unit(unit), Slot::from(Value::from(bits)))).collect();
@@ -115,8 +129,27 @@ impl<'a> Thread<'a> {
                 cells.insert(Location::Virtual(register), value.into());
             }
         }
+        let is_new = |object: &&StackObject| program.side == Side::After && !object.spill_slot && !object.fixed;
+        for (id, object) in (0..).map(StackId).zip(&program.function.stack).filter(|found| is_new(&found.1)) {
+            if slots.contains(&id) {
+                cells.insert(Location::Slot(id), Value::from(terms.var(8 * object.size as u32)).into());
+            }
+        }
         let (at, forks) = (Pc { block: BlockId(0), index: 0 }, VecDeque::new());
-        Ok(Thread { at, cells, memory, forks, has_left: false, jumps: 0, is_enabled: false, stage: 0, has_moved: true })
+        Ok(Thread {
+            at,
+            cells,
+            memory,
+            forks,
+            has_left: false,
+            jumps: 0,
+            is_enabled: false,
+            stage: 0,
+            has_moved: true,
+            has_entered: true,
+            update: None,
+            lanes: Lanes::default(),
+        })
     }
 
     /// `None` at the end of a block.
@@ -128,8 +161,13 @@ impl<'a> Thread<'a> {
         self.instruction(program).map_or(program.function.line, |instruction| instruction.line)
     }
 
-    fn position(&self) -> (Pc, &VecDeque<Fork<'a>>, bool, bool) {
-        (self.at, &self.forks, self.has_left, self.is_enabled)
+    pub(super) fn position(&self) -> (Pc, &VecDeque<Fork<'a>>, [bool; 3]) {
+        (self.at, &self.forks, [self.has_left, self.is_enabled, self.has_entered])
+    }
+
+    fn can_join(&self, other: &Self) -> bool {
+        let event = |thread: &Self| thread.update.map(|update| update.stages);
+        self.position() == other.position() && event(self) == event(other) && self.lanes.can_join(&other.lanes)
     }
 
     /// A location that some arm has forgotten is forgotten.
@@ -154,16 +192,21 @@ impl<'a> Thread<'a> {
             joined.memory = Memory::select(condition, arm.memory, joined.memory);
             joined.stage = joined.stage.max(arm.stage);
             joined.has_moved &= arm.has_moved;
+            joined.lanes.join(condition, &arm.lanes);
+            if let (Some(update), Some(other)) = (&mut joined.update, arm.update) {
+                update.join(condition, other);
+            }
         }
         joined
     }
 }
 
 impl<'a> State<'a> {
-    pub(super) fn new(threads: [Thread<'a>; 2]) -> Self {
+    pub(super) fn new(owner: u32, threads: [Thread<'a>; 2]) -> Self {
         let (waiting, reserved, has_frame, is_released, is_undefined, is_broken, is_scratch) = Default::default();
         State {
             threads,
+            owner,
             path: Path::ALWAYS,
             epoch: 0,
             waiting,
@@ -222,7 +265,8 @@ impl<'a> State<'a> {
     pub fn can_join(&self, other: &State<'a>) -> bool {
         let stages = |state: &State| state.waiting.iter().map(|happening| happening.stage).collect::<BTreeSet<_>>();
         !(self.is_broken || self.is_scratch)
-            && self.threads.iter().zip(&other.threads).all(|(ours, theirs)| ours.position() == theirs.position())
+            && self.owner == other.owner
+            && self.threads.iter().zip(&other.threads).all(|(ours, theirs)| ours.can_join(theirs))
             && stages(self) == stages(other)
     }
 
@@ -249,7 +293,7 @@ impl<'a> State<'a> {
             has_frame: states.iter().any(|state| state.has_frame),
             is_released: states.iter().any(|state| state.is_released),
             is_undefined: states.iter().all(|state| state.is_undefined),
-            ..State::new(threads)
+            ..State::new(states[0].owner, threads)
         }
     }
 }

@@ -6,6 +6,7 @@
 mod idle;
 mod nesting;
 mod step;
+mod waterfall;
 
 use mirtv_ir::{Function, Instruction, Operand, Reg, VReg};
 use mirtv_term::Term;
@@ -14,6 +15,7 @@ use crate::{Program, Result, Unit, Value, is_def, is_phi, register_operands};
 
 pub use nesting::Divergence;
 pub use step::Seen;
+pub use waterfall::Waterfall;
 
 /// What the lanes of a machine know of each other. The defaults describe a wave in which only lane 0 runs.
 pub trait WaveAccess<'a> {

@@ -143,7 +143,7 @@ impl<'r, 'a> Heat<'r, 'a> {
     }
 
     pub fn have_same_shape(&self) -> bool {
-        crate::lockstep::same_shape(&self.programs[0], &self.programs[1])
+        crate::walk::same_shape(self.programs)
     }
 
     pub fn describe(&self, address: u64) -> String {

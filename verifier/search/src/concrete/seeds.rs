@@ -1,10 +1,9 @@
 //! From a solver's model of a symbolic run to the inputs of a concrete one.
 
-use mirtv_check::simulation::Outcome;
 use std::collections::BTreeMap;
 
 use mirtv_check::prove::Prover;
-use mirtv_check::symbolic::Meaning;
+use mirtv_check::simulation::{Meaning, Outcome};
 use mirtv_machine::{Access, EventKind, Unit};
 use mirtv_solver::Model;
 use mirtv_term::{Evaluator, Term};
@@ -12,7 +11,6 @@ use rustc_hash::FxHashMap;
 
 use super::runner::{LONGEST_RANGE, LOWEST_ADDRESS};
 use super::witness::{Input, Witness, stack_top};
-use crate::lockstep::Lockstep;
 
 /// The variables that a concrete run has fixed values for, and what it asks of the input's addresses.
 pub fn realistic<'a>(
@@ -42,12 +40,7 @@ pub fn realistic<'a>(
 }
 
 /// The inputs along the path that the model takes. Where a loop was cut they are only a guess.
-pub fn witness_of<'a>(
-    model: &Model<'a>,
-    run: &Outcome<'a>,
-    lockstep: Option<&Lockstep<'a>>,
-    prover: &Prover<'_, 'a>,
-) -> Witness {
+pub fn witness_of<'a>(model: &Model<'a>, run: &Outcome<'a>, prover: &Prover<'_, 'a>) -> Witness {
     let (mut witness, mut evaluator) = (Witness::default(), Evaluator::new(model));
     let known = |variable: Term<'a>| model.variables.get(&variable).cloned();
     let (mut memories, mut events, mut calls) = (FxHashMap::default(), 0, 0);
@@ -62,7 +55,7 @@ pub fn witness_of<'a>(
         witness.values.extend(results.chain(units).filter_map(|(input, variable)| Some((input, known(variable)?))));
         gift.memory.inspect(|&memory| _ = memories.entry(memory).or_insert(calls));
     }
-    if let Some(wave) = lockstep.and_then(|it| it.arrivals.wave.as_ref()) {
+    if let Some(wave) = &run.wave {
         let own = *witness.lane.insert(known(wave.lane).map_or(0, |lane| lane.low() as u32));
         let variables = wave.variables.borrow();
         let units: FxHashMap<_, _> = run.gifts[0].units.iter().map(|&(unit, variable)| (variable, unit)).collect();
@@ -89,10 +82,7 @@ pub fn witness_of<'a>(
             witness.values.extend(known(choice).map(|value| (Input::Choice { line, nth }, value)));
         }
     }
-    let attempts = lockstep
-        .iter()
-        .flat_map(|it| &it.trace.successes)
-        .filter(|attempt| evaluator.holds(prover.paths.guard(attempt.0)));
+    let attempts = run.successes.iter().filter(|attempt| evaluator.holds(prover.paths.guard(attempt.0)));
     witness.values.extend(
         (0..).zip(attempts).filter_map(|(nth, attempt)| Some((Input::Failure { nth }, known(attempt.1)?.not()))),
     );

@@ -1,6 +1,6 @@
 //! Taking a state through one block of the input's, with the output in tow.
 
-use mirtv_check::prove::{Depth, Goal};
+use mirtv_check::prove::{Depth, Goal, Path};
 use mirtv_check::simulation::State;
 use mirtv_machine::{Fault, Located, Side, is_marker};
 use mirtv_term::Term;
@@ -14,19 +14,19 @@ const MOST_SPLITS: usize = 64;
 /// How many states are left to the solver, to show them unreachable or to find the way there.
 const MOST_DIVERGENCES: u32 = 16;
 
-const DIVERGES: &str = "that the two sides go the same way";
+pub const DIVERGES: &str = "that the two sides go the same way";
 
 impl<'a> Walk<'_, '_, '_, 'a> {
-    fn step(&mut self, state: &mut State<'a>, side: Side) -> Result<()> {
+    pub(super) fn step(&mut self, state: &mut State<'a>, side: Side) -> Result<()> {
         self.simulation.step(state, side, &mut self.hints)
     }
 
-    fn decide(&mut self, state: &mut State<'a>, side: Side, takes: bool) -> Result<()> {
+    pub(super) fn decide(&mut self, state: &mut State<'a>, side: Side, takes: bool) -> Result<()> {
         self.simulation.decide(state, side, takes, None, &mut self.hints)
     }
 
     /// The condition of the branch that a side can take next.
-    fn condition(&mut self, state: &State<'a>, side: Side) -> Option<Term<'a>> {
+    pub(super) fn condition(&mut self, state: &State<'a>, side: Side) -> Option<Term<'a>> {
         let fork = state.thread(side).forks.front().filter(|_| state.ahead() != Some(side))?;
         Some(self.simulation.choices.resolve(fork.condition))
     }
@@ -37,7 +37,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
     }
 
     /// The value that the path gives a condition, if it is proved to give one.
-    fn implied(&mut self, state: &State<'a>, condition: Term<'a>) -> Option<bool> {
+    pub(super) fn implied(&mut self, state: &State<'a>, condition: Term<'a>) -> Option<bool> {
         let known = self.simulation.known(state.path(), condition);
         known.or_else(|| {
             [true, false]
@@ -47,7 +47,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
     }
 
     /// Whether two conditions are equal, or else opposite, if they are proved to be either.
-    fn relation(&mut self, state: &State<'a>, ours: Term<'a>, theirs: Term<'a>) -> Option<bool> {
+    pub(super) fn relation(&mut self, state: &State<'a>, ours: Term<'a>, theirs: Term<'a>) -> Option<bool> {
         let cases = [(true, theirs), (false, !theirs)];
         let plain = cases.into_iter().find(|&(_, theirs)| {
             ours == theirs || ours.has_choice() && crate::choices::hit(&mut self.simulation.choices, ours, theirs)
@@ -55,7 +55,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         let proved = |walk: &mut Self, depth| {
             cases.into_iter().find(|&(_, theirs)| walk.proves(state, ours.equals(theirs), depth))
         };
-        let is_worth_more = !self.survey.alignment.may_stray;
+        let is_worth_more = self.strategy.leader == Side::Before && !self.survey.alignment.may_stray;
         plain
             .or_else(|| proved(self, Depth::Local))
             .or_else(|| is_worth_more.then(|| proved(self, Depth::Wide))?)
@@ -88,14 +88,19 @@ impl<'a> Walk<'_, '_, '_, 'a> {
     }
 
     pub(super) fn run_block(&mut self, trail: Trail<'a>) -> Result<()> {
-        let (jumps, mut work, mut splits) = (trail.state.thread(Side::Before).jumps, vec![trail], 0);
+        let leader = self.strategy.leader;
+        let (jumps, mut work, mut splits) = (trail.state.thread(leader).jumps, vec![trail], 0);
         while let Some(mut trail) = work.pop() {
             self.hints.peels = trail.notes.peels;
-            match self.run_to_split(&mut trail, jumps) {
+            let stop = match leader {
+                Side::Before => self.run_to_split(&mut trail, jumps),
+                Side::After => self.lead_to_split(&mut trail, jumps),
+            };
+            match stop {
                 Ok(Stop::Entered) => self.deliver(trail),
                 Ok(Stop::Over) => self.simulation.close(trail.state, DIVERGES),
                 Ok(Stop::Split { condition, input, output }) => {
-                    splits += usize::from(!input);
+                    splits += usize::from(input != (leader == Side::Before));
                     if splits > MOST_SPLITS {
                         return stuck("the output has a loop of its own");
                     }
@@ -105,8 +110,11 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                     let halves = self.simulation.split(trail.state, condition);
                     for (mut state, holds) in halves.into_iter().zip([true, false]) {
                         let mut notes = trail.notes;
-                        (notes.is_level, notes.has_strayed) = (input && output.is_some(), !input || output.is_none());
-                        notes.peels = notes.has_strayed || is_predicate;
+                        if leader == Side::Before {
+                            (notes.is_level, notes.has_strayed) =
+                                (input && output.is_some(), !input || output.is_none());
+                            notes.peels = notes.has_strayed || is_predicate;
+                        }
                         if notes.peels {
                             self.simulation.specialise(&mut state);
                         }
@@ -119,10 +127,12 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                         work.push(Trail { state, notes });
                     }
                 }
-                Err(stuck @ Located { fault: Fault::Stuck(_), .. }) => {
+                Err(stuck @ Located { fault: Fault::Stuck(why), .. }) => {
                     if !self.proves(&trail.state, self.simulation.terms().truth(false), Depth::Wide) {
                         self.divergences += 1;
-                        if self.divergences > MOST_DIVERGENCES || self.simulation.prover.budget.is_spent() {
+                        self.divergence.get_or_insert(why);
+                        let is_sure = trail.state.path() == Path::ALWAYS && leader == Side::After;
+                        if self.divergences > MOST_DIVERGENCES || is_sure || self.simulation.prover.budget.is_spent() {
                             return Err(stuck);
                         }
                     }
@@ -266,8 +276,8 @@ impl<'a> Walk<'_, '_, '_, 'a> {
     }
 }
 
-enum Stop<'a> {
-    /// The input has entered another block.
+pub(super) enum Stop<'a> {
+    /// The leader has entered another block.
     Entered,
     Over,
     /// The state is to be split. `input` says whether that decides the input's branch, and `output` whether it decides

@@ -7,12 +7,13 @@ use mirtv_check::prove::{Path, Point, Prover};
 use mirtv_check::simulation::choices::Choices;
 use mirtv_check::simulation::{Guide, Location, Pick, State, peel};
 use mirtv_ir::{Instruction, RegFlags};
-use mirtv_machine::{Program, Side, Value, register_operands, virtual_register};
+use mirtv_machine::{Access, Program, Side, Value, register_operands, virtual_register};
 use mirtv_term::samples::Sampled;
 use mirtv_term::{Bits, Evaluator, MEMORY, Op, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::SIDES;
+use super::trace::Trace;
+use super::{SIDES, Strategy};
 
 const SEEDS: [u64; 3] = [2, 3, 4];
 
@@ -37,6 +38,9 @@ pub struct Hints<'p, 'a> {
     keeps_lifetimes: bool,
     /// Whether the path may decide selections that only one side makes.
     pub peels: bool,
+    /// If the output leads, this answers in place of the rest.
+    pub trace: Option<Trace<'a>>,
+    makes_choices: bool,
 }
 
 impl<'p, 'a> Hints<'p, 'a> {
@@ -64,7 +68,12 @@ impl<'p, 'a> Hints<'p, 'a> {
         }
     }
 
-    pub fn new(programs: &'p [Program<'a>; 2], namesakes: &'p Namesakes, sabotage: Option<&'p Sabotage>) -> Self {
+    pub fn new(
+        programs: &'p [Program<'a>; 2],
+        namesakes: &'p Namesakes,
+        strategy: Strategy,
+        sabotage: Option<&'p Sabotage>,
+    ) -> Self {
         let after = &programs[1];
         let keeps_lifetimes = after.function.instructions().any(|found| found.opcode.starts_with("LIFETIME_"));
         let samples = SEEDS.map(|seed| Evaluator::new(Sampled { seed, opaque_memory: true }));
@@ -80,6 +89,8 @@ impl<'p, 'a> Hints<'p, 'a> {
             samples,
             keeps_lifetimes,
             peels: false,
+            makes_choices: strategy.makes_choices,
+            trace: (strategy.leader == Side::After).then(|| Trace::new(strategy, after.model.isa.pointer_bits())),
         }
     }
 
@@ -138,11 +149,15 @@ impl<'p, 'a> Hints<'p, 'a> {
         term.terms().concat(pieces.collect::<Vec<_>>())
     }
 
-    pub fn look_equal(&mut self, ours: Term<'a>, theirs: Term<'a>) -> bool {
-        self.samples.iter_mut().all(|sample| sample.value(ours) == sample.value(theirs))
+    /// Whether no sample shows that `theirs` fails to refine `ours`.
+    pub fn look_equal(&mut self, ours: Value<'a>, theirs: Term<'a>) -> bool {
+        self.samples.iter_mut().all(|sample| super::sweep::agree(sample, ours, theirs))
     }
 
     pub fn share_state(&mut self, state: &State<'a>, prover: &mut Prover<'_, 'a>) {
+        if self.trace.is_some() {
+            return;
+        }
         for side in SIDES {
             state.thread(side).cells.values().for_each(|slot| _ = self.share(side, slot.value.bits, prover));
         }
@@ -150,7 +165,25 @@ impl<'p, 'a> Hints<'p, 'a> {
 }
 
 impl<'a> Guide<'a> for Hints<'_, 'a> {
+    fn leader(&self) -> Side {
+        if self.trace.is_some() { Side::After } else { Side::Before }
+    }
+
+    fn accessed(
+        &mut self,
+        side: Side,
+        access: Access<'a>,
+        at: Point,
+        prover: &mut Prover<'_, 'a>,
+        choices: &mut Choices<'a>,
+    ) -> Option<Term<'a>> {
+        self.trace.as_mut()?.accessed(side, access, at, prover, choices)
+    }
+
     fn choose(&mut self, at: &'a Instruction, width: u32, key: Option<Term<'a>>) -> Pick<'a> {
+        if let Some(trace) = &mut self.trace {
+            return trace.choose(width, key);
+        }
         match key {
             _ if width == MEMORY && !self.keeps_lifetimes => Pick::Unchanged,
             Some(key) if width == 1 && matches!(key.op(), Op::Apply(_)) => {
@@ -161,7 +194,9 @@ impl<'a> Guide<'a> for Hints<'_, 'a> {
         }
     }
 
-    fn offer(&mut self, _: Term<'a>, _: Term<'a>) {}
+    fn offer(&mut self, key: Term<'a>, value: Term<'a>) {
+        self.trace.iter_mut().for_each(|trace| trace.offer(key, value));
+    }
 
     fn computed(
         &mut self,
@@ -171,6 +206,11 @@ impl<'a> Guide<'a> for Hints<'_, 'a> {
         prover: &mut Prover<'_, 'a>,
         choices: &mut Choices<'a>,
     ) -> Option<Term<'a>> {
+        if let Some(trace) = &mut self.trace {
+            let lie =
+                (side == Side::Before && Sabotage::strikes(self.sabotage)).then(|| trace.sweeper.latest(value.width()));
+            return lie.flatten().or_else(|| trace.computed(side, value, prover));
+        }
         let is_computed = |piece: &Term<'a>| !piece.slice_origin().0.args().is_empty() && piece.op() != Op::Ite;
         for piece in value.bits.pieces().filter(is_computed) {
             if side == Side::Before && piece.has_choice() && !self.seen[0].contains(&piece) {
@@ -192,6 +232,8 @@ impl<'a> Guide<'a> for Hints<'_, 'a> {
     }
 
     fn aim(&mut self, choices: &mut Choices<'a>, ours: Term<'a>, theirs: Term<'a>) {
-        crate::choices::aim(choices, ours, theirs);
+        if self.makes_choices {
+            crate::choices::aim(choices, ours, theirs);
+        }
     }
 }

@@ -3,19 +3,21 @@
 //! Locations are taken a word at a time. The first guess is that words which come in equal stay equal, and that none
 //! changes. Each arrival that shows otherwise teaches a finer guess, until one holds.
 
-use super::mending::Namesakes;
-use crate::choices::hit;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_check::simulation::choices::Choices;
-use mirtv_check::simulation::{Field, Invariant, Location, Pc, State};
-use mirtv_ir::BlockId;
-use mirtv_machine::{Origin, Side};
+use mirtv_check::simulation::{Field, Invariant, Location, Pc, Simulation, State};
+use mirtv_ir::{BlockId, Instruction, MemFlags};
+use mirtv_machine::{Origin, Program, Side, Value, has_mask, virtual_register};
 use mirtv_term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SIDES;
+use super::hints::Hints;
 use super::liveness::{Live, WORD};
+use super::mending::Namesakes;
+use super::views::{self, Views};
+use crate::choices::hit;
 
 /// A [`Field`] of at most [`WORD`] bits.
 type Word = Field;
@@ -25,6 +27,14 @@ pub type Words<'a> = BTreeMap<Word, Option<Term<'a>>>;
 
 /// By loop and header.
 pub type Lessons = FxHashMap<(BlockId, [Pc; 2]), Lesson>;
+
+/// A state at a header, with what it takes to look at it.
+pub struct Scene<'x, 'h, 'p, 's, 'a> {
+    pub programs: &'p [Program<'a>; 2],
+    pub state: &'x State<'a>,
+    pub simulation: &'x mut Simulation<'p, 's, 'a>,
+    pub hints: &'x mut Hints<'h, 'a>,
+}
 
 #[derive(Default)]
 pub struct Lesson {
@@ -37,6 +47,11 @@ pub struct Lesson {
     /// Locations that come in undefined, and do not stay so.
     defined: FxHashSet<(Side, Location)>,
     changes_memory: bool,
+    poisons_memory: bool,
+    /// The output's locations that may become poison.
+    poisoned: FxHashSet<Location>,
+    /// Where the input is generic, what it changes is read off the output's words and is in no group.
+    views: Views,
 }
 
 /// Words that are taken to be equal, with the output's first.
@@ -55,6 +70,13 @@ pub struct Guess<'a> {
     lonely: Vec<Word>,
     /// What each word holds at the start of an iteration.
     start: Words<'a>,
+    /// Each part of the input that is read off the output, with the bits that it is read from.
+    views: Vec<[Field; 2]>,
+    /// The output's locations that are taken not to be poison, and whether memory is.
+    clean: Vec<Location>,
+    is_memory_clean: bool,
+    /// The words of a generic input that are taken not to change.
+    steady: Vec<(Word, Value<'a>)>,
 }
 
 pub fn words<'a>(state: &State<'a>, choices: &mut Choices<'a>) -> Words<'a> {
@@ -62,10 +84,10 @@ pub fn words<'a>(state: &State<'a>, choices: &mut Choices<'a>) -> Words<'a> {
     for side in SIDES {
         for (&location, slot) in &state.thread(side).cells {
             let bits = choices.resolve(slot.value.bits);
-            for low in (0..bits.width()).step_by(WORD as usize) {
-                let word = bits.extract(low, WORD.min(bits.width() - low));
+            for field in views::fields(side, location, bits.width(), WORD) {
+                let word = bits.extract(field.low, field.width);
                 let is_known = slot.origin != Origin::Undef && !word.has_choice();
-                words.insert(Field { side, location, low, width: word.width() }, is_known.then_some(word));
+                words.insert(field, is_known.then_some(word));
             }
         }
     }
@@ -105,21 +127,66 @@ fn classes(groups: &[Vec<Word>]) -> Vec<Vec<Field>> {
 }
 
 impl Lesson {
+    /// What the code of a loop shows, so that most need no rehearsal. `blocks` are each side's. `fears_poison` takes it
+    /// that all which may be poison is.
+    pub fn foreseen(programs: &[Program; 2], blocks: [&[BlockId]; 2], state: &State, fears_poison: bool) -> Lesson {
+        let mut lesson = Lesson::default();
+        let code = || blocks[1].iter().flat_map(|&block| &programs[1].function.block(block).instructions);
+        let may_be_poison = fears_poison && programs[1].has_generic_opcodes;
+        let writes = |found: &Instruction| {
+            found.memory.iter().any(|it| it.flags.contains(MemFlags::STORE) || it.ordering.is_some())
+                || has_mask(found)
+                || found.opcode.starts_with("LIFETIME_")
+        };
+        lesson.changes_memory = code().any(writes);
+        lesson.poisons_memory = lesson.changes_memory && may_be_poison;
+        for (program, blocks) in programs.iter().zip(blocks) {
+            let (side, thread, written) = (program.side, state.thread(program.side), program.written_in(blocks).ok());
+            let phis = program.phis(thread.at.block).filter_map(|phi| virtual_register(phi.operands.first()?));
+            let mut changed: Vec<_> = phis.map(Location::Virtual).collect();
+            changed.extend(written.iter().flat_map(|it| &it.redefined).map(|&register| Location::Virtual(register)));
+            changed.extend(thread.cells.keys().filter(|location| match location {
+                Location::Unit(unit) => written.as_ref().is_some_and(|it| it.kept[*unit] == 0),
+                Location::Slot(_) => lesson.changes_memory,
+                Location::Virtual(_) => false,
+            }));
+            for (location, slot) in changed.into_iter().filter_map(|it| Some((it, thread.cells.get(&it)?))) {
+                lesson.poisoned.extend(
+                    (may_be_poison && side == Side::After && !matches!(location, Location::Unit(_)))
+                        .then_some(location),
+                );
+                for word in views::fields(side, location, slot.value.width(), WORD) {
+                    lesson.varying.insert(word);
+                    if programs[0].has_generic_opcodes {
+                        lesson.last_label += 1;
+                        lesson.labels.insert(word, lesson.last_label);
+                    }
+                }
+            }
+        }
+        lesson
+    }
+
     /// Terms of an epoch below `epoch` are from before the loop.
     pub fn guess<'a>(
-        &self,
-        state: &State<'a>,
-        words: &Words<'a>,
+        &mut self,
+        scene: &mut Scene<'_, '_, '_, '_, 'a>,
         live: [&Live; 2],
         epoch: u32,
         namesakes: &Namesakes,
     ) -> (Invariant, Guess<'a>) {
+        let (state, is_generic) = (scene.state, scene.programs[0].has_generic_opcodes);
+        let words = &words(state, &mut scene.simulation.choices);
+        let (mut viewed, exec) = (Vec::new(), scene.programs[0].wave.as_ref().map(|wave| Location::Unit(wave.exec)));
         let is_live = |word: &Word| {
-            live[word.side as usize].get(&word.location).is_some_and(|mask| mask >> (word.low / WORD).min(63) & 1 == 1)
+            Some(word.location) == exec
+                || live[word.side as usize]
+                    .get(&word.location)
+                    .is_some_and(|mask| mask >> (word.low / WORD).min(63) & 1 == 1)
         };
         let (mut groups, mut dead, mut lonely) = (Vec::<Group>::new(), Vec::new(), Vec::new());
         let (mut by_key, mut group_of) = (FxHashMap::default(), FxHashMap::<Word, usize>::default());
-        let mut undefined = Vec::new();
+        let (mut undefined, mut steady) = (Vec::new(), Vec::new());
         let outputs_first = words
             .iter()
             .filter(|it| it.0.side == Side::After)
@@ -129,13 +196,23 @@ impl Lesson {
             if state.thread(word.side).cells[&word.location].origin == Origin::Undef && !self.defined.contains(&place) {
                 undefined.push(place);
                 continue;
-            } else if !is_live(&word) {
+            }
+            let value = state.thread(word.side).cells[&word.location].value.extract(word.low, word.width);
+            let is_steady = !self.varying.contains(&word) && value.bits.epoch().max(value.poison.epoch()) < epoch;
+            if !is_live(&word) && !(is_steady && scene.hints.trace.is_some()) {
                 dead.push(vec![word]);
+                continue;
+            } else if is_generic && word.side == Side::Before {
+                if is_steady {
+                    steady.push((word, value));
+                } else {
+                    viewed.push(word);
+                }
                 continue;
             }
             let label = self.labels.get(&word).copied().unwrap_or(0);
             let index = match term {
-                Some(term) => *by_key.entry((term, label)).or_insert(groups.len()),
+                Some(term) => *by_key.entry((term, label, is_steady)).or_insert(groups.len()),
                 None if word.side == Side::After => groups.len(),
                 None => {
                     let twin = || Some(Field { side: Side::After, location: namesakes.of(word.location)?, ..word });
@@ -149,24 +226,78 @@ impl Lesson {
                 groups.push(Group { members: Vec::new(), kept: term.filter(|term| term.epoch() < epoch) });
             }
             let group = &mut groups[index];
-            group.kept = group.kept.filter(|_| term.is_some() && !self.varying.contains(&word));
+            group.kept = group.kept.filter(|_| term.is_some() && is_steady);
             group.members.push(word);
             group_of.insert(word, index);
         }
-        let varying: Vec<_> =
-            groups.iter().filter(|group| group.kept.is_none()).map(|group| group.members.clone()).collect();
+        let views = self.views.pick(scene, &viewed, &groups.iter().map(|it| &it.members[..]).collect::<Vec<_>>());
+        for (_, theirs) in views.iter().map(|view| (view[0], view[1])) {
+            let word = |word: &Word| word.location == theirs.location && word.low / WORD == theirs.low / WORD;
+            groups.iter_mut().filter(|group| group.members.iter().any(word)).for_each(|group| group.kept = None);
+        }
+        let varying = groups.iter().filter(|group| group.kept.is_none()).map(|group| group.members.clone());
+        let varying = views::attach(varying.collect(), &viewed, &views);
+        let held = state.thread(Side::After).memory;
         let memory =
-            Some(state.thread(Side::After).memory.bits).filter(|bits| !self.changes_memory && bits.epoch() < epoch);
-        let classes = [classes(&varying), classes(&dead)].concat();
-        let invariant = Invariant { classes, changes_memory: memory.is_none(), ..Invariant::default() };
-        (invariant, Guess { groups, memory, undefined, lonely, start: Words::new() })
+            Some(held.bits).filter(|bits| !self.changes_memory && bits.epoch().max(held.poison.epoch()) < epoch);
+        let outputs = varying.iter().flatten().filter(|field| field.side == Side::After).map(|field| field.location);
+        let (poisoned, clean): (BTreeSet<_>, BTreeSet<_>) = outputs.partition(|location| {
+            self.poisoned.contains(location) || !state.thread(Side::After).cells[location].value.poison.is_zero()
+        });
+        let poisons = views::poisons(scene, &poisoned, &varying);
+        let invariant = Invariant {
+            classes: [classes(&varying), classes(&dead)].concat(),
+            poisons: poisons
+                .into_iter()
+                .chain(
+                    dead.iter()
+                        .filter(|_| scene.programs[1].has_generic_opcodes)
+                        .filter(|it| it[0].side == Side::After)
+                        .cloned(),
+                )
+                .collect(),
+            changes_memory: memory.is_none(),
+            poisons_memory: self.poisons_memory || held.may_be_poison(),
+        };
+        let (clean, is_memory_clean) = (clean.into_iter().collect(), memory.is_none() && !invariant.poisons_memory);
+        (
+            invariant,
+            Guess { groups, memory, undefined, lonely, start: Words::new(), views, clean, is_memory_clean, steady },
+        )
     }
 
     /// Gives whether the guess does not hold of a state that has come to its header.
-    pub fn learn<'a>(&mut self, guess: &Guess<'a>, state: &State<'a>, choices: &mut Choices<'a>) -> bool {
+    pub fn learn<'a>(&mut self, guess: &Guess<'a>, scene: &mut Scene<'_, '_, '_, '_, 'a>) -> bool {
+        let state = scene.state;
+        let has_lost_a_view = self.views.learn(scene, &guess.views);
+        if has_lost_a_view && self.views.start_afresh() {
+            // Words that come in equal are taken to stay so after all, so that any of them may be the one.
+            self.labels.clear();
+            return true;
+        }
+        let choices = &mut scene.simulation.choices;
         let words = &words(state, choices);
         let mut has_learnt = guess.memory.is_some_and(|kept| kept != state.thread(Side::After).memory.bits);
         self.changes_memory |= has_learnt;
+        has_learnt |= has_lost_a_view;
+        if guess.is_memory_clean && state.thread(Side::After).memory.may_be_poison() {
+            (self.poisons_memory, has_learnt) = (true, true);
+        }
+        for location in &guess.clean {
+            if state.thread(Side::After).cells.get(location).is_some_and(|slot| !slot.value.poison.is_zero()) {
+                has_learnt |= self.poisoned.insert(*location);
+            }
+        }
+        for &(word, kept) in &guess.steady {
+            let held = state
+                .thread(Side::Before)
+                .cells
+                .get(&word.location)
+                .map(|slot| slot.value.bits.extract(word.low, word.width));
+            if held.map(|bits| choices.resolve(bits)) != Some(choices.resolve(kept.bits)) {
+                has_learnt |= self.varying.insert(word);
+            }
+        }
         for &(side, location) in &guess.undefined {
             if state.thread(side).cells.get(&location).is_none_or(|slot| slot.origin != Origin::Undef) {
                 self.defined.insert((side, location));

@@ -103,7 +103,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
             };
             if wanted != low
                 && !wanted.has_choice()
-                && (self.is_tested(state, [wanted, low]) || self.hints.look_equal(wanted, low))
+                && (self.is_tested(state, [wanted, low]) || self.hints.look_equal(wanted.into(), low))
                 && !(holds(Side::After, wanted) && holds(Side::Before, low))
                 && self.proves(state, wanted.equals(low), Depth::Local)
             {
@@ -114,7 +114,9 @@ impl<'a> Walk<'_, '_, '_, 'a> {
 
     /// Makes the two sides' terms the same where they are known to be equal.
     pub(super) fn reconcile(&mut self, state: &mut State<'a>) {
-        self.reconcile_namesakes(state);
+        if self.strategy.leader == Side::Before {
+            self.reconcile_namesakes(state);
+        }
         let [ours, theirs] = super::SIDES.map(|side| state.thread(side).memory);
         if ours != theirs
             && let Some(pairs) = self.simulation.have_same_writes(state)
@@ -122,7 +124,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                 .into_iter()
                 .all(|[ours, theirs]| ours.has_choice() || self.proves(state, ours.equals(theirs), Depth::Local))
         {
-            self.simulation.unify_memory(state, &mut self.hints);
+            self.simulation.restate_memory(state, theirs, false, &mut self.hints);
         }
     }
 }

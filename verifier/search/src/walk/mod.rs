@@ -1,29 +1,40 @@
 //! Finding a proof by walking both functions together.
 //!
-//! The input leads, block by block in the order of its schedule. The output catches up wherever the input branches,
-//! makes an event or comes to a join. States that meet at the same two places are merged. A loop is first rehearsed,
-//! until its invariants hold on the way round.
+//! One side leads, block by block in the order of its schedule, and the other catches up. States that meet at the same
+//! two places are merged. A loop is rehearsed until its invariants hold on the way round.
+//!
+//! The input leads through passes that move code and blocks about (`advance`), since what it promises must be known
+//! first. The output leads through those that rewrite instructions (`follow`), so that the input can take its terms.
 
 mod advance;
 mod alignment;
+mod follow;
 mod hints;
 mod invariants;
 mod liveness;
 mod mending;
+mod origins;
 mod sabotage;
+mod sweep;
+mod trace;
+mod views;
 
-use mirtv_check::prove::Prover;
-use mirtv_check::simulation::{Header, Loop, Outcome, Pc, Simulation, State};
-use mirtv_check::symbolic::Settings;
+use mirtv_check::proof::Obligations;
+use mirtv_check::simulation::{Header, Location, Loop, Outcome, Pc, Simulation, State};
 use mirtv_ir::{BlockId, Region};
-use mirtv_machine::{Fault, Located, Program, Side};
+use mirtv_machine::{Fault, Located, Objects, Program, Side};
+use mirtv_solver::{Budget, Lemmas};
+use mirtv_term::Terms;
 use rustc_hash::FxHashMap;
 
+pub use advance::DIVERGES;
 use alignment::Alignment;
 use hints::Hints;
-use invariants::{Guess, Lessons};
+use invariants::{Guess, Lesson, Lessons, Scene};
 use liveness::Liveness;
 use mending::Namesakes;
+use origins::Origins;
+pub use origins::same_shape;
 pub use sabotage::Sabotage;
 
 type Result<T> = std::result::Result<T, Located>;
@@ -31,6 +42,8 @@ type Result<T> = std::result::Result<T, Located>;
 /// How often a loop is rehearsed, and how often one rehearsal may go round it in search of headers.
 const MOST_REHEARSALS: usize = 24;
 const MOST_ROUNDS: usize = 32;
+/// How often a pair is walked in one way, rehearsals included.
+const MOST_WALKS: usize = 5;
 
 const SIDES: [Side; 2] = [Side::Before, Side::After];
 
@@ -40,6 +53,45 @@ fn located(fault: Fault) -> Located {
 
 fn stuck<T>(why: &'static str) -> Result<T> {
     Err(located(Fault::Stuck(why)))
+}
+
+/// The guesses that a walk makes. None of them can make a proof wrong; a bad one only makes it fail.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Strategy {
+    pub leader: Side,
+    /// Follows each loop only so often, in place of cutting it.
+    pub unroll: Option<u32>,
+    pub ignore_output_flags: bool,
+    /// Takes it that the input ends each block as the output does, and proves that later.
+    pub speculates: bool,
+    /// Makes the input's choices as the output made the same ones.
+    pub takes_offers: bool,
+    /// Makes the input's other choices by matching terms.
+    pub makes_choices: bool,
+}
+
+impl Strategy {
+    /// Every guess that could pay, with the leader that suits the pair best.
+    pub fn eager(programs: &[Program; 2]) -> Strategy {
+        let is_rewritten = programs.iter().any(|program| program.has_generic_opcodes || program.wave.is_some());
+        Strategy {
+            leader: if is_rewritten { Side::After } else { Side::Before },
+            unroll: None,
+            ignore_output_flags: false,
+            speculates: true,
+            takes_offers: true,
+            makes_choices: true,
+        }
+    }
+}
+
+/// What a walk that has come to its end leaves.
+pub struct Walked<'s, 'a> {
+    pub programs: &'s [Program<'a>; 2],
+    pub obligations: Obligations<'s, 'a>,
+    pub outcome: Outcome<'a>,
+    /// Why the first state that was given up on could not go on.
+    pub divergence: Option<&'static str>,
 }
 
 /// A state, with what the walk knows of it.
@@ -58,13 +110,16 @@ struct Notes {
     has_strayed: bool,
     /// The path has a condition by which one side branches and the other selects.
     peels: bool,
+    /// The input has taken a step since the output came to a head.
+    has_begun: bool,
 }
 
-/// A loop of the input's that is being walked.
+/// A loop of the leader's that is being walked.
 struct Nest<'a> {
     proof: Loop,
     /// The first of its headers, which names it.
     name: BlockId,
+    blocks: Vec<BlockId>,
     cuts: FxHashMap<[Pc; 2], (Header, Guess<'a>)>,
     has_learnt: bool,
 }
@@ -73,11 +128,14 @@ struct Nest<'a> {
 pub struct Survey {
     known: Known,
     lessons: Lessons,
+    /// The strategy that those are for.
+    taught: Option<(Side, bool)>,
 }
 
 struct Known {
     liveness: [Liveness; 2],
     alignment: Alignment,
+    origins: Origins,
     namesakes: Namesakes,
 }
 
@@ -86,12 +144,14 @@ struct Walk<'w, 'p, 's, 'a> {
     programs: &'p [Program<'a>; 2],
     survey: &'w Known,
     lessons: &'w mut Lessons,
-    /// Follows each loop only so often, in place of cutting it.
-    unroll: Option<u32>,
+    strategy: Strategy,
+    /// Nothing is forgotten for now.
+    keeps_all: bool,
     /// How many states have been given up on.
     divergences: u32,
+    divergence: Option<&'static str>,
     hints: Hints<'w, 'a>,
-    /// By the block that the input has entered.
+    /// By the block that the leader has entered.
     waiting: Vec<Vec<Trail<'a>>>,
     /// The block of each trail that has been put there, in order.
     delivered: Vec<BlockId>,
@@ -102,29 +162,61 @@ impl Survey {
     pub fn of(programs: &[Program; 2]) -> Self {
         let liveness = programs.each_ref().map(Liveness::of);
         Survey {
-            known: Known { liveness, alignment: Alignment::of(programs), namesakes: Namesakes::new(programs) },
+            known: Known {
+                liveness,
+                alignment: Alignment::of(programs),
+                origins: Origins::of(programs),
+                namesakes: Namesakes::new(programs),
+            },
             lessons: Lessons::default(),
+            taught: None,
         }
     }
 
-    /// Gives what is left to prove, or `None` if this walk was a rehearsal.
-    pub fn walk<'a>(
+    /// Walks the pair, and hands what is left to prove to `conclude`. A walk that was a rehearsal is made again.
+    pub fn walk<'m, T>(
         &mut self,
-        programs: &[Program<'a>; 2],
-        prover: &mut Prover<'_, 'a>,
-        settings: Settings,
+        programs: &[Program<'m>; 2],
+        (lemmas, budget): (&Lemmas, &Budget),
+        strategy: Strategy,
         sabotage: Option<&Sabotage>,
-    ) -> Result<Option<Outcome<'a>>> {
-        let (simulation, state) = Simulation::start(programs, prover, settings.ignore_output_flags).map_err(located)?;
-        let waiting = programs[0].function.blocks.iter().map(|_| Vec::new()).collect();
-        let (hints, delivered, nests) = (Hints::new(programs, &self.known.namesakes, sabotage), Vec::new(), Vec::new());
+        is_verbatim: bool,
+        conclude: impl for<'s, 'a> FnOnce(Walked<'s, 'a>) -> T,
+    ) -> Result<T> {
+        if self.taught.replace((strategy.leader, strategy.speculates)) != Some((strategy.leader, strategy.speculates)) {
+            self.lessons.clear();
+        }
+        for _ in 0..MOST_WALKS {
+            let terms = if is_verbatim { Terms::verbatim() } else { Terms::default() };
+            let objects = Objects::of_pair(&terms, programs, false);
+            if let Some(walked) = self.walk_once(programs, (&objects, lemmas, budget), strategy, sabotage)? {
+                return Ok(conclude(walked));
+            }
+        }
+        stuck("no invariant of a loop was found")
+    }
+
+    fn walk_once<'s, 'a>(
+        &mut self,
+        programs: &'s [Program<'a>; 2],
+        tools: (&'s Objects<'a>, &'s Lemmas, &'s Budget),
+        strategy: Strategy,
+        sabotage: Option<&Sabotage>,
+    ) -> Result<Option<Walked<'s, 'a>>> {
+        let (simulation, state) = Simulation::start(programs, tools, strategy.ignore_output_flags).map_err(located)?;
+        let leader = &programs[strategy.leader as usize];
+        let waiting = leader.function.blocks.iter().map(|_| Vec::new()).collect();
+        let (hints, delivered, nests) =
+            (Hints::new(programs, &self.known.namesakes, strategy, sabotage), Vec::new(), Vec::new());
         let mut walk = Walk {
             simulation,
             programs,
             survey: &self.known,
             lessons: &mut self.lessons,
-            unroll: settings.unroll,
+            strategy,
+            keeps_all: false,
             divergences: 0,
+            divergence: None,
             hints,
             waiting,
             delivered,
@@ -134,22 +226,33 @@ impl Survey {
             return stuck("a function has no blocks");
         }
         walk.deliver(Trail { state, notes: Notes { is_level: true, ..Notes::default() } });
-        walk.regions(&programs[0].schedule)?;
-        if walk.simulation.is_rehearsal() { Ok(None) } else { walk.simulation.finish().map(Some) }
+        walk.regions(&leader.schedule)?;
+        if walk.simulation.is_rehearsal() {
+            Ok(None)
+        } else {
+            walk.simulation.finish().map(|(obligations, outcome)| {
+                Some(Walked { programs, obligations, outcome, divergence: walk.divergence })
+            })
+        }
     }
 }
 
 impl<'a> Walk<'_, '_, '_, 'a> {
     fn deliver(&mut self, trail: Trail<'a>) {
-        let block = trail.state.thread(Side::Before).at.block;
+        let block = trail.state.thread(self.strategy.leader).at.block;
         self.delivered.push(block);
         self.waiting[block.0 as usize].push(trail);
     }
 
     fn regions(&mut self, regions: &[Region]) -> Result<()> {
+        let leader = &self.programs[self.strategy.leader as usize];
         regions.iter().try_for_each(|region| match region {
             Region::Block(block) => self.gather(*block)?.into_iter().try_for_each(|trail| self.run_block(trail)),
-            Region::Loop(nest) if let Some(times) = self.unroll => {
+            Region::Loop(nest) if leader.wave.as_ref().is_some_and(|wave| wave.is_waterfall(leader, nest)) => {
+                self.regions(&nest.body)
+            }
+            Region::Loop(nest) if leader.side == Side::After && self.is_retry_loop(nest) => self.run_last_attempt(nest),
+            Region::Loop(nest) if let Some(times) = self.strategy.unroll => {
                 (0..times).try_for_each(|_| self.regions(&nest.body))?;
                 nest.headers.iter().for_each(|header| self.waiting[header.0 as usize].clear());
                 Ok(())
@@ -170,7 +273,13 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         let Some(debt) = debt else { return stuck("the loops are nested too deeply") };
         for _ in 0..MOST_REHEARSALS {
             let proof = self.simulation.begin_loop(path);
-            self.nests.push(Nest { proof, name: nest.headers[0], cuts: FxHashMap::default(), has_learnt: false });
+            self.nests.push(Nest {
+                proof,
+                name: nest.headers[0],
+                blocks: mirtv_machine::blocks_of(&nest.body),
+                cuts: FxHashMap::default(),
+                has_learnt: false,
+            });
             for round in 0.. {
                 if nest.headers.iter().all(|header| self.waiting[header.0 as usize].is_empty()) {
                     break;
@@ -196,7 +305,8 @@ impl<'a> Walk<'_, '_, '_, 'a> {
             self.delivered.drain(mark..).for_each(|block| drop(self.waiting[block.0 as usize].pop()));
             for (state, notes) in &saved {
                 let state = self.simulation.rehearse(state);
-                self.waiting[state.thread(Side::Before).at.block.0 as usize].push(Trail { state, notes: *notes });
+                self.waiting[state.thread(self.strategy.leader).at.block.0 as usize]
+                    .push(Trail { state, notes: *notes });
             }
         }
         stuck("no invariant of a loop was found")
@@ -210,13 +320,26 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         }
         let mut open = Vec::new();
         for mut trail in trails {
-            self.align(&mut trail)?;
-            for side in SIDES {
+            if self.strategy.leader == Side::Before {
+                self.align(&mut trail)?;
+            }
+            if trail.notes.is_level || self.strategy.leader == Side::Before {
+                self.simulation.settle_updates(&mut trail.state, &mut self.hints);
+            }
+            let follows = self.strategy.leader == Side::After;
+            for side in SIDES
+                .into_iter()
+                .filter(|&side| !self.keeps_all && (!follows || trail.notes.is_level || side == Side::After))
+            {
                 let live =
                     self.survey.liveness[side as usize].at(&self.programs[side as usize], trail.state.thread(side));
-                trail.state.forget(side, |location| live.contains_key(&location));
+                trail.state.forget(side, |location| {
+                    follows && !matches!(location, Location::Virtual(_)) || live.contains_key(&location)
+                });
             }
-            self.reconcile(&mut trail.state);
+            if !follows || trail.notes.is_level {
+                self.reconcile(&mut trail.state);
+            }
             match self
                 .nests
                 .last()
@@ -244,6 +367,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                         is_level: all.is_level && notes.is_level,
                         has_strayed,
                         peels: all.peels || notes.peels,
+                        has_begun: all.has_begun || notes.has_begun,
                     };
                     states.push(state);
                 }
@@ -272,13 +396,21 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         let (nest, places) = (self.nests.last_mut().expect("a trail is due in a loop"), places(&state));
         let live =
             SIDES.map(|side| self.survey.liveness[side as usize].at(&self.programs[side as usize], state.thread(side)));
-        let lesson = self.lessons.entry((nest.name, places)).or_default();
-        let words = invariants::words(&state, &mut self.simulation.choices);
+        let (programs, origins, strategy) = (self.programs, &self.survey.origins, self.strategy);
+        let first = || match strategy.leader {
+            Side::Before => Lesson::default(),
+            Side::After => {
+                let ours = nest.blocks.iter().filter_map(|&block| origins.of_head(block)).collect::<Vec<_>>();
+                Lesson::foreseen(programs, [&ours, &nest.blocks], &state, strategy.speculates)
+            }
+        };
+        let lesson = self.lessons.entry((nest.name, places)).or_insert_with(first);
+        let mut scene = Scene { programs, state: &state, simulation: &mut self.simulation, hints: &mut self.hints };
         let (invariant, mut guess) =
-            lesson.guess(&state, &words, [&live[0], &live[1]], nest.proof.epoch(), &self.survey.namesakes);
+            lesson.guess(&mut scene, [&live[0], &live[1]], nest.proof.epoch(), &self.survey.namesakes);
         let (header, start) = self.simulation.header(&mut nest.proof, &state, invariant).map_err(located)?;
         guess.begin(&start, &mut self.simulation.choices);
-        self.hints.share_state(&start, self.simulation.prover);
+        self.hints.share_state(&start, &mut self.simulation.prover);
         nest.cuts.insert(places, (header, guess));
         self.arrive(state)?;
         Ok(Trail { state: start, notes })
@@ -288,8 +420,10 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         let (nest, places) = (self.nests.last_mut().expect("a trail is due in a loop"), places(&state));
         let (header, guess) = &nest.cuts[&places];
         let lesson = self.lessons.entry((nest.name, places)).or_default();
-        nest.has_learnt |=
-            !Sabotage::strikes(self.hints.sabotage) && lesson.learn(guess, &state, &mut self.simulation.choices);
+        let is_deaf = Sabotage::strikes(self.hints.sabotage);
+        let mut scene =
+            Scene { programs: self.programs, state: &state, simulation: &mut self.simulation, hints: &mut self.hints };
+        nest.has_learnt |= !is_deaf && lesson.learn(guess, &mut scene);
         match self.simulation.arrive(state, *header, &mut self.hints) {
             Err(_) if nest.has_learnt => Ok(()),
             result => result.map_err(located),

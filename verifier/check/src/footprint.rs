@@ -10,7 +10,7 @@ use mirtv_machine::{Access, Object, Program};
 use mirtv_term::Term;
 use rustc_hash::FxHashMap;
 
-use super::obligations::{Obligation, Subject};
+use crate::claims::{Obligation, Subject};
 use crate::prove::{Goal, Point, Prover};
 
 /// Accesses up to this long are compared byte by byte.

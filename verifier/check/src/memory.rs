@@ -150,6 +150,10 @@ impl<'a> Loads<'a> {
         }
     }
 
+    pub fn has(&self, load: Term<'a>) -> bool {
+        self.all.contains(&load)
+    }
+
     /// A load that the output has split, as the output's parts. Any other term stays as it is.
     pub fn assemble(&self, load: Term<'a>) -> Term<'a> {
         let (Op::Load, &[memory, address]) = (load.op(), load.args()) else { return load };

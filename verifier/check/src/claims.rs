@@ -3,7 +3,6 @@
 use mirtv_machine::Value;
 use mirtv_term::Term;
 
-use super::relations::Relation;
 use crate::prove::{Goal, Point};
 
 /// What an obligation is about.
@@ -13,13 +12,11 @@ pub struct Subject {
     pub what: &'static str,
     /// In the output's file.
     pub line: u32,
-    /// The guess that it checks, if any.
-    pub relation: Option<Relation>,
 }
 
 impl Subject {
     pub fn new(what: &'static str, line: u32) -> Subject {
-        Subject { what, line, relation: None }
+        Subject { what, line }
     }
 
     pub fn failure(self) -> String {

@@ -10,18 +10,20 @@ mod uniformity;
 mod waterfall;
 
 use std::cell::RefCell;
-use std::rc::Rc;
 
-use mirtv_machine::{Fault, Result, Side, Storage, Value, WaveAccess, virtual_register};
+use mirtv_ir::BlockId;
+use mirtv_machine::{
+    Fault, Program, Result, Side, Storage, Unit, Value, Waterfall, WaveAccess, loops_of, virtual_register,
+};
 use mirtv_term::{Op, Rewriter, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::executor::{Executor, role};
-use super::registers::Location;
-use super::role::Role;
+use super::Location;
+use super::run::Run;
 use crate::prove::{Path, Point};
-
-pub use uniformity::{Marks, is_uniform_by};
+pub(super) use divergence::Lanes;
+use uniformity::Uniformity;
+pub(super) use uniformity::{Marks, is_uniform_by};
 
 /// How many ballots are looked back on.
 const RECENT: usize = 64;
@@ -49,29 +51,44 @@ pub struct WaveTerms<'a> {
     bits: RefCell<FxHashMap<Term<'a>, Term<'a>>>,
     /// Each mask that a ballot has made, with its `exec` and its truth value, in order.
     ballots: RefCell<Vec<(Term<'a>, Term<'a>, Term<'a>)>>,
-    /// What the output has shown to be uniform wherever it is seen.
-    pub wave_wide: RefCell<Rc<Marks<'a>>>,
 }
 
-/// What one side keeps as it runs.
-#[derive(Default)]
-pub struct WaveState<'a> {
-    uniformity: uniformity::Uniformity<'a>,
-    /// How things stood when each divergence last began.
-    openings: FxHashMap<usize, divergence::Opening<'a>>,
-    waterfall: Option<waterfall::Phase<'a>>,
+/// What a simulation knows of a wave, whatever the state.
+pub(super) struct Waves<'a> {
+    pub terms: WaveTerms<'a>,
+    /// The input may use the output's marks. Its own may hold only where it is not poison.
+    uniformity: [Uniformity<'a>; 2],
     /// The values of `exec` that the prover knows not to be empty.
     occupied: FxHashSet<Term<'a>>,
-    /// Why the instruction that has just run ends the proof.
-    pub stuck: Option<&'static str>,
+    /// Each side's loops, by header.
+    loops: [FxHashMap<BlockId, Shape<'a>>; 2],
+}
+
+enum Shape<'a> {
+    Plain,
+    /// `None` if it is of no known kind.
+    Waterfall(Option<std::rc::Rc<Waterfall<'a>>>),
+}
+
+impl<'a> Waves<'a> {
+    pub fn of(terms: &'a Terms<'a>, programs: &[Program<'a>; 2]) -> Option<Self> {
+        let (variables, bits, ballots) = Default::default();
+        let terms = WaveTerms { lane: terms.var(programs[0].wave.as_ref()?.size.ilog2()), variables, bits, ballots };
+        let loops = programs.each_ref().map(|program| {
+            let shape = |nest| match &program.wave {
+                Some(wave) if wave.is_waterfall(program, nest) => {
+                    Shape::Waterfall(wave.waterfall(program, nest).map(Into::into))
+                }
+                _ => Shape::Plain,
+            };
+            let loops = loops_of(&program.schedule).into_iter();
+            loops.flat_map(|nest| nest.headers.iter().map(move |&header| (header, shape(nest)))).collect()
+        });
+        Some(Waves { terms, uniformity: Default::default(), occupied: FxHashSet::default(), loops })
+    }
 }
 
 impl<'a> WaveTerms<'a> {
-    pub fn new(terms: &'a Terms<'a>, size: u32) -> Self {
-        let (variables, bits, ballots, wave_wide) = Default::default();
-        WaveTerms { lane: terms.var(size.ilog2()), variables, bits, ballots, wave_wide }
-    }
-
     fn variable(&self, meaning: Meaning<'a>, width: u32) -> Term<'a> {
         let epoch = match meaning {
             Meaning::First(exec) => exec.epoch(),
@@ -102,33 +119,45 @@ impl<'a> WaveTerms<'a> {
     }
 }
 
-impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
-    fn shared(&self) -> &'p WaveTerms<'a> {
-        self.arrivals.wave.as_ref().expect("only a target with waves asks about lanes")
+impl<'a> Run<'_, '_, '_, 'a> {
+    fn waves(&mut self) -> &mut Waves<'a> {
+        self.simulation.waves.as_mut().expect("only a target with waves asks about lanes")
     }
 
-    fn exec_location(&self) -> Location {
-        Location::Unit(self.program.wave.as_ref().map_or(0, |wave| wave.exec))
+    fn shared(&self) -> &WaveTerms<'a> {
+        &self.simulation.waves.as_ref().expect("only a target with waves asks about lanes").terms
+    }
+
+    fn exec_unit(&self) -> Unit {
+        self.program.wave.as_ref().map_or(0, |wave| wave.exec)
     }
 
     fn wave_size(&self) -> u32 {
         1 << self.shared().lane.width()
     }
 
-    /// `exec` as control flow has left it, which takes no account of kills.
-    fn steered_exec(&self) -> Term<'a> {
-        self.state.registers.read(self.exec_location(), self.arrivals).bits.trunc(self.wave_size())
+    /// All of the unit that holds `exec`, as control flow has left it. That takes no account of kills.
+    fn whole_exec(&mut self) -> Value<'a> {
+        self.get(Location::Unit(self.exec_unit()), self.program.model.units[self.exec_unit()].width).value
+    }
+
+    fn put_exec(&mut self, whole: Value<'a>) {
+        self.put(Location::Unit(self.exec_unit()), Some(whole.into()));
+    }
+
+    fn steered_exec(&mut self) -> Term<'a> {
+        self.whole_exec().bits.trunc(self.wave_size())
     }
 
     /// A value of which nothing is known but that the lanes agree on it.
     fn any_scalar(&mut self, width: u32) -> Term<'a> {
-        let fresh = self.terms().marked_var(width, self.role.epoch(), false);
+        let fresh = self.fresh(width);
         self.declare_uniform(fresh);
         fresh
     }
 
     /// A mask of which nothing is known but this lane's part.
-    pub(super) fn mask_with(&mut self, own: Value<'a>) -> Value<'a> {
+    fn mask_with(&mut self, own: Value<'a>) -> Value<'a> {
         let [bits, poison] = [own.bits, own.poison].map(|bit| {
             let mask = self.any_scalar(self.wave_size());
             self.shared().set_bit(mask, bit);
@@ -137,20 +166,20 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
         if own.poison.is_zero() { bits.into() } else { Value { bits, poison } }
     }
 
-    pub(super) fn own_part(&self, mask: Value<'a>) -> Value<'a> {
+    fn own_part(&self, mask: Value<'a>) -> Value<'a> {
         Value { bits: self.shared().bit_of(mask.bits), poison: self.shared().bit_of(mask.poison) }
     }
 
     /// What reading a unit gives, if it holds `value`.
-    pub(super) fn read_in_wave(&mut self, unit: usize, mut value: Value<'a>) -> Value<'a> {
+    pub(super) fn read_in_wave(&mut self, unit: Unit, mut value: Value<'a>) -> Value<'a> {
         let Some(wave) = self.program.wave.as_ref().filter(|wave| wave.simt.is_scalar(unit)) else { return value };
-        if unit == wave.exec && !self.is_rehearsing() {
+        if unit == wave.exec && self.first_reads.is_none() {
             // Lanes that are killed leave `exec` unseen, so no two reads of it are known to agree.
             value = if wave.kills_lanes { self.any_scalar(value.width()).into() } else { value };
             let exec = value.bits.trunc(wave.size);
-            self.shared().set_bit(exec, self.terms().truth(true));
-            if exec.slice_origin().0.is_var() && self.wave.occupied.insert(exec) {
-                self.prover.context.grant(Point::new(Path::ALWAYS, 0), exec.nonzero());
+            self.shared().set_bit(exec, exec.terms().truth(true));
+            if exec.slice_origin().0.is_var() && self.waves().occupied.insert(exec) {
+                self.simulation.prover.context.grant(Point::new(Path::ALWAYS, 0), exec.nonzero());
             }
         }
         [value.bits, value.poison].into_iter().for_each(|term| self.declare_uniform(term));
@@ -158,27 +187,27 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
     }
 
     /// What writing `value` leaves in a unit. `None` if it keeps what it has.
-    pub(super) fn write_in_wave(&mut self, unit: usize, value: Value<'a>) -> Option<Value<'a>> {
+    pub(super) fn write_in_wave(&mut self, unit: Unit, value: Value<'a>) -> Option<Value<'a>> {
         let Some(wave) = self.program.wave.as_ref().filter(|wave| wave.simt.is_scalar(unit)) else {
             return Some(value);
         };
         if unit != wave.exec {
             return Some(self.in_lane(value, None));
         }
-        let now = self.state.registers.read(self.exec_location(), self.arrivals);
-        if self.wave.waterfall.is_none() && value.extract(0, wave.size) != now.extract(0, wave.size) {
-            self.wave.stuck = Some("exec is changed by what is neither structured control flow nor a waterfall loop");
+        let now = self.whole_exec();
+        if self.thread().lanes.waterfall.is_none() && value.extract(0, wave.size) != now.extract(0, wave.size) {
+            self.stuck = Some("exec is changed by what is neither structured control flow nor a waterfall loop");
         } else if !wave.kills_lanes && value.insert(0, now.extract(0, wave.size)) != now {
             // Where lanes are killed, nothing is known of what a read gives anyway.
-            self.wave.stuck = Some("the high half of exec is changed in a wave of 32 lanes");
+            self.stuck = Some("the high half of exec is changed in a wave of 32 lanes");
         }
-        self.is_rehearsing().then(|| self.in_lane(value, None))
+        self.first_reads.is_some().then(|| self.in_lane(value, None))
     }
 
     /// A choice that the output makes for a scalar register is made once for the wave.
     pub(super) fn note_choice(&mut self, choice: Term<'a>) {
         let is_scalar = |wave: &mirtv_machine::Wave| wave.defines_scalar(self.program, self.instruction) == Some(true);
-        if self.program.side == Side::After && self.program.wave.as_ref().is_some_and(is_scalar) {
+        if self.program.wave.as_ref().is_some_and(is_scalar) {
             self.declare_uniform(choice);
         }
     }
@@ -188,31 +217,33 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
         let result = self.instruction.operands.first().and_then(virtual_register);
         let is_number = result.is_some_and(|result| self.program.storage(result) == Storage::Scalar);
         let is_new = !self.shared().variables.borrow().contains_key(&Meaning::Ballot(bit, exec));
-        if !(self.program.side == Side::Before && is_number && is_new) {
+        if !(self.side == Side::Before && is_number && is_new) {
             return bit;
         }
         let ballots = self.shared().ballots.borrow();
-        let mut candidates =
-            ballots.iter().filter(|made| made.1 == exec && made.0.is_var()).take(RECENT).map(|made| made.2);
-        candidates.find(|&other| self.prover.is_valid(bit.equals(other))).unwrap_or(bit)
+        let alike = ballots.iter().rev().filter(|made| made.1 == exec && made.0.is_var()).take(RECENT);
+        let candidates: Vec<_> = alike.map(|made| made.2).collect();
+        drop(ballots);
+        candidates.into_iter().find(|&other| self.simulation.prover.is_valid(bit.equals(other))).unwrap_or(bit)
     }
 
     /// `term` over the variables of the lane with this number.
     fn moved_to(&mut self, term: Term<'a>, lane: Term<'a>) -> Term<'a> {
-        let (shared, exec) = (self.shared(), self.steered_exec());
+        let exec = self.steered_exec();
         let moved = Rewriter::default().rewrite(term, &mut |node| {
             if self.is_uniform(node) {
                 return Some(node);
             }
             let there = match node {
                 _ if !node.is_var() => return None,
-                _ if node == shared.lane => lane,
+                _ if node == self.shared().lane => lane,
                 // The input may choose alike in every lane, and is then held to that.
                 _ if node.has_choice() => {
-                    self.role.keep_uniform(node, &shared.wave_wide.borrow());
+                    let marks = self.waves().uniformity[Side::After as usize].marks.clone();
+                    self.simulation.choices.keep_uniform(node, &marks);
                     node
                 }
-                _ => shared.variable(Meaning::Copy(node, lane, exec), node.width()),
+                _ => self.shared().variable(Meaning::Copy(node, lane, exec), node.width()),
             };
             self.declare_uniform(there);
             Some(there)
@@ -222,7 +253,7 @@ impl<'p, 'a, R: Role<'a>> Executor<'p, '_, 'a, R> {
     }
 }
 
-impl<'a, R: Role<'a>> WaveAccess<'a> for Executor<'_, '_, 'a, R> {
+impl<'a> WaveAccess<'a> for Run<'_, '_, '_, 'a> {
     fn lane_number(&mut self, like: Term<'a>) -> Term<'a> {
         self.shared().lane.zext(like.width())
     }
@@ -233,7 +264,7 @@ impl<'a, R: Role<'a>> WaveAccess<'a> for Executor<'_, '_, 'a, R> {
 
     fn ballot(&mut self, bit: Term<'a>, exec: Term<'a>) -> Term<'a> {
         let was_uniform = self.is_uniform(bit);
-        let bit = if bit.is_const() { bit } else { role!(self.define(bit.into())).bits };
+        let bit = if bit.is_const() { bit } else { self.computed(bit.into()).bits };
         let mask = if was_uniform {
             bit.select(exec, exec.like(0))
         } else {
@@ -252,7 +283,10 @@ impl<'a, R: Role<'a>> WaveAccess<'a> for Executor<'_, '_, 'a, R> {
     }
 
     fn neighbours(&mut self) -> Option<Term<'a>> {
-        if let Some(waterfall::Phase::Body(entered)) = self.wave.waterfall { Some(entered) } else { self.company() }
+        match self.state.thread(self.side).lanes.waterfall {
+            Some(entered) if self.first_reads.is_none() => Some(entered.exec.bits.trunc(self.wave_size())),
+            _ => self.company(),
+        }
     }
 
     fn is_within(&mut self, mask: Term<'a>, exec: Term<'a>) -> bool {
@@ -263,41 +297,34 @@ impl<'a, R: Role<'a>> WaveAccess<'a> for Executor<'_, '_, 'a, R> {
         if self.is_uniform(value.bits) && self.is_uniform(value.poison) {
             return value;
         }
-        let value = role!(self.define(value));
-        if self.is_rehearsing() {
+        let value = self.computed(value);
+        if self.first_reads.is_some() {
             return self.in_lane_of_waterfall(value, lane.is_none());
         }
         let lane = lane.unwrap_or_else(|| {
-            let exec = self.state.registers.read(self.exec_location(), self.arrivals);
-            let exec = self.read_in_wave(self.program.wave.as_ref().map_or(0, |wave| wave.exec), exec).bits;
+            let exec = self.whole_exec();
+            let exec = self.read_in_wave(self.exec_unit(), exec).bits;
             self.shared().variable(Meaning::First(exec.trunc(self.wave_size())), self.shared().lane.width())
         });
         Value { bits: self.moved_to(value.bits, lane), poison: self.moved_to(value.poison, lane) }
     }
 
     fn is_uniform(&mut self, term: Term<'a>) -> bool {
-        let Some(shared) = &self.arrivals.wave else { return true };
-        self.wave.uniformity.holds(term, &shared.wave_wide.borrow(), self.prover.objects)
+        let Some(Waves { uniformity, .. }) = &mut self.simulation.waves else { return true };
+        let (given, scopes) =
+            (uniformity[Side::After as usize].marks.clone(), self.state.thread(self.side).lanes.scopes());
+        uniformity[self.side as usize].holds(term, &scopes, &given, self.simulation.prover.objects)
     }
 
     fn declare_uniform(&mut self, term: Term<'a>) {
-        if self.program.wave.is_some() {
-            self.wave.uniformity.mark(term);
+        if let Some(waves) = &mut self.simulation.waves {
+            waves.uniformity[self.side as usize].mark(term, &self.state.thread(self.side).lanes.scopes());
         }
     }
 
     /// Which lanes rejoin where has been checked beforehand.
     fn rejoin(&mut self, _: Term<'a>) -> Result<()> {
-        self.program
-            .wave
-            .as_ref()
-            .and_then(|wave| wave.divergences.as_ref().err())
-            .map_or(Ok(()), |why| Err(Fault::Stuck(why)))
-    }
-}
-
-impl<'a> WaveState<'a> {
-    pub fn into_marks(self) -> Marks<'a> {
-        self.uniformity.marks
+        let problem = self.program.wave.as_ref().and_then(|wave| wave.divergences.as_ref().err());
+        problem.map_or(Ok(()), |why| Err(Fault::Stuck(why)))
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! Nodes that agree on a few sample inputs are candidates, and a local proof decides.
 
+use std::collections::VecDeque;
+
 use mirtv_check::prove::{Depth, Goal, Path, Point, Prover};
 use mirtv_machine::Value;
 use mirtv_solver::circuit::is_wiring;
 use mirtv_term::samples::Sampled;
 use mirtv_term::stack::deeper;
-use mirtv_term::{Bits, Evaluator, MEMORY, Op, Term, walk};
+use mirtv_term::{Bits, Evaluator, MEMORY, Op, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const SEEDS: [u64; 5] = [0, 2, 3, 4, 5];
@@ -18,19 +20,20 @@ const MOST_NEIGHBOURS: usize = 64;
 
 type Signature = [Bits; SEEDS.len()];
 
-fn agree<'a>(sample: &mut Evaluator<'a, Sampled>, ours: Value<'a>, theirs: Term<'a>) -> bool {
+pub fn agree<'a>(sample: &mut Evaluator<'a, Sampled>, ours: Value<'a>, theirs: Term<'a>) -> bool {
     sample.value(ours.bits).xor(&sample.value(theirs)).and(&sample.value(ours.poison).not()).is_zero()
 }
 
-pub struct Sweeper<'t, 'a> {
-    /// Terms with smaller ids are the output's.
-    mark: u32,
-    roots: &'t [(u32, Term<'a>)],
+pub struct Sweeper<'a> {
+    /// By id, whether a term is one of the output's nodes.
+    outputs: Vec<bool>,
+    /// The output's values whose nodes have yet to be looked at.
+    roots: Vec<Term<'a>>,
     samples: [Evaluator<'a, Sampled>; SEEDS.len()],
     /// The output's nodes by width, until they are needed by signature.
-    unsorted: Option<FxHashMap<u32, Vec<Term<'a>>>>,
-    /// Each list is in reverse order of age.
-    candidates: FxHashMap<Signature, Vec<Term<'a>>>,
+    unsorted: FxHashMap<u32, Vec<Term<'a>>>,
+    /// The oldest first.
+    candidates: FxHashMap<Signature, VecDeque<Term<'a>>>,
     /// By [`Sweeper::newest_leaf`] and width, the oldest first.
     near: FxHashMap<(u32, u32), Vec<Term<'a>>>,
     leaves: FxHashMap<Term<'a>, u32>,
@@ -38,15 +41,34 @@ pub struct Sweeper<'t, 'a> {
     seen: FxHashSet<Term<'a>>,
 }
 
-impl<'t, 'a> Sweeper<'t, 'a> {
-    pub fn new(mark: u32, roots: &'t [(u32, Term<'a>)]) -> Self {
+impl Default for Sweeper<'_> {
+    fn default() -> Self {
         let samples = SEEDS.map(|seed| Evaluator::new(Sampled { seed, opaque_memory: true }));
-        let (candidates, near, leaves, swept, seen) = Default::default();
-        Sweeper { mark, roots, samples, unsorted: None, candidates, near, leaves, swept, seen }
+        let (outputs, roots, unsorted, candidates, near, leaves, swept, seen) = Default::default();
+        Sweeper { outputs, roots, samples, unsorted, candidates, near, leaves, swept, seen }
+    }
+}
+
+impl<'a> Sweeper<'a> {
+    /// Notes a value of the output's, and all that it is made of.
+    pub fn add(&mut self, value: Term<'a>) {
+        self.outputs.resize(value.terms().count() as usize + 1, false);
+        self.roots.push(value);
+        while let Some(node) = self.roots.pop() {
+            if !std::mem::replace(&mut self.outputs[node.id() as usize], true) && node.width() != MEMORY {
+                self.unsorted.entry(node.width()).or_default().push(node);
+                self.roots.extend(node.args());
+            }
+        }
+    }
+
+    /// The latest of the output's nodes of a width that has not been looked at.
+    pub fn latest(&self, width: u32) -> Option<Term<'a>> {
+        self.unsorted.get(&width)?.iter().copied().max_by_key(|node| node.id())
     }
 
     fn is_outputs(&self, term: Term<'a>) -> bool {
-        term.id() < self.mark
+        self.outputs.get(term.id() as usize) == Some(&true) || term.is_var() && !term.has_choice()
     }
 
     fn signature(&mut self, term: Term<'a>) -> Signature {
@@ -124,22 +146,13 @@ impl<'t, 'a> Sweeper<'t, 'a> {
     }
 
     fn sort_candidates(&mut self, width: u32) {
-        let unsorted = self.unsorted.get_or_insert_with(|| {
-            let mut by_width: FxHashMap<u32, Vec<Term<'a>>> = FxHashMap::default();
-            walk(self.roots.iter().map(|root| root.1), |node| {
-                by_width.entry(node.width()).or_default().push(node);
-                node.width() != MEMORY
-            });
-            by_width
-        });
-        let mut nodes = unsorted.remove(&width).unwrap_or_default();
+        let mut nodes = self.unsorted.remove(&width).unwrap_or_default();
         nodes.sort_by_key(|node| node.id());
-        let signed: Vec<_> = nodes.into_iter().map(|node| (self.signature(node), node)).collect();
-        for &(_, node) in &signed {
-            let leaf = self.newest_leaf(node);
+        for node in nodes {
+            let (signature, leaf) = (self.signature(node), self.newest_leaf(node));
             self.near.entry((leaf, width)).or_default().push(node);
+            self.candidates.entry(signature).or_default().push_back(node);
         }
-        signed.into_iter().rev().for_each(|(signature, node)| self.candidates.entry(signature).or_default().push(node));
     }
 
     fn find(&mut self, term: Term<'a>, prover: &mut Prover<'_, 'a>) -> Option<Term<'a>> {
@@ -155,14 +168,15 @@ impl<'t, 'a> Sweeper<'t, 'a> {
         }
         let list = self.candidates.get_mut(&signature)?;
         // What the input has computed in another way is the less likely match, and is not looked at for ever.
-        while list.len() > TRIES && list.last().is_some_and(|oldest| prover.shared.contains(oldest)) {
-            list.pop();
+        while list.len() > TRIES && list.front().is_some_and(|oldest| prover.shared.contains(oldest)) {
+            list.pop_front();
         }
-        Sweeper::first_equal(list.iter().rev().take(4 * TRIES).copied().collect(), term, prover)
+        Sweeper::first_equal(list.iter().take(4 * TRIES).copied().collect(), term, prover)
     }
 
     /// The output's nodes that have the same newest leaf as `value` and look equal to it, unless it has too many.
     fn neighbours(&mut self, value: Value<'a>) -> Vec<Term<'a>> {
+        self.sort_candidates(value.width());
         let key = (self.newest_leaf(value.bits), value.width());
         let mut near = self.near.get(&key).filter(|near| near.len() <= MOST_NEIGHBOURS).cloned().unwrap_or_default();
         near.retain(|&candidate| self.looks_equal(value, candidate));
