@@ -180,7 +180,12 @@ impl<'s, 'a> Step<'s, 'a> {
             Some(slot) if slot.origin != Origin::Undef => Ok(slot.value),
             _ => {
                 let any = self.choose(self.program.slot_width(register)?).into();
-                let is_scalar = self.program.storage(register) == Storage::Scalar && !self.may_turn_vector(register);
+                // An instruction that runs in each lane may find something else in each.
+                let wave = self.program.wave.as_ref();
+                let runs_once =
+                    wave.is_some_and(|wave| wave.defines_scalar(self.program, self.instruction) != Some(false));
+                let is_scalar =
+                    runs_once && self.program.storage(register) == Storage::Scalar && !self.may_turn_vector(register);
                 Ok(if is_scalar { self.machine.in_lane(any, None) } else { any })
             }
         }

@@ -12,7 +12,7 @@ use mirtv_machine::{Breach, Fault, Located, Side};
 use mirtv_solver::{Answer, Budget, Lemmas, Problem};
 
 use crate::concrete::{self, Finish, Replay, Witness};
-use crate::walk::{DIVERGES, Sabotage, Strategy, Survey, Walked, same_shape};
+use crate::walk::{DIVERGES, Sabotage, Strategy, Survey, Walked};
 use crate::{Kind, estimates};
 
 /// How many obligations may fail before the rest are left alone.
@@ -46,6 +46,13 @@ pub enum Worth {
     AlwaysUndefined,
     /// The input's result can be poison whatever it is given.
     AlwaysPoison,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effort {
+    /// Local proofs alone.
+    Quick,
+    Full,
 }
 
 pub struct Judge<'p, 'm> {
@@ -99,48 +106,39 @@ impl<'p, 'm> Judge<'p, 'm> {
 
     pub fn decide(&mut self) -> Result<Judgement, Located> {
         let programs @ [before, after] = self.pair.programs();
-        let mut survey = Survey::of(programs);
-        let eager = Strategy { ignore_output_flags: self.ignore_output_flags, ..Strategy::eager(programs) };
-        let mut undecided = None;
-        let obstacle = match self.pursue(&mut survey, eager) {
-            // The input may have a liberty that it finds only by following.
-            Ok(Some(unknown @ Judgement::Unknown(_))) if eager.leader == Side::Before => {
-                undecided = Some(unknown);
-                None
+        let (mut survey, has_loops) = (Survey::of(programs), before.has_loops() || after.has_loops());
+        let mut first = Strategy { ignore_output_flags: self.ignore_output_flags, ..Strategy::eager(programs) };
+        if first.leader == Side::Before && first.foresees && has_loops {
+            // What is foreseen may lose an equality that the pass relies on, so no time is spent on what it leaves.
+            if let Ok(Some(proved)) = self.pursue(&mut survey, first, Effort::Quick) {
+                return Ok(proved);
             }
+            first.foresees = false;
+        }
+        let (mut undecided, mut obstacle, mut bound) = (None, None, None);
+        match self.pursue(&mut survey, first, Effort::Full) {
+            // The input may have a liberty that it finds only by following.
+            Ok(Some(unknown @ Judgement::Unknown(_))) if first.leader == Side::Before => undecided = Some(unknown),
             Ok(Some(judgement)) => return Ok(judgement),
-            Ok(None) => None,
-            Err(fault) => Some(fault),
-        };
-        let has_loops = before.has_loops() || after.has_loops();
-        let mut bound = None;
-        for times in UNROLLINGS
-            .into_iter()
-            .filter(|_| has_loops && self.searches && obstacle.is_none() && undecided.is_none())
-            .collect::<Vec<_>>()
-        {
-            match self.pursue(&mut survey, Strategy { unroll: Some(times), ..eager }) {
+            Ok(None) => {}
+            Err(fault) => obstacle = Some(fault),
+        }
+        let is_worth_unrolling = has_loops && self.searches && obstacle.is_none() && undecided.is_none();
+        for times in UNROLLINGS.into_iter().filter(|_| is_worth_unrolling) {
+            match self.pursue(&mut survey, Strategy { unroll: Some(times), ..first }, Effort::Full) {
                 Ok(Some(Judgement::Bounded(times))) => bound = Some(times),
                 Ok(Some(judgement)) => return Ok(judgement),
                 Ok(None) => {}
                 Err(_) => break,
             }
         }
-        let follows = Strategy { leader: Side::After, ..eager };
-        let careful = Strategy { speculates: false, takes_offers: false, ..follows };
         // The pass is not to blame for what was wrong with its input, which is met first if that leads.
-        let leads =
-            Some(Strategy { leader: Side::Before, ..eager }).filter(|_| obstacle.is_some() || !same_shape(programs));
-        let open_choices = Some(Strategy { makes_choices: false, ..careful }).filter(|_| !has_loops);
-        let others = [Some(follows), Some(careful), open_choices]
-            .into_iter()
-            .flatten()
-            .filter(|_| before.placement.layout.is_none());
-        for strategy in others.chain(leads).filter(|&strategy| strategy != eager) {
-            match self.pursue(&mut survey, strategy) {
+        let may_blame_input = obstacle.as_ref().is_some_and(|it| !matches!(it.fault, Fault::Stuck(_)));
+        for strategy in first.others(programs, obstacle.is_some()) {
+            match self.pursue(&mut survey, strategy, Effort::Full) {
                 Ok(Some(judgement)) => return Ok(judgement),
-                Err(fault @ Located { fault: Fault::Malformed(_) | Fault::Unsupported(_), side: Side::Before, .. })
-                    if obstacle.as_ref().is_some_and(|it| !matches!(it.fault, Fault::Stuck(_))) =>
+                Err(fault)
+                    if may_blame_input && fault.side == Side::Before && !matches!(fault.fault, Fault::Stuck(_)) =>
                 {
                     return Err(fault);
                 }
@@ -149,11 +147,8 @@ impl<'p, 'm> Judge<'p, 'm> {
         }
         match obstacle {
             // What a proof cannot follow may still be run.
-            Some(stuck @ Located { fault: Fault::Stuck(_), .. }) => {
-                self.test(1000, RANDOM_STEPS, Duration::from_secs(1).min(self.budget.left() / 4)).ok_or(stuck)
-            }
-            Some(fault) if before.placement.layout.is_some() => {
-                self.test(1000, RANDOM_STEPS, self.budget.left() / 4).ok_or(fault)
+            Some(fault) if !may_blame_input || before.placement.layout.is_some() => {
+                self.test(1000, RANDOM_STEPS, Duration::from_secs(1).min(self.budget.left() / 4)).ok_or(fault)
             }
             Some(fault) => Err(fault),
             None => Ok(undecided.unwrap_or_else(|| self.last_resort(bound))),
@@ -174,7 +169,12 @@ impl<'p, 'm> Judge<'p, 'm> {
     }
 
     /// Walks the two together, and judges what is left to prove.
-    fn pursue(&mut self, survey: &mut Survey, strategy: Strategy) -> Result<Option<Judgement>, Located> {
+    fn pursue(
+        &mut self,
+        survey: &mut Survey,
+        strategy: Strategy,
+        effort: Effort,
+    ) -> Result<Option<Judgement>, Located> {
         let programs = self.pair.programs();
         survey.walk(
             programs,
@@ -186,7 +186,9 @@ impl<'p, 'm> Judge<'p, 'm> {
                 if !self.ignore_output_flags {
                     self.gained_flags = rules::flags::gained([&outcome.values[0], &outcome.values[1]], programs);
                 }
-                if let found @ Some(_) = self.discharge(&mut obligations, &outcome, strategy) {
+                if effort == Effort::Quick {
+                    obligations.prove_in_order(Depth::Local);
+                } else if let found @ Some(_) = self.discharge(&mut obligations, &outcome, strategy) {
                     return found;
                 } else if let Some(Obligation { subject, .. }) = obligations.left().first() {
                     let why = divergence.filter(|_| subject.what == DIVERGES);

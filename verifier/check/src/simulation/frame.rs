@@ -158,7 +158,9 @@ impl<'a> Run<'_, '_, '_, 'a> {
         }
         let is_true = |operand: &mirtv_ir::MemOperand| match operand.symbol {
             Some(Symbol::Stack(id)) => parts.iter().any(|part| part.id == id),
-            _ => operand.symbol.is_none() && operand.spelling.0.pointer.is_none(),
+            _ => {
+                operand.symbol.is_none() && operand.spelling.0.pointer.as_ref().is_none_or(|it| it == "unknown-address")
+            }
         };
         let says_more =
             |operand: &mirtv_ir::MemOperand| operand.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO);

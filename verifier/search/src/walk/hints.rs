@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::trace::Trace;
 use super::{SIDES, Strategy};
 
-const SEEDS: [u64; 3] = [2, 3, 4];
+const SEEDS: [u64; 4] = [0, 2, 3, 4];
 
 /// How many of the input's values are tried as the equal of one of the output's.
 const TRIES: usize = 3;

@@ -1,14 +1,15 @@
 //! Finding which locations are equal whenever a loop comes round.
 //!
-//! Locations are taken a word at a time. The first guess is that words which come in equal stay equal, and that none
-//! changes. Each arrival that shows otherwise teaches a finer guess, until one holds.
+//! Locations are taken a word at a time. The first guess is what the loop's code shows (`foresight`), or else that
+//! words which come in equal stay equal and that none changes. Each arrival that shows otherwise teaches a finer guess,
+//! until one holds.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_check::simulation::choices::Choices;
 use mirtv_check::simulation::{Field, Invariant, Location, Pc, Simulation, State};
-use mirtv_ir::{BlockId, Instruction, MemFlags};
-use mirtv_machine::{Origin, Program, Side, Value, has_mask, virtual_register};
+use mirtv_ir::BlockId;
+use mirtv_machine::{Origin, Program, Side};
 use mirtv_term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,7 +24,7 @@ use crate::choices::hit;
 type Word = Field;
 
 /// What each word holds. `None` if it is undefined, or the input has yet to choose it.
-pub type Words<'a> = BTreeMap<Word, Option<Term<'a>>>;
+type Words<'a> = BTreeMap<Word, Option<Term<'a>>>;
 
 /// By loop and header.
 pub type Lessons = FxHashMap<(BlockId, [Pc; 2]), Lesson>;
@@ -39,17 +40,19 @@ pub struct Scene<'x, 'h, 'p, 's, 'a> {
 #[derive(Default)]
 pub struct Lesson {
     /// Words with different labels are not always equal.
-    labels: FxHashMap<Word, u32>,
-    last_label: u32,
-    varying: FxHashSet<Word>,
+    pub(super) labels: FxHashMap<Word, u32>,
+    pub(super) last_label: u32,
+    /// The labels are foreseen, and may tell apart words that are equal.
+    pub(super) is_hasty: bool,
+    pub(super) varying: FxHashSet<Word>,
     /// For a word that the input leaves undefined at first, the output's word that it goes with.
     partners: FxHashMap<Word, Word>,
     /// Locations that come in undefined, and do not stay so.
-    defined: FxHashSet<(Side, Location)>,
-    changes_memory: bool,
-    poisons_memory: bool,
+    pub(super) defined: FxHashSet<(Side, Location)>,
+    pub(super) changes_memory: bool,
+    pub(super) poisons_memory: bool,
     /// The output's locations that may become poison.
-    poisoned: FxHashSet<Location>,
+    pub(super) poisoned: FxHashSet<Location>,
     /// Where the input is generic, what it changes is read off the output's words and is in no group.
     views: Views,
 }
@@ -61,7 +64,10 @@ struct Group<'a> {
     kept: Option<Term<'a>>,
 }
 
+#[derive(Default)]
 pub struct Guess<'a> {
+    /// Most locations are taken not to change at all, and are not looked at word by word.
+    steady: Vec<(Side, Location, Term<'a>)>,
     groups: Vec<Group<'a>>,
     memory: Option<Term<'a>>,
     /// Locations that are taken to stay undefined.
@@ -75,31 +81,13 @@ pub struct Guess<'a> {
     /// The output's locations that are taken not to be poison, and whether memory is.
     clean: Vec<Location>,
     is_memory_clean: bool,
-    /// The words of a generic input that are taken not to change.
-    steady: Vec<(Word, Value<'a>)>,
 }
 
-pub fn words<'a>(state: &State<'a>, choices: &mut Choices<'a>) -> Words<'a> {
-    let mut words = Words::new();
-    for side in SIDES {
-        for (&location, slot) in &state.thread(side).cells {
-            let bits = choices.resolve(slot.value.bits);
-            for field in views::fields(side, location, bits.width(), WORD) {
-                let word = bits.extract(field.low, field.width);
-                let is_known = slot.origin != Origin::Undef && !word.has_choice();
-                words.insert(field, is_known.then_some(word));
-            }
-        }
-    }
-    words
-}
-
-impl<'a> Guess<'a> {
-    pub fn begin(&mut self, start: &State<'a>, choices: &mut Choices<'a>) {
-        if !self.lonely.is_empty() {
-            self.start = words(start, choices);
-        }
-    }
+/// What a word holds, as in [`Words`].
+fn held<'a>(state: &State<'a>, word: Word, choices: &mut Choices<'a>) -> Option<Term<'a>> {
+    let slot = state.thread(word.side).cells.get(&word.location).filter(|slot| slot.origin != Origin::Undef)?;
+    let bits = Some(choices.resolve(slot.value.bits)).filter(|bits| word.low + word.width <= bits.width())?;
+    Some(bits.extract(word.low, word.width)).filter(|bits| !bits.has_choice())
 }
 
 /// Joins groups whose members are next to each other in the same locations.
@@ -127,44 +115,72 @@ fn classes(groups: &[Vec<Word>]) -> Vec<Vec<Field>> {
 }
 
 impl Lesson {
-    /// What the code of a loop shows, so that most need no rehearsal. `blocks` are each side's. `fears_poison` takes it
-    /// that all which may be poison is.
-    pub fn foreseen(programs: &[Program; 2], blocks: [&[BlockId]; 2], state: &State, fears_poison: bool) -> Lesson {
-        let mut lesson = Lesson::default();
-        let code = || blocks[1].iter().flat_map(|&block| &programs[1].function.block(block).instructions);
-        let may_be_poison = fears_poison && programs[1].has_generic_opcodes;
-        let writes = |found: &Instruction| {
-            found.memory.iter().any(|it| it.flags.contains(MemFlags::STORE) || it.ordering.is_some())
-                || has_mask(found)
-                || found.opcode.starts_with("LIFETIME_")
-        };
-        lesson.changes_memory = code().any(writes);
-        lesson.poisons_memory = lesson.changes_memory && may_be_poison;
-        for (program, blocks) in programs.iter().zip(blocks) {
-            let (side, thread, written) = (program.side, state.thread(program.side), program.written_in(blocks).ok());
-            let phis = program.phis(thread.at.block).filter_map(|phi| virtual_register(phi.operands.first()?));
-            let mut changed: Vec<_> = phis.map(Location::Virtual).collect();
-            changed.extend(written.iter().flat_map(|it| &it.redefined).map(|&register| Location::Virtual(register)));
-            changed.extend(thread.cells.keys().filter(|location| match location {
-                Location::Unit(unit) => written.as_ref().is_some_and(|it| it.kept[*unit] == 0),
-                Location::Slot(_) => lesson.changes_memory,
-                Location::Virtual(_) => false,
-            }));
-            for (location, slot) in changed.into_iter().filter_map(|it| Some((it, thread.cells.get(&it)?))) {
-                lesson.poisoned.extend(
-                    (may_be_poison && side == Side::After && !matches!(location, Location::Unit(_)))
-                        .then_some(location),
-                );
-                for word in views::fields(side, location, slot.value.width(), WORD) {
-                    lesson.varying.insert(word);
-                    if programs[0].has_generic_opcodes {
-                        lesson.last_label += 1;
-                        lesson.labels.insert(word, lesson.last_label);
-                    }
+    /// Sorts the locations into those that are steady or undefined as a whole, and the words of the rest. The output's
+    /// come first.
+    fn sort<'a>(
+        &self,
+        scene: &mut Scene<'_, '_, '_, '_, 'a>,
+        is_live: impl Fn(Word) -> bool,
+        epoch: u32,
+    ) -> (Guess<'a>, Vec<Word>) {
+        let (mut guess, mut words) = (Guess::default(), Vec::new());
+        let varying: FxHashSet<_> = self.varying.iter().map(|word| (word.side, word.location)).collect();
+        for side in SIDES {
+            for (&location, slot) in &scene.state.thread(side).cells {
+                let bits = scene.simulation.choices.resolve(slot.value.bits);
+                let own = || views::fields(side, location, bits.width(), WORD);
+                let is_old = bits.epoch().max(slot.value.poison.epoch()) < epoch && slot.origin != Origin::Undef;
+                // Where the input leads, it may have yet to choose, and the two may differ in what is dead.
+                let is_plain = || scene.hints.trace.is_some() || !bits.has_choice() && own().all(&is_live);
+                if slot.origin == Origin::Undef && !self.defined.contains(&(side, location)) {
+                    guess.undefined.push((side, location));
+                } else if is_old && !varying.contains(&(side, location)) && is_plain() {
+                    guess.steady.push((side, location, bits));
+                } else {
+                    words.extend(own());
                 }
             }
         }
-        lesson
+        guess.steady.sort_by_key(|found| (found.0, found.1));
+        words.sort_by_key(|&word| (word.side == Side::Before, word));
+        (guess, words)
+    }
+
+    /// Puts each word into a group of `guess`.
+    fn group<'a>(
+        &self,
+        guess: &mut Guess<'a>,
+        words: &[Word],
+        scene: &mut Scene<'_, '_, '_, '_, 'a>,
+        epoch: u32,
+        namesakes: &Namesakes,
+    ) {
+        let (mut by_key, mut group_of) = (FxHashMap::default(), FxHashMap::<Word, usize>::default());
+        for &word in words {
+            let (term, next) = (held(scene.state, word, &mut scene.simulation.choices), guess.groups.len());
+            let poison = scene.state.thread(word.side).cells[&word.location].value.poison;
+            let kept = term.filter(|term| !self.varying.contains(&word) && term.epoch().max(poison.epoch()) < epoch);
+            let label = self.labels.get(&word).copied().unwrap_or(0);
+            let index = match term {
+                Some(term) => *by_key.entry((term, label, kept.is_some())).or_insert(next),
+                None if word.side == Side::After => next,
+                None => {
+                    let twin = || Some(Field { side: Side::After, location: namesakes.of(word.location)?, ..word });
+                    let partner =
+                        self.partners.get(&word).copied().or_else(|| twin().filter(|_| label == 0 || self.is_hasty));
+                    let found = partner.and_then(|partner| group_of.get(&partner)).copied();
+                    guess.lonely.extend(found.is_none().then_some(word));
+                    found.unwrap_or(next)
+                }
+            };
+            if index == next {
+                guess.groups.push(Group { members: Vec::new(), kept });
+            }
+            let group = &mut guess.groups[index];
+            group.kept = group.kept.and(kept);
+            group.members.push(word);
+            group_of.insert(word, index);
+        }
     }
 
     /// Terms of an epoch below `epoch` are from before the loop.
@@ -175,161 +191,109 @@ impl Lesson {
         epoch: u32,
         namesakes: &Namesakes,
     ) -> (Invariant, Guess<'a>) {
-        let (state, is_generic) = (scene.state, scene.programs[0].has_generic_opcodes);
-        let words = &words(state, &mut scene.simulation.choices);
-        let (mut viewed, exec) = (Vec::new(), scene.programs[0].wave.as_ref().map(|wave| Location::Unit(wave.exec)));
-        let is_live = |word: &Word| {
-            Some(word.location) == exec
-                || live[word.side as usize]
-                    .get(&word.location)
-                    .is_some_and(|mask| mask >> (word.low / WORD).min(63) & 1 == 1)
+        let (output, [before, after]) = (scene.state.thread(Side::After), scene.programs);
+        let exec = before.wave.as_ref().map(|wave| Location::Unit(wave.exec));
+        let is_live = |word: Word| {
+            let mask = live[word.side as usize].get(&word.location);
+            Some(word.location) == exec || mask.is_some_and(|mask| mask >> (word.low / WORD).min(63) & 1 == 1)
         };
-        let (mut groups, mut dead, mut lonely) = (Vec::<Group>::new(), Vec::new(), Vec::new());
-        let (mut by_key, mut group_of) = (FxHashMap::default(), FxHashMap::<Word, usize>::default());
-        let (mut undefined, mut steady) = (Vec::new(), Vec::new());
-        let outputs_first = words
-            .iter()
-            .filter(|it| it.0.side == Side::After)
-            .chain(words.iter().filter(|it| it.0.side == Side::Before));
-        for (&word, &term) in outputs_first {
-            let place = (word.side, word.location);
-            if state.thread(word.side).cells[&word.location].origin == Origin::Undef && !self.defined.contains(&place) {
-                undefined.push(place);
-                continue;
-            }
-            let value = state.thread(word.side).cells[&word.location].value.extract(word.low, word.width);
-            let is_steady = !self.varying.contains(&word) && value.bits.epoch().max(value.poison.epoch()) < epoch;
-            if !is_live(&word) && !(is_steady && scene.hints.trace.is_some()) {
-                dead.push(vec![word]);
-                continue;
-            } else if is_generic && word.side == Side::Before {
-                if is_steady {
-                    steady.push((word, value));
-                } else {
-                    viewed.push(word);
-                }
-                continue;
-            }
-            let label = self.labels.get(&word).copied().unwrap_or(0);
-            let index = match term {
-                Some(term) => *by_key.entry((term, label, is_steady)).or_insert(groups.len()),
-                None if word.side == Side::After => groups.len(),
-                None => {
-                    let twin = || Some(Field { side: Side::After, location: namesakes.of(word.location)?, ..word });
-                    let partner = self.partners.get(&word).copied().or_else(|| twin().filter(|_| label == 0));
-                    let found = partner.and_then(|partner| group_of.get(&partner)).copied();
-                    lonely.extend(found.is_none().then_some(word));
-                    found.unwrap_or(groups.len())
-                }
-            };
-            if index == groups.len() {
-                groups.push(Group { members: Vec::new(), kept: term.filter(|term| term.epoch() < epoch) });
-            }
-            let group = &mut groups[index];
-            group.kept = group.kept.filter(|_| term.is_some() && is_steady);
-            group.members.push(word);
-            group_of.insert(word, index);
+        let (mut guess, words) = self.sort(scene, is_live, epoch);
+        let (words, dead): (Vec<_>, Vec<_>) = words.into_iter().partition(|&word| is_live(word));
+        let (viewed, words): (Vec<_>, Vec<_>) =
+            words.into_iter().partition(|word| before.has_generic_opcodes && word.side == Side::Before);
+        self.group(&mut guess, &words, scene, epoch, namesakes);
+        guess.views = self.views.pick(scene, &viewed, &words);
+        let seen: FxHashSet<_> = guess.views.iter().map(|view| (view[1].location, view[1].low / WORD)).collect();
+        for group in &mut guess.groups {
+            group.kept.take_if(|_| group.members.iter().any(|word| seen.contains(&(word.location, word.low / WORD))));
         }
-        let views = self.views.pick(scene, &viewed, &groups.iter().map(|it| &it.members[..]).collect::<Vec<_>>());
-        for (_, theirs) in views.iter().map(|view| (view[0], view[1])) {
-            let word = |word: &Word| word.location == theirs.location && word.low / WORD == theirs.low / WORD;
-            groups.iter_mut().filter(|group| group.members.iter().any(word)).for_each(|group| group.kept = None);
-        }
-        let varying = groups.iter().filter(|group| group.kept.is_none()).map(|group| group.members.clone());
-        let varying = views::attach(varying.collect(), &viewed, &views);
-        let held = state.thread(Side::After).memory;
-        let memory =
-            Some(held.bits).filter(|bits| !self.changes_memory && bits.epoch().max(held.poison.epoch()) < epoch);
-        let outputs = varying.iter().flatten().filter(|field| field.side == Side::After).map(|field| field.location);
-        let (poisoned, clean): (BTreeSet<_>, BTreeSet<_>) = outputs.partition(|location| {
-            self.poisoned.contains(location) || !state.thread(Side::After).cells[location].value.poison.is_zero()
-        });
-        let poisons = views::poisons(scene, &poisoned, &varying);
-        let invariant = Invariant {
-            classes: [classes(&varying), classes(&dead)].concat(),
-            poisons: poisons
-                .into_iter()
-                .chain(
-                    dead.iter()
-                        .filter(|_| scene.programs[1].has_generic_opcodes)
-                        .filter(|it| it[0].side == Side::After)
-                        .cloned(),
-                )
-                .collect(),
-            changes_memory: memory.is_none(),
-            poisons_memory: self.poisons_memory || held.may_be_poison(),
-        };
-        let (clean, is_memory_clean) = (clean.into_iter().collect(), memory.is_none() && !invariant.poisons_memory);
-        (
-            invariant,
-            Guess { groups, memory, undefined, lonely, start: Words::new(), views, clean, is_memory_clean, steady },
-        )
+        let varying = guess.groups.iter().filter(|group| group.kept.is_none()).map(|group| group.members.clone());
+        let varying = views::attach(varying.collect(), &viewed, &guess.views);
+
+        let outputs = varying.iter().flatten().filter(|field| field.side == Side::After && after.has_generic_opcodes);
+        let is_poisoned = |it: &Location| self.poisoned.contains(it) || !output.cells[it].value.poison.is_zero();
+        let (poisoned, clean): (BTreeSet<_>, BTreeSet<_>) = outputs.map(|field| field.location).partition(is_poisoned);
+        let dead: Vec<_> = dead.into_iter().map(|word| vec![word]).collect();
+        let mut poisons = views::poisons(scene, &poisoned, &varying, &guess.views);
+        poisons.extend(dead.iter().filter(|it| it[0].side == Side::After && after.has_generic_opcodes).cloned());
+
+        let memory = output.memory;
+        let changes_memory = self.changes_memory || memory.bits.epoch().max(memory.poison.epoch()) >= epoch;
+        let poisons_memory = self.poisons_memory || memory.may_be_poison();
+        (guess.memory, guess.is_memory_clean) =
+            ((!changes_memory).then_some(memory.bits), changes_memory && !poisons_memory);
+        guess.clean = clean.into_iter().collect();
+        let classes = [classes(&varying), classes(&dead)].concat();
+        (Invariant { classes, poisons, changes_memory, poisons_memory }, guess)
     }
 
     /// Gives whether the guess does not hold of a state that has come to its header.
     pub fn learn<'a>(&mut self, guess: &Guess<'a>, scene: &mut Scene<'_, '_, '_, '_, 'a>) -> bool {
-        let state = scene.state;
         let has_lost_a_view = self.views.learn(scene, &guess.views);
         if has_lost_a_view && self.views.start_afresh() {
             // Words that come in equal are taken to stay so after all, so that any of them may be the one.
             self.labels.clear();
             return true;
         }
-        let choices = &mut scene.simulation.choices;
-        let words = &words(state, choices);
-        let mut has_learnt = guess.memory.is_some_and(|kept| kept != state.thread(Side::After).memory.bits);
-        self.changes_memory |= has_learnt;
-        has_learnt |= has_lost_a_view;
-        if guess.is_memory_clean && state.thread(Side::After).memory.may_be_poison() {
-            (self.poisons_memory, has_learnt) = (true, true);
+        let (state, choices) = (scene.state, &mut scene.simulation.choices);
+        let has_split = self.learn_of_words(guess, state, choices);
+        if has_split && std::mem::take(&mut self.is_hasty) {
+            (self.labels, self.varying) = Default::default();
         }
-        for location in &guess.clean {
-            if state.thread(Side::After).cells.get(location).is_some_and(|slot| !slot.value.poison.is_zero()) {
-                has_learnt |= self.poisoned.insert(*location);
+        has_lost_a_view | has_split | self.learn_of_wholes(guess, state)
+    }
+
+    /// Of memory, of poison and of what is undefined.
+    fn learn_of_wholes<'a>(&mut self, guess: &Guess<'a>, state: &State<'a>) -> bool {
+        let output = state.thread(Side::After);
+        let changes = guess.memory.is_some_and(|kept| kept != output.memory.bits);
+        let poisons = guess.is_memory_clean && output.memory.may_be_poison();
+        (self.changes_memory, self.poisons_memory) = (self.changes_memory || changes, self.poisons_memory || poisons);
+        let known = self.poisoned.len() + self.defined.len();
+        let is_poisoned =
+            |location: &&Location| output.cells.get(location).is_some_and(|it| !it.value.poison.is_zero());
+        self.poisoned.extend(guess.clean.iter().filter(is_poisoned));
+        let is_defined = |(side, location): &&(Side, Location)| {
+            state.thread(*side).cells.get(location).is_none_or(|slot| slot.origin != Origin::Undef)
+        };
+        self.defined.extend(guess.undefined.iter().filter(is_defined));
+        changes || poisons || self.poisoned.len() + self.defined.len() > known
+    }
+
+    fn learn_of_words<'a>(&mut self, guess: &Guess<'a>, state: &State<'a>, choices: &mut Choices<'a>) -> bool {
+        let mut changed = Vec::new();
+        for &(side, location, kept) in &guess.steady {
+            let (kept, slot) = (choices.resolve(kept), state.thread(side).cells.get(&location));
+            if slot.is_none_or(|slot| choices.resolve(slot.value.bits) != kept) {
+                let group = |word: Word| Group { members: vec![word], kept: Some(kept.extract(word.low, word.width)) };
+                changed.extend(views::fields(side, location, kept.width(), WORD).map(group));
             }
         }
-        for &(word, kept) in &guess.steady {
-            let held = state
-                .thread(Side::Before)
-                .cells
-                .get(&word.location)
-                .map(|slot| slot.value.bits.extract(word.low, word.width));
-            if held.map(|bits| choices.resolve(bits)) != Some(choices.resolve(kept.bits)) {
-                has_learnt |= self.varying.insert(word);
-            }
-        }
-        for &(side, location) in &guess.undefined {
-            if state.thread(side).cells.get(&location).is_none_or(|slot| slot.origin != Origin::Undef) {
-                self.defined.insert((side, location));
-                has_learnt = true;
-            }
-        }
-        for Group { members, kept } in &guess.groups {
-            let held = |word: &Word| words.get(word).copied().flatten();
-            let expected = kept.or(held(&members[0]));
-            let mut is_free = |word: &Word| {
-                let Some(slot) = state.thread(word.side).cells.get(&word.location) else { return false };
-                let is_open = word.side == Side::Before && held(word).is_none();
-                let mut fits = |expected| hit(choices, slot.value.bits.extract(word.low, word.width), expected);
-                is_open && (slot.origin == Origin::Undef || expected.is_none_or(&mut fits))
-            };
-            let mut labels = FxHashMap::default();
-            let others = &members[usize::from(kept.is_none())..];
-            for word in others.iter().filter(|word| !is_free(word) && (expected.is_none() || held(word) != expected)) {
-                let key = held(word).ok_or(*word);
-                let label = *labels.entry(key).or_insert_with(|| {
-                    self.last_label += 1;
-                    self.last_label
+        let (mut labels, mut has_learnt) = (FxHashMap::default(), false);
+        for Group { members, kept } in guess.groups.iter().chain(&changed) {
+            let expected = kept.or_else(|| held(state, members[0], choices));
+            for &word in &members[usize::from(kept.is_none())..] {
+                let (now, slot) = (held(state, word, choices), state.thread(word.side).cells.get(&word.location));
+                let is_free = slot.filter(|_| word.side == Side::Before && now.is_none()).is_some_and(|slot| {
+                    let fits = |expected| hit(choices, slot.value.bits.extract(word.low, word.width), expected);
+                    slot.origin == Origin::Undef || expected.is_none_or(fits)
                 });
-                self.labels.insert(*word, label);
-                self.varying.insert(*word);
-                self.partners.remove(word);
-                has_learnt = true;
+                if !is_free && (expected.is_none() || now != expected) {
+                    let new = || {
+                        self.last_label += 1;
+                        self.last_label
+                    };
+                    self.labels.insert(word, *labels.entry(now.ok_or(word)).or_insert_with(new));
+                    self.varying.insert(word);
+                    self.partners.remove(&word);
+                    has_learnt = true;
+                }
             }
         }
+        let words = guess.words(state, choices);
         for word in &guess.lonely {
             if !self.partners.contains_key(word)
-                && let Some(partner) = guess.partner(word, words)
+                && let Some(partner) = guess.partner(word, &words)
             {
                 self.partners.insert(*word, partner);
                 has_learnt = true;
@@ -340,6 +304,16 @@ impl Lesson {
 }
 
 impl<'a> Guess<'a> {
+    /// What the words of its groups hold, if some word needs a partner.
+    fn words(&self, state: &State<'a>, choices: &mut Choices<'a>) -> Words<'a> {
+        let all = self.groups.iter().filter(|_| !self.lonely.is_empty()).flat_map(|group| &group.members);
+        all.map(|&word| (word, held(state, word, choices))).collect()
+    }
+
+    pub fn begin(&mut self, start: &State<'a>, choices: &mut Choices<'a>) {
+        self.start = self.words(start, choices);
+    }
+
     /// The output's word that comes round as `word` does, if the two begin alike.
     fn partner(&self, word: &Word, words: &Words<'a>) -> Option<Word> {
         let (ours, own) = (words.get(word).copied()??, self.start.get(word).copied()??);

@@ -9,13 +9,16 @@
 mod advance;
 mod alignment;
 mod follow;
+mod foresight;
 mod hints;
 mod invariants;
 mod liveness;
 mod mending;
 mod origins;
 mod sabotage;
+mod strategy;
 mod sweep;
+mod taint;
 mod trace;
 mod views;
 
@@ -36,6 +39,8 @@ use mending::Namesakes;
 use origins::Origins;
 pub use origins::same_shape;
 pub use sabotage::Sabotage;
+pub use strategy::Strategy;
+use taint::Taint;
 
 type Result<T> = std::result::Result<T, Located>;
 
@@ -53,36 +58,6 @@ fn located(fault: Fault) -> Located {
 
 fn stuck<T>(why: &'static str) -> Result<T> {
     Err(located(Fault::Stuck(why)))
-}
-
-/// The guesses that a walk makes. None of them can make a proof wrong; a bad one only makes it fail.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Strategy {
-    pub leader: Side,
-    /// Follows each loop only so often, in place of cutting it.
-    pub unroll: Option<u32>,
-    pub ignore_output_flags: bool,
-    /// Takes it that the input ends each block as the output does, and proves that later.
-    pub speculates: bool,
-    /// Makes the input's choices as the output made the same ones.
-    pub takes_offers: bool,
-    /// Makes the input's other choices by matching terms.
-    pub makes_choices: bool,
-}
-
-impl Strategy {
-    /// Every guess that could pay, with the leader that suits the pair best.
-    pub fn eager(programs: &[Program; 2]) -> Strategy {
-        let is_rewritten = programs.iter().any(|program| program.has_generic_opcodes || program.wave.is_some());
-        Strategy {
-            leader: if is_rewritten { Side::After } else { Side::Before },
-            unroll: None,
-            ignore_output_flags: false,
-            speculates: true,
-            takes_offers: true,
-            makes_choices: true,
-        }
-    }
 }
 
 /// What a walk that has come to its end leaves.
@@ -129,13 +104,14 @@ pub struct Survey {
     known: Known,
     lessons: Lessons,
     /// The strategy that those are for.
-    taught: Option<(Side, bool)>,
+    taught: Option<Strategy>,
 }
 
 struct Known {
     liveness: [Liveness; 2],
     alignment: Alignment,
     origins: Origins,
+    taint: Taint,
     namesakes: Namesakes,
 }
 
@@ -166,6 +142,7 @@ impl Survey {
                 liveness,
                 alignment: Alignment::of(programs),
                 origins: Origins::of(programs),
+                taint: Taint::of(&programs[1]),
                 namesakes: Namesakes::new(programs),
             },
             lessons: Lessons::default(),
@@ -183,7 +160,7 @@ impl Survey {
         is_verbatim: bool,
         conclude: impl for<'s, 'a> FnOnce(Walked<'s, 'a>) -> T,
     ) -> Result<T> {
-        if self.taught.replace((strategy.leader, strategy.speculates)) != Some((strategy.leader, strategy.speculates)) {
+        if strategy.unroll.is_none() && self.taught.replace(strategy) != Some(strategy) {
             self.lessons.clear();
         }
         for _ in 0..MOST_WALKS {
@@ -396,16 +373,17 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         let (nest, places) = (self.nests.last_mut().expect("a trail is due in a loop"), places(&state));
         let live =
             SIDES.map(|side| self.survey.liveness[side as usize].at(&self.programs[side as usize], state.thread(side)));
-        let (programs, origins, strategy) = (self.programs, &self.survey.origins, self.strategy);
-        let first = || match strategy.leader {
-            Side::Before => Lesson::default(),
-            Side::After => {
-                let ours = nest.blocks.iter().filter_map(|&block| origins.of_head(block)).collect::<Vec<_>>();
-                Lesson::foreseen(programs, [&ours, &nest.blocks], &state, strategy.speculates)
+        let (Known { origins, namesakes, taint, .. }, Strategy { speculates, .. }) = (self.survey, self.strategy);
+        let mut scene =
+            Scene { programs: self.programs, state: &state, simulation: &mut self.simulation, hints: &mut self.hints };
+        let first = || {
+            if !self.strategy.foresees {
+                return Lesson::default();
             }
+            let ours = nest.blocks.iter().filter_map(|&block| origins.of_head(block)).collect::<Vec<_>>();
+            foresight::foresee(&scene, [&ours, &nest.blocks], namesakes, Some(taint).filter(|_| speculates))
         };
         let lesson = self.lessons.entry((nest.name, places)).or_insert_with(first);
-        let mut scene = Scene { programs, state: &state, simulation: &mut self.simulation, hints: &mut self.hints };
         let (invariant, mut guess) =
             lesson.guess(&mut scene, [&live[0], &live[1]], nest.proof.epoch(), &self.survey.namesakes);
         let (header, start) = self.simulation.header(&mut nest.proof, &state, invariant).map_err(located)?;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mirtv_check::prove::{Depth, Goal};
 use mirtv_check::simulation::{Field, Location};
 use mirtv_machine::{Program, Side, Value, virtual_register};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::invariants::Scene;
 use super::liveness::WORD;
@@ -167,12 +167,12 @@ impl Views {
         !std::mem::replace(&mut self.is_thorough, true)
     }
 
-    /// A view for each part of the input's `words` that has one. `groups` are the output's words that it may be in.
-    pub fn pick(&mut self, scene: &mut Scene, words: &[Field], groups: &[&[Field]]) -> Vec<[Field; 2]> {
+    /// A view for each part of the input's `words` that has one. `outputs` are the words that it may be in.
+    pub fn pick(&mut self, scene: &mut Scene, words: &[Field], outputs: &[Field]) -> Vec<[Field; 2]> {
         let parts: Vec<_> = words.iter().flat_map(|&word| scene.parts(word)).collect();
         if parts.iter().any(|part| !self.candidates.contains_key(part)) {
             let likely: FxHashMap<_, _> = scene.by_order(&parts).into_iter().map(Into::into).collect();
-            let outputs = || groups.iter().flat_map(|members| *members).copied();
+            let outputs = || outputs.iter().copied();
             for &part in &parts {
                 let is_lane = part.width < WORD && scene.width(part.side, part.location) > part.width;
                 let within = |word: Field| {
@@ -193,9 +193,7 @@ impl Views {
                 self.candidates.entry(part).or_insert_with(find);
             }
         }
-        let is_there = |view: &&Field| {
-            groups.iter().flat_map(|members| *members).any(|&word| overlap(word, **view) == Some(**view))
-        };
+        let is_there = |view: &&Field| outputs.iter().any(|&word| overlap(word, **view) == Some(**view));
         parts.into_iter().filter_map(|part| Some([part, *self.candidates[&part].iter().find(is_there)?])).collect()
     }
 
@@ -251,20 +249,31 @@ pub fn attach(groups: Vec<Vec<Field>>, words: &[Field], views: &[[Field; 2]]) ->
     cut
 }
 
-/// Each lane of the output's `poisoned` locations, with the input's bits that are in a class with it.
-pub fn poisons(scene: &Scene, poisoned: &BTreeSet<Location>, classes: &[Vec<Field>]) -> Vec<Vec<Field>> {
-    let mut lanes = BTreeMap::<Field, Vec<Field>>::new();
-    let mut taken = FxHashSet::default();
-    for members in classes {
-        for &field in members.iter().filter(|it| it.side == Side::After && poisoned.contains(&it.location)) {
-            let width = scene.width(Side::After, field.location);
-            for lane in fields(Side::After, field.location, width, lane_bits(&scene.programs[1], field.location, width))
-            {
-                let Some(part) = overlap(field, lane) else { continue };
-                let inputs = members.iter().filter(|it| it.side == Side::Before);
-                let alike = inputs.map(|&it| Field { low: it.low + part.low - field.low, width: part.width, ..it });
-                lanes.entry(lane).or_insert_with(|| vec![lane]).extend(alike.filter(|&it| taken.insert(it)));
-            }
+/// Each lane of the output's `poisoned` locations that is in one of the `classes`, with the input's views of it.
+pub fn poisons(
+    scene: &Scene,
+    poisoned: &BTreeSet<Location>,
+    classes: &[Vec<Field>],
+    views: &[[Field; 2]],
+) -> Vec<Vec<Field>> {
+    let lanes_of = |field: Field| {
+        let width = scene.width(field.side, field.location);
+        let lanes = fields(
+            field.side,
+            field.location,
+            width,
+            lane_bits(&scene.programs[field.side as usize], field.location, width),
+        );
+        let is_poisoned = field.side == Side::After && poisoned.contains(&field.location);
+        lanes.filter(move |_| is_poisoned).filter_map(move |lane| Some((lane, overlap(field, lane)?)))
+    };
+    let mut lanes: BTreeMap<_, _> =
+        classes.iter().flatten().flat_map(|&field| lanes_of(field)).map(|(lane, _)| (lane, vec![lane])).collect();
+    for &[ours, theirs] in views {
+        for (lane, part) in lanes_of(theirs) {
+            lanes
+                .entry(lane)
+                .and_modify(|all| all.push(Field { low: ours.low + part.low - theirs.low, width: part.width, ..ours }));
         }
     }
     lanes.into_values().collect()
