@@ -88,7 +88,7 @@ impl<'b, 'a> Footprint<'b, 'a> {
         list.iter()
             .rev()
             .map(|&index| self.all[index])
-            .filter(move |(place, _)| prover.paths.begins_with(at.path, place.path))
+            .filter(move |(place, _)| prover.paths.implies(at.path, place.path))
             .filter(move |&found| self.between(found, at).is_empty())
             .map(|found| found.1)
     }

@@ -116,3 +116,13 @@ fn unify<'a>(choices: &mut Choices<'a>, ours: Term<'a>, theirs: Term<'a>, steps:
         _ => {}
     }
 }
+
+/// The innermost parts in which two terms first differ, for the log.
+pub fn first_difference<'a>(mut ours: Term<'a>, mut theirs: Term<'a>) -> [Term<'a>; 2] {
+    while (ours.op(), ours.args().len()) == (theirs.op(), theirs.args().len())
+        && let Some((&a, &b)) = ours.args().iter().zip(theirs.args()).find(|(a, b)| a != b)
+    {
+        (ours, theirs) = (a, b);
+    }
+    [ours, theirs]
+}

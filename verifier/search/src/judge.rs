@@ -48,13 +48,6 @@ pub enum Worth {
     AlwaysPoison,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Effort {
-    /// Local proofs alone.
-    Quick,
-    Full,
-}
-
 pub struct Judge<'p, 'm> {
     pair: &'p Pair<'m>,
     lemmas: &'p Lemmas,
@@ -108,15 +101,15 @@ impl<'p, 'm> Judge<'p, 'm> {
         let programs @ [before, after] = self.pair.programs();
         let (mut survey, has_loops) = (Survey::of(programs), before.has_loops() || after.has_loops());
         let mut first = Strategy { ignore_output_flags: self.ignore_output_flags, ..Strategy::eager(programs) };
-        if first.leader == Side::Before && first.foresees && has_loops {
+        if first.is_hasty() {
             // What is foreseen may lose an equality that the pass relies on, so no time is spent on what it leaves.
-            if let Ok(Some(proved)) = self.pursue(&mut survey, first, Effort::Quick) {
+            if let Ok(Some(proved)) = self.pursue(&mut survey, first) {
                 return Ok(proved);
             }
             first.foresees = false;
         }
         let (mut undecided, mut obstacle, mut bound) = (None, None, None);
-        match self.pursue(&mut survey, first, Effort::Full) {
+        match self.pursue(&mut survey, first) {
             // The input may have a liberty that it finds only by following.
             Ok(Some(unknown @ Judgement::Unknown(_))) if first.leader == Side::Before => undecided = Some(unknown),
             Ok(Some(judgement)) => return Ok(judgement),
@@ -125,7 +118,7 @@ impl<'p, 'm> Judge<'p, 'm> {
         }
         let is_worth_unrolling = has_loops && self.searches && obstacle.is_none() && undecided.is_none();
         for times in UNROLLINGS.into_iter().filter(|_| is_worth_unrolling) {
-            match self.pursue(&mut survey, Strategy { unroll: Some(times), ..first }, Effort::Full) {
+            match self.pursue(&mut survey, Strategy { unroll: Some(times), ..first }) {
                 Ok(Some(Judgement::Bounded(times))) => bound = Some(times),
                 Ok(Some(judgement)) => return Ok(judgement),
                 Ok(None) => {}
@@ -135,7 +128,7 @@ impl<'p, 'm> Judge<'p, 'm> {
         // The pass is not to blame for what was wrong with its input, which is met first if that leads.
         let may_blame_input = obstacle.as_ref().is_some_and(|it| !matches!(it.fault, Fault::Stuck(_)));
         for strategy in first.others(programs, obstacle.is_some()) {
-            match self.pursue(&mut survey, strategy, Effort::Full) {
+            match self.pursue(&mut survey, strategy) {
                 Ok(Some(judgement)) => return Ok(judgement),
                 Err(fault)
                     if may_blame_input && fault.side == Side::Before && !matches!(fault.fault, Fault::Stuck(_)) =>
@@ -173,7 +166,6 @@ impl<'p, 'm> Judge<'p, 'm> {
         &mut self,
         survey: &mut Survey,
         strategy: Strategy,
-        effort: Effort,
     ) -> Result<Option<Judgement>, Located> {
         let programs = self.pair.programs();
         survey.walk(
@@ -186,7 +178,7 @@ impl<'p, 'm> Judge<'p, 'm> {
                 if !self.ignore_output_flags {
                     self.gained_flags = rules::flags::gained([&outcome.values[0], &outcome.values[1]], programs);
                 }
-                if effort == Effort::Quick {
+                if strategy.is_hasty() {
                     obligations.prove_in_order(Depth::Local);
                 } else if let found @ Some(_) = self.discharge(&mut obligations, &outcome, strategy) {
                     return found;
@@ -236,7 +228,10 @@ impl<'p, 'm> Judge<'p, 'm> {
         while failures < if self.searches { MOST_FAILURES } else { 1 } && !self.budget.is_spent() {
             let Obligation { goal, subject } = *all.left().get(failures)?;
             let Some(part) = all.prove(failures, Depth::Thorough) else { continue };
-            log::debug!("line {}: cannot prove {} locally: {part:.7?}", subject.line, subject.what);
+            log::debug!("line {}: cannot prove {} locally: {part:.5?}", subject.line, subject.what);
+            if let &[ours, theirs] = part.args() {
+                log::debug!("its sides differ in {:.4?}", crate::choices::first_difference(ours, theirs));
+            }
             let answer =
                 self.searches.then(|| self.suggest(&all.prover().violation(goal), goal.at.stage, run, all.prover()));
             match answer {

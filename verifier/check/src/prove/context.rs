@@ -111,7 +111,7 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn holds_at(paths: &Paths<'a>, assumed: Point, at: Point) -> bool {
-        assumed.precedes(at) && paths.begins_with(at.path, assumed.path)
+        assumed.precedes(at) && paths.implies(at.path, assumed.path)
     }
 
     fn index(&mut self, paths: &Paths<'a>, shared: &FxHashSet<Term<'a>>) {

@@ -35,6 +35,8 @@ pub struct Goal<'a> {
 pub enum Depth {
     /// A guess that two values are equal everywhere: no assumptions, and little time.
     Guess,
+    /// Worth the latest conditions of the path.
+    Path,
     /// Worth the assumptions nearby.
     Local,
     /// Worth wide cuts.
@@ -47,8 +49,8 @@ pub enum Depth {
 const ATTEMPTS: [(Reach, bool, Depth); 7] = [
     (Reach { distance: SHARED - 1, nodes: 400 }, false, Depth::Guess),
     (Reach { distance: 2 * SHARED - 1, nodes: 400 }, false, Depth::Guess),
-    (Reach { distance: SHARED - 1, nodes: 400 }, true, Depth::Local),
-    (Reach { distance: 2 * SHARED - 1, nodes: 400 }, true, Depth::Local),
+    (Reach { distance: SHARED - 1, nodes: 400 }, true, Depth::Path),
+    (Reach { distance: 2 * SHARED - 1, nodes: 400 }, true, Depth::Path),
     (Reach { distance: 4 * SHARED - 1, nodes: 800 }, false, Depth::Local),
     (Reach { distance: 4 * SHARED - 1, nodes: 800 }, true, Depth::Wide),
     (Reach { distance: 10 * SHARED, nodes: 3000 }, true, Depth::Wide),
@@ -138,7 +140,7 @@ impl<'s, 'a> Prover<'s, 'a> {
             }
             let mut roots = vec![!part];
             let mut cone = Cone::around(&roots, reach, &self.shared);
-            if assuming && !self.add_assumptions(&mut cone, &mut roots, not_poison, at, reach) {
+            if assuming && !self.add_assumptions(&mut cone, &mut roots, not_poison, at, (reach, depth)) {
                 continue;
             }
             match self.lemmas.decide(Circuit::new(&roots, &cone.inner), Patience::Brief, self.budget) {
@@ -171,16 +173,16 @@ impl<'s, 'a> Prover<'s, 'a> {
         roots: &mut Vec<Term<'a>>,
         not_poison: &[Term<'a>],
         at: Point,
-        reach: Reach,
+        (reach, depth): (Reach, Depth),
     ) -> bool {
         let wide = reach.distance > 2 * SHARED;
         let mut candidates: Vec<_> =
             self.paths.conditions(at.path, Path::ALWAYS).take(RECENT).flat_map(|c| conjuncts(c, |_| false)).collect();
         candidates.extend(not_poison.iter().take(RECENT));
         let nearby = candidates.len();
-        candidates.extend(self.context.about(cone, at, &self.paths, &self.shared));
+        if depth > Depth::Path { candidates.extend(self.context.about(cone, at, &self.paths, &self.shared));
         let objects = self.objects.among(cone.nodes());
-        candidates.extend(self.objects.facts(&objects));
+        candidates.extend(self.objects.facts(&objects)); }
         let (own, mut taken): (FxHashSet<_>, FxHashSet<_>) = (cone.nodes().collect(), FxHashSet::default());
         for (index, candidate) in candidates.into_iter().enumerate().filter(|(_, candidate)| !candidate.is_ones()) {
             // Conditions are shared nodes themselves, so the glance at one has to get past it.

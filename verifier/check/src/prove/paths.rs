@@ -6,6 +6,9 @@
 use mirtv_term::{Term, Terms};
 use rustc_hash::FxHashMap;
 
+/// How many conditions of two paths are compared, once they have parted.
+const LATEST: usize = 8;
+
 /// Equal lists of conditions are the same path, on whichever side they were made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Path(u32);
@@ -80,6 +83,13 @@ impl<'a> Paths<'a> {
 
     pub fn begins_with(&self, path: Path, beginning: Path) -> bool {
         self.ancestor_at(path, self.link(beginning).depth) == beginning
+    }
+
+    /// Whether `path` plainly has each condition of `other`, as when one side has branched and the other has a predicate.
+    pub fn implies(&self, path: Path, other: Path) -> bool {
+        let common = self.common(path, other);
+        let has = |wanted| self.conditions(path, common).take(LATEST).any(|held| held == wanted);
+        self.link(other).depth - self.link(common).depth <= LATEST as u32 && self.conditions(other, common).all(has)
     }
 
     pub fn common(&self, a: Path, b: Path) -> Path {

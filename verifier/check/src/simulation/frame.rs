@@ -41,7 +41,7 @@ pub(super) struct Frames<'a> {
     /// Each side's slots by base address.
     slots: [FxHashMap<Term<'a>, Slots>; 2],
     /// Incoming arguments that nothing writes, each with its size.
-    arguments: Vec<(Term<'a>, u64, StackId)>,
+    arguments: Vec<(Term<'a>, u64)>,
     /// The values of each side's stack pointer that are at no known distance from the frame.
     strays: [FxHashSet<Term<'a>>; 2],
 }
@@ -66,6 +66,10 @@ impl<'a> Frames<'a> {
             prover.context.grant(Point::new(Path::ALWAYS, 0), misalignment.equals_zero());
         }
         let keeps_arguments = !programs.iter().any(writes_arguments);
+        let constant = programs[0].function.stack.iter().filter(|it| it.immutable && it.offset >= 0 && keeps_arguments);
+        if programs[0].has_prologue() && programs[0].wave.is_none() {
+            frames.arguments.extend(constant.map(|object| (top.plus(object.offset), object.size)));
+        }
         for program in programs.iter().filter(|_| !programs[0].has_prologue()) {
             for (id, object) in (0..).map(StackId).zip(&program.function.stack) {
                 let address = || objects.stack(program, id, program.model.isa.pointer_bits());
@@ -75,7 +79,7 @@ impl<'a> Frames<'a> {
                     let (base, offset) = address()?.place();
                     frames.slots[program.side as usize].entry(base).or_default().insert(offset.to_i128(), (id, size));
                 } else if object.immutable && object.offset >= 0 && keeps_arguments && program.side == Side::Before {
-                    frames.arguments.push((address()?, object.size, id));
+                    frames.arguments.push((address()?, object.size));
                 }
             }
         }
@@ -102,7 +106,7 @@ impl<'a> Frames<'a> {
 
     /// Whether an access reads an argument that nothing writes, and promises no more than that.
     pub fn is_constant_argument(&self, access: Access<'a>) -> bool {
-        let holds = |&(start, size, _): &(Term<'a>, u64, StackId)| {
+        let holds = |&(start, size): &(Term<'a>, u64)| {
             let place = access.address.distance_from(start).zip(access.length.to_u64());
             place.is_some_and(|(offset, length)| offset >= 0 && offset + i128::from(length) <= size.into())
         };

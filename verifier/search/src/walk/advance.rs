@@ -33,7 +33,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
 
     pub(super) fn proves(&mut self, state: &State<'a>, holds: Term<'a>, depth: Depth) -> bool {
         let goal = Goal { holds, unless: holds.like(0), at: self.simulation.here(state) };
-        self.simulation.prover.proves(goal, depth) || Sabotage::strikes(self.hints.sabotage)
+        !self.strategy.is_hasty() && self.simulation.prover.proves(goal, depth) || Sabotage::strikes(self.hints.sabotage)
     }
 
     /// The value that the path gives a condition, if it is proved to give one.
@@ -42,7 +42,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         known.or_else(|| {
             [true, false]
                 .into_iter()
-                .find(|&value| self.proves(state, if value { condition } else { !condition }, Depth::Local))
+                .find(|&value| self.proves(state, if value { condition } else { !condition }, Depth::Path))
         })
     }
 
@@ -52,12 +52,16 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         let plain = cases.into_iter().find(|&(_, theirs)| {
             ours == theirs || ours.has_choice() && crate::choices::hit(&mut self.simulation.choices, ours, theirs)
         });
+        if plain.is_none() && log::log_enabled!(log::Level::Debug) {
+            let line = state.thread(Side::After).instruction(&self.programs[1]).map_or(0, |found| found.line);
+            log::debug!("line {line}: the conditions differ in {:.4?}", crate::choices::first_difference(ours, theirs));
+        }
         let proved = |walk: &mut Self, depth| {
             cases.into_iter().find(|&(_, theirs)| walk.proves(state, ours.equals(theirs), depth))
         };
         let is_worth_more = self.strategy.leader == Side::Before && !self.survey.alignment.may_stray;
         plain
-            .or_else(|| proved(self, Depth::Local))
+            .or_else(|| proved(self, if self.survey.alignment.may_stray { Depth::Path } else { Depth::Local }))
             .or_else(|| is_worth_more.then(|| proved(self, Depth::Wide))?)
             .map(|case| case.0)
     }
@@ -131,7 +135,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                     if !self.proves(&trail.state, self.simulation.terms().truth(false), Depth::Wide) {
                         self.divergences += 1;
                         self.divergence.get_or_insert(why);
-                        let is_sure = trail.state.path() == Path::ALWAYS && leader == Side::After;
+                        let is_sure = trail.state.path() == Path::ALWAYS && leader == Side::After || self.strategy.is_hasty();
                         if self.divergences > MOST_DIVERGENCES || is_sure || self.simulation.prover.budget.is_spent() {
                             return Err(stuck);
                         }
@@ -168,7 +172,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                         input: true,
                         output: Some(output),
                     });
-                } else if let Some(takes) = self.implied(state, condition) {
+                } else if self.strategy.is_hasty() { return stuck("the two sides branch by different terms"); } else if let Some(takes) = self.implied(state, condition) {
                     self.decide(state, Side::Before, takes)?;
                 } else {
                     // Where the two have the same shape, what a quick proof does not show is left to the solver.

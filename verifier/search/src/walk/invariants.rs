@@ -279,6 +279,7 @@ impl Lesson {
                     slot.origin == Origin::Undef || expected.is_none_or(fits)
                 });
                 if !is_free && (expected.is_none() || now != expected) {
+                    log::trace!("{word:?} comes round as {now:.3?}, not {expected:.3?}");
                     let new = || {
                         self.last_label += 1;
                         self.last_label

@@ -25,17 +25,23 @@ impl Strategy {
     /// Every guess that could pay, with the leader that suits the pair best.
     pub fn eager(programs: &[Program; 2]) -> Strategy {
         let is_rewritten = programs.iter().any(|program| program.has_generic_opcodes || program.wave.is_some());
-        let [ours, theirs] = programs.each_ref().map(|it| (it.allocated, it.has_left_ssa(), it.function.stack.len()));
+        let has_virtuals = |program: &Program| program.definitions.iter().any(Option::is_some);
+        let [ours, theirs] = programs.each_ref().map(|it| (has_virtuals(it), it.has_left_ssa(), it.function.stack.len()));
         let keeps_registers = ours == theirs;
         Strategy {
             leader: if is_rewritten { Side::After } else { Side::Before },
             unroll: None,
             ignore_output_flags: false,
             speculates: true,
-            foresees: is_rewritten || keeps_registers && same_shape(programs),
+            foresees: is_rewritten || keeps_registers && same_shape(programs) && programs[0].has_loops(),
             takes_offers: true,
             makes_choices: true,
         }
+    }
+
+    /// Whether it gives up as soon as the two sides' terms differ.
+    pub fn is_hasty(self) -> bool {
+        self.leader == Side::Before && self.foresees
     }
 
     /// What is worth trying once this has failed. `is_stuck` says that it did not come to its end.
