@@ -209,8 +209,8 @@ impl<'p, 'm> Judge<'p, 'm> {
         all.assume_known_bits();
         // Where one wide cut fails, a search for a counterexample is likelier to pay than more of them.
         all.prove_in_order(Depth::Wide);
-        let first = all.left().first()?.goal;
-        log::debug!("{} obligations are left", all.left().len());
+        let Obligation { goal: first, subject } = *all.left().first()?;
+        log::debug!("{} obligations are left, first line {}: {}: {:.5?}", all.left().len(), subject.line, subject.what, first.holds);
         if let found @ Some(_) = self.test(400, RANDOM_STEPS, Duration::from_millis(100)) {
             return found;
         } else if estimates::rest_on_new_estimates(run, all.left()) {

@@ -230,10 +230,10 @@ impl<'a> Term<'a> {
             }
         }
         if width == 1 {
-            if then.is_const() || then == self {
-                return if then.is_zero() { !self & otherwise } else { self | otherwise };
-            } else if otherwise.is_const() || otherwise == self {
-                return if otherwise.is_ones() { !self | then } else { self & then };
+            if then.is_const() || then == self || then.under(Op::Not) == Some(self) {
+                return if !then.is_ones() && then != self { !self & otherwise } else { self | otherwise };
+            } else if otherwise.is_const() || otherwise == self || otherwise.under(Op::Not) == Some(self) {
+                return if !otherwise.is_zero() && otherwise != self { !self | then } else { self & then };
             }
         } else if let (Some(a), Some(b)) = (then.as_spread_bit(), otherwise.as_spread_bit()) {
             return self.select(a, b).repeat(width);

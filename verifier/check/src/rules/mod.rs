@@ -60,7 +60,8 @@ fn blame(after: Vec<Breach>, before: impl FnOnce() -> Vec<Breach>) -> Result<(),
     let Some((weight, breach)) = new.into_iter().min_by_key(|(weight, breach)| (*weight, breach.line)) else {
         return Ok(());
     };
-    let fault = match weight {
+    log::debug!("line {}: {} ({})", breach.line, breach.rule, breach.about);
+ let fault = match weight {
         Weight::Fault => Fault::Malformed(breach.rule.into()),
         Weight::Doubt => Fault::Stuck(breach.rule),
         Weight::Unmodelled => Fault::Unsupported(breach.rule.into()),

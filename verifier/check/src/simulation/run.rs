@@ -277,14 +277,16 @@ impl<'a> Run<'_, '_, '_, 'a> {
         peel(term, |other| (other == condition || other == !condition).then_some(other == condition))
     }
 
+    /// What a location holds that has been forgotten.
+    fn unknown(&self, width: u32) -> Value<'a> {
+        let may_be_poison = self.program.has_generic_opcodes && self.side == Side::After;
+        let bits = self.fresh(width);
+        Value { bits, poison: if may_be_poison { self.fresh(width) } else { bits.like(0) } }
+    }
+
     pub fn get(&mut self, location: Location, width: u32) -> Slot<'a> {
         let mut slot = self.thread().cells.get(&location).copied().unwrap_or_else(|| {
-            let poison = if self.program.has_generic_opcodes && self.side == Side::After {
-                self.fresh(width)
-            } else {
-                self.simulation.terms().zero(width)
-            };
-            let unknown = Value { bits: self.fresh(width), poison }.into();
+            let unknown = self.unknown(width).into();
             self.thread().cells.insert(location, unknown);
             unknown
         });
@@ -504,7 +506,9 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         self.state.path = path;
         self.thread().memory = Memory::select(condition, self.thread().memory, memory);
         for (location, old) in cells {
-            let both = self.thread().cells.get(&location).copied().zip(old).map(|(new, old)| {
+            let new = self.thread().cells.get(&location).copied();
+            let old = old.or_else(|| Some(self.unknown(new?.value.width()).into()));
+            let both = new.zip(old).map(|(new, old)| {
                 let [new, old] = [new, old].map(|slot| match slot.origin {
                     Origin::Undef => self.choose(slot.value.width(), None).into(),
                     _ => slot.value,
