@@ -32,7 +32,7 @@ impl Body {
 
     /// What follows the function's `body:`.
     pub fn of_text(file: &str, function: &FunctionText) -> Body {
-        let key = function.text.lines().position(|line| line.trim_start().starts_with("body:"));
+        let key = function.text.lines().position(|line| line.trim_start().starts_with("body:") && !function.is_llvm_ir);
         let skipped = key.map_or(0, |key| key + 1);
         let texts = function.text.trim_end().lines().skip(skipped).map(|line| line.trim_end().to_owned());
         Body::new(file, function.first_line + skipped as u32, texts)

@@ -43,7 +43,9 @@ impl Checker {
             let finding = Finding::error(reason, Some(before.location(function.line)));
             return Ok(Record::instant(Subject::function(&function.name), finding));
         };
-        self.check([before, sources.after.side(after)])
+        let (after, definition) = (sources.after.side(after), before.definition());
+        let function = definition.as_ref().filter(|_| after.definition().is_none()).unwrap_or(function);
+        self.check([Side { function, ..before }, after])
     }
 
     /// Any fault in the function is its verdict: only failing to write queries is an `Err`.

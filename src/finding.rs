@@ -257,7 +257,13 @@ impl Finding {
     pub fn from_verdict(verdict: verifier::Verdict, pair: [Side; 2]) -> Finding {
         let site = |side: usize, site| Site::new(site, pair[side]);
         let bodies = || Some(pair.map(|side| Body::of_text(side.file, side.function)));
-        Finding::new_from(verdict, site, bodies, |line| line.map(|line| pair[0].location(line)))
+        let mut finding = Finding::new_from(verdict, site, bodies, |line| line.map(|line| pair[0].location(line)));
+        if let Some(example) = finding.counterexample.as_mut().filter(|_| pair[0].function.is_llvm_ir) {
+            let source =
+                example.before.as_ref().and_then(|site| pair[0].source.module().source_line(&site.instruction));
+            example.notes.extend(source.map(|(file, line)| format!("That LLVM IR was compiled from {file}:{line}.")));
+        }
+        finding
     }
 
     /// The answer about one of our own steps, if any is to blame, with the place in the input that it was taken at.

@@ -64,7 +64,8 @@ impl Text {
 
     /// For printing the file again. `triple` overrides what it says.
     pub fn parse(&self, triple: Option<&str>) -> Result<File<'_>> {
-        File::parse_for(&self.contents, triple).map_err(|error| anyhow!("{}:{error}", self.name))
+        let parse = if self.name.ends_with(".ll") { File::parse_llvm_ir } else { File::parse_for };
+        parse(&self.contents, triple).map_err(|error| anyhow!("{}:{error}", self.name))
     }
 }
 
@@ -129,6 +130,14 @@ impl<'t> Source<'t> {
 }
 
 impl Side<'_> {
+    /// The LLVM IR that a function stands for if it has no code, as before selection.
+    pub fn definition(&self) -> Option<FunctionText<'static>> {
+        let has_code =
+            |(key, text): (&str, &str)| key == "body" && text.lines().skip(1).any(|line| !line.trim().is_empty());
+        let is_empty = !self.function.is_llvm_ir && !self.function.sections().any(has_code);
+        is_empty.then(|| self.source.module().definition(&self.function.name))?
+    }
+
     /// The text of a line of the function or of an outlined callee, counted from the file's first.
     pub fn line(&self, line: u32) -> &str {
         let mut functions = [self.function].into_iter().chain(self.callees());

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::cursor::is_number;
 use crate::error::{Fault, Result, count_lines, excerpt};
 use crate::limits::MAX_FILE_BYTES;
-use crate::{Function, Module, Name, ParseError, llvm, parse, yaml};
+use crate::{Function, Module, Name, Note, ParseError, llvm, parse, yaml};
 
 /// A file whose module has been read and whose functions have been found.
 #[derive(Clone, Debug, Default)]
@@ -43,6 +43,8 @@ pub struct FunctionText<'t> {
     /// The line on which `text` starts.
     pub first_line: u32,
     pub naming: Naming,
+    /// The text is a definition in LLVM IR, and no document.
+    pub is_llvm_ir: bool,
     /// Whether the file ends with no `...` after this function.
     pub(crate) unterminated: bool,
 }
@@ -62,6 +64,14 @@ impl FunctionText<'_> {
             Naming::Ambiguous => {
                 Err(Fault::unsupported(0, "llc does not say which of several unnamed functions it is"))
             }
+            _ if self.is_llvm_ir => {
+                llvm::reader::definition(&self.text, self.first_line, module).map(|definition| Function {
+                    name: self.name.clone(),
+                    line: self.line,
+                    definition: Note(Some(definition.into())),
+                    ..Function::default()
+                })
+            }
             Naming::Named | Naming::Unnamed => parse::function(self, module),
         };
         parsed.map_err(|fault| fault.locate(&self.text, self.first_line))
@@ -75,7 +85,7 @@ impl FunctionText<'_> {
     /// The same function with another text, which starts on line 1 of a file of its own.
     pub fn with_text(&self, text: String) -> FunctionText<'static> {
         let (name, naming) = (self.name.clone(), self.naming);
-        FunctionText { name, line: 1, text: text.into(), first_line: 1, naming, unterminated: false }
+        FunctionText { name, line: 1, text: text.into(), first_line: 1, naming, is_llvm_ir: false, unterminated: false }
     }
 
     pub fn into_owned(self) -> FunctionText<'static> {
@@ -99,6 +109,27 @@ impl<'t> File<'t> {
         Ok(File { module, functions: documents.functions, module_text })
     }
 
+    /// A `.ll` file. `triple` overrides the module's.
+    pub fn parse_llvm_ir(text: &'t str, triple: Option<&str>) -> std::result::Result<Self, ParseError> {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let module =
+            check_is_text(text).and_then(|()| llvm::module(text, 1, triple)).map_err(|it| it.locate(text, 1))?;
+        let mut functions: Vec<_> = module.globals.keys().filter_map(|name| module.definition(name)).collect();
+        functions.sort_by_key(|function| function.line);
+        let definitions = text.lines().filter(|line| line.split_ascii_whitespace().next() == Some("define")).count();
+        if functions.is_empty() {
+            Err(Fault::new(text.len(), "the file ends before any function is defined").locate(text, 1))
+        } else if functions.len() < definitions {
+            let is_lost = |&((_, line), number): &((usize, &str), u32)| {
+                line.trim_ascii_start().starts_with("define ") && functions.iter().all(|it| it.line != number)
+            };
+            let at = yaml::lines(text).zip(1..).find(is_lost).map_or(0, |found| found.0.0);
+            Err(Fault::new(at, "this function's header is malformed, or its name is taken").locate(text, 1))
+        } else {
+            Ok(File { module, functions, module_text: text })
+        }
+    }
+
     /// The embedded LLVM IR, indented as in the file. Empty if there is none.
     pub fn module_text(&self) -> &'t str {
         self.module_text
@@ -118,7 +149,7 @@ impl<'t> Documents<'t> {
 
     /// `triple` overrides the module's. It decides the sizes and alignments that the data layout leaves out.
     pub fn module(&self, triple: Option<&str>) -> std::result::Result<Module, ParseError> {
-        llvm::module(self.module_text(), triple)
+        llvm::module(self.module_text(), 1 + count_lines(&self.text.as_bytes()[..self.module.start]), triple)
             .map_err(|fault| Fault { at: self.module.start + fault.at, ..fault }.locate(self.text, 1))
     }
 
@@ -212,6 +243,7 @@ impl Document {
                     line,
                     text: text.into(),
                     first_line: self.first_line,
+                    is_llvm_ir: false,
                     unterminated: self.unterminated,
                 });
             }

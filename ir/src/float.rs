@@ -15,7 +15,7 @@ use crate::error::Result;
 const DOUBLE_FRACTION_BITS: u32 = 52;
 
 impl FloatFormat {
-    pub(crate) fn width(self) -> u32 {
+    pub fn width(self) -> u32 {
         match self {
             FloatFormat::Half | FloatFormat::BFloat => 16,
             FloatFormat::Single => 32,

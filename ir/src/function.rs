@@ -1,6 +1,8 @@
 //! Machine functions, their blocks and the tables that operands refer to.
 
+use crate::code::Definition;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::{Constant, FloatFormat, Instruction, Name, Note, Operand, Symbol, Type};
 
@@ -46,9 +48,15 @@ pub struct Function {
     pub frame: BTreeMap<Name, Name>,
     /// The YAML of every other key.
     pub other_keys: Note<String>,
+    /// The LLVM IR that it is, or that it stands for.
+    pub definition: Note<Option<Arc<Definition>>>,
 }
 
 impl Function {
+    pub fn is_llvm_ir(&self) -> bool {
+        self.definition.0.is_some()
+    }
+
     pub fn block(&self, id: BlockId) -> &Block {
         &self.blocks[id.0 as usize]
     }

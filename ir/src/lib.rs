@@ -27,7 +27,7 @@ pub use error::ParseError;
 pub use file::{Documents, File, FunctionText, Naming};
 pub use function::{Block, BlockId, Function, JumpTable, PoolEntry, StackId, StackObject, VReg, VRegInfo};
 pub use instruction::{Flags, Instruction, Operand, Predicate, Reg, RegFlags, RegOperand, Symbol, SymbolOperand};
-pub use llvm::{Base, Provenance};
+pub use llvm::{Base, Layout, Provenance, Shape, code};
 pub use memory::{AliasTags, MemFlags, MemOperand, MemSpelling, Ordering, TypeTag};
 pub use module::{Constant, DataLayout, FloatFormat, Global, GlobalKind, Module, Returned};
 pub use print::print;

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::Name;
-use crate::llvm::{Alignments, NamedTypes, Nodes, Ranges};
+use crate::llvm::code::Signature;
+use crate::llvm::{Alignments, Entity, NamedTypes, Nodes, Ranges};
+use crate::{FunctionText, MemFlags, MemOperand, Name, Naming};
+use num_bigint::BigUint;
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -19,10 +21,60 @@ pub struct Module {
     pub(crate) types: NamedTypes,
     pub(crate) ranges: Ranges,
     pub(crate) nodes: Nodes,
-    /// The text of each function, from its result type on.
-    pub(crate) definitions: FxHashMap<Name, Box<str>>,
+    pub(crate) definitions: FxHashMap<Name, Entity>,
+    pub(crate) attribute_groups: FxHashMap<u32, BTreeMap<Name, Name>>,
+    /// The nodes of debug information that lead to a line of the source.
+    pub(crate) places: FxHashMap<u32, Box<str>>,
     /// A digest of all its variables, so that two modules that agree on those need not be compared.
     pub variables: u64,
+}
+
+impl Module {
+    /// The LLVM IR of a function that it defines.
+    pub fn definition(&self, name: &str) -> Option<FunctionText<'static>> {
+        let (name, Entity { text, line }) = self.definitions.get_key_value(name)?;
+
+        // What follows may be a comment on the next function.
+        let is_comment = |line: &str| line.trim().is_empty() || line.trim_start().starts_with(';');
+        let last = text.lines().rev().find(|line| !is_comment(line))?;
+        let length = last.as_ptr().addr() - text.as_ptr().addr() + last.len();
+        text.trim_ascii_start().starts_with("define").then(|| FunctionText {
+            name: name.clone(),
+            line: *line,
+            text: text[..length].to_owned().into(),
+            first_line: *line,
+            naming: Naming::Named,
+            is_llvm_ir: true,
+            unterminated: false,
+        })
+    }
+
+    /// How a function is defined or declared, if that can be read.
+    pub fn signature(&self, name: &str) -> Option<Signature> {
+        crate::llvm::reader::signature(&self.definitions.get(name)?.text, self).ok()
+    }
+
+    /// The intervals of a node such as `!3`, if it can serve as a `!range`.
+    pub fn range(&self, node: &str) -> Option<&Vec<(BigUint, BigUint)>> {
+        self.ranges.get(&node.strip_prefix('!')?.parse().ok()?)
+    }
+
+    /// The number in a node such as `!{i64 8}`.
+    pub fn number(&self, node: &str) -> Option<u64> {
+        self.nodes.number(node)
+    }
+
+    /// Gives an access its `tbaa`, `alias.scope` or `noalias`.
+    pub fn tag(&self, access: &mut MemOperand, kind: &str, node: &str) {
+        access.flags |= MemFlags::ALIAS_INFO;
+        let (tags, tag) = (&mut access.spelling.0.tags, self.nodes.get(node));
+        match kind {
+            "tbaa" => tags.ty = Some(tag),
+            "noalias" => tags.avoided = Some(tag.digest),
+            _ => tags.scopes = Some(tag.digest),
+        }
+        access.spelling.0.metadata.extend((!node.starts_with('<')).then(|| (kind.into(), node.into())));
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,6 +89,11 @@ pub struct DataLayout {
 }
 
 impl DataLayout {
+    /// In bytes.
+    pub fn double_alignment(&self) -> u64 {
+        self.alignments.exact('f', 64)
+    }
+
     /// The size in bits of a pointer. An address space that states none takes that of address space 0.
     pub fn pointer_size(&self, space: u32) -> u32 {
         self.pointer_bits.get(&space).or_else(|| self.pointer_bits.get(&0)).copied().unwrap_or(64)

@@ -34,8 +34,7 @@ fn names(list: &str, stage: &Stage) -> bool {
 
 /// Why a stage's changes are `unsupported` whatever they are.
 pub(super) fn reason_to_skip(stage: &Stage) -> Option<&'static str> {
-    let listed = UNCHECKED.iter().find(|row| names(row.1, stage)).map(|row| row.0);
-    listed.or(stage.is_selector().then_some("the step from LLVM IR is not checked"))
+    UNCHECKED.iter().find(|row| names(row.1, stage)).map(|row| row.0)
 }
 
 /// It rewrites the function's IR too, which no trace shows.

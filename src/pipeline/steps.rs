@@ -254,7 +254,10 @@ impl<'s> Steps<'s> {
     fn record(&mut self, span: Range<usize>, ends: &Ends) -> Result<Record> {
         interrupt::check()?;
         let stages = &self.stages()[span.clone()];
+        let is_selection = stages.iter().any(Stage::is_selector)
+            && ends[0].as_ref().is_none_or(|it| it.form.code.is_empty() || it.form.has_failed());
         let mut record = match (obstacle(stages, ends), ends) {
+            (None, [_, Some(after)]) if is_selection => self.check_selection(after)?,
             (None, [Some(before), Some(after)]) => self.check([before, after])?,
             (None, [None, Some(after)])
                 if is_outlined(self.name)
@@ -273,10 +276,19 @@ impl<'s> Steps<'s> {
         record.subject = self.snapshots.job.subject(Some(self.name), stages.last());
         let passes = stages.iter().flat_map(Stage::passes).cloned().collect();
         record.place = Place { passes, position: Some(span.end), source: None };
-        if record.finding.verdict != Verdict::Proved && ends.iter().all(Option::is_some) {
+        if record.finding.verdict != Verdict::Proved && (ends.iter().all(Option::is_some) || is_selection) {
             record.finding.reproduce = self.commands(self.usual_stops(&span).each_ref());
         }
         Ok(record)
+    }
+
+    /// The input of a selector is the LLVM IR that its output's file embeds.
+    fn check_selection(&self, after: &State) -> Result<Record> {
+        let Some(function) = after.snapshot.source.module().definition(self.name) else {
+            return Ok(Record::instant(Subject::default(), unsupported("a function that has no LLVM IR".into())));
+        };
+        let ([old, new], side) = (&self.pipeline.files, after.side());
+        self.pipeline.checker.check([Side { file: old, function: &function, ..side }, Side { file: new, ..side }])
     }
 
     fn check(&mut self, states: [&State; 2]) -> Result<Record> {

@@ -26,10 +26,12 @@ pub fn architecture(triple: &str) -> Result<usize, String> {
 
 /// The model of an entry of [`ARCHITECTURES`].
 pub fn model(architecture: usize) -> Model {
-    Model::new(match ARCHITECTURES[architecture] {
+    let mut model = Model::new(match ARCHITECTURES[architecture] {
         "aarch64" => Box::new(mirtv_aarch64::AArch64),
         "arm" => Box::new(mirtv_arm::Arm),
         "amdgcn" => Box::new(mirtv_amdgpu::Amdgpu),
         other => unreachable!("{other} has no model"),
-    })
+    });
+    mirtv_llvm_ir::opcodes::add_opcodes(&mut model.table);
+    model
 }

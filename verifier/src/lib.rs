@@ -7,6 +7,7 @@ mod catalogue;
 #[cfg(test)]
 mod generic_tests;
 mod outcome;
+mod respelling;
 mod soundness;
 mod stack;
 mod verifier;

@@ -1,14 +1,15 @@
 //! The entry point: from two functions to a verdict.
 
+use crate::respelling::{Respelled, respell};
 use mirtv_check::rules;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use crate::stack;
-use mirtv_check::outlining::{self, Inlined};
+
 use mirtv_check::pair::Pair;
-use mirtv_ir::{Flags, Function};
+use mirtv_ir::Flags;
 use mirtv_machine::{Fault, Input, Located, Model, Platform, Side};
 use mirtv_search::concrete::{self, Finish, Replay};
 use mirtv_search::judge::{Judge, Judgement, Worth};
@@ -60,26 +61,6 @@ fn verdict_on_fault(Located { fault, side, line }: Located) -> Verdict {
     }
 }
 
-/// The functions of a pair as they are run.
-struct Respelled {
-    /// Each with no debug instructions, with outlined code inlined and in its target's canonical spelling, if it is not
-    /// so already.
-    functions: [Option<Function>; 2],
-    doubt: Option<&'static str>,
-}
-
-fn respell(model: &Model, inputs: [Input; 2]) -> Result<Respelled, Located> {
-    let plain = inputs.map(|input| input.function.without_debug_instructions());
-    let function = |side: usize| plain[side].as_ref().unwrap_or(inputs[side].function);
-    let plain_inputs = [0, 1].map(|side| Input { function: function(side), ..inputs[side] });
-    if let Some(Inlined { functions, doubt }) = outlining::inline(plain_inputs, model)? {
-        return Ok(Respelled { functions: functions.map(Some), doubt });
-    }
-    let canonical = [0, 1].map(|side| model.isa.wave()?.canonical(function(side), function(1)));
-    let ([first, second], [plain_first, plain_second]) = (canonical, plain);
-    Ok(Respelled { functions: [first.or(plain_first), second.or(plain_second)], doubt: None })
-}
-
 impl Verifier {
     pub fn new(options: Options) -> Verifier {
         Verifier { options, models: Default::default(), lemmas: Lemmas::default(), running: AtomicU32::new(0) }
@@ -93,7 +74,7 @@ impl Verifier {
         // A lemma that another function left would make this one cheaper, and so its verdict a matter of order.
         let own = budget.is_counted().then(Lemmas::default);
         let lemmas = own.as_ref().unwrap_or(&self.lemmas);
-        let decide = || self.verdict(before, after, lemmas, &budget).unwrap_or_else(verdict_on_fault);
+        let decide = || self.verdict(before, after, lemmas, &budget);
         let verdict = match stack::for_functions([before.function, after.function], decide) {
             Verdict::Unknown(why) if why == "timeout" && budget.is_counted() => {
                 Verdict::Unknown("out of budget".into())
@@ -117,7 +98,7 @@ impl Verifier {
     /// Gives `None` if the two cannot be run at all.
     pub(crate) fn with_pair<T>(&self, before: Input, after: Input, work: impl FnOnce(&Pair) -> T) -> Option<T> {
         let model = self.model(before, after).ok()?;
-        let respelled = respell(model, [before, after]);
+        let respelled = respell(model, [before, after], self.platform());
         let with_pair = || Some(work(&self.pair(model, [before, after], &respelled).ok()?));
         stack::for_functions([before.function, after.function], with_pair)
     }
@@ -128,20 +109,23 @@ impl Verifier {
         inputs: [Input<'m>; 2],
         respelled: &'m Result<Respelled, Located>,
     ) -> Result<Pair<'m>, Located> {
-        let Respelled { functions, doubt } = respelled.as_ref().map_err(Located::clone)?;
+        let Respelled { functions, doubt, .. } = respelled.as_ref().map_err(Located::clone)?;
         let input =
             |side: usize| Input { function: functions[side].as_ref().unwrap_or(inputs[side].function), ..inputs[side] };
+        let mut pair = Pair::new([input(0), input(1)], model, self.platform(), mirtv_search::placement::guess)?;
+        pair.doubt = pair.doubt.or(*doubt);
+        Ok(pair)
+    }
+
+    fn platform(&self) -> Platform<'_> {
         let Options { triple, cpu, features, contracts, has_hard_floats, .. } = &self.options;
-        let platform = Platform {
+        Platform {
             triple: triple.as_deref(),
             cpu: cpu.as_deref(),
             features: features.as_deref(),
             contracts: *contracts,
             has_hard_floats: *has_hard_floats,
-        };
-        let mut pair = Pair::new([input(0), input(1)], model, platform, mirtv_search::placement::guess)?;
-        pair.doubt = pair.doubt.or(*doubt);
-        Ok(pair)
+        }
     }
 
     /// For one function.
@@ -162,16 +146,22 @@ impl Verifier {
         Ok(self.models[architecture].get_or_init(|| architectures::model(architecture)))
     }
 
-    fn verdict(&self, before: Input, after: Input, lemmas: &Lemmas, budget: &Budget) -> Result<Verdict, Located> {
+    fn verdict(&self, before: Input, after: Input, lemmas: &Lemmas, budget: &Budget) -> Verdict {
         if before.function.failed_isel || after.function.failed_isel {
-            return Ok(Verdict::Skipped);
+            return Verdict::Skipped;
         }
         let model = match self.model(before, after) {
             Ok(model) => model,
-            Err(what) => return Ok(Verdict::Unsupported(what)),
+            Err(what) => return Verdict::Unsupported(what),
         };
-        let respelled = respell(model, [before, after]);
-        let mut pair = self.pair(model, [before, after], &respelled)?;
+        let respelled = respell(model, [before, after], self.platform());
+        let decided = self.pair(model, [before, after], &respelled).and_then(|pair| self.decide(pair, lemmas, budget));
+        let mut verdict = decided.unwrap_or_else(verdict_on_fault);
+        respelled.iter().for_each(|respelled| respelled.restore_lines(&mut verdict));
+        verdict
+    }
+
+    fn decide(&self, mut pair: Pair, lemmas: &Lemmas, budget: &Budget) -> Result<Verdict, Located> {
         let decide = |pair: &Pair| {
             let mut judge = Judge::new(pair, lemmas, budget, self.options.ignore_flags, true);
             judge.decide().map(|judgement| (judgement, judge.gained_flags))

@@ -143,7 +143,7 @@ pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) 
         global.may_be_null |= word == "extern_weak";
         global.local |= LOCAL.contains(&word);
         global.is_replaceable |= REPLACEABLE.contains(&word);
-        if word.ends_with("cc") || word.starts_with("amdgpu_") || word.ends_with("_pcs") || word.starts_with("spir_") {
+        if super::code::is_convention(word) {
             global.calling_convention = Some(word.into());
         }
         global.result = match word {
@@ -224,7 +224,7 @@ fn add_attribute(attributes: &mut Attributes, key: Name, value: Name) {
     }
 }
 
-fn attribute(cursor: &mut Cursor) -> Result<(Name, Name)> {
+pub(super) fn attribute(cursor: &mut Cursor) -> Result<(Name, Name)> {
     let key = cursor.name()?;
     let value = if cursor.eat("=") {
         cursor.name()?

@@ -93,6 +93,10 @@ impl Nodes {
         self.items.get(&node).map_or(&[], Vec::as_slice)
     }
 
+    pub(crate) fn number(&self, reference: &str) -> Option<u64> {
+        if let [Item::Number(number)] = self.items(number(reference)?) { Some(*number) } else { None }
+    }
+
     /// Gives the node's digest. One that is distinct, unknown or too deep is known by its number.
     fn add(&mut self, node: u32, lists: &FxHashMap<u32, List>, depth: usize) -> u64 {
         if let Some(known) = self.tags.get(&node) {

@@ -1,14 +1,17 @@
 //! The embedded LLVM IR module.
 //!
-//! Only what starts a line at the top level is read: function bodies, the bulk of a module, are passed over. Whatever
-//! cannot be understood about a global is left unknown.
+//! Only what starts a line at the top level is read at first: function bodies, the bulk of a module, wait until they
+//! are asked for. Whatever cannot be understood about a global is left unknown.
 
 mod aliasing;
+pub mod code;
 mod constant;
+mod debug;
 mod global;
 mod layout;
 mod metadata;
 mod provenance;
+pub(crate) mod reader;
 mod types;
 
 use num_bigint::BigUint;
@@ -18,10 +21,11 @@ pub(crate) use constant::ConstantReader;
 pub(crate) use layout::Alignments;
 pub(crate) use metadata::Nodes;
 pub use provenance::{Base, Provenance};
+pub use types::{Layout, Shape};
 pub(crate) use types::{NamedTypes, integer_width};
 
 use crate::cursor::Cursor;
-use crate::error::{Fault, Result};
+use crate::error::{Fault, Result, count_lines};
 use crate::{GlobalKind, Module, Name, yaml};
 
 /// The metadata nodes that can serve as a `!range`, by their numbers.
@@ -34,7 +38,9 @@ struct Outline<'t> {
     layout: Option<(usize, Name)>,
     types: Vec<(Name, Cursor<'t>)>,
     variables: Vec<Cursor<'t>>,
-    functions: Vec<Cursor<'t>>,
+    /// Each after its keyword, with where its line starts and all its text.
+    functions: Vec<(Cursor<'t>, usize, &'t str)>,
+    places: FxHashMap<u32, Box<str>>,
     attribute_groups: Vec<Cursor<'t>>,
     ranges: Ranges,
     /// What stands in the braces of `!llvm.module.flags`.
@@ -42,7 +48,15 @@ struct Outline<'t> {
     lists: FxHashMap<u32, metadata::List<'t>>,
 }
 
-pub(crate) fn module(text: &str, triple: Option<&str>) -> Result<Module> {
+/// The text of a function's definition or declaration.
+#[derive(Clone, Debug)]
+pub(crate) struct Entity {
+    pub text: Box<str>,
+    pub line: u32,
+}
+
+/// `text` begins on `first_line` of its file.
+pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Result<Module> {
     let outline = outline(text)?;
     let triple = triple.or(outline.triple.as_deref()).filter(|triple| !triple.is_empty());
     let (layout_at, layout) = outline.layout.unwrap_or_default();
@@ -53,6 +67,7 @@ pub(crate) fn module(text: &str, triple: Option<&str>) -> Result<Module> {
         data_layout,
         flags: metadata::flags(outline.flags, &outline.lists).collect(),
         ranges: outline.ranges,
+        places: outline.places,
         nodes: Nodes::new(&outline.lists),
         ..Module::default()
     };
@@ -61,13 +76,14 @@ pub(crate) fn module(text: &str, triple: Option<&str>) -> Result<Module> {
     let groups = groups.collect();
     let mut constants = ConstantReader::new(&module);
     let variables = outline.variables.into_iter().map(|cursor| global::variable(cursor, &module, &mut constants));
-    let mut definitions = FxHashMap::default();
-    let functions = outline.functions.into_iter().map(|cursor| {
-        let text = String::from_utf8_lossy(cursor.rest());
-        global::function(cursor, &groups).inspect(|(name, _)| drop(definitions.insert(name.clone(), text.into())))
+    let (mut definitions, mut line, mut counted) = (FxHashMap::default(), first_line, 0);
+    let functions = outline.functions.into_iter().map(|(cursor, at, whole)| {
+        line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, at)..at]);
+        let entity = Entity { text: whole.into(), line };
+        global::function(cursor, &groups).inspect(|(name, _)| drop(definitions.insert(name.clone(), entity)))
     });
     module.globals = variables.chain(functions).flatten().collect();
-    module.definitions = definitions;
+    (module.definitions, module.attribute_groups) = (definitions, groups);
     let variables = module.globals.iter().filter(|found| found.1.kind != GlobalKind::Function);
     let digests = variables.map(|(name, it)| metadata::digest((name, it.definition, it.size, it.alignment, it.local)));
     module.variables = digests.fold(0, |all, one| metadata::digest((all, one)));
@@ -83,7 +99,7 @@ fn outline(text: &str) -> Result<Outline<'_>> {
         let entity = &text[at..starts.peek().copied().unwrap_or(text.len())];
         outline.lists.extend(Some(entity).filter(|it| it.trim_ascii_start().starts_with('!')).and_then(metadata::list));
         outline.flags = metadata::listed_flags(entity).unwrap_or(outline.flags);
-        outline.add(Cursor::llvm(entity), at).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
+        outline.add(entity, at).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
     }
     Ok(outline)
 }
@@ -92,23 +108,25 @@ fn may_start_entity(line: &str) -> bool {
     match line.as_bytes().first() {
         Some(b'@' | b'!') => true,
         Some(b'%') => line.split_once('=').is_some_and(|(_, value)| value.trim_ascii_start().starts_with("type")),
-        Some(b'd') => line.starts_with("define") || line.starts_with("declare"),
-        _ => line.starts_with("attributes") || line.starts_with("target "),
+        Some(b'd') => ["define", "declare"].iter().any(|word| line.split_ascii_whitespace().next() == Some(word)),
+        _ => line.starts_with("attributes ") || line.starts_with("target "),
     }
 }
 
 impl<'t> Outline<'t> {
-    fn add(&mut self, mut cursor: Cursor<'t>, at: usize) -> Result<()> {
+    fn add(&mut self, entity: &'t str, at: usize) -> Result<()> {
+        let mut cursor = Cursor::llvm(entity);
         if cursor.eat("@") {
             self.variables.push(cursor);
         } else if cursor.peek() == b'!' {
             self.ranges.extend(range_definition(cursor));
+            self.places.extend(debug::place(entity));
         } else if cursor.eat("%") {
             if let (Ok(name), true) = (cursor.name(), cursor.eat("=") && cursor.eat_word("type")) {
                 self.types.push((name, cursor));
             }
         } else if cursor.eat_word("define") || cursor.eat_word("declare") {
-            self.functions.push(cursor);
+            self.functions.push((cursor, at, entity));
         } else if cursor.eat_word("attributes") {
             self.attribute_groups.push(cursor);
         } else if cursor.eat_word("target") {

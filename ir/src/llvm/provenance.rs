@@ -124,7 +124,7 @@ fn source(name: &str, text: &str) -> Option<Source> {
 impl Module {
     /// The types of a function's parameters, if it is defined with some.
     pub fn parameters(&self, function: &str) -> Vec<Returned> {
-        let header = self.definitions.get(function).and_then(|text| text.lines().next()).unwrap_or_default();
+        let header = self.definitions.get(function).and_then(|it| it.text.lines().next()).unwrap_or_default();
         let ty = |parameter: &str| match parameter.split_whitespace().next()? {
             "ptr" => Some(Returned::Pointer),
             word => Some(
@@ -138,7 +138,7 @@ impl Module {
 
     /// Reads a function's body for what its pointers are based on.
     pub fn provenance(&self, function: &str) -> Provenance {
-        let definition = self.definitions.get(function).map_or("", |text| text);
+        let definition = self.definitions.get(function).map_or("", |it| &it.text);
         let (mut sources, mut lines) = (FxHashMap::default(), definition.lines());
         for parameter in arguments(lines.next().unwrap_or_default()) {
             let Some(name) = parameter.rfind(" %").and_then(|at| leading_name(&parameter[at + 1..])) else { continue };
@@ -200,7 +200,7 @@ impl Provenance {
                     .and_then(|at| leading_name(&text[at..]))
                     .filter(|name| text.contains(&format!("{name}(")));
                 let header =
-                    callee.and_then(|name| module.definitions.get(name[1..].trim_matches('"'))?.lines().next());
+                    callee.and_then(|name| module.definitions.get(name[1..].trim_matches('"'))?.text.lines().next());
                 let (parameters, given) = (arguments(header.unwrap_or_default()), arguments(text));
                 let keeps_secret = |text: &&str| has_word(text, "captures(none)") || has_word(text, "nocapture");
                 let leaks = |(place, argument): &(usize, &str)| {
@@ -223,7 +223,7 @@ impl Provenance {
                 .definitions
                 .get(&self.function)
                 .into_iter()
-                .flat_map(|text| text.lines().skip(1))
+                .flat_map(|it| it.text.lines().skip(1))
                 .flat_map(|line| self.leaks(module, line.trim_start()));
             let names =
                 parts.flat_map(|part| part.match_indices('%').filter_map(move |(at, _)| leading_name(&part[at..])));

@@ -14,8 +14,8 @@ use crate::{FloatFormat, Module, Name};
 pub(crate) type NamedTypes = FxHashMap<Name, Arc<Layout>>;
 
 /// A type that has a size.
-#[derive(Debug)]
-pub(crate) struct Layout {
+#[derive(Debug, PartialEq)]
+pub struct Layout {
     pub shape: Shape,
     /// In bytes, with the padding that makes it a multiple of the alignment.
     pub size: u64,
@@ -23,8 +23,8 @@ pub(crate) struct Layout {
     depth: usize,
 }
 
-#[derive(Debug)]
-pub(crate) enum Shape {
+#[derive(Debug, PartialEq)]
+pub enum Shape {
     Integer(u32),
     Float(FloatFormat),
     Pointer(u32),
@@ -46,6 +46,37 @@ impl Layout {
         };
         let size = bytes.checked_next_multiple_of(alignment)?;
         (depth <= MAX_NESTING).then(|| Arc::new(Layout { shape, size, alignment, depth }))
+    }
+
+    pub(super) fn void() -> Arc<Layout> {
+        Arc::new(Layout { shape: Shape::Struct(Vec::new()), size: 0, alignment: 1, depth: 0 })
+    }
+
+    pub fn is_void(&self) -> bool {
+        matches!(&self.shape, Shape::Struct(fields) if fields.is_empty())
+    }
+
+    /// A vector's lanes and their type. Anything else is one lane.
+    pub fn lanes(&self) -> (u32, &Layout) {
+        if let Shape::Vector(count, element) = &self.shape { (*count as u32, element) } else { (1, self) }
+    }
+
+    /// The scalars and vectors that it is made of, each after its offset. `None` if there are more than `most`.
+    pub fn leaves(self: &Arc<Self>, most: usize) -> Option<Vec<(u64, Arc<Layout>)>> {
+        let members: Vec<_> = match &self.shape {
+            Shape::Array(count, _) if *count > most as u64 => return None,
+            Shape::Array(count, element) => (0..*count).map(|index| (index * element.size, element)).collect(),
+            Shape::Struct(fields) => fields.iter().map(|(offset, field)| (*offset, field)).collect(),
+            _ => return (most > 0).then(|| vec![(0, self.clone())]),
+        };
+        // Members with no leaves count too, so that no type takes long.
+        let (mut leaves, mut left) = (Vec::new(), most);
+        for (start, member) in members {
+            let inner = member.leaves(if member.size == 0 { left / 8 } else { left })?;
+            left = left.checked_sub(inner.len().max(1))?;
+            leaves.extend(inner.into_iter().map(|(offset, leaf)| (start + offset, leaf)));
+        }
+        Some(leaves)
     }
 
     /// The width of a scalar.
@@ -103,10 +134,13 @@ pub(super) fn parse(cursor: &mut Cursor, module: &Module, depth: usize) -> Resul
     }
 }
 
-fn base(cursor: &mut Cursor, module: &Module, depth: usize) -> Result<MaybeSized> {
+pub(super) fn base(cursor: &mut Cursor, module: &Module, depth: usize) -> Result<MaybeSized> {
     let alignments = &module.data_layout.alignments;
     let inner = |cursor: &mut Cursor| parse(cursor, module, depth + 1);
     let repeated = |cursor: &mut Cursor, close: &str| -> Result<Option<(u64, Arc<Layout>)>> {
+        if cursor.peek_word() == "vscale" {
+            return Err(Fault::unsupported(cursor.at(), "scalable vectors"));
+        }
         let count = cursor.number()?;
         cursor.expect("x")?;
         let element = inner(cursor)?;
@@ -126,7 +160,7 @@ fn base(cursor: &mut Cursor, module: &Module, depth: usize) -> Result<MaybeSized
         })
     } else if cursor.eat("<") {
         repeated(cursor, ">")?.and_then(|(count, element)| {
-            let bits = element.bits()?.checked_mul(count.try_into().ok()?)?;
+            let bits = element.bits()?.checked_mul(count.try_into().ok().filter(|&count| count > 0)?)?;
             Layout::new(Shape::Vector(count, element), bits.div_ceil(8).into(), alignments.exact('v', bits))
         })
     } else if let Some(bits) = cursor.keyword(integer_width) {
@@ -140,7 +174,7 @@ fn base(cursor: &mut Cursor, module: &Module, depth: usize) -> Result<MaybeSized
     })
 }
 
-fn pointer(module: &Module, space: Option<u32>) -> MaybeSized {
+pub(super) fn pointer(module: &Module, space: Option<u32>) -> MaybeSized {
     let (layout, space) = (&module.data_layout, space.unwrap_or(0));
     let bits = layout.pointer_size(space);
     Layout::new(Shape::Pointer(bits), bits.div_ceil(8).into(), layout.alignments.pointer(space))

@@ -81,13 +81,8 @@ impl Parser<'_> {
                 let unknown = || Fault::new(at, format!("{} is not defined as a range", excerpt(node)));
                 access.range = self.range(node).ok_or_else(unknown)?.clone();
             } else if ALIAS_METADATA.contains(&kind) {
-                access.flags |= MemFlags::ALIAS_INFO;
-                let (tags, tag) = (&mut access.spelling.0.tags, self.module.nodes.get(node));
-                match kind {
-                    "tbaa" => tags.ty = Some(tag),
-                    "noalias" => tags.avoided = Some(tag.digest),
-                    _ => tags.scopes = Some(tag.digest),
-                }
+                self.module.tag(access, kind, node);
+                return Ok(());
             } else if !OTHER_METADATA.contains(&kind) {
                 return Err(start.unknown());
             }

@@ -33,8 +33,8 @@ pub fn doubt([before, after]: [&Program; 2]) -> Option<&'static str> {
 
 /// People's own MIR often leaves out what llc would have stated by then, and passes take it at its word.
 fn in_typed_code(before: &Program, after: &Program) -> [(bool, &'static str); 3] {
-    let is_typed = !is_printed(before.function) && !before.has_prologue();
-    let mut returns = before.function.instructions().filter(|found| before.model.isa.is_return(found));
+    let is_typed = !is_printed(before.function) && !before.has_prologue() && !before.is_translation;
+    let mut returns = before.function.instructions().filter(|found| before.model.is_return(found));
     let names_virtual = |found| register_operands(found).any(|operand| matches!(operand.reg, Reg::Virtual(_)));
     [
         (is_typed && before.placement.layout.is_some(), "the input does not state its frame as llc does"),
@@ -68,6 +68,7 @@ fn in_generic_code(before: &Program, after: &Program) -> Vec<(bool, &'static str
             [before, after].into_iter().any(rejoins_by_vector),
             "a mask of lanes is in the vector bank, which selection ignores",
         ),
+        (lacks_a_home(before), "a stack object has no partner that is known, so its address may be any"),
         (splits_volatile(before, after), "a volatile access that no instruction can make may be split"),
     ]
 }
@@ -92,6 +93,11 @@ fn repeats_a_barrier(program: &Program) -> bool {
             first.opcode.ends_with("DMB") && (&first.opcode, &first.operands) == (&second.opcode, &second.operands)
         })
     })
+}
+
+fn lacks_a_home(before: &Program) -> bool {
+    let mut objects = before.function.stack.iter().zip(&before.placement.homes);
+    before.is_translation && objects.any(|(object, home)| !object.fixed && home.is_none())
 }
 
 fn is_assertion(instruction: &Instruction) -> bool {

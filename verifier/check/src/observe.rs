@@ -40,9 +40,8 @@ pub fn unsaved_registers(before: &Program) -> Vec<Name> {
     written.remove(&before.model.isa.stack_pointer());
     let kept = before.kept_for_caller().iter();
     // A test that ends with a bare return looks at what it has left in any register.
-    let is_bare = |found: &Instruction| {
-        before.model.isa.is_return(found) && register_operands(found).all(|it| it.reg == Reg::None)
-    };
+    let is_bare =
+        |found: &Instruction| before.model.is_return(found) && register_operands(found).all(|it| it.reg == Reg::None);
     if !mirtv_machine::frame::is_printed(before.function) && before.function.instructions().any(is_bare) {
         before.loose_registers.iter().flat_map(|found| found.1.units()).for_each(|unit| _ = written.remove(&unit));
     }

@@ -33,13 +33,16 @@ impl<'m> Pair<'m> {
     ) -> Result<Self, Located> {
         let mut before = Program::new(Side::Before, inputs[0], model, platform);
         let mut after = Program::new(Side::After, inputs[1], model, platform);
+        after.is_translation = before.is_translation;
         let placement = place(&before, after.function);
         before.allocated |= placement.layout.is_some();
         after.allocated = before.allocated;
         before.placement = placement;
         wellformed::check(&before)?;
         wellformed::check(&after)?;
-        before.loose_registers = observe::loose_registers(&before);
+        if !before.is_translation {
+            before.loose_registers = observe::loose_registers(&before);
+        }
         after.loose_registers = before.loose_registers.clone();
         let sunk = observe::sunk_values(&before, &after);
         before.unsaved = observe::unsaved_registers(&before);
@@ -76,6 +79,9 @@ impl<'m> Pair<'m> {
 
     /// For a pair that shows nothing else: looks at the values that the input leaves unused. Gives whether any are.
     pub fn observe_unused_values(&mut self) -> bool {
+        if self.programs[0].is_translation {
+            return false;
+        }
         let unused = observe::loose_values(&self.programs[0], &self.programs[1]);
         self.read_alike(&unused);
         let [before, after] = &mut self.programs;

@@ -1,5 +1,7 @@
 //! What a platform and a calling convention ask of a function.
 
+use crate::passing::Arrangement;
+use mirtv_ir::code::Signature;
 use std::cell::OnceCell;
 
 use mirtv_ir::{Name, Returned};
@@ -18,9 +20,24 @@ pub trait Abi: Send + Sync {
     /// What the usual convention keeps, and so the runtime library.
     fn callee_saved(&self) -> Vec<Name>;
 
-    /// What the function's caller expects to find unchanged, the stack pointer and the return address among it. `None`
-    /// if its convention is not known.
-    fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>>;
+    /// What a caller expects to find unchanged, the stack pointer and the return address among it. `None` if the
+    /// convention is not known.
+    fn kept_by(&self, program: &Program, convention: &str) -> Option<Vec<Name>>;
+
+    /// Where the values of a function or a call of LLVM IR go.
+    fn arrange(&self, _program: &Program, _signature: &Signature) -> crate::Result<Arrangement> {
+        crate::unsupported("the step from LLVM IR on this target")
+    }
+
+    /// The register class and the width that a letter of inline assembly asks for, given the width of the value.
+    fn constrained_class(&self, _letter: char, _bits: u32) -> Option<(&'static str, u32)> {
+        None
+    }
+
+    /// The register that `cc` names in inline assembly.
+    fn flags_register(&self) -> Option<&'static str> {
+        None
+    }
 
     /// What the stack pointer is a multiple of at a call.
     fn stack_alignment(&self, program: &Program) -> u64;
@@ -74,7 +91,7 @@ pub trait Abi: Send + Sync {
 /// The answers for one function.
 #[derive(Default)]
 pub struct Convention {
-    /// `None` as for [`Abi::kept_for_caller`].
+    /// `None` as for [`Abi::kept_by`].
     pub kept: Option<Vec<Name>>,
     pub reserved: Vec<Name>,
     /// The units that bring the first parameters, each with whether it brings a pointer.
@@ -86,7 +103,8 @@ impl Convention {
         let abi = program.model.isa.abi();
         let is_known = |name: &Name| program.model.register(name).is_some();
         let reserved = abi.reserved(program).into_iter().filter(is_known).collect();
-        let kept = abi.kept_for_caller(program).filter(|_| program.attribute("interrupt").is_none());
+        let kept =
+            abi.kept_by(program, program.calling_convention()).filter(|_| program.attribute("interrupt").is_none());
         Convention {
             kept: kept.map(|kept| kept.into_iter().filter(is_known).collect()),
             reserved,

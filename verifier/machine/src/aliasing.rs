@@ -123,7 +123,7 @@ fn may_be_stack(base: &Base) -> bool {
 }
 
 /// Whether values of the IR may point into a fixed object.
-fn is_aliased(object: &StackObject) -> bool {
+pub fn is_aliased(object: &StackObject) -> bool {
     !object.other_keys.0.iter().any(|(key, value)| key == "isAliased" && value == "false") || !object.immutable
 }
 

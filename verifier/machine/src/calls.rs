@@ -114,8 +114,8 @@ impl<'s, 'a> Step<'s, 'a> {
         });
         let mut name: String = match mask {
             _ if tail => "a tail call".into(),
-            Some(mask) => format!("a call that keeps {mask}"),
-            None => "a call".into(),
+            Some(mask) if !self.program.is_translation => format!("a call that keeps {mask}"),
+            _ => "a call".into(),
         };
         if let Some(frame) =
             self.program.frames_at_calls.get(&self.instruction.line).filter(|_| !tail && !self.objects.lays_out_frame())
@@ -138,6 +138,7 @@ impl<'s, 'a> Step<'s, 'a> {
             return self.leave(event);
         }
         let mut event = self.with_reserved(event)?;
+        event.bargain = self.program.is_translation.then(|| self.bargain()).transpose()?;
         if !self.objects.lays_out_frame() {
             event = self.with_unwinder_inputs(event)?;
             if let Some(pointer) = self.program.chained_frame_pointer().filter(|_| self.program.has_prologue()) {
@@ -252,6 +253,10 @@ impl<'a> super::Program<'a> {
         }
         for (kept, unit) in kept.iter_mut().zip(&self.model.units).filter(|(_, unit)| unit.outlives_calls) {
             *kept = unit.width;
+        }
+        // LLVM IR has no masks, and these differ in what they say of a register that nobody allocates.
+        for name in self.convention.reserved.iter().filter(|_| self.is_translation) {
+            self.register(name)?.units().for_each(|unit| kept[unit] = self.model.units[unit].width);
         }
         Ok(kept)
     }

@@ -230,7 +230,7 @@ impl<'s, 'a> Step<'s, 'a> {
     fn is_dead_end(&self) -> bool {
         let (program, function) = (self.program, self.program.function);
         let code = &function.block(self.block).instructions;
-        let returns_elsewhere = || function.instructions().any(|found| program.model.isa.is_return(found));
+        let returns_elsewhere = || function.instructions().any(|found| program.model.is_return(found));
         let last = code.iter().rfind(|found| !is_marker(found) && found.opcode != "COPY");
         program.cfg.successors(self.block).iter().all(|&next| function.block(next).landing_pad)
             && match last {

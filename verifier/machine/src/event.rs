@@ -1,5 +1,6 @@
 //! What the world outside a function sees, in order.
 
+use crate::translation::Bargain;
 use mirtv_ir::Name;
 use mirtv_term::Term;
 
@@ -53,6 +54,8 @@ pub struct Event<'a> {
     pub spare: Vec<&'a Register>,
     /// The output's must include the input's.
     pub strength: Strength,
+    /// Of a call, where the input is LLVM IR.
+    pub bargain: Option<Bargain>,
     /// The widths of the fresh values that both sides get back.
     pub results: Vec<u32>,
     /// Whether the function is left by it, so that its stack objects are gone.
@@ -72,6 +75,7 @@ impl<'a> Event<'a> {
             undefined: Vec::new(),
             spare: Vec::new(),
             strength,
+            bargain: None,
             results,
             leaves: false,
         }
@@ -109,9 +113,22 @@ impl<'a> Event<'a> {
         self
     }
 
+    /// How `output`, which [matches](Event::matches), does less than this asks: a reason, and what it then is.
+    /// `later` is a strength that is compared elsewhere.
+    pub fn shortfall(&self, output: &Event<'a>, model: &Model, later: Strength) -> Option<[&'static str; 2]> {
+        if !self.is_declared_by(output, model) {
+            Some(["a register is no longer passed", "the same without one of its registers"])
+        } else if !output.strength.contains(self.strength - later) {
+            Some(["an ordering is not kept", "the same with a weaker ordering"])
+        } else {
+            let shortfall = self.bargain.as_ref()?.shortfall(output.bargain.as_ref()?)?;
+            Some(["a call does not keep to its convention", shortfall])
+        }
+    }
+
     /// Whether `output` still says that it uses every register that this event sees. If it did not, a later pass would
     /// be free to put something else there.
-    pub fn is_declared_by(&self, output: &Event<'a>, model: &Model) -> bool {
+    fn is_declared_by(&self, output: &Event<'a>, model: &Model) -> bool {
         self.named().all(|register| model.keeps_live(output.named().chain(output.undefined.iter().copied()), register))
     }
 

@@ -48,6 +48,12 @@ impl Layout {
     }
 }
 
+/// Whether two fixed objects share a byte.
+pub fn overlap(first: &StackObject, second: &StackObject) -> bool {
+    let end = |object: &StackObject| i128::from(object.offset) + i128::from(object.size);
+    first.fixed && second.fixed && i128::from(first.offset) < end(second) && i128::from(second.offset) < end(first)
+}
+
 fn stated<'o>(object: &'o StackObject, key: &str) -> Option<&'o Name> {
     object.other_keys.0.iter().find(|found| found.0 == key && !found.1.is_empty()).map(|found| &found.1)
 }
@@ -102,7 +108,7 @@ impl Program<'_> {
             && (is_printed(self.function)
                 || self.function.tracks_reg_liveness
                     && self.wave.is_none()
-                    && self.function.instructions().any(|it| self.model.isa.is_return(it)))
+                    && self.function.instructions().any(|it| self.model.is_return(it)))
     }
 
     pub fn stack_alignment(&self) -> u64 {
@@ -125,8 +131,8 @@ impl Step<'_, '_> {
             let moved = self.unit_value(unit).bits.plus(if makes { -bytes } else { bytes });
             self.machine.set_unit(unit, moved.into());
         }
-        // The frame is made from these amounts, so they count until it is.
-        if (room > 0 || popped > 0) && self.program.placement.layout.is_none() {
+        // The frame is made from these amounts, so they count until it is. LLVM IR only asks for enough room.
+        if (room > 0 && !self.program.is_translation || popped > 0) && self.program.placement.layout.is_none() {
             let name = format!("{} by {room} and {popped} bytes", self.instruction.opcode);
             self.event(Event::new(EventKind::Volatile, name))?;
         }

@@ -24,6 +24,7 @@ mod objects;
 mod opaque;
 mod operands;
 pub mod outlining;
+pub mod passing;
 mod program;
 mod promises;
 mod registers;
@@ -33,6 +34,7 @@ mod stack_pointer;
 mod step;
 mod table;
 pub mod ties;
+pub mod translation;
 pub mod unwind;
 mod value;
 mod wave;
@@ -43,6 +45,7 @@ use mirtv_term::Term;
 
 pub use abi::{Abi, Passed, last_said};
 pub use accesses::{Access, Completion, Strength};
+pub use aliasing::is_aliased;
 pub use breach::{Breach, Weight};
 pub use event::{END_OF_WAVE, Event, EventKind};
 pub use frame::{Layout, Placement};
@@ -51,7 +54,9 @@ pub use input::{Input, Platform};
 pub use isa::{Booleans, Isa};
 pub use model::{Model, name_of};
 pub use objects::{Object, ObjectKey, Objects, Spelling};
-pub use program::{Program, Side, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of, register_operands};
+pub use program::{
+    Program, Side, WIDEST, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of, register_operands, source_block,
+};
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use spaces::{Pointer, Space};
 pub use step::Step;

@@ -1,5 +1,6 @@
 //! An instruction set with its tables built.
 
+use crate::translation::{RETURN, TAIL_CALL};
 use mirtv_ir::{Instruction, Name, Operand};
 use rustc_hash::FxHashMap;
 
@@ -48,6 +49,11 @@ impl Model {
 
     pub fn opcode(&self, instruction: &Instruction) -> Option<&Opcode> {
         self.table.get(name_of(instruction))
+    }
+
+    /// Whether the instruction is a return or a tail call.
+    pub fn is_return(&self, instruction: &Instruction) -> bool {
+        self.isa.is_return(instruction) || [RETURN, TAIL_CALL].contains(&instruction.opcode.as_str())
     }
 
     /// Whether reading the `named` registers keeps all of `register` live. Liveness does not tell apart the parts of a

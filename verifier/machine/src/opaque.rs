@@ -23,6 +23,9 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn opaque(&mut self) -> Result<()> {
         let instruction = self.instruction;
         self.ignore_operands_from(0);
+        if self.program.is_translation && instruction.opcode == "INLINEASM" {
+            return self.translated_assembly();
+        }
         let mut event = Event::new(EventKind::Opaque, "");
         let mut name = crate::name_of(instruction).to_string();
         let mut results = Vec::new();
@@ -67,6 +70,24 @@ impl<'s, 'a> Step<'s, 'a> {
         if super::has_mask(instruction) {
             let kept = self.program.kept_by_call(self.instruction)?;
             self.machine.clobber(kept, true);
+        }
+        results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
+    }
+
+    /// Inline assembly, where the other side is LLVM IR or this is.
+    fn translated_assembly(&mut self) -> Result<()> {
+        let (name, places) = self.describe_assembly()?;
+        let (results, sources): (Vec<_>, Vec<_>) = places.into_iter().partition(|&it| self.reg(it).is_ok_and(is_def));
+        let mut event = Event::new(EventKind::Opaque, name);
+        for index in sources {
+            event = event.arg("an operand", self.value(index)?);
+        }
+        event.results = results.iter().map(|&index| self.width(index)).collect::<Result<_>>()?;
+        let values = self.event(event)?;
+        let clobbers = self.program.physical(self.instruction).filter(|found| is_def(found.0));
+        for (_, _, register) in clobbers {
+            let lost = self.choose(register.width());
+            self.set_register(register, lost.into(), crate::Origin::Computed);
         }
         results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
     }

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// One instruction can cost the square of its width, and is not interrupted.
-const WIDEST: u32 = 8192;
+pub const WIDEST: u32 = 8192;
 
 const FAST_MATH: [(&str, Flags); 5] = [
     ("no-nans-fp-math", Flags::NNAN),
@@ -49,6 +49,8 @@ pub struct Program<'a> {
     pub convention: Convention,
     /// `strictfp`: it may run with any rounding mode, and its float exceptions are seen.
     pub is_strict: bool,
+    /// The pair's input is LLVM IR.
+    pub is_translation: bool,
     /// It is read as if it had no flags that make poison.
     pub ignores_flags: bool,
     /// As [`unwind::at_calls`] gives them.
@@ -107,6 +109,12 @@ pub fn blocks_of(regions: &[Region]) -> Vec<BlockId> {
 pub fn loops_of(regions: &[Region]) -> Vec<&Loop> {
     let loops = regions.iter().filter_map(|region| if let Region::Loop(nest) = region { Some(nest) } else { None });
     loops.flat_map(|nest| [nest].into_iter().chain(loops_of(&nest.body))).collect()
+}
+
+/// The block of the LLVM IR that a block names.
+pub fn source_block(block: &mirtv_ir::Block) -> Option<&str> {
+    let unnamed = || block.attributes.0.iter().find_map(|it| it.strip_prefix("%ir-block."));
+    block.name.as_deref().or_else(unnamed)
 }
 
 pub fn is_def(operand: &RegOperand) -> bool {
@@ -176,6 +184,7 @@ impl<'a> Program<'a> {
             platform,
             convention: Convention::default(),
             is_strict: attribute("strictfp").is_some(),
+            is_translation: function.is_llvm_ir(),
             ignores_flags: false,
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),
@@ -188,10 +197,11 @@ impl<'a> Program<'a> {
             definitions,
             redefined,
             used,
-            has_generic_opcodes: function.instructions().any(|instruction| instruction.opcode.starts_with("G_")),
+            has_generic_opcodes: function.is_llvm_ir()
+                || function.instructions().any(|instruction| instruction.opcode.starts_with("G_")),
             has_special_formats: function.vregs.iter().any(|register| register.special_format.is_some()),
             end: &model.blank,
-            allocated: !own_operands.any(|operand| matches!(operand.reg, Reg::Virtual(_))),
+            allocated: !function.is_llvm_ir() && !own_operands.any(|operand| matches!(operand.reg, Reg::Virtual(_))),
             loose_registers: Vec::new(),
             unsaved: Vec::new(),
             loose_values: Vec::new(),
@@ -302,7 +312,7 @@ impl<'a> Program<'a> {
             || self.physical(instruction).filter(|(other, _, theirs)| !is_def(other) && theirs.overlaps(register));
         operand.flags & (RegFlags::UNDEF | RegFlags::IMPLICIT | RegFlags::DEF) == RegFlags::UNDEF
             && self.wave.is_none()
-            && !(self.model.isa.is_return(instruction) && self.kept_for_caller().iter().any(is_kept))
+            && !(self.model.is_return(instruction) && self.kept_for_caller().iter().any(is_kept))
             && reads().count() == 1
     }
 

@@ -58,7 +58,7 @@ impl<'a> Step<'_, 'a> {
             && program.wave.is_none()
             // Outlined code only ever goes down and comes back.
             && instruction.opcode != STACK
-            && !program.model.isa.is_return(instruction);
+            && !program.model.is_return(instruction);
         is_watched.then(|| self.unit_value(program.model.isa.stack_pointer()).bits)
     }
 

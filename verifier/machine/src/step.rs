@@ -79,7 +79,7 @@ impl<'s, 'a> Step<'s, 'a> {
         self.show_marks_of_call()?;
         let special = model.table.special_formats.filter(|_| self.program.has_special_formats);
         if (self.program.placement.layout.is_some() || !self.program.unsaved.is_empty())
-            && model.isa.is_return(self.instruction)
+            && model.is_return(self.instruction)
         {
             self.unwind_frame()?;
         }

@@ -162,11 +162,7 @@ impl<'p, 'm> Judge<'p, 'm> {
     }
 
     /// Walks the two together, and judges what is left to prove.
-    fn pursue(
-        &mut self,
-        survey: &mut Survey,
-        strategy: Strategy,
-    ) -> Result<Option<Judgement>, Located> {
+    fn pursue(&mut self, survey: &mut Survey, strategy: Strategy) -> Result<Option<Judgement>, Located> {
         let programs = self.pair.programs();
         survey.walk(
             programs,
@@ -210,7 +206,13 @@ impl<'p, 'm> Judge<'p, 'm> {
         // Where one wide cut fails, a search for a counterexample is likelier to pay than more of them.
         all.prove_in_order(Depth::Wide);
         let Obligation { goal: first, subject } = *all.left().first()?;
-        log::debug!("{} obligations are left, first line {}: {}: {:.5?}", all.left().len(), subject.line, subject.what, first.holds);
+        log::debug!(
+            "{} obligations are left, first line {}: {}: {:.5?}",
+            all.left().len(),
+            subject.line,
+            subject.what,
+            first.holds
+        );
         if let found @ Some(_) = self.test(400, RANDOM_STEPS, Duration::from_millis(100)) {
             return found;
         } else if estimates::rest_on_new_estimates(run, all.left()) {

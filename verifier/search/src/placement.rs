@@ -22,6 +22,22 @@ fn partners(before: &Function, after: &Function) -> Vec<Option<StackId>> {
     homes
 }
 
+/// A selector makes an object for each `alloca`, with its name and size, and in order.
+fn selected_homes(before: &Function, after: &Function) -> Vec<Option<StackId>> {
+    let mut free: Vec<_> = (0..).map(StackId).zip(&after.stack).filter(|(_, it)| !it.fixed && !it.spill_slot).collect();
+    let home = |object: &StackObject| {
+        let is_alike = |other: &StackObject| {
+            (other.size, other.variable_sized) == (object.size, object.variable_sized) && !object.fixed
+        };
+        let named = free.iter().position(|(_, other)| is_alike(other) && other.name == object.name);
+        Some(
+            free.remove(named.or_else(|| free.iter().position(|(_, other)| is_alike(other) && other.name.is_none()))?)
+                .0,
+        )
+    };
+    before.stack.iter().map(home).collect()
+}
+
 /// Stack colouring changes no instruction but for the object that it names.
 fn add_merged(before: &Function, after: &Function, homes: &mut [Option<StackId>]) {
     let [ours, theirs] = [before, after].map(|function| {
@@ -61,7 +77,13 @@ fn layout(before: &Program, after: &Function) -> Option<Layout> {
         && mirtv_machine::frame::is_printed(after)
         && after.stack.iter().all(|it| it.fixed)
         && before.function.stack.iter().all(|it| it.fixed)
-        && before.allocated;
+        && (before.allocated
+            || before.is_translation
+                && after
+                    .instructions()
+                    .flat_map(|it| &it.memory)
+                    .any(|it| matches!(it.symbol, Some(mirtv_ir::Symbol::Stack(_))))
+                && after.vregs.is_empty());
     if before.has_prologue()
         || before.wave.is_some()
         || !mirtv_machine::frame::is_printed(after)
@@ -91,6 +113,13 @@ fn layout(before: &Program, after: &Function) -> Option<Layout> {
 }
 
 pub fn guess<'a>(before: &Program<'a>, after: &'a Function) -> Placement {
+    if before.is_translation {
+        return Placement {
+            homes: selected_homes(before.function, after),
+            renamed: Vec::new(),
+            layout: layout(before, after),
+        };
+    }
     let mut homes = partners(before.function, after);
     add_merged(before.function, after, &mut homes);
     Placement { renamed: renamed(before, after, &homes), homes, layout: layout(before, after) }

@@ -77,7 +77,7 @@ impl<'f> Annotations<'f> {
             Operand::Reg(operand) => operand.flags.contains(RegFlags::IMPLICIT),
             _ => matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)),
         };
-        let twin = self.take(|twin| has_mask(twin) && !program.model.isa.is_return(twin));
+        let twin = self.take(|twin| has_mask(twin) && !program.model.is_return(twin));
         if let Some(twin) = twin.filter(|_| site.is_new) {
             call.operands.extend(twin.operands.iter().filter(is_annotation).cloned());
             call.memory.clone_from(&twin.memory);

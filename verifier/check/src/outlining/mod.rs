@@ -215,7 +215,7 @@ impl<'a> Inliner<'_, 'a> {
 
     /// Adds an instruction that has nothing to do with linkage.
     fn add(&mut self, instruction: &'a Instruction, site: Option<Site<'a>>) -> Result<()> {
-        let is_call = has_mask(instruction) && !self.program.model.isa.is_return(instruction);
+        let is_call = has_mask(instruction) && !self.program.model.is_return(instruction);
         let sets_stack = self.program.physical(instruction).any(|(operand, name, _)| is_def(operand) && name == "sp");
         if !self.pushes.is_empty() && (sets_stack && !is_call || is_call && self.program.may_return_twice(instruction))
         {
@@ -297,7 +297,7 @@ impl<'a> Inliner<'_, 'a> {
         } else if mode(&function.name) != mode(&self.program.function.name) {
             return unsupported("an outlined function in another instruction set than its caller");
         }
-        let calls = function.instructions().any(|it| self.may_unwind(it) && !self.program.model.isa.is_return(it));
+        let calls = function.instructions().any(|it| self.may_unwind(it) && !self.program.model.is_return(it));
         let is_label = |found: &Instruction| {
             found.opcode.ends_with("_LABEL") && found.opcode != "DBG_LABEL" || found.trailer.0.contains("instr-symbol")
         };
@@ -354,7 +354,7 @@ impl<'a> Inliner<'_, 'a> {
                 self.emit(CALL, instruction.line, [register(link(), RegFlags::DEF), Operand::Imm(self.calls)]);
                 self.add_called(body, site, self.calls)
             }
-            Some(Linkage::TailCall(_)) if body.last().is_some_and(|last| self.program.model.isa.is_return(last)) => {
+            Some(Linkage::TailCall(_)) if body.last().is_some_and(|last| self.program.model.is_return(last)) => {
                 // Such a body has directives of its own, which would have to describe the caller's frame.
                 if body[..body.len() - 1].iter().any(|it| self.may_unwind(it)) && self.program.needs_unwinding() {
                     return unsupported("these unwind directives");
@@ -367,7 +367,7 @@ impl<'a> Inliner<'_, 'a> {
 
     /// Adds a body that is to return to the call with this number.
     fn add_called(&mut self, body: &'a [Instruction], site: Site<'a>, number: i64) -> Result<()> {
-        let is_return = |found: &Instruction| self.program.model.isa.is_return(found);
+        let is_return = |found: &Instruction| self.program.model.is_return(found);
         let Some((last, rest)) = body.split_last().filter(|(_, rest)| !rest.iter().any(is_return)) else {
             return unsupported("an outlined function that is not one plain block");
         };

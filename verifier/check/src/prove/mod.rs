@@ -180,9 +180,11 @@ impl<'s, 'a> Prover<'s, 'a> {
             self.paths.conditions(at.path, Path::ALWAYS).take(RECENT).flat_map(|c| conjuncts(c, |_| false)).collect();
         candidates.extend(not_poison.iter().take(RECENT));
         let nearby = candidates.len();
-        if depth > Depth::Path { candidates.extend(self.context.about(cone, at, &self.paths, &self.shared));
-        let objects = self.objects.among(cone.nodes());
-        candidates.extend(self.objects.facts(&objects)); }
+        if depth > Depth::Path {
+            candidates.extend(self.context.about(cone, at, &self.paths, &self.shared));
+            let objects = self.objects.among(cone.nodes());
+            candidates.extend(self.objects.facts(&objects));
+        }
         let (own, mut taken): (FxHashSet<_>, FxHashSet<_>) = (cone.nodes().collect(), FxHashSet::default());
         for (index, candidate) in candidates.into_iter().enumerate().filter(|(_, candidate)| !candidate.is_ones()) {
             // Conditions are shared nodes themselves, so the glance at one has to get past it.

@@ -23,7 +23,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
                 in_header(Weight::Fault, "a fixed object claims more alignment than its place gives").about(&*place),
             );
         }
-        if object.immutable {
+        if object.immutable && !program.is_translation {
             found.push(in_header(Weight::Doubt, "a new fixed object is said never to change").about(place));
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use mirtv_ir::{GlobalKind, Name, StackId};
 use mirtv_machine::facts::lowering::{Stated, lower, lower_layout, lower_module};
-use mirtv_machine::facts::{Change, Class, fact, is_laid_out};
+use mirtv_machine::facts::{Change, Class, fact, is_laid_out, is_selected};
 use mirtv_machine::{Fault, Located, Program, Side};
 
 /// What llc prints for a fact that is not so.
@@ -38,6 +38,7 @@ fn stated([before, after]: [&Program; 2]) -> [Stated; 2] {
         let object = &program.function.stack[index];
         let mut others = other.function.stack.iter();
         match object.fixed {
+            true if program.is_translation => None,
             true if others.any(|other| other.fixed && (other.offset, other.size) == (object.offset, object.size)) => {
                 Some(format!("{} {}", object.offset, object.size))
             }
@@ -84,7 +85,9 @@ pub fn check(programs: [&Program; 2]) -> Result<(), Located> {
     let mut changed = BTreeSet::<&Name>::new();
     for key @ (name, _) in old.keys().chain(new.keys()) {
         let [old, new] = [&old, &new].map(|side| side.get(key).map(Name::as_str));
-        if old == new || programs[0].placement.layout.is_some() && is_laid_out(name) {
+        let is_made = programs[0].placement.layout.is_some() && is_laid_out(name)
+            || programs[0].is_translation && is_selected(name);
+        if old == new || is_made {
             continue;
         }
         let Class::Kept(change) = fact(name).map_or(Class::Kept(Change::Never), |fact| fact.class) else { continue };

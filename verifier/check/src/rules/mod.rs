@@ -19,6 +19,7 @@ mod placement;
 mod registers;
 mod save_points;
 mod ties;
+mod translation;
 mod writes;
 
 pub(crate) use kept::check as check_kept;
@@ -61,7 +62,7 @@ fn blame(after: Vec<Breach>, before: impl FnOnce() -> Vec<Breach>) -> Result<(),
         return Ok(());
     };
     log::debug!("line {}: {} ({})", breach.line, breach.rule, breach.about);
- let fault = match weight {
+    let fault = match weight {
         Weight::Fault => Fault::Malformed(breach.rule.into()),
         Weight::Doubt => Fault::Stuck(breach.rule),
         Weight::Unmodelled => Fault::Unsupported(breach.rule.into()),
@@ -87,5 +88,6 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(live_parts::newly_unlisted(before, after));
     found.extend(ties::newly_untied(before, after));
     found.extend(merging::promised_apart(before, after));
+    found.extend(translation::misstated(before, after));
     blame(found, || breaches(before))
 }

@@ -115,7 +115,7 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
         return Err(Fault::Unsupported(format!("a prologue that must {duty}")));
     }
     let (size, alignment) = (i128::from(layout.size), before.stack_alignment());
-    let is_call = |found: &Instruction| has_mask(found) && !before.model.isa.is_return(found);
+    let is_call = |found: &Instruction| has_mask(found) && !before.model.is_return(found);
     let calls = before.function.instructions().any(is_call);
     let bottom_alignment = layout.realignment.unwrap_or(1 << (layout.size | alignment).trailing_zeros());
     require(!calls || bottom_alignment >= alignment, "the stack pointer is misaligned at a call")?;

@@ -69,7 +69,7 @@ impl<'a> Points<'_, 'a> {
             return code.len().saturating_sub(1);
         }
         let is_terminator = |found: &Instruction| {
-            program.model.isa.is_return(found) || found.operands.iter().any(|it| matches!(it, Operand::Block(_)))
+            program.model.is_return(found) || found.operands.iter().any(|it| matches!(it, Operand::Block(_)))
         };
         code.iter().rposition(|found| !is_terminator(found)).map_or(0, |last| last + 1)
     }
@@ -123,7 +123,7 @@ impl<'a> Points<'_, 'a> {
         let (program, code) = (self.program, &self.program.function.block(id).instructions);
         let line = |place: usize| code.get(place).or(code.last()).map_or(program.function.line, |found| found.line);
         // Code that never returns owes its caller nothing.
-        let goes_on = !program.cfg.successors(id).is_empty() || code.iter().any(|it| program.model.isa.is_return(it));
+        let goes_on = !program.cfg.successors(id).is_empty() || code.iter().any(|it| program.model.is_return(it));
         let least = if goes_on { Weight::Fault } else { Weight::Doubt };
         if self.save == Some(id) {
             match std::mem::replace(&mut phase, Phase::Saved) {
@@ -141,7 +141,7 @@ impl<'a> Points<'_, 'a> {
             if phase != Phase::Saved {
                 let need = self.need(instruction, phase);
                 need.inspect(|&(weight, rule)| self.complain(instruction.line, weight.max(least), rule));
-            } else if program.model.isa.is_return(instruction) {
+            } else if program.model.is_return(instruction) {
                 self.complain(instruction.line, Weight::Fault, "a return comes before the restore point");
             }
         }

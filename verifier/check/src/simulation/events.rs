@@ -104,10 +104,8 @@ impl<'a> Run<'_, '_, '_, 'a> {
             let opaque = [event, &theirs.event].into_iter().find(|event| event.kind == EventKind::Opaque);
             let name = opaque.and_then(|event| event.name.split(' ').next());
             return name.map_or(Err(Fault::Stuck("the two sides have different effects")), unsupported);
-        } else if !event.is_declared_by(&theirs.event, model) {
-            return Err(Fault::Stuck("a register is no longer passed"));
-        } else if !theirs.event.strength.contains(event.strength - later) {
-            return Err(Fault::Stuck("an ordering is not kept"));
+        } else if let Some([why, _]) = event.shortfall(&theirs.event, model, later) {
+            return Err(Fault::Stuck(why));
         }
         let is_return = event.kind == EventKind::Return;
         let what =

@@ -4,9 +4,10 @@
 //! does. So slots are kept out of memory. Between two functions that both have their frames, slots are in the same
 //! places and stay in memory.
 
+use mirtv_machine::frame::overlap;
 use std::collections::BTreeMap;
 
-use mirtv_ir::{MemFlags, StackId, Symbol};
+use mirtv_ir::{MemFlags, StackId, StackObject, Symbol};
 use mirtv_machine::{Access, Breach, Fault, Machine, Program, Result, Side, Value, unsupported};
 use mirtv_term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -46,12 +47,15 @@ pub(super) struct Frames<'a> {
     strays: [FxHashSet<Term<'a>>; 2],
 }
 
-/// Whether the function says that it writes an incoming argument, as a tail call does.
-fn writes_arguments(program: &Program) -> bool {
+/// Whether the function says that it writes one of the input's `constant` arguments, as a tail call does.
+fn writes_arguments(program: &Program, constant: &[&StackObject]) -> bool {
     let mut accesses = program.function.instructions().flat_map(|instruction| &instruction.memory);
-    accesses.any(|access| {
-        let is_fixed = matches!(access.symbol, Some(Symbol::Stack(id)) if program.function.stack[id.0 as usize].fixed);
-        is_fixed && access.flags.contains(MemFlags::STORE)
+    accesses.any(|access| match access.symbol {
+        Some(Symbol::Stack(id)) if access.flags.contains(MemFlags::STORE) => {
+            let written = &program.function.stack[id.0 as usize];
+            written.fixed && (!program.is_translation || constant.iter().any(|object| overlap(object, written)))
+        }
+        _ => false,
     })
 }
 
@@ -65,10 +69,10 @@ impl<'a> Frames<'a> {
             let misalignment = top & top.like(programs[0].stack_alignment() - 1);
             prover.context.grant(Point::new(Path::ALWAYS, 0), misalignment.equals_zero());
         }
-        let keeps_arguments = !programs.iter().any(writes_arguments);
-        let constant = programs[0].function.stack.iter().filter(|it| it.immutable && it.offset >= 0 && keeps_arguments);
-        if programs[0].has_prologue() && programs[0].wave.is_none() {
-            frames.arguments.extend(constant.map(|object| (top.plus(object.offset), object.size)));
+        let constant: Vec<_> = programs[0].function.stack.iter().filter(|it| it.immutable && it.offset >= 0).collect();
+        let keeps_arguments = !programs.iter().any(|program| writes_arguments(program, &constant));
+        if programs[0].has_prologue() && programs[0].wave.is_none() && keeps_arguments {
+            frames.arguments.extend(constant.iter().map(|object| (top.plus(object.offset), object.size)));
         }
         for program in programs.iter().filter(|_| !programs[0].has_prologue()) {
             for (id, object) in (0..).map(StackId).zip(&program.function.stack) {

@@ -215,7 +215,8 @@ impl<'a> Simulation<'_, '_, 'a> {
     fn earlier_memory(&self, at: Point, memory: Memory<'a>, span: Span<'a>, skipped: usize) -> Option<Memory<'a>> {
         let loads = self.promises(at, span, self.terms().truth(true)).filter(|it| !it.access.writes);
         let twins = loads.filter(|it| (it.offset, it.offset + it.bytes) == (span.start, span.end)).skip(skipped);
-        let is_equal = |it: &&Promise<'a>| it.access.is_invariant() || self.are_plainly_equal(at, [it.memory, memory], Some(span));
+        let is_equal =
+            |it: &&Promise<'a>| it.access.is_invariant() || self.are_plainly_equal(at, [it.memory, memory], Some(span));
         let same = twins.clone().take(DEEPEST).find(|it| it.memory == memory);
         same.or_else(|| twins.take(MOST_TWINS).find(is_equal)).map(|it| it.read)
     }

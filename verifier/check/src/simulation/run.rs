@@ -489,7 +489,7 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
             access.ordering.is_some() || access.flags.contains(mirtv_ir::MemFlags::VOLATILE)
         };
         if has_mask(instruction)
-            || self.program.model.isa.is_return(instruction)
+            || self.program.model.is_return(instruction)
             || instruction.memory.iter().any(is_event)
             || self.program.moves_stack_pointer(instruction)
         {

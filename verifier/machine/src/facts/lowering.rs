@@ -145,6 +145,7 @@ pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others:
         info,
         frame,
         other_keys: _,
+        definition: _,
     } = program.function;
     let mut lowering = Lowering(Stated::new());
     for (key, value) in program.function.other_values() {

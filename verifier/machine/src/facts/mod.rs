@@ -75,3 +75,9 @@ pub fn describe(only_trusted: bool) -> String {
 pub fn is_laid_out(name: &str) -> bool {
     table::LAID_OUT.split_whitespace().any(|listed| mirtv_ir::fits(listed, name))
 }
+
+/// Whether a fact is one that LLVM IR does not have, and that a selector states first. Those that can be false have
+/// rules of their own.
+pub fn is_selected(name: &str) -> bool {
+    table::SELECTED.split_whitespace().any(|listed| mirtv_ir::fits(listed, name))
+}

@@ -111,6 +111,32 @@ pub const FACTS: &[Fact] = &[
         attribute.uniform-work-group-size", "llc adds them from its command line"),
     row(Kept(Never), "attribute.*", "The function's own, and `returns_twice` on what it calls"),
 
+    row(Meaning, "ir.attribute.signext ir.attribute.zeroext ir.attribute.byval ir.attribute.sret \
+        ir.attribute.alignstack ir.attribute.returned ir.attribute.elementtype ir.attribute.immarg",
+        "In LLVM IR, they and the calling convention say how a value is passed"),
+    row(Meaning, "ir.attribute.noundef ir.attribute.nonnull ir.attribute.align ir.attribute.range \
+        ir.attribute.nofpclass ir.metadata.noundef ir.metadata.nonnull ir.metadata.align ir.metadata.range",
+        "In LLVM IR, they make poison, or undefined behaviour of it"),
+    row(Promise, "ir.attribute.dereferenceable* ir.attribute.noalias ir.metadata.dereferenceable* ir.metadata.tbaa \
+        ir.metadata.alias.scope ir.metadata.noalias ir.metadata.invariant.load",
+        "In LLVM IR, they are what the output's memory operands may rest on"),
+    row(Irrelevant, "ir.attribute.captures ir.attribute.nocapture ir.attribute.read* ir.attribute.writ* \
+        ir.attribute.nofree ir.attribute.initializes ir.attribute.dead_on_* ir.attribute.alloc* ir.attribute.noext \
+        ir.metadata.tbaa.struct ir.metadata.invariant.group ir.metadata.callees ir.metadata.llvm.* \
+        ir.metadata.nofree ir.metadata.noalias.addrspace ir.metadata.captures",
+        "Promises of LLVM IR that no selector uses. A proof holds without them"),
+    row(Irrelevant, "ir.attribute.private ir.attribute.internal ir.attribute.available_externally \
+        ir.attribute.linkonce* ir.attribute.weak* ir.attribute.extern* ir.attribute.dso_* ir.attribute.default \
+        ir.attribute.hidden ir.attribute.protected ir.attribute.dll*",
+        "Words of a function's header that count as its linkage"),
+    row(Irrelevant, "ir.metadata.dbg ir.metadata.prof ir.metadata.srcloc ir.metadata.nontemporal ir.metadata.fpmath \
+        ir.metadata.unpredictable ir.metadata.annotation ir.metadata.nosanitize ir.metadata.DIAssignID \
+        ir.metadata.heapallocsite ir.metadata.pcsections ir.metadata.irr_loop ir.metadata.memprof \
+        ir.metadata.callsite ir.metadata.alloc_token ir.metadata.inline_history ir.metadata.stack-protector \
+        ir.metadata.make.implicit ir.metadata.clang.*",
+        "Debug information and hints in LLVM IR. Any other attribute or metadata there is refused"),
+    row(Trusted, "ir.passes",
+        "llc's passes from LLVM IR to LLVM IR, and its printing of assembly and of exception tables"),
     row(Trusted, "llc.accepts", "That llc can read the output back, and that its machine verifier accepts it"),
     row(Trusted, "unwind.between-calls", "Unwind directives between calls, and that their layout follows the paths"),
     row(Trusted, "processor.features",
@@ -130,3 +156,5 @@ pub(super) const LAID_OUT: &str = "stack.offset frameInfo.stackSize frameInfo.of
     frameInfo.isCalleeSavedInfoValid frameInfo.framePointerPolicy function.calleeSavedRegisters \
     machineFunctionInfo.hasRedZone machineFunctionInfo.stackSize* machineFunctionInfo.hasStackFrame \
     machineFunctionInfo.isLRSpilled";
+
+pub(super) const SELECTED: &str = "frameInfo.* function.* machineFunctionInfo.* block.*";

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use mirtv_machine::{END_OF_WAVE, EventKind, Object, Objects, Program, Value};
+use mirtv_machine::{END_OF_WAVE, EventKind, Object, Objects, Program, Strength, Value};
 use mirtv_solver::{Answer, Budget, Patience, Work, satisfy};
 use mirtv_term::{Term, Terms};
 
@@ -251,10 +251,8 @@ impl<'r, 'a> Heat<'r, 'a> {
         let (event, steps, terms) = (&ours.event, [Some(ours.step), Some(theirs.step)], self.objects.terms());
         if !event.matches(&theirs.event) {
             return self.wrong_effect([&event.name, &theirs.event.name], steps);
-        } else if !theirs.event.strength.contains(event.strength) {
-            return self.wrong_effect([&event.name, "the same with a weaker ordering"], steps);
-        } else if !event.is_declared_by(&theirs.event, self.programs[0].model) {
-            return self.wrong_effect([&event.name, "the same without one of its registers"], steps);
+        } else if let Some([_, what]) = event.shortfall(&theirs.event, self.programs[0].model, Strength::empty()) {
+            return self.wrong_effect([&event.name, what], steps);
         }
         let returns = event.kind == EventKind::Return;
         let kind = if returns { Kind::Value } else { Kind::Effect };

@@ -33,7 +33,8 @@ impl<'a> Walk<'_, '_, '_, 'a> {
 
     pub(super) fn proves(&mut self, state: &State<'a>, holds: Term<'a>, depth: Depth) -> bool {
         let goal = Goal { holds, unless: holds.like(0), at: self.simulation.here(state) };
-        !self.strategy.is_hasty() && self.simulation.prover.proves(goal, depth) || Sabotage::strikes(self.hints.sabotage)
+        !self.strategy.is_hasty() && self.simulation.prover.proves(goal, depth)
+            || Sabotage::strikes(self.hints.sabotage)
     }
 
     /// The value that the path gives a condition, if it is proved to give one.
@@ -135,7 +136,8 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                     if !self.proves(&trail.state, self.simulation.terms().truth(false), Depth::Wide) {
                         self.divergences += 1;
                         self.divergence.get_or_insert(why);
-                        let is_sure = trail.state.path() == Path::ALWAYS && leader == Side::After || self.strategy.is_hasty();
+                        let is_sure =
+                            trail.state.path() == Path::ALWAYS && leader == Side::After || self.strategy.is_hasty();
                         if self.divergences > MOST_DIVERGENCES || is_sure || self.simulation.prover.budget.is_spent() {
                             return Err(stuck);
                         }
@@ -172,7 +174,9 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                         input: true,
                         output: Some(output),
                     });
-                } else if self.strategy.is_hasty() { return stuck("the two sides branch by different terms"); } else if let Some(takes) = self.implied(state, condition) {
+                } else if self.strategy.is_hasty() {
+                    return stuck("the two sides branch by different terms");
+                } else if let Some(takes) = self.implied(state, condition) {
                     self.decide(state, Side::Before, takes)?;
                 } else {
                     // Where the two have the same shape, what a quick proof does not show is left to the solver.

@@ -38,7 +38,7 @@ pub fn is_jump(instruction: &Instruction) -> bool {
 
 fn is_event(program: &Program, instruction: &Instruction) -> bool {
     let is_seen = |access: &MemOperand| access.ordering.is_some() || access.flags.contains(MemFlags::VOLATILE);
-    has_mask(instruction) || program.model.isa.is_return(instruction) || instruction.memory.iter().any(is_seen)
+    has_mask(instruction) || program.model.is_return(instruction) || instruction.memory.iter().any(is_seen)
 }
 
 fn mark_headers(regions: &[Region], roles: &mut [Role]) {

@@ -133,7 +133,7 @@ impl Liveness {
             .filter(|it| !is_def(it) && !is_idle(it))
             .for_each(|it| read_by(program, it, &mut read));
         // An unwinder reads at a call what the caller expects back.
-        if model.isa.is_return(instruction) || mirtv_machine::has_mask(instruction) && program.has_prologue() {
+        if model.is_return(instruction) || mirtv_machine::has_mask(instruction) && program.has_prologue() {
             self.on_leaving.iter().for_each(|&(location, words)| read(location, words));
         }
     }

@@ -4,8 +4,8 @@
 
 use std::collections::BTreeSet;
 
-use mirtv_ir::{Block, BlockId, Operand};
-use mirtv_machine::{Program, blocks_of, is_phi};
+use mirtv_ir::{BlockId, Operand};
+use mirtv_machine::{Program, blocks_of, is_phi, source_block};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::alignment::is_jump;
@@ -30,12 +30,6 @@ pub fn same_shape([before, after]: &[Program; 2]) -> bool {
     count == after.function.blocks.len() && (0..count as u32).all(|id| successors(before, id) == successors(after, id))
 }
 
-/// The block of the IR that a block names.
-fn source(block: &Block) -> Option<&str> {
-    let unnamed = || block.attributes.0.iter().find_map(|it| it.strip_prefix("%ir-block."));
-    block.name.as_deref().or_else(unnamed)
-}
-
 impl Origins {
     pub fn of(programs: &[Program; 2]) -> Origins {
         let [before, after] = programs;
@@ -43,14 +37,15 @@ impl Origins {
         let mut ranks = vec![usize::MAX; count];
         order.iter().enumerate().for_each(|(rank, block)| ranks[block.0 as usize] = rank);
         let mut heads: Vec<_> = (0..count as u32).map(|id| Some(BlockId(id))).collect();
-        if !same_shape(programs) {
+        if !same_shape(programs) || before.is_translation {
             // Passes keep the numbers of blocks. Where they have not, a block of the IR tells as much.
-            let sources: FxHashSet<_> = before.function.blocks.iter().filter_map(source).collect();
-            let is_told_by_source = sources.len() == before.function.blocks.len();
-            let key = |block| if is_told_by_source { (source(block), 0) } else { (source(block), block.number) };
+            let sources: FxHashSet<_> = before.function.blocks.iter().filter_map(source_block).collect();
+            let is_told_by_source = sources.len() == before.function.blocks.len() || before.is_translation;
+            let key =
+                |block| if is_told_by_source { (source_block(block), 0) } else { (source_block(block), block.number) };
             let mut unmatched: FxHashMap<_, _> =
                 before.function.blocks.iter().map(key).zip((0..).map(BlockId)).collect();
-            unmatched.retain(|_, id| id.0 > 0);
+            unmatched.retain(|key, id| id.0 > 0 && (key.0.is_some() || !is_told_by_source));
             heads = vec![None; count];
             for &block in &order {
                 let origin =

@@ -1,7 +1,9 @@
 //! The procedure call standard, AAPCS64, with what each platform and convention changes.
 
 use mirtv_ir::Name;
-use mirtv_machine::{Abi, FrameRegister, Passed, Program};
+use mirtv_ir::code::Signature;
+use mirtv_machine::passing::Arrangement;
+use mirtv_machine::{Abi, FrameRegister, Passed, Program, Result};
 
 use crate::registers::{self, callee_saved, floats, xs};
 
@@ -13,11 +15,14 @@ const STACK_ALIGNMENT: u64 = 16;
 /// How far below the frame pointer an unscaled offset reaches.
 const FRAME_POINTER_REACH: u64 = 256;
 
+pub(super) fn is_apple(program: &Program) -> bool {
+    ["apple", "darwin"].iter().any(|system| program.triple.contains(system))
+}
+
 /// Apple's systems always keep a frame record in `x29`. Where the stack pointer moves, `x19` finds the objects that
 /// the frame pointer does not.
 pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
-    let is_apple = ["apple", "darwin"].iter().any(|system| program.triple.contains(system));
-    let has_frame = is_apple || program.keeps_frame_pointer(STACK_ALIGNMENT);
+    let has_frame = is_apple(program) || program.keeps_frame_pointer(STACK_ALIGNMENT);
     let has_base = program.has_variable_frame()
         && (program.realigns_stack(STACK_ALIGNMENT) || program.frame_number("localFrameSize") >= FRAME_POINTER_REACH);
     let frame = has_frame.then(|| FrameRegister::new(FrameRegister::FRAME, "fp"));
@@ -39,8 +44,25 @@ impl Abi for Aapcs64 {
         if program.triple.contains("apple") { 128 } else { 0 }
     }
 
-    fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>> {
-        let mut kept: Vec<Name> = match program.calling_convention() {
+    fn arrange(&self, program: &Program, signature: &Signature) -> Result<Arrangement> {
+        crate::passing::arrange(program, signature)
+    }
+
+    fn constrained_class(&self, letter: char, bits: u32) -> Option<(&'static str, u32)> {
+        match (letter, bits) {
+            ('r', ..=32) => Some(("gpr32", 32)),
+            ('r', 64) => Some(("gpr64", 64)),
+            ('w', 16 | 32 | 64 | 128) => Some(("fpr", bits)),
+            _ => None,
+        }
+    }
+
+    fn flags_register(&self) -> Option<&'static str> {
+        Some("nzcv")
+    }
+
+    fn kept_by(&self, program: &Program, convention: &str) -> Option<Vec<Name>> {
+        let mut kept: Vec<Name> = match convention {
             "ccc" | "fastcc" | "coldcc" | "tailcc" | "swiftcc" | "win64cc" => callee_saved().collect(),
             "swifttailcc" => callee_saved().filter(|name| name != "x20" && name != "x22").collect(),
             "preserve_mostcc" => callee_saved().chain(xs(9..=15)).collect(),

@@ -50,6 +50,7 @@ mod linkage;
 mod logic;
 mod multiply;
 mod neon;
+mod passing;
 mod ranges;
 mod registers;
 mod rules;

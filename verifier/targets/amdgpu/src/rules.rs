@@ -24,22 +24,22 @@ impl Abi for Conventions {
         4
     }
 
-    fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>> {
-        match program.calling_convention() {
+    fn kept_by(&self, _: &Program, convention: &str) -> Option<Vec<Name>> {
+        match convention {
             "ccc" | "fastcc" | "coldcc" | "spir_func" => Some(self.callee_saved()),
-            _ => is_entry_point(program).then(Vec::new),
+            _ => is_entry_point(convention).then(Vec::new),
         }
     }
 }
 
-fn is_entry_point(program: &Program) -> bool {
-    ENTRY_POINTS.split_whitespace().any(|entry| entry == program.calling_convention())
+fn is_entry_point(convention: &str) -> bool {
+    ENTRY_POINTS.split_whitespace().any(|entry| entry == convention)
 }
 
 /// The function names them, and has placeholders until it does. An entry point's prologue sets them and may leave no
 /// other trace, so there the file must say that it has none yet.
 pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
-    if is_entry_point(program) && !program.function.frame.contains_key("isCalleeSavedInfoValid") {
+    if is_entry_point(program.calling_convention()) && !program.function.frame.contains_key("isCalleeSavedInfoValid") {
         return Vec::new();
     }
     let mut all = Vec::new();

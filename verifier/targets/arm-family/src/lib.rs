@@ -2,4 +2,5 @@
 
 pub mod float;
 pub mod nzcv;
+pub mod parts;
 pub mod simd;

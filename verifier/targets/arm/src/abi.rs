@@ -1,7 +1,9 @@
 //! The procedure call standard, AAPCS, with what each platform and convention changes.
 
 use mirtv_ir::Name;
-use mirtv_machine::{Abi, FrameRegister, Passed, Program};
+use mirtv_ir::code::Signature;
+use mirtv_machine::passing::Arrangement;
+use mirtv_machine::{Abi, FrameRegister, Passed, Program, Result};
 
 use crate::modes::is_thumb;
 use crate::registers::callee_saved;
@@ -35,14 +37,30 @@ impl Abi for Aapcs {
         callee_saved().collect()
     }
 
-    /// On Apple's systems `r9` is a scratch register.
     fn stack_alignment(&self, program: &Program) -> u64 {
         if is_apple(program) { 4 } else { 8 }
     }
 
-    fn kept_for_caller(&self, program: &Program) -> Option<Vec<Name>> {
+    fn arrange(&self, program: &Program, signature: &Signature) -> Result<Arrangement> {
+        crate::passing::arrange(program, signature)
+    }
+
+    fn constrained_class(&self, letter: char, bits: u32) -> Option<(&'static str, u32)> {
+        match (letter, bits) {
+            ('r', ..=32) => Some(("gpr", 32)),
+            ('w', 32 | 64 | 128) => Some(("fpr", bits)),
+            _ => None,
+        }
+    }
+
+    fn flags_register(&self) -> Option<&'static str> {
+        Some("cpsr")
+    }
+
+    /// On Apple's systems `r9` is a scratch register.
+    fn kept_by(&self, program: &Program, convention: &str) -> Option<Vec<Name>> {
         let usual = callee_saved().filter(|name| name != "r9" || !is_apple(program));
-        let mut kept: Vec<Name> = match program.calling_convention() {
+        let mut kept: Vec<Name> = match convention {
             "ccc" | "fastcc" | "coldcc" | "tailcc" | "swiftcc" | "arm_apcscc" | "arm_aapcscc" | "arm_aapcs_vfpcc" => {
                 usual.collect()
             }

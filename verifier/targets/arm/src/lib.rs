@@ -59,6 +59,7 @@ mod modes;
 mod multiply;
 mod neon;
 mod operands;
+mod passing;
 mod reach;
 mod registers;
 mod routines;

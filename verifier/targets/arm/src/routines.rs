@@ -1,5 +1,6 @@
 //! The run-time ABI's routines, and how any routine takes its arguments.
 
+use crate::passing::{has_hard_floats, is_soft};
 use mirtv_generic::conversions::{convert, to_int};
 use mirtv_generic::division::divide;
 use mirtv_generic::float;
@@ -16,14 +17,10 @@ const LONG: Passed = Int(64);
 /// Whether floats go in VFP registers. The run-time ABI's own routines never take them there. `None` if the triple
 /// says no and the calls say yes, as llc's `-float-abi` makes them, and that option is not known.
 fn uses_vfp(program: &Program, routine: &str) -> Option<bool> {
-    let triple = program.triple;
-    let is_soft = program.features.contains("+soft-float") || program.attribute("use-soft-float") == Some("true");
-    if routine.starts_with("__aeabi_") || is_soft {
+    if routine.starts_with("__aeabi_") || is_soft(program) {
         return Some(false);
-    } else if program.platform.has_hard_floats.is_some() {
-        return program.platform.has_hard_floats;
-    } else if triple.ends_with("hf") || triple.contains("v7k") || triple.contains("windows") {
-        return Some(true);
+    } else if program.platform.has_hard_floats.is_some() || has_hard_floats(program) {
+        return Some(has_hard_floats(program));
     }
     let is_routine = |operand: &Operand| matches!(operand, Operand::Symbol(callee) if matches!(&callee.symbol, Symbol::External(name) if name == routine));
     let calls = program.function.instructions().filter(|call| call.operands.iter().any(is_routine));

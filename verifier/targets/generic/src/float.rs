@@ -97,6 +97,14 @@ pub(super) fn fused<'a>(cx: &mut Step<'_, 'a>, a: Term<'a>, b: Term<'a>, addend:
     exactly(cx, &[a, b, addend], |x| x[0].fma(x[1], x[2]))
 }
 
+/// `a * b + addend`, where the product may or may not be rounded.
+pub fn perhaps_fused<'a>(cx: &mut Step<'_, 'a>, [a, b, addend]: [Term<'a>; 3]) -> Term<'a> {
+    let fuses = liberty(cx, FUSING, &[a.fma(b, addend)]);
+    let product = binary(cx, MULTIPLY.1, a, b);
+    let rounded = binary(cx, ADD.1, product, addend);
+    fuses.select(exactly(cx, &[a, b, addend], |x| x[0].fma(x[1], x[2])), rounded)
+}
+
 /// Says that this product and sum are fused, where the other side may have the choice.
 pub fn settle_fusing<'a>(cx: &mut Step<'_, 'a>, [a, b, addend]: [Term<'a>; 3]) {
     cx.settle(liberty_key(FUSING, &[a.fma(b, addend)]), cx.terms.truth(true));

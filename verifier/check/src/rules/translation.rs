@@ -1,0 +1,37 @@
+//! What a selector must state of a function, since later passes do not look at its LLVM IR for that.
+
+use mirtv_ir::{Function, StackObject};
+use mirtv_machine::frame::overlap;
+use mirtv_machine::{Breach, Program, has_mask};
+
+fn has_protector(function: &Function) -> bool {
+    function.frame.get("stackProtector").is_some_and(|slot| !slot.is_empty())
+}
+
+pub fn misstated(before: &Program, after: &Program) -> Vec<Breach> {
+    if !before.is_translation {
+        return Vec::new();
+    }
+    let is_pointed_to = |object: &StackObject| {
+        before.function.stack.iter().any(|ours| overlap(ours, object) && mirtv_machine::is_aliased(ours))
+    };
+    let returns_twice = |program: &Program| {
+        program.function.instructions().any(|call| has_mask(call) && program.may_return_twice(call))
+    };
+    let is_exposed = |program: &Program| {
+        program.function.other_values().any(|(key, value)| key == "exposesReturnsTwice" && value == "true")
+    };
+    let rules = [
+        (
+            after.function.stack.iter().any(|object| object.immutable && is_pointed_to(object)),
+            "an argument that the function may write is said never to change",
+        ),
+        (
+            (returns_twice(before) || is_exposed(before)) && !is_exposed(after),
+            "a function does not say that a call may return twice",
+        ),
+        (has_protector(before.function) && !has_protector(after.function), "the frame does not say where its guard is"),
+    ];
+    let broken = rules.into_iter().filter(|rule| rule.0);
+    broken.map(|(_, rule)| Breach { line: after.function.line, ..Breach::doubt(after.end, rule) }).collect()
+}

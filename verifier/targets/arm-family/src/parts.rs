@@ -1,0 +1,76 @@
+//! How a value is cut into what registers hold.
+//!
+//! The procedure call standards know integers of up to two words, floats, and vectors of 64 and 128 bits. Any other
+//! type is LLVM's own, and goes as the types that LLVM legalizes it to.
+
+use mirtv_ir::{FloatFormat, Layout, Shape};
+use mirtv_machine::{Result, unsupported};
+
+const LANE_SIZES: [u32; 4] = [8, 16, 32, 64];
+const VECTOR_SIZES: [u32; 2] = [64, 128];
+/// A function with a wider value is refused anyway.
+const WIDEST: u32 = 8192;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Integer,
+    Float,
+    Vector,
+}
+
+/// `count` parts of `bits` bits, in which the value's lanes lie `stride` bits apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Parts {
+    pub kind: Kind,
+    pub bits: u32,
+    pub count: u32,
+    pub stride: u32,
+    /// It is a vector that goes lane by lane, which LLVM's selectors do not all do alike.
+    pub is_scattered: bool,
+}
+
+impl Parts {
+    /// `word` is the size of a general register. With `widens_lone_lanes`, `<1 x i32>` is half of a vector.
+    pub fn of(leaf: &Layout, word: u32, widens_lone_lanes: bool) -> Result<Parts> {
+        let (lanes, element) = leaf.lanes();
+        let Some(bits) = element.bits().filter(|&bits| u64::from(bits) * u64::from(lanes) <= WIDEST.into()) else {
+            return unsupported("so wide an argument");
+        };
+        let is_float = match element.shape {
+            Shape::Float(FloatFormat::X87 | FloatFormat::DoubleDouble) => {
+                return unsupported("another target's floats");
+            }
+            Shape::Float(_) => true,
+            _ => false,
+        };
+        let vectors =
+            |size, count, stride| Parts { kind: Kind::Vector, bits: size, count, stride, is_scattered: false };
+        let (is_lane, whole) = (LANE_SIZES.contains(&bits), lanes.next_power_of_two() * bits);
+        let promoted = LANE_SIZES.into_iter().find(|&wider| wider >= bits && VECTOR_SIZES.contains(&(lanes * wider)));
+        Ok(match () {
+            () if !matches!(leaf.shape, Shape::Vector(..)) => Parts::scalar(bits, is_float, word),
+            () if is_lane && VECTOR_SIZES.contains(&whole) => vectors(whole, 1, bits),
+            () if lanes == 1 && is_lane && widens_lone_lanes => vectors(64, 1, bits),
+            () if lanes == 1 => Parts { is_scattered: !is_lane, ..Parts::scalar(bits, is_float, word) },
+            () if lanes.is_power_of_two() && is_lane && whole > 128 => vectors(128, whole / 128, bits),
+            () if lanes.is_power_of_two() && is_lane && is_float => vectors(64, 1, bits),
+            () if let Some(wider) = promoted => vectors(lanes * wider, 1, wider),
+            () if bits == 64 => Parts { is_scattered: true, ..vectors(64, lanes, 64) },
+            () => {
+                let lane = Parts::scalar(bits, is_float, word);
+                Parts { count: lanes * lane.count, is_scattered: true, ..lane }
+            }
+        })
+    }
+
+    fn scalar(own: u32, is_float: bool, word: u32) -> Parts {
+        let (kind, bits) = match own {
+            _ if is_float => (Kind::Float, own),
+            ..=32 => (Kind::Integer, 32),
+            _ => (Kind::Integer, word),
+        };
+        Parts { kind, bits, count: own.div_ceil(bits), stride: own.next_multiple_of(bits), is_scattered: false }
+    }
+}
+
+pub const SCATTERED: &str = "no calling convention says how such a vector is passed";

@@ -1,0 +1,218 @@
+//! Where AAPCS puts arguments and results, in its base standard and in its VFP variant.
+//!
+//! The older APCS differs in that nothing is aligned to more than a word, which the data layout shows.
+
+use mirtv_arm_family::parts::{Kind, Parts, SCATTERED};
+use mirtv_ir::code::{Parameter, Signature};
+use mirtv_ir::{Layout, Name, Shape};
+use mirtv_machine::passing::{Arrangement, Carrier, Extension, ListField, Piece, Place, Rest, SaveArea, leaves};
+use mirtv_machine::{Program, Result, unsupported};
+
+use crate::registers::general;
+
+const CORE_REGISTERS: u32 = 4;
+const SINGLES: u32 = 16;
+const WORD_BYTES: u64 = 4;
+/// A homogeneous aggregate has no more members.
+const MOST_MEMBERS: usize = 4;
+const UNSTATED: &str = "neither the triple nor the function says whether floats and vectors have registers";
+
+struct Allocator<'p, 'a> {
+    program: &'p Program<'a>,
+    arrangement: Arrangement,
+    uses_vfp: bool,
+    /// Whether that rests on a guess at the processor.
+    is_guessed: bool,
+    /// The next core register.
+    next: u32,
+    /// A bit for each single-precision register that is taken.
+    taken: u32,
+    is_result: bool,
+}
+
+pub(super) fn is_soft(program: &Program) -> bool {
+    program.feature("soft-float") == Some(true) || program.attribute("use-soft-float") == Some("true")
+}
+
+/// Whether the platform passes floats in their own registers.
+pub(super) fn has_hard_floats(program: &Program) -> bool {
+    let by_triple =
+        program.triple.ends_with("hf") || ["v7k", "windows"].iter().any(|part| program.triple.contains(part));
+    !is_soft(program) && program.platform.has_hard_floats.unwrap_or(by_triple)
+}
+
+/// Whether the features name a floating-point unit, or NEON. `None` if they are silent.
+fn has_unit(program: &Program, names: &[&str]) -> Option<bool> {
+    let said = || names.iter().filter_map(|name| program.feature(name));
+    said().next().map(|_| said().any(|is_on| is_on))
+}
+
+/// Whether the triple names an application profile, whose processors have NEON unless they say otherwise.
+fn is_application_profile(program: &Program) -> bool {
+    let architecture = mirtv_ir::triple::architecture(program.triple);
+    let version = architecture.split_once('v').map_or("", |found| found.1);
+    version.starts_with(['7', '8', '9']) && !version.contains(['m', 'r']) || program.cpu.starts_with("cortex-a")
+}
+
+pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrangement> {
+    let units = ["vfp2", "vfp2sp", "vfp3", "vfp4", "vfp4d16sp", "fp-armv8", "fp-armv8d16sp", "neon"];
+    let (stated, is_hard) = (has_unit(program, &units), has_hard_floats(program));
+    let has_vfp = !is_soft(program) && stated.unwrap_or(is_hard || is_application_profile(program));
+    let is_old = program.module.data_layout.double_alignment() < 8;
+    let (uses_vfp, is_guessed) = match signature.convention() {
+        "ccc" | "coldcc" => {
+            (is_hard && has_vfp && !is_old, stated.is_none() && !is_application_profile(program) && is_hard)
+        }
+        "fastcc" => (has_vfp, stated.is_none()),
+        "arm_aapcs_vfpcc" => (has_vfp, stated.is_none() && !is_application_profile(program)),
+        "arm_aapcscc" if !is_old => (false, false),
+        "arm_apcscc" if is_old => (false, false),
+        other => return unsupported(format!("the calling convention {other}")),
+    };
+    let uses_vfp = uses_vfp && signature.named.is_none();
+    let mut allocator = Allocator {
+        program,
+        arrangement: Arrangement::default(),
+        uses_vfp,
+        is_guessed,
+        next: 0,
+        taken: 0,
+        is_result: true,
+    };
+    allocator.arrangement.result = allocator.value(&signature.result)?;
+    if allocator.arrangement.stack_bytes > 0 {
+        return unsupported("a result that does not fit in registers");
+    }
+    (allocator.next, allocator.taken, allocator.is_result) = (0, 0, false);
+    for parameter in &signature.parameters {
+        let carriers = allocator.value(parameter)?;
+        allocator.arrangement.parameters.push(carriers);
+    }
+    // The registers that are left are saved so that all further arguments lie in one run.
+    let registers: Vec<_> =
+        (allocator.next..CORE_REGISTERS).map(|number| Name::from(general(number as usize))).collect();
+    let first = allocator.arrangement.stack_bytes as i64 - WORD_BYTES as i64 * registers.len() as i64;
+    let rest = Rest {
+        areas: vec![SaveArea { registers, is_below_arguments: true }],
+        fields: vec![ListField::Arguments(first)],
+    };
+    Ok(Arrangement { rest: Some(rest), ..allocator.arrangement })
+}
+
+impl Allocator<'_, '_> {
+    fn value(&mut self, parameter: &Parameter) -> Result<Vec<Carrier>> {
+        if let Some(ty) = parameter.pointee("byval") {
+            return self.copy(ty, parameter.number("align").unwrap_or(ty.alignment)).map(|carrier| vec![carrier]);
+        }
+        let leaves = leaves(&parameter.ty)?;
+        let cuts = leaves.iter().map(|leaf| self.cut(&leaf.1)).collect::<Result<Vec<_>>>()?;
+        let is_aggregate = matches!(parameter.ty.shape, Shape::Array(..) | Shape::Struct(_)) && !self.is_result;
+        if let Some(&first) = cuts.first().filter(|_| self.uses_vfp && is_aggregate) {
+            let is_alike = |parts: &Parts| (parts.kind, parts.bits, parts.count) == (first.kind, first.bits, 1);
+            if first.kind != Kind::Integer && cuts.len() <= MOST_MEMBERS && cuts.iter().all(is_alike) {
+                let pieces = self.floats(first, cuts.len() as u32).into_iter().zip(cuts);
+                return Ok(pieces
+                    .map(|(it, parts)| Carrier { stride: parts.stride, extension: None, pieces: vec![it] })
+                    .collect());
+            } else if let Shape::Array(_, element) = &parameter.ty.shape
+                && matches!(element.shape, Shape::Integer(_))
+            {
+                self.begin_composite(cuts.iter().map(|parts| parts.count).sum(), element.alignment);
+            }
+        }
+        Ok(leaves.iter().zip(cuts).map(|(leaf, parts)| self.leaf(parameter, &leaf.1, parts)).collect())
+    }
+
+    fn cut(&mut self, leaf: &Layout) -> Result<Parts> {
+        let (parts, program) = (Parts::of(leaf, 32, false)?, self.program);
+        let neon = has_unit(program, &["neon"]);
+        let is_vector = matches!(leaf.shape, Shape::Vector(..));
+        let has_halves = matches!(leaf.lanes().1.shape, Shape::Float(format) if format.width() == 16);
+        if is_vector && (is_soft(program) || !neon.unwrap_or(is_application_profile(program)))
+            || is_vector && has_halves && program.feature("fullfp16") != Some(true)
+            || parts.kind == Kind::Float && parts.bits > 64
+        {
+            return unsupported("an argument or a result of a type for which the processor has no registers");
+        }
+        let is_guessed = parts.kind != Kind::Integer && self.is_guessed;
+        self.arrangement.doubt =
+            self.arrangement.doubt.or(parts.is_scattered.then_some(SCATTERED)).or(is_guessed.then_some(UNSTATED));
+        Ok(parts)
+    }
+
+    /// What needs eight bytes' alignment begins at an even register, or so aligned on the stack.
+    fn align(&mut self, alignment: u64) {
+        if alignment >= 8 {
+            self.next = self.next.next_multiple_of(2);
+            if self.next == CORE_REGISTERS {
+                self.arrangement.slot(0, 8);
+            }
+        }
+    }
+
+    /// A composite may be split between registers and the stack only while that is empty.
+    fn begin_composite(&mut self, words: u32, alignment: u64) {
+        self.align(alignment);
+        if self.next + words > CORE_REGISTERS && self.arrangement.stack_bytes > 0 {
+            self.next = CORE_REGISTERS;
+            self.align(alignment);
+        }
+    }
+
+    fn register(&mut self) -> Option<Piece> {
+        let number = Some(self.next).filter(|&next| next < CORE_REGISTERS)?;
+        self.next += 1;
+        Some(Piece { bits: 32, place: Place::Register(general(number as usize).into()) })
+    }
+
+    fn copy(&mut self, ty: &Layout, alignment: u64) -> Result<Carrier> {
+        let Ok(bytes @ 1..0x10000) = u32::try_from(ty.size) else { return unsupported("a `byval` of this size") };
+        if alignment > 8 || !bytes.is_multiple_of(4) || self.program.module.data_layout.double_alignment() < 8 {
+            return unsupported("a `byval` that is not whole words, or that AAPCS does not place");
+        }
+        self.begin_composite(bytes / 4, alignment);
+        let mut pieces: Vec<_> = (0..bytes / 4).map_while(|_| self.register()).collect();
+        let left = bytes - 4 * pieces.len() as u32;
+        pieces.extend(
+            (left > 0).then(|| Piece { bits: 8 * left, place: self.arrangement.slot(left.into(), WORD_BYTES) }),
+        );
+        Ok(Carrier { stride: 8 * bytes, extension: None, pieces })
+    }
+
+    /// The lowest run of `count` free registers. Once a value has gone on the stack, none is free.
+    fn floats(&mut self, parts: Parts, count: u32) -> Vec<Piece> {
+        let size = parts.bits.div_ceil(32);
+        let mask = |first: u32| ((1 << (size * count)) - 1) << first;
+        let first = (0..=SINGLES - size * count).step_by(size as usize).find(|&first| self.taken & mask(first) == 0);
+        self.taken |= first.map_or(u32::MAX, mask);
+        let (letter, bytes) = (['s', 'd', 'q'][size.ilog2() as usize], WORD_BYTES * u64::from(size));
+        let alignment = bytes.min(self.program.module.data_layout.double_alignment());
+        let place = |index| match first {
+            Some(first) => Place::Register(format!("{letter}{}", first / size + index).into()),
+            None => self.arrangement.slot(bytes, alignment),
+        };
+        (0..count).map(place).map(|place| Piece { bits: parts.bits, place }).collect()
+    }
+
+    fn leaf(&mut self, parameter: &Parameter, leaf: &Layout, parts: Parts) -> Carrier {
+        let integer = leaf.bits().filter(|_| parts.kind == Kind::Integer);
+        let extension = integer.and_then(|own| Extension::asked_by(parameter, own, parts.stride));
+        let (mut pieces, words) = (Vec::new(), parts.bits.div_ceil(32));
+        for index in 0..parts.count {
+            if self.uses_vfp && parts.kind != Kind::Integer {
+                pieces.extend(self.floats(parts, 1));
+                continue;
+            } else if words > 1 {
+                self.align(self.program.module.data_layout.double_alignment());
+            } else if index == 0 && integer.is_some() && !self.is_result {
+                self.align(leaf.alignment);
+            }
+            for _ in 0..words {
+                let place =
+                    self.register().map_or_else(|| self.arrangement.slot(WORD_BYTES, WORD_BYTES), |it| it.place);
+                pieces.push(Piece { bits: parts.bits.min(32), place });
+            }
+        }
+        Carrier { stride: parts.stride, extension, pieces }
+    }
+}

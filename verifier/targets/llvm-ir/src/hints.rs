@@ -1,0 +1,104 @@
+//! What the output seems to have made of the choices that LLVM IR leaves to a compiler. No answer here is trusted.
+
+use mirtv_ir::code::Definition;
+use mirtv_ir::{Block, Function, Instruction, MemFlags, MemOperand, Name, Operand, Symbol};
+use mirtv_machine::{Input, Model, has_mask, source_block};
+use rustc_hash::FxHashSet;
+
+pub struct Hints<'h> {
+    output: &'h Function,
+    /// Each with the block of the LLVM IR that it lies in, if that is stated, and its callee unless it is indirect.
+    tail_calls: Vec<(Option<&'h str>, Option<&'h Name>)>,
+    globals: FxHashSet<&'h Name>,
+    /// What its loads name that are not marked `invariant`.
+    plainly_read: FxHashSet<(Option<&'h Symbol>, Option<&'h Name>)>,
+    pub pops_arguments: bool,
+}
+
+fn callee(call: &Instruction) -> Option<&Name> {
+    call.operands.iter().find_map(|operand| match operand {
+        Operand::Symbol(found) if let Symbol::Global(name) | Symbol::External(name) = &found.symbol => Some(name),
+        _ => None,
+    })
+}
+
+fn base(operand: &MemOperand) -> (Option<&Symbol>, Option<&Name>) {
+    (operand.symbol.as_ref(), operand.spelling.0.pointer.as_ref())
+}
+
+impl<'h> Hints<'h> {
+    pub fn new(output: &'h Function, model: &Model) -> Self {
+        let is_tail_call =
+            |found: &&Instruction| model.is_return(found) && (has_mask(found) || found.opcode.contains("TAILJMP"));
+        let tail_calls = output.blocks.iter().flat_map(|block| {
+            block.instructions.iter().filter(is_tail_call).map(move |call| (source_block(block), callee(call)))
+        });
+        let operands = output.instructions().flat_map(|found| &found.operands);
+        let globals = operands.filter_map(|operand| match operand {
+            Operand::Symbol(found) if let Symbol::Global(name) = &found.symbol => Some(name),
+            _ => None,
+        });
+        let is_plain = |operand: &&MemOperand| operand.flags & (MemFlags::LOAD | MemFlags::INVARIANT) == MemFlags::LOAD;
+        let pops = |found: &Instruction| match found.operands.get(1) {
+            Some(&Operand::Imm(bytes)) => {
+                found.opcode == "ADJCALLSTACKUP" && bytes > 0 || found.opcode.starts_with("TCRETURN") && bytes != 0
+            }
+            _ => false,
+        };
+        Hints {
+            output,
+            tail_calls: tail_calls.collect(),
+            globals: globals.collect(),
+            plainly_read: output.instructions().flat_map(|found| &found.memory).filter(is_plain).map(base).collect(),
+            pops_arguments: output.instructions().any(pops),
+        }
+    }
+
+    /// Whether the call that ends a block of the LLVM IR is made as a tail call.
+    pub fn has_tail_call(&self, block: &Block, called: Option<&Name>) -> bool {
+        let here = source_block(block);
+        // A callee that is far away is called through a register.
+        let is_alike = |theirs: Option<&Name>| theirs == called || theirs.is_none();
+        let is_called_here = || {
+            let blocks = self.output.blocks.iter().filter(|other| source_block(other) == here);
+            blocks.flat_map(|other| &other.instructions).any(|found| has_mask(found) && callee(found) == called)
+        };
+        self.tail_calls.iter().any(
+            |&(block, theirs)| if block == here { is_alike(theirs) } else { theirs == called && !is_called_here() },
+        )
+    }
+
+    pub fn names(&self, global: &Name) -> bool {
+        self.globals.contains(global)
+    }
+
+    pub fn reads_plainly(&self, operand: &MemOperand) -> bool {
+        self.plainly_read.contains(&base(operand))
+    }
+
+    pub fn names_guard_as_volatile(&self, guard: &str) -> bool {
+        let is_guard = |operand: &MemOperand| matches!(&operand.symbol, Some(Symbol::Global(name)) if name == guard);
+        self.output
+            .instructions()
+            .flat_map(|found| &found.memory)
+            .any(|it| is_guard(it) && it.flags.contains(MemFlags::VOLATILE))
+    }
+
+    /// Whether a call of this callee, or an indirect one, counts on getting its first argument back.
+    pub fn keeps_first_argument(&self, called: Option<&Name>) -> bool {
+        let keeps = |operand: &Operand| matches!(operand, Operand::RegMask(name) if name.ends_with("_thisreturn"));
+        self.output.instructions().any(|found| found.operands.iter().any(keeps) && callee(found) == called)
+    }
+}
+
+/// The LLVM IR that the output's file has for the function, if that is not the input's.
+pub fn other_definition(own: &Definition, [input, output]: [Input; 2]) -> Option<std::sync::Arc<Definition>> {
+    let text = output.module.definition(&input.function.name).filter(|_| !std::ptr::eq(input.module, output.module))?;
+    text.parse(output.module).ok()?.definition.0.filter(|other| other.digest != own.digest)
+}
+
+/// Whether one of the two names a global that the other does not, apart from intrinsics that only compute.
+pub fn have_other_effects(first: &Definition, second: &Definition) -> bool {
+    let matters = |name: &&Name| !name.starts_with("llvm.") || !crate::intrinsics::is_pure(name);
+    !first.globals.iter().filter(matters).eq(second.globals.iter().filter(matters))
+}

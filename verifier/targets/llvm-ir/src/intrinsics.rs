@@ -1,0 +1,274 @@
+//! Intrinsics, and the functions of the C library that a selector may take for one.
+
+use mirtv_ir::code::{Operation, Value};
+use mirtv_ir::{MemFlags, MemOperand, Name, Operand, Predicate, Shape, StackId, Symbol, VReg};
+use mirtv_machine::{Result, malformed, unsupported};
+
+use crate::builder::{Builder, read, scalar, symbol, type_of};
+use crate::instructions::exactly;
+use crate::opcodes::{ASSUME, FMULADD, POISON_UNLESS};
+
+/// Each is the generic opcode of its own name, in capitals and with no dots.
+const NAMESAKES: &str = "smin smax umin umax bswap bitreverse ctpop fshl fshr sadd.sat uadd.sat ssub.sat usub.sat \
+    sshl.sat ushl.sat smul.fix umul.fix smul.fix.sat umul.fix.sat sdiv.fix udiv.fix sdiv.fix.sat udiv.fix.sat scmp ucmp \
+    fabs fma lround llround ptrmask stacksave stackrestore trap debugtrap ubsantrap";
+/// The same, after an `F`.
+const FLOAT_NAMESAKES: &str = "sqrt ceil floor rint nearbyint copysign canonicalize minnum maxnum minimum maximum \
+    minimumnum maximumnum sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 exp10 log log2 log10 pow powi ldexp \
+    frexp modf sincos";
+const OTHERS: [(&str, &str); 20] = [
+    ("trunc", "G_INTRINSIC_TRUNC"),
+    ("round", "G_INTRINSIC_ROUND"),
+    ("roundeven", "G_INTRINSIC_ROUNDEVEN"),
+    ("lrint", "G_INTRINSIC_LRINT"),
+    ("llrint", "G_INTRINSIC_LLRINT"),
+    ("fmuladd", FMULADD),
+    ("fptosi.sat", "G_FPTOSI_SAT"),
+    ("fptoui.sat", "G_FPTOUI_SAT"),
+    ("is.fpclass", "G_IS_FPCLASS"),
+    ("sadd.with.overflow", "G_SADDO"),
+    ("uadd.with.overflow", "G_UADDO"),
+    ("ssub.with.overflow", "G_SSUBO"),
+    ("usub.with.overflow", "G_USUBO"),
+    ("smul.with.overflow", "G_SMULO"),
+    ("umul.with.overflow", "G_UMULO"),
+    ("vector.reduce.fadd", "G_VECREDUCE_SEQ_FADD"),
+    ("vector.reduce.fmul", "G_VECREDUCE_SEQ_FMUL"),
+    ("experimental.vector.compress", "G_VECTOR_COMPRESS"),
+    ("vector.extract", "G_EXTRACT_SUBVECTOR"),
+    ("vector.insert", "G_INSERT_SUBVECTOR"),
+];
+/// Their last argument is an immediate of the opcode's.
+const WITH_IMMEDIATE: &str =
+    "smul.fix* umul.fix* sdiv.fix* udiv.fix* is.fpclass ubsantrap vector.extract vector.insert";
+/// These give back their first argument.
+const IDENTITIES: &str = "expect expect.with.probability threadlocal.address launder.invariant.group \
+    strip.invariant.group annotation ptr.annotation ssa.copy arithmetic.fence";
+/// These do nothing that can be seen, and nothing is made of their results.
+const IDLE: &str = "dbg.* experimental.noalias.scope.decl va_end prefetch donothing sideeffect invariant.end \
+    var.annotation pseudoprobe fake.use codeview.annotation";
+/// The functions of the C library whose intrinsics have other names.
+const LIBRARY: [(&str, &str); 4] =
+    [("fmin", "minnum"), ("fmax", "maxnum"), ("fminimum_num", "minimumnum"), ("fmaximum_num", "maximumnum")];
+
+fn is_among(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|known| mirtv_ir::fits(known, name))
+}
+
+/// An intrinsic's name without `llvm.` and the types that end it.
+fn stem(name: &str) -> &str {
+    let is_type = |part: &str| {
+        let element = part.trim_start_matches(['v', 'a']).trim_start_matches(|it: char| it.is_ascii_digit());
+        let is_sized = |it: &str| it.starts_with(|first: char| first.is_ascii_digit());
+        ["i", "f", "bf", "p"].iter().any(|kind| element.strip_prefix(kind).is_some_and(is_sized))
+            || part.starts_with("sl_")
+    };
+    let name = name.strip_prefix("llvm.").unwrap_or(name);
+    let end = name
+        .match_indices('.')
+        .map(|found| found.0)
+        .find(|&at| is_type(name[at + 1..].split('.').next().unwrap_or_default()));
+    &name[..end.unwrap_or(name.len())]
+}
+
+fn generic_opcode(stem: &str) -> Option<String> {
+    let capitals = |text: &str| text.replace('.', "").to_ascii_uppercase();
+    match (OTHERS.iter().find(|found| found.0 == stem), stem.strip_prefix("vector.reduce.")) {
+        (Some(found), _) => Some(found.1.into()),
+        (_, Some(operation)) => Some(format!("G_VECREDUCE_{}", capitals(operation))),
+        _ if is_among(NAMESAKES, stem) => Some(format!("G_{}", capitals(stem))),
+        _ => is_among(FLOAT_NAMESAKES, stem).then(|| format!("G_F{}", capitals(stem))),
+    }
+}
+
+/// Whether an intrinsic only computes a value, or does nothing.
+pub fn is_pure(name: &str) -> bool {
+    let stem = stem(name);
+    generic_opcode(stem).is_some() && !stem.contains("trap")
+        || [IDENTITIES, IDLE, "abs ctlz cttz assume lifetime.* mem*"].iter().any(|list| is_among(list, stem))
+}
+
+fn immediate(value: &Value) -> Result<i64> {
+    let unsigned = |number: i64| if value.ty.bits() == Some(1) { number & 1 } else { number };
+    value.integer().map(unsigned).map_or_else(|| malformed("an argument of an intrinsic is no constant"), Ok)
+}
+
+impl Builder<'_> {
+    pub fn intrinsic(&mut self, call: &Operation, name: &str, arguments: &[Value]) -> Result<Vec<VReg>> {
+        let stem = stem(name);
+        if is_among(IDLE, stem) {
+            return Ok(Vec::new());
+        } else if let Some(tag) = call.call.iter().flat_map(|it| &it.bundles).find(|_| stem != "assume") {
+            return unsupported(format!("a call with {}", tag.escape_debug()));
+        }
+        match (stem, arguments) {
+            (_, [first, ..]) if is_among(IDENTITIES, stem) => return self.value(first),
+            ("assume", [condition]) => {
+                self.operands(std::slice::from_ref(condition)).map(|it| _ = self.emit(ASSUME, &[], it))?
+            }
+            ("lifetime.start" | "lifetime.end", [.., pointer]) => self.mark_lifetime(stem, pointer),
+            ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline", _) => {
+                self.range(call, stem, arguments)?
+            }
+            ("va_start", [list]) => self.start_list(call, list)?,
+            ("va_copy", [to, from]) => self.copy_list(call, to, from)?,
+            ("stackprotector", [guard, slot]) => self.store_guard(guard, slot)?,
+            ("stackguard", []) => return self.load_guard().map(|guard| vec![guard]),
+            ("abs" | "ctlz" | "cttz", [value, flag]) => {
+                return self.flagged(stem, value, immediate(flag)? != 0).map(|it| vec![it]);
+            }
+            _ => return self.by_table(call, stem, arguments),
+        }
+        Ok(Vec::new())
+    }
+
+    /// One that is a generic opcode, or that has a row under its own name.
+    fn by_table(&mut self, call: &Operation, stem: &str, arguments: &[Value]) -> Result<Vec<VReg>> {
+        let (signature, table) = (self.signature(call)?, &self.target.model.table);
+        let results = self.registers_for(&signature.result.ty)?;
+        let generic = generic_opcode(stem).filter(|opcode| table.get(opcode).is_some());
+        let own = Name::from(format!("llvm.{stem}"));
+        if generic.is_none() && table.get(&own).is_none() {
+            return unsupported(own.escape_debug().to_string());
+        }
+        let mut operands: Vec<_> = generic.is_none().then_some(Operand::Intrinsic(own)).into_iter().collect();
+        for (index, (argument, parameter)) in arguments.iter().zip(&signature.parameters).enumerate() {
+            let is_immediate =
+                parameter.has("immarg") || index + 1 == arguments.len() && is_among(WITH_IMMEDIATE, stem);
+            operands.push(if is_immediate {
+                Operand::Imm(immediate(argument)?)
+            } else {
+                read(self.operand(argument)?)
+            });
+        }
+        let memory = if generic.is_none() { self.describe_intrinsic(call, stem, arguments)? } else { None };
+        let instruction = self.emit(generic.as_deref().unwrap_or("G_INTRINSIC"), &results, operands);
+        (instruction.flags, instruction.memory) = (call.flags, memory.into_iter().collect());
+        Ok(results)
+    }
+
+    /// The memory operand of a target's load or store. An exclusive one states the type that it moves.
+    fn describe_intrinsic(&self, call: &Operation, stem: &str, arguments: &[Value]) -> Result<Option<MemOperand>> {
+        let Some(place) = arguments.iter().position(|it| matches!(it.ty.shape, Shape::Pointer(_))) else {
+            return Ok(None);
+        };
+        let (verb, parameter) = (stem.rsplit('.').next().unwrap_or(stem), &self.signature(call)?.parameters[place]);
+        let mut flags = match verb.trim_start_matches('v') {
+            verb if verb.starts_with("ld") => MemFlags::LOAD,
+            verb if verb.starts_with("st") => MemFlags::STORE,
+            _ => return Ok(None),
+        };
+        let is_exclusive = !stem.contains("neon");
+        let ty = match parameter.pointee("elementtype") {
+            Some(ty) => Some(type_of(ty)?),
+            None if verb.ends_with(['p', 'd']) && is_exclusive => Some(scalar(2 * self.pointer_bits())),
+            None if is_exclusive => return unsupported("an exclusive access that does not state its type"),
+            None => None,
+        };
+        flags.set(MemFlags::VOLATILE, is_exclusive);
+        let alignment = ty.map_or(parameter.number("align").unwrap_or(1), |ty| ty.bits().div_ceil(8).into());
+        Ok(Some(MemOperand { ty, alignment, ..self.describe(call, &arguments[place], flags, None) }))
+    }
+
+    /// The intrinsics whose second argument says that one value of the first gives poison.
+    fn flagged(&mut self, stem: &str, value: &Value, has_poison: bool) -> Result<VReg> {
+        let (source, ty) = (self.operand(value)?, type_of(&value.ty)?);
+        let suffix = if has_poison && stem != "abs" { "_ZERO_POISON" } else { "" };
+        let result = self.compute(&format!("G_{}{suffix}", stem.to_ascii_uppercase()), ty, [read(source)]);
+        if stem != "abs" || !has_poison {
+            return Ok(result);
+        }
+        let least = self.splat(ty, &(num_bigint::BigUint::from(1u8) << (ty.element().bits() - 1)));
+        let fits = self.compare(Predicate::Ne, source, least);
+        Ok(self.compute(POISON_UNLESS, ty, [read(result), read(fits)]))
+    }
+
+    /// The object of fixed size that a pointer is the very address of.
+    pub fn object_at(&self, pointer: &Value) -> Option<StackId> {
+        self.objects.get(self.pointers.alloca(pointer)?).copied()
+    }
+
+    fn mark_lifetime(&mut self, stem: &str, pointer: &Value) {
+        match self.object_at(pointer) {
+            Some(object) => {
+                let opcode = if stem == "lifetime.start" { "LIFETIME_START" } else { "LIFETIME_END" };
+                self.emit(opcode, &[], [symbol(Symbol::Stack(object))]);
+            }
+            None => self.doubt(Some("a lifetime is marked through a pointer that is no `alloca`")),
+        }
+    }
+
+    /// A copy or a fill.
+    fn range(&mut self, call: &Operation, stem: &str, arguments: &[Value]) -> Result<()> {
+        let ([to, source, length, is_volatile], signature) = (exactly(arguments)?, self.signature(call)?);
+        let bytes = length.integer().and_then(|bytes| u64::try_from(bytes).ok());
+        let volatility = if immediate(is_volatile)? != 0 { MemFlags::VOLATILE } else { MemFlags::empty() };
+        let is_fill = stem.starts_with("memset");
+        let sides = [(to, MemFlags::STORE), (source, MemFlags::LOAD)].into_iter().take(if is_fill { 1 } else { 2 });
+        let describe = |((pointer, flags), parameter): ((&Value, MemFlags), &mirtv_ir::code::Parameter)| MemOperand {
+            alignment: parameter.number("align").unwrap_or(1),
+            ..self.describe(call, pointer, flags | volatility, bytes)
+        };
+        let memory = sides.zip(&signature.parameters).map(describe).collect();
+        self.doubt((!volatility.is_empty()).then_some("a volatile copy or fill may be made in pieces"));
+        let opcode = if is_fill {
+            "G_MEMSET"
+        } else if stem == "memmove" {
+            "G_MEMMOVE"
+        } else {
+            "G_MEMCPY"
+        };
+        let operands = [self.operand(to)?, self.single(source)?, self.operand(length)?].map(read);
+        self.emit(opcode, &[], operands.into_iter().chain([Operand::Imm(0)])).memory = memory;
+        Ok(())
+    }
+
+    fn copy_list(&mut self, call: &Operation, to: &Value, from: &Value) -> Result<()> {
+        let (bytes, alignment) = (self.list_bytes()?, u64::from(self.pointer_bits() / 8));
+        let describe = |pointer, flags| MemOperand { alignment, ..self.describe(call, pointer, flags, Some(bytes)) };
+        let memory = vec![describe(to, MemFlags::STORE), describe(from, MemFlags::LOAD)];
+        let operands =
+            [self.operand(to)?, self.operand(from)?, self.constant(scalar(self.pointer_bits()), bytes.into())];
+        self.emit("G_MEMCPY_INLINE", &[], operands.map(read)).memory = memory;
+        Ok(())
+    }
+
+    /// A call of the maths library that sets no `errno`, as the intrinsic of the same meaning, if the output does not
+    /// make that call.
+    pub fn library(&mut self, call: &Operation, name: &Name, arguments: &[Value]) -> Result<Option<Vec<VReg>>> {
+        if self.hints.names(name) || !self.writes_nothing(call) {
+            return Ok(None);
+        }
+        let (ty, is_declared) = (self.signature(call)?.result.ty, self.module.definition(name).is_none());
+        let plain = match ty.shape {
+            Shape::Float(format) if format.width() == 32 => name.strip_suffix('f'),
+            Shape::Float(format) if format.width() == 64 => {
+                name.strip_suffix('l').filter(|_| name != "ceil").or(Some(name))
+            }
+            Shape::Float(format) if format.width() == 128 => name.strip_suffix('l'),
+            _ => None,
+        };
+        let stem = plain.map(|plain| LIBRARY.iter().find(|found| found.0 == plain).map_or(plain, |found| found.1));
+        let is_barred = self.has_attribute(call, "nobuiltin")
+            || ["no-builtins", &format!("no-builtin-{name}")].iter().any(|it| self.target.attribute(it).is_some());
+        let is_maths = |stem: &&str| is_among(FLOAT_NAMESAKES, stem) || is_among("fabs trunc round roundeven", stem);
+        let count = |stem: &str| if is_among("copysign min* max* atan2 pow ldexp", stem) { 2 } else { 1 };
+        let fits =
+            |stem: &&str| arguments.len() == count(stem) && arguments.iter().all(|it| it.ty == ty || *stem == "ldexp");
+        match stem.filter(is_maths).filter(fits).filter(|_| is_declared && !is_barred) {
+            Some(stem) => self.by_table(call, stem, arguments).map(Some),
+            None => {
+                self.doubt((!self.pointers.is_used(call)).then_some("a call that has no effect may be dropped"));
+                Ok(None)
+            }
+        }
+    }
+
+    /// Whether a call is said to write no memory.
+    fn writes_nothing(&self, call: &Operation) -> bool {
+        let effects = call.callee().and_then(|name| self.module.globals.get(name)?.attributes.get("memory"));
+        let own = call.call.as_ref().and_then(|it| it.attributes.get("memory"));
+        own.into_iter().chain(effects).any(|effects| !effects.contains("write"))
+            || ["readnone", "readonly"].iter().any(|name| self.has_attribute(call, name))
+    }
+}

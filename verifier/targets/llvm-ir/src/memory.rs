@@ -1,0 +1,166 @@
+//! Loads, stores and atomic operations, with the memory operands that say all that LLVM IR promises of them.
+
+use mirtv_ir::code::{Operation, Value, ValueKind};
+use mirtv_ir::{MemFlags, MemOperand, Operand, Ordering, Symbol, Type, VReg};
+use mirtv_machine::passing::leaves;
+use mirtv_machine::{Result, malformed, unsupported};
+
+use crate::attributes::Promises;
+use crate::builder::{Builder, read, scalar, type_of};
+use crate::instructions::{exactly, stated_type};
+
+/// LLVM's numbers for the orderings of a fence begin here.
+const FIRST_FENCE: i64 = 4;
+const FENCES: [Ordering; 4] = [Ordering::Acquire, Ordering::Release, Ordering::AcqRel, Ordering::SeqCst];
+
+/// A memory operand that names nothing.
+pub fn bare(flags: MemFlags, ty: Type, alignment: u64) -> MemOperand {
+    MemOperand { flags, ty: Some(ty), alignment, ..MemOperand::default() }
+}
+
+/// What is left of an alignment at an offset.
+pub fn alignment_at(alignment: u64, offset: u64) -> u64 {
+    1 << (alignment | offset).trailing_zeros().min(32)
+}
+
+impl Builder<'_> {
+    /// The memory operand of an access of `bytes` bytes, if that is known, that `operation` makes through `pointer`.
+    pub fn describe(&self, operation: &Operation, pointer: &Value, flags: MemFlags, bytes: Option<u64>) -> MemOperand {
+        let mut operand = MemOperand { flags, alignment: 1, ..MemOperand::default() };
+        match &pointer.kind {
+            ValueKind::Global(name) => operand.symbol = Some(Symbol::Global(name.clone())),
+            ValueKind::Local(name) => operand.spelling.0.pointer = Some(format!("%ir.{name}").into()),
+            _ => operand.spelling.0.pointer = Some(pointer.spelling.clone()),
+        }
+        for (kind, node) in &operation.metadata {
+            if ["tbaa", "alias.scope", "noalias"].contains(&kind.as_str()) {
+                self.module.tag(&mut operand, kind, node);
+            }
+        }
+        let is_constant = || self.pointers.is_constant(pointer) && !self.hints.reads_plainly(&operand);
+        let is_invariant = flags == MemFlags::LOAD && (operation.node("invariant.load").is_some() || is_constant());
+        operand.flags.set(MemFlags::INVARIANT, is_invariant);
+        operand
+            .flags
+            .set(MemFlags::DEREFERENCEABLE, bytes.is_some_and(|it| self.pointers.is_dereferenceable(pointer, it)));
+        operand.flags.set(MemFlags::NON_TEMPORAL, operation.node("nontemporal").is_some());
+        operand
+    }
+
+    /// As [`Builder::describe`], for an instruction that states its alignment and its ordering.
+    fn describe_access(
+        &self,
+        operation: &Operation,
+        pointer: &Value,
+        mut flags: MemFlags,
+        ty: &mirtv_ir::Layout,
+    ) -> MemOperand {
+        flags.set(MemFlags::VOLATILE, operation.has_word("volatile"));
+        let bytes = type_of(ty).map_or(ty.size, |ty| ty.bits().div_ceil(8).into());
+        let natural = if operation.opcode == "load" || operation.opcode == "store" { ty.alignment } else { ty.size };
+        MemOperand {
+            alignment: operation.alignment.unwrap_or(natural),
+            ordering: operation.orderings.first().copied(),
+            failure_ordering: operation.orderings.get(1).copied(),
+            sync_scope: operation.sync_scope.clone(),
+            ..self.describe(operation, pointer, flags, Some(bytes))
+        }
+    }
+
+    pub fn load(&mut self, result: VReg, address: VReg, operand: MemOperand) {
+        self.emit("G_LOAD", &[result], [read(address)]).memory = vec![operand];
+    }
+
+    pub fn store(&mut self, value: VReg, address: VReg, operand: MemOperand) {
+        self.emit("G_STORE", &[], [read(value), read(address)]).memory = vec![operand];
+    }
+
+    pub fn access(&mut self, operation: &Operation) -> Result<Vec<VReg>> {
+        let is_atomic = operation.has_word("atomic") || !["load", "store"].contains(&operation.opcode.as_str());
+        if is_atomic == operation.orderings.is_empty() {
+            return malformed("an atomic instruction needs an ordering, and no other may have one");
+        } else if operation.has_word("weak") {
+            self.doubt(Some("a weak compare-and-swap may fail for no reason"));
+        }
+        match operation.opcode.as_str() {
+            "load" => {
+                let ([pointer], ty) = (exactly(&operation.operands)?, stated_type(operation)?);
+                let (results, whole) =
+                    (self.registers_for(ty)?, self.describe_access(operation, pointer, MemFlags::LOAD, ty));
+                for (&result, (address, operand)) in results.iter().zip(self.parts(pointer, ty, &whole)?) {
+                    self.load(result, address, operand);
+                }
+                let promises = self.with_metadata(Promises::default(), operation)?;
+                Ok(self.promised(results, &promises))
+            }
+            "store" => {
+                let [value, pointer] = exactly(&operation.operands)?;
+                let whole = self.describe_access(operation, pointer, MemFlags::STORE, &value.ty);
+                for (source, (address, operand)) in
+                    self.value(value)?.into_iter().zip(self.parts(pointer, &value.ty, &whole)?)
+                {
+                    self.store(source, address, operand);
+                }
+                Ok(Vec::new())
+            }
+            "fence" => self.fence(operation).map(|()| Vec::new()),
+            _ => self.update(operation),
+        }
+    }
+
+    /// The address and the memory operand of each scalar or vector in a value.
+    fn parts(
+        &mut self,
+        pointer: &Value,
+        ty: &mirtv_ir::code::Ty,
+        whole: &MemOperand,
+    ) -> Result<Vec<(VReg, MemOperand)>> {
+        let (base, leaves) = (self.operand(pointer)?, leaves(ty)?);
+        if leaves.len() > 1 && whole.flags.contains(MemFlags::VOLATILE) {
+            self.doubt(Some("the members of a volatile aggregate may be accessed in any order"));
+        }
+        let part = |(offset, leaf): (u64, mirtv_ir::code::Ty)| {
+            let (ty, alignment) = (Some(type_of(&leaf)?), alignment_at(whole.alignment, offset));
+            Ok((
+                self.advance(base, offset.into()),
+                MemOperand { ty, alignment, offset: offset as i64, ..whole.clone() },
+            ))
+        };
+        leaves.into_iter().map(part).collect()
+    }
+
+    fn update(&mut self, operation: &Operation) -> Result<Vec<VReg>> {
+        let [pointer, value, ..] = &operation.operands[..] else {
+            return malformed("an atomic update lacks an operand");
+        };
+        let mut results = vec![self.register_for(&value.ty)?];
+        let opcode = match (operation.opcode.as_str(), operation.words.first()) {
+            ("atomicrmw", Some(word)) => format!("G_ATOMICRMW_{}", word.to_ascii_uppercase()),
+            _ => {
+                results.push(self.register(scalar(1)));
+                "G_ATOMIC_CMPXCHG_WITH_SUCCESS".into()
+            }
+        };
+        if self.target.model.table.get(&opcode).is_none() {
+            return unsupported("this operation of `atomicrmw`");
+        }
+        let whole = self.describe_access(operation, pointer, MemFlags::LOAD | MemFlags::STORE, &value.ty);
+        let (operand, operands) =
+            (MemOperand { ty: Some(self.ty(results[0])), ..whole }, self.operands(&operation.operands)?);
+        self.emit(&opcode, &results, operands).memory = vec![operand];
+        Ok(results)
+    }
+
+    fn fence(&mut self, operation: &Operation) -> Result<()> {
+        let Some(place) = FENCES.iter().position(|ordering| operation.orderings == [*ordering]) else {
+            return malformed("a fence has no such ordering");
+        };
+        let scope = match operation.sync_scope.as_deref() {
+            None => 1,
+            Some("singlethread") => mirtv_generic::atomics::SINGLE_THREAD,
+            Some(_) => return unsupported("a fence in a target's own scope"),
+        };
+        self.emit("G_FENCE", &[], [FIRST_FENCE + place as i64, scope].map(Operand::Imm));
+        Ok(())
+    }
+}
