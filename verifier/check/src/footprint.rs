@@ -195,6 +195,9 @@ impl<'b, 'a> Footprint<'b, 'a> {
         prover: &Prover<'_, 'a>,
     ) -> Vec<Obligation<'a>> {
         let is_verbatim = access.address.terms().is_verbatim();
+        // A selector that merges accesses names the whole by the pointer of one.
+        let is_placed = self.program.is_translation && self.all.iter().any(|&(_, ours)| access.is_placed_by(ours));
+        let access = Access { is_placed, ..access };
         let mut plainly = |demand| {
             let (touched, aligned) =
                 if is_verbatim { (false, false) } else { self.plainly_allows(at, access, demand, prover) };

@@ -34,6 +34,9 @@ pub trait Isa: Send + Sync {
         None
     }
 
+    /// Whether the instruction counts on zeros around a load that is put in this sub-register of an undefined register.
+    fn reads_around_load(&self, _instruction: &Instruction, _name: &str) -> bool { false }
+
     fn abi(&self) -> &dyn Abi;
 
     fn booleans(&self, vector: bool) -> Booleans;

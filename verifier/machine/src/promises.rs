@@ -29,14 +29,14 @@ fn names_region(operand: &MemOperand) -> bool {
 }
 
 /// Whether what `claim` says of some bytes is among what `fact` says of them, offsets aside.
-fn follows_from(claim: &MemOperand, fact: &MemOperand, same: impl Fn(Named, Named) -> bool) -> bool {
+fn follows_from(claim: &MemOperand, fact: &MemOperand, same: impl Fn(Named, Named) -> bool, is_placed: bool) -> bool {
     let (ours, theirs) = (&claim.spelling.0, &fact.spelling.0);
     let values = ours.pointer.as_ref().zip(theirs.pointer.as_ref());
     fact.flags.contains(claim.flags & FLAGS)
         && claim.alias_tags().is_within(fact.alias_tags())
         && ours.target_flags.iter().all(|flag| theirs.target_flags.contains(flag) || HINTS.contains(&flag.as_str()))
         && (!names_region(claim) || ours.pointer == theirs.pointer)
-        && (!names_ir_value(claim)
+        && (!names_ir_value(claim) || is_placed
             || values.is_some_and(|(ours, theirs)| same(Named::Value(ours), Named::Value(theirs))))
 }
 
@@ -89,13 +89,22 @@ impl<'a> Access<'a> {
         (self.operands().count() == 1 || is_filled()).then_some(place)
     }
 
+    /// Whether `fact` shows that this lies where its one memory operand says, at an offset from a value of the LLVM IR.
+    pub fn is_placed_by(self, fact: Access<'a>) -> bool {
+        let ([claim], Some(stated)) = (self.described_by, fact.operands().next()) else { return false };
+        names_ir_value(claim)
+            && claim.spelling.0.pointer == stated.spelling.0.pointer
+            && fact.operands().count() == 1
+            && self.address.distance_from(fact.address) == Some(i128::from(claim.offset) - i128::from(stated.offset))
+    }
+
     /// Whether it promises no more of the bytes that it shares with `fact` than that does. Passes believe an
     /// instruction with several operands only where all of them agree, so for each byte one that holds is enough.
     pub fn promises_no_more_than(self, fact: Access<'a>, same: impl Fn(Named, Named) -> bool) -> bool {
         let holds = |claim: &MemOperand, fact: &MemOperand| {
-            follows_from(claim, fact, &same) && (self.is_named || names_alike(claim, fact, &same))
+            follows_from(claim, fact, &same, self.is_placed) && (self.is_named || names_alike(claim, fact, &same))
         };
-        let needs_place = |claim: &MemOperand| names_ir_value(claim) || claim.symbol.is_some() && !self.is_named;
+        let needs_place = |claim: &MemOperand| names_ir_value(claim) && !self.is_placed || claim.symbol.is_some() && !self.is_named;
         let silent = MemOperand::default();
         let holds_anywhere = |claim: &MemOperand| {
             !needs_place(claim) && fact.described_by.iter().chain([&silent]).any(|fact| holds(claim, fact))
@@ -131,8 +140,7 @@ impl<'a> Access<'a> {
     /// Whether its promises hold of any access within an object that nothing writes, or that some pass may.
     pub fn promises_only_its_object(self, is_constant: bool) -> bool {
         let says_no_more = |claim: &MemOperand| {
-            !names_ir_value(claim)
-                && !names_region(claim)
+            (!names_ir_value(claim) || self.is_placed) && !names_region(claim)
                 && (claim.symbol.is_none() || self.is_named)
                 && !claim.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO)
         };

@@ -18,6 +18,10 @@ use super::choices::Choices;
 use super::run::Run;
 use crate::prove::{Path, Point, Prover};
 
+/// Stands for the incoming arguments, where a function of LLVM IR overwrites them for a tail call.
+pub const ARGUMENTS: StackId = StackId(u32::MAX);
+const LARGEST_SLOT: u32 = 1024;
+
 /// Some bytes of a slot.
 #[derive(Clone, Copy)]
 pub(super) struct Part {
@@ -43,7 +47,9 @@ pub(super) struct Frames<'a> {
     slots: [FxHashMap<Term<'a>, Slots>; 2],
     /// Incoming arguments that nothing writes, each with its size.
     arguments: Vec<(Term<'a>, u64)>,
-    /// The values of each side's stack pointer that are at no known distance from the frame.
+    /// The address and the size of [`ARGUMENTS`].
+pub overwritten: Option<(Term<'a>, u32)>,
+/// The values of each side's stack pointer that are at no known distance from the frame.
     strays: [FxHashSet<Term<'a>>; 2],
 }
 
@@ -64,7 +70,7 @@ impl<'a> Frames<'a> {
         let (objects, layout) = (prover.objects, programs[0].placement.layout);
         let (slots, arguments, strays) = Default::default();
         let lowest = layout.map_or(0, |layout| -i128::from(layout.size));
-        let mut frames = Frames { top, bottom: objects.anchor(&programs[1], top), lowest, slots, arguments, strays };
+        let mut frames = Frames { top, bottom: objects.anchor(&programs[1], top), lowest, slots, arguments, overwritten: None, strays };
         if programs[1].has_prologue() {
             let misalignment = top & top.like(programs[0].stack_alignment() - 1);
             prover.context.grant(Point::new(Path::ALWAYS, 0), misalignment.equals_zero());
@@ -79,11 +85,17 @@ impl<'a> Frames<'a> {
                 let address = || objects.stack(program, id, program.model.isa.pointer_bits());
                 let is_new =
                     program.side == Side::After && !object.fixed && !programs[0].placement.homes.contains(&Some(id));
-                if let (true, Ok(size @ 1..=1024)) = (object.spill_slot || is_new, u32::try_from(object.size)) {
+                if let (true, Ok(size @ 1..=LARGEST_SLOT)) = (object.spill_slot || is_new, u32::try_from(object.size)) {
                     let (base, offset) = address()?.place();
                     frames.slots[program.side as usize].entry(base).or_default().insert(offset.to_i128(), (id, size));
                 } else if object.immutable && object.offset >= 0 && keeps_arguments && program.side == Side::Before {
                     frames.arguments.push((address()?, object.size));
+                } else if let (true, Ok(size @ 1..=LARGEST_SLOT)) = (program.function.is_llvm_ir() && object.immutable && object.offset == 0, u32::try_from(object.size)) {
+                    let (base, offset) = address()?.place();
+                    for slots in &mut frames.slots {
+                        slots.entry(base).or_default().insert(offset.to_i128(), (ARGUMENTS, size));
+                    }
+                    frames.overwritten = Some((address()?, size));
                 }
             }
         }
@@ -165,19 +177,21 @@ impl<'a> Run<'_, '_, '_, 'a> {
             return Err(Fault::Stuck("an access lies only partly in spill slots"));
         }
         let is_true = |operand: &mirtv_ir::MemOperand| match operand.symbol {
-            Some(Symbol::Stack(id)) => parts.iter().any(|part| part.id == id),
+            Some(Symbol::Stack(id)) if self.program.function.stack[id.0 as usize].fixed && parts[0].id == ARGUMENTS => true,
+Some(Symbol::Stack(id)) => parts.iter().any(|part| part.id == id),
             _ => {
                 operand.symbol.is_none() && operand.spelling.0.pointer.as_ref().is_none_or(|it| it == "unknown-address")
             }
         };
         let says_more =
             |operand: &mirtv_ir::MemOperand| operand.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO);
-        if !access.operands().all(|operand| is_true(operand) && !says_more(operand)) {
+        if !access.operands().all(|operand| is_true(operand) && (!says_more(operand) || parts[0].id == ARGUMENTS)) {
             self.program
                 .note(Breach::fault(self.instruction, "a memory operand does not describe the slot that is accessed"));
         }
         let first = parts.last().expect("there is a part");
-        let alignment = self.program.function.stack[first.id.0 as usize].alignment;
+        let object = self.program.function.stack.get(first.id.0 as usize);
+let alignment = object.map_or(self.program.stack_alignment(), |object| object.alignment);
         if access.alignment > alignment || !u64::from(first.within).is_multiple_of(access.alignment.max(1)) {
             self.undefined_if(access.is_misaligned(), "an access to a slot that is not aligned as it says")?;
         }
@@ -188,7 +202,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
     pub(super) fn indexed_slot(&self, address: Term<'a>) -> Option<(StackId, u32, Term<'a>)> {
         let slots = Some(&self.simulation.frames.slots[self.side as usize]).filter(|slots| !slots.is_empty())?;
         let object = self.simulation.prover.objects.summand(address)?;
-        let &(id, size) = slots.get(&object.start().place().0)?.values().next()?;
+        let &(id, size) = slots.get(&object.start().place().0)?.values().next().filter(|slot| slot.0 != ARGUMENTS)?;
         Some((id, size, object.offset_of(address)))
     }
 

@@ -59,6 +59,7 @@ use crate::prove::{Path, Point, Prover};
 use choices::Choices;
 use mirtv_solver::{Budget, Lemmas};
 
+pub use frame::ARGUMENTS;
 pub use induction::{Field, Header, Invariant, Loop};
 pub use outcome::{Gift, Outcome};
 pub use state::{Fork, Location, Pc, State, Thread, peel};
@@ -163,6 +164,10 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
             .each_ref()
             .map(|program| Thread::at_entry(program, &entry, initial, &frames.slots_of(program.side)));
         let mut state = State::new(identity, [before?, after?]);
+        if let Some((address, size)) = frames.overwritten {
+            let arguments = Slot::from(initial.read(address, size));
+            state.threads.iter_mut().for_each(|thread| _ = thread.cells.insert(Location::Slot(ARGUMENTS), arguments));
+        }
         if let Some(bottom) = frames.bottom {
             state.threads[0].cells.insert(Location::Unit(model.isa.stack_pointer()), Value::from(bottom).into());
         }

@@ -3,6 +3,7 @@
 //! Two writes commute if their bytes are apart. Addresses may show that, or else the input may promise it: with alias
 //! tags, or by naming distinct objects.
 
+use smallvec::SmallVec;
 use mirtv_machine::{Access, Side, Value};
 use mirtv_term::stack::deeper;
 use mirtv_term::{Op, Term};
@@ -41,19 +42,34 @@ pub(super) struct Accesses<'a> {
     before_ranges: FxHashMap<u32, Vec<Memory<'a>>>,
     /// What the output has read before the input: as terms, and by base address.
     loads: Loads<'a>,
-    reads: FxHashMap<Term<'a>, Vec<(Span<'a>, Term<'a>, Memory<'a>)>>,
+    reads: FxHashMap<Term<'a>, Vec<Read<'a>>>,
+    /// What has made each of the output's memories, where the input is LLVM IR.
+    changes: FxHashMap<Memory<'a>, Change<'a>>,
+}
+
+struct Read<'a> {
+    span: Span<'a>,
+    address: Term<'a>,
+    /// Memories in which its bytes are the same, the latest first. It is written in terms of the last.
+    memories: SmallVec<[Memory<'a>; 1]>,
+}
+
+#[derive(Clone, Copy)]
+struct Change<'a> {
+    at: Point,
+    access: Access<'a>,
+    previous: Memory<'a>,
 }
 
 impl<'a> Accesses<'a> {
-    /// Reads the output's memory, and notes it for the input.
-    pub fn read_first(&mut self, memory: Memory<'a>, address: Term<'a>, bytes: u32) -> Value<'a> {
-        let (value, span) = (memory.read(address, bytes), Span::at(address, bytes));
-        [value.bits, value.poison].into_iter().for_each(|load| self.loads.add(load));
-        self.reads.entry(span.base).or_default().push((span, address, memory));
-        value
+    /// Notes that an access of the output's has turned one memory into another.
+    pub fn change(&mut self, at: Point, access: Access<'a>, [previous, new]: [Memory<'a>; 2]) {
+        if previous != new {
+            self.changes.insert(new, Change { at, access, previous });
+        }
     }
 
-    pub fn promise(&mut self, at: Point, access: Access<'a>, memory: Memory<'a>) {
+pub fn promise(&mut self, at: Point, access: Access<'a>, memory: Memory<'a>) {
         if let Some(bytes) = access.length.to_u64() {
             let (base, offset) = access.address.place();
             let promise = Promise { at, access, memory, read: memory, offset: offset.to_i128(), bytes: bytes.into() };
@@ -263,6 +279,28 @@ impl<'a> Simulation<'_, '_, 'a> {
         value
     }
 
+    /// Reads the output's memory, and notes it for the input.
+    ///
+    /// A selector may put a load after stores that the input makes later, and so has yet to promise anything of. The
+    /// load looks past those by its own promises and theirs, which are all to be shown to follow from the input's.
+    pub(super) fn read_first(&mut self, at: Point, memory: Memory<'a>, address: Term<'a>, bytes: u32) -> Value<'a> {
+        let (output, objects, span) = (&self.programs[1], self.prover.objects, Span::at(address, bytes));
+        let load = self.accesses.made[1].last().map(|found| found.1).filter(|load| !load.writes && load.address == address);
+        let earlier = |memory: &Memory<'a>| {
+            let (load, Change { at: then, access, previous }) = (load?, *self.accesses.changes.get(memory)?);
+            let is_apart = match (access.address.distance_from(address), access.length.to_u64()) {
+                (Some(distance), Some(length)) => (i128::from(bytes)..1 << 30).contains(&distance) || (i128::from(length)..1 << 30).contains(&-distance),
+                _ => load.excludes(access, output, objects) || load.is_outside_frame(output) && access.object(objects).is_some_and(|it| it.is_stack()),
+            };
+            (is_apart && then.stage == at.stage && self.prover.paths.begins_with(at.path, then.path)).then_some(previous)
+        };
+        let memories: SmallVec<[Memory; 1]> = std::iter::successors(Some(memory), earlier).take(DEEPEST).collect();
+        let value = memories[memories.len() - 1].read(address, bytes);
+        [value.bits, value.poison].into_iter().for_each(|load| self.accesses.loads.add(load));
+        self.accesses.reads.entry(span.base).or_default().push(Read { span, address, memories });
+        value
+    }
+
     /// Reads the input's memory, but takes each part from the output's where that is known to hold the same.
     pub(super) fn read_as_output(
         &self,
@@ -274,26 +312,28 @@ impl<'a> Simulation<'_, '_, 'a> {
     ) -> Value<'a> {
         let (own, span, loads) = (memory.read(address, bytes), Span::at(address, bytes), &self.accesses.loads);
         let mut value = Value { bits: loads.assemble(own.bits), poison: loads.assemble(own.poison) };
-        if loads.has(own.bits)
-            || self.terms().is_verbatim()
+        if loads.has(own.bits) || self.terms().is_verbatim()
             || !own.bits.pieces().any(|it| it.slice_origin().0.op() == Op::Load)
         {
             return value;
         }
         let reads = self.accesses.reads.get(&span.base).into_iter().flatten().rev().take(DEEPEST);
         let mut taken: Vec<Span> = Vec::new();
-        for &(read, start, theirs) in
-            reads.filter(|it| it.0.start < span.end && span.start < it.0.end).take(4 * MOST_TWINS)
-        {
-            let part = Span { start: read.start.max(span.start), end: read.end.min(span.end), ..span };
+        let is_same = |theirs: &Memory<'a>, part| {
+            let pairs = self.matched_writes(at, [memory, Memory::defined(theirs.bits)], Some(part));
+            pairs.is_some_and(|pairs| pairs.iter().all(|(_, [a, b])| a == b))
+        };
+        let overlapping = reads.filter(|it| it.span.start < span.end && span.start < it.span.end);
+        for Read { span: read, address: start, memories } in overlapping.take(4 * MOST_TWINS) {
+            let (part, start) = (Span { start: read.start.max(span.start), end: read.end.min(span.end), ..span }, *start);
+            let theirs = &memories[memories.len() - 1];
             if taken.iter().all(|other| other.end <= part.start || part.end <= other.start)
-                && (theirs.bits == memory.bits
+                && (memories.iter().any(|it| it.bits == memory.bits)
                     || is_invariant
-                    || self
-                        .matched_writes(at, [memory, Memory::defined(theirs.bits)], Some(part))
-                        .is_some_and(|pairs| pairs.iter().all(|(_, [a, b])| a == b)))
+                    || is_same(theirs, part)
+                    || memories.len() > 1 && is_same(&memories[0], part))
             {
-                let bits = |from: i128, to: i128| 8 * (to - from) as u32;
+let bits = |from: i128, to: i128| 8 * (to - from) as u32;
                 let whole = theirs.bits.load(start, (read.end - read.start) as u32);
                 let piece = whole.extract(bits(read.start, part.start), bits(part.start, part.end));
                 value.bits = value.bits.insert(bits(span.start, part.start), piece);

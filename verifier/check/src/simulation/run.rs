@@ -388,6 +388,15 @@ impl<'a> Run<'_, '_, '_, 'a> {
         self.redirected.iter().flatten().find(|pair| pair[0] == address).map_or(address, |pair| pair[1])
     }
 
+    /// Lets later loads of a selector's output look past a write.
+    fn note_change(&mut self, access: Option<Access<'a>>, previous: Memory<'a>) {
+        let is_selected = self.side == Side::After && self.program.is_translation && !self.program.has_generic_opcodes;
+        if let Some(access) = access.filter(|_| is_selected && !self.state.is_scratch && self.skipped.is_none()) {
+            let (at, new) = (self.point(), self.thread().memory);
+            self.simulation.accesses.change(at, access, [previous, new]);
+        }
+    }
+
     fn memory(&mut self) -> Memory<'a> {
         let memory = self.thread().memory;
         Memory { bits: self.enabled(memory.bits), ..memory }
@@ -440,7 +449,11 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         for (unit, &kept) in
             kept.iter().enumerate().filter(|&(unit, &kept)| kept < self.program.model.units[unit].width)
         {
-            self.lose(unit, kept, arrivals.as_ref().and_then(|happening| happening.left_in(unit)));
+            let left = arrivals.as_ref().and_then(|happening| happening.left_in(unit));
+// A pseudo names the few registers that it loses, and what it expands to may leave anything there.
+let is_chosen = self.side == Side::Before && !by_event && !has_mask(self.instruction);
+let new = left.or_else(|| is_chosen.then(|| self.choose(self.program.model.units[unit].width, None)));
+self.lose(unit, kept, new);
         }
     }
 
@@ -562,7 +575,7 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         let (at, memory, address) = (self.point(), self.source.unwrap_or(self.memory()), self.redirected(address));
         Ok(match (self.side, self.guide.leader()) {
             (Side::After, Side::Before) => self.simulation.read_as_input(at, memory, address, bytes),
-            (Side::After, Side::After) => self.simulation.accesses.read_first(memory, address, bytes),
+            (Side::After, Side::After) => self.simulation.read_first(at, memory, address, bytes),
             (Side::Before, Side::After) => {
                 self.simulation.read_as_output(at, memory, address, bytes, self.source.is_some())
             }
@@ -573,7 +586,10 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
     fn write(&mut self, address: Term<'a>, value: Value<'a>) -> Result<()> {
         if !self.write_slots(address, value) {
             self.simulation.outcome.observes |= self.side == Side::Before;
-            self.thread().memory = self.memory().write(self.redirected(address), value);
+            let (previous, length) = (self.memory(), address.like(value.width() / 8));
+self.thread().memory = previous.write(self.redirected(address), value);
+let latest = self.simulation.accesses.made[1].last().map(|found| found.1);
+self.note_change(latest.filter(|it| it.writes && (it.address, it.length) == (address, length)), previous);
         }
         Ok(())
     }
@@ -614,6 +630,9 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
                 memory.copy((address, length), Memory::defined(self.choose(MEMORY, Some(address))), address)
             }
         };
+        if matches!(contents, Contents::Unspecified) {
+            self.note_change(Some(Access::unnamed_write(address, length)), memory);
+        }
         self.simulation.outcome.observes |= self.side == Side::Before;
         Ok(())
     }

@@ -158,7 +158,8 @@ impl Liveness {
         let saved = (0..).map(StackId).zip(&function.stack).filter(|found| saved_register(found.1).is_some());
         let mut always: Vec<_> = reserved.chain(saved.map(|found| Location::Slot(found.0))).collect();
         always.extend(registers(&program.convention.reserved).into_iter().map(|part| part.0));
-        always.extend(program.loose_values.iter().map(|&register| Location::Virtual(register)));
+        always.push(Location::Slot(mirtv_check::simulation::ARGUMENTS));
+always.extend(program.loose_values.iter().map(|&register| Location::Virtual(register)));
         let mut on_leaving = registers(if program.allocated && program.placement.layout.is_none() {
             program.kept_for_caller()
         } else {

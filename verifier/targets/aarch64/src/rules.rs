@@ -2,7 +2,7 @@
 
 use mirtv_ir::{Block, BlockId, Instruction, Operand, Reg, RegFlags, RegOperand, Symbol};
 use mirtv_machine::frame::stack_operands;
-use mirtv_machine::{Breach, Program, is_def, is_marker, name_of, register_operands};
+use mirtv_machine::{Weight, Breach, Program, is_def, is_marker, name_of, register_operands};
 
 /// The hints at which a call may land: `BTI c`, `BTI jc`, `PACIASP` and `PACIBSP`.
 const CALL_PADS: [i64; 4] = [34, 38, 25, 27];
@@ -11,7 +11,12 @@ const JUMP_PADS: [i64; 2] = [36, 38];
 
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     let mut found = crate::features::breaches(program);
-    found.extend(missing_pads(program));
+    if !program.is_translation {
+        found.extend(missing_pads(program));
+    } else if program.enforces_branch_targets() && program.has_prologue() {
+        // LLVM IR only asks for them, and one of the last passes adds them.
+        found.extend(missing_pads(program).into_iter().map(|it| Breach { weight: Weight::Doubt, ..it }));
+    }
     found.extend(unpadded_returns(program));
     found.extend(unwelcome_jumps(program));
     found.extend(unprobed_allocations(program));

@@ -1,6 +1,6 @@
 //! Copies, sub-registers, and the markers that do nothing.
 
-use mirtv_ir::{Operand, Reg, RegFlags, RegOperand};
+use mirtv_ir::{Instruction, Operand, Reg, RegFlags, RegOperand};
 use mirtv_machine::frame::stack_operands;
 use mirtv_machine::{
     Check, Contents, Event, EventKind, Origin, Result, Slot, Step, Strength, Table, Value, is_def, malformed,
@@ -18,6 +18,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
         let mut whole = cx.value(1)?;
         if cx.origin(1)? != Origin::Undef {
             whole = cx.left_around(whole, cx.reg(0)?, sub_register_name(cx, 3)?, Origin::Computed);
+        } else if is_cleared_load(cx, 2, sub_register_name(cx, 3)?)? {
+            whole = cx.around_part(cx.reg(0)?, sub_register_name(cx, 3)?, Origin::ClearsRest)?.into();
         }
         let whole = place(cx, whole, 2)?;
         cx.define_value(0, whole)
@@ -127,7 +129,22 @@ fn copy(cx: &mut Step) -> Result<()> {
     }
     let value = cx.value(1)?;
     let value = resize(cx, value, width);
-    cx.define_slot(0, Slot { value, origin: if origin == Origin::Input { origin } else { Origin::Computed } })
+    let part = cx.reg(0)?.sub.as_ref().filter(|_| cx.reg(0).is_ok_and(|it| it.flags.contains(RegFlags::UNDEF)));
+    let keeps_origin = origin == Origin::Input || part.map_or(Ok(false), |part| is_cleared_load(cx, 1, part))?;
+    cx.define_slot(0, Slot { value, origin: if keeps_origin { origin } else { Origin::Computed } })
+}
+
+/// Whether an operand is a load that clears what lies around the sub-register `name` when it is put there, for
+/// an instruction that counts on that. The passes that follow must then keep those bits clear.
+fn is_cleared_load(cx: &mut Step, index: usize, name: &str) -> Result<bool> {
+    let (program, source, result) = (cx.program, cx.reg(index)?, &cx.reg(0)?.reg);
+    let is_load = |register| program.definition(register).is_some_and(|found| !found.memory.is_empty());
+    let counts_on_it = |user: &Instruction| {
+        program.model.isa.reads_around_load(user, name) && register_operands(user).any(|it| !is_def(it) && it.reg == *result)
+    };
+    Ok(matches!(source.reg, Reg::Virtual(register) if source.sub.is_none() && is_load(register))
+        && program.function.block(cx.block).instructions.iter().any(counts_on_it)
+        && cx.origin(index)? == Origin::ClearsRest)
 }
 
 /// `whole` with the register in operand `index` at the sub-register that the next operand names.
