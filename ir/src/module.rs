@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::llvm::code::Signature;
 use crate::llvm::{Alignments, Entity, NamedTypes, Nodes, Ranges};
-use crate::{FunctionText, MemFlags, MemOperand, Name, Naming};
+use crate::{FunctionText, Layout, MemFlags, MemOperand, Name, Naming, Shape};
 use num_bigint::BigUint;
 
 #[derive(Clone, Debug, Default)]
@@ -86,9 +86,23 @@ pub struct DataLayout {
     /// The address space of the stack.
     pub stack_space: u32,
     pub(crate) alignments: Alignments,
+    pub(crate) preferred: Alignments,
 }
 
 impl DataLayout {
+    /// What llc gives a value of this type where it has the choice.
+    pub fn preferred_alignment(&self, ty: &Layout) -> u64 {
+        let (lanes, element) = ty.lanes();
+        ty.alignment.max(match &ty.shape {
+            Shape::Integer(bits) => self.preferred.integer(*bits),
+            Shape::Float(format) => self.preferred.exact('f', format.width()),
+            Shape::Vector(..) => self.preferred.exact('v', lanes * element.bits().unwrap_or(1)),
+            Shape::Array(_, element) => self.preferred_alignment(element),
+            Shape::Struct(_) => self.preferred.aggregate(),
+            Shape::Pointer(_) => 1,
+        })
+    }
+
     /// In bytes.
     pub fn double_alignment(&self) -> u64 {
         self.alignments.exact('f', 64)
@@ -106,14 +120,14 @@ pub struct Global {
     pub address_space: u32,
     /// The size in bytes of a variable whose type has one.
     pub size: Option<u64>,
-    /// The stated alignment, or else that of a variable's type. 1 if nothing is known.
+    /// The stated alignment, or else what a variable is sure to get. 1 if nothing is known.
     pub alignment: u64,
     pub thread_local: bool,
     /// Sure to be in the same program or library: `dso_local`, or so by its linkage or visibility.
     pub local: bool,
     /// `extern_weak`: its address may be null.
     pub may_be_null: bool,
-    /// The linker may take another definition of this function.
+    /// The linker may take another definition of this function, or an equal one of this variable.
     pub is_replaceable: bool,
     /// Marked `constant`.
     pub constant: bool,

@@ -85,7 +85,11 @@ fn describe_variable(
         global.define(words(cursor.since(start).as_bytes()));
     }
     global.value = value.filter(|_| global.constant && is_definitive);
-    let mut alignment = ty.map_or(1, |ty| ty.alignment);
+    // llc aligns what it defines itself as it prefers, and anything large to 16 bytes.
+    let preferred =
+        |ty: &types::Layout| module.data_layout.preferred_alignment(ty).max(if ty.size > 16 { 16 } else { 1 });
+    let mut alignment =
+        ty.map_or(1, |ty| if is_definitive && !global.is_replaceable { preferred(&ty) } else { ty.alignment });
     while !cursor.at_end() {
         if !cursor.eat(",") {
             cursor.skip_item()?;
@@ -120,6 +124,7 @@ fn qualifiers(cursor: &mut Cursor, global: &mut Global) -> Result<bool> {
                 return Ok(false);
             }
             "thread_local" => global.thread_local = true,
+            "linkonce_odr" | "weak_odr" | "available_externally" => global.is_replaceable = true,
             _ if REPLACEABLE.contains(&word) => {
                 global.define(word);
                 is_definitive = false;

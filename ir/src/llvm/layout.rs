@@ -6,7 +6,7 @@ use crate::DataLayout;
 use crate::limits::MAX_SCALAR_BITS;
 
 /// What holds unless a layout says otherwise.
-const COMMON: &str = "i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128";
+const COMMON: &str = "i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128-a:0:64";
 
 /// ABI alignments in bytes, by the letter of the data layout and the number after it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,7 +46,7 @@ fn target_defaults(triple: &str) -> (&'static str, &'static str) {
             () if has(&["darwin", "ios", "macho"]) && !has(&["m-", "m.", "eabi", "-none"]) => "f64:32-v64:32-v128:32",
             () => "i64:64-v128:64",
         };
-        ("p:32:32", alignments)
+        ("p:32:32-a:0:32", alignments)
     } else if starts(&["amdgcn", "amdgpu"]) {
         ("p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256-p8:128:128-p9:192:256-A5", "i64:64")
     } else {
@@ -80,7 +80,10 @@ fn apply(layout: &mut DataLayout, item: &str) -> Option<()> {
             if letter == 'p' {
                 layout.pointer_bits.insert(key, numbers.next()?.filter(|bits| (1..=MAX_SCALAR_BITS).contains(bits))?);
             }
-            layout.alignments.0.insert((letter, key), u64::from(numbers.next()?? / 8).max(1));
+            let required = u64::from(numbers.next()?? / 8).max(1);
+            layout.alignments.0.insert((letter, key), required);
+            let preferred = numbers.next().flatten().map_or(required, |bits| u64::from(bits / 8).max(1));
+            layout.preferred.0.insert((letter, key), preferred);
         }
         _ => {}
     }

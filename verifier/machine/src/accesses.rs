@@ -83,8 +83,8 @@ pub struct Access<'a> {
     /// It visibly lies where those say, in each global or stack object that they name.
     pub is_named: bool,
     /// It is known to lie where they say, relative to each value of the LLVM IR that they name.
-pub is_placed: bool,
-/// The stack pointer at the time, unless the instruction itself moves that.
+    pub is_placed: bool,
+    /// The stack pointer at the time, unless the instruction itself moves that.
     pub top: Option<Term<'a>>,
     /// It must be made though nothing reads the result, as a volatile fill must.
     pub is_kept: bool,
@@ -94,7 +94,18 @@ impl<'a> Access<'a> {
     /// One that promises nothing.
     pub fn unnamed_write(address: Term<'a>, length: Term<'a>) -> Self {
         let (space, is_named, is_placed, top, is_kept) = Default::default();
-        Access { address, length, alignment: 1, writes: true, space, described_by: &[], is_named, is_placed, top, is_kept }
+        Access {
+            address,
+            length,
+            alignment: 1,
+            writes: true,
+            space,
+            described_by: &[],
+            is_named,
+            is_placed,
+            top,
+            is_kept,
+        }
     }
 
     pub fn is_misaligned(self) -> Term<'a> {
@@ -208,7 +219,10 @@ impl<'s, 'a> Step<'s, 'a> {
             writes,
             space,
             described_by,
-            is_named, is_placed: false, top, is_kept,
+            is_named,
+            is_placed: false,
+            top,
+            is_kept,
         })?;
         Ok(address)
     }

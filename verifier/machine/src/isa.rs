@@ -35,7 +35,9 @@ pub trait Isa: Send + Sync {
     }
 
     /// Whether the instruction counts on zeros around a load that is put in this sub-register of an undefined register.
-    fn reads_around_load(&self, _instruction: &Instruction, _name: &str) -> bool { false }
+    fn reads_around_load(&self, _instruction: &Instruction, _name: &str) -> bool {
+        false
+    }
 
     fn abi(&self) -> &dyn Abi;
 

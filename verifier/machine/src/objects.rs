@@ -190,7 +190,9 @@ impl<'a> Objects<'a> {
     pub fn is_argument(&self, address: Term<'a>) -> bool {
         let start = self.top.get().or_else(|| Some(self.by_key.borrow().get(&ObjectKey::Incoming)?.address));
         let offset = start.filter(|_| self.functions[0].is_llvm_ir()).and_then(|start| address.distance_from(start));
-        let holds = |object: &StackObject, offset: i128| (0..object.size.into()).contains(&(offset - i128::from(object.offset)));
+        let holds = |object: &StackObject, offset: i128| {
+            (0..object.size.into()).contains(&(offset - i128::from(object.offset)))
+        };
         offset.is_some_and(|offset| self.functions[0].stack.iter().any(|it| it.immutable && holds(it, offset)))
     }
 

@@ -13,6 +13,8 @@ pub struct Arrangement {
     /// For each parameter, a carrier for each of its [`leaves`]. A `byval` has one, for the bytes that it points to.
     pub parameters: Vec<Vec<Carrier>>,
     pub result: Vec<Carrier>,
+    /// For a result that does not fit in registers, and so has no carriers: the register that brings its address.
+    pub result_address: Option<Name>,
     /// How many bytes the arguments take above the stack pointer.
     pub stack_bytes: u64,
     /// Whether the callee takes those off the stack.

@@ -36,7 +36,8 @@ fn follows_from(claim: &MemOperand, fact: &MemOperand, same: impl Fn(Named, Name
         && claim.alias_tags().is_within(fact.alias_tags())
         && ours.target_flags.iter().all(|flag| theirs.target_flags.contains(flag) || HINTS.contains(&flag.as_str()))
         && (!names_region(claim) || ours.pointer == theirs.pointer)
-        && (!names_ir_value(claim) || is_placed
+        && (!names_ir_value(claim)
+            || is_placed
             || values.is_some_and(|(ours, theirs)| same(Named::Value(ours), Named::Value(theirs))))
 }
 
@@ -104,7 +105,8 @@ impl<'a> Access<'a> {
         let holds = |claim: &MemOperand, fact: &MemOperand| {
             follows_from(claim, fact, &same, self.is_placed) && (self.is_named || names_alike(claim, fact, &same))
         };
-        let needs_place = |claim: &MemOperand| names_ir_value(claim) && !self.is_placed || claim.symbol.is_some() && !self.is_named;
+        let needs_place =
+            |claim: &MemOperand| names_ir_value(claim) && !self.is_placed || claim.symbol.is_some() && !self.is_named;
         let silent = MemOperand::default();
         let holds_anywhere = |claim: &MemOperand| {
             !needs_place(claim) && fact.described_by.iter().chain([&silent]).any(|fact| holds(claim, fact))
@@ -140,7 +142,8 @@ impl<'a> Access<'a> {
     /// Whether its promises hold of any access within an object that nothing writes, or that some pass may.
     pub fn promises_only_its_object(self, is_constant: bool) -> bool {
         let says_no_more = |claim: &MemOperand| {
-            (!names_ir_value(claim) || self.is_placed) && !names_region(claim)
+            (!names_ir_value(claim) || self.is_placed)
+                && !names_region(claim)
                 && (claim.symbol.is_none() || self.is_named)
                 && !claim.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO)
         };

@@ -82,7 +82,10 @@ impl<'a> Step<'_, 'a> {
     fn follows_only_a_prologue(&self) -> bool {
         let program = self.program;
         let may_rise = |found: &Instruction| {
-            !found.flags.contains(Flags::FRAME_SETUP) && found.opcode != STACK && program.moves_stack_pointer(found)
+            !found.flags.contains(Flags::FRAME_SETUP)
+                && found.opcode != STACK
+                && (program.moves_stack_pointer(found)
+                    || program.hidden_write(found) == Some(program.model.isa.stack_pointer()))
         };
         let code = &program.function.block(self.block).instructions;
         let (mut work, mut seen) = (vec![self.block], FxHashSet::default());

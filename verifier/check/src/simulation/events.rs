@@ -5,9 +5,9 @@ use std::rc::Rc;
 use mirtv_machine::{Event, EventKind, Fault, Machine, Result, Side, Strength, Unit, Value, unsupported};
 use mirtv_term::{MEMORY, Term};
 
-use super::{ARGUMENTS, Gift, Location};
 use super::run::Run;
 use super::updates::Update;
+use super::{ARGUMENTS, Gift, Location};
 use crate::claims::Subject;
 use crate::memory::{Memory, is_gone};
 use crate::prove::Point;
@@ -42,8 +42,11 @@ impl<'a> Happening<'a> {
 
 impl<'a> Run<'_, '_, '_, 'a> {
     pub(super) fn happen(&mut self, mut event: Event<'a>) -> Result<Vec<Term<'a>>> {
-if let Some((_, size)) = self.simulation.frames.overwritten.filter(|_| event.leaves && event.kind == EventKind::Call) {
-event.args.insert(1, ("the arguments on the stack", self.get(Location::Slot(ARGUMENTS), 8 * size).value)); }
+        if let Some((_, size)) =
+            self.simulation.frames.overwritten.filter(|_| event.leaves && event.kind == EventKind::Call)
+        {
+            event.args.insert(1, ("the arguments on the stack", self.get(Location::Slot(ARGUMENTS), 8 * size).value));
+        }
         let units = event.visible().flat_map(|register| register.units()).map(|unit| (unit, self.unit(unit))).collect();
         let (stage, memory, line) = (self.thread().stage, self.thread().memory, self.instruction.line);
         let begins = (event.kind == EventKind::Update).then(|| (event.args[0].1.bits, event.strength));

@@ -48,8 +48,8 @@ pub(super) struct Frames<'a> {
     /// Incoming arguments that nothing writes, each with its size.
     arguments: Vec<(Term<'a>, u64)>,
     /// The address and the size of [`ARGUMENTS`].
-pub overwritten: Option<(Term<'a>, u32)>,
-/// The values of each side's stack pointer that are at no known distance from the frame.
+    pub overwritten: Option<(Term<'a>, u32)>,
+    /// The values of each side's stack pointer that are at no known distance from the frame.
     strays: [FxHashSet<Term<'a>>; 2],
 }
 
@@ -70,7 +70,15 @@ impl<'a> Frames<'a> {
         let (objects, layout) = (prover.objects, programs[0].placement.layout);
         let (slots, arguments, strays) = Default::default();
         let lowest = layout.map_or(0, |layout| -i128::from(layout.size));
-        let mut frames = Frames { top, bottom: objects.anchor(&programs[1], top), lowest, slots, arguments, overwritten: None, strays };
+        let mut frames = Frames {
+            top,
+            bottom: objects.anchor(&programs[1], top),
+            lowest,
+            slots,
+            arguments,
+            overwritten: None,
+            strays,
+        };
         if programs[1].has_prologue() {
             let misalignment = top & top.like(programs[0].stack_alignment() - 1);
             prover.context.grant(Point::new(Path::ALWAYS, 0), misalignment.equals_zero());
@@ -90,7 +98,10 @@ impl<'a> Frames<'a> {
                     frames.slots[program.side as usize].entry(base).or_default().insert(offset.to_i128(), (id, size));
                 } else if object.immutable && object.offset >= 0 && keeps_arguments && program.side == Side::Before {
                     frames.arguments.push((address()?, object.size));
-                } else if let (true, Ok(size @ 1..=LARGEST_SLOT)) = (program.function.is_llvm_ir() && object.immutable && object.offset == 0, u32::try_from(object.size)) {
+                } else if let (true, Ok(size @ 1..=LARGEST_SLOT)) = (
+                    program.function.is_llvm_ir() && object.immutable && object.offset == 0,
+                    u32::try_from(object.size),
+                ) {
                     let (base, offset) = address()?.place();
                     for slots in &mut frames.slots {
                         slots.entry(base).or_default().insert(offset.to_i128(), (ARGUMENTS, size));
@@ -177,8 +188,10 @@ impl<'a> Run<'_, '_, '_, 'a> {
             return Err(Fault::Stuck("an access lies only partly in spill slots"));
         }
         let is_true = |operand: &mirtv_ir::MemOperand| match operand.symbol {
-            Some(Symbol::Stack(id)) if self.program.function.stack[id.0 as usize].fixed && parts[0].id == ARGUMENTS => true,
-Some(Symbol::Stack(id)) => parts.iter().any(|part| part.id == id),
+            Some(Symbol::Stack(id)) if self.program.function.stack[id.0 as usize].fixed && parts[0].id == ARGUMENTS => {
+                true
+            }
+            Some(Symbol::Stack(id)) => parts.iter().any(|part| part.id == id),
             _ => {
                 operand.symbol.is_none() && operand.spelling.0.pointer.as_ref().is_none_or(|it| it == "unknown-address")
             }
@@ -191,7 +204,7 @@ Some(Symbol::Stack(id)) => parts.iter().any(|part| part.id == id),
         }
         let first = parts.last().expect("there is a part");
         let object = self.program.function.stack.get(first.id.0 as usize);
-let alignment = object.map_or(self.program.stack_alignment(), |object| object.alignment);
+        let alignment = object.map_or(self.program.stack_alignment(), |object| object.alignment);
         if access.alignment > alignment || !u64::from(first.within).is_multiple_of(access.alignment.max(1)) {
             self.undefined_if(access.is_misaligned(), "an access to a slot that is not aligned as it says")?;
         }

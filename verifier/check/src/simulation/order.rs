@@ -3,11 +3,11 @@
 //! Two writes commute if their bytes are apart. Addresses may show that, or else the input may promise it: with alias
 //! tags, or by naming distinct objects.
 
-use smallvec::SmallVec;
 use mirtv_machine::{Access, Side, Value};
 use mirtv_term::stack::deeper;
 use mirtv_term::{Op, Term};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Guide, Simulation, State};
 use crate::claims::{Claim, Subject};
@@ -50,7 +50,7 @@ pub(super) struct Accesses<'a> {
 struct Read<'a> {
     span: Span<'a>,
     address: Term<'a>,
-    /// Memories in which its bytes are the same, the latest first. It is written in terms of the last.
+    /// Memories in which its bytes are the same, the latest first. It is written in terms of that one.
     memories: SmallVec<[Memory<'a>; 1]>,
 }
 
@@ -69,7 +69,7 @@ impl<'a> Accesses<'a> {
         }
     }
 
-pub fn promise(&mut self, at: Point, access: Access<'a>, memory: Memory<'a>) {
+    pub fn promise(&mut self, at: Point, access: Access<'a>, memory: Memory<'a>) {
         if let Some(bytes) = access.length.to_u64() {
             let (base, offset) = access.address.place();
             let promise = Promise { at, access, memory, read: memory, offset: offset.to_i128(), bytes: bytes.into() };
@@ -282,20 +282,29 @@ impl<'a> Simulation<'_, '_, 'a> {
     /// Reads the output's memory, and notes it for the input.
     ///
     /// A selector may put a load after stores that the input makes later, and so has yet to promise anything of. The
-    /// load looks past those by its own promises and theirs, which are all to be shown to follow from the input's.
+    /// output's own promises then show which earlier memories would give the same. They are all to be shown to follow
+    /// from the input's.
     pub(super) fn read_first(&mut self, at: Point, memory: Memory<'a>, address: Term<'a>, bytes: u32) -> Value<'a> {
         let (output, objects, span) = (&self.programs[1], self.prover.objects, Span::at(address, bytes));
-        let load = self.accesses.made[1].last().map(|found| found.1).filter(|load| !load.writes && load.address == address);
+        let load =
+            self.accesses.made[1].last().map(|found| found.1).filter(|load| !load.writes && load.address == address);
         let earlier = |memory: &Memory<'a>| {
             let (load, Change { at: then, access, previous }) = (load?, *self.accesses.changes.get(memory)?);
             let is_apart = match (access.address.distance_from(address), access.length.to_u64()) {
-                (Some(distance), Some(length)) => (i128::from(bytes)..1 << 30).contains(&distance) || (i128::from(length)..1 << 30).contains(&-distance),
-                _ => load.excludes(access, output, objects) || load.is_outside_frame(output) && access.object(objects).is_some_and(|it| it.is_stack()),
+                (Some(distance), Some(length)) => {
+                    (i128::from(bytes)..1 << 30).contains(&distance)
+                        || (i128::from(length)..1 << 30).contains(&-distance)
+                }
+                _ => {
+                    load.excludes(access, output, objects)
+                        || load.is_outside_frame(output) && access.object(objects).is_some_and(|it| it.is_stack())
+                }
             };
-            (is_apart && then.stage == at.stage && self.prover.paths.begins_with(at.path, then.path)).then_some(previous)
+            (is_apart && then.stage == at.stage && self.prover.paths.begins_with(at.path, then.path))
+                .then_some(previous)
         };
         let memories: SmallVec<[Memory; 1]> = std::iter::successors(Some(memory), earlier).take(DEEPEST).collect();
-        let value = memories[memories.len() - 1].read(address, bytes);
+        let value = memory.read(address, bytes);
         [value.bits, value.poison].into_iter().for_each(|load| self.accesses.loads.add(load));
         self.accesses.reads.entry(span.base).or_default().push(Read { span, address, memories });
         value
@@ -312,7 +321,8 @@ impl<'a> Simulation<'_, '_, 'a> {
     ) -> Value<'a> {
         let (own, span, loads) = (memory.read(address, bytes), Span::at(address, bytes), &self.accesses.loads);
         let mut value = Value { bits: loads.assemble(own.bits), poison: loads.assemble(own.poison) };
-        if loads.has(own.bits) || self.terms().is_verbatim()
+        if loads.has(own.bits)
+            || self.terms().is_verbatim()
             || !own.bits.pieces().any(|it| it.slice_origin().0.op() == Op::Load)
         {
             return value;
@@ -325,15 +335,16 @@ impl<'a> Simulation<'_, '_, 'a> {
         };
         let overlapping = reads.filter(|it| it.span.start < span.end && span.start < it.span.end);
         for Read { span: read, address: start, memories } in overlapping.take(4 * MOST_TWINS) {
-            let (part, start) = (Span { start: read.start.max(span.start), end: read.end.min(span.end), ..span }, *start);
-            let theirs = &memories[memories.len() - 1];
+            let (part, start) =
+                (Span { start: read.start.max(span.start), end: read.end.min(span.end), ..span }, *start);
+            let theirs = &memories[0];
             if taken.iter().all(|other| other.end <= part.start || part.end <= other.start)
                 && (memories.iter().any(|it| it.bits == memory.bits)
                     || is_invariant
                     || is_same(theirs, part)
-                    || memories.len() > 1 && is_same(&memories[0], part))
+                    || memories.len() > 1 && is_same(&memories[memories.len() - 1], part))
             {
-let bits = |from: i128, to: i128| 8 * (to - from) as u32;
+                let bits = |from: i128, to: i128| 8 * (to - from) as u32;
                 let whole = theirs.bits.load(start, (read.end - read.start) as u32);
                 let piece = whole.extract(bits(read.start, part.start), bits(part.start, part.end));
                 value.bits = value.bits.insert(bits(span.start, part.start), piece);
@@ -341,6 +352,23 @@ let bits = |from: i128, to: i128| 8 * (to - from) as u32;
             }
         }
         value
+    }
+
+    /// What a copy of the input's reads, in the output's terms, if the output has loaded all of it and some of it later.
+    pub(super) fn copied_by_output(&self, memory: Memory<'a>, from: Term<'a>, bytes: u32) -> Option<Value<'a>> {
+        let (span, mut pieces, mut is_late) = (Span::at(from, bytes), Vec::new(), false);
+        let (reads, mut next) = (self.accesses.reads.get(&span.base)?, span.start);
+        while next < span.end {
+            let is_next = |it: &&Read<'a>| {
+                it.span.start <= next && next < it.span.end && it.memories.iter().any(|it| it.bits == memory.bits)
+            };
+            let Read { span: read, address, memories } = reads.iter().rev().take(DEEPEST).find(is_next)?;
+            let (whole, end) =
+                (memories[0].bits.load(*address, (read.end - read.start) as u32), read.end.min(span.end));
+            pieces.push(whole.extract(8 * (next - read.start) as u32, 8 * (end - next) as u32));
+            (next, is_late) = (end, is_late || memories[0].bits != memory.bits);
+        }
+        is_late.then(|| Value { bits: self.terms().concat(pieces), poison: memory.poison.load(from, bytes) })
     }
 
     /// The memory that a copy or a fill starts from. The output takes one of the input's that is the same.

@@ -450,10 +450,10 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
             kept.iter().enumerate().filter(|&(unit, &kept)| kept < self.program.model.units[unit].width)
         {
             let left = arrivals.as_ref().and_then(|happening| happening.left_in(unit));
-// A pseudo names the few registers that it loses, and what it expands to may leave anything there.
-let is_chosen = self.side == Side::Before && !by_event && !has_mask(self.instruction);
-let new = left.or_else(|| is_chosen.then(|| self.choose(self.program.model.units[unit].width, None)));
-self.lose(unit, kept, new);
+            // A pseudo names the few registers that it loses, and what it expands to may leave anything there.
+            let is_chosen = self.side == Side::Before && !by_event && !has_mask(self.instruction);
+            let new = left.or_else(|| is_chosen.then(|| self.choose(self.program.model.units[unit].width, None)));
+            self.lose(unit, kept, new);
         }
     }
 
@@ -587,9 +587,9 @@ self.lose(unit, kept, new);
         if !self.write_slots(address, value) {
             self.simulation.outcome.observes |= self.side == Side::Before;
             let (previous, length) = (self.memory(), address.like(value.width() / 8));
-self.thread().memory = previous.write(self.redirected(address), value);
-let latest = self.simulation.accesses.made[1].last().map(|found| found.1);
-self.note_change(latest.filter(|it| it.writes && (it.address, it.length) == (address, length)), previous);
+            self.thread().memory = previous.write(self.redirected(address), value);
+            let latest = self.simulation.accesses.made[1].last().map(|found| found.1);
+            self.note_change(latest.filter(|it| it.writes && (it.address, it.length) == (address, length)), previous);
         }
         Ok(())
     }
@@ -618,6 +618,12 @@ self.note_change(latest.filter(|it| it.writes && (it.address, it.length) == (add
             (Contents::CopyOf(from), Some(bytes)) if is_slot(self, from) || is_slot(self, address) => {
                 let value = self.read(from, bytes)?;
                 return self.write(address, value);
+            }
+            (Contents::CopyOf(from), Some(bytes))
+                if self.side == Side::Before
+                    && let Some(value) = self.simulation.copied_by_output(memory, self.redirected(from), bytes) =>
+            {
+                memory.write(address, value)
             }
             (Contents::Fill(byte), Some(bytes)) if is_slot(self, address) => {
                 return self.write(address, Value::concat(&vec![byte; bytes as usize]));

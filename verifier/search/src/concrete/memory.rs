@@ -139,7 +139,7 @@ impl<'r, 'a> Memory<'r, 'a> {
         }
         let object = self.objects.resolve(pointer).map(|found| found.0);
         let (on_stack, constant) = object.map_or((false, false), |object| (object.is_stack(), object.constant));
-let constant = constant || self.objects.is_argument(pointer);
+        let constant = constant || self.objects.is_argument(pointer);
         let last_event = if constant || on_stack && self.is_hidden(pointer) { 0 } else { last_event };
         let witness = self.witness.borrow();
         let since = match own {
@@ -171,7 +171,8 @@ let constant = constant || self.objects.is_argument(pointer);
             self.settled(at, last_event).unwrap_or_else(|| {
                 let is_on_stack = self.objects.resolve(self.pointer(at)).is_some_and(|(object, _)| object.is_stack());
                 let changes = self.witness.borrow().calls_write() && !(is_on_stack && self.is_hidden(self.pointer(at)));
-                let constant = self.objects.resolve(self.pointer(at)).is_some_and(|(object, _)| object.constant) || self.objects.is_argument(self.pointer(at));
+                let constant = self.objects.resolve(self.pointer(at)).is_some_and(|(object, _)| object.constant)
+                    || self.objects.is_argument(self.pointer(at));
                 self.witness.borrow_mut().fill(
                     address,
                     count,

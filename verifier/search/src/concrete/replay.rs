@@ -293,8 +293,8 @@ impl<'r, 'a> Heat<'r, 'a> {
         let top = stack_top(pointer.width()).low() as u64;
         let frame = top - FRAME_BYTES..if self.programs[0].allocated { top } else { top + FRAME_BYTES };
         match self.objects.resolve(pointer) {
- _ if self.objects.is_argument(pointer) => !leaving,
- Some((object, _)) if object.is_stack() => leaving || self.runners[0].memory.is_hidden(pointer),
+            _ if self.objects.is_argument(pointer) => !leaving,
+            Some((object, _)) if object.is_stack() => leaving || self.runners[0].memory.is_hidden(pointer),
             _ if self.objects.is_in_new_frame(address) && !self.runners[0].memory.touched.contains_key(&address) => {
                 true
             }
@@ -323,7 +323,10 @@ impl<'r, 'a> Heat<'r, 'a> {
 
     fn check_conduct(&mut self) {
         let [ours, theirs] = &self.runners;
-        let is_object = |address| { let pointer = ours.memory.pointer(address); self.objects.resolve(pointer).is_some() || self.objects.is_argument(pointer) };
+        let is_object = |address| {
+            let pointer = ours.memory.pointer(address);
+            self.objects.resolve(pointer).is_some() || self.objects.is_argument(pointer)
+        };
         let red_zone = self.programs[1].model.isa.abi().red_zone(&self.programs[1]);
         let is_exposed = |address, top: u64| self.objects.is_in_new_frame(address) && address + red_zone < top;
         let found = first_misconduct([&ours.memory.visits, &theirs.memory.visits], is_object, is_exposed);
@@ -345,7 +348,8 @@ impl<'r, 'a> Heat<'r, 'a> {
                     .zip(object.size)
                     .is_some_and(|(offset, size)| offset < size.next_multiple_of(object.alignment.max(1)))
             };
-            let owned = self.objects.is_in_new_frame(address) || self.objects.is_argument(ours.memory.pointer(address))
+            let owned = self.objects.is_in_new_frame(address)
+                || self.objects.is_argument(ours.memory.pointer(address))
                 || object.is_some_and(|(object, _)| object.is_stack() || !writes)
                 || !writes && self.objects.all().iter().any(in_padding);
             !owned && ours.memory.touched.get(&address).is_none_or(|touched| writes && !touched.0)

@@ -90,7 +90,7 @@ impl<'p, 'a> Hints<'p, 'a> {
             keeps_lifetimes,
             peels: false,
             makes_choices: strategy.makes_choices,
-            trace: (strategy.leader == Side::After).then(|| Trace::new(strategy, after.model.isa.pointer_bits())),
+            trace: (strategy.leader == Side::After).then(|| Trace::new(strategy, after)),
         }
     }
 

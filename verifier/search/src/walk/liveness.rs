@@ -159,7 +159,7 @@ impl Liveness {
         let mut always: Vec<_> = reserved.chain(saved.map(|found| Location::Slot(found.0))).collect();
         always.extend(registers(&program.convention.reserved).into_iter().map(|part| part.0));
         always.push(Location::Slot(mirtv_check::simulation::ARGUMENTS));
-always.extend(program.loose_values.iter().map(|&register| Location::Virtual(register)));
+        always.extend(program.loose_values.iter().map(|&register| Location::Virtual(register)));
         let mut on_leaving = registers(if program.allocated && program.placement.layout.is_none() {
             program.kept_for_caller()
         } else {

@@ -39,13 +39,15 @@ pub struct Sweeper<'a> {
     leaves: FxHashMap<Term<'a>, u32>,
     swept: FxHashMap<Term<'a>, Term<'a>>,
     seen: FxHashSet<Term<'a>>,
+    /// The size of a register, if the output has cut wider values into those and never joins them.
+    pub word: Option<u32>,
 }
 
 impl Default for Sweeper<'_> {
     fn default() -> Self {
         let samples = SEEDS.map(|seed| Evaluator::new(Sampled { seed, opaque_memory: true }));
         let (outputs, roots, unsorted, candidates, near, leaves, swept, seen) = Default::default();
-        Sweeper { outputs, roots, samples, unsorted, candidates, near, leaves, swept, seen }
+        Sweeper { outputs, roots, samples, unsorted, candidates, near, leaves, swept, seen, word: None }
     }
 }
 
@@ -122,7 +124,10 @@ impl<'a> Sweeper<'a> {
             _ => {
                 self.share(term, prover);
                 let is_new = !self.is_outputs(term.slice_origin().0) && !term.has_choice();
-                is_new.then(|| self.find(term, prover)).flatten().unwrap_or(term)
+                is_new
+                    .then(|| self.find(term, prover).or_else(|| self.find_in_words(term, prover)))
+                    .flatten()
+                    .unwrap_or(term)
             }
         };
         self.share(result, prover);
@@ -172,6 +177,16 @@ impl<'a> Sweeper<'a> {
             list.pop_front();
         }
         Sweeper::first_equal(list.iter().take(4 * TRIES).copied().collect(), term, prover)
+    }
+
+    /// A value that no register holds, as the output's nodes for those of its words that it has.
+    fn find_in_words(&mut self, term: Term<'a>, prover: &mut Prover<'_, 'a>) -> Option<Term<'a>> {
+        let word = self.word.filter(|&word| term.width() == 2 * word && !is_wiring(term) && term.op() != Op::Load)?;
+        let mut sweep =
+            |half: Term<'a>| if self.is_outputs(half) { half } else { self.find(half, prover).unwrap_or(half) };
+        let halves = [term.extract(0, word), term.extract(word, word)].map(&mut sweep);
+        halves.iter().for_each(|&half| self.share(half, prover));
+        halves.iter().all(|&half| half.is_const() || self.is_outputs(half)).then(|| term.terms().concat(halves))
     }
 
     /// The output's nodes that have the same newest leaf as `value` and look equal to it, unless it has too many.

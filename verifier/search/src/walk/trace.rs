@@ -7,7 +7,7 @@ use mirtv_check::memory::{Difference, Memory};
 use mirtv_check::prove::{Depth, Goal, Point, Prover};
 use mirtv_check::simulation::Pick;
 use mirtv_check::simulation::choices::Choices;
-use mirtv_machine::{Access, Side, Value};
+use mirtv_machine::{Access, Program, Side, Value};
 use mirtv_term::{MEMORY, Op, Term};
 use rustc_hash::FxHashMap;
 
@@ -52,8 +52,10 @@ pub struct Trace<'a> {
 }
 
 impl<'a> Trace<'a> {
-    pub fn new(strategy: Strategy, pointer_bits: u32) -> Self {
-        let (sweeper, offers, waiting, writes, unsynced) = Default::default();
+    pub fn new(strategy: Strategy, after: &Program) -> Self {
+        let (mut sweeper, pointer_bits) = (Sweeper::default(), after.model.isa.pointer_bits());
+        sweeper.word = (after.is_translation && !after.has_generic_opcodes).then_some(pointer_bits);
+        let (offers, waiting, writes, unsynced) = Default::default();
         Trace { strategy, pointer_bits, sweeper, offers, waiting, latest: (Side::After, Some(0)), writes, unsynced }
     }
 

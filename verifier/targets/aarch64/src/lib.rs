@@ -117,7 +117,9 @@ impl Isa for AArch64 {
     }
 
     /// llc converts a narrow integer to a float by loading it into a SIMD register, and reading more of that.
-    fn reads_around_load(&self, instruction: &Instruction, name: &str) -> bool { instruction.opcode.starts_with("UCVTF") && matches!(name, "bsub" | "hsub" | "ssub") }
+    fn reads_around_load(&self, instruction: &Instruction, name: &str) -> bool {
+        instruction.opcode.starts_with("UCVTF") && matches!(name, "bsub" | "hsub" | "ssub")
+    }
 
     fn abi(&self) -> &dyn Abi {
         &abi::Aapcs64

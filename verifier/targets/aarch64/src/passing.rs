@@ -44,6 +44,13 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
     }
     let mut allocator = Allocator { program, arrangement: Arrangement::default(), next: [0; 2] };
     allocator.arrangement.result = allocator.value(&signature.result, Role::Result)?;
+    if allocator.arrangement.stack_bytes > 0 {
+        allocator.arrangement = Arrangement {
+            result_address: Some("x8".into()),
+            doubt: allocator.arrangement.doubt,
+            ..Arrangement::default()
+        };
+    }
     allocator.next = [0; 2];
     for (index, parameter) in signature.parameters.iter().enumerate() {
         let is_named = signature.named.is_none_or(|named| index < named);
@@ -156,14 +163,14 @@ impl Allocator<'_, '_> {
         let as_byte = (integer == Some(1)).then_some(Extension { bits: 8, is_signed: false });
         let extension = integer.and_then(|own| Extension::asked_by(parameter, own, stride)).or(as_byte);
         let piece = |_| match self.register(parts) {
-            Some(place) => Ok(Piece { bits, place }),
-            None if role == Role::Result => unsupported("a result that does not fit in registers"),
+            Some(place) => Piece { bits, place },
+
             None => {
                 let bytes = u64::from(bits / 8).max(if self.is_packed(role) { 1 } else { WORD_BYTES });
-                Ok(Piece { bits, place: self.arrangement.slot(bytes, bytes) })
+                Piece { bits, place: self.arrangement.slot(bytes, bytes) }
             }
         };
-        Ok(Carrier { stride, extension, pieces: (0..parts.count).map(piece).collect::<Result<_>>()? })
+        Ok(Carrier { stride, extension, pieces: (0..parts.count).map(piece).collect() })
     }
 
     /// The standard list has the next argument on the stack, the end of each bank's save area, and the distance back

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{Block, BlockId, Instruction, Operand, Reg, RegFlags, RegOperand, Symbol};
 use mirtv_machine::frame::stack_operands;
-use mirtv_machine::{Weight, Breach, Program, is_def, is_marker, name_of, register_operands};
+use mirtv_machine::{Breach, Program, Weight, is_def, is_marker, name_of, register_operands};
 
 /// The hints at which a call may land: `BTI c`, `BTI jc`, `PACIASP` and `PACIBSP`.
 const CALL_PADS: [i64; 4] = [34, 38, 25, 27];

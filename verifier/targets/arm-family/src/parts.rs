@@ -56,11 +56,15 @@ impl Parts {
             () if lanes.is_power_of_two() && is_lane && is_float => vectors(64, 1, bits),
             () if let Some(wider) = promoted => vectors(lanes * wider, 1, wider),
             () if bits == 64 => Parts { is_scattered: true, ..vectors(64, lanes, 64) },
-            () => {
-                let lane = Parts::scalar(bits, is_float, word);
-                Parts { count: lanes * lane.count, is_scattered: true, ..lane }
-            }
+            () => Parts::scattered(leaf, word),
         })
+    }
+
+    /// A vector as so many scalars.
+    pub fn scattered(leaf: &Layout, word: u32) -> Parts {
+        let (lanes, element) = leaf.lanes();
+        let lane = Parts::scalar(element.bits().unwrap_or(word), matches!(element.shape, Shape::Float(_)), word);
+        Parts { count: lanes * lane.count, is_scattered: true, ..lane }
     }
 
     fn scalar(own: u32, is_float: bool, word: u32) -> Parts {

@@ -81,9 +81,14 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
     };
     allocator.arrangement.result = allocator.value(&signature.result)?;
     if allocator.arrangement.stack_bytes > 0 {
-        return unsupported("a result that does not fit in registers");
+        allocator.arrangement = Arrangement {
+            result_address: Some("r0".into()),
+            doubt: allocator.arrangement.doubt,
+            ..Arrangement::default()
+        };
     }
-    (allocator.next, allocator.taken, allocator.is_result) = (0, 0, false);
+    (allocator.next, allocator.taken, allocator.is_result) =
+        (allocator.arrangement.result_address.is_some().into(), 0, false);
     for parameter in &signature.parameters {
         let carriers = allocator.value(parameter)?;
         allocator.arrangement.parameters.push(carriers);
@@ -124,17 +129,20 @@ impl Allocator<'_, '_> {
     }
 
     fn cut(&mut self, leaf: &Layout) -> Result<Parts> {
-        let (parts, program) = (Parts::of(leaf, 32, false)?, self.program);
-        let neon = has_unit(program, &["neon"]);
+        let (program, neon) = (self.program, has_unit(self.program, &["neon"]));
         let is_vector = matches!(leaf.shape, Shape::Vector(..));
+        let has_neon = !is_soft(program) && neon.unwrap_or(is_application_profile(program));
+        let parts = Parts::of(leaf, 32, false)?;
+        let parts = if is_vector && !has_neon { Parts::scattered(leaf, 32) } else { parts };
         let has_halves = matches!(leaf.lanes().1.shape, Shape::Float(format) if format.width() == 16);
-        if is_vector && (is_soft(program) || !neon.unwrap_or(is_application_profile(program)))
-            || is_vector && has_halves && program.feature("fullfp16") != Some(true)
+        if is_vector && has_halves && program.feature("fullfp16") != Some(true)
+            || is_vector && ["mve", "mve.fp"].iter().any(|name| program.feature(name) == Some(true))
             || parts.kind == Kind::Float && parts.bits > 64
         {
             return unsupported("an argument or a result of a type for which the processor has no registers");
         }
-        let is_guessed = parts.kind != Kind::Integer && self.is_guessed;
+        let is_guessed =
+            parts.kind != Kind::Integer && self.is_guessed || is_vector && neon.is_none() && !program.cpu.is_empty();
         self.arrangement.doubt =
             self.arrangement.doubt.or(parts.is_scattered.then_some(SCATTERED)).or(is_guessed.then_some(UNSTATED));
         Ok(parts)
@@ -167,8 +175,8 @@ impl Allocator<'_, '_> {
 
     fn copy(&mut self, ty: &Layout, alignment: u64) -> Result<Carrier> {
         let Ok(bytes @ 1..0x10000) = u32::try_from(ty.size) else { return unsupported("a `byval` of this size") };
-        if alignment > 8 || !bytes.is_multiple_of(4) || self.program.module.data_layout.double_alignment() < 8 {
-            return unsupported("a `byval` that is not whole words, or that AAPCS does not place");
+        if alignment > 8 || !bytes.is_multiple_of(4) {
+            return unsupported("a `byval` that is not whole words, or that is aligned to more than two");
         }
         self.begin_composite(bytes / 4, alignment);
         let mut pieces: Vec<_> = (0..bytes / 4).map_while(|_| self.register()).collect();

@@ -140,7 +140,8 @@ fn is_cleared_load(cx: &mut Step, index: usize, name: &str) -> Result<bool> {
     let (program, source, result) = (cx.program, cx.reg(index)?, &cx.reg(0)?.reg);
     let is_load = |register| program.definition(register).is_some_and(|found| !found.memory.is_empty());
     let counts_on_it = |user: &Instruction| {
-        program.model.isa.reads_around_load(user, name) && register_operands(user).any(|it| !is_def(it) && it.reg == *result)
+        program.model.isa.reads_around_load(user, name)
+            && register_operands(user).any(|it| !is_def(it) && it.reg == *result)
     };
     Ok(matches!(source.reg, Reg::Virtual(register) if source.sub.is_none() && is_load(register))
         && program.function.block(cx.block).instructions.iter().any(counts_on_it)

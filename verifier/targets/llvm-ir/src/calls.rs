@@ -1,7 +1,7 @@
 //! Calls of functions, tail calls among them.
 
 use mirtv_ir::code::{BasicBlock, Call, Operation, Parameter, Signature, Value, ValueKind};
-use mirtv_ir::{MemFlags, MemOperand, Name, Operand, RegFlags, Symbol, VReg};
+use mirtv_ir::{MemFlags, MemOperand, Name, Operand, RegFlags, StackObject, Symbol, VReg};
 use mirtv_machine::outlining::LINK_REGISTER;
 use mirtv_machine::passing::{Arrangement, Carrier, Piece, Place};
 use mirtv_machine::translation::{CALL, TAIL_CALL};
@@ -125,24 +125,44 @@ impl Builder<'_> {
         // A callee that returns its first argument in the same register has kept that.
         let first = site.signature.parameters.first().zip(site.arrangement.parameters.first());
         let is_returned = |(parameter, carriers): (&Parameter, &Vec<Carrier>)| {
-            parameter.has("returned")
-                && parameter.ty.bits() == Some(self.pointer_bits())
-                && registers_of(carriers).eq(&results)
+            let is_whole = parameter.ty.bits() >= Some(self.pointer_bits()) && parameter.ty == site.signature.result.ty;
+            parameter.has("returned") && is_whole && !results.is_empty() && registers_of(carriers).eq(&results)
         };
         if first.is_some_and(is_returned) && self.hints.keeps_first_argument(operation.callee()) {
-            site.kept.append(&mut results);
+            site.kept.push(results.remove(0));
         }
         let label = |builder: &mut Self| (operation.opcode == "invoke").then(|| _ = builder.emit("EH_LABEL", &[], []));
         let values = self.arguments(&site, arguments)?;
         label(self);
         self.emit("ADJCALLSTACKDOWN", &[], [room, 0].map(Operand::Imm));
-        let uses = self.pass(&site, values, Area::Outgoing)?;
+        let mut uses = self.pass(&site, values, Area::Outgoing)?;
+        let (ty, mut temporary) = (&site.signature.result.ty, None);
+        if let Some(name) = &site.arrangement.result_address {
+            let object =
+                self.add_object(StackObject { size: ty.size, alignment: ty.alignment, ..StackObject::default() });
+            let address = self.address_of(object);
+            uses.extend(self.deliver(vec![(name.clone(), address)]));
+            temporary = Some((
+                address,
+                MemOperand {
+                    flags: MemFlags::LOAD,
+                    alignment: ty.alignment,
+                    symbol: Some(Symbol::Stack(object)),
+                    ..MemOperand::default()
+                },
+            ));
+        }
         self.emit_call(callee, &site.kept, uses, &results);
         let popped = if is_popped && room > 0 { room } else { self.target.model.isa.nothing_popped() };
         self.emit("ADJCALLSTACKUP", &[], [room, popped].map(Operand::Imm));
         label(self);
         let promises = self.with_metadata(Promises::of(&site.signature.result)?, operation)?;
-        let results = self.receive(&site.signature.result.ty, &site.arrangement.result)?;
+        let results = self.receive(ty, &site.arrangement.result)?;
+        if let Some((address, whole)) = temporary {
+            for (&result, (address, operand)) in results.iter().zip(self.parts(address, ty, &whole)?) {
+                self.load(result, address, operand);
+            }
+        }
         Ok(self.promised(results, &promises))
     }
 
@@ -248,8 +268,11 @@ impl Builder<'_> {
             !site.arrangement.is_popped && site.arrangement.stack_bytes <= own.stack_bytes
         };
         let is_frameless = own.stack_bytes == 0 && site.arrangement.stack_bytes == 0;
-        if site.signature.parameters.iter().chain(&self.definition.signature.parameters).any(|it| it.has("byval")) {
+        let overwritten = self.definition.signature.parameters.iter().filter(|_| site.arrangement.stack_bytes > 0);
+        if site.signature.parameters.iter().chain(overwritten).any(|it| it.has("byval")) {
             return unsupported("a tail call where there are `byval` arguments");
+        } else if own.result_address.is_some() || site.arrangement.result_address.is_some() {
+            return unsupported("a tail call where a result does not fit in registers");
         } else if !keeps_enough || !(fits || is_frameless) {
             self.doubt((!keeps_enough).then_some("a tail call may keep more registers than its convention says"));
             return Ok(false);

@@ -25,6 +25,8 @@ pub struct Entry {
     pub arrangement: std::rc::Rc<Arrangement>,
     /// The object of each save area that has registers and is no fixed one.
     areas: Vec<Option<StackId>>,
+    /// Where a result goes that does not fit in registers.
+    result_address: Option<VReg>,
 }
 
 impl Builder<'_> {
@@ -55,6 +57,8 @@ impl Builder<'_> {
         self.entry.arrangement = arrangement.clone();
         self.doubt(arrangement.doubt);
         self.add_argument_objects(&arrangement);
+        self.entry.result_address =
+            arrangement.result_address.as_ref().map(|name| self.read_physical(name)).transpose()?;
         for (parameter, carriers) in signature.parameters.iter().zip(&arrangement.parameters) {
             let registers = match parameter.has("byval") {
                 true => vec![self.own_copy(&carriers[0])?],
@@ -221,6 +225,16 @@ impl Builder<'_> {
         if let Some(value) = value {
             let registers = self.value(value)?;
             let registers = self.promised(registers, &Promises::of(result)?);
+            if let Some(address) = self.entry.result_address {
+                let whole = MemOperand {
+                    flags: MemFlags::STORE,
+                    alignment: self.module.data_layout.preferred_alignment(&value.ty),
+                    ..MemOperand::default()
+                };
+                for (&source, (address, operand)) in registers.iter().zip(self.parts(address, &value.ty, &whole)?) {
+                    self.store(source, address, operand);
+                }
+            }
             for (register, carrier) in registers.into_iter().zip(&arrangement.result).filter(|_| !is_unspecified(value))
             {
                 self.send(register, carrier, Area::Outgoing, &mut sent)?;

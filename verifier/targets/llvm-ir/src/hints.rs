@@ -13,6 +13,8 @@ pub struct Hints<'h> {
     /// What its loads name that are not marked `invariant`.
     plainly_read: FxHashSet<(Option<&'h Symbol>, Option<&'h Name>)>,
     pub pops_arguments: bool,
+    /// It seems to leave divisions by constants as they are.
+    pub divides: bool,
 }
 
 fn callee(call: &Instruction) -> Option<&Name> {
@@ -51,6 +53,10 @@ impl<'h> Hints<'h> {
             globals: globals.collect(),
             plainly_read: output.instructions().flat_map(|found| &found.memory).filter(is_plain).map(base).collect(),
             pops_arguments: output.instructions().any(pops),
+            divides: output.instructions().any(|found| found.opcode.starts_with("G_"))
+                || output
+                    .instructions()
+                    .any(|found| found.flags.contains(mirtv_ir::Flags::EXACT) && found.opcode.contains("DIV")),
         }
     }
 

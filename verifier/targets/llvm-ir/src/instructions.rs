@@ -1,7 +1,8 @@
 //! The instructions that only compute a value.
 
+use crate::opcodes::POISON_UNLESS;
 use mirtv_ir::code::{Operation, Ty, Value, ValueKind};
-use mirtv_ir::{Operand, Scalar, Shape, Type, VReg};
+use mirtv_ir::{Flags, Operand, Predicate, Scalar, Shape, Type, VReg};
 use mirtv_machine::passing::leaves;
 use mirtv_machine::{Result, malformed, unsupported};
 
@@ -58,6 +59,7 @@ impl Builder<'_> {
             "landingpad" => return self.landing_pad(operation),
             "select" | "freeze" | "extractvalue" | "insertvalue" => return self.leaf_by_leaf(operation),
             _ if !operation.words.is_empty() => return malformed(format!("{opcode} cannot be {}", operation.words[0])),
+            "sdiv" | "udiv" if let Some(quotient) = self.exact_quotient(operation)? => return Ok(vec![quotient]),
             "getelementptr" => return self.element_address(operation).map(|address| vec![address]),
             "extractelement" | "insertelement" | "shufflevector" => return self.lanes(operation).map(|it| vec![it]),
             _ => {}
@@ -76,6 +78,26 @@ impl Builder<'_> {
         let sources = operation.predicate.map(Operand::Predicate).into_iter().chain(self.operands(operands)?);
         self.emit(&opcode, &[result], sources).flags = operation.flags;
         Ok(vec![result])
+    }
+
+    /// An exact division by a constant is a shift, and a product with the inverse of the odd part of the divisor. That
+    /// is how selectors do it, and no solver sees it in time.
+    fn exact_quotient(&mut self, operation: &Operation) -> Result<Option<VReg>> {
+        let [dividend, divisor] = exactly(&operation.operands)?;
+        let is_exact = operation.flags.contains(Flags::EXACT) && !self.hints.divides;
+        let Some(number @ 2..) = divisor.integer().filter(|_| is_exact) else { return Ok(None) };
+        let (dividend, ty, is_signed) = (self.operand(dividend)?, type_of(&divisor.ty)?, operation.opcode == "sdiv");
+        let (zeros, odd) = (number.trailing_zeros(), (number >> number.trailing_zeros()) as u64);
+        // Each round doubles the number of bits that are right.
+        let inverse = (0..6).fold(odd, |guess, _| guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess))));
+        let [zeros, inverse, divisor, zero] =
+            [zeros.into(), inverse.into(), number.into(), 0].map(|it| self.constant(ty, it));
+        let [shift, remainder] = if is_signed { ["G_ASHR", "G_SREM"] } else { ["G_LSHR", "G_UREM"] };
+        let shifted = self.compute(shift, ty, [read(dividend), read(zeros)]);
+        let quotient = self.compute("G_MUL", ty, [read(shifted), read(inverse)]);
+        let left = self.compute(remainder, ty, [read(dividend), read(divisor)]);
+        let is_whole = self.compare(Predicate::Eq, left, zero);
+        Ok(Some(self.compute(POISON_UNLESS, ty, [read(quotient), read(is_whole)])))
     }
 
     /// The instructions that may work on aggregates.

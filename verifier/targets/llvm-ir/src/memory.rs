@@ -87,7 +87,8 @@ impl Builder<'_> {
                 let ([pointer], ty) = (exactly(&operation.operands)?, stated_type(operation)?);
                 let (results, whole) =
                     (self.registers_for(ty)?, self.describe_access(operation, pointer, MemFlags::LOAD, ty));
-                for (&result, (address, operand)) in results.iter().zip(self.parts(pointer, ty, &whole)?) {
+                let base = self.operand(pointer)?;
+                for (&result, (address, operand)) in results.iter().zip(self.parts(base, ty, &whole)?) {
                     self.load(result, address, operand);
                 }
                 let promises = self.with_metadata(Promises::default(), operation)?;
@@ -96,8 +97,9 @@ impl Builder<'_> {
             "store" => {
                 let [value, pointer] = exactly(&operation.operands)?;
                 let whole = self.describe_access(operation, pointer, MemFlags::STORE, &value.ty);
+                let base = self.operand(pointer)?;
                 for (source, (address, operand)) in
-                    self.value(value)?.into_iter().zip(self.parts(pointer, &value.ty, &whole)?)
+                    self.value(value)?.into_iter().zip(self.parts(base, &value.ty, &whole)?)
                 {
                     self.store(source, address, operand);
                 }
@@ -109,13 +111,13 @@ impl Builder<'_> {
     }
 
     /// The address and the memory operand of each scalar or vector in a value.
-    fn parts(
+    pub fn parts(
         &mut self,
-        pointer: &Value,
+        base: VReg,
         ty: &mirtv_ir::code::Ty,
         whole: &MemOperand,
     ) -> Result<Vec<(VReg, MemOperand)>> {
-        let (base, leaves) = (self.operand(pointer)?, leaves(ty)?);
+        let leaves = leaves(ty)?;
         if leaves.len() > 1 && whole.flags.contains(MemFlags::VOLATILE) {
             self.doubt(Some("the members of a volatile aggregate may be accessed in any order"));
         }

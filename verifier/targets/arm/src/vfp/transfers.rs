@@ -56,7 +56,10 @@ pub(crate) fn aligned_base<'a>(cx: &mut Step<'_, 'a>, index: usize, offset: i64,
     let address = word(cx, index)?.plus(offset);
     // What a memory operand states is held against the input's, which is quicker than a proof from the address.
     let is_stated = matches!(&cx.instruction.memory[..], [only] if only.symbol.is_none() && only.spelling.0.pointer.as_ref().is_some_and(|it| it.starts_with('%')) && only.alignment >= alignment.into());
-    if is_stated && cx.program.is_translation && ["VLDR", "VSTR"].iter().any(|stem| cx.instruction.opcode.starts_with(stem)) {
+    if is_stated
+        && cx.program.is_translation
+        && ["VLDR", "VSTR"].iter().any(|stem| cx.instruction.opcode.starts_with(stem))
+    {
         return Ok(cx.pointer(address));
     }
     let is_misaligned = (address & address.like(alignment.max(1) - 1)).nonzero();
