@@ -29,6 +29,12 @@ pub enum ObjectKey {
     Pool(Constant),
     /// A table entry that holds a global's address.
     Got(Name),
+    /// The descriptor from which the system finds a thread-local variable.
+    Descriptor(Name),
+    /// A table entry that holds the address of that descriptor.
+    DescriptorEntry(Name),
+    /// A table entry that holds a thread-local variable's distance from the thread pointer.
+    OffsetEntry(Name),
     /// Code, jump tables and the like, which are only ever pointed at.
     Label(Name),
     /// The high half of the addresses of an address space.
@@ -314,9 +320,49 @@ impl<'a> Objects<'a> {
 
     /// The address of the table entry that holds the address of the global `name`.
     pub fn got_entry(&self, name: &Name, width: u32) -> Term<'a> {
-        self.object(ObjectKey::Got(name.clone()), width, |object| {
-            object.name = format!("the table entry of @{name}");
+        self.linked_word(ObjectKey::Got(name.clone()), format!("the table entry of @{name}"), width)
+    }
+
+    /// The address of a thread-local variable's descriptor. Only its first word is known.
+    pub fn descriptor(&self, name: &Name, width: u32) -> Term<'a> {
+        self.linked_word(ObjectKey::Descriptor(name.clone()), format!("the descriptor of @{name}"), width)
+    }
+
+    /// The address of the table entry that points to [`Objects::descriptor`].
+    pub fn descriptor_entry(&self, name: &Name, width: u32) -> Term<'a> {
+        self.linked_word(ObjectKey::DescriptorEntry(name.clone()), format!("the entry for @{name}'s descriptor"), width)
+    }
+
+    /// The address of the table entry that holds a variable's distance from the thread pointer.
+    pub fn offset_entry(&self, name: &Name, width: u32) -> Term<'a> {
+        self.linked_word(ObjectKey::OffsetEntry(name.clone()), format!("the entry for @{name}'s offset"), width)
+    }
+
+    /// The first word of a descriptor. On Darwin it is the routine that finds the variable.
+    pub fn descriptor_head(&self, name: &Name, width: u32) -> Term<'a> {
+        self.label(&format!("the first word of @{name}'s descriptor"), width)
+    }
+
+    pub fn thread_pointer(&self, width: u32) -> Term<'a> {
+        self.label("the thread pointer", width)
+    }
+
+    /// A constant word that the linker or loader fills in.
+    fn linked_word(&self, key: ObjectKey, name: String, width: u32) -> Term<'a> {
+        self.object(key, width, |object| {
+            object.name = name;
             (object.size, object.alignment, object.constant) = (Some((width / 8).into()), (width / 8).into(), true);
+        })
+    }
+
+    /// What an object holds, if it is a [`Objects::linked_word`].
+    fn linked_value(&self, program: &Program<'a>, key: &ObjectKey, width: u32) -> Option<Term<'a>> {
+        Some(match key {
+            ObjectKey::Got(name) => self.global(program, name, width),
+            ObjectKey::Descriptor(name) => self.descriptor_head(name, width),
+            ObjectKey::DescriptorEntry(name) => self.descriptor(name, width),
+            ObjectKey::OffsetEntry(name) => self.global(program, name, width) - self.thread_pointer(width),
+            _ => return None,
         })
     }
 
@@ -469,8 +515,8 @@ impl<'a> Objects<'a> {
     /// What the file says is at `address`, if it says so for every byte.
     pub fn constant_at(&self, program: &Program<'a>, address: Term<'a>, bytes: u32) -> Option<Term<'a>> {
         let (object, offset) = self.resolve(address).filter(|(object, offset)| object.holds(*offset, bytes.into()))?;
-        if let ObjectKey::Got(name) = &object.key {
-            return Some(self.global(program, name, address.width()).extract(8 * offset as u32, 8 * bytes));
+        if let Some(word) = self.linked_value(program, &object.key, address.width()) {
+            return Some(word.extract(8 * offset as u32, 8 * bytes));
         }
         let (contents, pointer_bytes) = (object.contents?, u64::from(address.width() / 8));
         let byte =

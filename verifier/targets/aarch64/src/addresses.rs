@@ -1,9 +1,11 @@
 //! Symbols, the parts of their addresses that target flags ask for, and the instructions that put those together.
 
-use mirtv_ir::{Name, Symbol};
+use mirtv_arm_family::thread_local::is_thread_local;
+use mirtv_ir::Symbol;
 use mirtv_machine::{Check, Result, Step, Table, malformed, unsupported};
 use mirtv_term::Term;
 
+use crate::abi::is_apple;
 use crate::form::Rows;
 
 pub(super) const LINKED: &str = "the linker supplies its operand";
@@ -39,7 +41,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
 }
 
 pub(super) fn thread_pointer<'a>(cx: &Step<'_, 'a>) -> Term<'a> {
-    cx.objects.label("the thread pointer", 64)
+    cx.objects.thread_pointer(64)
 }
 
 /// A register, or the stack object that stands for one until the frame is laid out.
@@ -68,6 +70,10 @@ impl<'a> Reference<'a> {
                 _ => return unsupported(format!("target flag {flag}")),
             }
         }
+        // A generic opcode may name the variable itself, but no relocation gives its address.
+        if is_thread_local(cx, &cx.symbol(index)?.symbol).is_some_and(|is| is != reference.thread_local) {
+            return unsupported("a reference that disagrees with its symbol on being thread-local");
+        }
         Ok(reference)
     }
 
@@ -82,18 +88,23 @@ impl<'a> Reference<'a> {
         let operand = cx.symbol(self.index)?;
         match &operand.symbol {
             _ if !self.indirect && !self.thread_local => cx.symbol_address(self.index, 64),
-            Symbol::Global(name) | Symbol::External(name) if operand.offset == 0 && self.thread_local => {
-                cx.approximate("the table entry of a thread-local variable is not modelled");
-                Ok(cx.objects.got_entry(&Name::from(format!("{name} (thread-local)")), 64))
-            }
-            Symbol::Global(name) | Symbol::External(name) if operand.offset == 0 => Ok(cx.objects.got_entry(name, 64)),
+            Symbol::Global(name) | Symbol::External(name) if operand.offset == 0 => Ok(match self.thread_local {
+                true if is_apple(cx.program) => cx.objects.descriptor_entry(name, 64),
+                true => cx.objects.offset_entry(name, 64),
+                false => cx.objects.got_entry(name, 64),
+            }),
             _ => unsupported("a table entry for something other than a global"),
         }
     }
 
     /// What arithmetic takes its parts from: for a thread-local symbol, its distance from the thread pointer.
     fn number(&self, cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
-        if self.thread_local { Ok(cx.symbol_address(self.index, 64)? - thread_pointer(cx)) } else { self.address(cx) }
+        if !self.thread_local {
+            return self.address(cx);
+        } else if cx.program.triple.contains("windows") {
+            cx.approximate("offsets within a module's thread-local block are not modelled");
+        }
+        Ok(cx.symbol_address(self.index, 64)? - thread_pointer(cx))
     }
 }
 

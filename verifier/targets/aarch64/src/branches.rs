@@ -5,6 +5,7 @@ use mirtv_machine::{Check, Result, Step, Table, unsupported};
 
 use crate::form::Rows;
 use crate::registers::LR;
+use crate::thread_local::{call_descriptor, is_descriptor_call};
 use crate::{SIZES, conditional};
 
 const LEAVES: &str = "it leaves the code under test";
@@ -34,7 +35,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
     });
     table.unrun_row("BL", "symbol", LEAVES, |cx| cx.branch_with_link(0, "lr"));
     for name in ["BLR", "BLRNoIP"] {
-        table.unrun_row(name, "x", LEAVES, |cx| cx.branch_with_link(0, "lr"));
+        table.unrun_row(name, "x", LEAVES, |cx| {
+            if is_descriptor_call(cx) { call_descriptor(cx) } else { cx.branch_with_link(0, "lr") }
+        });
     }
     table.add("BLR_BTI", Check::Untestable(LEAVES), |cx| cx.call(0, 64, false));
     table.unrun_row("TCRETURNdi", "symbol any", LEAVES, tail_call);

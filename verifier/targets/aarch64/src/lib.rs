@@ -55,6 +55,7 @@ mod ranges;
 mod registers;
 mod rules;
 mod system;
+mod thread_local;
 mod transfers;
 
 use mirtv_ir::{Flags, Instruction};
@@ -84,6 +85,7 @@ impl Isa for AArch64 {
         neon::add_opcodes(table);
         ranges::add_opcodes(table);
         system::add_opcodes(table);
+        thread_local::add_opcodes(table);
         transfers::add_opcodes(table);
     }
 

@@ -1,6 +1,7 @@
 //! Barriers, hints, traps and system registers.
 
-use mirtv_machine::{Check, Event, EventKind, Result, Step, Strength, Table, unsupported};
+use mirtv_arm_family::barriers::{Numbered, constant, unmodelled};
+use mirtv_machine::{Check, Result, Step, Strength, Table, unsupported};
 
 use crate::addresses::thread_pointer;
 use crate::form::Rows;
@@ -12,8 +13,6 @@ const UNKNOWN: &str = "the system chooses its result";
 /// System registers, by their encodings.
 const THREAD_POINTER: i64 = 0xde82;
 const FLAGS: i64 = 0xda10;
-
-type Numbered = fn(&mut Step, u64) -> Result<()>;
 
 /// Instructions with one immediate, each of which has an intrinsic of the same name.
 const NUMBERED: [(&str, &str, Numbered); 4] = [
@@ -27,8 +26,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for (name, form, meaning) in NUMBERED {
         table.unrun_row(name, form, UNSEEN, move |cx| meaning(cx, cx.imm(0)? as u64));
         table.add(format!("llvm.aarch64.{}", name.to_lowercase()), Check::Untestable(UNSEEN), move |cx| {
-            let number = if let Ok(number) = cx.imm(1) { Some(number as u64) } else { cx.bits(1)?.to_u64() };
-            number.map_or_else(|| unsupported(format!("{name} with a variable operand")), |number| meaning(cx, number))
+            constant(cx, 1).and_then(|number| meaning(cx, number))
         });
     }
     table.add("llvm.thread.pointer", Check::Untestable(UNKNOWN), |cx| cx.define_value(0, thread_pointer(cx)));
@@ -46,11 +44,6 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.unrun_row("BRK", "0..65536", "it stops the program", breakpoint);
     table.add("MRS", format!("x = {FLAGS}"), read_system_register);
     table.add("MSR", format!("{FLAGS} x"), write_system_register);
-}
-
-/// Something that only the same thing matches, whether that is spelled as an instruction or as an intrinsic.
-fn unmodelled(cx: &mut Step, name: String) -> Result<()> {
-    cx.event(Event::new(EventKind::Opaque, name)).map(drop)
 }
 
 /// The barriers of the inner shareable domain are the fences of the language.

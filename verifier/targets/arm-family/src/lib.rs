@@ -1,6 +1,9 @@
-//! What AArch64 and ARM have in common: condition flags, the treatment of NaNs, and operations on vectors.
+//! What AArch64 and ARM have in common: condition flags, the treatment of NaNs, operations on vectors, barriers
+//! and thread-local storage.
 
+pub mod barriers;
 pub mod float;
 pub mod nzcv;
 pub mod parts;
 pub mod simd;
+pub mod thread_local;

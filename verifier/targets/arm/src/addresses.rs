@@ -1,5 +1,6 @@
 //! Symbols, constant pools, and the instructions that put addresses and wide constants together.
 
+use mirtv_arm_family::thread_local::{add_search, described, emulated, is_thread_local};
 use mirtv_ir::{Instruction, Name, Operand, Reg, Symbol};
 use mirtv_machine::{Result, Step, Strength, Table, is_def, malformed, register_operands, unsupported};
 use mirtv_term::Term;
@@ -11,6 +12,8 @@ use crate::registers::STATIC_BASE;
 use crate::transfers::SIZES;
 
 pub(super) const LINKED: &str = "the linker supplies its operand";
+
+const WRONG_STORAGE: &str = "a reference that disagrees with its symbol on being thread-local";
 
 /// How far ahead of an instruction `pc` reads, in ARM and in Thumb.
 const ARM_AHEAD: i64 = 8;
@@ -78,6 +81,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
         }
     }
     table.unrun_row("LOAD_STACK_GUARD", "r =", LINKED, |cx| stack_guard(cx).and_then(|address| load_word(cx, address)));
+    add_search(table, "__tls_get_addr", described);
+    add_search(table, "__emutls_get_address", emulated);
 }
 
 /// The guard's address: the module may put it at a distance from the thread pointer.
@@ -100,7 +105,7 @@ pub(super) fn pc_label(instruction: &Instruction) -> Option<i64> {
 }
 
 pub(super) fn thread_pointer<'a>(cx: &Step<'_, 'a>) -> Term<'a> {
-    cx.objects.label("the thread pointer", 32)
+    cx.objects.thread_pointer(32)
 }
 
 /// What `pc` reads as in the instruction that has this label.
@@ -120,6 +125,9 @@ fn static_base<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
 /// The number that a symbol operand stands for, and which half of it is asked for.
 fn reference<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<(Term<'a>, Option<u32>)> {
     let (operand, mut number, mut half) = (cx.symbol(index)?, cx.symbol_address(index, 32)?, None);
+    if is_thread_local(cx, &operand.symbol) == Some(true) {
+        return unsupported(WRONG_STORAGE);
+    }
     for flag in cx.target_flags(index)? {
         match (flag.as_str(), &operand.symbol) {
             ("arm-lo16", _) => half = Some(0),
@@ -196,8 +204,9 @@ fn linked_value<'a>(cx: &mut Step<'_, 'a>, text: &str) -> Result<Term<'a>> {
     let (symbol, label) = text.split_once("-(LPC").map_or((text, None), |(symbol, label)| (symbol, Some(label)));
     let (name, modifier) = symbol.strip_suffix(')').and_then(|symbol| symbol.rsplit_once('(')).unwrap_or((symbol, ""));
     let name = Name::from(name);
-    if !cx.program.module.globals.contains_key(&name) {
-        return unknown();
+    let Some(global) = cx.program.module.globals.get(&name) else { return unknown() };
+    if global.thread_local != matches!(modifier, "tpoff" | "gottpoff" | "tlsgd") {
+        return unsupported(WRONG_STORAGE);
     }
     let address = cx.objects.global(cx.program, &name, 32);
     let number = match (modifier, label.is_some_and(|label| label.ends_with("-.)"))) {
@@ -205,10 +214,8 @@ fn linked_value<'a>(cx: &mut Step<'_, 'a>, text: &str) -> Result<Term<'a>> {
         ("tpoff", false) => address - thread_pointer(cx),
         ("SBREL", false) => address - static_base(cx)?,
         ("GOT_PREL", true) => cx.objects.got_entry(&name, 32),
-        ("gottpoff" | "tlsgd", true) => {
-            cx.approximate("the table entry of a thread-local variable is not modelled");
-            cx.objects.label(symbol, 32)
-        }
+        ("gottpoff", true) => cx.objects.offset_entry(&name, 32),
+        ("tlsgd", true) => cx.objects.descriptor(&name, 32),
         _ => return unknown(),
     };
     let Some(label) = label else { return Ok(number) };

@@ -1,20 +1,38 @@
 //! Exclusive and ordered accesses, compare-and-swap, barriers and the thread pointer.
 
+use std::ops::Range;
+
+use mirtv_arm_family::barriers::{Numbered, constant, unmodelled};
+use mirtv_generic::lanes::require;
 use mirtv_ir::{BlockId, Instruction, RegFlags};
 use mirtv_machine::{Breach, Check, Lane, Program, Result, Step, Strength, Table, Value, is_def, malformed};
 
 use crate::addresses::thread_pointer;
-use crate::both;
 use crate::form::Rows;
 use crate::operands::{require_apart, word};
 use crate::registers::CPSR;
+use crate::{SHARED, both};
 
 const SIZES: [(&str, u32); 4] = [("B", 1), ("H", 2), ("", 4), ("D", 8)];
 const ACQUIRE: Strength = Strength::ACQUIRE.union(Strength::SEQUENTIAL);
 const UNSEEN: &str = "one thread cannot see its effect";
 const UNKNOWN: &str = "the system chooses its result";
 
+/// The stems of a load-exclusive and its store, and the strength of each.
+const EXCLUSIVES: [(&str, &str, Strength, Strength); 2] =
+    [("LDREX", "STREX", Strength::empty(), Strength::empty()), ("LDAEX", "STLEX", ACQUIRE, Strength::RELEASE)];
+
+const BARRIERS: [(&str, Numbered); 3] = [
+    ("DMB", memory_barrier),
+    ("DSB", |cx, option| unmodelled(cx, format!("DSB {option}"))),
+    ("ISB", |cx, option| unmodelled(cx, format!("ISB {option}"))),
+];
+
 pub(super) fn add_opcodes(table: &mut Table) {
+    add_intrinsics(table);
+    for name in ["HINT", "tHINT", "t2HINT"] {
+        table.unrun_row(name, "0..256 pred", UNSEEN, |cx| hint(cx, cx.imm(0)? as u64));
+    }
     for (prefix, r) in both("") {
         for (size, bytes) in SIZES {
             add_exclusive(table, (&prefix, size), r, bytes);
@@ -63,14 +81,90 @@ pub(super) fn add_opcodes(table: &mut Table) {
 fn add_system(table: &mut Table, prefix: &str, r: char) {
     let pred = if r == 't' { "pred" } else { "" };
     table.row(format!("{prefix}CLREX"), pred, |cx| cx.clear_monitor());
-    // The barrier of the inner shareable domain is the fence of the language.
-    table.unrun_row(format!("{prefix}DMB"), format!("0..16 {pred}"), UNSEEN, |cx| {
-        if cx.imm(0)? == 0b1011 { cx.fence(Strength::all() - Strength::POLICY) } else { cx.opaque() }
-    });
+    for (name, meaning) in BARRIERS {
+        table.unrun_row(format!("{prefix}{name}"), format!("0..16 {pred}"), UNSEEN, move |cx| {
+            meaning(cx, cx.imm(0)? as u64)
+        });
+    }
     table.unrun_row(format!("{prefix}MRC"), "", UNKNOWN, |cx| {
         let names_thread_pointer = (1..).zip([15, 0, 13, 0, 3, 14]).all(|(index, value)| cx.imm(index) == Ok(value));
         if names_thread_pointer { cx.define(0, thread_pointer(cx)) } else { cx.opaque() }
     });
+}
+
+/// The barrier of the inner shareable domain is the fence of the language.
+fn memory_barrier(cx: &mut Step, option: u64) -> Result<()> {
+    if option == 0b1011 {
+        cx.fence(Strength::all() - Strength::POLICY)
+    } else {
+        unmodelled(cx, format!("DMB {option}"))
+    }
+}
+
+fn hint(cx: &mut Step, number: u64) -> Result<()> {
+    match number {
+        0 => Ok(()),
+        // These sign and authenticate the return address, and so use registers.
+        13 | 29 | 45 => cx.opaque(),
+        _ => unmodelled(cx, format!("HINT {number}")),
+    }
+}
+
+fn add_intrinsics(table: &mut Table) {
+    for (name, meaning) in BARRIERS.into_iter().chain([("HINT", hint as Numbered)]) {
+        table.add(format!("llvm.arm.{}", name.to_lowercase()), Check::Untestable(UNSEEN), move |cx| {
+            constant(cx, 1).and_then(|number| meaning(cx, number))
+        });
+    }
+    table.add("llvm.arm.clrex", SHARED, |cx| cx.clear_monitor());
+    table.add("llvm.thread.pointer", Check::Untestable(UNKNOWN), |cx| cx.define_value(0, thread_pointer(cx)));
+    for (load, store, acquires, releases) in EXCLUSIVES {
+        for (suffix, count) in [("", 1), ("d", 2)] {
+            table.add(format!("llvm.arm.{}{suffix}", load.to_lowercase()), SHARED, move |cx| {
+                let (address, bytes) = (pointer(cx, count + 1, false)?, stated_bytes(cx, count, false)?);
+                load_exclusive(cx, address, bytes, count, acquires)
+            });
+            table.add(format!("llvm.arm.{}{suffix}", store.to_lowercase()), SHARED, move |cx| {
+                let (address, bytes) = (pointer(cx, count + 2, false)?, stated_bytes(cx, count, true)?);
+                (2..count + 2).try_for_each(|index| require(cx, cx.width(index)? == 32))?;
+                store_exclusive(cx, address, bytes, 2..count + 2, releases)
+            });
+        }
+    }
+}
+
+/// The size of an intrinsic's access, which moves `count` registers.
+fn stated_bytes(cx: &Step, count: usize, writes: bool) -> Result<u32> {
+    match cx.memory_operand(writes).and_then(|operand| operand.ty).map(|ty| ty.bits()) {
+        _ if count == 2 => Ok(8),
+        Some(bits @ (8 | 16 | 32)) => Ok(bits / 8),
+        _ => malformed("an exclusive access needs a memory operand of 1, 2 or 4 bytes"),
+    }
+}
+
+/// The first `count` operands share what is loaded.
+fn load_exclusive<'a>(
+    cx: &mut Step<'_, 'a>,
+    address: Lane<'a>,
+    bytes: u32,
+    count: usize,
+    strength: Strength,
+) -> Result<()> {
+    let loaded = cx.begin_update(address, bytes, strength)?;
+    let mut parts = loaded.lanes(8 * bytes / count as u32).enumerate();
+    parts.try_for_each(|(index, part)| cx.define(index, part.zext(cx.width(index)?)))
+}
+
+fn store_exclusive<'a>(
+    cx: &mut Step<'_, 'a>,
+    address: Lane<'a>,
+    bytes: u32,
+    sources: Range<usize>,
+    strength: Strength,
+) -> Result<()> {
+    let value = Value::concat(&sources.map(|index| cx.value(index)).collect::<Result<Vec<_>>>()?);
+    let stored = cx.store_exclusive(address, value.extract(0, 8 * bytes), strength)?;
+    cx.define(0, (!stored).zext(32))
 }
 
 /// A doubleword is one pair in ARM, and two registers in Thumb-2. Only Thumb-2's plain words have an offset.
@@ -80,25 +174,18 @@ fn add_exclusive(table: &mut Table, (prefix, size): (&str, &str), r: char, bytes
         (8, _) => ("rr".into(), 1),
         _ => (r.to_string(), 1),
     };
-    let plain = Strength::empty();
-    for (load, store, acquires, releases) in
-        [("LDREX", "STREX", plain, plain), ("LDAEX", "STLEX", ACQUIRE, Strength::RELEASE)]
-    {
+    for (load, store, acquires, releases) in EXCLUSIVES {
         let has_offset = (r, bytes, load) == ('t', 4, "LDREX");
         let rest = if has_offset { "0..256 pred" } else { "pred" };
         table.row(format!("{prefix}{load}{size}"), format!("{moved} = p {rest}"), move |cx| {
             require_apart(cx, 0, 1..count)?;
             let address = pointer(cx, count, has_offset)?;
-            let loaded = cx.begin_update(address, bytes, acquires)?;
-            let mut parts = loaded.lanes(8 * bytes / count as u32).enumerate();
-            parts.try_for_each(|(index, part)| cx.define(index, part.zext(cx.width(index)?)))
+            load_exclusive(cx, address, bytes, count, acquires)
         });
         table.row(format!("{prefix}{store}{size}"), format!("{r} = {moved} p:exclusive {rest}"), move |cx| {
             require_apart(cx, 0, 1..count + 2)?;
             let address = pointer(cx, count + 1, has_offset)?;
-            let value = Value::concat(&(1..=count).map(|index| cx.value(index)).collect::<Result<Vec<_>>>()?);
-            let stored = cx.store_exclusive(address, value.extract(0, 8 * bytes), releases)?;
-            cx.define(0, (!stored).zext(32))
+            store_exclusive(cx, address, bytes, 1..count + 1, releases)
         });
     }
 }

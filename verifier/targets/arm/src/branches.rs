@@ -2,7 +2,7 @@
 
 use mirtv_generic::control::TRAP;
 use mirtv_ir::{Instruction, Operand, Reg};
-use mirtv_machine::{Origin, Result, Step, Table, is_def, is_marker, unsupported};
+use mirtv_machine::{Check, Origin, Result, Step, Table, is_def, is_marker, unsupported};
 
 use crate::LEAVES;
 use crate::form::Rows;
@@ -85,6 +85,13 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for (name, form) in TAIL_CALLS {
         table.unrun_row(name, form, LEAVES, tail_call);
     }
+    table.add("llvm.returnaddress", Check::Untestable("the caller chooses its result"), |cx| {
+        if cx.imm(2)? != 0 {
+            return unsupported("the return address of another frame");
+        }
+        let address = cx.entry_value(cx.program.register("lr")?);
+        cx.define_value(0, address)
+    });
     for name in ["TRAP", "tTRAP"] {
         table.unrun_row(name, "", LEAVES, |cx| cx.trap(TRAP));
     }

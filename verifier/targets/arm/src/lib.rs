@@ -69,9 +69,12 @@ mod transfers;
 mod vfp;
 
 use mirtv_ir::Instruction;
-use mirtv_machine::{Abi, Booleans, Breach, FrameRegister, Isa, Program, RegisterFile, Table, Unit};
+use mirtv_machine::{Abi, Booleans, Breach, Check, FrameRegister, Isa, Program, RegisterFile, Table, Unit};
 
 const LEAVES: &str = "it leaves the snippet";
+
+/// For an intrinsic.
+const SHARED: Check = Check::Untestable("it runs the same code as the instructions that it stands for");
 
 pub struct Arm;
 

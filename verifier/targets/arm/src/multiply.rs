@@ -1,15 +1,19 @@
 //! Multiplication and division. The Q flag, which some of these set on overflow, is not modelled.
 
+use mirtv_generic::lanes::require;
 use mirtv_machine::{Result, Step, Table};
 use mirtv_term::Term;
 
-use crate::both;
 use crate::form::{Rows, place_of};
 use crate::operands::{flags_of_result, is_absent, require_apart, word};
 use crate::registers::CPSR;
+use crate::{SHARED, both};
 
 const SIGNS: [(char, bool); 2] = [('S', true), ('U', false)];
 const HALVES: [(char, u32); 2] = [('B', 0), ('T', 1)];
+
+/// The instructions that have an intrinsic of the same name and the same sources.
+const WITH_INTRINSICS: &str = "SMU* SMLAB* SMLAT* SMLAW* SMLAD* SMLALD* SMLS* QADD* QSUB* UQ* SH* UH* USAD*";
 
 pub(super) fn add_opcodes(table: &mut Table) {
     with_flags(table, "MUL", |[a, b]| a * b);
@@ -93,6 +97,16 @@ pub(super) fn plain<const N: usize>(
 ) {
     for (name, r) in both(name) {
         add(table, &name, &form(r, words, N), words, compute);
+    }
+    if WITH_INTRINSICS.split(' ').any(|pattern| mirtv_ir::fits(pattern, name)) {
+        table.add(format!("llvm.arm.{}", name.to_lowercase()), SHARED, move |cx| {
+            let inputs = (2..cx.explicit_operands()).map(|index| cx.bits(index)).collect::<Result<Vec<_>>>()?;
+            require(cx, inputs.iter().all(|input| input.width().is_multiple_of(32)))?;
+            match inputs.iter().flat_map(|input| input.lanes(32)).collect::<Vec<_>>().try_into() {
+                Ok(sources) => cx.define_value(0, cx.tainted(compute(sources))),
+                Err(_) => require(cx, false),
+            }
+        });
     }
 }
 

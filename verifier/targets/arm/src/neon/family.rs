@@ -41,8 +41,8 @@ pub struct Variant {
     /// What follows the family's stem, as [`opcode`] takes it. In either, `?` stands for both `s` and `u`, and `!` for
     /// both `S` and `U`.
     suffix: &'static str,
-    sizes: Sizes,
-    result: Role,
+    pub sizes: Sizes,
+    pub result: Role,
     inputs: &'static [Role],
 }
 
@@ -68,7 +68,9 @@ enum Numbers {
 
 pub struct Family {
     stem: &'static str,
-    variants: &'static [Variant],
+    /// Its name under `llvm.arm.neon`, if it has one. `?` is as in a suffix.
+    pub intrinsic: Option<&'static str>,
+    pub variants: &'static [Variant],
     compute: Compute,
     inputs: Numbers,
     /// Whether the result's old value comes before the inputs of the variant.
@@ -80,7 +82,16 @@ pub struct Family {
 
 pub const fn integer(stem: &'static str, variants: &'static [Variant], compute: Compute) -> Family {
     let inputs = Numbers::Integers;
-    Family { stem, variants, compute, inputs, accumulates: false, is_predicated: true, untestable: None }
+    Family {
+        stem,
+        intrinsic: None,
+        variants,
+        compute,
+        inputs,
+        accumulates: false,
+        is_predicated: true,
+        untestable: None,
+    }
 }
 
 pub const fn float(stem: &'static str, variants: &'static [Variant], compute: Compute) -> Family {
@@ -98,7 +109,7 @@ pub fn add_all(table: &mut Table, families: &'static [Family]) {
     }
 }
 
-fn with_sign(pattern: &str, signed: bool) -> String {
+pub fn with_sign(pattern: &str, signed: bool) -> String {
     let [lower, upper] = if signed { ['s', 'S'] } else { ['u', 'U'] };
     let letter = |letter| match letter {
         '?' => lower,
@@ -136,13 +147,26 @@ impl Family {
         Family { untestable: Some(why), ..self }
     }
 
+    pub const fn intrinsic(self, name: &'static str) -> Family {
+        Family { intrinsic: Some(name), ..self }
+    }
+
+    pub fn reads_floats(&self) -> bool {
+        self.inputs != Numbers::Integers
+    }
+
+    /// The roles of all the inputs.
+    pub fn roles(&self, variant: &Variant) -> impl Iterator<Item = Role> {
+        self.accumulates.then_some(variant.result).into_iter().chain(variant.inputs.iter().copied())
+    }
+
     fn add(&'static self, table: &mut Table, signed: bool) {
         let has_sign = |variant: &Variant| [self.stem, variant.suffix].iter().any(|part| part.contains(['?', '!']));
         for variant in self.variants.iter().filter(|variant| !signed || has_sign(variant)) {
             for shape in variant.sizes.arrangements() {
                 let name = with_sign(&opcode(self.stem, variant.suffix, shape), signed);
                 let (form, meaning) =
-                    (self.form(variant, shape), move |cx: &mut Step| self.run(cx, variant, shape, signed));
+                    (self.form(variant, shape), move |cx: &mut Step| self.run(cx, variant, shape, signed, None));
                 match self.untestable {
                     Some(why) => table.unrun_row(name, form, why, meaning),
                     None => table.row(name, form, meaning),
@@ -152,7 +176,7 @@ impl Family {
     }
 
     fn form(&self, variant: &Variant, arrangement: Shape) -> String {
-        let kind = if self.inputs == Numbers::Integers { "" } else { "f" };
+        let kind = if self.reads_floats() { "f" } else { "" };
         let word = |role: Role, tie: &str| {
             let shape = role.shape(arrangement);
             let filled = |register: &str| format!("{register}{tie}:{kind}{}", shape.bits);
@@ -177,10 +201,22 @@ impl Family {
         words.join(" ")
     }
 
-    fn run(&self, cx: &mut Step, variant: &Variant, arrangement: Shape, signed: bool) -> Result<()> {
-        let (shape, mut next, mut inputs) = (variant.result.shape(arrangement), 1, Vec::new());
-        for &role in self.accumulates.then_some(&variant.result).into_iter().chain(variant.inputs) {
-            let mut lanes = role.read(cx, next, arrangement, shape.lanes as usize)?;
+    /// An intrinsic spells its `amount` in its own way, and so has read it.
+    pub fn run(
+        &self,
+        cx: &mut Step,
+        variant: &Variant,
+        arrangement: Shape,
+        signed: bool,
+        amount: Option<u32>,
+    ) -> Result<()> {
+        let (shape, mut next, mut inputs) =
+            (variant.result.shape(arrangement), 1 + usize::from(cx.instruction.opcode.starts_with("G_")), Vec::new());
+        for role in self.roles(variant) {
+            let mut lanes = match (role, amount) {
+                (Role::Amount(..), Some(amount)) => vec![cx.terms.int(8, amount).into(); shape.lanes as usize],
+                _ => role.read(cx, next, arrangement, shape.lanes as usize)?,
+            };
             if self.inputs == Numbers::FlushedFloats {
                 lanes.iter_mut().for_each(|lane| *lane = lane.map(flushed));
             }
@@ -194,7 +230,7 @@ impl Family {
 
 impl Role {
     /// The lanes that are read or written.
-    fn shape(self, arrangement: Shape) -> Shape {
+    pub fn shape(self, arrangement: Shape) -> Shape {
         let Shape { lanes, bits } = arrangement;
         match self {
             Role::Same | Role::Whole => arrangement,
@@ -208,7 +244,7 @@ impl Role {
         }
     }
 
-    fn operands(self) -> usize {
+    pub fn operands(self) -> usize {
         match self {
             Role::Zero => 0,
             Role::Pair | Role::Element(_) => 2,

@@ -31,62 +31,68 @@ const ESTIMATE: &str = "it is an uninterpreted function";
 
 #[rustfmt::skip]
 pub(super) const FAMILIES: &[Family] = &[
-    float("VABS", UNARY, |_, x| x[0].fabs()),
+    float("VABS", UNARY, |_, x| x[0].fabs()).intrinsic("vabs"),
     float("VNEG", NEGATING, |_, x| x[0].fneg()),
     flushing("VADD", BINARY, |cx, x| standard(cx, x[0].fadd(x[1]))),
     flushing("VSUB", BINARY, |cx, x| standard(cx, x[0].fsub(x[1]))),
-    flushing("VABD", BINARY, |cx, x| standard(cx, x[0].fsub(x[1])).fabs()),
+    flushing("VABD", BINARY, |cx, x| standard(cx, x[0].fsub(x[1])).fabs()).intrinsic("vabds"),
     flushing("VMUL", PRODUCT, |cx, x| standard(cx, product(x[0], x[1]))),
     flushing("VMLA", PRODUCT, |cx, x| standard(cx, x[0].fadd(product(x[1], x[2])))).accumulating(),
     flushing("VMLS", PRODUCT, |cx, x| standard(cx, x[0].fsub(product(x[1], x[2])))).accumulating(),
     flushing("VFMA", BINARY, |cx, x| standard(cx, fused(x[0], x[1], x[2]))).accumulating(),
     flushing("VFMS", BINARY, |cx, x| standard(cx, fused(x[0], x[1].fneg(), x[2]))).accumulating(),
 
-    flushing("VMIN", BINARY, |cx, x| standard(cx, x[0].fextreme(x[1], false))),
-    flushing("VMAX", BINARY, |cx, x| standard(cx, x[0].fextreme(x[1], true))),
-    flushing("NEON_VMINNMN", V8_BINARY, |cx, x| extreme_number(cx, x[0], x[1], false)).unconditional(),
-    flushing("NEON_VMAXNMN", V8_BINARY, |cx, x| extreme_number(cx, x[0], x[1], true)).unconditional(),
-    flushing("VPADD", PAIRS, |cx, x| standard(cx, x[0].fadd(x.runs[0][1]))),
-    flushing("VPMIN", PAIRS, |cx, x| standard(cx, x[0].fextreme(x.runs[0][1], false))),
-    flushing("VPMAX", PAIRS, |cx, x| standard(cx, x[0].fextreme(x.runs[0][1], true))),
+    flushing("VMIN", BINARY, |cx, x| standard(cx, x[0].fextreme(x[1], false))).intrinsic("vmins"),
+    flushing("VMAX", BINARY, |cx, x| standard(cx, x[0].fextreme(x[1], true))).intrinsic("vmaxs"),
+    flushing("NEON_VMINNMN", V8_BINARY, |cx, x| extreme_number(cx, x[0], x[1], false)).unconditional()
+        .intrinsic("vminnm"),
+    flushing("NEON_VMAXNMN", V8_BINARY, |cx, x| extreme_number(cx, x[0], x[1], true)).unconditional()
+        .intrinsic("vmaxnm"),
+    flushing("VPADD", PAIRS, |cx, x| standard(cx, x[0].fadd(x.runs[0][1]))).intrinsic("vpadd"),
+    flushing("VPMIN", PAIRS, |cx, x| standard(cx, x[0].fextreme(x.runs[0][1], false))).intrinsic("vpmins"),
+    flushing("VPMAX", PAIRS, |cx, x| standard(cx, x[0].fextreme(x.runs[0][1], true))).intrinsic("vpmaxs"),
 
     flushing("VCEQ", COMPARING, |_, x| mask(x, EQUAL)),
     flushing("VCGE", COMPARING, |_, x| mask(x, GREATER | EQUAL)),
     flushing("VCGT", COMPARING, |_, x| mask(x, GREATER)),
     flushing("VCLE", WITH_ZERO, |_, x| mask(x, LESS | EQUAL)),
     flushing("VCLT", WITH_ZERO, |_, x| mask(x, LESS)),
-    flushing("VACGE", BINARY, |_, x| x[0].fabs().fcompare(x[1].fabs(), GREATER | EQUAL).repeat(x.bits)),
-    flushing("VACGT", BINARY, |_, x| x[0].fabs().fcompare(x[1].fabs(), GREATER).repeat(x.bits)),
+    flushing("VACGE", BINARY, |_, x| x[0].fabs().fcompare(x[1].fabs(), GREATER | EQUAL).repeat(x.bits))
+        .intrinsic("vacge"),
+    flushing("VACGT", BINARY, |_, x| x[0].fabs().fcompare(x[1].fabs(), GREATER).repeat(x.bits)).intrinsic("vacgt"),
 
-    flushing("VRINTAN", V8_UNARY, |cx, x| standard(cx, x[0].fround(NearestAway))).unconditional(),
-    flushing("VRINTMN", V8_UNARY, |cx, x| standard(cx, x[0].fround(Down))).unconditional(),
-    flushing("VRINTNN", V8_UNARY, |cx, x| standard(cx, x[0].fround(NearestEven))).unconditional(),
-    flushing("VRINTPN", V8_UNARY, |cx, x| standard(cx, x[0].fround(Up))).unconditional(),
-    flushing("VRINTXN", V8_UNARY, |cx, x| standard(cx, x[0].fround(NearestEven))).unconditional(),
-    flushing("VRINTZN", V8_UNARY, |cx, x| standard(cx, x[0].fround(TowardZero))).unconditional(),
-    flushing("VCVTAN!", V8_UNARY, |_, x| to_integer(x, NearestAway)).unconditional(),
-    flushing("VCVTMN!", V8_UNARY, |_, x| to_integer(x, Down)).unconditional(),
-    flushing("VCVTNN!", V8_UNARY, |_, x| to_integer(x, NearestEven)).unconditional(),
-    flushing("VCVTPN!", V8_UNARY, |_, x| to_integer(x, Up)).unconditional(),
+    flushing("VRINTAN", V8_UNARY, |cx, x| standard(cx, x[0].fround(NearestAway))).unconditional().intrinsic("vrinta"),
+    flushing("VRINTMN", V8_UNARY, |cx, x| standard(cx, x[0].fround(Down))).unconditional().intrinsic("vrintm"),
+    flushing("VRINTNN", V8_UNARY, |cx, x| standard(cx, x[0].fround(NearestEven))).unconditional().intrinsic("vrintn"),
+    flushing("VRINTPN", V8_UNARY, |cx, x| standard(cx, x[0].fround(Up))).unconditional().intrinsic("vrintp"),
+    flushing("VRINTXN", V8_UNARY, |cx, x| standard(cx, x[0].fround(NearestEven))).unconditional().intrinsic("vrintx"),
+    flushing("VRINTZN", V8_UNARY, |cx, x| standard(cx, x[0].fround(TowardZero))).unconditional().intrinsic("vrintz"),
+    flushing("VCVTAN!", V8_UNARY, |_, x| to_integer(x, NearestAway)).unconditional().intrinsic("vcvta?"),
+    flushing("VCVTMN!", V8_UNARY, |_, x| to_integer(x, Down)).unconditional().intrinsic("vcvtm?"),
+    flushing("VCVTNN!", V8_UNARY, |_, x| to_integer(x, NearestEven)).unconditional().intrinsic("vcvtn?"),
+    flushing("VCVTPN!", V8_UNARY, |_, x| to_integer(x, Up)).unconditional().intrinsic("vcvtp?"),
 
     flushing("VCVT", &[unary("<k>2?<r>", FLOATS)], |_, x| to_fixed(x[0], x.bits, 0, x.signed)),
     integer("VCVT", &[unary("?2<k><r>", FLOATS)], |_, x| x[0].int_to_float(x.bits, x.signed)),
     float("VCVT", &[variant("<k>2x?<r>", FLOATS, Same, &[Same, RIGHT_AMOUNT])], |_, x| {
         to_fixed(flushed(x[0]), x.bits, x.immediate(1), x.signed)
-    }),
+    }).intrinsic("vcvtfp2fx?"),
     integer("VCVT", &[variant("x?2<k><r>", FLOATS, Same, &[Same, RIGHT_AMOUNT])], |_, x| {
         from_fixed(x[0], x.bits, x.immediate(1), x.signed)
-    }),
-    flushing("VCVTf2h", &[variant("", HALVES, Same, &[Wide])], |cx, x| standard(cx, x[0].fconvert(x.bits))),
-    flushing("VCVTh2f", &[variant("", HALVES, Wide, &[Same])], |cx, x| standard(cx, x[0].fconvert(x.bits))),
+    }).intrinsic("vcvtfx?2fp"),
+    flushing("VCVTf2h", &[variant("", HALVES, Same, &[Wide])], |cx, x| standard(cx, x[0].fconvert(x.bits)))
+        .intrinsic("vcvtfp2hf"),
+    flushing("VCVTh2f", &[variant("", HALVES, Wide, &[Same])], |cx, x| standard(cx, x[0].fconvert(x.bits)))
+        .intrinsic("vcvthf2fp"),
 
-    flushing("VRECPS", BINARY, |cx, x| standard(cx, newton_step(2.0, x[0], x[1]))),
+    flushing("VRECPS", BINARY, |cx, x| standard(cx, newton_step(2.0, x[0], x[1]))).intrinsic("vrecps"),
     // Halving is exact, since the difference is never tiny and overflows only if the product has.
-    flushing("VRSQRTS", BINARY, |cx, x| standard(cx, newton_step(3.0, x[0], x[1]).fmul(x[0].float_like(0.5)))),
-    flushing("VRECPE", UNARY, |cx, x| uninterpreted(cx, "frecpe", x[0])).untestable(ESTIMATE),
-    flushing("VRSQRTE", UNARY, |cx, x| uninterpreted(cx, "frsqrte", x[0])).untestable(ESTIMATE),
-    integer("VRECPE", WORDS, |cx, x| uninterpreted(cx, "urecpe", x[0])).untestable(ESTIMATE),
-    integer("VRSQRTE", WORDS, |cx, x| uninterpreted(cx, "ursqrte", x[0])).untestable(ESTIMATE),
+    flushing("VRSQRTS", BINARY, |cx, x| standard(cx, newton_step(3.0, x[0], x[1]).fmul(x[0].float_like(0.5))))
+        .intrinsic("vrsqrts"),
+    flushing("VRECPE", UNARY, |cx, x| uninterpreted(cx, "frecpe", x[0])).untestable(ESTIMATE).intrinsic("vrecpe"),
+    flushing("VRSQRTE", UNARY, |cx, x| uninterpreted(cx, "frsqrte", x[0])).untestable(ESTIMATE).intrinsic("vrsqrte"),
+    integer("VRECPE", WORDS, |cx, x| uninterpreted(cx, "urecpe", x[0])).untestable(ESTIMATE).intrinsic("vrecpe"),
+    integer("VRSQRTE", WORDS, |cx, x| uninterpreted(cx, "ursqrte", x[0])).untestable(ESTIMATE).intrinsic("vrsqrte"),
 ];
 
 /// `result`, flushed, and with the default NaN for any other.

@@ -5,6 +5,7 @@ pub(super) mod family;
 mod float;
 mod immediates;
 mod integer;
+mod intrinsics;
 mod lists;
 mod moves;
 mod permutes;
@@ -14,9 +15,11 @@ mod structures;
 use mirtv_machine::Table;
 
 pub(super) fn add_opcodes(table: &mut Table) {
-    for families in [integer::FAMILIES, shifts::FAMILIES, float::FAMILIES] {
+    let all = [integer::FAMILIES, shifts::FAMILIES, float::FAMILIES];
+    for families in all {
         family::add_all(table, families);
     }
+    intrinsics::add_families(table, all.into_iter().flatten());
     bitwise::add_opcodes(table);
     immediates::add_opcodes(table);
     moves::add_opcodes(table);

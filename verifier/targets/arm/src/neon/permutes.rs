@@ -5,6 +5,7 @@ use mirtv_arm_family::simd::{Permutation, Shape, TRANSPOSE, UNZIP, ZIP, gather, 
 use mirtv_machine::{Result, Step, Table, Value, malformed};
 
 use super::family::register;
+use super::intrinsics::{self, inputs_like_result, other_types};
 use super::lists::{List, Naming};
 use crate::form::Rows;
 
@@ -39,6 +40,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.defer("VREV", add_reversals);
     table.defer("VEXT", add_extractions);
     table.defer("VTB", add_look_ups);
+    for length in 1..=4 {
+        for (stem, keeps) in [("vtbl", false), ("vtbx", true)] {
+            intrinsics::add(table, &format!("{stem}{length}"), move |cx| look_up_intrinsic(cx, length, keeps));
+        }
+    }
 }
 
 fn exchange(cx: &mut Step, shape: Shape, picks: [Permutation; 2]) -> Result<()> {
@@ -88,4 +94,15 @@ fn add_look_ups(table: &mut Table) {
             });
         }
     }
+}
+
+/// The inputs are `[old bytes], table, indices`.
+fn look_up_intrinsic(cx: &mut Step, length: usize, keeps: bool) -> Result<()> {
+    if cx.width(0)? != 64 {
+        return other_types(cx);
+    }
+    let first = usize::from(keeps);
+    let inputs = inputs_like_result(cx, first + length + 1)?;
+    let (entries, indices) = (Value::concat(&inputs[first..first + length]), inputs[first + length]);
+    cx.define_value(0, look_up(entries, indices, keeps.then_some(inputs[0])))
 }

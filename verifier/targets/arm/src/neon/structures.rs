@@ -3,12 +3,15 @@
 //! Each is one access to all of its bytes. The operands are
 //! `[loaded list], [new base] = base, alignment, [increment], [list], [lane]`.
 
+use mirtv_arm_family::barriers::constant;
 use mirtv_arm_family::simd::Shape;
 use mirtv_arm_family::simd::sizes::{ANY, B, H, S, Sizes, opcode};
 use mirtv_arm_family::simd::structures::Placement::{Consecutive, Interleaved, Replicated, Single};
 use mirtv_arm_family::simd::structures::{Placement, Transfer};
-use mirtv_machine::{Result, Step, Table};
+use mirtv_generic::lanes::{require, same_types};
+use mirtv_machine::{Result, Step, Table, Value};
 
+use super::intrinsics::{self, other_types, shape_of};
 use super::lists::Naming::{Each, First, Whole, Within};
 use super::lists::{List, Naming};
 use crate::form::Rows;
@@ -145,7 +148,46 @@ pub(super) fn add_opcodes(table: &mut Table) {
                 rows.iter().filter(|row| loads || row.1 != Replicated).for_each(|row| add(table, stem, row, keeps));
             }
         });
+        for registers in 1..=4 {
+            let kinds = [
+                (Interleaved, format!("{registers}")),
+                (Consecutive, format!("1x{registers}")),
+                (Single, format!("{registers}lane")),
+                (Replicated, format!("{registers}dup")),
+            ];
+            for (lanes, suffix) in kinds {
+                if lanes == Interleaved || registers > 1 && (loads || lanes != Replicated) {
+                    intrinsics::add(table, &(stem.to_lowercase() + &suffix), move |cx| {
+                        let shape = shape_of(cx, if loads { 0 } else { 2 })?;
+                        run_intrinsic(cx, Transfer { loads, lanes, registers, shape })
+                    });
+                }
+            }
+        }
     }
+}
+
+/// The operands are `[loaded registers] = intrinsic, address, [registers], [lane], [alignment]`.
+fn run_intrinsic(cx: &mut Step, transfer: Transfer) -> Result<()> {
+    let (count, width, results) = (transfer.registers as usize, transfer.shape.width(), cx.instruction.defs);
+    if !matches!((width, transfer.shape.bits), (64 | 128, 8 | 16 | 32 | 64)) {
+        return other_types(cx);
+    }
+    require(cx, results == if transfer.loads { count } else { 0 })?;
+    let inputs = results + 2..results + 2 + if transfer.reads_list() { count } else { 0 };
+    same_types(cx, if transfer.loads { 0 } else { inputs.start }, (0..results).chain(inputs.clone()))?;
+    let has_lane = transfer.lanes == Single;
+    let lane = if has_lane { constant(cx, inputs.end)? } else { 0 };
+    let alignment =
+        if transfer.lanes == Consecutive { 1 } else { constant(cx, inputs.end + usize::from(has_lane))?.max(1) };
+    if lane >= transfer.shape.lanes.into() || !alignment.is_power_of_two() || alignment > u32::MAX.into() {
+        return other_types(cx);
+    }
+    let address = aligned_base(cx, results + 1, 0, alignment as u32)?;
+    let registers = inputs.map(|index| cx.value(index)).collect::<Result<Vec<_>>>()?;
+    let list = transfer.reads_list().then(|| Value::concat(&registers));
+    let Some(loaded) = transfer.access(cx, address, list, lane as u32)? else { return Ok(()) };
+    (0..transfer.registers).try_for_each(|at| cx.define_value(at as usize, loaded.extract(at * width, width)))
 }
 
 fn add(table: &mut Table, stem: &str, &(template, lanes, registers, sizes, naming, endings): &Row, keeps: bool) {
