@@ -99,12 +99,7 @@ impl<'a> Reference<'a> {
 
     /// What arithmetic takes its parts from: for a thread-local symbol, its distance from the thread pointer.
     fn number(&self, cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
-        if !self.thread_local {
-            return self.address(cx);
-        } else if cx.program.triple.contains("windows") {
-            cx.approximate("offsets within a module's thread-local block are not modelled");
-        }
-        Ok(cx.symbol_address(self.index, 64)? - thread_pointer(cx))
+        if self.thread_local { Ok(cx.symbol_address(self.index, 64)? - thread_pointer(cx)) } else { self.address(cx) }
     }
 }
 

@@ -54,7 +54,13 @@ fn frame_record<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
     if !(0..=DEEPEST_FRAME).contains(&depth) {
         return unsupported("the address of a distant frame");
     }
-    (0..depth).try_fold(record, |record, _| cx.load(record, 8))
+    (0..depth).try_fold(record, |record, _| read_record(cx, record))
+}
+
+/// A word of a frame record, which is aligned.
+fn read_record<'a>(cx: &mut Step<'_, 'a>, address: Term<'a>) -> Result<Term<'a>> {
+    cx.undefined_if(address.trunc(3).nonzero(), "a walk through something that is no frame record")?;
+    cx.load(address, 8)
 }
 
 /// The function's own return address is only to hand if nothing overwrites the link register.
@@ -62,7 +68,7 @@ fn return_address(cx: &mut Step) -> Result<()> {
     let mut results = cx.program.function.instructions().flat_map(register_operands).filter(|operand| is_def(operand));
     let address = if cx.imm(2)? != 0 {
         let record = frame_record(cx)?;
-        cx.load(record.plus(8), 8)?
+        read_record(cx, record.plus(8))?
     } else if results.any(|result| matches!(&result.reg, Reg::Physical(name) if name == "lr" || name == "w30")) {
         return cx.opaque();
     } else {

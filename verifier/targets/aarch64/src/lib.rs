@@ -134,6 +134,10 @@ impl Isa for AArch64 {
         instruction.opcode.starts_with("CMP_SWAP_").then_some(registers::NZCV)
     }
 
+    fn doubt(&self, before: &Program, after: &Program) -> Option<&'static str> {
+        mirtv_arm_family::thread_local::doubt(before, after)
+    }
+
     fn required_writes(&self, instruction: &Instruction) -> &'static [&'static str] {
         if rules::is_call(instruction) { &["lr"] } else { &[] }
     }

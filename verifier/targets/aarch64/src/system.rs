@@ -1,6 +1,7 @@
 //! Barriers, hints, traps and system registers.
 
-use mirtv_arm_family::barriers::{Numbered, constant, unmodelled};
+use mirtv_arm_family::barriers::{Numbered, unmodelled};
+use mirtv_arm_family::operands::constant;
 use mirtv_machine::{Check, Result, Step, Strength, Table, unsupported};
 
 use crate::addresses::thread_pointer;

@@ -1,8 +1,8 @@
 //! Finding a thread-local variable. The address of such a global is that of the running thread's copy.
 
 use mirtv_generic::routines::add_routine;
-use mirtv_ir::{Name, Symbol};
-use mirtv_machine::{Lane, ObjectKey, Result, Step, Table};
+use mirtv_ir::{Name, Operand, Symbol};
+use mirtv_machine::{Lane, ObjectKey, Program, Result, Step, Table};
 use mirtv_term::Term;
 
 const NOT_A_DESCRIPTOR: &str = "a search for a thread-local variable without its descriptor";
@@ -11,6 +11,14 @@ const NOT_A_DESCRIPTOR: &str = "a search for a thread-local variable without its
 pub fn is_thread_local(cx: &Step, symbol: &Symbol) -> Option<bool> {
     let Symbol::Global(name) = symbol else { return None };
     Some(cx.program.module.globals.get(name)?.thread_local)
+}
+
+/// Windows finds a variable through a chain of loads that nothing here relates to its address.
+pub fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
+    let is_index = |operand: &Operand| matches!(operand, Operand::Symbol(it) if matches!(&it.symbol, Symbol::External(name) if name == "_tls_index"));
+    let has_index = |program: &Program| program.function.instructions().flat_map(|it| &it.operands).any(is_index);
+    (after.triple.contains("windows") && has_index(after) && !has_index(before))
+        .then_some("Windows's thread-local storage is not modelled")
 }
 
 /// The variable whose descriptor `pointer` visibly is.

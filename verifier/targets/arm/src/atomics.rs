@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use mirtv_arm_family::barriers::{Numbered, constant, unmodelled};
+use mirtv_arm_family::barriers::{Numbered, unmodelled};
+use mirtv_arm_family::operands::constant;
 use mirtv_generic::lanes::require;
 use mirtv_ir::{BlockId, Instruction, RegFlags};
 use mirtv_machine::{Breach, Check, Lane, Program, Result, Step, Strength, Table, Value, is_def, malformed};
@@ -92,12 +93,13 @@ fn add_system(table: &mut Table, prefix: &str, r: char) {
     });
 }
 
-/// The barrier of the inner shareable domain is the fence of the language.
+/// The barrier of the inner shareable domain is the fence of the language. That of the whole system, which is all
+/// that M-profile has, is stronger.
 fn memory_barrier(cx: &mut Step, option: u64) -> Result<()> {
-    if option == 0b1011 {
-        cx.fence(Strength::all() - Strength::POLICY)
-    } else {
-        unmodelled(cx, format!("DMB {option}"))
+    match option {
+        0b1011 => cx.fence(Strength::all() - Strength::POLICY),
+        0b1111 => cx.fence(Strength::all()),
+        _ => unmodelled(cx, format!("DMB {option}")),
     }
 }
 

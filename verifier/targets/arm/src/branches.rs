@@ -1,6 +1,6 @@
 //! Branches, calls, returns and IT blocks.
 
-use mirtv_generic::control::TRAP;
+use mirtv_generic::control::{DEBUG_TRAP, TRAP};
 use mirtv_ir::{Instruction, Operand, Reg};
 use mirtv_machine::{Check, Origin, Result, Step, Table, is_def, is_marker, unsupported};
 
@@ -94,6 +94,12 @@ pub(super) fn add_opcodes(table: &mut Table) {
     });
     for name in ["TRAP", "tTRAP"] {
         table.unrun_row(name, "", LEAVES, |cx| cx.trap(TRAP));
+    }
+    for (name, form) in [("BKPT", "0..65536"), ("tBKPT", "0..256")] {
+        table.unrun_row(name, form, LEAVES, |cx| match cx.imm(0)? {
+            0 => cx.pause(DEBUG_TRAP),
+            number => cx.pause(&format!("breakpoint {number}")),
+        });
     }
     table.unrun_row("t2IT", "0..15 1..16", "it is tested with every predicated instruction", if_then);
 }

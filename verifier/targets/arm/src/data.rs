@@ -176,6 +176,11 @@ fn add_thumb_1(table: &mut Table) {
     });
 }
 
+type Change = for<'a> fn(Term<'a>) -> Term<'a>;
+
+const SELECTS: [(&str, Change); 4] =
+    [("t2CSEL", |a| a), ("t2CSINC", |a| a.plus(1)), ("t2CSINV", |a| !a), ("t2CSNEG", |a| -a)];
+
 fn add_conditional_moves(table: &mut Table) {
     let mut add = |name: String, r: char, last: &str, operation, flexible| {
         let form = format!("{r} = {r}^0 {last} cond");
@@ -193,6 +198,20 @@ fn add_conditional_moves(table: &mut Table) {
     for (name, shift) in SHIFTS {
         add(format!("t2MOVCC{}", name.to_lowercase()), 't', &format!("t {}", amounts(shift)), Mov, ShiftBy(shift));
     }
+    table.unrun_row("tMOVCCr_pseudo", "r = r r cond", "it becomes a branch before registers are allocated", |cx| {
+        conditional_move(cx, Mov, Register, 3)
+    });
+    for (name, change) in SELECTS {
+        table.unrun_row(name, "t = tz tz 0..14", "only M-profile has it", move |cx| select(cx, change));
+    }
+}
+
+/// Gives its first source if the condition holds, and otherwise the second with a `change`.
+fn select(cx: &mut Step, change: Change) -> Result<()> {
+    let holds = holds(cx, 3)?;
+    let (first, second) = (cx.value(1)?.as_lane(), cx.value(2)?.as_lane());
+    let chosen = Value::select(holds, first.into(), second.map(change).into());
+    cx.define_value(0, Value { bits: chosen.bits, poison: chosen.poison | cx.tainted(chosen.bits).poison })
 }
 
 /// An instruction with no result always sets the flags, and any other does if its `cc` says so.

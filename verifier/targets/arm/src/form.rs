@@ -103,7 +103,7 @@ impl RegisterForm {
         let after = |mark| digits(word.split_once(mark)?.1);
         let name = word.split(|c: char| !c.is_ascii_lowercase()).next()?;
         let (bank, members, step) = match name {
-            "r" | "t" | "p" | "sp" => (Bank::General, 1, 1),
+            "r" | "t" | "tz" | "p" | "sp" => (Bank::General, 1, 1),
             "rr" => (Bank::General, 2, 1),
             "s" => (Bank::Single, 1, 1),
             "d" | "dd" | "ddd" => (Bank::Double, name.len(), 1),
@@ -155,6 +155,7 @@ impl RegisterForm {
         };
         let in_bank = match &operand.reg {
             Reg::None => return Ok(self.is_optional()),
+            Reg::Physical(name) if name == "zr" => self.word == "tz",
             Reg::Physical(name) => self.admits(cx, index, name)?,
             Reg::Virtual(register) => (cx.program.function.vreg(*register).class.as_ref())
                 .is_none_or(|class| class == "_" || class.contains("gpr") == (self.bank == Bank::General)),

@@ -9,6 +9,7 @@
 //! |---|---|
 //! | `r` | A general register other than `pc` |
 //! | `t` | One other than `sp` too, as most of Thumb-2 requires |
+//! | `tz` | A `t`, or the zero register of M-profile |
 //! | `sp` | The stack pointer. `sp:base` if it is the base of the access |
 //! | `p` | An `r` that is the base of the access. Tests aim it at scratch memory. A stack object will do for it or an `r` |
 //! | `p:exclusive` | The same, and tests first make a load-exclusive from it |
@@ -145,6 +146,10 @@ impl Isa for Arm {
 
     fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {
         rules::obstacle(before, after).or_else(|| transfers::obstacle(before, after))
+    }
+
+    fn doubt(&self, before: &Program, after: &Program) -> Option<&'static str> {
+        mirtv_arm_family::thread_local::doubt(before, after)
     }
 
     fn required_writes(&self, instruction: &Instruction) -> &'static [&'static str] {

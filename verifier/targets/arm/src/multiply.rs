@@ -13,7 +13,7 @@ const SIGNS: [(char, bool); 2] = [('S', true), ('U', false)];
 const HALVES: [(char, u32); 2] = [('B', 0), ('T', 1)];
 
 /// The instructions that have an intrinsic of the same name and the same sources.
-const WITH_INTRINSICS: &str = "SMU* SMLAB* SMLAT* SMLAW* SMLAD* SMLALD* SMLS* QADD* QSUB* UQ* SH* UH* USAD*";
+const WITH_INTRINSICS: &str = "SMU* SMLAB* SMLAT* SMLAW* SMLAD* SMLALD* SMLS* QA* QS* UQ* SH* UH* USAD*";
 
 pub(super) fn add_opcodes(table: &mut Table) {
     with_flags(table, "MUL", |[a, b]| a * b);

@@ -63,6 +63,7 @@ pub(super) fn file() -> RegisterFile {
     file.add("fpscr", [part(Some(controls), 0, 28), part(Some(FPSCR_NZCV), 0, 4)]);
     // Each instruction carries its own condition, and an IT block is over by the time that a call or a return arrives.
     file.add("itstate", [part(None, 0, 8)]);
+    file.add("zr", [part(None, 0, 32)]);
     for unit in [SP, PC, controls] {
         file.units[unit].reserved = true;
         file.units[unit].outlives_calls = true;

@@ -74,6 +74,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
         let name = format!("__aeabi_{name}");
         add_pure_routine(table, name, [Float(from)], Float(to), move |cx, [a]| convert(cx, a, to).into());
     }
+    // These take and give the bits of their floats as integers.
+    for (name, from, to) in [("h2f", 16, 32), ("f2h", 32, 16), ("d2h", 64, 16)] {
+        let name = format!("__gnu_{name}_ieee");
+        add_pure_routine(table, name, [Int(from)], Int(to), move |cx, [a]| convert(cx, a, to).into());
+    }
     for (suffix, alignment) in [("", 1), ("4", 4), ("8", 8)] {
         add_memory_routines(table, suffix, alignment);
     }

@@ -3,7 +3,7 @@
 //! Each is one access to all of its bytes. The operands are
 //! `[loaded list], [new base] = base, alignment, [increment], [list], [lane]`.
 
-use mirtv_arm_family::barriers::constant;
+use mirtv_arm_family::operands::constant;
 use mirtv_arm_family::simd::Shape;
 use mirtv_arm_family::simd::sizes::{ANY, B, H, S, Sizes, opcode};
 use mirtv_arm_family::simd::structures::Placement::{Consecutive, Interleaved, Replicated, Single};
