@@ -1,6 +1,9 @@
 //! The run-time ABI's routines, and how any routine takes its arguments.
 
+use crate::form::Rows;
+use crate::operands::word;
 use crate::passing::{has_hard_floats, is_soft};
+use crate::registers::CPSR;
 use mirtv_generic::conversions::{convert, to_int};
 use mirtv_generic::division::divide;
 use mirtv_generic::float;
@@ -9,7 +12,7 @@ use mirtv_generic::routines::{add_pure_routine, add_routine};
 use mirtv_generic::shifts::{Shift, shift};
 use mirtv_ir::{Name, Operand, Reg, Symbol};
 use mirtv_machine::Passed::{self, Float, Int};
-use mirtv_machine::{Lane, Program, Table, register_operands};
+use mirtv_machine::{Lane, Program, Result, Step, Table, register_operands};
 
 const WORD: Passed = Int(32);
 const LONG: Passed = Int(64);
@@ -82,6 +85,26 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for (suffix, alignment) in [("", 1), ("4", 4), ("8", 8)] {
         add_memory_routines(table, suffix, alignment);
     }
+    table.unrun_row(
+        "COPY_STRUCT_BYVAL_I32",
+        "r r 0..2147483648 1..65537",
+        "it becomes a loop before registers are allocated",
+        copy_argument,
+    );
+}
+
+/// The operands are the destination, the source, the size, and an alignment that both pointers must have.
+fn copy_argument(cx: &mut Step) -> Result<()> {
+    let (to, from, length) = (word(cx, 0)?, word(cx, 1)?, cx.imm_bits(2, 32)?);
+    let (alignment, flags) = (cx.imm(3)? as u32, cx.choose(4));
+    if cx.declares(CPSR) {
+        cx.define_unit(CPSR, flags)?;
+    }
+    copy(cx, aligned(cx.pointer(to), alignment), aligned(cx.pointer(from), alignment), length.into(), false)
+}
+
+fn aligned(pointer: Lane<'_>, alignment: u32) -> Lane<'_> {
+    pointer.poison_if((pointer.bits & pointer.bits.like(alignment - 1)).nonzero())
 }
 
 fn add_float_routines(table: &mut Table, letter: char, bits: u32) {
@@ -108,9 +131,6 @@ fn add_float_routines(table: &mut Table, letter: char, bits: u32) {
 
 /// These return nothing, and `memset` takes its length before its byte. Those with a suffix rely on alignment.
 fn add_memory_routines(table: &mut Table, suffix: &str, alignment: u32) {
-    fn aligned(pointer: Lane<'_>, alignment: u32) -> Lane<'_> {
-        pointer.poison_if((pointer.bits & pointer.bits.like(alignment - 1)).nonzero())
-    }
     let name = |verb: &str| format!("__aeabi_mem{verb}{suffix}");
     for (verb, may_overlap) in [("cpy", false), ("move", true)] {
         add_routine(
