@@ -55,6 +55,7 @@ mod ranges;
 mod registers;
 mod rules;
 mod system;
+mod thread_local;
 mod transfers;
 
 use mirtv_ir::{Flags, Instruction};
@@ -84,6 +85,7 @@ impl Isa for AArch64 {
         neon::add_opcodes(table);
         ranges::add_opcodes(table);
         system::add_opcodes(table);
+        thread_local::add_opcodes(table);
         transfers::add_opcodes(table);
     }
 
@@ -135,6 +137,10 @@ impl Isa for AArch64 {
 
     fn hidden_write(&self, instruction: &Instruction) -> Option<Unit> {
         instruction.opcode.starts_with("CMP_SWAP_").then_some(registers::NZCV)
+    }
+
+    fn doubt(&self, before: &Program, after: &Program) -> Option<&'static str> {
+        mirtv_arm_family::thread_local::doubt(before, after)
     }
 
     fn required_writes(&self, instruction: &Instruction) -> &'static [&'static str] {
