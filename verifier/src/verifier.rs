@@ -175,6 +175,12 @@ impl Verifier {
             if let Ok((sound @ Judgement::Proved(..), _)) = decide(&pair) {
                 judgement = sound;
             }
+        } else if !gained.is_empty() && matches!(judgement, Judgement::Proved(..)) {
+            pair.execute_promises(true);
+            match Judge::new(&pair, lemmas, budget, self.options.ignore_flags, true).try_random_inputs() {
+                Some(broken @ Judgement::Counterexample(..)) => judgement = broken,
+                _ => pair.execute_promises(false),
+            }
         }
         match (&judgement, rules::check(pair.programs(), gained)) {
             (Judgement::Counterexample(..), _) | (_, Ok(())) => {}

@@ -107,6 +107,9 @@ fn source(name: &str, text: &str) -> Option<Source> {
     let values: Option<_> = match opcode {
         "alloca" => return local(true, rest.split_once(", align").and_then(|found| size_of(found.0))),
         _ if is_call && has_word(rest.split(['@', '%']).next()?, "noalias") => return local(false, None),
+        _ if is_call && rest.contains("@llvm.threadlocal.address") => {
+            arguments(text).first().and_then(|it| pointer(it.rsplit(' ').next()?)).map(|base| vec![base])
+        }
         // An intrinsic may give back its argument without letting it out.
         _ if is_call && !rest.contains("@llvm.") || ["load", "inttoptr"].contains(&opcode) => {
             return Some(Source::Base(Base::Outside));

@@ -77,6 +77,11 @@ impl<'m> Pair<'m> {
         self.programs.iter_mut().for_each(|program| program.ignores_flags = true);
     }
 
+    /// Reads `nsw` on the target opcodes of both sides as poison. That is for finding counterexamples, and not proofs.
+    pub fn execute_promises(&mut self, executes: bool) {
+        self.programs.iter_mut().for_each(|program| program.executes_promises = executes);
+    }
+
     /// For a pair that shows nothing else: looks at the values that the input leaves unused. Gives whether any are.
     pub fn observe_unused_values(&mut self) -> bool {
         if self.programs[0].is_translation {

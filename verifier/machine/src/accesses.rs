@@ -3,7 +3,9 @@
 use mirtv_ir::{MemFlags, MemOperand, Ordering};
 use mirtv_term::Term;
 
-use crate::{Breach, Contents, Event, EventKind, Lane, Pointer, Result, Space, Step, Value, unsupported};
+use crate::{
+    Breach, Contents, Event, EventKind, Lane, Object, ObjectKey, Pointer, Result, Space, Step, Value, unsupported,
+};
 
 bitflags::bitflags! {
     /// What an access promises about order. A stronger one may stand in for a weaker.
@@ -199,6 +201,10 @@ impl<'s, 'a> Step<'s, 'a> {
         if self.is_understated(length, writes) {
             self.breach("an access is larger than its memory operand says");
         }
+        if self.outgrows_its_object(address.bits, length, writes) {
+            let rule = "a memory operand is larger than the object, so that the access seems to be of another";
+            program.note(Breach::fault(self.instruction, rule).about(""));
+        }
         if !self.instruction.memory.is_empty() && self.memory_operands(writes).next().is_none() {
             let breach = if writes { Breach::fault } else { Breach::doubt };
             program
@@ -237,6 +243,19 @@ impl<'s, 'a> Step<'s, 'a> {
         !self.instruction.opcode.starts_with("G_")
             && !is_idle
             && stated.zip(length.to_u64()).is_some_and(|(said, is)| said < is)
+    }
+
+    /// Alias analysis takes it that an access through a value of the IR does not touch an object smaller than its size.
+    fn outgrows_its_object(&self, address: Term<'a>, length: Term<'a>, writes: bool) -> bool {
+        let ([operand], Some(length)) = (&self.instruction.memory[..], length.to_u64()) else { return false };
+        let stated = operand.ty.map_or(0, |ty| u64::from(ty.bits() / 8));
+        let is_smaller = |object: &Object| {
+            matches!(object.key, ObjectKey::Stack(_) | ObjectKey::Private(..) | ObjectKey::Global(_))
+                && object.size.is_some_and(|size| (1..stated).contains(&size))
+        };
+        stated > length
+            && self.memory_operands(writes).any(crate::promises::names_ir_value)
+            && self.objects.resolve(address).is_some_and(|(object, _)| is_smaller(&object))
     }
 
     /// For an opcode whose memory operand states an alignment that nothing has promised.

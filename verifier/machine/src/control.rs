@@ -78,7 +78,6 @@ impl<'s, 'a> Step<'s, 'a> {
             let Some(block) = function.block(to).name.clone() else {
                 return unsupported("an indirect branch to a block with no name");
             };
-            self.approximate("the addresses of blocks are not modelled as distinct");
             let symbol = Symbol::BlockAddress { function: function.name.clone(), block };
             cases.push((address.bits.equals(self.objects.address(self.program, &symbol, width)?), to));
         }

@@ -53,6 +53,8 @@ pub struct Program<'a> {
     pub is_translation: bool,
     /// It is read as if it had no flags that make poison.
     pub ignores_flags: bool,
+    /// `nsw` makes poison on target opcodes too, so that a run can show such a promise to be false.
+    pub executes_promises: bool,
     /// As [`unwind::at_calls`] gives them.
     pub frames_at_calls: FxHashMap<u32, unwind::Row>,
     /// What its runs have shown so far, by line and rule.
@@ -186,6 +188,7 @@ impl<'a> Program<'a> {
             is_strict: attribute("strictfp").is_some(),
             is_translation: function.is_llvm_ir(),
             ignores_flags: false,
+            executes_promises: false,
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),
             undescribed: RefCell::default(),

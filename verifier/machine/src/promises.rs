@@ -19,7 +19,7 @@ pub enum Named<'n> {
     Value(&'n Name),
 }
 
-fn names_ir_value(operand: &MemOperand) -> bool {
+pub(crate) fn names_ir_value(operand: &MemOperand) -> bool {
     operand.spelling.0.pointer.as_ref().is_some_and(|pointer| pointer.starts_with(['%', '`']))
 }
 

@@ -141,11 +141,16 @@ impl<'p, 'm> Judge<'p, 'm> {
         match obstacle {
             // What a proof cannot follow may still be run.
             Some(fault) if !may_blame_input || before.placement.layout.is_some() => {
-                self.test(1000, RANDOM_STEPS, Duration::from_secs(1).min(self.budget.left() / 4)).ok_or(fault)
+                self.try_random_inputs().ok_or(fault)
             }
             Some(fault) => Err(fault),
             None => Ok(undecided.unwrap_or_else(|| self.last_resort(bound))),
         }
+    }
+
+    /// Runs the two with no help from a proof.
+    pub fn try_random_inputs(&mut self) -> Option<Judgement> {
+        self.test(1000, RANDOM_STEPS, Duration::from_secs(1).min(self.budget.left() / 4))
     }
 
     /// Tries more inputs, and else says how far it got.

@@ -103,10 +103,15 @@ fn add(cx: &mut Step, second: Second, subtracts: bool, sets_flags: bool) -> Resu
     let result = if subtracts { a - b } else { a + b };
     // The peephole optimiser takes a sum's flags for those of comparing it with zero, if it is promised not to overflow.
     if cx.has_flag(mirtv_ir::Flags::NSW) && !cx.program.allocated && !cx.program.has_generic_opcodes {
-        let relies = cx.licence(cx.terms.apply("relying on nsw", 8, &[result]));
-        if !relies.is_zero() {
-            let overflows = (if subtracts { a.flags_of_subtracting(b) } else { nzcv::of_adding(a, b) }).bit(0);
-            let value = cx.tainted(result).as_lane().poison_if(relies & overflows).into();
+        let overflows = || (if subtracts { a.flags_of_subtracting(b) } else { nzcv::of_adding(a, b) }).bit(0);
+        let is_poison = match cx.program.executes_promises {
+            true => cx.flag_poison(mirtv_ir::Flags::NSW, overflows),
+            false => Some(cx.licence(cx.terms.apply("relying on nsw", 8, &[result])))
+                .filter(|relies| !relies.is_zero())
+                .map_or(cx.terms.truth(false), |relies| relies & overflows()),
+        };
+        if !is_poison.is_zero() {
+            let value = cx.tainted(result).as_lane().poison_if(is_poison).into();
             return cx.define_slot(0, mirtv_machine::Slot { value, origin: mirtv_machine::Origin::ClearsRest });
         }
     }

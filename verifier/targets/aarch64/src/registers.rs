@@ -124,6 +124,10 @@ pub(super) fn class_width(class: &str) -> Option<u32> {
 
 pub(super) fn sub_register(name: &str, class: Option<&str>) -> Option<(u32, u32)> {
     let member = |prefix: &str| name.strip_prefix(prefix)?.parse::<u32>().ok().filter(|&number| number < 4);
+    if let Some((outer, inner)) = name.split_once("_then_") {
+        let ((start, _), (offset, width)) = (sub_register(outer, class)?, sub_register(inner, None)?);
+        return Some((start + offset, width));
+    }
     let stride = if class.is_some_and(|class| class.starts_with("qq")) { 128 } else { 64 };
     Some(match name {
         "bsub" => (0, 8),
