@@ -21,9 +21,7 @@ fn text(sandbox: &Sandbox) -> String {
 /// One field of each entry.
 fn listed(sandbox: &Sandbox, field: &str) -> Vec<Value> {
     let lines: Vec<Value> = text(sandbox).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    // Every function has an entry for its step from LLVM IR.
-    let is_entry = |line: &&Value| line["verdict"].is_string() && line["pass"] != "irtranslator";
-    lines.iter().filter(is_entry).map(|line| line[field].clone()).collect()
+    lines.iter().filter(|line| line["verdict"].is_string()).map(|line| line[field].clone()).collect()
 }
 
 fn with_baseline(outputs: &[&str]) -> Sandbox {

@@ -95,6 +95,7 @@ fn every_result_points_at_its_function() {
     report(&sandbox, &["bare.jsonl", BOTH[1]]);
     assert_eq!(place(&sandbox), ("bare.jsonl".into(), 2));
     let sandbox = crate::pipeline::sandbox();
-    crate::pipeline::pipeline(&sandbox, &["right.ll", BOTH[1]], &[]);
-    assert_eq!(place(&sandbox), ("right.ll".into(), 2));
+    crate::pipeline::pipeline(&sandbox, &["wrong.ll", BOTH[1]], &["-stop-after=legalizer"]);
+    let line = sandbox.read("wrong.ll").lines().position(|line| line.contains("@funnel(")).unwrap() + 1;
+    assert_eq!(place(&sandbox), ("wrong.ll".into(), line as u64));
 }

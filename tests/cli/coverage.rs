@@ -128,7 +128,12 @@ fn a_suite_that_stops_before_a_file_has_lost_it() {
     run_suite(&sandbox, &[]);
     assert_lost(&gate(&sandbox), "every pass on suite/test.ll");
     assert_eq!(report(&sandbox, &["results", "--baseline=known", "--partial"]).status, 0);
+    // An update forgets only a file that is gone.
+    assert_eq!(report(&sandbox, &["results", "--baseline=known", "--update-baseline"]).status, 0);
+    assert_lost(&gate(&sandbox), "every pass on suite/test.ll");
+    fs::remove_file(sandbox.path("suite/test.ll")).unwrap();
     accept(&sandbox);
+    assert!(!sandbox.read("known").contains("suite/test.ll"));
 }
 
 #[test]
