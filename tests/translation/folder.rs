@@ -1,0 +1,86 @@
+//! A temporary folder in which LLVM's tools and mirtv run.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const AARCH64: &str = "aarch64-unknown-linux-gnu";
+
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn new() -> Folder {
+        Folder(tempfile::tempdir().unwrap())
+    }
+
+    pub fn write(&self, name: &str, contents: &str) {
+        fs::write(self.0.path().join(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn run(&self, program: &str, arguments: &str) -> Output {
+        Command::new(program).args(arguments.split(' ')).current_dir(&self.0).output().expect(program)
+    }
+
+    /// What a tool of LLVM 22 prints.
+    #[track_caller]
+    pub fn llvm(&self, tool: &str, arguments: &str) -> String {
+        let output = self.run(&format!("{tool}-22"), arguments);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The records of a command. There is at least one.
+    #[track_caller]
+    pub fn mirtv(&self, command: &str, arguments: &str) -> Vec<Value> {
+        let arguments = format!("{command} --format=json --no-cache --budget=10000 {arguments}");
+        let output = self.run(env!("CARGO_BIN_EXE_mirtv"), &arguments);
+        assert!(!output.stdout.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect()
+    }
+}
+
+pub fn module(triple: &str, contents: &str) -> String {
+    format!("target triple = \"{triple}\"\n{contents}")
+}
+
+/// A verdict, with its kind if it has one: `proved`, or `refuted value`.
+pub fn outcome(record: &Value) -> String {
+    ["verdict", "kind"].iter().filter_map(|field| record[field].as_str()).collect::<Vec<_>>().join(" ")
+}
+
+/// A function `@f`, and AArch64 instructions for it. In both, `;` ends a line. An `alloca` is `%p`, of two words.
+pub struct Pair {
+    pub input: String,
+    pub output: String,
+    pub expected: &'static str,
+}
+
+/// Checks all pairs in one run. `shared` is what their module has besides.
+#[track_caller]
+pub fn assert_outcomes(shared: &str, pairs: &[Pair]) {
+    let (mut input, mut output) = (module(AARCH64, shared), String::new());
+    for (index, pair) in pairs.iter().enumerate() {
+        input += &(pair.input.replace("@f(", &format!("@f{index}(")).replace(';', "\n") + "\n");
+        let stack = if pair.input.contains("%p = alloca") { "{ id: 0, name: p, size: 16, alignment: 8 }" } else { "" };
+        let body = pair.output.replace("; ", "\n    ");
+        output += &format!("---\nname: f{index}\nstack: [{stack}]\nbody: |\n  bb.0:\n    {body}\n...\n");
+    }
+    let folder = Folder::new();
+    folder.write("input.ll", &input);
+    folder.write("output.mir", &output);
+    folder.llvm("llvm-as", "input.ll -disable-output");
+    let records = folder.mirtv("verify", "input.ll output.mir");
+    assert_eq!(records.len(), pairs.len());
+    let wrong = pairs.iter().zip(&records).filter(|(pair, record)| outcome(record) != pair.expected);
+    let describe = |(Pair { input, output, expected }, record): (&Pair, &Value)| {
+        format!("{input}\n{output}\nexpected {expected}, got {}: {}\n", outcome(record), record["reason"])
+    };
+    let wrong: Vec<_> = wrong.map(describe).collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
