@@ -80,6 +80,15 @@ impl CheckArgs {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT)
     }
 
+    /// The flags that make another run of mirtv come to the same verdicts.
+    pub fn own_flags(&self) -> impl Iterator<Item = String> {
+        let limit = match self.budget {
+            Some(units) => format!("--budget={units}"),
+            None => format!("--timeout={}", self.timeout().as_secs_f64()),
+        };
+        [limit].into_iter().chain(self.ignore_flags.then(|| "--ignore-flags".into()))
+    }
+
     /// A gate must not flake, so it goes by the clock only if told to.
     pub fn suit(&mut self, gate: &GateArgs) {
         if gate.baseline.is_some() {

@@ -130,12 +130,13 @@ impl<'t> Source<'t> {
 }
 
 impl Side<'_> {
-    /// The LLVM IR that a function stands for if it has no code, as before selection.
+    /// The LLVM IR that a function stands for if it has no code, as before selection, or none that llc will keep.
     pub fn definition(&self) -> Option<FunctionText<'static>> {
         let has_code =
             |(key, text): (&str, &str)| key == "body" && text.lines().skip(1).any(|line| !line.trim().is_empty());
-        let is_empty = !self.function.is_llvm_ir && !self.function.sections().any(has_code);
-        is_empty.then(|| self.source.module().definition(&self.function.name))?
+        let has_failed = |(key, text): (&str, &str)| key == "failedISel" && text.trim_end().ends_with("true");
+        let is_unselected = !self.function.sections().any(has_code) || self.function.sections().any(has_failed);
+        (is_unselected && !self.function.is_llvm_ir).then(|| self.source.module().definition(&self.function.name))?
     }
 
     /// The text of a line of the function or of an outlined callee, counted from the file's first.

@@ -35,7 +35,7 @@ pub(crate) struct Llc {
 }
 
 /// Stands in for llc, with the same arguments, input, output and exit status. If a pass is refuted, it says so on
-/// standard error and exits with 1.
+/// standard error and exits with 1. llc's passes from LLVM IR to LLVM IR are not checked.
 ///
 /// Write each option below as --mirtv-NAME or --mirtv-NAME=VALUE. All other arguments go to llc.
 #[derive(Parser)]

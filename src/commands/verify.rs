@@ -15,17 +15,19 @@ use crate::status::Status;
 
 const EXAMPLES: &str = "Examples:
   mirtv verify before.mir after.mir                     what llc -stop-before and -stop-after wrote
+  mirtv verify f.ll selected.mir                        the step from LLVM IR
   mirtv verify a.mir b.mir --function f --timeout 60    one function, with more time
   mirtv verify a.mir b.mir --mtriple aarch64            files that name no target";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Verify {
-    /// The pass's input
-    #[arg(value_name = "BEFORE.mir")]
+    /// The pass's input: Machine IR, or LLVM IR in a .ll file. A function with no body, as llc prints it before the
+    /// selector, stands for its LLVM IR
+    #[arg(value_name = "BEFORE")]
     before: PathBuf,
-    /// The pass's output
-    #[arg(value_name = "AFTER.mir")]
+    /// The pass's output, in Machine IR
+    #[arg(value_name = "AFTER")]
     after: PathBuf,
     /// Check only this function; may be repeated
     #[arg(long = "function", value_name = "NAME")]

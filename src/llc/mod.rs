@@ -3,6 +3,7 @@
 mod arguments;
 mod bisection;
 mod failure;
+mod reducer;
 
 use std::env;
 use std::ffi::OsString;
@@ -18,6 +19,7 @@ use anyhow::{Context, Result, ensure};
 pub(crate) use arguments::Arguments;
 pub(crate) use bisection::Bisection;
 pub(crate) use failure::{Failure, Said, Site};
+pub(crate) use reducer::Reducer;
 
 use crate::interrupt::Running;
 use crate::text;
@@ -106,6 +108,12 @@ impl Llc {
             self.program.display()
         );
         Ok(version)
+    }
+
+    /// The flags that make another run of mirtv use this llc.
+    pub fn own_flags(&self) -> [OsString; 2] {
+        let program = OsString::from_iter(["--llc=".as_ref(), self.program.as_os_str()]);
+        [program, format!("--llc-timeout={}", self.timeout.as_secs_f64()).into()]
     }
 
     pub fn cannot_start(&self) -> String {

@@ -26,6 +26,7 @@ use crate::finding::{Record, Subject};
 use crate::llc::{self, Arguments, Llc, quoted};
 use crate::pass_name::{PassName, run_name};
 use crate::report::Reporter;
+pub(crate) use pieces::only;
 use plan::Plan;
 use schedule::Stage;
 use steps::Steps;
@@ -51,6 +52,16 @@ pub(crate) struct Pipeline<'p> {
     pub jobs: Option<NonZeroUsize>,
     /// The names under which findings refer to a pair, and the commands that reproduce it write it.
     pub files: [String; 2],
+}
+
+/// What it takes to make a failure happen again.
+pub(crate) enum Cause {
+    /// What the guilty pass got.
+    MachineIr(String),
+    /// The module as llc read it, if the failure lies in a selector or outside the machine passes.
+    LlvmIr(String),
+    /// llc cannot print either.
+    Unknown,
 }
 
 /// What one thread does next. It is given up as it is taken, so that a compile's snapshots are freed with its last.
@@ -155,8 +166,8 @@ impl Pipeline<'_> {
         Ok(steps.records.into_iter().map(|record| plan.locate(record)).collect())
     }
 
-    /// The first record that is `wanted`, with the Machine IR that its pass got. That is empty if llc cannot stop there.
-    pub fn first_failure(&self, job: &Job, wanted: impl Fn(&Record) -> bool) -> Result<Option<(Record, String)>> {
+    /// The first record that is `wanted`.
+    pub fn first_failure(&self, job: &Job, wanted: impl Fn(&Record) -> bool) -> Result<Option<(Record, Cause)>> {
         let plan = Plan::new(self, job)?;
         self.ensure_passes_exist([&plan].into_iter())?;
         let mut histories = Histories::new();
@@ -175,11 +186,17 @@ impl Pipeline<'_> {
             return Ok(None);
         };
         let is_guilty = |stage: &Stage| job.subject(record.subject.function.as_deref(), Some(stage)) == record.subject;
-        let stage = plan.stages().iter().position(is_guilty).filter(|&it| !plan.snapshots.is_before_selection(it));
-        let before = match stage.map(|stage| plan.snapshots.get(stage)).transpose()?.and_then(|it| it.snapshot()) {
-            Some(before) => llc::read(&self.llc.run(&before.arguments.writing("-"), job.stdin.as_deref())?.stdout)?,
-            None => String::new(),
+        let stage = plan.stages().iter().position(is_guilty).filter(|&stage| !plan.stages()[stage].is_selector());
+        let cause = match stage.map(|stage| plan.snapshots.get(stage)).transpose()?.and_then(|it| it.snapshot()) {
+            Some(before) => {
+                let run = self.llc.run(&before.arguments.writing("-"), job.stdin.as_deref())?;
+                Cause::MachineIr(llc::read(&run.stdout)?)
+            }
+            None if plan.snapshots.is_before_selection(0) => {
+                tracing::module(&plan.snapshots)?.map_or(Cause::Unknown, Cause::LlvmIr)
+            }
+            None => Cause::Unknown,
         };
-        Ok(Some((record, before)))
+        Ok(Some((record, cause)))
     }
 }

@@ -67,6 +67,15 @@ pub(super) fn cut(module: &str) -> Vec<Piece> {
     pieces
 }
 
+/// A module with one function's body, and what that needs.
+pub(crate) fn only(module: &str, function: &str) -> Option<String> {
+    let (module, mut selection) = (Module::read(module), Selection::default());
+    let is_wanted = |entity: &Entity| entity.definition.as_ref().is_some_and(|found| found.0 == function);
+    module.reach(&mut selection, module.roots.clone());
+    module.add_body(&mut selection, module.entities.iter().position(is_wanted)?);
+    Some(module.piece(&selection).text)
+}
+
 /// The names of the functions that a module defines.
 pub(super) fn defined(module: &str) -> Vec<String> {
     Module::read(module).entities.into_iter().filter_map(|entity| Some(entity.definition?.0)).collect()

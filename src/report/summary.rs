@@ -17,7 +17,9 @@ const MOST_NAMES: usize = 4;
 /// `unproved` are the records that have not been shown.
 pub(super) fn of(tally: &Tally, unproved: &[Record]) -> String {
     let lead = tally.wholeness().map(|lead| paint(STRONG, &lead) + "\n").unwrap_or_default();
-    let parts = [lead + &chains(&tally.chains), passes(tally), commonest(unproved), totals(tally) + &blame(tally)];
+    let caveat = tally.caveat().map(|caveat| paint(FAINT, caveat) + "\n").unwrap_or_default();
+    let end = caveat + &totals(tally) + &blame(tally);
+    let parts = [lead + &chains(&tally.chains), passes(tally), commonest(unproved), end];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 

@@ -121,6 +121,11 @@ impl Tally {
         (all > 0).then(|| format!("{whole} of {all} {functions} whole{limit}"))
     }
 
+    /// What "whole" does not say, for a run of llc.
+    pub fn caveat(&self) -> Option<&'static str> {
+        (!self.chains.is_empty()).then_some("llc's passes from LLVM IR to LLVM IR lie outside what is checked")
+    }
+
     /// Gives whether this is the first pass of llc's that is refuted on its function.
     pub fn is_first_guilty(&mut self, Record { subject, finding, .. }: &Record) -> bool {
         subject.pass.is_some()

@@ -52,7 +52,8 @@ fn a_pipelines_page_has_its_passes_its_bodies_and_its_commands() {
     assert!(!is_blocked, "the policy does not allow the style sheet");
     for excerpt in [
         "<th class=\"name\">legalizer</th><td class=\"proved\">1</td><td class=\"refuted\">1</td>",
-        "<h1>0 of 2 functions are whole; 1 of ",
+        "<h1>1 of 2 functions are whole; 1 of ",
+        "llc's passes from LLVM IR to LLVM IR lie outside what is checked",
         "<span class=\"pass\">legalizer</span> <span class=\"refuted\">refuted</span></li>",
         "href=\"#refutation-1\"",
         "id=\"refutation-1\"",

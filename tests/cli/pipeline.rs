@@ -20,6 +20,23 @@ define i8 @add(i8 %a, i8 %b) {
 }
 ";
 
+/// SelectionDAG gives `negated` the wrong zero, and GlobalISel cannot legalize its load.
+pub const NEGATED_FMA: &str = "target triple = \"aarch64-linux-gnu\"
+define i8 @bystander(i8 %a) {
+  ret i8 %a
+}
+define double @negated(double %a, double %b, double %c, ptr %p) {
+  %lanes = load <3 x i99>, ptr %p
+  %doubled = add <3 x i99> %lanes, %lanes
+  %bits = bitcast <3 x i99> %doubled to i297
+  %low = trunc i297 %bits to i8
+  store i8 %low, ptr %p
+  %sum = call double @llvm.fma.f64(double %a, double %b, double %c)
+  %r = fneg double %sum
+  ret double %r
+}
+";
+
 pub fn sandbox() -> Sandbox {
     let sandbox = Sandbox::with_outputs(&[]);
     sandbox.write("wrong.ll", WRONG);
@@ -47,6 +64,25 @@ pub fn only(run: &Run, field: &str, value: Value) -> Value {
     let found: Vec<_> = run.records().into_iter().filter(|record| record[field] == value).collect();
     assert_eq!(found.len(), 1, "{run:#?}");
     found[0].clone()
+}
+
+#[test]
+fn the_commands_of_a_refuted_selection_reproduce_it_also_after_a_fallback() {
+    let sandbox = sandbox();
+    sandbox.write("fma.ll", NEGATED_FMA);
+    for flag in ["-global-isel=false", "-global-isel-abort=0"] {
+        let run = pipeline(&sandbox, &["fma.ll"], &[flag, "-stop-after=finalize-isel"]);
+        let guilty = only(&run, "first_guilty", json!(true));
+        assert_eq!(guilty["pass"], "aarch64-isel");
+        for line in guilty["reproduce"].as_array().unwrap() {
+            assert_eq!(sandbox.shell(line.as_str().unwrap()).status, 0);
+        }
+        assert_eq!(sandbox.json(&["--function=negated"]).column("counterexample"), [guilty["counterexample"].clone()]);
+    }
+    // What GlobalISel gave up on stands for its LLVM IR too.
+    sandbox.shell("llc-22 fma.ll -global-isel -global-isel-abort=0 -stop-after=legalizer -o before.mir");
+    assert!(sandbox.read("before.mir").contains("failedISel:      true"));
+    assert_eq!(sandbox.json(&["--function=negated"]).column("kind"), ["value"]);
 }
 
 #[test]
@@ -95,7 +131,7 @@ fn an_input_that_names_no_target_has_the_one_that_llc_takes() {
     let sandbox = sandbox();
     sandbox.write("bare.ll", WRONG.split_once('\n').unwrap().1);
     let verdicts = |march| pipeline(&sandbox, &["bare.ll"], &[march, "-stop-after=legalizer"]).column("verdict");
-    assert_eq!(verdicts("-march=aarch64"), ["unsupported", "proved", "unsupported", "refuted"]);
+    assert_eq!(verdicts("-march=aarch64"), ["proved", "proved", "proved", "refuted"]);
     sandbox.write("bare.ll", RIGHT.split_once('\n').unwrap().1);
     assert_eq!(verdicts("-march=riscv64"), ["unsupported"; 2]);
 }

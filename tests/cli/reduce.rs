@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::pipeline::{sandbox, wrap_llc};
+use crate::pipeline::{NEGATED_FMA, sandbox, wrap_llc};
 use crate::sandbox::{Run, Sandbox};
 
 /// The legalizer widens the `nuw` addition and keeps its flag.
@@ -41,6 +41,43 @@ fn the_guilty_pass_gets_a_small_input() {
     assert!(body.contains("nuw G_ADD") && body.matches(" = ").count() <= 8, "{body}");
     let again = ["pipeline", "small.mir", "--llc=llc-22", "--", "-run-pass=legalizer"];
     assert_eq!(Run::of(&mut sandbox.mirtv(&again)).status, 1);
+}
+
+#[test]
+fn a_guilty_selector_gets_llvm_ir_that_llvm_reduce_has_shrunk() {
+    let sandbox = sandbox();
+    sandbox.write("fma.ll", NEGATED_FMA);
+    let run = sandbox.shell("$0 reduce fma.ll --llc=llc-22 --format=json");
+    assert_eq!((run.status, run.column("pass")), (0, vec!["aarch64-isel".into()]), "{run:#?}");
+    let small = sandbox.read("reduced.ll");
+    assert!(small.contains("fneg") && !small.contains("store") && !small.contains("bystander"), "{small}");
+    for line in run.column("reproduce")[0].as_array().unwrap() {
+        assert_eq!(sandbox.shell(line.as_str().unwrap()).status, 0);
+    }
+    assert_eq!(sandbox.json(&[]).column("counterexample"), run.column("counterexample"));
+}
+
+#[test]
+fn without_llvm_reduce_a_guilty_selector_gets_its_one_function() {
+    let sandbox = sandbox();
+    wrap_llc(&sandbox, "");
+    sandbox.write("reduced.ll", NEGATED_FMA);
+    let reduce = |flags| sandbox.shell(&format!("$0 reduce reduced.ll --llc=./llc {flags}"));
+    reduce("").assert_refused("that would overwrite the input");
+    reduce("-o small.mir").assert_refused("give -o a name that ends in .ll");
+    let run = reduce("-o small.ll -- -global-isel -global-isel-abort=0");
+    assert!(run.status == 0 && run.stderr.contains("with llvm-reduce beside llc"), "{run:#?}");
+    let small = sandbox.read("small.ll");
+    assert!(small.contains("store") && !small.contains("bystander"), "{small}");
+}
+
+#[test]
+fn a_guilty_ir_translator_gets_llvm_ir_too() {
+    let sandbox = sandbox();
+    wrap_llc(&sandbox, "llc-22 \"$@\" | sed s/G_ADD/G_SUB/; exit");
+    let run = sandbox.shell("$0 reduce right.ll --llc=./llc --format=json -- -global-isel -stop-after=legalizer");
+    assert_eq!((run.status, run.column("pass")), (0, vec!["irtranslator".into()]), "{run:#?}");
+    assert!(sandbox.read("reduced.ll").contains("add i8 %a, %b"));
 }
 
 #[test]

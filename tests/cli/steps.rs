@@ -42,13 +42,12 @@ fn verdict_of(run: &Run, pass: &str) -> Value {
 }
 
 #[test]
-fn what_is_not_checked_is_unsupported_and_keeps_the_status_from_0() {
+fn a_compile_has_its_records_in_order_from_the_selector_on() {
     let sandbox = sandbox();
     compile(&sandbox, 1, "-O2");
-    let run = default_compile(&sandbox, &["c.ll"], &[]);
-    assert_eq!(run.status, 3);
-    assert_eq!(verdict_of(&run, "aarch64-isel"), "unsupported");
-    for pass in ["shrink-wrap", "prologepilog"] {
+    let run = pipeline(&sandbox, &["c.ll", "--budget=2000"], &["-global-isel=false"]);
+    assert_eq!(run.column("pass")[0], "aarch64-isel");
+    for pass in ["aarch64-isel", "shrink-wrap", "prologepilog"] {
         assert_eq!(verdict_of(&run, pass), "proved", "{pass}");
     }
     let coalescer = only(&run, "pass", json!("register-coalescer"));
@@ -141,7 +140,7 @@ fn a_trace_that_lies_neither_hides_a_fault_nor_makes_one() {
     let edit = "sed '/(legalizer)/,/End machine/s/G_ADD/G_SUB/'";
     wrap_llc(&sandbox, &format!("case \"$*\" in *print-changed*) llc-22 \"$@\" 2>&1 | {edit} >&2; exit;; esac"));
     let run = pipeline(&sandbox, &["right.ll"], &["-stop-after=instruction-select"]);
-    assert_eq!((run.status, verdict_of(&run, "legalizer")), (3, json!("proved")));
+    assert_eq!((run.status, verdict_of(&run, "legalizer")), (0, json!("proved")));
 }
 
 #[test]
@@ -190,11 +189,11 @@ fn the_summary_leads_with_whole_functions_and_fits_on_a_screen() {
     let sandbox = sandbox();
     let summary = |input: &str| sandbox.shell(&format!("$0 pipeline --llc=llc-22 {input}")).stdout;
     compile(&sandbox, 12, "-O2");
-    let large = summary("--budget=20 c.ll");
+    let large = summary("--budget=1 c.ll");
     let lines: Vec<_> = large.lines().collect();
     assert!(lines[0] == "0 of 12 functions are whole" && lines.len() < 40, "{large}");
     assert!(lines[2].contains("aarch64-isel") && lines[2].ends_with("the first break of 12"), "{large}");
-    assert!(large.contains("12 unsupported  the step from LLVM IR is not checked"), "{large}");
+    assert!(large.contains("\nllc's passes from LLVM IR to LLVM IR lie outside what is checked\n"), "{large}");
 
     sandbox.write("in.ll", format!("{RIGHT}{}", WRONG.split_once('\n').unwrap().1));
     sandbox.shell("llc-22 -global-isel -stop-after=irtranslator in.ll -o in.mir");

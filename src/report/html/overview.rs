@@ -49,6 +49,7 @@ pub(super) fn header(tally: &Tally) -> Markup {
                 span.faint { (format!("{:.1} s", tally.seconds())) }
             }
             (bar(&tally.verdicts))
+            @if let Some(caveat) = tally.caveat() { p.faint { (caveat) "." } }
         }
     }
 }
