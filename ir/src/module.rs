@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::llvm::code::Signature;
 use crate::llvm::{Alignments, Entity, NamedTypes, Nodes, Ranges};
-use crate::{FunctionText, Layout, MemFlags, MemOperand, Name, Naming, Shape};
+use crate::{FunctionText, Layout, MemFlags, MemOperand, Name, Naming, Shape, Symbol};
 use num_bigint::BigUint;
 
 #[derive(Clone, Debug, Default)]
@@ -171,8 +171,8 @@ pub enum GlobalKind {
 pub struct Constant {
     /// `None` where the byte is undef, poison, padding or part of an address.
     pub bytes: Vec<Option<u8>>,
-    /// Addresses within it: the byte offset, the global, and what is added to the global's address.
-    pub addresses: Vec<(u64, Name, i64)>,
+    /// Addresses within it: the byte offset, the global or block, and what is added to its address.
+    pub addresses: Vec<(u64, Symbol, i64)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

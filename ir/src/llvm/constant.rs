@@ -7,7 +7,7 @@ use num_bigint::BigUint;
 use super::types::{self, Layout, Shape};
 use crate::cursor::Cursor;
 use crate::limits::{MAX_CONSTANT_BYTES, MAX_NESTING};
-use crate::{Constant, Module, Name, float};
+use crate::{Constant, Module, Symbol, float};
 
 pub(crate) struct ConstantReader<'m> {
     module: &'m Module,
@@ -115,14 +115,19 @@ impl<'m> ConstantReader<'m> {
         cursor.expect(close).ok()
     }
 
-    /// A global and what is added to its address.
-    fn address(&self, cursor: &mut Cursor, depth: usize) -> Option<(Name, i64)> {
+    /// A global or a block, and what is added to its address.
+    fn address(&self, cursor: &mut Cursor, depth: usize) -> Option<(Symbol, i64)> {
         if cursor.eat("@") {
-            return Some((cursor.name().ok()?, 0));
+            return Some((Symbol::Global(cursor.name().ok()?), 0));
         }
         let ty = |cursor: &mut Cursor| types::parse(cursor, self.module, 0).ok();
         let operand = |cursor: &mut Cursor| ty(cursor).and_then(|_| self.address(cursor, depth + 1));
         let address = match cursor.word("a constant").ok().filter(|_| depth < MAX_NESTING)? {
+            "blockaddress" => {
+                let mut named =
+                    |[mark, sigil]: [&str; 2]| (cursor.eat(mark) && cursor.eat(sigil)).then(|| cursor.name().ok())?;
+                (Symbol::BlockAddress { function: named(["(", "@"])?, block: named([",", "%"])? }, 0)
+            }
             "bitcast" => {
                 cursor.expect("(").ok()?;
                 let address = operand(cursor)?;

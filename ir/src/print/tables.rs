@@ -7,7 +7,7 @@ use super::yaml::{pairs, scalar};
 use super::{commas, name, show};
 use crate::cursor::is_number;
 use crate::llvm::ConstantReader;
-use crate::{Constant, Function, JumpTable, Module, Name, PoolEntry, StackObject, VReg, VRegInfo};
+use crate::{Constant, Function, JumpTable, Module, Name, PoolEntry, StackObject, Symbol, VReg, VRegInfo};
 
 /// Returns how many virtual registers the table lists. It cannot list named ones, and listing any that come after the
 /// first of those would change their order.
@@ -97,10 +97,18 @@ fn packed_structure(constant: &Constant, module: &Module) -> String {
     let (mut types, mut values, mut at) = (Vec::new(), Vec::new(), 0);
     while let Some(byte) = constant.bytes.get(at) {
         let (ty, value, length) = match constant.addresses.iter().find(|address| address.0 == at as u64) {
-            Some((_, global, offset)) => {
-                let space = module.globals.get(global).map_or(0, |global| global.address_space);
+            Some((_, symbol, offset)) => {
+                let (space, base) = match symbol {
+                    Symbol::BlockAddress { function, block } => {
+                        (0, format!("blockaddress(@{}, %{})", name(function), name(block)))
+                    }
+                    Symbol::Global(global) => {
+                        (module.globals.get(global).map_or(0, |it| it.address_space), format!("@{}", name(global)))
+                    }
+                    _ => (0, "poison".into()),
+                };
                 let ty = format!("ptr addrspace({space})");
-                let value = format!("getelementptr (i8, {ty} @{}, i64 {offset})", name(global));
+                let value = format!("getelementptr (i8, {ty} {base}, i64 {offset})");
                 (ty, value, module.data_layout.pointer_size(space).div_ceil(8) as usize)
             }
             None => ("i8".into(), byte.map_or("undef".into(), |byte| (byte as i8).to_string()), 1),

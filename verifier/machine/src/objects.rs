@@ -532,9 +532,9 @@ impl<'a> Objects<'a> {
         let byte =
             |at: u64| match contents.addresses.iter().find(|(start, ..)| (*start..start + pointer_bytes).contains(&at))
             {
-                Some((start, name, addend)) => {
-                    Some(self.global(program, name, address.width()).plus(*addend).lane((at - start) as u32, 8))
-                }
+                Some((start, symbol, addend)) => Some(
+                    self.address(program, symbol, address.width()).ok()?.plus(*addend).lane((at - start) as u32, 8),
+                ),
                 None => contents.bytes.get(at as usize)?.map(|byte| self.terms.int(8, byte)),
             };
         let found: Option<Vec<_>> = (offset as u64..offset as u64 + u64::from(bytes)).map(byte).collect();

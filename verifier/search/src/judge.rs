@@ -108,6 +108,13 @@ impl<'p, 'm> Judge<'p, 'm> {
             }
             first.foresees = false;
         }
+        // Paths that part in a loop can take the whole budget before any obligation is left to suggest a search.
+        if has_loops
+            && survey.may_stray()
+            && let Some(found) = self.test(400, RANDOM_STEPS, Duration::from_millis(10))
+        {
+            return Ok(found);
+        }
         let (mut undecided, mut obstacle, mut bound) = (None, None, None);
         match self.pursue(&mut survey, first) {
             // The input may have a liberty that it finds only by following.

@@ -47,6 +47,8 @@ pub struct Lesson {
     pub(super) varying: FxHashSet<Word>,
     /// For a word that the input leaves undefined at first, the output's word that it goes with.
     partners: FxHashMap<Word, Word>,
+    /// Such pairs that have come round apart.
+    parted: FxHashSet<[Word; 2]>,
     /// Locations that come in undefined, and do not stay so.
     pub(super) defined: FxHashSet<(Side, Location)>,
     pub(super) changes_memory: bool,
@@ -286,7 +288,7 @@ impl Lesson {
                     };
                     self.labels.insert(word, *labels.entry(now.ok_or(word)).or_insert_with(new));
                     self.varying.insert(word);
-                    self.partners.remove(&word);
+                    self.parted.extend(self.partners.remove(&word).map(|partner| [word, partner]));
                     has_learnt = true;
                 }
             }
@@ -294,7 +296,8 @@ impl Lesson {
         let words = guess.words(state, choices);
         for word in &guess.lonely {
             if !self.partners.contains_key(word)
-                && let Some(partner) = guess.partner(word, &words)
+                && let Some(partner) =
+                    guess.partner(word, &words).filter(|&partner| !self.parted.contains(&[*word, partner]))
             {
                 self.partners.insert(*word, partner);
                 has_learnt = true;

@@ -150,6 +150,11 @@ impl Survey {
         }
     }
 
+    /// Whether one side seems to have branches that the other has not.
+    pub fn may_stray(&self) -> bool {
+        self.known.alignment.may_stray
+    }
+
     /// Walks the pair, and hands what is left to prove to `conclude`. A walk that was a rehearsal is made again.
     pub fn walk<'m, T>(
         &mut self,
@@ -261,6 +266,11 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                 if nest.headers.iter().all(|header| self.waiting[header.0 as usize].is_empty()) {
                     break;
                 } else if round == MOST_ROUNDS {
+                    let waiting = nest.headers.iter().flat_map(|header| &self.waiting[header.0 as usize]);
+                    log::debug!(
+                        "still going round at {:?}",
+                        waiting.map(|it| (places(&it.state), it.notes.is_level)).collect::<Vec<_>>()
+                    );
                     return stuck("the two sides do not go round a loop together");
                 }
                 for region in &nest.body {

@@ -157,8 +157,9 @@ impl Isa for AArch64 {
 
     /// `nsw` lets a comparison take the overflow flag of the instruction itself, and a multiply-add cannot set it.
     fn idle_flags(&self, instruction: &Instruction) -> Flags {
-        let is_multiply_add = ["MADD", "MSUB"].iter().any(|stem| instruction.opcode.starts_with(stem));
-        if is_multiply_add { Flags::NSW } else { Flags::empty() }
+        let is_no_sum =
+            ["MADD", "MSUB", "MOVi", "MOVZ", "MOVN"].iter().any(|stem| instruction.opcode.starts_with(stem));
+        if is_no_sum { Flags::NSW } else { Flags::empty() }
     }
 
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {
