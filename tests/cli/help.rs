@@ -7,8 +7,8 @@ use crate::sandbox::{Run, Sandbox};
 #[test]
 fn the_first_command_of_the_readme_prints_what_the_readme_shows() {
     let readme = include_str!("../../README.md");
-    let command =
-        readme.split_once("scripts/mirtv ").unwrap().1.split('#').next().unwrap().replace(" -- ", " --llc=llc-22 -- ");
+    let command = readme.split_once("scripts/mirtv ").unwrap().1.split('#').next().unwrap();
+    let command = command.replacen("pipeline ", "pipeline --llc=llc-22 ", 1);
     let printed =
         Sandbox::with_outputs(&[]).shell(&format!("cd '{}' && $0 {command}", env!("CARGO_MANIFEST_DIR"))).stdout;
     let timeless = |line: &str| {
