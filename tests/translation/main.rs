@@ -3,5 +3,6 @@
 mod blame;
 mod conventions;
 mod folder;
+mod obligations;
 mod poison;
 mod values;

@@ -17,6 +17,8 @@ pub struct Definition {
     pub blocks: Vec<BasicBlock>,
     /// The globals that it names.
     pub globals: Vec<Name>,
+    /// What its exception tables are made from, as it is written: the personality, and then each landing pad's clauses.
+    pub handlers: Vec<String>,
     /// Of its code, less comments, metadata and attribute groups, which files number differently.
     pub digest: u64,
 }

@@ -18,6 +18,7 @@ struct Reader<'t> {
     /// How many constants the cursor is inside.
     depth: usize,
     globals: Vec<Name>,
+    handlers: Vec<String>,
 }
 
 /// `text` begins with `define`, on `first_line` of its file.
@@ -26,7 +27,10 @@ pub(crate) fn definition(text: &str, first_line: u32, module: &Module) -> Result
     let signature = reader.header()?;
     // A `prefix` or a `personality` may have braces too, but those of the body end the line.
     while !reader.opens_body() {
-        reader.cursor.skip_item()?;
+        match reader.cursor.eat_word("personality") {
+            true => reader.handler(|reader| reader.typed().map(drop))?,
+            false => reader.cursor.skip_item()?,
+        }
     }
     let (mut blocks, mut line, mut counted, mut code) = (Vec::<BasicBlock>::new(), first_line, 0, 0);
     while !reader.cursor.eat("}") {
@@ -48,7 +52,7 @@ pub(crate) fn definition(text: &str, first_line: u32, module: &Module) -> Result
     }
     reader.globals.sort();
     reader.globals.dedup();
-    Ok(Definition { signature, blocks, globals: reader.globals, digest: code })
+    Ok(Definition { signature, blocks, globals: reader.globals, handlers: reader.handlers, digest: code })
 }
 
 /// `text` begins with `define` or `declare`.
@@ -62,7 +66,7 @@ fn ends_block(operation: &Operation) -> bool {
 
 impl<'t> Reader<'t> {
     fn new(text: &'t str, module: &'t Module) -> Self {
-        Reader { cursor: Cursor::llvm(text), module, next: 0, depth: 0, globals: Vec::new() }
+        Reader { cursor: Cursor::llvm(text), module, next: 0, depth: 0, globals: Vec::new(), handlers: Vec::new() }
     }
 
     /// Passes the brace that opens a body, if that is next.
@@ -76,6 +80,15 @@ impl<'t> Reader<'t> {
             self.cursor = after;
         }
         opens
+    }
+
+    /// Notes what `read` passes as part of what the exception tables are made from.
+    fn handler(&mut self, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let (start, globals) = (self.cursor.at(), self.globals.len());
+        read(self)?;
+        self.globals.truncate(globals);
+        self.handlers.push(self.cursor.since(start).split_whitespace().collect());
+        Ok(())
     }
 
     /// A name that follows `%`, or that begins a label.

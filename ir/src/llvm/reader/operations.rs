@@ -150,7 +150,7 @@ impl Reader<'_> {
             }
             "landingpad" => {
                 operation.ty = Some(self.ty()?);
-                self.clauses()?;
+                self.handler(Self::clauses)?;
             }
             other => {
                 let at = self.cursor.at().saturating_sub(other.len() + 1);
@@ -205,7 +205,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// What a landing pad catches. The exception tables are made from the IR, so no pass can change that.
+    /// What a landing pad catches.
     fn clauses(&mut self) -> Result<()> {
         while let Some(has_value) =
             self.cursor.keyword(|word| is_among("cleanup catch filter", word).then(|| word != "cleanup"))

@@ -377,8 +377,11 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         let mut allowed = footprint(&ours);
         self.outcome.accesses = allowed.all.clone();
         let mut left: Vec<_> = theirs.iter().flat_map(|&access| allowed.obligations(access, &self.prover)).collect();
-        if ours.iter().any(|found| found.1.is_kept) {
-            let (mut made, kept) = (footprint(&theirs), ours.iter().filter(|found| found.1.is_kept));
+        // What must be made needs an access in the same direction that no later pass may drop either.
+        for writes in [false, true] {
+            let is_kept = |access: &Access| access.is_kept && access.writes == writes;
+            let kept: Vec<_> = theirs.iter().filter(|found| is_kept(&found.1)).copied().collect();
+            let (mut made, kept) = (footprint(&kept), ours.iter().filter(|found| is_kept(&found.1)));
             left.extend(kept.filter_map(|&(at, access, _)| made.includes((at, access), &self.prover)));
             self.has_probes |= made.has_probes;
         }

@@ -235,7 +235,7 @@ impl Builder<'_> {
                     self.store(source, address, operand);
                 }
             }
-            for (register, carrier) in registers.into_iter().zip(&arrangement.result).filter(|_| !is_unspecified(value))
+            for (register, carrier) in registers.into_iter().zip(&arrangement.result).filter(|_| !is_unspecified(value, &arrangement.result))
             {
                 self.send(register, carrier, Area::Outgoing, &mut sent)?;
             }

@@ -74,6 +74,14 @@ impl<'h> Hints<'h> {
         )
     }
 
+    pub fn may_call_for_ranges(&self) -> bool {
+        let is_routine = |name: &Name| ["memcpy", "memset", "memclr", "memmove", "bzero"].iter().any(|it| name.contains(it));
+        self.output.instructions().any(|found| {
+            ["G_MEMCPY", "G_MEMMOVE", "G_MEMSET", "G_BZERO"].contains(&found.opcode.as_str())
+                || callee(found).is_some_and(is_routine)
+        })
+    }
+
     pub fn names(&self, global: &Name) -> bool {
         self.globals.contains(global)
     }
@@ -97,10 +105,10 @@ impl<'h> Hints<'h> {
     }
 }
 
-/// The LLVM IR that the output's file has for the function, if that is not the input's.
-pub fn other_definition(own: &Definition, [input, output]: [Input; 2]) -> Option<std::sync::Arc<Definition>> {
+/// The LLVM IR that the output's file has for the function, if that is another file than the input's.
+pub fn other_definition([input, output]: [Input; 2]) -> Option<std::sync::Arc<Definition>> {
     let text = output.module.definition(&input.function.name).filter(|_| !std::ptr::eq(input.module, output.module))?;
-    text.parse(output.module).ok()?.definition.0.filter(|other| other.digest != own.digest)
+    text.parse(output.module).ok()?.definition.0
 }
 
 /// Whether one of the two names a global that the other does not, apart from intrinsics that only compute.

@@ -43,11 +43,14 @@ const WITH_IMMEDIATE: &str =
     "smul.fix* umul.fix* sdiv.fix* udiv.fix* is.fpclass ubsantrap vector.extract vector.insert";
 /// These give back their first argument.
 const IDENTITIES: &str = "expect expect.with.probability threadlocal.address launder.invariant.group \
-    strip.invariant.group annotation ptr.annotation ssa.copy arithmetic.fence";
+    strip.invariant.group annotation ptr.annotation ssa.copy";
 /// These do nothing that can be seen, and nothing is made of their results.
 const IDLE: &str = "dbg.* experimental.noalias.scope.decl va_end prefetch donothing sideeffect invariant.end \
     var.annotation pseudoprobe fake.use codeview.annotation";
-/// The functions of the C library whose intrinsics have other names.
+/// The functions of the C library that have intrinsics of the same names.
+const C_FUNCTIONS: &str = "sqrt ceil floor rint nearbyint copysign sin cos tan asin acos atan atan2 sinh cosh tanh exp \
+    exp2 exp10 log log2 log10 pow ldexp fabs trunc round roundeven";
+/// Those whose intrinsics have other names.
 const LIBRARY: [(&str, &str); 4] =
     [("fmin", "minnum"), ("fmax", "maxnum"), ("fminimum_num", "minimumnum"), ("fmaximum_num", "maximumnum")];
 
@@ -100,6 +103,10 @@ impl Builder<'_> {
             return Ok(Vec::new());
         } else if let Some(tag) = call.call.iter().flat_map(|it| &it.bundles).find(|_| stem != "assume") {
             return unsupported(format!("a call with {}", tag.escape_debug()));
+        } else if let Some(name) = ["strictfp", "trap-func-name"].into_iter().find(|it| self.has_attribute(call, it)) {
+            return unsupported(format!("an intrinsic with `{name}`"));
+        } else if stem.ends_with(".inline") && self.hints.may_call_for_ranges() {
+            return unsupported("a copy or a fill that must be inline, where the output may call the library for one");
         }
         match (stem, arguments) {
             (_, [first, ..]) if is_among(IDENTITIES, stem) => return self.value(first),
@@ -248,14 +255,14 @@ impl Builder<'_> {
             Shape::Float(format) if format.width() == 128 => name.strip_suffix('l'),
             _ => None,
         };
-        let stem = plain.map(|plain| LIBRARY.iter().find(|found| found.0 == plain).map_or(plain, |found| found.1));
-        let is_barred = self.has_attribute(call, "nobuiltin")
+        let renamed = LIBRARY.iter().find(|found| Some(found.0) == plain).map(|found| found.1);
+        let stem = renamed.or(plain.filter(|plain| is_among(C_FUNCTIONS, plain)));
+        let is_barred = ["nobuiltin", "strictfp"].iter().any(|it| self.has_attribute(call, it))
             || ["no-builtins", &format!("no-builtin-{name}")].iter().any(|it| self.target.attribute(it).is_some());
-        let is_maths = |stem: &&str| is_among(FLOAT_NAMESAKES, stem) || is_among("fabs trunc round roundeven", stem);
         let count = |stem: &str| if is_among("copysign min* max* atan2 pow ldexp", stem) { 2 } else { 1 };
         let fits =
             |stem: &&str| arguments.len() == count(stem) && arguments.iter().all(|it| it.ty == ty || *stem == "ldexp");
-        match stem.filter(is_maths).filter(fits).filter(|_| is_declared && !is_barred) {
+        match stem.filter(fits).filter(|_| is_declared && !is_barred) {
             Some(stem) => self.by_table(call, stem, arguments).map(Some),
             None => {
                 self.doubt((!self.pointers.is_used(call)).then_some("a call that has no effect may be dropped"));

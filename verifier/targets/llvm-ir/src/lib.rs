@@ -26,7 +26,7 @@ mod values;
 
 use mirtv_ir::Function;
 use mirtv_ir::code::Definition;
-use mirtv_machine::{Input, Located, Model, Platform, Program, Side};
+use mirtv_machine::{Fault, Input, Located, Model, Platform, Program, Side};
 
 use builder::Builder;
 use hints::Hints;
@@ -58,7 +58,11 @@ pub fn lower(
         return Err(Located { fault, side: Side::Before, line: builder.line });
     }
     let mut lowered = builder.finish();
-    if let Some(other) = hints::other_definition(definition, [input, output]) {
+    let other = hints::other_definition([input, output]);
+    if other.as_ref().is_some_and(|other| other.handlers != definition.handlers) {
+        let what = "an output whose LLVM IR, from which exception tables are made, has other handlers";
+        return Err(Located { fault: Fault::Unsupported(what.into()), side: Side::Before, line: input.function.line });
+    } else if let Some(other) = other.filter(|other| other.digest != definition.digest) {
         lowered.is_rewritten = true;
         let why = "llc's passes on LLVM IR have changed what the function calls or uses";
         lowered.doubt = lowered.doubt.or(hints::have_other_effects(definition, &other).then_some(why));

@@ -2,6 +2,7 @@
 
 use mirtv_ir::code::{Local, Operation, Ty, Value, ValueKind};
 use mirtv_ir::{Layout, Operand, Shape, Symbol, VReg};
+use mirtv_machine::passing::Carrier;
 use mirtv_machine::passing::leaves;
 use mirtv_machine::{Result, malformed};
 use num_bigint::BigUint;
@@ -9,9 +10,10 @@ use num_bigint::BigUint;
 use crate::builder::{Builder, Named, read, scalar, symbol};
 use crate::opcodes::{POISON, UNDEF};
 
-/// Whether a value is `undef` or `poison` as a whole.
-pub fn is_unspecified(value: &Value) -> bool {
-    matches!(value.kind, ValueKind::Undef | ValueKind::Poison)
+/// Whether the places that carry a value may hold anything. The extension of `undef` is still an extension.
+pub fn is_unspecified(value: &Value, carriers: &[Carrier]) -> bool {
+    matches!(value.kind, ValueKind::Poison)
+        || matches!(value.kind, ValueKind::Undef) && carriers.iter().all(|carrier| carrier.extension.is_none())
 }
 
 impl Builder<'_> {
