@@ -116,15 +116,16 @@ impl<'t> File<'t> {
             check_is_text(text).and_then(|()| llvm::module(text, 1, triple)).map_err(|it| it.locate(text, 1))?;
         let mut functions: Vec<_> = module.globals.keys().filter_map(|name| module.definition(name)).collect();
         functions.sort_by_key(|function| function.line);
-        let definitions = text.lines().filter(|line| line.split_ascii_whitespace().next() == Some("define")).count();
+        let definitions: usize = text.lines().map(count_definitions).sum();
         if functions.is_empty() {
             Err(Fault::new(text.len(), "the file ends before any function is defined").locate(text, 1))
         } else if functions.len() < definitions {
             let is_lost = |&((_, line), number): &((usize, &str), u32)| {
-                line.trim_ascii_start().starts_with("define ") && functions.iter().all(|it| it.line != number)
+                count_definitions(line) > functions.iter().filter(|it| it.line == number).count()
             };
             let at = yaml::lines(text).zip(1..).find(is_lost).map_or(0, |found| found.0.0);
-            Err(Fault::new(at, "this function's header is malformed, or its name is taken").locate(text, 1))
+            Err(Fault::new(at, "this function's header is malformed or does not begin its line, or its name is taken")
+                .locate(text, 1))
         } else {
             Ok(File { module, functions, module_text: text })
         }
@@ -134,6 +135,19 @@ impl<'t> File<'t> {
     pub fn module_text(&self) -> &'t str {
         self.module_text
     }
+}
+
+/// How often a line of LLVM IR has the keyword `define`, outside its strings and its comment.
+fn count_definitions(line: &str) -> usize {
+    let mut count = 0;
+    for code in line.split('"').step_by(2) {
+        let words = code.split(';').next().unwrap_or_default().split(|it: char| it.is_ascii_whitespace() || it == '}');
+        count += words.filter(|&word| word == "define").count();
+        if code.contains(';') {
+            break;
+        }
+    }
+    count
 }
 
 impl<'t> Documents<'t> {

@@ -27,9 +27,22 @@ pub struct Module {
     pub(crate) places: FxHashMap<u32, Box<str>>,
     /// A digest of all its variables, so that two modules that agree on those need not be compared.
     pub variables: u64,
+    /// A digest of its `module asm` lines.
+    pub assembly: u64,
 }
 
 impl Module {
+    /// Whether the two have the same variables and flags, and say the same of each function that both have.
+    pub fn agrees_with(&self, other: &Module) -> bool {
+        let agrees = |(name, ours): (&Name, &Global)| {
+            ours.kind != GlobalKind::Function || other.globals.get(name).is_none_or(|theirs| ours == theirs)
+        };
+        std::ptr::eq(self, other)
+            || (self.variables, &self.flags, &self.data_layout) == (other.variables, &other.flags, &other.data_layout)
+                && self.assembly == other.assembly
+                && self.globals.iter().all(agrees)
+    }
+
     /// The LLVM IR of a function that it defines.
     pub fn definition(&self, name: &str) -> Option<FunctionText<'static>> {
         let (name, Entity { text, line }) = self.definitions.get_key_value(name)?;

@@ -43,7 +43,10 @@ fn errors_name_the_place_and_the_cause() {
         (" \n".into(), "1:1: the file is empty"),
         ("BC\u{1}\0".into(), "1:4: the file is binary"),
         ("declare void @f()".into(), "1:18: the file ends before any function is defined"),
-        (line("").repeat(2), "1:1: this function's header is malformed, or its name is taken"),
+        (
+            line("").repeat(2),
+            "1:1: this function's header is malformed or does not begin its line, or its name is taken",
+        ),
         ("define void @f() {\n  fence seq_cst\n}\n".into(), "3:1: the last block has no terminator"),
         (line("%b add i32 %a, 1"), "2:6: expected `=`, found `add`"),
         (line("%b = add i32 %a 1"), "2:19: expected `,`, found `1`"),

@@ -19,7 +19,7 @@ fn bytes(global: &Global) -> Option<String> {
 #[test]
 fn constants_lie_as_the_target_lays_them_out() {
     let cases = [
-        ("aarch64", "{ i8, i32 } { i8 1, i32 -2 }", "01......feffffff", 4),
+        ("aarch64", "{ i8, i32 } { i8 1, i32 -2 }", "01......feffffff", 8),
         ("aarch64", "<{ i8, i16 }> <{ i8 1, i16 2 }>, align 16", "010200", 16),
         ("aarch64", r#"[4 x i8] c"a;\00\\", section "x, align 8""#, "613b005c", 1),
         ("aarch64", "[2 x half] [half 1.0,\n half undef]", "003c....", 2),
@@ -47,7 +47,10 @@ fn constants_lie_as_the_target_lays_them_out() {
 fn addresses_within_constants() {
     let element = "i8* bitcast (i32* getelementptr inbounds ([2 x { i8, i32 }], [2 x { i8, i32 }]* @h, i64 0, i64 1, i32 1) to i8*)";
     let value = global("aarch64", &format!("@g = constant [2 x i8*] [i8* @f, {element}]")).value.unwrap();
-    assert_eq!(value.addresses, [(0, "f".into(), 0), (8, "h".into(), 12)]);
+    assert_eq!(
+        value.addresses,
+        [(0, "f", 0), (8, "h", 12)].map(|(at, name, addend)| (at, mirtv_ir::Symbol::Global(name.into()), addend))
+    );
 }
 
 #[test]

@@ -52,8 +52,10 @@ fn edits_are_printed() {
     edited[0].blocks[1].instructions.push(added);
     edited[0].blocks[0].successors = vec![BlockId(2), BlockId(1)];
     edited[0].blocks[0].instructions[6].memory[0].range.clear();
-    let constant =
-        Constant { bytes: [vec![Some(200)], vec![None; 9]].concat(), addresses: vec![(2, "table".into(), 2)] };
+    let constant = Constant {
+        bytes: [vec![Some(200)], vec![None; 9]].concat(),
+        addresses: vec![(2, mirtv_ir::Symbol::Global("table".into()), 2)],
+    };
     edited[1].constants[0].value = Some(constant);
     let added = edited[1].pool_entry(&[1, 255, 0, 7], 4);
     assert_eq!(added as usize, edited[1].constants.len() - 1);

@@ -245,8 +245,7 @@ impl<'p> Plan<'p> {
     fn find_functions(&mut self) -> Result<()> {
         let mut seen = HashSet::new();
         // The first snapshot has the functions in the order of the module.
-        let ends = self.spans.iter().flat_map(|span| [span.start, span.end]);
-        for boundary in ends.filter(|&boundary| !self.snapshots.is_before_selection(boundary)) {
+        for boundary in self.spans.iter().flat_map(|span| [span.start, span.end]) {
             let snapshot = self.snapshots.get(boundary)?.snapshot();
             let names = snapshot.iter().flat_map(|it| it.source.functions()).map(|function| function.name.clone());
             self.functions.extend(names.filter(|name| seen.insert(name.clone())));

@@ -63,7 +63,7 @@ impl<'c> Snapshots<'c> {
         Snapshots { llc, job, manager, schedule, bisection, taken, modules: Mutex::default() }
     }
 
-    /// Before a selector there is only LLVM IR, and so no snapshot.
+    /// Before a selector there is only LLVM IR, and the functions of a snapshot have no code.
     pub fn is_before_selection(&self, boundary: usize) -> bool {
         boundary == 0 && self.schedule.stages.first().is_some_and(|first| first.is_selector())
     }

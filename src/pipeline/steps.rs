@@ -18,7 +18,7 @@ use super::draft::Template;
 use super::form::{Form, is_same, section, stack_rows};
 use super::schedule::{Manager, Stage};
 use super::scope::{merges_objects, outlines, owns, reason_to_skip};
-use super::snapshot::{Snapshot, Snapshots};
+use super::snapshot::{Snapshot, Snapshots, Taken};
 use super::spelling::Spelling;
 use super::trace::{Dump, History};
 use crate::cache::hash_parts;
@@ -41,8 +41,8 @@ impl State {
         self.snapshot.source.side(&self.function)
     }
 
-    fn has_variables_of(&self, other: &State) -> bool {
-        self.snapshot.source.module().variables == other.snapshot.source.module().variables
+    fn has_module_of(&self, other: &State) -> bool {
+        self.snapshot.source.module().agrees_with(other.snapshot.source.module())
     }
 }
 
@@ -109,7 +109,7 @@ impl<'s> Steps<'s> {
         }
         // With no trace, this misses only changes that undo each other. A short list of passes is not worth that.
         let is_listed = matches!(self.snapshots.manager, Manager::Flag(_));
-        if !is_listed && !differ(&ends) && self.dumps_in(&span).is_empty() {
+        if !is_listed && !self.changes(&span, &ends) && self.dumps_in(&span).is_empty() {
             return Ok(());
         }
         let is_ambiguous = ends.iter().flatten().any(|state| state.function.naming == Naming::Ambiguous);
@@ -117,6 +117,12 @@ impl<'s> Steps<'s> {
         let Some(middle) = self.snapshots.first_reachable(splits)? else { return self.add_real(span) };
         self.cover(span.start..middle)?;
         self.cover(middle..span.end)
+    }
+
+    /// A selector changes each function of its input, even if it makes nothing of it.
+    fn changes(&self, span: &Range<usize>, ends: &Ends) -> bool {
+        let is_given = |taken: Taken| taken.snapshot().is_some_and(|input| input.source.find(self.name).is_some());
+        differ(ends) || self.snapshots.is_before_selection(span.start) && self.snapshots.get(0).is_ok_and(is_given)
     }
 
     /// The boundaries within a span, the most promising first. The order lets functions share their snapshots.
@@ -158,7 +164,7 @@ impl<'s> Steps<'s> {
     /// Each step of a span with its stage, if the trace accounts for all that differs between the ends.
     fn drafts(&mut self, span: &Range<usize>, ends: &Ends) -> Option<Vec<(usize, Ends)>> {
         let [Some(first), Some(last)] = ends else { return None };
-        if span.len() == 1 || self.history.dumps.is_empty() || !first.has_variables_of(last) {
+        if span.len() == 1 || self.history.dumps.is_empty() || !first.has_module_of(last) {
             return None;
         }
         for (boundary, state) in [(span.start, first), (span.end, last)] {
@@ -227,7 +233,7 @@ impl<'s> Steps<'s> {
         // With `--pass`, no earlier record says that GlobalISel has given the function up.
         let is_given_up =
             !self.pipeline.passes.is_empty() && ends.iter().flatten().any(|state| state.form.has_failed());
-        if differ(&ends) || !self.dumps_in(&span).is_empty() || is_given_up {
+        if self.changes(&span, &ends) || !self.dumps_in(&span).is_empty() || is_given_up {
             let mut record = self.record(span.clone(), &ends)?;
             if let ([Some(before), Some(after)], false) = (&ends, record.finding.reproduce.is_empty()) {
                 // If one flag stops llc just after the only pass, its twin stops it just before.
@@ -282,13 +288,19 @@ impl<'s> Steps<'s> {
         Ok(record)
     }
 
-    /// The input of a selector is the LLVM IR that its output's file embeds.
+    /// The input of a selector is the LLVM IR at the first boundary, since a selector can change that too.
     fn check_selection(&self, after: &State) -> Result<Record> {
-        let Some(function) = after.snapshot.source.module().definition(self.name) else {
-            return Ok(Record::instant(Subject::default(), unsupported("a function that has no LLVM IR".into())));
+        let refuse = |why: &str| Ok(Record::instant(Subject::default(), unsupported(why.into())));
+        let Some(input) = self.snapshots.get(0)?.snapshot() else {
+            return refuse("llc cannot be stopped before its selector");
         };
-        let ([old, new], side) = (&self.pipeline.files, after.side());
-        self.pipeline.checker.check([Side { file: old, function: &function, ..side }, Side { file: new, ..side }])
+        let Some(function) = input.source.module().definition(self.name) else {
+            return refuse("a function that has no LLVM IR");
+        };
+        let [old, new] = &self.pipeline.files;
+        self.pipeline
+            .checker
+            .check([Side { file: old, ..input.source.side(&function) }, Side { file: new, ..after.side() }])
     }
 
     fn check(&mut self, states: [&State; 2]) -> Result<Record> {
@@ -309,7 +321,7 @@ impl<'s> Steps<'s> {
 fn differ(ends: &Ends) -> bool {
     match ends {
         [Some(before), Some(after)] => {
-            !before.has_variables_of(after)
+            !before.has_module_of(after)
                 || !before.form.is_like(&after.form)
                 || section(&before.function, "body") != section(&after.function, "body")
         }
@@ -334,7 +346,7 @@ fn obstacle(stages: &[Stage], ends: &Ends) -> Option<Finding> {
         [false, false] => {}
     }
     if let [Some(before), Some(after)] = ends
-        && before.has_variables_of(after)
+        && before.has_module_of(after)
         && is_same([before, after].map(|state| (&state.function, &state.form)))
     {
         return Some(Finding::new(Verdict::Proved, None));

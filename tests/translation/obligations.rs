@@ -8,11 +8,16 @@ fn pair(input: &str, output: &str, expected: &'static str) -> Pair {
 
 #[test]
 fn only_the_c_library_is_taken_for_an_instruction() {
-    let call = |name: &str| format!("define double @f(double %a) {{; %r = call double @{name}(double %a); ret double %r;}}");
+    let call =
+        |name: &str| format!("define double @f(double %a) {{; %r = call double @{name}(double %a); ret double %r;}}");
     let shared = "declare double @fabs(double) memory(none)\ndeclare double @canonicalize(double) memory(none)\n";
     let pairs = [
         pair(&call("fabs"), "$d0 = FABSDr $d0; RET_ReallyLR implicit $d0", "proved"),
-        pair(&call("canonicalize"), "$d0 = FMINNMDrr $d0, $d0, implicit $fpcr; RET_ReallyLR implicit $d0", "refuted effect"),
+        pair(
+            &call("canonicalize"),
+            "$d0 = FMINNMDrr $d0, $d0, implicit $fpcr; RET_ReallyLR implicit $d0",
+            "refuted effect",
+        ),
     ];
     assert_outcomes(shared, &pairs);
 }

@@ -193,7 +193,12 @@ fn function_attributes(cursor: &mut Cursor, global: &mut Global, groups: &FxHash
                 "align" => global.alignment = cursor.number::<u64>()?.max(1),
                 "section" | "partition" | "gc" => global.define((&key, cursor.string()?)),
                 "unnamed_addr" | "local_unnamed_addr" | "comdat" => {}
-                "prefix" | "prologue" | "personality" => break,
+                "prefix" | "prologue" => {
+                    let data = cursor.rest().split(|byte| b"\n!".contains(byte)).next().unwrap_or_default();
+                    global.define((&key, data.trim_ascii()));
+                    break;
+                }
+                "personality" => break,
                 _ => add_attribute(&mut global.attributes, key, value),
             }
         }

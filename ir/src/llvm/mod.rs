@@ -45,6 +45,7 @@ struct Outline<'t> {
     ranges: Ranges,
     /// What stands in the braces of `!llvm.module.flags`.
     flags: &'t str,
+    assembly: u64,
     lists: FxHashMap<u32, metadata::List<'t>>,
 }
 
@@ -66,6 +67,7 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
         triple: triple.map(String::from),
         data_layout,
         flags: metadata::flags(outline.flags, &outline.lists).collect(),
+        assembly: outline.assembly,
         ranges: outline.ranges,
         places: outline.places,
         nodes: Nodes::new(&outline.lists),
@@ -109,7 +111,7 @@ fn may_start_entity(line: &str) -> bool {
         Some(b'@' | b'!') => true,
         Some(b'%') => line.split_once('=').is_some_and(|(_, value)| value.trim_ascii_start().starts_with("type")),
         Some(b'd') => ["define", "declare"].iter().any(|word| line.split_ascii_whitespace().next() == Some(word)),
-        _ => line.starts_with("attributes ") || line.starts_with("target "),
+        _ => ["attributes ", "target ", "module asm "].iter().any(|start| line.starts_with(start)),
     }
 }
 
@@ -129,6 +131,11 @@ impl<'t> Outline<'t> {
             self.functions.push((cursor, at, entity));
         } else if cursor.eat_word("attributes") {
             self.attribute_groups.push(cursor);
+        } else if cursor.eat_word("module") && cursor.eat_word("asm") {
+            // llc prints a line for each line of the text.
+            let text = cursor.string()?;
+            let lines = text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+            self.assembly = lines.fold(self.assembly, |all, line| metadata::digest((all, line)));
         } else if cursor.eat_word("target") {
             let property = cursor.word("`triple` or `datalayout`")?;
             cursor.expect("=")?;

@@ -126,19 +126,19 @@ impl<'b, 'a> Footprint<'b, 'a> {
         }
         self.index_bytes();
         let (base, offset) = access.address.place();
-        let at_byte = |byte: u64| {
-            let list = self
-                .by_byte
-                .as_ref()
-                .and_then(|by_byte| by_byte.get(&(base, (offset.to_i128() as u64).wrapping_add(byte))));
-            self.sure(list, at, prover)
-        };
+        let listed = |byte: u64| self.by_byte.as_ref()?.get(&(base, (offset.to_i128() as u64).wrapping_add(byte)));
+        let at_byte = |byte: u64| self.sure(listed(byte), at, prover);
         let holds = |ours: Access<'a>, byte: Term<'a>| {
             let offset = byte.distance_from(ours.address).zip(ours.length.to_u64());
             offset.is_some_and(|(offset, length)| (0..length.into()).contains(&offset))
         };
         let allows = |byte: u64, ours: Access<'a>| {
-            self.meets(demand, access, ours, prover) && (!access.writes || holds(ours, access.address.advance(byte)))
+            let is_held_by = |ours: Access<'a>| holds(ours, access.address.advance(byte));
+            // The rest of an aligned block may be read, but what is promised of an access is not promised of that.
+            let is_spare = || {
+                demand != Demand::Promises || !listed(byte).into_iter().flatten().any(|&it| is_held_by(self.all[it].1))
+            };
+            self.meets(demand, access, ours, prover) && (is_held_by(ours) || !access.writes && is_spare())
         };
         let length = access.length.to_u64().filter(|&length| length <= LONGEST);
         (
@@ -162,7 +162,7 @@ impl<'b, 'a> Footprint<'b, 'a> {
         let mut covers: Vec<_> = self.all.iter().filter(usable).collect();
         covers.sort_by_key(|(place, _)| (place.path != at.path, at.stage - place.stage));
         let within = covers.into_iter().take(MOST_COVERS).map(|&(place, ours)| {
-            let length = if access.writes { ours.length } else { readable_length(ours) };
+            let length = if access.writes || demand == Demand::Promises { ours.length } else { readable_length(ours) };
             let happens = |place: &Point| paths.beyond(place.path, paths.common(place.path, at.path));
             let is_freed = terms.any(self.between((place, ours), at).iter().map(happens));
             happens(&place) & !is_freed & Access { length, ..ours }.contains(byte)

@@ -23,6 +23,16 @@ impl<'s, 'a> Step<'s, 'a> {
         Ok(())
     }
 
+    /// Leaves any values in some registers, whether or not the instruction says so.
+    pub fn lose(&mut self, registers: &[&str]) -> Result<()> {
+        for name in registers {
+            let register = self.program.register(name)?;
+            let left = self.choose(register.width());
+            self.set_register(register, left.into(), Origin::Computed);
+        }
+        Ok(())
+    }
+
     /// Calls, and writes the `link` register whether or not the instruction says so.
     pub fn branch_with_link(&mut self, callee: usize, link: &str) -> Result<()> {
         let link = self.program.register(link)?;

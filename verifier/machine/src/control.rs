@@ -75,8 +75,8 @@ impl<'s, 'a> Step<'s, 'a> {
             }
         }
         for &to in successors.iter().filter(|&&to| function.block(to).address_taken) {
-            let Some(block) = function.block(to).name.clone() else {
-                return unsupported("an indirect branch to a block with no name");
+            let Some(block) = label_of(function.block(to)) else {
+                return unsupported("an indirect branch to a block with no plain name");
             };
             let symbol = Symbol::BlockAddress { function: function.name.clone(), block };
             cases.push((address.bits.equals(self.objects.address(self.program, &symbol, width)?), to));
@@ -267,4 +267,13 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn pause(&mut self, name: &str) -> Result<()> {
         self.event(Event::new(EventKind::Atomic, name)).map(drop)
     }
+}
+
+/// The block of the LLVM IR whose address a block has. Old releases of llc do not state it apart from the name.
+fn label_of(block: &mirtv_ir::Block) -> Option<mirtv_ir::Name> {
+    let Some(stated) = block.attributes.0.iter().find_map(|it| it.strip_prefix("ir-block-address-taken")) else {
+        return block.name.clone();
+    };
+    let name = stated.trim_start().strip_prefix("%ir-block.")?;
+    (!name.starts_with(|first: char| first == '"' || first.is_ascii_digit())).then(|| name.into())
 }

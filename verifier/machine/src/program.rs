@@ -55,6 +55,7 @@ pub struct Program<'a> {
     pub ignores_flags: bool,
     /// `nsw` makes poison on target opcodes too, so that a run can show such a promise to be false.
     pub executes_promises: bool,
+    is_leaf: std::cell::OnceCell<bool>,
     /// As [`unwind::at_calls`] gives them.
     pub frames_at_calls: FxHashMap<u32, unwind::Row>,
     /// What its runs have shown so far, by line and rule.
@@ -189,6 +190,7 @@ impl<'a> Program<'a> {
             is_translation: function.is_llvm_ir(),
             ignores_flags: false,
             executes_promises: false,
+            is_leaf: Default::default(),
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),
             undescribed: RefCell::default(),
@@ -218,6 +220,20 @@ impl<'a> Program<'a> {
             program.frames_at_calls = unwind::at_calls(&program);
         }
         program
+    }
+
+    /// Whether an instruction calls a routine of the runtime library.
+    pub fn calls_routine(&self, instruction: &Instruction) -> bool {
+        instruction
+            .operands
+            .iter()
+            .any(|it| matches!(it, mirtv_ir::Operand::Symbol(it) if self.routine(&it.symbol).is_some()))
+    }
+
+    /// Whether it makes no call that returns to it, not even of the runtime library.
+    pub fn is_leaf(&self) -> bool {
+        let is_call = |it: &Instruction| (has_mask(it) || self.calls_routine(it)) && !self.model.is_return(it);
+        *self.is_leaf.get_or_init(|| !self.function.instructions().any(is_call))
     }
 
     /// The instruction that defines a register, if just one does.

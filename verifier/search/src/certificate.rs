@@ -72,7 +72,9 @@ fn script(pair: &Pair, makes_choices: bool, is_verbatim: bool, budget: &Budget) 
         (is_sound && !obligations.is_partial())
             .then(|| mirtv_solver::certificate(Bytes { pool, ..Bytes::default() }.spell_out(violation)))
     };
-    Survey::of(programs).walk(programs, (&Lemmas::default(), budget), strategy, None, is_verbatim, write).ok()?
+    Survey::of(programs, budget)
+        .walk(programs, (&Lemmas::default(), budget), strategy, None, is_verbatim, write)
+        .ok()?
 }
 
 /// `None` if the proof has a part that no such script can stand for.

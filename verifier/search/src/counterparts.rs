@@ -44,5 +44,5 @@ pub fn unpartnered_lines(pair: &Pair, lemmas: &Lemmas, budget: &Budget) -> Optio
         [lines_without_partner(before, after), lines_without_partner(after, before)]
     };
     let strategy = Strategy { leader: Side::After, ..Strategy::eager(programs) };
-    Survey::of(programs).walk(programs, (lemmas, budget), strategy, None, false, lines).ok()
+    Survey::of(programs, budget).walk(programs, (lemmas, budget), strategy, None, false, lines).ok()
 }

@@ -99,7 +99,7 @@ impl<'p, 'm> Judge<'p, 'm> {
 
     pub fn decide(&mut self) -> Result<Judgement, Located> {
         let programs @ [before, after] = self.pair.programs();
-        let (mut survey, has_loops) = (Survey::of(programs), before.has_loops() || after.has_loops());
+        let (mut survey, has_loops) = (Survey::of(programs, self.budget), before.has_loops() || after.has_loops());
         let mut first = Strategy { ignore_output_flags: self.ignore_output_flags, ..Strategy::eager(programs) };
         if first.is_hasty() {
             // What is foreseen may lose an equality that the pass relies on, so no time is spent on what it leaves.

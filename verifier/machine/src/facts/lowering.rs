@@ -203,6 +203,7 @@ pub fn lower_module<'n>(program: &Program, names: impl Iterator<Item = &'n Name>
     for (key, value) in module.flags.iter().filter(|(key, _)| key.starts_with("stack-protector-guard")) {
         lowering.add(["module", key], "", value);
     }
+    lowering.add(["module", "asm"], "", module.assembly.to_string());
     let layout = &module.data_layout;
     let pointers: Vec<_> = (0..7).map(|space| layout.pointer_size(space)).collect();
     lowering.add(["module", "datalayout"], "", format!("{:?}", (layout.big_endian, layout.stack_space, pointers)));

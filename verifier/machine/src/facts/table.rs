@@ -102,9 +102,9 @@ pub const FACTS: &[Fact] = &[
         function.machineMetadataNodes", "llc checks them when it reads a file, or they count where they are used"),
     row(Kept(Never), "function.*", "The frame and the exception tables are made from them"),
 
-    row(Kept(Never), "module.datalayout module.stack-protector-guard* global.*",
+    row(Kept(Never), "module.datalayout module.asm module.stack-protector-guard* global.*",
         "A variable's whole definition, the convention and linkage of each function that is named, and where the stack \
-        guard is. The function's own section, and how its parameters and result are passed"),
+        guard is. The function's own section, prefix and prologue, and how its parameters and result are passed"),
     row(Irrelevant, "attribute.memory attribute.read* attribute.writeonly attribute.argmemonly \
         attribute.inaccessiblemem*", "llc respells them, and no machine pass reads a function's own"),
     row(Kept(WhileUnstated), "attribute.target-* attribute.frame-pointer attribute.amdgpu-* attribute.denormal-* \

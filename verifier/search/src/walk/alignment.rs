@@ -38,9 +38,7 @@ pub fn is_jump(instruction: &Instruction) -> bool {
 
 fn is_event(program: &Program, instruction: &Instruction) -> bool {
     let is_seen = |access: &MemOperand| access.ordering.is_some() || access.flags.contains(MemFlags::VOLATILE);
-    let is_routine =
-        |operand: &Operand| matches!(operand, Operand::Symbol(it) if program.routine(&it.symbol).is_some());
-    has_mask(instruction) && !instruction.operands.iter().any(is_routine)
+    has_mask(instruction) && !program.calls_routine(instruction)
         || program.model.is_return(instruction)
         || instruction.memory.iter().any(is_seen)
 }

@@ -149,7 +149,8 @@ impl Liveness {
         live
     }
 
-    pub fn of(program: &Program) -> Liveness {
+    /// Stops short if the budget runs out, which ends the walk too.
+    pub fn of(program: &Program, budget: &mirtv_solver::Budget) -> Liveness {
         let (function, model) = (program.function, program.model);
         let registers = |names: &[mirtv_ir::Name]| {
             names.iter().filter_map(|name| model.register(name)).flat_map(parts).collect::<Vec<_>>()
@@ -176,12 +177,13 @@ impl Liveness {
         // Blocks are taken last first in the order of the schedule, so that few are taken often.
         let order = mirtv_machine::blocks_of(&program.schedule);
         let mut is_due = vec![true; function.blocks.len()];
-        while order.iter().any(|block| is_due[block.0 as usize]) {
+        while !budget.is_spent() && order.iter().any(|block| is_due[block.0 as usize]) {
             for &block in order.iter().rev() {
                 if !std::mem::take(&mut is_due[block.0 as usize]) {
                     continue;
                 }
                 let live = liveness.before(program, block, 0);
+                budget.charge(mirtv_solver::Work::Visit, live.len() as _);
                 for &from in program.cfg.predecessors(block) {
                     let needed = &mut liveness.at_end[from.0 as usize];
                     let mut read = |location, words: u64| {

@@ -135,8 +135,8 @@ struct Walk<'w, 'p, 's, 'a> {
 }
 
 impl Survey {
-    pub fn of(programs: &[Program; 2]) -> Self {
-        let liveness = programs.each_ref().map(Liveness::of);
+    pub fn of(programs: &[Program; 2], budget: &Budget) -> Self {
+        let liveness = programs.each_ref().map(|program| Liveness::of(program, budget));
         Survey {
             known: Known {
                 liveness,

@@ -41,7 +41,7 @@ impl Abi for Aapcs64 {
     }
 
     fn red_zone(&self, program: &Program) -> u64 {
-        if program.triple.contains("apple") { 128 } else { 0 }
+        if program.triple.contains("apple") && program.is_leaf() { 128 } else { 0 }
     }
 
     fn arrange(&self, program: &Program, signature: &Signature) -> Result<Arrangement> {

@@ -22,6 +22,7 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     found.extend(unprobed_allocations(program));
     for instruction in program.function.instructions() {
         found.extend(direct_reference(program, instruction));
+        found.extend(crate::thread_local::breaches(program, instruction));
         found.extend(foreign_page(program, instruction));
         found.extend(checked_low_part(instruction));
         found.extend(subtraction_from_object(instruction));

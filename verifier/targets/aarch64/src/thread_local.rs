@@ -1,8 +1,8 @@
 //! The calls that find a thread-local variable.
 
 use mirtv_arm_family::thread_local::{add_search, address, described, emulated, is_thread_local};
-use mirtv_ir::Operand;
-use mirtv_machine::{Origin, Result, Step, Table, is_def};
+use mirtv_ir::{Instruction, Operand, Symbol};
+use mirtv_machine::{Breach, Program, Result, Step, Table, is_def};
 
 use crate::addresses::{LINKED, thread_pointer};
 use crate::form::Rows;
@@ -22,7 +22,7 @@ fn call_for_offset(cx: &mut Step) -> Result<()> {
     }
     let offset = cx.symbol_address(0, 64)? - thread_pointer(cx);
     cx.clobber_as_call()?;
-    lose(cx, &["x1", "lr", "nzcv"])?;
+    cx.lose(&["x1", "lr", "nzcv"])?;
     cx.set_result(cx.program.register("x0")?, offset.into());
     Ok(())
 }
@@ -41,16 +41,33 @@ pub(super) fn call_descriptor(cx: &mut Step) -> Result<()> {
     let variable = described(cx, descriptor.bits).filter(|name| callee.bits == cx.objects.descriptor_head(name, 64));
     let found = address(cx, "a descriptor's routine", variable, &[callee, descriptor])?;
     cx.clobber_as_call()?;
-    lose(cx, &["lr"])?;
+    cx.lose(&["lr"])?;
     cx.set_result(x0, found.into());
     Ok(())
 }
 
-fn lose(cx: &mut Step, registers: &[&str]) -> Result<()> {
-    for name in registers {
-        let register = cx.program.register(name)?;
-        let left = cx.choose(register.width());
-        cx.set_register(register, left.into(), Origin::Computed);
-    }
-    Ok(())
+/// llc picks the relocations of ELF by a variable's model, which Machine IR does not state. So a pass may use only the
+/// sequences that its input has for the variable. The linker also rewrites a load of an offset as if it had one register.
+pub(super) fn breaches(program: &Program, instruction: &Instruction) -> Vec<Breach> {
+    let named = instruction.operands.iter().find_map(|operand| match operand {
+        Operand::Symbol(it) if it.target_flags.iter().any(|flag| flag == "aarch64-tls") => match &it.symbol {
+            Symbol::Global(name) => Some(name),
+            _ => None,
+        },
+        _ => None,
+    });
+    let Some(name) = named.filter(|_| !program.triple.contains("apple")) else { return Vec::new() };
+    let model = match instruction.opcode.as_str() {
+        "TLSDESC_CALLSEQ" => "dynamic",
+        "LOADgot" | "ADRP" | "LDRXui" => "initial",
+        _ => "local",
+    };
+    let registers: Vec<_> = program.physical(instruction).map(|found| found.1).collect();
+    let is_split = instruction.opcode == "LDRXui" && matches!(registers[..], [to, base, ..] if to != base);
+    let rules = [
+        (!program.is_translation, "a thread-local variable is reached in another way, which its model may rule out"),
+        (is_split, "a thread-local offset is loaded into another register than its page, which a linker overlooks"),
+    ];
+    let broken = rules.into_iter().filter(|rule| rule.0);
+    broken.map(|(_, rule)| Breach::doubt(instruction, rule).about(format!("{name}, {model}"))).collect()
 }

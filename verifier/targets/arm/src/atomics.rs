@@ -14,6 +14,9 @@ use crate::operands::{require_apart, word};
 use crate::registers::CPSR;
 use crate::{SHARED, both};
 
+/// What `__aeabi_read_tp` may change besides its result.
+const LOST_FOR_THREAD_POINTER: [&str; 3] = ["r12", "lr", "cpsr"];
+
 const SIZES: [(&str, u32); 4] = [("B", 1), ("H", 2), ("", 4), ("D", 8)];
 const ACQUIRE: Strength = Strength::ACQUIRE.union(Strength::SEQUENTIAL);
 const UNSEEN: &str = "one thread cannot see its effect";
@@ -66,6 +69,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     // This routine keeps more registers than others do.
     table.add("&__aeabi_read_tp", Check::Untestable(UNKNOWN), |cx| {
         cx.clobber_as_call()?;
+        cx.lose(&LOST_FOR_THREAD_POINTER)?;
         let pointer = thread_pointer(cx);
         cx.set_result(cx.program.register("r0")?, pointer.into());
         Ok(())
@@ -73,6 +77,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for name in ["TPsoft", "tTPsoft"] {
         table.unrun_row(name, "", UNKNOWN, |cx| {
             cx.clobber_as_call()?;
+            cx.lose(&LOST_FOR_THREAD_POINTER)?;
             cx.define_unit(0, thread_pointer(cx))
         });
     }

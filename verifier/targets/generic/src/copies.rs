@@ -135,7 +135,8 @@ fn copy(cx: &mut Step) -> Result<()> {
 }
 
 /// Whether an operand is a load that clears what lies around the sub-register `name` when it is put there, for
-/// an instruction that counts on that. The passes that follow must then keep those bits clear.
+/// an instruction that counts on that. The passes that follow must then keep those bits clear. GlobalISel's code
+/// is taken at its word, which leaves them undefined.
 fn is_cleared_load(cx: &mut Step, index: usize, name: &str) -> Result<bool> {
     let (program, source, result) = (cx.program, cx.reg(index)?, &cx.reg(0)?.reg);
     let is_load = |register| program.definition(register).is_some_and(|found| !found.memory.is_empty());
@@ -144,6 +145,7 @@ fn is_cleared_load(cx: &mut Step, index: usize, name: &str) -> Result<bool> {
             && register_operands(user).any(|it| !is_def(it) && it.reg == *result)
     };
     Ok(matches!(source.reg, Reg::Virtual(register) if source.sub.is_none() && is_load(register))
+        && !program.function.selected
         && program.function.block(cx.block).instructions.iter().any(counts_on_it)
         && cx.origin(index)? == Origin::ClearsRest)
 }

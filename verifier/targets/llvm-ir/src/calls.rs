@@ -201,7 +201,9 @@ impl Builder<'_> {
             }
             for (register, carrier) in registers.into_iter().zip(carriers) {
                 self.send(register, carrier, area, &mut sent)?;
-                sent.retain(|(name, _)| !is_unspecified(value, carriers) || registers_of(carriers).all(|own| own != name));
+                sent.retain(|(name, _)| {
+                    !is_unspecified(value, carriers) || registers_of(carriers).all(|own| own != name)
+                });
             }
         }
         Ok(self.deliver(sent))
@@ -303,7 +305,9 @@ impl Builder<'_> {
             ["store", "atomicrmw", "cmpxchg", "fence", "va_arg"].contains(&it.opcode.as_str())
                 || !it.words.is_empty() && it.call.is_none()
         };
-        let Some(mut value) = last.operands.first().filter(|value| !is_unspecified(value, &self.entry.arrangement.result)) else {
+        let Some(mut value) =
+            last.operands.first().filter(|value| !is_unspecified(value, &self.entry.arrangement.result))
+        else {
             return !between.iter().any(has_effect);
         };
         let local = |value: &Value| if let ValueKind::Local(name) = &value.kind { Some(name.clone()) } else { None };

@@ -235,7 +235,8 @@ impl Builder<'_> {
                     self.store(source, address, operand);
                 }
             }
-            for (register, carrier) in registers.into_iter().zip(&arrangement.result).filter(|_| !is_unspecified(value, &arrangement.result))
+            for (register, carrier) in
+                registers.into_iter().zip(&arrangement.result).filter(|_| !is_unspecified(value, &arrangement.result))
             {
                 self.send(register, carrier, Area::Outgoing, &mut sent)?;
             }

@@ -75,7 +75,8 @@ impl<'h> Hints<'h> {
     }
 
     pub fn may_call_for_ranges(&self) -> bool {
-        let is_routine = |name: &Name| ["memcpy", "memset", "memclr", "memmove", "bzero"].iter().any(|it| name.contains(it));
+        let is_routine =
+            |name: &Name| ["memcpy", "memset", "memclr", "memmove", "bzero"].iter().any(|it| name.contains(it));
         self.output.instructions().any(|found| {
             ["G_MEMCPY", "G_MEMMOVE", "G_MEMSET", "G_BZERO"].contains(&found.opcode.as_str())
                 || callee(found).is_some_and(is_routine)
