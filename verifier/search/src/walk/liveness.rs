@@ -183,7 +183,7 @@ impl Liveness {
                     continue;
                 }
                 let live = liveness.before(program, block, 0);
-                budget.charge(mirtv_solver::Work::Visit, live.len() as _);
+                budget.charge(mirtv_solver::Work::Visit, live.len() as u64);
                 for &from in program.cfg.predecessors(block) {
                     let needed = &mut liveness.at_end[from.0 as usize];
                     let mut read = |location, words: u64| {
