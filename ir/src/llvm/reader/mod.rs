@@ -2,7 +2,10 @@
 
 mod operations;
 mod signatures;
+mod typing;
 mod values;
+
+use std::collections::HashSet;
 
 use super::code::{BasicBlock, Definition, Local, Operation, Signature};
 use super::metadata::digest;
@@ -18,6 +21,8 @@ struct Reader<'t> {
     /// How many constants the cursor is inside.
     depth: usize,
     globals: Vec<Name>,
+    /// The names of the values and blocks so far.
+    defined: HashSet<Local>,
 }
 
 /// `text` begins with `define`, on `first_line` of its file.
@@ -62,7 +67,7 @@ fn ends_block(operation: &Operation) -> bool {
 
 impl<'t> Reader<'t> {
     fn new(text: &'t str, module: &'t Module) -> Self {
-        Reader { cursor: Cursor::llvm(text), module, next: 0, depth: 0, globals: Vec::new() }
+        Reader { cursor: Cursor::llvm(text), module, next: 0, depth: 0, globals: Vec::new(), defined: HashSet::new() }
     }
 
     /// Passes the brace that opens a body, if that is next.
@@ -85,13 +90,16 @@ impl<'t> Reader<'t> {
         Ok(if is_plain { name } else { self.cursor.since(start).into() })
     }
 
-    /// Gives a value or a block the name that it has, or else the next number.
-    fn define(&mut self, name: Option<Local>) -> Local {
+    /// Gives a value or a block the name that it has, or else the next number. It stands `at` this place.
+    fn define(&mut self, name: Option<Local>, at: usize) -> Result<Local> {
         let name = name.unwrap_or_else(|| self.next.to_string().into());
         if let Some(number) = name.parse::<u64>().ok().filter(|_| is_number(&name)) {
             self.next = number.saturating_add(1);
         }
-        name
+        match self.defined.insert(name.clone()) {
+            true => Ok(name),
+            false => Err(Fault::new(at, format!("%{} is defined twice", name.escape_debug()))),
+        }
     }
 
     fn label(&mut self) -> Result<Local> {
@@ -100,7 +108,7 @@ impl<'t> Reader<'t> {
         if name.is_none() {
             self.cursor = start;
         }
-        Ok(self.define(name))
+        self.define(name, start.at())
     }
 
     /// `label %name`.
@@ -111,6 +119,7 @@ impl<'t> Reader<'t> {
     }
 
     fn instruction(&mut self) -> Result<Operation> {
+        let start = self.cursor.at();
         let name = match self.cursor.eat("%") {
             true => Some(self.local().and_then(|name| self.cursor.expect("=").map(|()| name))?),
             false => None,
@@ -123,7 +132,7 @@ impl<'t> Reader<'t> {
             Some(call) => !call.signature.result.ty.is_void(),
             None => !ends_block(&operation) && !["store", "fence"].contains(&operation.opcode.as_str()),
         };
-        operation.result = (gives_value || name.is_some()).then(|| self.define(name));
+        operation.result = (gives_value || name.is_some()).then(|| self.define(name, start)).transpose()?;
         Ok(operation)
     }
 

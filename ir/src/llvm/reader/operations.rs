@@ -64,8 +64,12 @@ impl Reader<'_> {
     }
 
     pub(super) fn operation(&mut self) -> Result<Operation> {
-        let mut operation = self.opening()?;
-        self.rest(&mut operation).map(|()| operation)
+        let (start, mut operation) = (self.cursor.at(), self.opening()?);
+        self.rest(&mut operation)?;
+        match super::typing::fits(&operation) {
+            true => Ok(operation),
+            false => Err(Fault::new(start, format!("`{}` cannot have these types", operation.opcode))),
+        }
     }
 
     /// Passes a comma, unless the instruction's properties follow it.

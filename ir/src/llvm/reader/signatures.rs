@@ -94,8 +94,9 @@ impl Reader<'_> {
             }
             let ty = if reader.cursor.eat_word("metadata") { Layout::void() } else { reader.ty()? };
             let attributes = reader.attributes(|_| false)?;
+            let start = reader.cursor.at();
             let name = reader.cursor.eat("%").then(|| reader.local()).transpose()?;
-            Ok(Some(Parameter { ty, attributes, name: reader.define(name) }))
+            Ok(Some(Parameter { ty, attributes, name: reader.define(name, start)? }))
         })?;
         let named = listed.iter().position(Option::is_none);
         Ok(Signature { result, parameters: listed.into_iter().flatten().collect(), named })
