@@ -129,6 +129,7 @@ pub struct Global {
     pub may_be_null: bool,
     /// The linker may take another definition of this function, or an equal one of this variable.
     pub is_replaceable: bool,
+    pub binding: Binding,
     /// Marked `constant`.
     pub constant: bool,
     /// The initial value of a constant whose definition the linker cannot replace.
@@ -143,6 +144,16 @@ pub struct Global {
     /// A function's calling convention, such as `amdgpu_kernel`, if it states one.
     pub calling_convention: Option<Name>,
     pub result: Returned,
+}
+
+/// What a linkage makes of a symbol in the object file. It does not show that a function is only declared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Binding {
+    #[default]
+    Strong,
+    Weak,
+    /// Another file defines it, or the linker does.
+    Elsewhere,
 }
 
 /// The type of a function's result.

@@ -84,3 +84,50 @@ pub fn assert_outcomes(shared: &str, pairs: &[Pair]) {
     let wrong: Vec<_> = wrong.map(describe).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
+
+/// What llc selects for a module whose last function is `@f`. In the module, `;` ends a line.
+pub struct Selected(Folder);
+
+impl Selected {
+    /// `target` is a triple, which llc's flags may follow.
+    #[track_caller]
+    pub fn new(target: &str, contents: &str) -> Selected {
+        let (folder, mut words) = (Folder::new(), target.split(' '));
+        let triple = words.next().unwrap();
+        let flags: String = words.map(|flag| format!(" {flag}")).collect();
+        let selector = if triple == AARCH64 { "aarch64-isel" } else { "arm-isel" };
+        folder.write("input.ll", &module(triple, &contents.replace(';', "\n")));
+        for side in ["before", "after"] {
+            folder.llvm("llc", &format!("input.ll{flags} -stop-{side}={selector} -o {side}.mir"));
+        }
+        Selected(folder)
+    }
+
+    #[track_caller]
+    fn check(&self, files: &str, expected: &str) -> &Selected {
+        let record = &self.0.mirtv("verify", &format!("{files} --function=f"))[0];
+        assert_eq!(outcome(record), expected, "{record}");
+        self
+    }
+
+    #[track_caller]
+    pub fn is(&self, expected: &str) -> &Selected {
+        self.check("before.mir after.mir", expected)
+    }
+
+    /// Against the module as it was before llc's passes on LLVM IR.
+    #[track_caller]
+    pub fn as_a_whole_is(&self, expected: &str) -> &Selected {
+        self.check("input.ll after.mir", expected)
+    }
+
+    /// Replaces some text wherever it stands in the machine code.
+    #[track_caller]
+    pub fn edited_is(&self, old: &str, new: &str, expected: &str) -> &Selected {
+        let output = self.0.read("after.mir");
+        let (ir, code) = output.split_once("\n...\n").unwrap();
+        assert!(code.contains(old), "no `{old}` in {code}");
+        self.0.write("edited.mir", &format!("{ir}\n...\n{}", code.replace(old, new)));
+        self.check("before.mir edited.mir", expected)
+    }
+}

@@ -1,7 +1,10 @@
 //! The step from LLVM IR to Machine IR, tested on the built program.
 
+mod assembly;
 mod blame;
 mod conventions;
 mod folder;
+mod invalid;
+mod platforms;
 mod poison;
 mod values;

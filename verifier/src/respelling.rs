@@ -2,7 +2,7 @@
 
 use mirtv_check::outlining::{self, Inlined};
 use mirtv_ir::Function;
-use mirtv_llvm_ir::Lowered;
+use mirtv_llvm_ir::{Lowered, Refusal};
 use mirtv_machine::{Fault, Input, Located, Model, Platform, Side};
 
 use crate::Verdict;
@@ -29,7 +29,11 @@ pub fn respell(model: &Model, inputs: [Input; 2], platform: Platform) -> Result<
     respelled.functions = inputs.map(|input| input.function.without_debug_instructions());
     if let Some(definition) = &inputs[0].function.definition.0 {
         let Lowered { function, lines, doubt, is_rewritten } =
-            mirtv_llvm_ir::lower(definition, inputs, model, platform)?;
+            mirtv_llvm_ir::lower(definition, inputs, model, platform).map_err(|Refusal { fault, line }| Located {
+                fault,
+                side: Side::Before,
+                line,
+            })?;
         (respelled.functions[0], respelled.lines, respelled.doubt) = (Some(function), Some(lines), doubt);
         if is_rewritten {
             forget_values(respelled.functions[1].get_or_insert_with(|| inputs[1].function.clone()));

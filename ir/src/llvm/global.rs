@@ -10,7 +10,7 @@ use super::{ConstantReader, types};
 use crate::cursor::Cursor;
 use crate::error::Result;
 use crate::keywords::FLOAT_FORMATS;
-use crate::{Global, GlobalKind, Module, Name, Returned};
+use crate::{Binding, Global, GlobalKind, Module, Name, Returned};
 
 type Attributes = BTreeMap<Name, Name>;
 
@@ -42,6 +42,16 @@ fn words(text: &[u8]) -> Vec<u8> {
 }
 
 impl Global {
+    /// Takes note of a word if it is a linkage.
+    fn bind(&mut self, word: &str) {
+        self.binding = match word {
+            "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => Binding::Weak,
+            "extern_weak" | "available_externally" | "common" => Binding::Elsewhere,
+            "external" if self.kind != GlobalKind::Function => Binding::Elsewhere,
+            _ => self.binding,
+        };
+    }
+
     fn define(&mut self, part: impl Hash) {
         self.definition = digest((self.definition, part));
     }
@@ -111,6 +121,7 @@ fn qualifiers(cursor: &mut Cursor, global: &mut Global) -> Result<bool> {
             global.address_space = space;
         }
         let word = cursor.word("`global` or `constant`")?;
+        global.bind(word);
         global.may_be_null |= word == "extern_weak";
         global.local |= LOCAL.contains(&word);
         match word {
@@ -145,6 +156,7 @@ pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) 
     while !cursor.eat("@") {
         passed.extend(passing(cursor).map(|attribute| (None, attribute)));
         let word = cursor.peek_word();
+        global.bind(word);
         global.may_be_null |= word == "extern_weak";
         global.local |= LOCAL.contains(&word);
         global.is_replaceable |= REPLACEABLE.contains(&word);

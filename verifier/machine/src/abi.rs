@@ -1,6 +1,6 @@
 //! What a platform and a calling convention ask of a function.
 
-use crate::passing::Arrangement;
+use crate::passing::{Arrangement, Constraint};
 use mirtv_ir::code::Signature;
 use std::cell::OnceCell;
 
@@ -29,8 +29,8 @@ pub trait Abi: Send + Sync {
         crate::unsupported("the step from LLVM IR on this target")
     }
 
-    /// The register class and the width that a letter of inline assembly asks for, given the width of the value.
-    fn constrained_class(&self, _letter: char, _bits: u32) -> Option<(&'static str, u32)> {
+    /// What a target's own constraint of inline assembly asks for, given the width of the value.
+    fn constraint(&self, _program: &Program, _code: &str, _bits: u32) -> Option<Constraint> {
         None
     }
 

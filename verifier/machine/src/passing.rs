@@ -19,6 +19,8 @@ pub struct Arrangement {
     pub stack_bytes: u64,
     /// Whether the callee takes those off the stack.
     pub is_popped: bool,
+    /// The registers that a callee may save just below the arguments on the stack, the lowest first.
+    pub below: Vec<Name>,
     /// Where any further arguments would be.
     pub rest: Option<Rest>,
     /// Why code that goes by another arrangement may be right too.
@@ -74,6 +76,22 @@ pub enum ListField {
     /// A pointer past the end of one of the areas. It may be anything if that is empty.
     EndOf(usize),
     Int32(i32),
+}
+
+/// What a constraint of inline assembly asks for.
+pub enum Constraint {
+    /// A register of a class and a width. Unless `only` is empty, the constraint allows just the classes in it.
+    Class {
+        class: &'static str,
+        bits: u32,
+        only: &'static [&'static str],
+    },
+    Register(Name),
+    Number {
+        is_signed: bool,
+    },
+    /// An address, which is given in a register.
+    Memory,
 }
 
 /// The scalars and vectors that a value is made of, each after its offset in memory.

@@ -38,10 +38,12 @@ pub mod assembly {
     pub const EARLY_DEFINITION: i64 = 3;
     pub const CLOBBER: i64 = 4;
     pub const IMMEDIATE: i64 = 5;
+    pub const MEMORY: i64 = 6;
     /// The bits of its second operand.
     pub const SIDE_EFFECTS: i64 = 1;
     pub const ALIGNS_STACK: i64 = 2;
-    pub const LOADS_AND_STORES: i64 = 8 | 16;
+    pub const LOADS: i64 = 8;
+    pub const STORES: i64 = 16;
 
     /// For one operand. A use may be tied to the definition with this place among the descriptions.
     pub fn description(kind: i64, tied_to: Option<usize>) -> i64 {
@@ -83,6 +85,13 @@ impl Step<'_, '_> {
             let tie = (description >> 31 & 1 == 1).then_some(description >> 16 & 0x7fff);
             match (description & 0xffff ^ 1 << 3, operand) {
                 (assembly::IMMEDIATE, Operand::Imm(value)) => _ = write!(name, " {value}"),
+                (assembly::IMMEDIATE, Operand::Symbol(found)) if let Symbol::Global(global) = &found.symbol => {
+                    _ = write!(name, " {:?}", (global, found.offset, &found.target_flags));
+                }
+                (assembly::MEMORY, Operand::Reg(operand)) if !is_def(operand) && tie.is_none() => {
+                    name += " memory";
+                    places.push(place);
+                }
                 (assembly::CLOBBER, Operand::Reg(operand)) if let Reg::Physical(register) = &operand.reg => {
                     let is_early = operand.flags.contains(RegFlags::DEF | RegFlags::EARLY_CLOBBER);
                     clobbered.extend(self.program.register(register)?.units().filter(|_| is_early));
@@ -95,6 +104,11 @@ impl Step<'_, '_> {
                     };
                     let shape = (is_def(operand), operand.flags.contains(RegFlags::EARLY_CLOBBER), operand.tied_def);
                     _ = write!(name, " {:?}", (kind, tie, shape, is_general, self.width(place)?));
+                    if let Reg::Physical(register) = &operand.reg
+                        && !operand.flags.contains(RegFlags::RENAMABLE)
+                    {
+                        _ = write!(name, " ${register}");
+                    }
                     places.push(place);
                 }
                 _ => return unknown(),

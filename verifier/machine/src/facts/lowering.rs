@@ -102,6 +102,7 @@ impl Lowering {
             local,
             may_be_null,
             is_replaceable,
+            binding: _,
             constant,
             value: _,
             definition,

@@ -2,7 +2,7 @@
 
 use mirtv_ir::Name;
 use mirtv_ir::code::Signature;
-use mirtv_machine::passing::Arrangement;
+use mirtv_machine::passing::{Arrangement, Constraint};
 use mirtv_machine::{Abi, FrameRegister, Passed, Program, Result};
 
 use crate::registers::{self, callee_saved, floats, xs};
@@ -48,13 +48,25 @@ impl Abi for Aapcs64 {
         crate::passing::arrange(program, signature)
     }
 
-    fn constrained_class(&self, letter: char, bits: u32) -> Option<(&'static str, u32)> {
-        match (letter, bits) {
-            ('r', ..=32) => Some(("gpr32", 32)),
-            ('r', 64) => Some(("gpr64", 64)),
-            ('w', 16 | 32 | 64 | 128) => Some(("fpr", bits)),
-            _ => None,
-        }
+    fn constraint(&self, _: &Program, code: &str, bits: u32) -> Option<Constraint> {
+        let class = |class, bits, only| Constraint::Class { class, bits, only };
+        Some(match (code, bits) {
+            ("r", ..=32) => class("gpr32", 32, &[]),
+            ("r", 64) => class("gpr64", 64, &[]),
+            ("w", 16 | 32 | 64 | 128) => class("fpr", bits, &[]),
+            ("x", 128) => class("fpr", bits, &["fpr128_lo"]),
+            ("I" | "K" | "L" | "M" | "N", _) => Constraint::Number { is_signed: false },
+            ("J", _) => Constraint::Number { is_signed: true },
+            ("m" | "o" | "Q", _) => Constraint::Memory,
+            _ => Constraint::Register(match code.strip_prefix('{')?.strip_suffix('}')? {
+                "x29" => "fp".into(),
+                "x30" => "lr".into(),
+                name if let Some(number) = name.strip_prefix('v') => {
+                    format!("{}{number}", if bits == 64 { 'd' } else { 'q' }).into()
+                }
+                name => name.into(),
+            }),
+        })
     }
 
     fn flags_register(&self) -> Option<&'static str> {

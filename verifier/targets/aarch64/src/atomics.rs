@@ -4,7 +4,7 @@ use mirtv_generic::lanes::require;
 use mirtv_generic::routines::add_routine;
 use mirtv_ir::Reg;
 use mirtv_machine::Passed::Int;
-use mirtv_machine::{Lane, Origin, Result, Step, Strength, Table, Value, malformed};
+use mirtv_machine::{Lane, Origin, Program, Result, Step, Strength, Table, Value, malformed};
 use mirtv_term::Term;
 
 use crate::arithmetic::TOO_NEW;
@@ -58,11 +58,22 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
     for (_, r, bytes) in ACCESS_SIZES {
         let form = format!("{r} w = p {r} {r}");
-        table.row(format!("CMP_SWAP_{}", 8 * bytes), form, move |cx| cmp_swap(cx, 1, bytes, cx.stated_strength()));
+        table.row(format!("CMP_SWAP_{}", 8 * bytes), form, move |cx| {
+            // Its loop always acquires and releases. FastISel relies on that, and gives it no memory operand.
+            let is_silent = cx.instruction.memory.is_empty();
+            cmp_swap(cx, 1, bytes, if is_silent { ACQUIRE.union(RELEASE) } else { cx.stated_strength() })
+        });
     }
     for (order, (_, strength)) in ["_MONOTONIC", "_ACQUIRE", "_RELEASE", ""].into_iter().zip(ORDERS) {
         table.row(format!("CMP_SWAP_128{order}"), "x x w = p x x x x", move |cx| cmp_swap(cx, 2, 8, strength));
     }
+}
+
+/// FastISel selects a releasing store, but leaves the ordering out of its memory operand.
+pub(super) fn doubt(output: &Program) -> Option<&'static str> {
+    let mut stores = output.function.instructions().filter(|found| found.opcode.starts_with("STLR"));
+    let is_unstated = output.is_translation && stores.any(|store| store.memory.iter().any(|it| it.ordering.is_none()));
+    is_unstated.then_some("a releasing store does not state its ordering")
 }
 
 fn add_ordered(table: &mut Table) {

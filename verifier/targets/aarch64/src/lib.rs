@@ -140,7 +140,7 @@ impl Isa for AArch64 {
     }
 
     fn doubt(&self, before: &Program, after: &Program) -> Option<&'static str> {
-        mirtv_arm_family::thread_local::doubt(before, after)
+        mirtv_arm_family::thread_local::doubt(before, after).or_else(|| atomics::doubt(after))
     }
 
     fn required_writes(&self, instruction: &Instruction) -> &'static [&'static str] {

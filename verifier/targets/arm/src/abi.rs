@@ -2,7 +2,7 @@
 
 use mirtv_ir::Name;
 use mirtv_ir::code::Signature;
-use mirtv_machine::passing::Arrangement;
+use mirtv_machine::passing::{Arrangement, Constraint};
 use mirtv_machine::{Abi, FrameRegister, Passed, Program, Result};
 
 use crate::modes::is_thumb;
@@ -11,8 +11,9 @@ use crate::routines;
 
 pub(super) struct Aapcs;
 
+/// The system decides, and not the vendor: `thumbv7m-apple-macho` is bare metal, and keeps to the standard.
 fn is_apple(program: &Program) -> bool {
-    ["apple", "darwin"].iter().any(|system| program.triple.contains(system))
+    ["darwin", "ios", "macos", "tvos", "watchos"].iter().any(|system| program.triple.contains(system))
 }
 
 /// With locals of this size, Thumb's short negative offsets are not relied on to reach them from the frame pointer.
@@ -38,19 +39,36 @@ impl Abi for Aapcs {
     }
 
     fn stack_alignment(&self, program: &Program) -> u64 {
-        if is_apple(program) { 4 } else { 8 }
+        match () {
+            () if program.triple.contains("v7k") => 16,
+            () if crate::passing::is_apcs(program) => 4,
+            () => 8,
+        }
     }
 
     fn arrange(&self, program: &Program, signature: &Signature) -> Result<Arrangement> {
         crate::passing::arrange(program, signature)
     }
 
-    fn constrained_class(&self, letter: char, bits: u32) -> Option<(&'static str, u32)> {
-        match (letter, bits) {
-            ('r', ..=32) => Some(("gpr", 32)),
-            ('w', 32 | 64 | 128) => Some(("fpr", bits)),
-            _ => None,
-        }
+    fn constraint(&self, program: &Program, code: &str, bits: u32) -> Option<Constraint> {
+        let class = |class, bits, only| Constraint::Class { class, bits, only };
+        Some(match (code, bits) {
+            ("l", ..=32) if is_thumb(program) => class("gpr", 32, &["tgpr"]),
+            ("r" | "l", ..=32) => class("gpr", 32, &[]),
+            ("r", 64) => class("gprpair", 64, &[]),
+            ("h", ..=32) => class("gpr", 32, &["hgpr"]),
+            ("^Te", ..=32) => class("gpr", 32, &["tgpreven"]),
+            ("^To", ..=32) => class("gpr", 32, &["tgprodd"]),
+            ("w", 32 | 64 | 128) => class("fpr", bits, &[]),
+            ("t", 32 | 64 | 128) => class("fpr", bits, &["spr", "dpr_vfp2", "qpr_vfp2"]),
+            ("x", 32 | 64 | 128) => class("fpr", bits, &["spr_8", "dpr_8", "qpr_8"]),
+            ("I" | "J" | "K" | "L" | "M" | "N" | "O" | "j", _) => Constraint::Number { is_signed: true },
+            ("m" | "o" | "Q", _) => Constraint::Memory,
+            _ => Constraint::Register(match code.strip_prefix('{')?.strip_suffix('}')? {
+                "r14" => "lr".into(),
+                name => name.into(),
+            }),
+        })
     }
 
     fn flags_register(&self) -> Option<&'static str> {
@@ -85,7 +103,7 @@ impl Abi for Aapcs {
     }
 
     fn unwinds_by_marks(&self, program: &Program) -> bool {
-        !is_apple(program) && !program.triple.contains("windows")
+        !is_apple(program) && !["macho", "windows"].iter().any(|part| program.triple.contains(part))
     }
 
     fn result_registers(&self) -> &'static [&'static str] {

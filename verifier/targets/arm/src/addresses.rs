@@ -1,7 +1,7 @@
 //! Symbols, constant pools, and the instructions that put addresses and wide constants together.
 
 use mirtv_arm_family::thread_local::{add_search, described, emulated, is_thread_local};
-use mirtv_ir::{Instruction, Name, Operand, Reg, Symbol};
+use mirtv_ir::{Binding, GlobalKind, Instruction, Name, Operand, Reg, Symbol};
 use mirtv_machine::{Result, Step, Strength, Table, is_def, malformed, register_operands, unsupported};
 use mirtv_term::Term;
 
@@ -134,10 +134,29 @@ fn reference<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<(Term<'a>, Optio
             ("arm-hi16", _) => half = Some(1),
             ("arm-sbrel", _) => number = number - static_base(cx)?,
             ("arm-got", Symbol::Global(name)) if operand.offset == 0 => number = cx.objects.got_entry(name, 32),
+            ("arm-nonlazy", Symbol::Global(name))
+                if let Some(is_indirect) = is_indirect(cx, name).filter(|_| operand.offset == 0) =>
+            {
+                number = if is_indirect { cx.objects.got_entry(name, 32) } else { number };
+            }
             _ => return unsupported(format!("target flag {flag}")),
         }
     }
     Ok((number, half))
+}
+
+/// Whether Mach-O reaches a global through a pointer that the loader fills in. That may depend on the relocation model,
+/// which only an instruction that is relative to `pc` shows. Later passes move the symbol to where it has no flag.
+fn is_indirect(cx: &Step, name: &Name) -> Option<bool> {
+    let module = cx.program.module;
+    let global = module.globals.get(name).filter(|it| cx.program.is_translation && it.kind != GlobalKind::Alias)?;
+    let is_declared = global.kind == GlobalKind::Function && module.definition(name).is_none();
+    let is_relative = cx.instruction.opcode.contains("_ga_pcrel");
+    match if is_declared { Binding::Elsewhere } else { global.binding } {
+        Binding::Strong => Some(false),
+        Binding::Weak if global.local => Some(false),
+        Binding::Weak | Binding::Elsewhere => is_relative.then_some(true),
+    }
 }
 
 fn wrong_part<T>(cx: &Step) -> Result<T> {

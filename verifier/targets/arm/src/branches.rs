@@ -1,5 +1,6 @@
 //! Branches, calls, returns and IT blocks.
 
+use mirtv_arm_family::operands::constant;
 use mirtv_generic::control::{DEBUG_TRAP, TRAP};
 use mirtv_ir::{Instruction, Operand, Reg};
 use mirtv_machine::{Check, Origin, Result, Step, Table, is_def, is_marker, unsupported};
@@ -101,7 +102,16 @@ pub(super) fn add_opcodes(table: &mut Table) {
             number => cx.pause(&format!("breakpoint {number}")),
         });
     }
+    for (name, form) in [("UDF", "0..65536"), ("tUDF", "0..256"), ("t2UDF", "0..65536")] {
+        table.unrun_row(name, form, LEAVES, |cx| undefined(cx, cx.imm(0)? as u64));
+    }
+    table.add("llvm.arm.undefined", Check::Untestable(LEAVES), |cx| constant(cx, 1).and_then(|it| undefined(cx, it)));
     table.unrun_row("t2IT", "0..15 1..16", "it is tested with every predicated instruction", if_then);
+}
+
+/// A handler sees the number, and may go on. 254 is the debug trap of processors that have no `BKPT`.
+fn undefined(cx: &mut Step, number: u64) -> Result<()> {
+    if number == 254 { cx.pause(DEBUG_TRAP) } else { cx.pause(&format!("undefined instruction {number}")) }
 }
 
 /// A call writes the link register. The routine that finds the thread pointer may change a few more.

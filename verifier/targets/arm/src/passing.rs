@@ -41,6 +41,18 @@ pub(super) fn has_hard_floats(program: &Program) -> bool {
     !is_soft(program) && program.platform.has_hard_floats.unwrap_or(by_triple)
 }
 
+pub(super) fn is_apcs(program: &Program) -> bool {
+    program.module.data_layout.double_alignment() < 8
+}
+
+/// Whether the triple asks for hard floats in its third part. llc takes that for the system if a module states it,
+/// and for the environment if the command line does.
+fn is_ambiguous(program: &Program) -> bool {
+    program.platform.has_hard_floats.is_none()
+        && program.triple.ends_with("hf")
+        && program.triple.split('-').count() < 4
+}
+
 /// Whether the features name a floating-point unit, or NEON. `None` if they are silent.
 fn has_unit(program: &Program, names: &[&str]) -> Option<bool> {
     let said = || names.iter().filter_map(|name| program.feature(name));
@@ -58,10 +70,11 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
     let units = ["vfp2", "vfp2sp", "vfp3", "vfp4", "vfp4d16sp", "fp-armv8", "fp-armv8d16sp", "neon"];
     let (stated, is_hard) = (has_unit(program, &units), has_hard_floats(program));
     let has_vfp = !is_soft(program) && stated.unwrap_or(is_hard || is_application_profile(program));
-    let is_old = program.module.data_layout.double_alignment() < 8;
+    let is_old = is_apcs(program);
     let (uses_vfp, is_guessed) = match signature.convention() {
-        "ccc" | "coldcc" => {
-            (is_hard && has_vfp && !is_old, stated.is_none() && !is_application_profile(program) && is_hard)
+        "ccc" | "coldcc" | "tailcc" => {
+            let may_lack_unit = stated.is_none() && !is_application_profile(program);
+            (is_hard && has_vfp && !is_old, is_hard && (may_lack_unit || is_ambiguous(program)))
         }
         "fastcc" => (has_vfp, stated.is_none()),
         "arm_aapcs_vfpcc" => (has_vfp, stated.is_none() && !is_application_profile(program)),
@@ -101,7 +114,13 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
         areas: vec![SaveArea { registers, is_below_arguments: true }],
         fields: vec![ListField::Arguments(first)],
     };
-    Ok(Arrangement { rest: Some(rest), ..allocator.arrangement })
+    let mut arrangement = allocator.arrangement;
+    (arrangement.rest, arrangement.is_popped) = (Some(rest), signature.convention() == "tailcc");
+    arrangement.below = (0..CORE_REGISTERS).map(|number| general(number as usize).into()).collect();
+    if arrangement.is_popped {
+        arrangement.stack_bytes = arrangement.stack_bytes.next_multiple_of(program.stack_alignment());
+    }
+    Ok(arrangement)
 }
 
 impl Allocator<'_, '_> {
@@ -141,8 +160,9 @@ impl Allocator<'_, '_> {
         {
             return unsupported("an argument or a result of a type for which the processor has no registers");
         }
-        let is_guessed =
-            parts.kind != Kind::Integer && self.is_guessed || is_vector && neon.is_none() && !program.cpu.is_empty();
+        // NEON is optional in ARMv7, and builds of llc differ in whether they assume it.
+        let may_differ = !program.cpu.is_empty() || has_neon && program.triple.contains("v7");
+        let is_guessed = parts.kind != Kind::Integer && self.is_guessed || is_vector && neon.is_none() && may_differ;
         self.arrangement.doubt =
             self.arrangement.doubt.or(parts.is_scattered.then_some(SCATTERED)).or(is_guessed.then_some(UNSTATED));
         Ok(parts)
@@ -175,15 +195,18 @@ impl Allocator<'_, '_> {
 
     fn copy(&mut self, ty: &Layout, alignment: u64) -> Result<Carrier> {
         let Ok(bytes @ 1..0x10000) = u32::try_from(ty.size) else { return unsupported("a `byval` of this size") };
-        if alignment > 8 || !bytes.is_multiple_of(4) {
-            return unsupported("a `byval` that is not whole words, or that is aligned to more than two");
+        if alignment > 8 {
+            return unsupported("a `byval` that is aligned to more than two words");
         }
-        self.begin_composite(bytes / 4, alignment);
+        self.begin_composite(bytes.div_ceil(4), alignment);
         let mut pieces: Vec<_> = (0..bytes / 4).map_while(|_| self.register()).collect();
         let left = bytes - 4 * pieces.len() as u32;
-        pieces.extend(
-            (left > 0).then(|| Piece { bits: 8 * left, place: self.arrangement.slot(left.into(), WORD_BYTES) }),
-        );
+        if left > 0 && self.next < CORE_REGISTERS {
+            return unsupported("a `byval` that ends in part of a register");
+        } else if left > 0 {
+            let place = self.arrangement.slot(u64::from(left).next_multiple_of(WORD_BYTES), WORD_BYTES);
+            pieces.push(Piece { bits: 8 * left, place });
+        }
         Ok(Carrier { stride: 8 * bytes, extension: None, pieces })
     }
 
@@ -194,7 +217,7 @@ impl Allocator<'_, '_> {
         let first = (0..=SINGLES - size * count).step_by(size as usize).find(|&first| self.taken & mask(first) == 0);
         self.taken |= first.map_or(u32::MAX, mask);
         let (letter, bytes) = (['s', 'd', 'q'][size.ilog2() as usize], WORD_BYTES * u64::from(size));
-        let alignment = bytes.min(self.program.module.data_layout.double_alignment());
+        let alignment = bytes.min(self.program.stack_alignment());
         let place = |index| match first {
             Some(first) => Place::Register(format!("{letter}{}", first / size + index).into()),
             None => self.arrangement.slot(bytes, alignment),

@@ -125,14 +125,21 @@ impl Builder<'_> {
         // A callee that returns its first argument in the same register has kept that.
         let first = site.signature.parameters.first().zip(site.arrangement.parameters.first());
         let is_returned = |(parameter, carriers): (&Parameter, &Vec<Carrier>)| {
-            let is_whole = parameter.ty.bits() >= Some(self.pointer_bits()) && parameter.ty == site.signature.result.ty;
+            let filled = |carriers: &[Carrier]| carriers.first()?.extension.filter(|it| it.bits == self.pointer_bits());
+            let is_extended = filled(carriers).is_some() && filled(carriers) == filled(&site.arrangement.result);
+            let is_whole = (parameter.ty.bits() >= Some(self.pointer_bits()) || is_extended)
+                && parameter.ty == site.signature.result.ty;
             parameter.has("returned") && is_whole && !results.is_empty() && registers_of(carriers).eq(&results)
         };
-        if first.is_some_and(is_returned) && self.hints.keeps_first_argument(operation.callee()) {
+        let is_kept = first.is_some_and(is_returned) && self.hints.keeps_first_argument(operation.callee());
+        // Of a value in several registers only the first is kept. GlobalISel takes the argument itself for the result.
+        let is_forwarded = is_kept && results.len() > 1 && self.hints.is_generic;
+        if is_kept {
             site.kept.push(results.remove(0));
         }
         let label = |builder: &mut Self| (operation.opcode == "invoke").then(|| _ = builder.emit("EH_LABEL", &[], []));
         let values = self.arguments(&site, arguments)?;
+        let forwarded = values.first().filter(|_| is_forwarded).map(|first| first.1.clone());
         label(self);
         self.emit("ADJCALLSTACKDOWN", &[], [room, 0].map(Operand::Imm));
         let mut uses = self.pass(&site, values, Area::Outgoing)?;
@@ -157,7 +164,7 @@ impl Builder<'_> {
         self.emit("ADJCALLSTACKUP", &[], [room, popped].map(Operand::Imm));
         label(self);
         let promises = self.with_metadata(Promises::of(&site.signature.result)?, operation)?;
-        let results = self.receive(ty, &site.arrangement.result)?;
+        let results = forwarded.map_or_else(|| self.receive(ty, &site.arrangement.result), Ok)?;
         if let Some((address, whole)) = temporary {
             for (&result, (address, operand)) in results.iter().zip(self.parts(address, ty, &whole)?) {
                 self.load(result, address, operand);

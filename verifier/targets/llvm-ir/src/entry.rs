@@ -61,7 +61,7 @@ impl Builder<'_> {
             arrangement.result_address.as_ref().map(|name| self.read_physical(name)).transpose()?;
         for (parameter, carriers) in signature.parameters.iter().zip(&arrangement.parameters) {
             let registers = match parameter.has("byval") {
-                true => vec![self.own_copy(&carriers[0])?],
+                true => vec![self.own_copy(parameter, &carriers[0])?],
                 false => self.receive(&parameter.ty, carriers)?,
             };
             let registers = self.promised(registers, &Promises::of(parameter)?);
@@ -92,20 +92,24 @@ impl Builder<'_> {
     }
 
     /// The address of a `byval` parameter. What came in registers is put just below what came on the stack.
-    fn own_copy(&mut self, carrier: &Carrier) -> Result<VReg> {
+    fn own_copy(&mut self, parameter: &Parameter, carrier: &Carrier) -> Result<VReg> {
         let (bytes, word) = (u64::from(carrier.stride / 8), i64::from(self.pointer_bits() / 8));
         let registers: Vec<_> = crate::carriers::registers_of(std::slice::from_ref(carrier)).cloned().collect();
-        let end = match carrier.pieces.last().map(|piece| &piece.place) {
+        let below = &self.entry.arrangement.below;
+        let start = match carrier.pieces.first().map(|piece| &piece.place) {
             Some(Place::Stack { offset, .. }) => *offset as i64,
-            _ => return unsupported("a `byval` parameter that is all in registers"),
+            Some(Place::Register(name)) if let Some(place) = below.iter().position(|it| it == name) => {
+                -word * (below.len() - place) as i64
+            }
+            _ => return unsupported("a `byval` parameter in these registers"),
         };
-        let object = self.add_fixed(end - word * registers.len() as i64, bytes, true);
-        self.save(&registers, object)?;
+        let object = self.add_fixed(start, bytes, true);
+        self.save(&registers, object, Some(parameter))?;
         Ok(self.address_of(object))
     }
 
-    /// Stores registers side by side from the start of an object.
-    fn save(&mut self, registers: &[Name], object: StackId) -> Result<()> {
+    /// Stores registers side by side from the start of an object, which a parameter may point to.
+    fn save(&mut self, registers: &[Name], object: StackId, owner: Option<&Parameter>) -> Result<()> {
         let (StackObject { alignment, fixed, .. }, mut offset) = (self.function.stack[object.0 as usize].clone(), 0);
         for name in registers {
             let (value, base) = (self.read_physical(name)?, self.address_of(object));
@@ -113,6 +117,9 @@ impl Builder<'_> {
             let mut operand = bare(MemFlags::STORE, ty, alignment_at(alignment, offset));
             // llc describes these as it does the arguments of calls, but for those in fixed objects.
             match fixed {
+                _ if let Some(Parameter { name, .. }) = owner => {
+                    (operand.spelling.0.pointer, operand.offset) = (Some(format!("%ir.{name}").into()), offset as i64);
+                }
                 true => (operand.symbol, operand.offset) = (Some(mirtv_ir::Symbol::Stack(object)), offset as i64),
                 false => operand.spelling.0.pointer = Some("stack".into()),
             }
@@ -148,7 +155,7 @@ impl Builder<'_> {
                 false => self.add_object(StackObject { size, alignment, ..StackObject::default() }),
             };
             self.entry.areas.push(Some(object));
-            self.save(&area.registers, object)?;
+            self.save(&area.registers, object, None)?;
         }
         Ok(())
     }

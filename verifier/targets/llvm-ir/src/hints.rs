@@ -1,7 +1,8 @@
-//! What the output seems to have made of the choices that LLVM IR leaves to a compiler. No answer here is trusted.
+//! What the output seems to have made of the choices that LLVM IR leaves to a compiler. No answer here is trusted,
+//! apart from [`Hints::keeps_to_classes`].
 
 use mirtv_ir::code::Definition;
-use mirtv_ir::{Block, Function, Instruction, MemFlags, MemOperand, Name, Operand, Symbol};
+use mirtv_ir::{Block, Function, Instruction, MemFlags, MemOperand, Name, Operand, Reg, Symbol};
 use mirtv_machine::{Input, Model, has_mask, source_block};
 use rustc_hash::FxHashSet;
 
@@ -13,8 +14,12 @@ pub struct Hints<'h> {
     /// What its loads name that are not marked `invariant`.
     plainly_read: FxHashSet<(Option<&'h Symbol>, Option<&'h Name>)>,
     pub pops_arguments: bool,
+    /// It calls a routine that does an atomic operation or a fence, as it must on a processor with no such instructions.
+    pub calls_atomic_routine: bool,
     /// It seems to leave divisions by constants as they are.
     pub divides: bool,
+    /// It has generic opcodes, and so comes from GlobalISel.
+    pub is_generic: bool,
 }
 
 fn callee(call: &Instruction) -> Option<&Name> {
@@ -47,13 +52,17 @@ impl<'h> Hints<'h> {
             }
             _ => false,
         };
+        let is_atomic_routine = |name: &Name| name.starts_with("__sync_") || name.starts_with("__atomic_");
+        let is_generic = output.instructions().any(|found| found.opcode.starts_with("G_"));
         Hints {
             output,
             tail_calls: tail_calls.collect(),
             globals: globals.collect(),
             plainly_read: output.instructions().flat_map(|found| &found.memory).filter(is_plain).map(base).collect(),
+            calls_atomic_routine: output.instructions().filter_map(callee).any(is_atomic_routine),
             pops_arguments: output.instructions().any(pops),
-            divides: output.instructions().any(|found| found.opcode.starts_with("G_"))
+            is_generic,
+            divides: is_generic
                 || output
                     .instructions()
                     .any(|found| found.flags.contains(mirtv_ir::Flags::EXACT) && found.opcode.contains("DIV")),
@@ -74,8 +83,35 @@ impl<'h> Hints<'h> {
         )
     }
 
-    pub fn names(&self, global: &Name) -> bool {
-        self.globals.contains(global)
+    /// How many instructions name a global in what has become of a block, or anywhere if that is not stated.
+    pub fn mentions(&self, block: &Block, global: &Name) -> usize {
+        if !self.globals.contains(global) {
+            return 0;
+        }
+        let is_here = |other: &Block| source_block(other) == source_block(block);
+        let is_stated = self.output.blocks.iter().any(is_here);
+        let blocks = self.output.blocks.iter().filter(|other| !is_stated || is_here(other));
+        blocks.flat_map(|other| &other.instructions).filter(|found| callee(found) == Some(global)).count()
+    }
+
+    /// Whether an access names a stack object, and not the pointer of the LLVM IR, and says nothing of its kind.
+    /// FastISel describes every access to an `alloca` so.
+    pub fn has_bare_stack_access(&self) -> bool {
+        let is_local = |operand: &MemOperand| matches!(operand.symbol, Some(Symbol::Stack(object)) if !self.output.stack[object.0 as usize].fixed);
+        let mut operands = self.output.instructions().flat_map(|found| &found.memory);
+        operands.any(|it| is_local(it) && it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
+    }
+
+    /// Whether operand `index` of all inline assembly with this text is of one of these classes.
+    pub fn keeps_to_classes(&self, text: &Name, index: usize, classes: &[&str]) -> bool {
+        let mut statements =
+            self.output.instructions().filter(|it| it.opcode == "INLINEASM" && callee(it) == Some(text));
+        statements.all(|statement| match statement.operands.get(index) {
+            Some(Operand::Reg(operand)) if let Reg::Virtual(register) = operand.reg => {
+                self.output.vreg(register).class.as_deref().is_some_and(|class| classes.contains(&class))
+            }
+            _ => false,
+        })
     }
 
     pub fn reads_plainly(&self, operand: &MemOperand) -> bool {
@@ -103,8 +139,16 @@ pub fn other_definition(own: &Definition, [input, output]: [Input; 2]) -> Option
     text.parse(output.module).ok()?.definition.0.filter(|other| other.digest != own.digest)
 }
 
-/// Whether one of the two names a global that the other does not, apart from intrinsics that only compute.
+/// Whether one of the two names a global that the other does not, apart from intrinsics that only compute, or if
+/// they differ in how many calls or atomic operations of some kind they have.
 pub fn have_other_effects(first: &Definition, second: &Definition) -> bool {
     let matters = |name: &&Name| !name.starts_with("llvm.") || !crate::intrinsics::is_pure(name);
-    !first.globals.iter().filter(matters).eq(second.globals.iter().filter(matters))
+    let effects = |definition: &Definition| {
+        let atomics = definition.operations().filter(|it| !it.orderings.is_empty()).map(|it| &it.opcode);
+        let callees = definition.operations().filter_map(|operation| operation.callee()).filter(matters);
+        let mut all: Vec<_> = atomics.chain(callees).cloned().collect();
+        all.sort();
+        all
+    };
+    !first.globals.iter().filter(matters).eq(second.globals.iter().filter(matters)) || effects(first) != effects(second)
 }

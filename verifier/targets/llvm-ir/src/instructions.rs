@@ -75,6 +75,9 @@ impl Builder<'_> {
             }
             _ => return unsupported(format!("the instruction {opcode}")),
         };
+        let is_half = matches!(first.ty.lanes().1.shape, Shape::Float(format) if format.width() == 16);
+        let may_stay_wide = operation.flags.contains(Flags::CONTRACT) && (is_half || opcode == "G_FPEXT");
+        self.doubt(may_stay_wide.then_some("`contract` may let a float skip its rounding to a narrow type"));
         let sources = operation.predicate.map(Operand::Predicate).into_iter().chain(self.operands(operands)?);
         self.emit(&opcode, &[result], sources).flags = operation.flags;
         Ok(vec![result])

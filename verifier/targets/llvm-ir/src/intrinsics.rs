@@ -236,7 +236,13 @@ impl Builder<'_> {
     /// A call of the maths library that sets no `errno`, as the intrinsic of the same meaning, if the output does not
     /// make that call.
     pub fn library(&mut self, call: &Operation, name: &Name, arguments: &[Value]) -> Result<Option<Vec<VReg>>> {
-        if self.hints.names(name) || !self.writes_nothing(call) {
+        if !self.writes_nothing(call) {
+            return Ok(None);
+        } else if let mentions @ 1.. = self.hints.mentions(self.function.block(self.block), name) {
+            let operations =
+                self.definition.blocks.get(self.block.0 as usize).into_iter().flat_map(|it| &it.operations);
+            let calls = operations.filter(|other| other.callee() == Some(name)).count();
+            self.doubt((mentions < calls).then_some("some calls that have no effect may be dropped or made inline"));
             return Ok(None);
         }
         let (ty, is_declared) = (self.signature(call)?.result.ty, self.module.definition(name).is_none());

@@ -26,7 +26,7 @@ mod values;
 
 use mirtv_ir::Function;
 use mirtv_ir::code::Definition;
-use mirtv_machine::{Input, Located, Model, Platform, Program, Side};
+use mirtv_machine::{Fault, Input, Model, Platform, Program};
 
 use builder::Builder;
 use hints::Hints;
@@ -42,20 +42,26 @@ pub struct Lowered {
     pub is_rewritten: bool,
 }
 
+/// Why a function cannot be lowered, and the line of the input's file that shows it.
+pub struct Refusal {
+    pub fault: Fault,
+    pub line: u32,
+}
+
 /// `definition` is that of the input's function.
 pub fn lower(
     definition: &Definition,
     [input, output]: [Input; 2],
     model: &Model,
     platform: Platform,
-) -> Result<Lowered, Located> {
+) -> Result<Lowered, Refusal> {
     // llc's command line shows in the attributes that it prints, and the rules hold those against the input's.
     let module = if output.module.globals.contains_key(&input.function.name) { output.module } else { input.module };
     let target = Program::alone(Input::new(module, input.function), model, platform);
     let hints = Hints::new(output.function, model);
     let mut builder = Builder::new(definition, input, &target, &hints);
     if let Err(fault) = builder.function() {
-        return Err(Located { fault, side: Side::Before, line: builder.line });
+        return Err(Refusal { fault, line: builder.line });
     }
     let mut lowered = builder.finish();
     if let Some(other) = hints::other_definition(definition, [input, output]) {

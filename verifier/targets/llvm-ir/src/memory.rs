@@ -82,6 +82,15 @@ impl Builder<'_> {
         } else if operation.has_word("weak") {
             self.doubt(Some("a weak compare-and-swap may fail for no reason"));
         }
+        let by_routine = is_atomic && self.hints.calls_atomic_routine;
+        self.doubt(by_routine.then_some("an atomic operation may be left to a routine of the runtime library"));
+        let is_marked = is_atomic || operation.has_word("volatile");
+        if is_marked
+            && operation.operands.last().is_some_and(|pointer| self.pointers.is_in_alloca(pointer))
+            && self.hints.has_bare_stack_access()
+        {
+            self.doubt(Some("FastISel does not say that an access to an `alloca` is volatile or atomic"));
+        }
         match operation.opcode.as_str() {
             "load" => {
                 let ([pointer], ty) = (exactly(&operation.operands)?, stated_type(operation)?);

@@ -80,6 +80,14 @@ impl<'p> Pointers<'p> {
         None
     }
 
+    /// Whether a pointer is plainly somewhere in an `alloca`.
+    pub fn is_in_alloca<'s>(&'s self, pointer: &'s Value) -> bool {
+        let maker = |pointer| if let Source::Operation(it) = self.source(pointer) { Some(it) } else { None };
+        let base = |it: &'s Operation| if it.opcode == "getelementptr" { it.operands.first() } else { forwarded(it) };
+        let chain = std::iter::successors(maker(pointer), |&operation| maker(base(operation)?));
+        chain.take(LONGEST_CHAIN).any(|operation| operation.opcode == "alloca")
+    }
+
     /// Whether so many bytes at a pointer stay allocated throughout the function.
     pub fn is_dereferenceable(&self, pointer: &Value, bytes: u64) -> bool {
         self.reaches(pointer, bytes.into(), &mut { LONGEST_CHAIN })

@@ -1,7 +1,7 @@
 //! Stack protectors. llc puts the guard in the frame in LLVM IR, and mostly leaves its check to the selector.
 
-use mirtv_ir::code::Value;
-use mirtv_ir::{MemFlags, MemOperand, Operand, Predicate, StackId, Symbol, VReg};
+use mirtv_ir::code::{Operation, Value};
+use mirtv_ir::{Layout, MemFlags, MemOperand, Operand, Predicate, Shape, StackId, Symbol, VReg};
 use mirtv_machine::{Result, unsupported};
 
 use crate::builder::{Builder, read, symbol};
@@ -10,6 +10,17 @@ use crate::opcodes::UNREACHABLE;
 
 const GUARD: &str = "__stack_chk_guard";
 const FAILURE: &str = "__stack_chk_fail";
+/// The size of the least array of characters that `ssp` protects.
+const USUAL_BUFFER: u64 = 8;
+
+/// Whether a type is an array that passes a test of its length and its element, or a structure with one.
+fn has_array(ty: &Layout, test: &dyn Fn(u64, &Layout) -> bool) -> bool {
+    match &ty.shape {
+        Shape::Array(count, element) => test(*count, element),
+        Shape::Struct(fields) => fields.iter().any(|field| has_array(&field.1, test)),
+        _ => false,
+    }
+}
 
 impl Builder<'_> {
     /// `llvm.stackguard`.
@@ -48,10 +59,32 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Whether LangRef promises a protector, whatever a compiler finds out about the addresses that are taken.
+    fn needs_guard(&self) -> bool {
+        let has = |name| self.target.attribute(name).is_some();
+        let least = self.target.attribute("stack-protector-buffer-size").and_then(|size| size.parse().ok());
+        let is_buffer = |count: u64, element: &Layout| {
+            has("sspstrong") || element.shape == Shape::Integer(8) && count >= least.unwrap_or(USUAL_BUFFER)
+        };
+        let is_vulnerable = |alloca: &Operation| {
+            let Some(ty) = &alloca.ty else { return false };
+            match alloca.operands.first().map_or(Some(1), Value::integer) {
+                Some(1) => has_array(ty, &is_buffer),
+                Some(count) => is_buffer(count as u64, ty),
+                None => true,
+            }
+        };
+        let mut allocas = self.definition.operations().filter(|operation| operation.opcode == "alloca");
+        !has("safestack") && (has("sspreq") || (has("ssp") || has("sspstrong")) && allocas.any(is_vulnerable))
+    }
+
     /// Before the function is left: goes on, in a new block, only if the frame still has its guard.
     pub fn check_guard(&mut self) -> Result<()> {
         let is_checked = self.definition.globals.iter().any(|name| name == FAILURE);
         let is_asked = ["ssp", "sspstrong", "sspreq"].iter().any(|name| self.target.attribute(name).is_some());
+        if self.guard.is_none() && self.needs_guard() {
+            return unsupported("a function that must have a stack protector, before llc has given it one");
+        }
         let Some(object) = self.guard.filter(|_| is_asked && !is_checked) else { return Ok(()) };
         let (held, (address, operand)) = (self.register(self.pointer_type()), self.guard_slot(object, MemFlags::LOAD));
         self.load(held, address, operand);

@@ -1,12 +1,13 @@
 //! Loads and stores of floating-point registers, one or several. Each is one access, and faults unless it is aligned.
 
 use mirtv_arm_family::simd::sizes::opcode;
+use mirtv_ir::Symbol;
 use mirtv_machine::{Lane, Result, Step, Strength, Table, Value, malformed};
 
 use super::SCALARS;
-use crate::form::Rows;
+use crate::form::{Rows, predicated};
 use crate::neon::family::{predicate, register};
-use crate::operands::word;
+use crate::operands::{is_absent, word};
 
 const WORD: u32 = 4;
 /// The bit of an offset operand that says to subtract the eight below it.
@@ -31,11 +32,19 @@ fn add_transfers(table: &mut Table, stem: &str, loads: bool) {
     let (equals, written) = if loads { (" =", "=") } else { ("", "") };
     for shape in SCALARS.arrangements() {
         let (form, bytes) = (format!("{}{equals} p 0..512 {}", register(shape), predicate(shape)), shape.bits / 8);
-        table.row(opcode(stem, "R<L>", shape), form, move |cx| {
+        // FastISel gives a load from the constant pool `$noreg` for an offset. A label is printed without one.
+        let from_pool = predicated(form.replace("0..512", "noreg"), move |cx| {
+            aligned_base(cx, 1, 0, bytes.min(WORD)).and_then(|address| transfer_one(cx, address, bytes, loads))
+        });
+        let with_offset = predicated(form.clone(), move |cx| {
             let (operand, unit) = (cx.imm_below(2, 2 * SUBTRACTS)?, bytes.min(WORD));
             let distance = i64::from(operand % SUBTRACTS * unit);
             let address = aligned_base(cx, 1, if operand < SUBTRACTS { distance } else { -distance }, unit)?;
             transfer_one(cx, address, bytes, loads)
+        });
+        table.add(opcode(stem, "R<L>", shape), form, move |cx| {
+            let is_pooled = cx.symbol(1).is_ok_and(|base| matches!(base.symbol, Symbol::Constant(_)));
+            if loads && is_pooled && is_absent(cx, 2) { from_pool(cx) } else { with_offset(cx) }
         });
     }
     table.row(format!("{stem}MQIA"), format!("dd{equals} p pred"), move |cx| {
