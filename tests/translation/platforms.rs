@@ -73,6 +73,18 @@ fn fast_isel_loads_a_constant_with_no_offset() {
 }
 
 #[test]
+fn fast_isel_names_routines_as_the_object_file_does() {
+    let text = "define float @f(float %a) {; %r = call float @llvm.sin.f32(float %a); ret float %r; }";
+    Selected::new(FAST, text).is("proved").edited_is("sinf", "_sinf", "refuted effect");
+}
+
+#[test]
+fn fast_isel_drops_an_unused_alloca() {
+    let text = "declare void @g(); define void @f(i32 %n) {; %p = alloca i8, i32 %n; call void @g(); ret void; }";
+    Selected::new(FAST, text).is("unknown");
+}
+
+#[test]
 fn a_returned_argument_is_kept_if_it_fills_its_register() {
     let text = "declare zeroext i16 @g(i16 returned zeroext); define i16 @f(i16 %x) {; \
         %r = call zeroext i16 @g(i16 zeroext %x); ret i16 %r; }";

@@ -230,7 +230,14 @@ impl<'a> super::Program<'a> {
 
     /// The routine of the runtime library that a symbol names.
     pub fn routine(&self, symbol: &Symbol) -> Option<&'a Opcode> {
-        let Symbol::External(name) = symbol else { return None };
+        let is_mach_o =
+            || ["darwin", "ios", "macos", "tvos", "watchos", "macho"].iter().any(|it| self.triple.contains(it));
+        let name = match symbol {
+            Symbol::External(name) => name.as_str(),
+            // FastISel names a routine as the object file will.
+            Symbol::Mc(name) if self.is_translation => name.strip_prefix(if is_mach_o() { "_" } else { "" })?,
+            _ => return None,
+        };
         self.model.routine(name).filter(|_| self.model.isa.abi().has_routine(self, name))
     }
 
