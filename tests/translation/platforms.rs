@@ -54,6 +54,8 @@ fn an_old_processor_calls_routines_for_atomics_and_has_its_own_debug_trap() {
 
 #[test]
 fn fast_isel_may_leave_a_memory_operand_bare() {
+    Selected::new(FAST, "define void @f(ptr %p) {; store atomic i32 1, ptr %p monotonic, align 4; ret void; }")
+        .is("unknown");
     Selected::new(FAST, "define void @f(ptr %p) {; store atomic i32 1, ptr %p release, align 4; ret void; }")
         .is("unknown");
     Selected::new(FAST, "define i32 @f(ptr %p) {; %r = atomicrmw add ptr %p, i32 1 seq_cst; ret i32 %r; }")

@@ -118,6 +118,12 @@ impl<'h> Hints<'h> {
         self.plainly_read.contains(&base(operand))
     }
 
+    /// Whether a store through the same pointer states no ordering.
+    pub fn stores_plainly(&self, operand: &MemOperand) -> bool {
+        let mut operands = self.output.instructions().flat_map(|found| &found.memory);
+        operands.any(|it| it.flags.contains(MemFlags::STORE) && it.ordering.is_none() && base(it) == base(operand))
+    }
+
     pub fn names_guard_as_volatile(&self, guard: &str) -> bool {
         let is_guard = |operand: &MemOperand| matches!(&operand.symbol, Some(Symbol::Global(name)) if name == guard);
         self.output

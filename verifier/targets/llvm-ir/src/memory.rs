@@ -106,6 +106,9 @@ impl Builder<'_> {
             "store" => {
                 let [value, pointer] = exactly(&operation.operands)?;
                 let whole = self.describe_access(operation, pointer, MemFlags::STORE, &value.ty);
+                let is_relaxed = whole.ordering.is_some_and(|ordering| !FENCES.contains(&ordering));
+                let is_unstated = is_relaxed && self.hints.stores_plainly(&whole);
+                self.doubt(is_unstated.then_some("FastISel does not say that a relaxed store is atomic"));
                 let base = self.operand(pointer)?;
                 for (source, (address, operand)) in
                     self.value(value)?.into_iter().zip(self.parts(base, &value.ty, &whole)?)
