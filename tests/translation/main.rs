@@ -5,6 +5,7 @@ mod blame;
 mod conventions;
 mod folder;
 mod invalid;
+mod obligations;
 mod platforms;
 mod poison;
 mod values;

@@ -45,10 +45,11 @@ pub(super) fn is_apcs(program: &Program) -> bool {
     program.module.data_layout.double_alignment() < 8
 }
 
-/// Whether the triple asks for hard floats in its third part. llc takes that for the system if a module states it,
-/// and for the environment if the command line does.
+/// Whether the module's triple asks for hard floats in its third part. llc takes that for the system, though it would
+/// take it for the environment on the command line.
 fn is_ambiguous(program: &Program) -> bool {
     program.platform.has_hard_floats.is_none()
+        && program.platform.triple.is_none()
         && program.triple.ends_with("hf")
         && program.triple.split('-').count() < 4
 }

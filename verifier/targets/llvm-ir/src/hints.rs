@@ -24,7 +24,11 @@ pub struct Hints<'h> {
 
 fn callee(call: &Instruction) -> Option<&Name> {
     call.operands.iter().find_map(|operand| match operand {
-        Operand::Symbol(found) if let Symbol::Global(name) | Symbol::External(name) = &found.symbol => Some(name),
+        Operand::Symbol(found)
+            if let Symbol::Global(name) | Symbol::External(name) | Symbol::Mc(name) = &found.symbol =>
+        {
+            Some(name)
+        }
         _ => None,
     })
 }
@@ -83,6 +87,15 @@ impl<'h> Hints<'h> {
         )
     }
 
+    pub fn may_call_for_ranges(&self) -> bool {
+        let is_routine =
+            |name: &Name| ["memcpy", "memset", "memclr", "memmove", "bzero"].iter().any(|it| name.contains(it));
+        self.output.instructions().any(|found| {
+            ["G_MEMCPY", "G_MEMMOVE", "G_MEMSET", "G_BZERO"].contains(&found.opcode.as_str())
+                || callee(found).is_some_and(is_routine)
+        })
+    }
+
     /// How many instructions name a global in what has become of a block, or anywhere if that is not stated.
     pub fn mentions(&self, block: &Block, global: &Name) -> usize {
         if !self.globals.contains(global) {
@@ -97,7 +110,10 @@ impl<'h> Hints<'h> {
     /// Whether an access names a stack object, and not the pointer of the LLVM IR, and says nothing of its kind.
     /// FastISel describes every access to an `alloca` so.
     pub fn has_bare_stack_access(&self) -> bool {
-        let is_local = |operand: &MemOperand| matches!(operand.symbol, Some(Symbol::Stack(object)) if !self.output.stack[object.0 as usize].fixed);
+        let is_local = |operand: &MemOperand| match operand.symbol {
+            Some(Symbol::Stack(object)) => !self.output.stack[object.0 as usize].fixed,
+            _ => false,
+        };
         let mut operands = self.output.instructions().flat_map(|found| &found.memory);
         operands.any(|it| is_local(it) && it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
     }
@@ -139,10 +155,10 @@ impl<'h> Hints<'h> {
     }
 }
 
-/// The LLVM IR that the output's file has for the function, if that is not the input's.
-pub fn other_definition(own: &Definition, [input, output]: [Input; 2]) -> Option<std::sync::Arc<Definition>> {
+/// The LLVM IR that the output's file has for the function, if that is another file than the input's.
+pub fn other_definition([input, output]: [Input; 2]) -> Option<std::sync::Arc<Definition>> {
     let text = output.module.definition(&input.function.name).filter(|_| !std::ptr::eq(input.module, output.module))?;
-    text.parse(output.module).ok()?.definition.0.filter(|other| other.digest != own.digest)
+    text.parse(output.module).ok()?.definition.0
 }
 
 /// Whether one of the two names a global that the other does not, apart from intrinsics that only compute, or if

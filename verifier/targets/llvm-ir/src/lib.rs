@@ -64,7 +64,11 @@ pub fn lower(
         return Err(Refusal { fault, line: builder.line });
     }
     let mut lowered = builder.finish();
-    if let Some(other) = hints::other_definition(definition, [input, output]) {
+    let other = hints::other_definition([input, output]);
+    if other.as_ref().is_some_and(|other| other.handlers != definition.handlers) {
+        let what = "an output whose LLVM IR, from which exception tables are made, has other handlers";
+        return Err(Refusal { fault: Fault::Unsupported(what.into()), line: input.function.line });
+    } else if let Some(other) = other.filter(|other| other.digest != definition.digest) {
         lowered.is_rewritten = true;
         let why = "llc's passes on LLVM IR have changed what the function calls or uses";
         lowered.doubt = lowered.doubt.or(hints::have_other_effects(definition, &other).then_some(why));
