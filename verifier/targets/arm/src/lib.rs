@@ -149,7 +149,7 @@ impl Isa for Arm {
     }
 
     fn doubt(&self, before: &Program, after: &Program) -> Option<&'static str> {
-        mirtv_arm_family::thread_local::doubt(before, after)
+        mirtv_arm_family::thread_local::doubt(before, after).or_else(|| passing::doubt(before, after))
     }
 
     fn required_writes(&self, instruction: &Instruction) -> &'static [&'static str] {

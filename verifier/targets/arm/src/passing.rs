@@ -4,9 +4,9 @@
 
 use mirtv_arm_family::parts::{Kind, Parts, SCATTERED};
 use mirtv_ir::code::{Parameter, Signature};
-use mirtv_ir::{Layout, Name, Shape};
+use mirtv_ir::{Layout, Name, Reg, Shape};
 use mirtv_machine::passing::{Arrangement, Carrier, Extension, ListField, Piece, Place, Rest, SaveArea, leaves};
-use mirtv_machine::{Program, Result, unsupported};
+use mirtv_machine::{Program, Result, register_operands, unsupported};
 
 use crate::registers::general;
 
@@ -45,13 +45,18 @@ pub(super) fn is_apcs(program: &Program) -> bool {
     program.module.data_layout.double_alignment() < 8
 }
 
-/// Whether the module's triple asks for hard floats in its third part. llc takes that for the system, though it would
-/// take it for the environment on the command line.
-fn is_ambiguous(program: &Program) -> bool {
-    program.platform.has_hard_floats.is_none()
-        && program.platform.triple.is_none()
-        && program.triple.ends_with("hf")
-        && program.triple.split('-').count() < 4
+/// A triple may ask for hard floats in its third part. llc takes that for the environment on its command line, but for
+/// the system in a module, and then passes no float in a register of its own.
+pub(super) fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
+    let is_short = before.triple.ends_with("hf") && before.triple.split('-').count() < 4;
+    let is_float = |name: &str| name.starts_with(['s', 'd', 'q']) && name != "sp";
+    let passes_floats = |program: &Program| {
+        let mut operands = program.function.instructions().flat_map(register_operands);
+        operands.any(|operand| matches!(&operand.reg, Reg::Physical(name) if is_float(name)))
+    };
+    let is_open = before.is_translation && is_short && before.platform.has_hard_floats.is_none();
+    (is_open && passes_floats(before) && !passes_floats(after))
+        .then_some("llc may read this triple as one of soft floats")
 }
 
 /// Whether the features name a floating-point unit, or NEON. `None` if they are silent.
@@ -75,7 +80,7 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
     let (uses_vfp, is_guessed) = match signature.convention() {
         "ccc" | "coldcc" | "tailcc" => {
             let may_lack_unit = stated.is_none() && !is_application_profile(program);
-            (is_hard && has_vfp && !is_old, is_hard && (may_lack_unit || is_ambiguous(program)))
+            (is_hard && has_vfp && !is_old, is_hard && may_lack_unit)
         }
         "fastcc" => (has_vfp, stated.is_none()),
         "arm_aapcs_vfpcc" => (has_vfp, stated.is_none() && !is_application_profile(program)),
