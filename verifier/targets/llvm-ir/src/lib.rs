@@ -26,7 +26,7 @@ mod values;
 
 use mirtv_ir::Function;
 use mirtv_ir::code::Definition;
-use mirtv_machine::{Fault, Input, Located, Model, Platform, Program, Side};
+use mirtv_machine::{Fault, Input, Model, Platform, Program};
 
 use builder::Builder;
 use hints::Hints;
@@ -42,26 +42,32 @@ pub struct Lowered {
     pub is_rewritten: bool,
 }
 
+/// Why a function cannot be lowered, and the line of the input's file that shows it.
+pub struct Refusal {
+    pub fault: Fault,
+    pub line: u32,
+}
+
 /// `definition` is that of the input's function.
 pub fn lower(
     definition: &Definition,
     [input, output]: [Input; 2],
     model: &Model,
     platform: Platform,
-) -> Result<Lowered, Located> {
+) -> Result<Lowered, Refusal> {
     // llc's command line shows in the attributes that it prints, and the rules hold those against the input's.
     let module = if output.module.globals.contains_key(&input.function.name) { output.module } else { input.module };
     let target = Program::alone(Input::new(module, input.function), model, platform);
     let hints = Hints::new(output.function, model);
     let mut builder = Builder::new(definition, input, &target, &hints);
     if let Err(fault) = builder.function() {
-        return Err(Located { fault, side: Side::Before, line: builder.line });
+        return Err(Refusal { fault, line: builder.line });
     }
     let mut lowered = builder.finish();
     let other = hints::other_definition([input, output]);
     if other.as_ref().is_some_and(|other| other.handlers != definition.handlers) {
         let what = "an output whose LLVM IR, from which exception tables are made, has other handlers";
-        return Err(Located { fault: Fault::Unsupported(what.into()), side: Side::Before, line: input.function.line });
+        return Err(Refusal { fault: Fault::Unsupported(what.into()), line: input.function.line });
     } else if let Some(other) = other.filter(|other| other.digest != definition.digest) {
         lowered.is_rewritten = true;
         let why = "llc's passes on LLVM IR have changed what the function calls or uses";

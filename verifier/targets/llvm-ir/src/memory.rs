@@ -82,6 +82,15 @@ impl Builder<'_> {
         } else if operation.has_word("weak") {
             self.doubt(Some("a weak compare-and-swap may fail for no reason"));
         }
+        let by_routine = is_atomic && self.hints.calls_atomic_routine;
+        self.doubt(by_routine.then_some("an atomic operation may be left to a routine of the runtime library"));
+        let is_marked = is_atomic || operation.has_word("volatile");
+        if is_marked
+            && operation.operands.last().is_some_and(|pointer| self.pointers.is_in_alloca(pointer))
+            && self.hints.has_bare_stack_access()
+        {
+            self.doubt(Some("FastISel does not say that an access to an `alloca` is volatile or atomic"));
+        }
         match operation.opcode.as_str() {
             "load" => {
                 let ([pointer], ty) = (exactly(&operation.operands)?, stated_type(operation)?);
@@ -97,6 +106,9 @@ impl Builder<'_> {
             "store" => {
                 let [value, pointer] = exactly(&operation.operands)?;
                 let whole = self.describe_access(operation, pointer, MemFlags::STORE, &value.ty);
+                let is_relaxed = whole.ordering.is_some_and(|ordering| !FENCES.contains(&ordering));
+                let is_unstated = is_relaxed && self.hints.stores_plainly(&whole);
+                self.doubt(is_unstated.then_some("FastISel does not say that a relaxed store is atomic"));
                 let base = self.operand(pointer)?;
                 for (source, (address, operand)) in
                     self.value(value)?.into_iter().zip(self.parts(base, &value.ty, &whole)?)
