@@ -193,3 +193,30 @@ fn allocated_code_is_checked_without_optimisation_too() {
     assert_eq!(run("").status, 1);
     run("-start-after=virtregrewriter").assert_refused("has no such pass with these flags");
 }
+
+/// A default compile of two functions, by an llc whose Machine IR goes through `sed` from the selector's on.
+fn compile_with_edit(script: &str) -> Run {
+    let sandbox = sandbox();
+    let function =
+        |name: &str| format!("define i32 @{name}(i32 %a, i32 %b) {{\n  %r = sub i32 %a, %b\n  ret i32 %r\n}}\n");
+    sandbox
+        .write("two.ll", format!("target triple = \"aarch64\"\n@v = global i32 5\n{}{}", function("f"), function("g")));
+    sandbox.write("edit.sed", script);
+    let edit = "*-stop-before=aarch64-isel*) ;; *-stop-*) llc-22 \"$@\" | sed -f edit.sed; exit;;";
+    wrap_llc(&sandbox, &format!("case \"$*\" in {edit} esac"));
+    Run::of(&mut sandbox.mirtv(&["pipeline", "--format=json", "--llc=./llc", "two.ll"]))
+}
+
+#[test]
+fn a_selector_answers_for_what_it_does_to_the_module() {
+    assert_eq!(compile_with_edit("").status, 0);
+    for (script, status, reason) in [
+        ("/^name: *g$/,/^\\.\\.\\.$/{s/^name: *g$/name: h/}", 3, "makes or removes the function"),
+        ("s/= sub i32/= add i32/; s/SUBW/ADDW/", 1, "the returned value differs"),
+        ("s/global i32 5/global i32 9/", 3, "a change of global.definition"),
+        ("s/^  @v = /  module asm \"udf 0\"\\n&/", 3, "a change of module.asm"),
+    ] {
+        let run = compile_with_edit(script);
+        assert!(run.status == status && run.stdout.contains(reason), "{script}: {run:?}");
+    }
+}

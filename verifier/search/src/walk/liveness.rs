@@ -179,11 +179,11 @@ impl Liveness {
         let mut is_due = vec![true; function.blocks.len()];
         while !budget.is_spent() && order.iter().any(|block| is_due[block.0 as usize]) {
             for &block in order.iter().rev() {
-                if !std::mem::take(&mut is_due[block.0 as usize]) {
+                if !std::mem::take(&mut is_due[block.0 as usize]) || budget.is_spent() {
                     continue;
                 }
                 let live = liveness.before(program, block, 0);
-                budget.charge(mirtv_solver::Work::Visit, live.len() as u64);
+                budget.charge(mirtv_solver::Work::Visit, live.len());
                 for &from in program.cfg.predecessors(block) {
                     let needed = &mut liveness.at_end[from.0 as usize];
                     let mut read = |location, words: u64| {
