@@ -3,6 +3,7 @@
 //! Each side's breaches are found from it alone. One of the output's is excused by one of the input's that breaks the
 //! same rule about the same thing, and each excuses only one. Places are told apart by register, object or opcode.
 
+mod assembly;
 mod bundles;
 mod call_frames;
 mod exclusives;
@@ -34,6 +35,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(liveness::breaches(program));
     all.extend(registers::breaches(program));
     all.extend(exclusives::breaches(program));
+    all.extend(assembly::breaches(program));
     all.extend(bundles::breaches(program));
     all.extend(call_frames::breaches(program));
     all.extend(landing_pads::breaches(program));

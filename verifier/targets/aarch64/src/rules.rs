@@ -17,12 +17,12 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
         // LLVM IR only asks for them, and one of the last passes adds them.
         found.extend(missing_pads(program).into_iter().map(|it| Breach { weight: Weight::Doubt, ..it }));
     }
+    found.extend(crate::thread_local::breaches(program));
     found.extend(unpadded_returns(program));
     found.extend(unwelcome_jumps(program));
     found.extend(unprobed_allocations(program));
     for instruction in program.function.instructions() {
         found.extend(direct_reference(program, instruction));
-        found.extend(crate::thread_local::breaches(program, instruction));
         found.extend(foreign_page(program, instruction));
         found.extend(checked_low_part(instruction));
         found.extend(subtraction_from_object(instruction));

@@ -48,7 +48,14 @@ pub(super) fn call_descriptor(cx: &mut Step) -> Result<()> {
 
 /// llc picks the relocations of ELF by a variable's model, which Machine IR does not state. So a pass may use only the
 /// sequences that its input has for the variable. The linker also rewrites a load of an offset as if it had one register.
-pub(super) fn breaches(program: &Program, instruction: &Instruction) -> Vec<Breach> {
+pub(super) fn breaches(program: &Program) -> Vec<Breach> {
+    let mut all: Vec<_> = program.function.instructions().flat_map(|found| breaches_by(program, found)).collect();
+    all.sort_by(|a, b| (a.rule, &a.about).cmp(&(b.rule, &b.about)));
+    all.dedup_by(|a, b| (a.rule, &a.about) == (b.rule, &b.about));
+    all
+}
+
+fn breaches_by(program: &Program, instruction: &Instruction) -> Vec<Breach> {
     let named = instruction.operands.iter().find_map(|operand| match operand {
         Operand::Symbol(it) if it.target_flags.iter().any(|flag| flag == "aarch64-tls") => match &it.symbol {
             Symbol::Global(name) => Some(name),
