@@ -50,7 +50,8 @@ impl Checker {
 
     /// Any fault in the function is its verdict: only failing to write queries is an `Err`.
     pub fn check(&self, pair: [Side; 2]) -> Result<Record> {
-        if is_outlined(&pair[1].function.name) {
+        let name = &pair[1].function.name;
+        if is_outlined(name) && pair.iter().all(|side| !side.source.module().is_exported(name)) {
             return self.check_outlined(&pair[1].function.name, pair.map(|side| (side.file, side.source)));
         }
         let (start, mut cost) = (Instant::now(), Cost::default());
@@ -70,13 +71,22 @@ impl Checker {
         for caller in after.1.callers(name) {
             let theirs = Side { file: after.0, ..after.1.side(caller) };
             let ours = before.1.find(&caller.name).map(|function| Side { file: before.0, ..before.1.side(function) });
-            let verdict = ours.map(|ours| self.check([ours, theirs])).transpose()?.map(|record| record.finding.verdict);
-            if verdict != Some(Verdict::Proved) {
-                finding =
-                    Finding::new(Verdict::Unknown, Some("a caller of the outlined function is not proved".into()));
-                break;
+            match ours.map(|ours| self.check([ours, theirs])).transpose()?.map(|record| record.finding) {
+                // The caller's own text may be unchanged, so that no other record would tell.
+                Some(fault) if matches!(fault.verdict, Verdict::Refuted | Verdict::Error) => {
+                    finding = fault;
+                    break;
+                }
+                Some(proved) if proved.verdict == Verdict::Proved => {
+                    if finding.verdict != Verdict::Unknown {
+                        finding = Finding::new(Verdict::Proved, None);
+                    }
+                }
+                _ => {
+                    finding =
+                        Finding::new(Verdict::Unknown, Some("a caller of the outlined function is not proved".into()))
+                }
             }
-            finding = Finding::new(Verdict::Proved, None);
         }
         Ok(Record::instant(Subject::function(name), finding))
     }

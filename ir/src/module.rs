@@ -32,6 +32,14 @@ pub struct Module {
 }
 
 impl Module {
+    /// Whether it defines a function that other modules can call.
+    pub fn is_exported(&self, name: &str) -> bool {
+        let words = |entity: &Entity| entity.text.split_whitespace().take(2).map(str::to_owned).collect::<Vec<_>>();
+        self.definitions.get(name).map(words).is_some_and(|words| {
+            matches!(&words[..], [keyword, linkage] if keyword == "define" && linkage != "internal" && linkage != "private")
+        })
+    }
+
     /// Whether the two have the same variables and flags, and say the same of each function that both have.
     pub fn agrees_with(&self, other: &Module) -> bool {
         let agrees = |(name, ours): (&Name, &Global)| {

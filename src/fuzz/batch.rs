@@ -18,7 +18,7 @@ pub(crate) struct Batch {
 pub(crate) struct Case {
     pub name: String,
     /// Its YAML document. `None` while it is only LLVM IR.
-    document: Option<String>,
+    pub(super) document: Option<String>,
     /// The function of the module whose attributes it has.
     original: String,
 }

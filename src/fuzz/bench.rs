@@ -11,6 +11,7 @@ use super::batch::{Batch, Case};
 use crate::check::Checker;
 use crate::finding::Finding;
 use crate::llc::{self, Arguments, Failure, Llc};
+use crate::pipeline::form::have_same_header;
 use crate::source::{SourcePair, Text};
 
 /// In place of a list of passes: only reads and prints, or turns LLVM IR into generic Machine IR.
@@ -116,6 +117,9 @@ impl<'b> Bench<'b> {
                 Ok(text) if tried.len() == cases.len() => {
                     ran.output = Batch::of_mir(&text).context("cannot read what llc wrote")?;
                     ran.output.cases.retain(|case| batch.find(&case.name).is_some());
+                    let lost = cases.iter().filter(|case| ran.output.find(&case.name).is_none());
+                    let error = || Finding::error("llc's output lacks the function".into(), None);
+                    ran.failures.extend(lost.map(|case| (case.name.clone(), error())));
                     return Ok(ran);
                 }
                 Ok(_) if end == Some(tried.end) => {
@@ -151,8 +155,12 @@ impl<'b> Bench<'b> {
 
     /// Checks, in order, each function that has changed, until `take` says that it has enough.
     pub fn judge(&self, before: &Batch, after: &Batch, mut take: impl FnMut(&str, Finding) -> bool) -> Result<()> {
+        let differs = |old: &Case, new: &Case| {
+            old.body() != new.body()
+                || !have_same_header([old, new].map(|it| it.document.as_deref().unwrap_or_default()))
+        };
         let has_changed =
-            |case: &&Case| !case.has_failed() && before.find(&case.name).is_some_and(|old| old.body() != case.body());
+            |case: &&Case| !case.has_failed() && before.find(&case.name).is_some_and(|old| differs(old, case));
         let after = after.with(after.cases.iter().filter(has_changed).cloned());
         if after.cases.is_empty() {
             return Ok(());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mirtv_ir::FunctionText;
+use mirtv_ir::{Documents, FunctionText};
 
 /// Keys that only record what has run, follow from the rest, or are about debug information.
 const BOOKKEEPING: &str = "name legalized regBankSelected selected tracksRegLiveness noPhis isSSA noVRegs hasFakeUses \
@@ -207,4 +207,10 @@ mod tests {
         let line = r#"INLINEASM &"bl DBG_hook", 1"#;
         assert_eq!(clean(line).as_deref(), Some(line));
     }
+}
+
+/// Whether two documents of a function state the same outside their bodies.
+pub fn have_same_header(documents: [&str; 2]) -> bool {
+    let facts = |text: &str| Some(Form::of(Documents::split(text).ok()?.functions.first()?).facts);
+    facts(documents[0]) == facts(documents[1])
 }

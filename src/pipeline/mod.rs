@@ -4,7 +4,7 @@
 //! a few [`snapshot`]s give real Machine IR. [`steps`] joins the two into a record for each pass that changed anything.
 
 mod draft;
-mod form;
+pub mod form;
 mod pieces;
 mod plan;
 mod schedule;

@@ -25,8 +25,8 @@ pub fn respell(model: &Model, inputs: [Input; 2], platform: Platform) -> Result<
             line: 0,
         });
     }
-    let mut respelled = Respelled::default();
-    respelled.functions = inputs.map(|input| input.function.without_debug_instructions());
+    let functions = inputs.map(|input| input.function.without_debug_instructions());
+    let mut respelled = Respelled { functions, ..Respelled::default() };
     if let Some(definition) = &inputs[0].function.definition.0 {
         let Lowered { function, lines, doubt, is_rewritten } =
             mirtv_llvm_ir::lower(definition, inputs, model, platform).map_err(|Refusal { fault, line }| Located {

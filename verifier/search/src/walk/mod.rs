@@ -235,7 +235,11 @@ impl<'a> Walk<'_, '_, '_, 'a> {
             }
             Region::Loop(nest) if leader.side == Side::After && self.is_retry_loop(nest) => self.run_last_attempt(nest),
             Region::Loop(nest) if let Some(times) = self.strategy.unroll => {
-                (0..times).try_for_each(|_| self.regions(&nest.body))?;
+                for _ in 0..times {
+                    if nest.headers.iter().any(|header| !self.waiting[header.0 as usize].is_empty()) {
+                        self.regions(&nest.body)?;
+                    }
+                }
                 nest.headers.iter().for_each(|header| self.waiting[header.0 as usize].clear());
                 Ok(())
             }
