@@ -34,7 +34,8 @@ impl<'t> Side<'t> {
 impl Source<'_> {
     /// The ordinary functions that call an outlined one, directly or through others.
     pub fn callers(&self, name: &str) -> impl Iterator<Item = &FunctionText<'_>> {
-        let ordinary = self.functions().iter().filter(|function| !is_outlined(&function.name));
+        let ordinary =
+            self.functions().iter().filter(|it| !is_outlined(&it.name) || self.module().is_exported(&it.name));
         ordinary.filter(move |function| self.side(function).callees().iter().any(|callee| callee.name == name))
     }
 }

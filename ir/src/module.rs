@@ -29,11 +29,17 @@ pub struct Module {
     pub variables: u64,
     /// A digest of its `module asm` lines.
     pub assembly: u64,
+    /// The text of each variable or alias that names a global.
+    pub(crate) pointing_variables: Vec<Box<str>>,
 }
 
 impl Module {
-    /// Whether it defines a function that other modules can call.
+    /// Whether it defines a function that other modules can call, or that a variable or an alias may point to.
     pub fn is_exported(&self, name: &str) -> bool {
+        let reference = format!("@{name}");
+        if self.pointing_variables.iter().any(|text| text.contains(&reference)) {
+            return true;
+        }
         let words = |entity: &Entity| entity.text.split_whitespace().take(2).map(str::to_owned).collect::<Vec<_>>();
         self.definitions.get(name).map(words).is_some_and(|words| {
             matches!(&words[..], [keyword, linkage] if keyword == "define" && linkage != "internal" && linkage != "private")

@@ -163,6 +163,7 @@ impl Pipeline<'_> {
         for span in plan.spans.iter().cloned() {
             if self.passes.is_empty() { steps.cover_compile(span)? } else { steps.add_real(span)? }
         }
+        steps.account_for_lack_of_code()?;
         Ok(steps.records.into_iter().map(|record| plan.locate(record)).collect())
     }
 

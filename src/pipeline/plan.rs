@@ -228,10 +228,8 @@ impl<'p> Plan<'p> {
                 Taken::Failed(finding) => Some(*finding),
             });
             match finding {
-                // A compile that has failed already may well fail here too.
-                Some(_) if !self.failures.is_empty() => {}
                 Some(finding) => {
-                    // The compile itself works, so this is no finding about llc that a baseline may accept.
+                    // The compile itself gets this far, so this is no finding about llc that a baseline may accept.
                     let subject = self.snapshots.job.subject(None, self.stages().get(span.end - 1));
                     self.failures.push(Record::instant(subject, Finding { kind: None, ..finding }));
                 }

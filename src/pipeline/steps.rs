@@ -79,6 +79,19 @@ impl<'s> Steps<'s> {
         Ok(function.map(|function| State { form: Form::of(&function), function, snapshot, is_real: true }.into()))
     }
 
+    /// No pass changes a file that has no code and meets no selector, so nothing else would speak of its functions.
+    pub fn account_for_lack_of_code(&mut self) -> Result<()> {
+        if !self.records.is_empty() || self.stages().iter().any(Stage::is_selector) {
+            return Ok(());
+        }
+        let is_empty = |function: &FunctionText| Form::of(function).code.is_empty();
+        if self.snapshots.get(0)?.snapshot().is_some_and(|input| input.source.functions().iter().all(is_empty)) {
+            let subject = self.snapshots.job.subject(Some(self.name), self.stages().first());
+            self.records.push(Record::instant(subject, unsupported("Machine IR from before selection".into())));
+        }
+        Ok(())
+    }
+
     /// As [`Steps::cover`], for all of a compile.
     pub fn cover_compile(&mut self, mut span: Range<usize>) -> Result<()> {
         // LLVM 23 runs GlobalISel on functions that it is to leave alone, and marks them as failed. That is no step.

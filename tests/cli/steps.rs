@@ -87,7 +87,7 @@ fn a_fault_in_an_outlined_function_is_its_callers_and_names_its_line() {
     let line = sandbox.read("wrong.mir").lines().nth(site["line"].as_u64().unwrap() as usize - 1).map(str::to_owned);
     assert!(line.is_some_and(|line| line.contains("STPWi") && site["instruction"] == line.trim()), "{site}");
 
-    assert_eq!(verify("b.mir wrong.mir").column("verdict"), ["refuted", "refuted", "refuted", "unknown"]);
+    assert_eq!(verify("b.mir wrong.mir").column("verdict"), ["refuted"; 4]);
     assert_eq!(verify("b.mir b.mir").column("verdict"), ["proved"; 4]);
 }
 

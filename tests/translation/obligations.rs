@@ -27,6 +27,7 @@ fn an_undefined_result_is_still_extended() {
     let output = "$w0 = MOVi32imm 4660; RET_ReallyLR implicit $w0";
     let pairs = [
         pair("define zeroext i8 @f() {; ret i8 undef;}", output, "refuted value"),
+        pair("define zeroext i8 @f() {; ret i8 poison;}", output, "refuted value"),
         pair("define i8 @f() {; ret i8 undef;}", output, "proved"),
     ];
     assert_outcomes("", &pairs);

@@ -46,6 +46,7 @@ struct Outline<'t> {
     /// What stands in the braces of `!llvm.module.flags`.
     flags: &'t str,
     assembly: u64,
+    pointing_variables: Vec<Box<str>>,
     lists: FxHashMap<u32, metadata::List<'t>>,
 }
 
@@ -68,6 +69,7 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
         data_layout,
         flags: metadata::flags(outline.flags, &outline.lists).collect(),
         assembly: outline.assembly,
+        pointing_variables: outline.pointing_variables,
         ranges: outline.ranges,
         places: outline.places,
         nodes: Nodes::new(&outline.lists),
@@ -120,6 +122,7 @@ impl<'t> Outline<'t> {
         let mut cursor = Cursor::llvm(entity);
         if cursor.eat("@") {
             self.variables.push(cursor);
+            self.pointing_variables.extend(entity.matches('@').nth(1).map(|_| entity.into()));
         } else if cursor.peek() == b'!' {
             self.ranges.extend(range_definition(cursor));
             self.places.extend(debug::place(entity));

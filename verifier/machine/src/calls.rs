@@ -223,8 +223,23 @@ impl<'a> super::Program<'a> {
 
     pub fn may_return_twice(&self, call: &Instruction) -> bool {
         let mut keys = self.function.other_keys.0.lines();
-        let exposes = || keys.any(|line| line.starts_with("exposesReturnsTwice") && line.ends_with("true"));
-        self.callee_has(call, "returns_twice").unwrap_or_else(exposes)
+        let exposes = keys.any(|line| line.starts_with("exposesReturnsTwice") && line.ends_with("true"));
+        match self.callee_has(call, "returns_twice") {
+            Some(true) => true,
+            Some(false) => exposes && *self.has_marked_call.get_or_init(|| self.find_marked_call()),
+            None => exposes,
+        }
+    }
+
+    /// Whether its LLVM IR may say `returns_twice` of a call and not of that call's callee.
+    fn find_marked_call(&self) -> bool {
+        let parsed = self.module.definition(&self.function.name).and_then(|text| text.parse(self.module).ok());
+        let Some(definition) = parsed.and_then(|function| function.definition.0) else { return true };
+        definition.blocks.iter().flat_map(|block| &block.operations).any(|operation| {
+            let callee = operation.callee().and_then(|name| self.module.globals.get(name));
+            operation.call.as_ref().is_some_and(|call| call.attributes.contains_key("returns_twice"))
+                && callee.is_some_and(|callee| !callee.attributes.contains_key("returns_twice"))
+        })
     }
 
     /// Where a call goes if it unwinds. Such a call lies between

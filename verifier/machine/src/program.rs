@@ -56,6 +56,7 @@ pub struct Program<'a> {
     /// `nsw` makes poison on target opcodes too, so that a run can show such a promise to be false.
     pub executes_promises: bool,
     is_leaf: std::cell::OnceCell<bool>,
+    pub(crate) has_marked_call: std::cell::OnceCell<bool>,
     /// As [`unwind::at_calls`] gives them.
     pub frames_at_calls: FxHashMap<u32, unwind::Row>,
     /// What its runs have shown so far, by line and rule.
@@ -191,6 +192,7 @@ impl<'a> Program<'a> {
             ignores_flags: false,
             executes_promises: false,
             is_leaf: Default::default(),
+            has_marked_call: Default::default(),
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),
             undescribed: RefCell::default(),

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{BlockId, Instruction, MemOperand, StackId, Symbol};
 use mirtv_machine::frame::stack_operands;
-use mirtv_machine::{Program, has_mask};
+use mirtv_machine::{Breach, Program, has_mask};
 use rustc_hash::FxHashSet;
 
 /// An instruction, by block and place.
@@ -111,4 +111,16 @@ pub fn interleaving(program: &Program, objects: [StackId; 2]) -> Option<Place> {
         go(path);
     }
     None
+}
+
+/// A call that returns again finds in each slot what later code has put there. Runs follow that only for spill slots,
+/// and only while instructions name them.
+pub fn unfollowed_slots(before: &Program, after: &Program) -> Option<Breach> {
+    let is_new = |(id, object): (StackId, &mirtv_ir::StackObject)| {
+        !object.fixed && !object.spill_slot && !before.placement.homes.contains(&Some(id))
+    };
+    let has_such = after.has_prologue() || (0..).map(StackId).zip(&after.function.stack).any(is_new);
+    let mut calls = after.function.instructions().filter(|it| has_mask(it));
+    let call = (has_such && !before.has_prologue()).then(|| calls.find(|it| after.may_return_twice(it)))??;
+    Some(Breach::doubt(call, "a new part of the frame may be overwritten before a call returns again"))
 }

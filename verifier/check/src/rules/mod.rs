@@ -90,6 +90,7 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(live_parts::newly_unlisted(before, after));
     found.extend(ties::newly_untied(before, after));
     found.extend(merging::promised_apart(before, after));
+    found.extend(lifetimes::unfollowed_slots(before, after));
     found.extend(translation::misstated(before, after));
     blame(found, || breaches(before))
 }

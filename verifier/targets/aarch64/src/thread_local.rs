@@ -1,7 +1,7 @@
 //! The calls that find a thread-local variable.
 
 use mirtv_arm_family::thread_local::{add_search, address, described, emulated, is_thread_local};
-use mirtv_ir::{Instruction, Operand, Symbol};
+use mirtv_ir::{Instruction, Name, Operand, Symbol};
 use mirtv_machine::{Breach, Program, Result, Step, Table, is_def};
 
 use crate::addresses::{LINKED, thread_pointer};
@@ -56,25 +56,24 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
 }
 
 fn breaches_by(program: &Program, instruction: &Instruction) -> Vec<Breach> {
+    const OTHER_WAY: &str = "a thread-local variable is reached in another way, which its model may rule out";
+    const SPLIT: &str = "a thread-local offset is loaded into another register than its page, which a linker overlooks";
     let named = instruction.operands.iter().find_map(|operand| match operand {
-        Operand::Symbol(it) if it.target_flags.iter().any(|flag| flag == "aarch64-tls") => match &it.symbol {
-            Symbol::Global(name) => Some(name),
-            _ => None,
-        },
+        Operand::Symbol(it) if let Symbol::Global(name) = &it.symbol => Some(name),
         _ => None,
     });
-    let Some(name) = named.filter(|_| !program.triple.contains("apple")) else { return Vec::new() };
-    let model = match instruction.opcode.as_str() {
-        "TLSDESC_CALLSEQ" => "dynamic",
-        "LOADgot" | "ADRP" | "LDRXui" => "initial",
-        _ => "local",
+    let is_local = |name: &&Name| program.module.globals.get(*name).is_some_and(|global| global.thread_local);
+    let Some(name) = named.filter(is_local).filter(|_| !program.triple.contains("apple")) else { return Vec::new() };
+    let models: &[&str] = match instruction.opcode.as_str() {
+        _ if program.is_translation => &[],
+        // The choice is the selector's.
+        "G_GLOBAL_VALUE" => &["dynamic", "initial", "local"],
+        "TLSDESC_CALLSEQ" => &["dynamic"],
+        "LOADgot" | "ADRP" | "LDRXui" => &["initial"],
+        _ => &["local"],
     };
     let registers: Vec<_> = program.physical(instruction).map(|found| found.1).collect();
     let is_split = instruction.opcode == "LDRXui" && matches!(registers[..], [to, base, ..] if to != base);
-    let rules = [
-        (!program.is_translation, "a thread-local variable is reached in another way, which its model may rule out"),
-        (is_split, "a thread-local offset is loaded into another register than its page, which a linker overlooks"),
-    ];
-    let broken = rules.into_iter().filter(|rule| rule.0);
-    broken.map(|(_, rule)| Breach::doubt(instruction, rule).about(format!("{name}, {model}"))).collect()
+    let ways = models.iter().map(|model| Breach::doubt(instruction, OTHER_WAY).about(format!("{name}, {model}")));
+    ways.chain(is_split.then(|| Breach::doubt(instruction, SPLIT).about(name.clone()))).collect()
 }

@@ -349,7 +349,7 @@ impl Builder<'_> {
                 && ours.pieces.len() <= theirs.pieces.len()
                 && ours.pieces.iter().zip(&theirs.pieces).all(|(a, b)| unit(a) == unit(b) && a.bits <= b.bits)
         };
-        (is_result || matches!(value.kind, ValueKind::Undef))
+        (is_result || matches!(value.kind, ValueKind::Undef | ValueKind::Poison))
             && !between.iter().any(has_effect)
             && own.len() == site.arrangement.result.len()
             && own.iter().zip(&site.arrangement.result).all(agrees)

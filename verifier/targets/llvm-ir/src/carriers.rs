@@ -52,7 +52,11 @@ impl Builder<'_> {
 
     /// Puts a value where `carrier` says. What goes in registers is only listed, since it must go there last.
     pub fn send(&mut self, value: VReg, carrier: &Carrier, area: Area, sent: &mut Vec<(Name, VReg)>) -> Result<()> {
-        let extend = |it: Extension| self.resize(value, it.bits, it.is_signed, Flags::empty());
+        // The other side counts on the extension even of poison.
+        let extend = |it: Extension| {
+            let frozen = self.compute("G_FREEZE", self.ty(value), [read(value)]);
+            self.resize(frozen, it.bits, it.is_signed, Flags::empty())
+        };
         let (value, mut low) = (carrier.extension.map_or(value, extend), 0);
         for Piece { bits, place } in &carrier.pieces {
             let room = match place {

@@ -10,10 +10,10 @@ use num_bigint::BigUint;
 use crate::builder::{Builder, Named, read, scalar, symbol};
 use crate::opcodes::{POISON, UNDEF};
 
-/// Whether the places that carry a value may hold anything. The extension of `undef` is still an extension.
+/// Whether the places that carry a value may hold anything. The extension of `undef` or poison is still an extension.
 pub fn is_unspecified(value: &Value, carriers: &[Carrier]) -> bool {
-    matches!(value.kind, ValueKind::Poison)
-        || matches!(value.kind, ValueKind::Undef) && carriers.iter().all(|carrier| carrier.extension.is_none())
+    matches!(value.kind, ValueKind::Undef | ValueKind::Poison)
+        && carriers.iter().all(|carrier| carrier.extension.is_none())
 }
 
 impl Builder<'_> {
