@@ -183,6 +183,12 @@ fn annotation(text: &str) -> Option<std::ops::Range<usize>> {
     (end > start).then_some(start..end)
 }
 
+/// Whether two documents of a function state the same outside their bodies.
+pub fn have_same_header(documents: [&str; 2]) -> bool {
+    let facts = |text: &str| Some(Form::of(Documents::split(text).ok()?.functions.first()?).facts);
+    facts(documents[0]) == facts(documents[1])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -207,10 +213,4 @@ mod tests {
         let line = r#"INLINEASM &"bl DBG_hook", 1"#;
         assert_eq!(clean(line).as_deref(), Some(line));
     }
-}
-
-/// Whether two documents of a function state the same outside their bodies.
-pub fn have_same_header(documents: [&str; 2]) -> bool {
-    let facts = |text: &str| Some(Form::of(Documents::split(text).ok()?.functions.first()?).facts);
-    facts(documents[0]) == facts(documents[1])
 }
