@@ -33,7 +33,7 @@ fn constants_lie_as_the_target_lays_them_out() {
         ),
         ("aarch64_be", "i32 1", "00000001", 4),
         ("armv7", "{ ptr, i64 } { ptr null, i64 1 }", "00000000........0100000000000000", 8),
-        ("armv7", "{ i8, i64 } { i8 1, i64 2 }\ntarget datalayout = \"e-p:32:32\"", "01......0200000000000000", 8),
+        ("armv7", "{ i8, i64 } { i8 1, i64 2 }\ntarget datalayout = \"e-p:32:32\"", "01......0200000000000000", 4),
         ("amdgcn", "ptr addrspace(3) null", "00000000", 4),
     ];
     for (triple, definition, expected, alignment) in cases {

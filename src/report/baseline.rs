@@ -75,6 +75,8 @@ pub(super) struct Baseline {
     seen: BTreeSet<Subject>,
     /// Where an error may have hidden a finding: a function of a pair, or anywhere in one of llc's inputs.
     failed: BTreeSet<Subject>,
+    /// The files with an error that cannot be accepted, so that the run says nothing of their coverage.
+    spoilt: BTreeSet<String>,
     /// What the file says was checked.
     promised: Coverage,
     covered: Coverage,
@@ -106,7 +108,7 @@ impl Baseline {
         if is_updated {
             output::check(path)?;
         }
-        let (found, seen, failed, covered, excused) = Default::default();
+        let (found, seen, failed, spoilt, covered, excused) = Default::default();
         Ok(Baseline {
             path: path.into(),
             is_updated,
@@ -115,6 +117,7 @@ impl Baseline {
             known: 0,
             seen,
             failed,
+            spoilt,
             promised,
             covered,
             excused,
@@ -132,6 +135,7 @@ impl Baseline {
             self.covered.add(&subject);
         }
         if !can_list(finding) {
+            self.spoilt.extend(subject.file.clone().filter(|_| finding.verdict == Verdict::Error));
             return false;
         }
         let entries = self.unused.get_mut(&subject);
@@ -189,7 +193,7 @@ impl Baseline {
         let folder = std::path::absolute(&self.path)?.parent().and_then(|folder| File::open(folder).ok());
         let _ = folder.as_ref().map(File::lock);
         let Contents { mut entries, mut coverage } = read(&self.path, true)?;
-        coverage.update(scope, &self.covered);
+        coverage.update(scope, &self.covered, &self.spoilt);
         entries.retain(|entry| !self.covers(scope, entry));
         entries.extend(self.found.iter().cloned());
         entries.sort();

@@ -116,17 +116,19 @@ impl Coverage {
         (!lost.is_empty()).then(|| lost[..lost.len() - more].join("; ") + &rest)
     }
 
-    /// Replaces what a run looked at with what it found.
-    pub fn update(&mut self, scope: &Scope, found: &Coverage) {
+    /// Replaces what a run looked at with what it found, except in the `spared` files.
+    pub fn update(&mut self, scope: &Scope, found: &Coverage, spared: &BTreeSet<String>) {
         let compiles = scope.by_file();
-        for (file, checked) in &mut self.files {
+        for (file, checked) in self.files.iter_mut().filter(|it| !spared.contains(it.0)) {
             let is_gone =
                 scope.is_whole && !compiles.is_empty() && !self.elsewhere.contains(file) && !place(file).is_file();
-            if is_gone || scope.has_file(file) || compiles.contains_key(&place(file)) {
+            if let Some(ran) = compiles.get(&place(file)) {
+                checked.retain(|pass, _| !ran.asks_for(pass));
+            } else if is_gone || scope.has_file(file) {
                 checked.retain(|pass, _| !scope.asks_for(pass));
             }
         }
-        for (file, checked) in &found.files {
+        for (file, checked) in found.files.iter().filter(|it| !spared.contains(it.0)) {
             // The results of the first release do not say what llc ran.
             let ran = compiles.get(&place(file));
             if place(file).is_file() {

@@ -123,7 +123,8 @@ fn copy(cx: &mut Step) -> Result<()> {
     let (origin, width) = (cx.origin(1)?, cx.width(0)?);
     let is_dead = matches!(cx.reg(0)?.reg, Reg::Virtual(result) if !cx.program.used[result.0 as usize]);
     if width != cx.width(1)? && !is_dead && !has_type(cx, 0)? && !has_type(cx, 1)? {
-        if cx.program.wave.is_none() && width.min(cx.width(1)?) < 8 {
+        let mut units = cx.program.physical(cx.instruction).flat_map(|(.., register)| register.units());
+        if cx.program.wave.is_none() && units.any(|unit| cx.program.model.units[unit].width < 8) {
             return mirtv_machine::unsupported("a copy between the flags and a register");
         }
         return cx.unencodable("a copy is between registers of different sizes");
