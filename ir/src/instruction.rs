@@ -51,6 +51,17 @@ bitflags::bitflags! {
     }
 }
 
+impl Flags {
+    /// All that `fast` stands for.
+    pub const FAST_MATH: Flags = Flags::NNAN
+        .union(Flags::NINF)
+        .union(Flags::NSZ)
+        .union(Flags::ARCP)
+        .union(Flags::CONTRACT)
+        .union(Flags::AFN)
+        .union(Flags::REASSOC);
+}
+
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Operand {

@@ -7,14 +7,6 @@ use mirtv_ir::{Flags, Instruction, MemFlags, MemOperand, Reg, RegFlags, Symbol};
 use mirtv_machine::frame::is_printed;
 use mirtv_machine::{Program, has_mask, outlining, register_operands, virtual_register};
 
-const FAST_MATH: Flags = Flags::NNAN
-    .union(Flags::NINF)
-    .union(Flags::NSZ)
-    .union(Flags::ARCP)
-    .union(Flags::CONTRACT)
-    .union(Flags::AFN)
-    .union(Flags::REASSOC);
-
 /// Why a difference between the two would prove nothing.
 pub fn doubt([before, after]: [&Program; 2]) -> Option<&'static str> {
     let licences =
@@ -163,11 +155,11 @@ fn fast_math<'a>(program: &Program<'a>) -> Vec<Vec<&'a str>> {
             mirtv_ir::Reg::Virtual(register) => program.definition(register),
             _ => None,
         });
-        let flagged = definitions.filter(|found| found.flags.intersects(FAST_MATH));
+        let flagged = definitions.filter(|found| found.flags.intersects(Flags::FAST_MATH));
         [instruction].into_iter().chain(flagged).map(|found| found.opcode.as_str()).collect()
     };
     let mut shapes: Vec<_> =
-        program.function.instructions().filter(|it| it.flags.intersects(FAST_MATH)).map(shape).collect();
+        program.function.instructions().filter(|it| it.flags.intersects(Flags::FAST_MATH)).map(shape).collect();
     shapes.sort();
     shapes
 }

@@ -221,13 +221,18 @@ impl<'a> super::Program<'a> {
         })
     }
 
+    /// Whether its header says that some call may return twice.
+    pub fn exposes_returns_twice(&self) -> bool {
+        self.function.other_values().any(|(key, value)| key == "exposesReturnsTwice" && value == "true")
+    }
+
     pub fn may_return_twice(&self, call: &Instruction) -> bool {
-        let mut keys = self.function.other_keys.0.lines();
-        let exposes = keys.any(|line| line.starts_with("exposesReturnsTwice") && line.ends_with("true"));
         match self.callee_has(call, "returns_twice") {
             Some(true) => true,
-            Some(false) => exposes && *self.has_marked_call.get_or_init(|| self.find_marked_call()),
-            None => exposes,
+            Some(false) => {
+                self.exposes_returns_twice() && *self.has_marked_call.get_or_init(|| self.find_marked_call())
+            }
+            None => self.exposes_returns_twice(),
         }
     }
 

@@ -14,13 +14,6 @@ const CASTS: &str =
 const LISTS: &str = "fneg select extractelement insertelement shufflevector freeze resume";
 /// What may stand between an opcode and its first operand, apart from flags.
 const MODIFIERS: &str = "volatile atomic weak inalloca swifterror";
-const FAST: Flags = Flags::NNAN
-    .union(Flags::NINF)
-    .union(Flags::NSZ)
-    .union(Flags::ARCP)
-    .union(Flags::CONTRACT)
-    .union(Flags::AFN)
-    .union(Flags::REASSOC);
 
 pub(super) fn is_expression(word: &str) -> bool {
     !word.is_empty() && (word == "getelementptr" || [BINARY, CASTS, LISTS].iter().any(|list| is_among(list, word)))
@@ -34,7 +27,9 @@ impl Reader<'_> {
         operation.words.extend(self.cursor.keyword(marker));
         operation.opcode = self.cursor.word("an instruction")?.into();
         loop {
-            if let Some(flags) = self.cursor.keyword(|word| FLAGS.meaning(word).or((word == "fast").then_some(FAST))) {
+            if let Some(flags) =
+                self.cursor.keyword(|word| FLAGS.meaning(word).or((word == "fast").then_some(Flags::FAST_MATH)))
+            {
                 operation.flags |= flags;
             } else if let Some(word) = self.cursor.keyword(|word| is_among(MODIFIERS, word).then(|| word.into())) {
                 operation.words.push(word);

@@ -18,16 +18,13 @@ pub fn misstated(before: &Program, after: &Program) -> Vec<Breach> {
     let returns_twice = |program: &Program| {
         program.function.instructions().any(|call| has_mask(call) && program.may_return_twice(call))
     };
-    let is_exposed = |program: &Program| {
-        program.function.other_values().any(|(key, value)| key == "exposesReturnsTwice" && value == "true")
-    };
     let rules = [
         (
             after.function.stack.iter().any(|object| object.immutable && is_pointed_to(object)),
             "an argument that the function may write is said never to change",
         ),
         (
-            (returns_twice(before) || is_exposed(before)) && !is_exposed(after),
+            (returns_twice(before) || before.exposes_returns_twice()) && !after.exposes_returns_twice(),
             "a function does not say that a call may return twice",
         ),
         (has_protector(before.function) && !has_protector(after.function), "the frame does not say where its guard is"),

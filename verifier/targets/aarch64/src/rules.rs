@@ -101,8 +101,7 @@ fn unpadded_returns(program: &Program) -> Vec<Breach> {
     if !program.enforces_branch_targets() {
         return Vec::new();
     }
-    let exposes =
-        || program.function.other_values().any(|(key, value)| key == "exposesReturnsTwice" && value == "true");
+    let exposes = || program.exposes_returns_twice();
     let may_return_twice = |call: &Instruction| match call.operands.first() {
         Some(Operand::Symbol(callee)) => match &callee.symbol {
             Symbol::Global(name) => {
