@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use mirtv_verifier::Options;
 
+use crate::certificates::CertificateArgs;
 use crate::llc::Arguments;
 use crate::shard::Shard;
 
@@ -73,6 +74,8 @@ pub(crate) struct CheckArgs {
     /// Write each solver query to this folder as SMT-LIB (implies --no-cache)
     #[arg(long, value_name = "DIR")]
     pub dump_smt: Option<PathBuf>,
+    #[command(flatten)]
+    pub certificates: CertificateArgs,
 }
 
 impl CheckArgs {

@@ -1,4 +1,4 @@
-//! Writing the rules' obligations as SMT-LIB, and having another solver check them.
+//! Writing the obligations of proofs as SMT-LIB, and having another solver check them.
 
 use std::fs;
 use std::io::{Read, Seek};
@@ -9,12 +9,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::finding::Finding;
 use crate::interrupt::Running;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Certificates")]
 pub(crate) struct CertificateArgs {
-    /// Write each obligation to this folder as SMT-LIB, unsimplified
+    /// Write the obligations of each proof to this folder as SMT-LIB
     #[arg(long, value_name = "DIR")]
     emit: Option<PathBuf>,
     /// Have this solver check each such script, within --timeout
@@ -25,7 +26,13 @@ pub(crate) struct CertificateArgs {
     solver_arg: Vec<String>,
 }
 
-/// What became of an obligation's certificate.
+impl CertificateArgs {
+    pub fn are_asked_for(&self) -> bool {
+        self.emit.is_some() || self.solver.is_some()
+    }
+}
+
+/// What became of a proof's certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Certificate {
@@ -39,31 +46,38 @@ pub(crate) enum Certificate {
     Missing,
 }
 
-pub(crate) struct Certifier<'a> {
-    args: &'a CertificateArgs,
+pub(crate) struct Certifier {
+    args: CertificateArgs,
     folder: PathBuf,
     timeout: Duration,
     /// Holds the scripts if they are not to be kept.
     _scratch: Option<tempfile::TempDir>,
 }
 
-impl<'a> Certifier<'a> {
+impl Certifier {
     /// `None` if no certificates are asked for.
-    pub fn new(args: &'a CertificateArgs, timeout: Duration) -> Result<Option<Self>> {
+    pub fn new(args: &CertificateArgs, timeout: Duration) -> Result<Option<Self>> {
         let (folder, scratch) = match (&args.emit, &args.solver) {
             (None, None) => return Ok(None),
             (Some(folder), _) => (folder.clone(), None),
             (None, Some(_)) => tempfile::tempdir().map(|scratch| (scratch.path().into(), Some(scratch)))?,
         };
         fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        Ok(Some(Certifier { args, folder, timeout, _scratch: scratch }))
+        Ok(Some(Certifier { args: args.clone(), folder, timeout, _scratch: scratch }))
     }
 
-    /// The inner `Err` says how the solver disagreed or failed.
-    pub fn certify(&self, name: &str, about: &str, script: Option<String>) -> Result<Result<Certificate, String>> {
+    /// A proof with the fate of its certificate, or an error if the solver disagrees or fails.
+    pub fn certify(&self, proof: Finding, name: &str, about: &str, script: Option<String>) -> Result<Finding> {
+        Ok(match self.write_and_replay(name, about, script)? {
+            Ok(certificate) => Finding { certificate: Some(certificate), ..proof },
+            Err(why) => Finding::error(format!("{name}.smt2: {why}"), None),
+        })
+    }
+
+    fn write_and_replay(&self, name: &str, about: &str, script: Option<String>) -> Result<Result<Certificate, String>> {
         let Some(script) = script else { return Ok(Ok(Certificate::Missing)) };
         let path = self.folder.join(format!("{name}.smt2"));
-        let text = format!("; {about}\n; mirtv certificate, version 1. The rule is right if this is unsat.\n{script}");
+        let text = format!("; {about}\n; mirtv certificate, version 1. The step is right if this is unsat.\n{script}");
         fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         self.args.solver.as_ref().map_or(Ok(Ok(Certificate::Written)), |solver| self.replay(solver, &path))
     }

@@ -10,7 +10,8 @@ use mirtv_verifier::{Input, Options, Verifier, is_outlined};
 
 use crate::args::CheckArgs;
 use crate::cache::Cache;
-use crate::dump::QueryFolder;
+use crate::certificates::Certifier;
+use crate::dump::{self, QueryFolder};
 use crate::finding::{Cost, Finding, Location, Record, Subject, Verdict};
 use crate::panics;
 use crate::source::{Side, Source, SourcePair};
@@ -23,6 +24,7 @@ pub(crate) struct Checker {
     verifier: Verifier,
     cache: Option<Cache>,
     queries: Option<QueryFolder>,
+    certifier: Option<Certifier>,
     /// The findings of functions that call outlined ones, which each of those asks for again.
     callers: Mutex<HashMap<PairKey, Arc<Mutex<Option<Finding>>>>>,
 }
@@ -30,9 +32,11 @@ pub(crate) struct Checker {
 impl Checker {
     pub fn new(options: Options, args: &CheckArgs) -> Result<Checker> {
         let queries = args.dump_smt.as_deref().map(QueryFolder::create).transpose()?;
+        let certifier = Certifier::new(&args.certificates, args.timeout())?;
         // A cached verdict has no queries to write.
-        let cache = if args.no_cache || queries.is_some() { None } else { Cache::open(&options)? };
-        Ok(Checker { verifier: Verifier::new(options), cache, queries, callers: Mutex::default() })
+        let cache =
+            if args.no_cache || queries.is_some() || certifier.is_some() { None } else { Cache::open(&options)? };
+        Ok(Checker { verifier: Verifier::new(options), cache, queries, certifier, callers: Mutex::default() })
     }
 
     /// Checks a function of BEFORE against its partner.
@@ -127,15 +131,24 @@ impl Checker {
             [Err(error), _] | [_, Err(error)] => return Ok(*error),
         };
         let modules = pair.map(|side| side.source.module());
-        let outcome = self.verifier.verify(
+        let (input, output) = (
             Input::new(modules[0], &before).calling(&old_callees),
             Input::new(modules[1], &after).calling(&new_callees),
         );
+        let outcome = self.verifier.verify(input, output);
         cost.effort = outcome.effort;
+        let stem = || dump::stem(&before.name, blake3::hash(&pair.map(|side| *side.hash().as_bytes()).concat()));
         if let Some(folder) = &self.queries {
-            folder.write(&before.name, &outcome.queries)?;
+            folder.write(&stem(), &outcome.queries)?;
         }
-        Ok(Finding::from_verdict(outcome.verdict, pair))
+        let finding = Finding::from_verdict(outcome.verdict, pair);
+        match &self.certifier {
+            Some(certifier) if finding.verdict == Verdict::Proved => {
+                let about = format!("{:?}, from {:?} to {:?}", before.name, pair[0].file, pair[1].file);
+                certifier.certify(finding, &stem(), &about, self.verifier.certificate(input, output))
+            }
+            _ => Ok(finding),
+        }
     }
 }
 

@@ -15,19 +15,19 @@ impl QueryFolder {
         Ok(QueryFolder(path.to_owned()))
     }
 
-    pub fn write(&self, function: &str, queries: &[String]) -> Result<()> {
+    pub fn write(&self, stem: &str, queries: &[String]) -> Result<()> {
         queries.iter().zip(1..).try_for_each(|(query, number)| {
-            let path = self.0.join(file_name(function, number));
+            let path = self.0.join(format!("{stem}-{number:04}.smt2"));
             fs::write(&path, query).with_context(|| format!("cannot write {}", path.display()))
         })
     }
 }
 
-/// A function's name may be any text. The hash keeps apart names that differ only in what is dropped, or in case.
-fn file_name(function: &str, number: u32) -> String {
+/// How the names of a check's files start. A function's name may be any text, so `check` tells checks apart.
+pub(crate) fn stem(function: &str, check: blake3::Hash) -> String {
     let plain = |character: char| if character.is_ascii_alphanumeric() { character } else { '_' };
-    let stem: String = function.chars().map(plain).take(MAX_STEM_CHARACTERS).collect();
-    format!("{stem}-{}-{number:04}.smt2", &blake3::hash(function.as_bytes()).to_hex()[..12])
+    let name: String = function.chars().map(plain).take(MAX_STEM_CHARACTERS).collect();
+    format!("{name}-{}", &check.to_hex()[..12])
 }
 
 #[cfg(test)]
@@ -39,7 +39,7 @@ mod tests {
         let parent = tempfile::tempdir().unwrap();
         let folder = QueryFolder::create(&parent.path().join("smt")).unwrap();
         for name in ["../f", ".._f", "", &"long".repeat(200)] {
-            folder.write(name, &["(check-sat)".into(), "(exit)".into()]).unwrap();
+            folder.write(&stem(name, blake3::hash(name.as_bytes())), &["(check-sat)".into(), "(exit)".into()]).unwrap();
         }
         assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 8);
         assert_eq!(fs::read_dir(parent.path()).unwrap().count(), 1);

@@ -156,6 +156,8 @@ pub struct Global {
     pub may_be_null: bool,
     /// The linker may take another definition of this function, or an equal one of this variable.
     pub is_replaceable: bool,
+    /// Whether a function has `prefix` or `prologue` data.
+    pub has_entry_data: bool,
     pub binding: Binding,
     /// Marked `constant`.
     pub constant: bool,

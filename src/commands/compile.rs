@@ -62,8 +62,8 @@ struct Done {
 impl Compile {
     pub fn run(self) -> Result<Status> {
         ensure!(
-            self.check.dump_smt.is_none(),
-            "--dump-smt is for verify; `mirtv prove --emit` writes the rules' queries"
+            self.check.dump_smt.is_none() && !self.check.certificates.are_asked_for(),
+            "--dump-smt, --emit and --solver are not for compile; `mirtv prove --emit` writes the rules' queries"
         );
         let text = Text::read(&self.input)?;
         let (source, triple) = Source::with_target(&text, self.target.mtriple.as_deref())?;

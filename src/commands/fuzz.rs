@@ -106,7 +106,8 @@ impl Fuzz {
         if let Some(finding) = bench.obstacle(READ, &supply.sample()?)? {
             bail!("{}", finding.reason.unwrap_or_default());
         }
-        let done = self.mutate.as_ref().map_or("irtranslator", |file| super::pipeline::last_pass(file, triple));
+        let done =
+            self.mutate.as_ref().and_then(|file| super::pipeline::last_pass(file, triple)).unwrap_or("irtranslator");
         let usual = fuzz::usual_passes(target);
         let passes = self.passes(
             &bench,

@@ -122,10 +122,13 @@ pub(super) fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Result<Job> {
     if file == "-" {
         return Ok(Job::of_contents(name, arguments, stdin.into()));
     }
-    if file.extension().is_some_and(|it| it == "mir") && !flags.has("run-pass passes start-before start-after") {
+    if file.extension().is_some_and(|it| it == "mir")
+        && !flags.has("run-pass passes start-before start-after")
+        && let Some(done) = last_pass(file, flags.value("mtriple").as_deref())
+    {
         let level = flags.words().into_iter().rfind(|word| word.as_encoded_bytes().starts_with(b"-O"));
         let is_unoptimised = level.is_some_and(|level| level == "-O0" || level == "-O=0");
-        let start = match last_pass(file, flags.value("mtriple").as_deref()) {
+        let start = match done {
             "virtregrewriter" if is_unoptimised => "regallocfast",
             pass => pass,
         };
@@ -138,9 +141,9 @@ pub(super) fn job(file: &Path, flags: &Arguments, stdin: &[u8]) -> Result<Job> {
     Ok(Job { name, arguments: arguments.with([llc::input_argument(file)]), stdin: None })
 }
 
-/// The last pass that all functions of a MIR file have been through. If mirtv cannot read the file, llc is left to say
+/// The last pass that all functions of a MIR file have been through, or `None` if none of them has any code yet. If mirtv cannot read the file, llc is left to say
 /// why.
-pub(super) fn last_pass(file: &Path, triple: Option<&str>) -> &'static str {
+pub(super) fn last_pass(file: &Path, triple: Option<&str>) -> Option<&'static str> {
     const PASSES: [&str; 5] = ["irtranslator", "legalizer", "regbankselect", "instruction-select", "virtregrewriter"];
     let progress = |function: mirtv_ir::Function| {
         let has_types = !function.selected && function.vregs.iter().any(|register| register.ty.is_some());
@@ -151,9 +154,13 @@ pub(super) fn last_pass(file: &Path, triple: Option<&str>) -> &'static str {
             false => 3,
         }
     };
-    let least = Text::read(file).ok().and_then(|text| {
+    let stages = Text::read(file).ok().and_then(|text| {
         let file = File::parse_for(text.contents(), triple).ok()?;
-        file.functions.iter().filter_map(|text| text.parse(&file.module).ok()).map(progress).min()
+        let functions = file.functions.iter().filter_map(|text| text.parse(&file.module).ok());
+        Some(functions.map(|it| (!it.blocks.is_empty()).then(|| progress(it))).collect::<Vec<_>>())
     });
-    PASSES[least.unwrap_or(0)]
+    match stages.filter(|stages| !stages.is_empty()) {
+        Some(stages) => stages.into_iter().flatten().min().map(|least| PASSES[least]),
+        None => Some(PASSES[0]),
+    }
 }

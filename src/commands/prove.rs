@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 
 use crate::args::{CheckArgs, ReportArgs, ShardArgs, TargetArgs};
 use crate::cache::hash_parts;
-use crate::certificates::{CertificateArgs, Certifier};
+use crate::certificates::Certifier;
 use crate::finding::{Cost, Finding, Record, Subject, Verdict};
 use crate::panics;
 use crate::report::{Reporter, Run};
@@ -28,8 +28,6 @@ pub(crate) struct Prove {
     /// Prove every encodable logical mask, bit field, shifted operand and vector constant, in place of a sample of them
     #[arg(long)]
     every_immediate: bool,
-    #[command(flatten)]
-    certificates: CertificateArgs,
     #[command(flatten)]
     check: CheckArgs,
     #[command(flatten)]
@@ -61,7 +59,7 @@ impl Prove {
             let options = || self.check.options(&target.triple, &TargetArgs::default());
             validators.entry(target).or_insert_with(|| Validator::new(target, options()));
         }
-        let certifier = Certifier::new(&self.certificates, self.check.timeout())?;
+        let certifier = Certifier::new(&self.check.certificates, self.check.timeout())?;
         let work = |&(number, obligation): &(usize, &Obligation)| {
             let validator = &validators[&obligation.target];
             let record = prove(validator, obligation);
@@ -71,10 +69,8 @@ impl Prove {
             let name = format!("{}-{number:04}", obligation.step.rule);
             let script = panics::catch(|| validator.certificate(&obligation.module, &obligation.step))
                 .map_err(anyhow::Error::msg)?;
-            let finding = match certifier.certify(&name, record.subject.types.as_deref().unwrap_or_default(), script)? {
-                Ok(certificate) => Finding { certificate: Some(certificate), ..record.finding },
-                Err(why) => Finding::error(format!("{name}.smt2: {why}"), None),
-            };
+            let about = record.subject.types.as_deref().unwrap_or_default();
+            let finding = certifier.certify(record.finding, &name, about, script)?;
             anyhow::Ok(Record { finding, ..record })
         };
         let by_rule = obligations.chunk_by(|a, b| a.step.rule == b.step.rule);

@@ -9,6 +9,9 @@ const BOOKKEEPING: &str = "name legalized regBankSelected selected tracksRegLive
     failsVerification registers frameInfo.maxAlignment debugInstrRef tracksDebugUserValues callSites entry_values \
     debugValueSubstitutions machineMetadataNodes";
 
+/// Those of them that no pass may take back.
+const PHASES: [&str; 3] = ["legalized", "regBankSelected", "selected"];
+
 const MAX_ALIGNMENT: &str = "frameInfo.maxAlignment";
 
 /// Keys whose values are compared one by one.
@@ -17,6 +20,7 @@ const NESTED: [&str; 2] = ["frameInfo", "machineFunctionInfo"];
 pub(super) struct Form {
     /// The header's values under keys such as `frameInfo.stackSize`, with no spaces.
     facts: BTreeMap<String, String>,
+    phases: BTreeSet<&'static str>,
     /// The body's lines that have a meaning, each [`bare`].
     pub code: Vec<String>,
 }
@@ -56,7 +60,8 @@ fn is_underaligned(function: &FunctionText) -> bool {
 
 impl Form {
     pub fn of(function: &FunctionText) -> Form {
-        let mut form = Form { facts: BTreeMap::new(), code: Vec::new() };
+        let phases = PHASES.into_iter().filter(|key| section(function, key).trim_end().ends_with("true")).collect();
+        let mut form = Form { facts: BTreeMap::new(), phases, code: Vec::new() };
         for (key, text) in function.sections() {
             let lines = text.lines().skip(1);
             match key {
@@ -86,8 +91,8 @@ impl Form {
         }
     }
 
-    pub fn is_like(&self, other: &Form) -> bool {
-        self.code == other.code && self.facts == other.facts
+    pub fn is_like(&self, later: &Form) -> bool {
+        self.code == later.code && self.facts == later.facts && self.phases.is_subset(&later.phases)
     }
 
     pub fn has_failed(&self) -> bool {
@@ -95,9 +100,10 @@ impl Form {
     }
 
     /// The keys of the header under which the two differ.
-    pub fn differences<'f>(&'f self, other: &'f Form) -> BTreeSet<&'f str> {
-        let keys = self.facts.keys().chain(other.facts.keys());
-        keys.filter(|key| self.facts.get(*key) != other.facts.get(*key)).map(String::as_str).collect()
+    pub fn differences<'f>(&'f self, later: &'f Form) -> BTreeSet<&'f str> {
+        let keys = self.facts.keys().chain(later.facts.keys());
+        let changed = keys.filter(|key| self.facts.get(*key) != later.facts.get(*key)).map(String::as_str);
+        changed.chain(self.phases.difference(&later.phases).copied()).collect()
     }
 }
 
@@ -130,12 +136,18 @@ fn is_debug_instruction(code: &str) -> bool {
     opcode.is_some_and(|opcode| opcode.starts_with("DBG_"))
 }
 
-/// A line of a body without its comment and its debug location. `None` if nothing else is there.
+/// A line of a trace without its comment. Real Machine IR has none beside code, but may have a `;` in a name.
+pub(super) fn without_comment(line: &str) -> String {
+    let Some((comment, _)) = unquoted(line).find(|found| found.1 == b';') else { return line.into() };
+    [line[..comment].trim_end().trim_end_matches(" {"), if line.trim_end().ends_with(" {") { " {" } else { "" }]
+        .concat()
+}
+
+/// A line of a body without its debug location. `None` if it has no meaning.
 pub(super) fn without_debug_information(line: &str) -> Option<String> {
     let line = line.trim();
-    let comment = unquoted(line).find(|found| found.1 == b';').map_or(line.len(), |found| found.0);
-    let code = line[..comment].trim_end().trim_end_matches(" {");
-    if code.is_empty() || is_debug_instruction(code) {
+    let code = line.trim_end_matches(" {");
+    if code.is_empty() || code.starts_with(';') || is_debug_instruction(code) {
         return None;
     }
     let starts = |at: usize, words: &[&str]| words.iter().any(|word| code[at..].starts_with(word));
@@ -194,7 +206,7 @@ mod tests {
     use super::*;
 
     fn clean(line: &str) -> Option<String> {
-        bare(&without_debug_information(line)?)
+        bare(&without_debug_information(&without_comment(line))?)
     }
 
     #[test]

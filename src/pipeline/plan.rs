@@ -173,11 +173,14 @@ impl<'p> Plan<'p> {
         let Snapshots { llc, job, .. } = self.snapshots;
         let site = job.site(llc, failure, said)?;
         let title = site.as_ref().map(|site| site.title.clone());
-        let guilty = self.stages().iter().position(|stage| title.is_some() && stage.title == title);
-        self.end = match (guilty, failure) {
+        // A pass may run several times, and llc does not say which time it was.
+        let is_named = |stage: &usize| title.is_some() && self.stages()[*stage].title == title;
+        let suspects: Vec<_> = (0..self.stages().len()).filter(is_named).collect();
+        self.end = match (suspects.last(), failure) {
             (None, Failure::Hang(_)) => 0,
-            _ => self.last_reachable(guilty.unwrap_or(self.end))?,
+            (last, _) => self.last_reachable(last.copied().unwrap_or(self.end))?,
         };
+        let guilty = suspects.into_iter().find(|&stage| stage >= self.end);
         // Where llc does not name the pass, it is the first that llc cannot get through.
         let is_unnamed = title.is_none() || self.snapshots.manager != Manager::Legacy;
         let has_run = self.end < self.stages().len() && !self.snapshots.is_before_selection(self.end);

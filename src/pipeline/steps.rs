@@ -122,7 +122,7 @@ impl<'s> Steps<'s> {
         }
         // With no trace, this misses only changes that undo each other. A short list of passes is not worth that.
         let is_listed = matches!(self.snapshots.manager, Manager::Flag(_));
-        if !is_listed && !self.changes(&span, &ends) && self.dumps_in(&span).is_empty() {
+        if !is_listed && !self.changes(&span, &ends)? && self.dumps_in(&span).is_empty() {
             return Ok(());
         }
         let is_ambiguous = ends.iter().flatten().any(|state| state.function.naming == Naming::Ambiguous);
@@ -133,9 +133,9 @@ impl<'s> Steps<'s> {
     }
 
     /// A selector changes each function of its input, even if it makes nothing of it.
-    fn changes(&self, span: &Range<usize>, ends: &Ends) -> bool {
+    fn changes(&self, span: &Range<usize>, ends: &Ends) -> Result<bool> {
         let is_given = |taken: Taken| taken.snapshot().is_some_and(|input| input.source.find(self.name).is_some());
-        differ(ends) || self.snapshots.is_before_selection(span.start) && self.snapshots.get(0).is_ok_and(is_given)
+        Ok(differ(ends) || self.snapshots.is_before_selection(span.start) && is_given(self.snapshots.get(0)?))
     }
 
     /// The boundaries within a span, the most promising first. The order lets functions share their snapshots.
@@ -246,7 +246,7 @@ impl<'s> Steps<'s> {
         // With `--pass`, no earlier record says that GlobalISel has given the function up.
         let is_given_up =
             !self.pipeline.passes.is_empty() && ends.iter().flatten().any(|state| state.form.has_failed());
-        if self.changes(&span, &ends) || !self.dumps_in(&span).is_empty() || is_given_up {
+        if self.changes(&span, &ends)? || !self.dumps_in(&span).is_empty() || is_given_up {
             let mut record = self.record(span.clone(), &ends)?;
             if let ([Some(before), Some(after)], false) = (&ends, record.finding.reproduce.is_empty()) {
                 // If one flag stops llc just after the only pass, its twin stops it just before.

@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead};
 use std::sync::Arc;
 
-use super::form::without_debug_information;
+use super::form::{without_comment, without_debug_information};
 use super::schedule::Stage;
 
 /// A function as one stage left it. Most lines outlast many stages, so they are shared.
@@ -94,7 +94,9 @@ impl Reading {
             let line = without_slot_index(&line);
             line.hash(&mut hasher);
             let is_head = dump.body.is_empty() && !line.starts_with("bb.");
-            let Some(line) = (if is_head { Some(line.into()) } else { without_debug_information(line) }) else {
+            let Some(line) =
+                (if is_head { Some(line.into()) } else { without_debug_information(&without_comment(line)) })
+            else {
                 continue;
             };
             let shared = self.lines.get(line.as_str()).cloned().unwrap_or_else(|| line.into());

@@ -179,3 +179,14 @@ fn results_with_no_compile_cover_no_file() {
     ));
     assert_lost(&report(&sandbox, &["pair.jsonl", "--baseline=known"]), "every pass on");
 }
+
+#[test]
+fn an_update_keeps_the_coverage_that_its_run_did_not_ask_about() {
+    let sandbox = sandbox();
+    run_suite(&sandbox, &[WHOLE]);
+    accept(&sandbox);
+    run_suite(&sandbox, &[&format!("{WHOLE} --mirtv-pass=legalizer")]);
+    accept(&sandbox);
+    run_suite(&sandbox, &["-stop-after=legalizer"]);
+    assert_lost(&gate(&sandbox), "regbankselect");
+}

@@ -13,7 +13,9 @@ fn no_wrong_output_is_proved_and_no_right_one_refuted() {
     let sandbox = Sandbox::with_outputs(&[]);
     for case in fs::read_dir(Path::new(ROOT).join("tests/wrong")).unwrap().map(|entry| entry.unwrap().path()) {
         let verdicts = |name: &str| {
-            let (before, after) = (case.join("before.mir"), case.join(name));
+            let before =
+                ["before.mir", "before.ll"].map(|it| case.join(it)).into_iter().find(|it| it.exists()).unwrap();
+            let after = case.join(name);
             let (before, after) = (before.display(), if after.exists() { after.display() } else { before.display() });
             let run = sandbox.shell(&format!("$0 verify --format=json --budget=1000 '{before}' '{after}'"));
             let word = |record: &serde_json::Value, key: &str| record[key].as_str().unwrap_or_default().to_owned();

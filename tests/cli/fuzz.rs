@@ -184,3 +184,12 @@ fn a_campaign_runs_the_passes_and_the_architecture_that_were_asked_for() {
     sandbox.shell("$0 fuzz --llc=llc-22 --mtriple=armv8a --pass=legalizer --functions=4 --batch=4 --out=v8");
     assert!(sandbox.read("v8/campaign.json").contains("-mtriple=armv8a-"));
 }
+
+#[test]
+fn a_pass_that_changes_only_a_header_or_loses_a_function_fails_a_campaign() {
+    for edit in ["/^name:/a exposesReturnsTwice: true", "/^name:/s/$/_lost/"] {
+        let sandbox = faulty(&format!("echo \"$in\" | llc-22 \"$@\" | sed '{edit}'; exit"));
+        let run = fuzz(&sandbox, "out", &[mutating(&sandbox), "--functions=10"]);
+        assert!(run.status != 0 && !run.stdout.contains("\"proved\""), "{edit}: {run:?}");
+    }
+}

@@ -221,9 +221,7 @@ fn a_change_that_no_trace_shows_is_put_down_to_the_pass_that_made_it() {
     let arguments = "i64, ".repeat(8);
     let function = format!("define i64 @f({arguments}i64 %a) {{ ret i64 %a }}");
     sandbox.write("stack.ll", format!("target triple = \"aarch64\"\n{function}"));
-    let moved = "sed '/^fixedStack:/,/^stack:/s/offset: 0,/offset: 8,/'";
-    let script = format!("llc-22 \"$@\" >out 2>err; cat err >&2; grep -q 'Register Rewriter' err && exec {moved} out");
-    wrap_llc(&sandbox, &format!("{script}; exec cat out"));
+    edit_after(&sandbox, "Register Rewriter", "/^fixedStack:/,/^stack:/s/offset: 0,/offset: 8,/");
     let run = default_compile(&sandbox, &["stack.ll", "--jobs=1"], &[]);
     assert_eq!(verdict_of(&run, "virtregrewriter"), "refuted");
 }
@@ -236,4 +234,74 @@ fn a_list_of_passes_is_unsupported_if_one_of_them_is() {
     let passes = "-passes=si-insert-waitcnts,dead-mi-elimination";
     let run = sandbox.shell(&format!("$0 pipeline late.mir --llc=llc-22 --format=json --mcpu=gfx900 -- {passes}"));
     assert_eq!(run.column("reason"), ["the insertion of waits is not checked"]);
+}
+
+/// An llc whose output goes through `sed` once the pass of this title has run.
+fn edit_after(sandbox: &Sandbox, title: &str, edit: &str) {
+    let run = format!("llc-22 \"$@\" >out 2>err; cat err >&2; grep -q '{title}' err && exec sed '{edit}' out");
+    wrap_llc(sandbox, &format!("{run}; exec cat out"));
+}
+
+#[test]
+fn a_pass_that_only_undoes_a_phase_has_a_record() {
+    let sandbox = sandbox();
+    edit_after(&sandbox, "Machine Common Subexpression", "s/^selected: *true/selected: false/");
+    let run = pipeline(&sandbox, &["right.ll", "--jobs=1"], &["-stop-after=machine-cse"]);
+    assert_eq!((run.status, verdict_of(&run, "machine-cse")), (3, json!("unsupported")));
+}
+
+#[test]
+fn a_semicolon_in_the_name_of_a_stack_object_hides_nothing() {
+    let sandbox = sandbox();
+    let body = "%\"x;y\" = alloca [4 x i32]\ncall void @u(ptr %\"x;y\")\n%r = load i32, ptr %\"x;y\"\nret i32 %r";
+    sandbox
+        .write("odd.ll", format!("target triple = \"aarch64\"\ndeclare void @u(ptr)\ndefine i32 @f() {{\n{body}\n}}"));
+    assert_eq!(pipeline(&sandbox, &["odd.ll"], &["-global-isel=false"]).status, 0);
+    edit_after(&sandbox, "Machine Common Subexpression", "s/LDRWui %stack.0.x;y, 0/LDRWui %stack.0.x;y, 1/");
+    let run = pipeline(&sandbox, &["odd.ll", "--jobs=1", "--pass=machine-cse"], &["-global-isel=false"]);
+    assert_eq!(verdict_of(&run, "machine-cse"), "refuted");
+}
+
+#[test]
+fn a_crash_in_the_second_run_of_a_pass_leaves_the_passes_before_it_checked() {
+    let sandbox = sandbox();
+    compile(&sandbox, 1, "-O2");
+    let title = "Machine Copy Propagation Pass";
+    let crash = format!("printf \"Stack dump:\\n2.\\tRunning pass '{title}' on function '@f0'\\n\" >&2; kill -ABRT $$");
+    let has_run_twice = format!("grep -q f0 c.ll && [ -n \"$has_input\" ] && [ $(grep -c '^ *{title}' err) -gt 1 ]");
+    let run = "case \"$*\" in *c.ll*) has_input=1;; esac; llc-22 \"$@\" >out 2>err; cat err >&2";
+    wrap_llc(&sandbox, &format!("{run}; if {has_run_twice}; then {crash}; fi; exec cat out"));
+    let run = pipeline(&sandbox, &["c.ll", "--jobs=1"], &["-global-isel=false"]);
+    let crash = only(&run, "kind", json!("crash"));
+    assert_eq!((&crash["pass"], &crash["instance"]), (&json!("machine-cp"), &json!(1)));
+    assert_eq!(verdict_of(&run, "prologepilog"), "proved");
+}
+
+#[test]
+fn an_exported_function_is_checked_itself_whatever_its_name() {
+    let sandbox = sandbox();
+    sandbox.write("named.ll", RIGHT.replace("@add", "@OUTLINED_FUNCTION_0"));
+    let run = default_compile(&sandbox, &["named.ll"], &[]);
+    assert!(run.status == 3 && !run.column("verdict").contains(&json!("proved")), "{run:?}");
+}
+
+#[test]
+fn machine_ir_from_before_selection_is_compiled_from_its_llvm_ir() {
+    let sandbox = sandbox();
+    sandbox.shell("llc-22 right.ll -stop-before=aarch64-isel -o early.mir");
+    let run = default_compile(&sandbox, &["early.mir"], &[]);
+    assert_eq!((run.status, verdict_of(&run, "aarch64-isel")), (0, json!("proved")));
+    let run = default_compile(&sandbox, &["early.mir"], &["-run-pass=machine-cse"]);
+    assert!(run.status == 3 && run.stdout.contains("from before selection"), "{run:?}");
+}
+
+#[test]
+fn each_step_of_a_compile_has_a_certificate_that_cvc5_confirms() {
+    let sandbox = sandbox();
+    compile(&sandbox, 1, "-O1");
+    let run =
+        pipeline(&sandbox, &["c.ll", "--emit=scripts", "--solver=cvc5", "--timeout=120"], &["-global-isel=false"]);
+    let certificates: Vec<_> = run.column("certificate").into_iter().filter(|fate| !fate.is_null()).collect();
+    assert!(run.status == 0 && certificates.len() > 15 && certificates.iter().all(|it| it == "confirmed"), "{run:?}");
+    assert_eq!(std::fs::read_dir(sandbox.path("scripts")).unwrap().count(), certificates.len());
 }

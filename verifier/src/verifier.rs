@@ -88,7 +88,7 @@ impl Verifier {
         }
     }
 
-    /// The pair's obligations as a stand-alone SMT-LIB script that our simplifier has not touched. If it is `unsat`,
+    /// The pair's obligations as a stand-alone SMT-LIB script, with each rewrite of our simplifier's as one more. If it is `unsat`,
     /// `after` refines `before`. `None` if no script can stand for them.
     pub fn certificate(&self, before: Input, after: Input) -> Option<String> {
         let budget = self.budget(SOLVER_MEGABYTES);

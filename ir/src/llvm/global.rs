@@ -17,6 +17,9 @@ type Attributes = BTreeMap<Name, Name>;
 /// The words that make a global [`Global::local`].
 const LOCAL: [&str; 5] = ["dso_local", "internal", "private", "hidden", "protected"];
 
+/// The string attributes with a meaning that have no hyphen. No keyword has one.
+const PLAIN_STRINGS: [&str; 4] = ["interrupt", "cmse_*", "aarch64_*", "no_*_saved_registers"];
+
 /// The most bytes of zeros in a variable that are spelt out.
 const SMALL: u64 = 256;
 
@@ -208,6 +211,7 @@ fn function_attributes(cursor: &mut Cursor, global: &mut Global, groups: &FxHash
                 "prefix" | "prologue" => {
                     let data = cursor.rest().split(|byte| b"\n!".contains(byte)).next().unwrap_or_default();
                     global.define((&key, data.trim_ascii()));
+                    global.has_entry_data = true;
                     break;
                 }
                 "personality" => break,
@@ -246,8 +250,15 @@ fn add_attribute(attributes: &mut Attributes, key: Name, value: Name) {
     }
 }
 
+/// A string that could be taken for one of LLVM's keywords keeps its quotes, since it means nothing of the kind.
+pub(super) fn attribute_name(cursor: &mut Cursor) -> Result<Name> {
+    let (is_string, name) = (cursor.peek() == b'"', cursor.name()?);
+    let is_known = name.contains('-') || PLAIN_STRINGS.iter().any(|pattern| crate::fits(pattern, &name));
+    Ok(if is_string && !is_known { format!("\"{name}\"").into() } else { name })
+}
+
 pub(super) fn attribute(cursor: &mut Cursor) -> Result<(Name, Name)> {
-    let key = cursor.name()?;
+    let key = attribute_name(cursor)?;
     let value = if cursor.eat("=") {
         cursor.name()?
     } else if cursor.peek() == b'(' {

@@ -16,7 +16,7 @@ use crate::cursor::Cursor;
 use crate::error::{Fault, Result};
 use crate::llvm::Ranges;
 use crate::yaml::{self, Section};
-use crate::{Function, FunctionText, Module};
+use crate::{Function, FunctionText, Module, Name};
 
 /// A function under construction, and what the names and numbers of its text stand for.
 struct Parser<'m> {
@@ -36,11 +36,13 @@ struct Parser<'m> {
 struct Numbering {
     prefix: &'static str,
     indices: FxHashMap<u32, u32>,
+    /// By number. llc prints them after a reference as they are, with no quotes.
+    names: FxHashMap<u32, Name>,
 }
 
 impl Numbering {
     fn new(prefix: &'static str) -> Self {
-        Numbering { prefix, indices: FxHashMap::default() }
+        Numbering { prefix, indices: FxHashMap::default(), names: FxHashMap::default() }
     }
 
     fn define(&mut self, number: u32, index: usize, at: usize) -> Result<()> {
@@ -60,7 +62,8 @@ impl Numbering {
         let at = cursor.at();
         cursor.expect(self.prefix)?;
         let number: u32 = cursor.number()?;
-        if cursor.eat(".") {
+        let is_odd = |name: &&Name| !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-$".contains(&byte));
+        if cursor.eat(".") && !self.names.get(&number).filter(is_odd).is_some_and(|name| cursor.eat(name)) {
             cursor.name()?;
         }
         let index = self.indices.get(&number).copied();

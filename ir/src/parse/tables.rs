@@ -121,6 +121,7 @@ impl Parser<'_> {
         }
         let numbering = if fixed { &mut self.fixed_stack } else { &mut self.stack };
         numbering.define(number, self.function.stack.len(), row.at)?;
+        numbering.names.extend(object.name.clone().map(|name| (number, name)));
         self.function.stack.push(object);
         Ok(())
     }

@@ -52,6 +52,9 @@ fn assign_classes(function: &mut Function) -> bool {
     }
     let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
     instructions.filter(|found| found.opcode == "G_FREEZE").for_each(|freeze| freeze.opcode = "COPY".into());
+    if function.instructions().any(|found| found.opcode.starts_with("BL")) {
+        function.frame.insert("hasCalls".into(), "true".into());
+    }
     function.selected = true;
     true
 }

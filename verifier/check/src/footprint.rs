@@ -76,17 +76,18 @@ impl<'b, 'a> Footprint<'b, 'a> {
         if from >= to || access.is_lasting() { &[] } else { &self.barriers[from..to] }
     }
 
-    /// Those of the input's accesses in `list` that surely happen if the output's does, the latest first.
+    /// Those of the input's accesses in `list` that surely happen if the output's does, the latest first. The next
+    /// one counts too if it is to a spill slot.
     fn sure<'f>(
         &'f self,
         list: Option<&'f Vec<usize>>,
         at: Point,
         prover: &'f Prover,
     ) -> impl Iterator<Item = Access<'a>> + Clone {
-        let list =
-            list.map_or(&[][..], |list| &list[..list.partition_point(|&index| self.all[index].0.stage <= at.stage)]);
-        list.iter()
-            .rev()
+        let list = list.map_or(&[][..], Vec::as_slice);
+        let (earlier, later) = list.split_at(list.partition_point(|&index| self.all[index].0.stage <= at.stage));
+        let next = later.first().filter(|&&index| self.all[index].1.is_spill(self.program));
+        (earlier.iter().rev().chain(next))
             .map(|&index| self.all[index])
             .filter(move |(place, _)| prover.paths.implies(at.path, place.path))
             .filter(move |&found| self.between(found, at).is_empty())
@@ -194,13 +195,11 @@ impl<'b, 'a> Footprint<'b, 'a> {
         (at, access, line): (Point, Access<'a>, u32),
         prover: &Prover<'_, 'a>,
     ) -> Vec<Obligation<'a>> {
-        let is_verbatim = access.address.terms().is_verbatim();
         // A selector that merges accesses names the whole by the pointer of one.
         let is_placed = self.program.is_translation && self.all.iter().any(|&(_, ours)| access.is_placed_by(ours));
         let access = Access { is_placed, ..access };
         let mut plainly = |demand| {
-            let (touched, aligned) =
-                if is_verbatim { (false, false) } else { self.plainly_allows(at, access, demand, prover) };
+            let (touched, aligned) = self.plainly_allows(at, access, demand, prover);
             let is_owned = |(object, offset): (Rc<Object>, i128)| {
                 access.length.to_u64().is_some_and(|length| object.holds(offset, length))
                     && !object.may_be_null

@@ -159,7 +159,7 @@ impl<'a> Loads<'a> {
         let (Op::Load, &[memory, address]) = (load.op(), load.args()) else { return load };
         let ((base, offset), length) = (address.place(), i128::from(load.width() / 8));
         let (Some(theirs), start) = (self.by_place.get(&(memory, base)), offset.to_i128()) else { return load };
-        if self.all.contains(&load) || load.terms().is_verbatim() {
+        if self.all.contains(&load) {
             return load;
         }
         let (mut parts, mut done) = (Vec::new(), 0);

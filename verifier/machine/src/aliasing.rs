@@ -149,6 +149,13 @@ impl<'a> Access<'a> {
                 || are_described && self.operands().all(is_apart))
     }
 
+    /// Whether it is promised to lie in spill slots. Those are there, and apart from all else, whether or not a run
+    /// comes to this access.
+    pub fn is_spill(self, program: &Program) -> bool {
+        let is_slot = |operand: &MemOperand| matches!(operand.symbol, Some(Symbol::Stack(id)) if program.function.stack[id.0 as usize].spill_slot);
+        self.operands().next().is_some() && self.operands().all(is_slot)
+    }
+
     /// Whether it is promised to lie outside the frame of the function.
     pub fn is_outside_frame(self, program: &Program) -> bool {
         program.function.stack.iter().all(|object| object.spill_slot)

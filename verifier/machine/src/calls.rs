@@ -6,7 +6,7 @@ use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg, StackId, Symbol};
 use rustc_hash::FxHashSet;
 
 use crate::program::{has_mask, is_def, register_operands};
-use crate::{Contents, Event, EventKind, Lane, Opcode, Origin, Register, Result, Side, Step, unsupported};
+use crate::{Breach, Contents, Event, EventKind, Lane, Opcode, Origin, Register, Result, Side, Step, unsupported};
 
 impl<'s, 'a> Step<'s, 'a> {
     /// Loses the registers that this call instruction does not keep. For runtime calls, which are no events.
@@ -46,12 +46,26 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// The frame is gone by the time that a tail call's callee runs.
     fn forget_frame(&mut self, pointer_bits: u32) -> Result<()> {
-        for (id, object) in (0..).map(StackId).zip(&self.program.function.stack).filter(|found| !found.1.fixed) {
+        for (id, object) in
+            (0..).map(StackId).zip(&self.program.function.stack).filter(|it| !it.1.fixed || it.1.offset < 0)
+        {
             self.approximate("a tail call promises to leave the frame alone");
             let address = self.objects.address(self.program, &Symbol::Stack(id), pointer_bits)?;
             self.write_range(address, address.like(object.size), Contents::Unspecified)?;
         }
         Ok(())
+    }
+
+    /// A routine is a function of the usual convention, and an allocation of variable size cannot be forgotten.
+    fn check_jump_to_routine(&self) {
+        let usual = self.program.model.isa.abi().kept_by(self.program, "ccc").unwrap_or_default();
+        let [given, owed] = [&usual, self.program.kept_for_caller()].map(|names| self.program.model.kept_bits(names));
+        let doubt = |rule| self.program.note(Breach::doubt(self.instruction, rule).about(""));
+        if owed.iter().zip(given).any(|(&owed, given)| owed > given) {
+            doubt("a routine is jumped to that keeps fewer registers than the function must");
+        } else if self.program.has_variable_frame() {
+            doubt("a routine is jumped to from a frame of variable size");
+        }
     }
 
     /// Calls the symbol in operand `index`, or the address in it. A call of the runtime library is the operation
@@ -61,6 +75,7 @@ impl<'s, 'a> Step<'s, 'a> {
             Operand::Symbol(operand) => {
                 if let Some(routine) = self.program.routine(&operand.symbol) {
                     if tail {
+                        self.check_jump_to_routine();
                         self.forget_frame(pointer_bits)?;
                     } else if !self.program.allocated && !has_mask(self.instruction) {
                         return unsupported("a call of a routine with no register mask");
@@ -95,8 +110,9 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// A tail call of a runtime routine returns whatever that leaves, which the input's return then looks at.
     fn return_from_routine(&mut self) -> Result<()> {
-        let has_arguments = self.program.function.stack.iter().any(|object| object.fixed && object.offset >= 0);
-        let is_short = has_arguments && self.program.pops_arguments();
+        let (program, abi) = (self.program, self.program.model.isa.abi());
+        let arranged = || abi.arrange(program, &program.module.signature(&program.function.name)?).ok();
+        let is_short = program.pops_arguments() && arranged().is_none_or(|arranged| arranged.stack_bytes > 0);
         let mut event =
             Event::new(EventKind::Return, if is_short { "a return that pops no arguments" } else { "a return" });
         event.registers = self

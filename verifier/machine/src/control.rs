@@ -170,6 +170,7 @@ impl<'s, 'a> Step<'s, 'a> {
             }
         }
         event = self.with_reserved(event)?;
+        self.program.exits.borrow_mut().insert(self.instruction.line);
         event.leaves = true;
         self.flow.leaves = true;
         self.event(event).map(drop)

@@ -3,10 +3,11 @@
 //! Until a function has its prologue, the addresses of its objects and its stack pointer are its own choices. A
 //! [`Placement`] makes them, so that they are the output's. `mirtv_check::rules` checks that the choice is allowed.
 
-use mirtv_ir::{Flags, Function, Instruction, Name, Operand, StackId, StackObject, Symbol};
+use mirtv_ir::{Flags, Function, Instruction, Name, Operand, RegFlags, StackId, StackObject, Symbol};
 use mirtv_term::Term;
+use rustc_hash::FxHashSet;
 
-use crate::{Event, EventKind, Origin, Program, Result, Step, is_def};
+use crate::{Event, EventKind, Origin, Program, Register, Result, Step, is_def};
 
 #[derive(Clone, Debug, Default)]
 pub struct Placement {
@@ -96,7 +97,7 @@ pub fn has_prologue(function: &Function) -> bool {
         || function.instructions().any(|instruction| instruction.flags.intersects(flags))
 }
 
-impl Program<'_> {
+impl<'a> Program<'a> {
     pub fn has_prologue(&self) -> bool {
         self.is_framed
     }
@@ -109,6 +110,30 @@ impl Program<'_> {
                 || self.function.tracks_reg_liveness
                     && self.wave.is_none()
                     && self.function.instructions().any(|it| self.model.is_return(it)))
+    }
+
+    /// Whether a prologue is still to come. Old releases of llc do not say so, and then it counts only if one is needed.
+    pub fn expects_prologue(&self) -> bool {
+        let is_needed = || !self.function.stack.is_empty() || !self.is_leaf() || !self.saved_registers().is_empty();
+        let is_said = self.function.frame.contains_key("isCalleeSavedInfoValid");
+        !self.has_prologue()
+            && self.wave.is_none()
+            && (!self.allocated || self.awaits_prologue() && (is_said || is_needed()))
+    }
+
+    /// The callee-saved registers that the function writes, but for those that carry a result.
+    pub fn saved_registers(&self) -> Vec<&'a Register> {
+        let (isa, code) = (&self.model.isa, || self.function.instructions());
+        let operands = |found| self.physical(found);
+        let written: FxHashSet<_> =
+            code().flat_map(operands).filter(|it| is_def(it.0)).flat_map(|it| it.2.units()).collect();
+        let results = code().filter(|found| isa.is_return(found)).flat_map(operands);
+        let results = results.filter(|(operand, name, _)| operand.flags.contains(RegFlags::IMPLICIT) && *name != "lr");
+        let exempt: FxHashSet<_> = results.flat_map(|it| it.2.units()).chain([isa.stack_pointer()]).collect();
+        let kept = self.kept_for_caller().iter().filter_map(|name| self.model.register(name));
+        kept.filter(|kept| kept.units().any(|unit| written.contains(&unit)))
+            .filter(|kept| !kept.units().any(|unit| exempt.contains(&unit)))
+            .collect()
     }
 
     pub fn stack_alignment(&self) -> u64 {

@@ -61,6 +61,11 @@ pub trait Isa: Send + Sync {
     /// Whether the instruction is a return or a tail call.
     fn is_return(&self, instruction: &Instruction) -> bool;
 
+    /// Whether the prologue's pass takes it for one, and so puts an epilogue before it.
+    fn gets_epilogue(&self, instruction: &Instruction) -> bool {
+        self.is_return(instruction)
+    }
+
     /// What the instruction does with the link register, if the outliner makes such instructions.
     fn linkage(&self, _instruction: &Instruction) -> Option<Linkage> {
         None

@@ -87,12 +87,6 @@ impl<'a> Object<'a> {
         matches!(self.key, ObjectKey::Stack(_) | ObjectKey::Private(..) | ObjectKey::Locals)
     }
 
-    /// Each byte that the file gives it, with its address.
-    pub fn known_bytes(&self) -> impl Iterator<Item = (Term<'a>, u8)> {
-        let bytes = self.contents.into_iter().flat_map(|contents| (0u64..).zip(&contents.bytes));
-        bytes.filter_map(|(offset, &byte)| Some((self.start().advance(offset), byte?)))
-    }
-
     pub fn is_private(&self) -> bool {
         matches!(self.key, ObjectKey::Private(..))
     }

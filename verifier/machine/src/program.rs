@@ -63,6 +63,8 @@ pub struct Program<'a> {
     pub breaches: RefCell<BTreeMap<(u32, &'static str), Breach>>,
     /// The lines that its runs have shown to access memory with no memory operand.
     pub undescribed: RefCell<BTreeSet<u32>>,
+    /// The lines by which its runs have left it.
+    pub exits: RefCell<BTreeSet<u32>>,
     pub(crate) is_framed: bool,
     pub(crate) provenance: OnceCell<Provenance>,
     /// What each [`Symbol::Constant`](mirtv_ir::Symbol::Constant) stands for.
@@ -196,6 +198,7 @@ impl<'a> Program<'a> {
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),
             undescribed: RefCell::default(),
+            exits: RefCell::default(),
             is_framed: crate::frame::has_prologue(function),
             provenance: OnceCell::new(),
             constants: function.labelled_constants(),

@@ -1,22 +1,22 @@
-//! A pair's obligations as one SMT-LIB script, built with the simplifier switched off, for another solver to check.
+//! A pair's obligations as one SMT-LIB script, for another solver to check.
 //!
-//! The script is unsatisfiable only if the output refines the input. It rests on the meanings of opcodes and on the
-//! way that obligations are drawn up, but on none of our own proofs.
+//! The script asks whether an obligation can fail, or a rewrite that the simplifier made on the way to them can. So it
+//! rests on the meanings of opcodes and on the checker, but not on the simplifier or on our provers.
 
 use mirtv_check::pair::Pair;
-use mirtv_machine::ObjectKey;
-use mirtv_solver::{Answer, Budget, Lemmas, Patience, satisfy};
+use mirtv_solver::{Budget, Lemmas};
 use mirtv_term::stack::deeper;
-use mirtv_term::{Op, Term};
-use rustc_hash::FxHashMap;
+use mirtv_term::{MEMORY, Op, Term};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::judge::{Judge, Judgement};
 use crate::walk::{Strategy, Survey, Walked};
 
 /// Spells loads out byte by byte, with an uninterpreted function for each unknown memory.
 #[derive(Default)]
 struct Bytes<'a> {
-    /// The bytes of the constant pool, by address. With no simplifier, a load cannot tell that it reads them.
-    pool: Vec<(Term<'a>, u8)>,
+    /// Puts a plain variable for each of the input's choices.
+    frees_choices: bool,
     done: FxHashMap<Term<'a>, Term<'a>>,
     read: FxHashMap<(Term<'a>, Term<'a>), Term<'a>>,
 }
@@ -26,12 +26,9 @@ impl<'a> Bytes<'a> {
         if let Some(&known) = self.read.get(&(memory, address)) {
             return known;
         }
-        let byte =
-            memory.read_through(address, |older, address| deeper(|| self.byte(older, address))).unwrap_or_else(|| {
-                let unknown = memory.terms().apply(&format!("memory {}", memory.id()), 8, &[address]);
-                let pool = self.pool.iter().filter(|known| known.0.width() == address.width());
-                pool.fold(unknown, |other, &(at, byte)| address.equals(at).select(other.like(byte), other))
-            });
+        let byte = memory
+            .read_through(address, |older, address| deeper(|| self.byte(older, address)))
+            .unwrap_or_else(|| memory.terms().apply(&format!("memory {}", memory.id()), 8, &[address]));
         *self.read.entry((memory, address)).or_insert(byte)
     }
 
@@ -43,45 +40,52 @@ impl<'a> Bytes<'a> {
             (term.terms(), term.args().iter().map(|&arg| deeper(|| self.spell_out(arg))).collect());
         let spelled = match term.op() {
             Op::Load => {
-                terms.concat((0..term.width() / 8).map(|at| self.byte(args[0], args[1].plus(at))).collect::<Vec<_>>())
+                let bytes: Vec<_> = (0..term.width() / 8).map(|at| self.byte(args[0], args[1].advance(at))).collect();
+                if let [only] = bytes[..] { only } else { terms.node(Op::Concat, term.width(), &bytes) }
             }
+            Op::Var(_) if self.frees_choices && term.has_choice() => terms.var(term.width()),
             _ if args == term.args() => term,
-            op => terms.build(op, term.width(), &args),
+            op => terms.node(op, term.width(), &args),
         };
         *self.done.entry(term).or_insert(spelled)
     }
 }
 
-/// The script for one way of making the input's choices. Those that are left open are quantified.
-fn script(pair: &Pair, makes_choices: bool, is_verbatim: bool, budget: &Budget) -> Option<String> {
-    let programs = pair.programs();
-    let strategy = Strategy { takes_offers: makes_choices, makes_choices, ..Strategy::eager(programs) };
-    let write = |Walked { obligations, .. }: Walked| {
-        let violation = obligations.violation();
-        let is_sound = match makes_choices {
-            // Any way of choosing is sound, but a poor one would give a script that can be satisfied.
-            true => {
-                !violation.has_choice()
-                    && matches!(satisfy(violation, Patience::Moderate, budget), Answer::Unsatisfiable)
+/// That some rewrite so far can be wrong, those of this function included. Memories are compared at `probe`.
+fn wrong_rewrite<'a>(facts: Term<'a>, probe: Term<'a>) -> Term<'a> {
+    let (terms, mut bytes) = (facts.terms(), Bytes { frees_choices: true, ..Bytes::default() });
+    let (mut wrong, mut seen) = (terms.truth(false), FxHashSet::default());
+    while let equalities @ [_, ..] = &terms.take_equalities()[..] {
+        for &both in equalities.iter().filter(|&&both| seen.insert(both)) {
+            let read =
+                |term: Term<'a>| if term.width() == MEMORY { terms.node(Op::Load, 8, &[term, probe]) } else { term };
+            let spelled = both.map(|term| bytes.spell_out(read(term)));
+            if spelled[0] != spelled[1] {
+                let differs = terms.node(Op::Not, 1, &[terms.node(Op::Eq, 1, &spelled)]);
+                wrong = terms.node(Op::Or, 1, &[wrong, differs]);
             }
-            false => !violation.has_choice() || obligations.may_choose_last(),
-        };
-        let objects = obligations.prover().objects.all();
-        let entries = objects.into_iter().filter(|object| matches!(object.key, ObjectKey::Pool(_)));
-        let pool = entries.flat_map(|entry| entry.known_bytes().collect::<Vec<_>>()).collect();
-        (is_sound && !obligations.is_partial())
-            .then(|| mirtv_solver::certificate(Bytes { pool, ..Bytes::default() }.spell_out(violation)))
-    };
-    Survey::of(programs, budget)
-        .walk(programs, (&Lemmas::default(), budget), strategy, None, is_verbatim, write)
-        .ok()?
+        }
+    }
+    terms.node(Op::And, 1, &[facts, wrong])
 }
 
-/// `None` if the proof has a part that no such script can stand for.
+/// `None` if no script can stand for the obligations. If the pair has no proof, they are those of a plain walk.
 pub fn of(pair: &Pair, budget: &Budget) -> Option<String> {
-    let quantified = script(pair, false, true, budget);
-    match &quantified {
-        Some(script) if !script.contains("(forall ") => quantified,
-        _ => script(pair, true, true, budget).or(quantified),
-    }
+    let (programs, lemmas) = (pair.programs(), Lemmas::default());
+    let mut judge = Judge::new(pair, &lemmas, budget, false, false);
+    let is_proved = matches!(judge.decide(), Ok(Judgement::Proved(..)));
+    let strategy = judge.strategy.filter(|_| is_proved).unwrap_or_else(|| Strategy::eager(programs));
+    let write = |Walked { mut obligations, .. }: Walked| {
+        obligations.assume_known_bits();
+        let (violation, objects) = (obligations.violation(), obligations.prover().objects);
+        if obligations.is_partial() || violation.has_choice() && !obligations.may_choose_last() {
+            return None;
+        }
+        let (terms, violation) = (objects.terms(), Bytes::default().spell_out(violation));
+        let wrong =
+            wrong_rewrite(terms.all(objects.facts(&objects.all())), terms.var(programs[0].model.isa.pointer_bits()));
+        Some(mirtv_solver::certificate(terms.node(Op::Or, 1, &[violation, wrong])))
+    };
+    let budget = budget.another(budget.allowed());
+    Survey::of(programs, &budget).walk(programs, (&lemmas, &budget), strategy, None, true, write).ok()?
 }

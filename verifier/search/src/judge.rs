@@ -64,6 +64,8 @@ pub struct Judge<'p, 'm> {
     /// What the last symbolic run showed of flags that are not executed.
     pub gained_flags: Vec<Breach>,
     pub sabotage: Option<&'p Sabotage>,
+    /// That of the last walk.
+    pub strategy: Option<Strategy>,
 }
 
 impl<'p, 'm> Judge<'p, 'm> {
@@ -85,6 +87,7 @@ impl<'p, 'm> Judge<'p, 'm> {
             doubt: None,
             gained_flags: Vec::new(),
             sabotage: None,
+            strategy: None,
         }
     }
 
@@ -176,6 +179,7 @@ impl<'p, 'm> Judge<'p, 'm> {
     /// Walks the two together, and judges what is left to prove.
     fn pursue(&mut self, survey: &mut Survey, strategy: Strategy) -> Result<Option<Judgement>, Located> {
         let programs = self.pair.programs();
+        self.strategy = Some(strategy);
         survey.walk(
             programs,
             (self.lemmas, self.budget),

@@ -9,9 +9,7 @@ impl<'a> Add for Term<'a> {
 
     /// A constant floats to the top of a sum, so that addresses read as a base and an offset.
     fn add(self, other: Term<'a>) -> Term<'a> {
-        if let Some(node) = self.terms().as_written(Op::Add, self.width(), &[self, other]) {
-            return node;
-        }
+        self.terms().note(Op::Add, self.width(), &[self, other]);
         let (a, b) = self.sorted(other);
         if b.is_zero() {
             return a;
@@ -50,9 +48,7 @@ impl<'a> Neg for Term<'a> {
     type Output = Term<'a>;
 
     fn neg(self) -> Term<'a> {
-        if let Some(node) = self.terms().as_written(Op::Neg, self.width(), &[self]) {
-            return node;
-        }
+        self.terms().note(Op::Neg, self.width(), &[self]);
         match (self.op(), self.args()) {
             _ if self.width() == 1 => self,
             (Op::Neg, &[inner]) => inner,
@@ -77,9 +73,7 @@ impl<'a> Mul for Term<'a> {
     type Output = Term<'a>;
 
     fn mul(self, other: Term<'a>) -> Term<'a> {
-        if let Some(node) = self.terms().as_written(Op::Mul, self.width(), &[self, other]) {
-            return node;
-        }
+        self.terms().note(Op::Mul, self.width(), &[self, other]);
         let (a, b) = self.sorted(other);
         match (b.value(), a.under(Op::Neg), b.under(Op::Neg)) {
             _ if a.width() == 1 => a & b,
@@ -127,9 +121,7 @@ impl<'a> Term<'a> {
     /// Zero for a zero divisor.
     pub fn udiv(self, divisor: Term<'a>) -> Term<'a> {
         assert_eq!(self.width(), divisor.width(), "operands of different widths");
-        if let Some(node) = self.terms().as_written(Op::UDiv, self.width(), &[self, divisor]) {
-            return node;
-        }
+        self.terms().note(Op::UDiv, self.width(), &[self, divisor]);
         let needed = self.unsigned_width().max(divisor.unsigned_width());
         match divisor.value() {
             _ if self.is_zero() || divisor.is_zero() => self.like(0),
@@ -143,9 +135,7 @@ impl<'a> Term<'a> {
     /// Rounds towards zero. Zero for a zero divisor, and the dividend on overflow.
     pub fn sdiv(self, divisor: Term<'a>) -> Term<'a> {
         assert_eq!(self.width(), divisor.width(), "operands of different widths");
-        if let Some(node) = self.terms().as_written(Op::SDiv, self.width(), &[self, divisor]) {
-            return node;
-        }
+        self.terms().note(Op::SDiv, self.width(), &[self, divisor]);
         let (width, needed) = (self.width(), self.signed_width().max(divisor.signed_width()));
         if divisor.is_ones() {
             -self
@@ -176,7 +166,7 @@ impl<'a> Term<'a> {
     /// The dividend for a zero divisor. There is no node for this, so that it meets its expansion.
     pub fn rem(self, divisor: Term<'a>, signed: bool) -> Term<'a> {
         match divisor.value() {
-            _ if self.terms().is_verbatim() => self - self.div(divisor, signed) * divisor,
+            _ if self.terms().is_recorded() => self - self.div(divisor, signed) * divisor,
             Some(k) if !signed && k.count_ones() == 1 => self & divisor.plus(-1),
             _ if !signed && divisor.exponent().is_some() => self & divisor.plus(-1),
             _ => self - self.div(divisor, signed) * divisor,
@@ -205,9 +195,7 @@ impl<'a> Term<'a> {
 
     fn shift(self, op: Op, amount: Term<'a>, by: fn(Term<'a>, u32) -> Term<'a>) -> Term<'a> {
         assert_eq!(self.width(), amount.width(), "operands of different widths");
-        if let Some(node) = self.terms().as_written(op, self.width(), &[self, amount]) {
-            return node;
-        }
+        self.terms().note(op, self.width(), &[self, amount]);
         match amount.value() {
             Some(amount) => by(self, amount.amount()),
             None if self.is_zero() => self,

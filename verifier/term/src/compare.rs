@@ -7,9 +7,7 @@ const DEEPEST_TABLE: usize = 1024;
 
 impl<'a> Term<'a> {
     pub fn equals(self, other: Term<'a>) -> Term<'a> {
-        if let Some(node) = self.terms().as_written(Op::Eq, 1, &[self, other]) {
-            return node;
-        }
+        self.terms().note(Op::Eq, 1, &[self, other]);
         let (a, b) = self.sorted(other);
         let (terms, width) = (a.terms(), a.width());
         if a == b || a.is_const() {
@@ -74,9 +72,7 @@ impl<'a> Term<'a> {
 
     pub fn ult(self, other: Term<'a>) -> Term<'a> {
         assert_eq!(self.width(), other.width(), "operands of different widths");
-        if let Some(node) = self.terms().as_written(Op::Ult, 1, &[self, other]) {
-            return node;
-        }
+        self.terms().note(Op::Ult, 1, &[self, other]);
         let (terms, width) = (self.terms(), self.width());
         let needed =
             self.unsigned_width().max(other.unsigned_width()).min(self.signed_width().max(other.signed_width()));
@@ -95,9 +91,7 @@ impl<'a> Term<'a> {
 
     pub fn slt(self, other: Term<'a>) -> Term<'a> {
         assert_eq!(self.width(), other.width(), "operands of different widths");
-        if let Some(node) = self.terms().as_written(Op::Slt, 1, &[self, other]) {
-            return node;
-        }
+        self.terms().note(Op::Slt, 1, &[self, other]);
         let (terms, width) = (self.terms(), self.width());
         let needed = self.signed_width().max(other.signed_width());
         match (self.value(), other.value()) {

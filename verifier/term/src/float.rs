@@ -319,7 +319,7 @@ impl<'a> Term<'a> {
             from if from == width => number,
             SINGLE
                 if let Some(half) =
-                    (width == HALF && !self.terms().verbatim).then(|| number.rounded_once()).flatten() =>
+                    (width == HALF && !self.terms().is_recorded()).then(|| number.rounded_once()).flatten() =>
             {
                 half
             }

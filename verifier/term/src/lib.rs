@@ -17,6 +17,7 @@ pub mod grow;
 mod logic;
 mod memory;
 mod rebuild;
+mod record;
 pub mod samples;
 mod slices;
 pub mod stack;
@@ -118,41 +119,10 @@ pub struct Terms<'a> {
     apertures: RefCell<Vec<Term<'a>>>,
     count: Cell<u32>,
     vars: Cell<u32>,
-    verbatim: bool,
+    record: Option<RefCell<record::Record<'a>>>,
 }
 
 impl<'a> Terms<'a> {
-    /// Terms that are not simplified, but for folding constants and what a constant truth value decides. Float
-    /// operations still move signs outwards.
-    pub fn verbatim() -> Self {
-        Terms { verbatim: true, ..Terms::default() }
-    }
-
-    pub fn is_verbatim(&self) -> bool {
-        self.verbatim
-    }
-
-    /// The operation as it is given, if terms are [`Terms::verbatim`].
-    #[inline]
-    fn as_written(&'a self, op: Op, width: u32, args: &[Term<'a>]) -> Option<Term<'a>> {
-        if !self.verbatim {
-            return None;
-        }
-        Some(match (op, args) {
-            (Op::Ite, &[condition, a, b]) if condition.is_const() || a == b => {
-                if condition.is_zero() {
-                    b
-                } else {
-                    a
-                }
-            }
-            (Op::And | Op::Or, &[known, other] | &[other, known]) if known.is_const() && width == 1 => {
-                if known.is_zero() == (op == Op::And) { known } else { other }
-            }
-            _ => self.node(op, width, args),
-        })
-    }
-
     /// How many nodes exist. Each term's [`Term::id`] is below this, and above those of its arguments.
     pub fn count(&self) -> u32 {
         self.count.get()

@@ -13,9 +13,7 @@ impl<'a> Not for Term<'a> {
     type Output = Term<'a>;
 
     fn not(self) -> Term<'a> {
-        if let Some(node) = self.terms().as_written(Op::Not, self.width(), &[self]) {
-            return node;
-        }
+        self.terms().note(Op::Not, self.width(), &[self]);
         match self.op() {
             Op::Not => self.arg(0),
             Op::Repeat => (!self.arg(0)).repeat(self.width()),
@@ -29,9 +27,7 @@ impl<'a> BitAnd for Term<'a> {
     type Output = Term<'a>;
 
     fn bitand(self, other: Term<'a>) -> Term<'a> {
-        if let Some(node) = self.terms().as_written(Op::And, self.width(), &[self, other]) {
-            return node;
-        }
+        self.terms().note(Op::And, self.width(), &[self, other]);
         let (a, b) = self.sorted(other);
         if b.is_zero() {
             b
@@ -51,9 +47,7 @@ impl<'a> BitOr for Term<'a> {
     type Output = Term<'a>;
 
     fn bitor(self, other: Term<'a>) -> Term<'a> {
-        if let Some(node) = self.terms().as_written(Op::Or, self.width(), &[self, other]) {
-            return node;
-        }
+        self.terms().note(Op::Or, self.width(), &[self, other]);
         let (a, b) = self.sorted(other);
         if b.is_ones() {
             b
@@ -73,9 +67,7 @@ impl<'a> BitXor for Term<'a> {
     type Output = Term<'a>;
 
     fn bitxor(self, other: Term<'a>) -> Term<'a> {
-        if let Some(node) = self.terms().as_written(Op::Xor, self.width(), &[self, other]) {
-            return node;
-        }
+        self.terms().note(Op::Xor, self.width(), &[self, other]);
         let (a, b) = self.sorted(other);
         if b.is_zero() {
             return a;
@@ -203,9 +195,7 @@ impl<'a> Term<'a> {
     /// `then` if `self` is true, else `otherwise`.
     pub fn select(self, then: Term<'a>, otherwise: Term<'a>) -> Term<'a> {
         assert!(self.width() == 1 && then.width() == otherwise.width(), "a selection between different widths");
-        if let Some(node) = self.terms().as_written(Op::Ite, then.width(), &[self, then, otherwise]) {
-            return node;
-        }
+        self.terms().note(Op::Ite, then.width(), &[self, then, otherwise]);
         if self.is_ones() || then == otherwise {
             return then;
         } else if self.is_zero() {

@@ -85,8 +85,16 @@ impl<'a> Term<'a> {
     /// A load that looks past up to `writes` writes as it is built.
     pub fn load_within(self, address: Term<'a>, bytes: u32, writes: usize) -> Term<'a> {
         assert!(self.width() == MEMORY && bytes > 0, "a load from what is not a memory");
+        let (terms, value) = (self.terms(), self.look_back(address, bytes, writes));
+        if terms.is_recorded() && terms.apertures.borrow().is_empty() {
+            terms.note_equal(|| [terms.node(Op::Load, 8 * bytes, &[self, address]), value]);
+        }
+        value
+    }
+
+    fn look_back(self, address: Term<'a>, bytes: u32, writes: usize) -> Term<'a> {
         let mut memory = self;
-        for _ in (0..writes).filter(|_| !self.terms().verbatim) {
+        for _ in 0..writes {
             let (older, at, written) = match (memory.op(), memory.args()) {
                 (Op::Store, &[older, at, value]) => (older, at, Some((value.width() / 8).into())),
                 (Op::Fill | Op::Copy, &[older, at, length, ..]) => (older, at, length.to_u64()),

@@ -15,8 +15,9 @@ impl<'a> Terms<'a> {
         let mut pieces = Pieces::new();
         for part in parts {
             for mut piece in part.pieces() {
-                while let Some(joined) = pieces.last().filter(|_| !self.verbatim).and_then(|&low| low.join(piece)) {
-                    pieces.pop();
+                while let Some(joined) = pieces.last().and_then(|&low| low.join(piece)) {
+                    let low = pieces.pop().unwrap_or(piece);
+                    self.note_equal(|| [self.node(Op::Concat, joined.width(), &[low, piece]), joined]);
                     piece = joined;
                 }
                 pieces.extend(piece.pieces());
@@ -81,9 +82,8 @@ impl<'a> Term<'a> {
         assert!(width > 0 && low + width <= self.width(), "bits {low}+{width} of {}", self.width());
         if width == self.width() {
             return self;
-        } else if let Some(node) = self.terms().as_written(Op::Extract(low), width, &[self]) {
-            return node;
         }
+        self.terms().note(Op::Extract(low), width, &[self]);
         let terms = self.terms();
         match self.op() {
             Op::Extract(base) => return self.arg(0).extract(base + low, width),

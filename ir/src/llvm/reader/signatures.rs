@@ -48,7 +48,7 @@ impl Reader<'_> {
     }
 
     fn attribute(&mut self) -> Result<Attribute> {
-        let mut name = self.cursor.name()?;
+        let mut name = crate::llvm::global::attribute_name(&mut self.cursor)?;
         let argument = if self.cursor.eat("=") {
             Argument::Text(self.cursor.name()?)
         } else if self.cursor.eat("(") {

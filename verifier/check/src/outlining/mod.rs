@@ -292,8 +292,13 @@ impl<'a> Inliner<'_, 'a> {
             let features = self.program.module.globals.get(name)?.attributes.get("target-features")?;
             last_said(features, "thumb-mode")
         };
-        if self.program.module.globals.get(&function.name).is_some_and(|global| global.is_replaceable) {
+        let header = self.program.module.globals.get(&function.name);
+        if header.is_some_and(|header| header.is_replaceable) {
             return unsupported("an outlined function that the linker may replace");
+        } else if header.is_some_and(|header| header.has_entry_data) {
+            return unsupported("an outlined function with data at its entry");
+        } else if function.instructions().last().is_some_and(|last| self.program.model.isa.predicate(last).is_some()) {
+            return unsupported("an outlined function that may run off its end");
         } else if mode(&function.name) != mode(&self.program.function.name) {
             return unsupported("an outlined function in another instruction set than its caller");
         }

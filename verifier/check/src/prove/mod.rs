@@ -98,16 +98,17 @@ impl<'s, 'a> Prover<'s, 'a> {
     /// Whether a quick local proof shows that `holds` is true everywhere.
     pub fn is_valid(&mut self, holds: Term<'a>) -> bool {
         let at = Point::new(Path::ALWAYS, 0);
-        self.proves(Goal { holds, unless: holds.like(0), at }, Depth::Guess)
+        let is_valid = self.proves(Goal { holds, unless: holds.like(0), at }, Depth::Guess);
+        if is_valid {
+            holds.terms().note_equal(|| [holds, holds.like(1)]);
+        }
+        is_valid
     }
 
     /// The first conjunct of the goal that could not be proved.
     pub fn open_part(&mut self, goal: Goal<'a>, depth: Depth) -> Option<Term<'a>> {
         if goal.holds.is_ones() || goal.holds == !goal.unless || goal.unless.is_ones() {
             return None;
-        } else if goal.holds.terms().is_verbatim() {
-            // A certificate leaves every proof to whoever checks it.
-            return Some(goal.holds);
         }
         let key = [goal.holds, goal.unless];
         if self.proved.get(&key).is_some_and(|&place| Context::holds_at(&self.paths, place, goal.at)) {

@@ -4,19 +4,39 @@ use mirtv_ir::{Instruction, Reg, RegFlags, RegOperand};
 use mirtv_machine::{Breach, Program, has_mask, is_def, register_operands};
 
 pub fn breaches(program: &Program) -> Vec<Breach> {
-    let blocks = program.function.blocks.iter().filter(|_| program.function.tracks_reg_liveness);
+    let blocks = program.function.blocks.iter();
     let mut found = Vec::new();
     for bundle in blocks.flat_map(|block| block.instructions.chunk_by(|_, next| next.bundled)) {
         if let [head, members @ ..] = bundle
             && head.opcode == "BUNDLE"
         {
-            check(program, head, members, &mut found);
-        } else if bundle.len() > 1 && bundle.iter().any(|member| !member.opcode.ends_with("COPY")) {
-            // llc prints only the first of these. The allocator's bundles of copies are gone by then.
+            if program.function.tracks_reg_liveness {
+                check(program, head, members, &mut found);
+            }
+            if program.wave.is_none() && !is_usual(members) {
+                found.push(Breach::doubt(head, "a bundle is of a kind that llc may not take apart"));
+            }
+        } else if bundle.len() > 1 && !is_split_copy(bundle) {
+            // llc prints only the first of these.
             found.push(Breach::doubt(&bundle[0], "a bundle has no head").about(""));
         }
     }
     found
+}
+
+/// The allocator copies a register in parts so, and takes the bundle apart when it rewrites those.
+fn is_split_copy(bundle: &[Instruction]) -> bool {
+    let is_virtual = |member| register_operands(member).any(|operand| matches!(operand.reg, Reg::Virtual(_)));
+    bundle.iter().all(|member| member.opcode.ends_with("COPY") && is_virtual(member))
+}
+
+/// A processor's passes bundle a prefix with what it governs, and a call with its checks and marks. Pseudos are expanded
+/// only outside bundles.
+fn is_usual(members: &[Instruction]) -> bool {
+    let is_prefix = |opcode: &str| ["t2IT", "MVE_VP", "MOVPRFX"].iter().any(|start| opcode.starts_with(start));
+    let is_pseudo = |opcode: &str| ["COPY", "SUBREG_TO_REG", "INSERT_SUBREG", "REG_SEQUENCE"].contains(&opcode);
+    members.iter().any(|member| is_prefix(&member.opcode) || has_mask(member))
+        && !members.iter().any(|member| is_pseudo(&member.opcode))
 }
 
 fn is_undef_use(operand: &RegOperand) -> bool {

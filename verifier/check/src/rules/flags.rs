@@ -56,9 +56,14 @@ fn results<'a>(program: &Program<'a>, values: Values<'_, 'a>) -> impl Iterator<I
     })
 }
 
-/// A word is the same value in a virtual register and in the low half of a physical one.
+/// A value is the same in a virtual register and in the low part of a wider physical one.
 fn without_padding(value: Term<'_>) -> Term<'_> {
-    if value.width() == 64 && value.extract(32, 32).is_zero() { value.trunc(32) } else { value }
+    let half = value.width() / 2;
+    if half >= 8 && value.width().is_power_of_two() && value.extract(half, half).is_zero() {
+        without_padding(value.trunc(half))
+    } else {
+        value
+    }
 }
 
 /// Which instructions of the two sides compute the same value.

@@ -11,9 +11,11 @@ const UNKNOWN_SIZE: u64 = u32::MAX as u64;
 pub fn breaches(program: &Program) -> Vec<Breach> {
     let in_header = |weight, rule| Breach { line: program.function.line, weight, rule, about: "".into() };
     let mut found = outlived_objects(program);
-    if !program.allocated && sets_stack_pointer(program) {
-        found.push(in_header(Weight::Unmodelled, "a new write of the stack pointer before the frame is laid out"));
-    }
+    // Objects are found from the stack pointer, unless the frame's size varies.
+    let counted = if program.has_variable_frame() { 1 } else { usize::MAX };
+    let writes = stack_pointer_writes(program).take(if program.expects_prologue() { counted } else { 0 });
+    let rule = "a new write of the stack pointer before the frame is laid out";
+    found.extend(writes.map(|write| Breach { line: write.line, ..in_header(Weight::Unmodelled, rule) }));
     for object in program.function.stack.iter().filter(|object| object.fixed) {
         let place = format!("{} {}", object.offset, object.size);
         let is_aligned =
@@ -60,16 +62,14 @@ fn is_laid_out_well(stack: &[StackObject], size: u64) -> bool {
         && (size == 0 || fits(0, size.into()) || fits(-i128::from(size), 0))
 }
 
-/// A wave's stack pointer is an ordinary register, which shaders use as they like.
-fn sets_stack_pointer(program: &Program) -> bool {
+fn stack_pointer_writes<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> {
     let pointer = program.model.isa.stack_pointer();
-    let sets = |instruction| {
+    program.function.instructions().filter(move |instruction| {
         let mut results =
             program.physical(instruction).filter(|it| is_def(it.0) && !it.0.flags.contains(RegFlags::IMPLICIT));
         results.any(|result| result.2.units().any(|unit| unit == pointer))
             || program.hidden_write(instruction) == Some(pointer)
-    };
-    program.wave.is_none() && program.function.instructions().any(sets)
+    })
 }
 
 fn objects_named_by(instruction: &Instruction) -> impl Iterator<Item = StackId> {

@@ -16,9 +16,15 @@ const GRAIN: u32 = 16;
 type Grain = (Unit, u32);
 
 fn grains<'r>(program: &'r Program, register: &'r Register) -> impl Iterator<Item = Grain> + Clone {
-    let of_part = |&Part { unit, low, width }: &Part| {
+    covered(program, register, false)
+}
+
+/// A write may also set the rest of its units.
+fn covered<'r>(program: &'r Program, register: &'r Register, is_written: bool) -> impl Iterator<Item = Grain> + Clone {
+    let of_part = move |&Part { unit, low, width }: &Part| {
         let unit = unit.filter(|&unit| !program.model.units[unit].reserved)?;
-        let bits = if program.model.units[unit].partial_writes_clear { 0..1 } else { low..low + width };
+        let whole = &program.model.units[unit];
+        let bits = if is_written && whole.partial_writes_clear { 0..whole.width } else { low..low + width };
         Some(bits.step_by(GRAIN as usize).map(move |low| (unit, low)))
     };
     register.parts.iter().filter_map(of_part).flatten()
@@ -51,7 +57,7 @@ fn unlisted(program: &Program) -> BTreeMap<Grain, u32> {
                 }
             }
             let results = program.physical(instruction).filter(|(operand, ..)| is_def(operand));
-            held.extend(results.flat_map(|(.., register)| grains(program, register)));
+            held.extend(results.flat_map(|(.., register)| covered(program, register, true)));
         }
         for &next in program.cfg.successors(id) {
             live_ins(program, program.function.block(next)).for_each(|register| read(register, &held, line));

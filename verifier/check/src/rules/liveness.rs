@@ -40,6 +40,7 @@ struct Liveness<'p, 'a> {
 const CLEARED: &str = "the high half of a register is read after a move that does not say that it clears it";
 const KILLED_EARLY: &str = "a register that a successor reads is marked `killed`";
 const PARTLY_DEAD: &str = "a register is read after a part of it is marked `dead` or `killed`";
+const RESTORED_DEAD: &str = "a register that the caller expects back is marked `dead`";
 const DISOWNED: &str = "a register that is needed is marked `undef`";
 
 fn bytes_of(register: &Register) -> impl Iterator<Item = (usize, usize)> + Clone {
@@ -91,7 +92,7 @@ impl<'a> Liveness<'_, 'a> {
         if !self.found.iter().any(|old| (old.rule, &old.about) == (rule, &about)) {
             self.found.push(Breach {
                 line,
-                weight: if [CLEARED, PARTLY_DEAD, KILLED_EARLY].contains(&rule) {
+                weight: if [CLEARED, PARTLY_DEAD, KILLED_EARLY, RESTORED_DEAD].contains(&rule) {
                     Weight::Doubt
                 } else {
                     Weight::Fault
@@ -120,6 +121,19 @@ impl<'a> Liveness<'_, 'a> {
         })
     }
 
+    /// A return reads what the epilogue has restored, though it does not name that.
+    fn check_restored(&mut self, exit: &'a Instruction) {
+        let model = self.program.model;
+        let kept = self.program.kept_for_caller().iter().filter(|name| *name != LINK_REGISTER);
+        for register in kept.filter_map(|name| model.register(name)) {
+            if bytes_of(register).all(|(unit, byte)| self.bytes[unit][byte] == State::Dead)
+                && !self.program.physical(exit).any(|found| is_def(found.0) && found.2.overlaps(register))
+            {
+                self.complain(exit.line, RESTORED_DEAD, register);
+            }
+        }
+    }
+
     fn step(&mut self, instruction: &'a Instruction) {
         let [defs, uses] = physical(self.program, instruction);
         let predicate = self.program.model.isa.predicate(instruction);
@@ -134,6 +148,9 @@ impl<'a> Liveness<'_, 'a> {
             if let Some(rule) = self.complaint(register).filter(|_| !is_excused) {
                 self.complain(instruction.line, rule, register);
             }
+        }
+        if self.program.has_prologue() && self.program.model.is_return(instruction) {
+            self.check_restored(instruction);
         }
         if self.disowns_a_value(instruction, &uses) {
             self.found.push(Breach::fault(instruction, DISOWNED));

@@ -7,6 +7,7 @@ mod assembly;
 mod bundles;
 mod call_frames;
 mod exclusives;
+mod exits;
 pub mod flags;
 mod frame;
 mod kept;
@@ -38,6 +39,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(assembly::breaches(program));
     all.extend(bundles::breaches(program));
     all.extend(call_frames::breaches(program));
+    all.extend(exits::breaches(program));
     all.extend(landing_pads::breaches(program));
     all.extend(writes::breaches(program));
     all.extend(save_points::breaches(program));

@@ -37,20 +37,6 @@ fn point(program: &Program, key: &str) -> Result<Option<BlockId>, ()> {
     place.filter(|_| ["", ".0.point"].contains(&&name[key.len()..])).map(|place| Some(BlockId(place as u32))).ok_or(())
 }
 
-/// The callee-saved registers that the function writes, but for those that carry a result.
-fn saved_registers<'a>(program: &Program<'a>) -> Vec<&'a Register> {
-    let (isa, code) = (&program.model.isa, || program.function.instructions());
-    let written = || code().flat_map(|found| program.physical(found)).filter(|found| is_def(found.0));
-    let returned = || {
-        let operands = code().filter(|found| isa.is_return(found)).flat_map(|found| program.physical(found));
-        operands.filter(|(operand, name, _)| operand.flags.contains(RegFlags::IMPLICIT) && *name != "lr")
-    };
-    let kept = program.kept_for_caller().iter().filter_map(|name| program.model.register(name));
-    kept.filter(|kept| !kept.units().any(|unit| unit == isa.stack_pointer()))
-        .filter(|kept| written().any(|found| found.2.overlaps(kept)) && !returned().any(|found| found.2.overlaps(kept)))
-        .collect()
-}
-
 impl<'a> Points<'_, 'a> {
     fn complain(&mut self, line: u32, weight: Weight, rule: &'static str) {
         self.found.push(Breach { line, weight, rule, about: "".into() });
@@ -166,7 +152,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         program,
         save,
         restore,
-        saved: saved_registers(program),
+        saved: program.saved_registers(),
         frame_registers: frame_registers.iter().filter_map(|found| program.model.register(&found.name)).collect(),
         takes_addresses: function.stack.iter().any(|object| object.variable_sized)
             || taken.any(|id| !function.stack[id.0 as usize].spill_slot),

@@ -81,6 +81,9 @@ impl<'a> Run<'_, '_, '_, 'a> {
                     stage: self.simulation.next_serial(),
                     shown,
                 });
+                if happening.memory.is_none() {
+                    self.simulation.accesses.prolong(stage, happening.stage);
+                }
                 self.state.waiting.push_back(happening.clone());
                 happening
             }

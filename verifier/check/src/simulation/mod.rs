@@ -40,6 +40,7 @@ pub mod choices;
 mod events;
 mod frame;
 mod induction;
+mod machine;
 mod order;
 mod outcome;
 mod run;

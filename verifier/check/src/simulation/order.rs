@@ -36,7 +36,9 @@ struct Promise<'a> {
 pub(super) struct Accesses<'a> {
     /// Each side's, with their lines.
     pub made: [Vec<(Point, Access<'a>, u32)>; 2],
-    /// By base address and stage.
+    /// For a stage that follows an event which leaves memory alone, the first stage since one that does not.
+    eras: FxHashMap<u32, u32>,
+    /// By base address and era.
     promises: FxHashMap<(Term<'a>, u32), Vec<Promise<'a>>>,
     /// What each of the input's copies and fills has started from, by stage.
     before_ranges: FxHashMap<u32, Vec<Memory<'a>>>,
@@ -62,6 +64,15 @@ struct Change<'a> {
 }
 
 impl<'a> Accesses<'a> {
+    fn era(&self, stage: u32) -> u32 {
+        self.eras.get(&stage).copied().unwrap_or(stage)
+    }
+
+    /// Notes that what the input has promised by one stage still holds in the next.
+    pub fn prolong(&mut self, stage: u32, next: u32) {
+        self.eras.insert(next, self.era(stage));
+    }
+
     /// Notes that an access of the output's has turned one memory into another.
     pub fn change(&mut self, at: Point, access: Access<'a>, [previous, new]: [Memory<'a>; 2]) {
         if previous != new {
@@ -73,7 +84,7 @@ impl<'a> Accesses<'a> {
         if let Some(bytes) = access.length.to_u64() {
             let (base, offset) = access.address.place();
             let promise = Promise { at, access, memory, read: memory, offset: offset.to_i128(), bytes: bytes.into() };
-            self.promises.entry((base, at.stage)).or_default().push(promise);
+            self.promises.entry((base, self.era(at.stage))).or_default().push(promise);
         }
     }
 }
@@ -159,10 +170,14 @@ fn writes_since<'a>(memories: [Term<'a>; 2]) -> Option<[Vec<Write<'a>>; 2]> {
 }
 
 impl<'a> Simulation<'_, '_, 'a> {
-    /// The input's accesses in this stage that touch some of `span` and surely happen if `guard` holds, the latest first.
+    /// The input's accesses so far in this era that touch some of `span` and surely happen if `guard` holds, the latest first.
     fn promises(&self, at: Point, span: Span<'a>, guard: Term<'a>) -> impl Iterator<Item = &Promise<'a>> + Clone {
-        let (all, paths) =
-            (self.accesses.promises.get(&(span.base, at.stage)).into_iter().flatten().rev(), &self.prover.paths);
+        let (all, paths) = (self.accesses.promises.get(&(span.base, self.accesses.era(at.stage))), &self.prover.paths);
+        let all = all
+            .into_iter()
+            .flatten()
+            .rev()
+            .filter(move |it| it.at.stage <= at.stage || it.access.is_spill(&self.programs[0]));
         let happens = move |path: Path| {
             let mut more = paths.conditions(path, paths.common(path, at.path));
             more.all(|condition| condition == guard || guard.op() == Op::And && guard.args().contains(&condition))
@@ -198,7 +213,7 @@ impl<'a> Simulation<'_, '_, 'a> {
         memories: [Memory<'a>; 2],
         only: Option<Span<'a>>,
     ) -> Option<Vec<(Term<'a>, [Term<'a>; 2])>> {
-        if memories[1].may_be_poison() || self.terms().is_verbatim() {
+        if memories[1].may_be_poison() {
             return None;
         }
         let always = self.terms().truth(true);
@@ -247,7 +262,8 @@ impl<'a> Simulation<'_, '_, 'a> {
     ) -> Option<Memory<'a>> {
         let span = Span::at(address, bytes);
         let earlier = self.earlier_memory(at, memory, span, 1)?;
-        let latest = self.accesses.promises.get_mut(&(span.base, at.stage))?.last_mut()?;
+        let key = (span.base, self.accesses.era(at.stage));
+        let latest = self.accesses.promises.get_mut(&key)?.last_mut()?;
         latest.read = earlier;
         Some(earlier)
     }
@@ -321,10 +337,7 @@ impl<'a> Simulation<'_, '_, 'a> {
     ) -> Value<'a> {
         let (own, span, loads) = (memory.read(address, bytes), Span::at(address, bytes), &self.accesses.loads);
         let mut value = Value { bits: loads.assemble(own.bits), poison: loads.assemble(own.poison) };
-        if loads.has(own.bits)
-            || self.terms().is_verbatim()
-            || !own.bits.pieces().any(|it| it.slice_origin().0.op() == Op::Load)
-        {
+        if loads.has(own.bits) || !own.bits.pieces().any(|it| it.slice_origin().0.op() == Op::Load) {
             return value;
         }
         let reads = self.accesses.reads.get(&span.base).into_iter().flatten().rev().take(DEEPEST);

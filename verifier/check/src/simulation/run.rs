@@ -1,31 +1,31 @@
 //! Running one instruction of one side.
 
-use mirtv_ir::{BlockId, Instruction, Operand, Reg, VReg};
+use mirtv_ir::{BlockId, Instruction, Operand, Reg};
 use mirtv_machine::{
-    Access, Completion, Contents, Event, Fault, Located, Machine, Origin, Program, Result, Side, Slot, Step, Strength,
-    Unit, Value, WaveAccess, has_mask, is_marker, is_phi, name_of, register_operands, unsupported, virtual_register,
+    Fault, Located, Machine, Origin, Program, Result, Side, Slot, Step, Unit, Value, WaveAccess, is_marker, is_phi,
+    name_of, register_operands, unsupported, virtual_register,
 };
 use mirtv_solver::Work;
-use mirtv_term::{MEMORY, Term};
+use mirtv_term::Term;
 
 use super::state::peel;
-use super::{Fork, Guide, Location, Pc, Pick, Simulation, State, Thread};
+use super::{Fork, Guide, Location, Pc, Simulation, State, Thread};
 use crate::claims::{Claim, Subject};
 use crate::memory::Memory;
-use crate::prove::{Assumed, Path, Point};
+use crate::prove::{Path, Point};
 
 /// Beyond this many terms, about half a gigabyte, a function is given up on.
 const MOST_TERMS: u32 = 3_000_000;
 
 /// Stops an instruction that would make an event only on some runs.
-const UNDECIDED: Fault = Fault::Stuck("a predicate is not decided");
+pub(super) const UNDECIDED: Fault = Fault::Stuck("a predicate is not decided");
 
 /// What a predicated instruction leaves if it does not run.
 pub(super) struct Skipped<'a> {
-    condition: Term<'a>,
-    path: Path,
-    cells: Vec<(Location, Option<Slot<'a>>)>,
-    memory: Memory<'a>,
+    pub condition: Term<'a>,
+    pub path: Path,
+    pub cells: Vec<(Location, Option<Slot<'a>>)>,
+    pub memory: Memory<'a>,
 }
 
 /// The machine that one instruction runs on.
@@ -37,13 +37,13 @@ pub(super) struct Run<'r, 'p, 's, 'a> {
     pub program: &'p Program<'a>,
     pub instruction: &'a Instruction,
     pub skipped: Option<Skipped<'a>>,
-    undecided: Option<Term<'a>>,
+    pub undecided: Option<Term<'a>>,
     /// What the instruction's latest event leaves in the registers that it does not keep.
     pub arrivals: Option<std::rc::Rc<super::events::Happening<'a>>>,
     /// The memory that its latest access reads, if that is not the current one.
-    source: Option<Memory<'a>>,
+    pub source: Option<Memory<'a>>,
     /// The latest addresses that the search has replaced, each with its replacement.
-    redirected: [Option<[Term<'a>; 2]>; 2],
+    pub redirected: [Option<[Term<'a>; 2]>; 2],
     /// While the header of a waterfall loop is run: each value that was read from the first lane, as a variable for
     /// it and this lane's own.
     pub first_reads: Option<Vec<(Term<'a>, Term<'a>)>>,
@@ -272,13 +272,13 @@ impl<'a> Run<'_, '_, '_, 'a> {
     }
 
     /// Within a predicated instruction, what was selected by the same predicate is known.
-    fn enabled(&self, term: Term<'a>) -> Term<'a> {
+    pub fn enabled(&self, term: Term<'a>) -> Term<'a> {
         let Some(&Skipped { condition, .. }) = self.skipped.as_ref() else { return term };
         peel(term, |other| (other == condition || other == !condition).then_some(other == condition))
     }
 
     /// What a location holds that has been forgotten.
-    fn unknown(&self, width: u32) -> Value<'a> {
+    pub fn unknown(&self, width: u32) -> Value<'a> {
         let may_be_poison = self.program.has_generic_opcodes && self.side == Side::After;
         let bits = self.fresh(width);
         Value { bits, poison: if may_be_poison { self.fresh(width) } else { bits.like(0) } }
@@ -329,7 +329,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
     }
 
     /// As [`Run::computed`], for what is put in a register. A `scalar` one gets the first lane's value.
-    fn defined(&mut self, value: Value<'a>, scalar: bool) -> Value<'a> {
+    pub fn defined(&mut self, value: Value<'a>, scalar: bool) -> Value<'a> {
         let value = if scalar { self.in_lane(value, None) } else { value };
         let was_uniform = self.program.wave.is_some() && self.is_uniform(value.bits);
         let defined = self.computed(value);
@@ -356,314 +356,5 @@ impl<'a> Run<'_, '_, '_, 'a> {
         if !self.state.is_scratch {
             self.simulation.forbid(self.point(), condition, Subject::new(why, self.instruction.line));
         }
-    }
-
-    /// The address that the search prefers to the input's.
-    fn redirect(&mut self, access: Access<'a>) -> Term<'a> {
-        if self.guide.leader() == Side::Before || self.state.is_scratch {
-            return access.address;
-        }
-        let mut address = self.computed(access.address.into()).bits;
-        let (at, simulation) = (self.simulation.here(self.state), &mut *self.simulation);
-        let other = self.guide.accessed(
-            self.side,
-            Access { address, ..access },
-            at,
-            &mut simulation.prover,
-            &mut simulation.choices,
-        );
-        if let Some(other) = other.filter(|other| other.width() == address.width()) {
-            simulation.forbid(
-                at,
-                address.differs(other),
-                Subject::new("that two values are equal", self.instruction.line),
-            );
-            address = other;
-        }
-        self.redirected = [Some([access.address, address]), self.redirected[0]];
-        address
-    }
-
-    fn redirected(&self, address: Term<'a>) -> Term<'a> {
-        self.redirected.iter().flatten().find(|pair| pair[0] == address).map_or(address, |pair| pair[1])
-    }
-
-    /// Lets later loads of a selector's output look past a write.
-    fn note_change(&mut self, access: Option<Access<'a>>, previous: Memory<'a>) {
-        let is_selected = self.side == Side::After && self.program.is_translation && !self.program.has_generic_opcodes;
-        if let Some(access) = access.filter(|_| is_selected && !self.state.is_scratch && self.skipped.is_none()) {
-            let (at, new) = (self.point(), self.thread().memory);
-            self.simulation.accesses.change(at, access, [previous, new]);
-        }
-    }
-
-    fn memory(&mut self) -> Memory<'a> {
-        let memory = self.thread().memory;
-        Memory { bits: self.enabled(memory.bits), ..memory }
-    }
-}
-
-impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
-    fn slot(&mut self, register: VReg) -> Option<Slot<'a>> {
-        let (location, program) = (Location::Virtual(register), self.program);
-        let is_listed = || program.function.live_ins.iter().any(|found| found.1 == Some(register));
-        match self.thread().cells.get(&location) {
-            Some(slot) => Some(slot.value.width()),
-            None if program.definitions[register.0 as usize].is_some() || is_listed() => {
-                program.slot_width(register).ok()
-            }
-            None => None,
-        }
-        .map(|width| self.get(location, width))
-    }
-
-    fn set_slot(&mut self, register: VReg, Slot { value, origin }: Slot<'a>) {
-        // Only a register with one definition is sure to have come from this one.
-        let is_sure = origin == Origin::Undef || !self.program.redefined[register.0 as usize];
-        let slot = Slot {
-            value: self.defined(value, self.is_whole_scalar(register)),
-            origin: if is_sure { origin } else { Origin::Computed },
-        };
-        self.put(Location::Virtual(register), Some(slot));
-    }
-
-    fn unit(&mut self, unit: Unit) -> Value<'a> {
-        let value = self.get(Location::Unit(unit), self.program.model.units[unit].width).value;
-        self.read_in_wave(unit, value)
-    }
-
-    fn unit_on_entry(&mut self, unit: Unit) -> Value<'a> {
-        let known = self.simulation.entry.iter().find(|found| found.0 == unit);
-        known.map_or_else(|| self.fresh(self.program.model.units[unit].width), |found| found.1).into()
-    }
-
-    fn set_unit(&mut self, unit: Unit, value: Value<'a>) {
-        if let Some(value) = self.write_in_wave(unit, value) {
-            let value = self.defined(value, false);
-            self.put(Location::Unit(unit), Some(value.into()));
-        }
-    }
-
-    fn clobber(&mut self, kept: Vec<u32>, by_event: bool) {
-        let arrivals = self.arrivals.clone().filter(|_| by_event);
-        for (unit, &kept) in
-            kept.iter().enumerate().filter(|&(unit, &kept)| kept < self.program.model.units[unit].width)
-        {
-            let left = arrivals.as_ref().and_then(|happening| happening.left_in(unit));
-            // A pseudo names the few registers that it loses, and what it expands to may leave anything there.
-            let is_chosen = self.side == Side::Before && !by_event && !has_mask(self.instruction);
-            let new = left.or_else(|| is_chosen.then(|| self.choose(self.program.model.units[unit].width, None)));
-            self.lose(unit, kept, new);
-        }
-    }
-
-    fn choose(&mut self, width: u32, key: Option<Term<'a>>) -> Term<'a> {
-        let key = key.map(|key| self.simulation.choices.resolve(key));
-        if self.side == Side::After {
-            let place = self.state.reserved.iter().position(|found| Some(found.0) == key && found.1.width() == width);
-            let choice = place.map_or_else(
-                || self.simulation.terms().marked_var(width, self.state.epoch, false),
-                |place| self.state.reserved.remove(place).1,
-            );
-            key.inspect(|&key| self.offer(key, choice));
-            self.note_choice(choice);
-            let made = (self.state.path, self.instruction.line, choice);
-            self.simulation.outcome.choices.extend((width != MEMORY && !self.state.is_scratch).then_some(made));
-            return choice;
-        }
-        match (self.guide.choose(self.instruction, width, key), key) {
-            (Pick::Made(term), _)
-                if term.width() == width && term.epoch() <= self.state.epoch && !term.has_choice() =>
-            {
-                term
-            }
-            (Pick::Unchanged, _) if width == MEMORY => self.memory().bits,
-            (Pick::Shared, Some(key)) => {
-                let choice = self.fresh(width);
-                self.state.reserved.push((key, choice));
-                choice
-            }
-            _ => self.simulation.terms().marked_var(width, self.state.epoch, true),
-        }
-    }
-
-    fn offer(&mut self, key: Term<'a>, value: Term<'a>) {
-        if self.side == Side::After && !self.state.is_scratch {
-            self.guide.offer(key, value);
-        }
-    }
-
-    fn begin_conditional(&mut self, condition: Term<'a>) -> Result<bool> {
-        let (instruction, path) = (self.instruction, self.state.path);
-        if let Some(holds) = self.thread().is_enabled.then_some(true).or(self.simulation.known(path, condition)) {
-            return Ok(holds);
-        }
-        let is_event = |access: &mirtv_ir::MemOperand| {
-            access.ordering.is_some() || access.flags.contains(mirtv_ir::MemFlags::VOLATILE)
-        };
-        if has_mask(instruction)
-            || self.program.model.is_return(instruction)
-            || instruction.memory.iter().any(is_event)
-            || self.program.moves_stack_pointer(instruction)
-        {
-            self.undecided = Some(condition);
-            return Err(UNDECIDED);
-        }
-        self.skipped = Some(Skipped { condition, path, cells: Vec::new(), memory: self.thread().memory });
-        self.state.path = self.simulation.prover.paths.extend(path, condition);
-        Ok(true)
-    }
-
-    fn end_conditional(&mut self, _: bool) {
-        let Some(Skipped { condition, path, cells, memory }) = self.skipped.take() else { return };
-        self.state.path = path;
-        self.thread().memory = Memory::select(condition, self.thread().memory, memory);
-        for (location, old) in cells {
-            let new = self.thread().cells.get(&location).copied();
-            let old = old.or_else(|| Some(self.unknown(new?.value.width()).into()));
-            let both = new.zip(old).map(|(new, old)| {
-                let [new, old] = [new, old].map(|slot| match slot.origin {
-                    Origin::Undef => self.choose(slot.value.width(), None).into(),
-                    _ => slot.value,
-                });
-                self.computed(Value::select(condition, new, old)).into()
-            });
-            self.put(location, both);
-        }
-    }
-
-    fn undefined_if(&mut self, condition: Term<'a>, why: &'static str) -> Result<()> {
-        if self.side == Side::After {
-            self.forbid(condition, why);
-        } else if self.first_reads.is_none() {
-            // The header of a waterfall loop is no run of the input's, which therefore assumes nothing from it.
-            self.state.is_undefined |= condition.is_ones() && self.skipped.is_none();
-            let at = self.point();
-            self.simulation.prover.context.assume(at, Assumed::True(!condition));
-        }
-        Ok(())
-    }
-
-    fn access(&mut self, access: Access<'a>) -> Result<()> {
-        self.refuse_if_rehearsing()?;
-        self.source = None;
-        if self.touch_slots(access)? {
-            return Ok(());
-        }
-        let access = Access { address: self.redirect(access), ..access };
-        let (at, line, memory) = (self.point(), self.instruction.line, self.memory());
-        let is_argument = self.simulation.frames.is_constant_argument(access);
-        self.source = (!access.writes && (is_argument || access.is_invariant())).then_some(self.simulation.initial);
-        if self.side == Side::Before {
-            self.simulation.prover.context.assume(at, Assumed::Valid(access));
-            let bytes = access.length.to_u64().filter(|&bytes| !access.writes && self.source.is_none() && bytes <= 64);
-            self.simulation.accesses.promise(at, access, self.source.unwrap_or(memory));
-            if let Some(bytes) = bytes.filter(|_| self.guide.leader() == Side::Before) {
-                self.source = self.simulation.reread(at, memory, access.address, bytes as u32);
-            }
-        }
-        if !(self.state.is_scratch || is_argument && self.side == Side::After) {
-            self.simulation.accesses.made[self.side as usize].push((at, access, line));
-        }
-        Ok(())
-    }
-
-    fn read(&mut self, address: Term<'a>, bytes: u32) -> Result<Value<'a>> {
-        if let Some(value) = self.read_slots(address, bytes) {
-            return Ok(value);
-        }
-        let (at, memory, address) = (self.point(), self.source.unwrap_or(self.memory()), self.redirected(address));
-        Ok(match (self.side, self.guide.leader()) {
-            (Side::After, Side::Before) => self.simulation.read_as_input(at, memory, address, bytes),
-            (Side::After, Side::After) => self.simulation.read_first(at, memory, address, bytes),
-            (Side::Before, Side::After) => {
-                self.simulation.read_as_output(at, memory, address, bytes, self.source.is_some())
-            }
-            (Side::Before, Side::Before) => memory.read(address, bytes),
-        })
-    }
-
-    fn write(&mut self, address: Term<'a>, value: Value<'a>) -> Result<()> {
-        if !self.write_slots(address, value) {
-            self.simulation.outcome.observes |= self.side == Side::Before;
-            let (previous, length) = (self.memory(), address.like(value.width() / 8));
-            self.thread().memory = previous.write(self.redirected(address), value);
-            let latest = self.simulation.accesses.made[1].last().map(|found| found.1);
-            self.note_change(latest.filter(|it| it.writes && (it.address, it.length) == (address, length)), previous);
-        }
-        Ok(())
-    }
-
-    fn write_range(&mut self, address: Term<'a>, length: Term<'a>, contents: Contents<'a>) -> Result<()> {
-        let (at, memory, address) = (self.point(), self.memory(), self.redirected(address));
-        let (memory, bytes) = (
-            self.simulation.before_range(self.side, at, memory),
-            length.to_u64().filter(|bytes| (1..=4096).contains(bytes)).map(|it| it as u32),
-        );
-        let objects = self.simulation.prover.objects;
-        let is_slot = |run: &Self, address| {
-            run.simulation.frames.slots_at(run.side, address, bytes.unwrap_or(1)).is_some()
-                || run.indexed_slot(address).is_some()
-        };
-        self.thread().memory = match (contents, bytes) {
-            (Contents::Unspecified, Some(bytes)) if is_slot(self, address) => {
-                let any = self.choose(8 * bytes, Some(address));
-                return self.write(address, any.into());
-            }
-            (Contents::CopyOf(from), Some(bytes))
-                if let Some(known) = objects.constant_at(self.program, from, bytes) =>
-            {
-                return self.write(address, known.into());
-            }
-            (Contents::CopyOf(from), Some(bytes)) if is_slot(self, from) || is_slot(self, address) => {
-                let value = self.read(from, bytes)?;
-                return self.write(address, value);
-            }
-            (Contents::CopyOf(from), Some(bytes))
-                if self.side == Side::Before
-                    && let Some(value) = self.simulation.copied_by_output(memory, self.redirected(from), bytes) =>
-            {
-                memory.write(address, value)
-            }
-            (Contents::Fill(byte), Some(bytes)) if is_slot(self, address) => {
-                return self.write(address, Value::concat(&vec![byte; bytes as usize]));
-            }
-            (Contents::CopyOf(from), _) if is_slot(self, from) => return unsupported("a copy from a spill slot"),
-            _ if is_slot(self, address) => return unsupported("a copy into a spill slot"),
-            (Contents::Fill(byte), _) => memory.fill((address, length), byte),
-            (Contents::CopyOf(from), _) => memory.copy((address, length), memory, self.redirected(from)),
-            (Contents::Unspecified, _) => {
-                memory.copy((address, length), Memory::defined(self.choose(MEMORY, Some(address))), address)
-            }
-        };
-        if matches!(contents, Contents::Unspecified) {
-            self.note_change(Some(Access::unnamed_write(address, length)), memory);
-        }
-        self.simulation.outcome.observes |= self.side == Side::Before;
-        Ok(())
-    }
-
-    fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
-        self.refuse_if_rehearsing()?;
-        if self.skipped.is_some() { unsupported("a predicated instruction with an effect") } else { self.happen(event) }
-    }
-
-    fn abandon_update(&mut self) -> Result<()> {
-        self.abandon()
-    }
-
-    fn stack_top(&mut self) -> Option<Term<'a>> {
-        Some(self.unit(self.program.model.isa.stack_pointer()).bits)
-    }
-
-    fn complete_update(
-        &mut self,
-        address: Term<'a>,
-        value: Value<'a>,
-        when: Term<'a>,
-        strength: Strength,
-        exclusive: bool,
-    ) -> Result<Term<'a>> {
-        self.complete(address, Completion { value, writes: when, succeeds: when.like(1), strength }, exclusive)
     }
 }

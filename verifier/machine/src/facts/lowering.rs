@@ -102,6 +102,7 @@ impl Lowering {
             local,
             may_be_null,
             is_replaceable,
+            has_entry_data: _,
             binding: _,
             constant,
             value: _,

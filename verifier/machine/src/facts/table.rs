@@ -143,6 +143,7 @@ pub const FACTS: &[Fact] = &[
         "That the processor has the instruction, unless it is AArch64 and states a processor or features. ARM and Thumb are told apart"),
     row(Trusted, "register.subclass", "Register classes beyond each opcode's form, and early-clobber on AMDGPU"),
     row(Trusted, "register.pairs", "That `arm-ldst-opt` splits each `LDRD` or `STRD` to which the allocator gave no pair"),
+    row(Trusted, "code.predication", "That Thumb's IT blocks are still to be made, if neither side has one"),
     row(Trusted, "code.size",
         "That a branch or a load reaches its label, but for ARM's distances that are too long at the least size of each instruction"),
     row(Trusted, "outlined.linkage",
@@ -157,4 +158,5 @@ pub(super) const LAID_OUT: &str = "stack.offset frameInfo.stackSize frameInfo.of
     machineFunctionInfo.hasRedZone machineFunctionInfo.stackSize* machineFunctionInfo.hasStackFrame \
     machineFunctionInfo.isLRSpilled";
 
-pub(super) const SELECTED: &str = "frameInfo.* function.* machineFunctionInfo.* block.*";
+pub(super) const SELECTED: &str =
+    "frameInfo.stackProtector function.exposesReturnsTwice function.hasEHContTarget block.*";

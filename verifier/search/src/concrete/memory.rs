@@ -106,10 +106,11 @@ impl<'r, 'a> Memory<'r, 'a> {
     }
 
     /// Whether the other side did the same things to some byte in another order, where this side's promises may say
-    /// that no two accesses reach that byte.
+    /// that no two accesses reach that byte. Where they surely do, any other history counts: a run that ends at its
+    /// first difference may not have come to all that was reordered.
     pub fn is_freely_reordered_in(&self, other: &Self) -> bool {
         let has_noalias = self.program.has_noalias_parameter();
-        let may_break_a_promise = |address: u64| {
+        let may_break_a_promise = |address: u64, is_reordered: bool| {
             let mut visits: Vec<_> =
                 self.visits.iter().filter(|visit| visit.covers(address)).map(|it| it.access).collect();
             visits.sort_by_key(|access| (access.described_by.as_ptr(), access.writes));
@@ -119,14 +120,14 @@ impl<'r, 'a> Memory<'r, 'a> {
             writes.any(|write| {
                 visits.iter().any(|access| {
                     is_other(write, access)
-                        && (!write.may_alias(*access, has_noalias)
+                        && (is_reordered && !write.may_alias(*access, has_noalias)
                             || write.excludes(*access, self.program, self.objects))
                 })
             })
         };
         self.history.iter().any(|(&address, ours)| {
-            other.history.get(&address).is_some_and(|theirs| ours.0 == theirs.0 && ours.1 != theirs.1)
-                && may_break_a_promise(address)
+            let theirs = other.history.get(&address).copied().unwrap_or_default();
+            ours.1 != theirs.1 && may_break_a_promise(address, ours.0 == theirs.0)
         })
     }
 

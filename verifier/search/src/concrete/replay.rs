@@ -179,6 +179,12 @@ impl<'r, 'a> Heat<'r, 'a> {
                         .filter(|_| is_sure)
                         .map_or(Finish::Inconclusive(why), Finish::Different);
                 }
+                // llc moves plain accesses past volatile ones.
+                Stop::Undefined(_)
+                    if ours.event.kind == EventKind::Volatile && !self.outlives_volatile_events(replay) =>
+                {
+                    return Finish::Inconclusive("the input may be undefined just after a volatile access".into());
+                }
                 Stop::Undefined(why) => {
                     let (reason, seen) =
                         (format!("the output has undefined behaviour: {why}"), [text(&ours.event.name), text(why)]);
@@ -206,6 +212,16 @@ impl<'r, 'a> Heat<'r, 'a> {
             }
             if replay.budget.is_spent() {
                 return Finish::Inconclusive("timeout".into());
+            }
+        }
+    }
+
+    /// Whether the input comes to an event of another kind.
+    fn outlives_volatile_events(&mut self, replay: Replay) -> bool {
+        loop {
+            match self.runners[0].run(replay.most_steps) {
+                Stop::Event(next) if next.event.kind == EventKind::Volatile => {}
+                stop => return matches!(stop, Stop::Event(_) | Stop::Finished),
             }
         }
     }

@@ -162,14 +162,14 @@ impl Survey {
         (lemmas, budget): (&Lemmas, &Budget),
         strategy: Strategy,
         sabotage: Option<&Sabotage>,
-        is_verbatim: bool,
+        is_recorded: bool,
         conclude: impl for<'s, 'a> FnOnce(Walked<'s, 'a>) -> T,
     ) -> Result<T> {
         if strategy.unroll.is_none() && self.taught.replace(strategy) != Some(strategy) {
             self.lessons.clear();
         }
         for _ in 0..MOST_WALKS {
-            let terms = if is_verbatim { Terms::verbatim() } else { Terms::default() };
+            let terms = if is_recorded { Terms::recorded() } else { Terms::default() };
             let objects = Objects::of_pair(&terms, programs, false);
             if let Some(walked) = self.walk_once(programs, (&objects, lemmas, budget), strategy, sabotage)? {
                 return Ok(conclude(walked));

@@ -158,6 +158,10 @@ impl Allocator<'_, '_> {
         }
         // On the stack a byte or a halfword is not extended. A truth value is a byte everywhere.
         let is_small = matches!(integer, Some(1 | 8 | 16)) && self.next[0] == REGISTERS && self.has_registers(role);
+        if is_small && self.is_packed(role) && parameter.ty.bits().is_none() {
+            // llc's selectors disagree, and C makes no such argument.
+            return unsupported("an aggregate with small members on Apple's stack");
+        }
         let bits = integer.filter(|_| is_small).map_or(parts.bits, |own| own.max(8));
         let stride = if is_small { bits } else { parts.stride };
         let as_byte = (integer == Some(1)).then_some(Extension { bits: 8, is_signed: false });

@@ -3,7 +3,7 @@
 use mirtv_arm_family::operands::constant;
 use mirtv_generic::control::{DEBUG_TRAP, TRAP};
 use mirtv_ir::{Instruction, Operand, Reg};
-use mirtv_machine::{Check, Origin, Result, Step, Table, is_def, is_marker, unsupported};
+use mirtv_machine::{Check, Origin, Result, Step, Table, has_mask, is_def, is_marker, unsupported};
 
 use crate::LEAVES;
 use crate::form::Rows;
@@ -154,8 +154,15 @@ fn if_then(cx: &mut Step) -> Result<()> {
     let (first, mask) = (cx.imm(0)? as u32, cx.imm(1)? as u32);
     let block = cx.program.function.block(cx.block).instructions.iter();
     let mut rest = block.skip_while(|&other| !std::ptr::eq(other, cx.instruction)).skip(1).filter(|i| !is_marker(i));
-    let agrees = (mask.trailing_zeros() + 1..=4)
-        .rev()
-        .all(|bit| rest.next().is_some_and(|next| condition_of(next).unwrap_or(ALWAYS) == first ^ (mask >> bit & 1)));
-    if agrees { Ok(()) } else { cx.unencodable("an IT block disagrees with the conditions of its instructions") }
+    for bit in (mask.trailing_zeros() + 1..=4).rev() {
+        let Some(next) = rest.next().filter(|next| condition_of(next).unwrap_or(ALWAYS) == first ^ (mask >> bit & 1))
+        else {
+            return cx.unencodable("an IT block disagrees with the conditions of its instructions");
+        };
+        let names_block = next.operands.iter().any(|operand| matches!(operand, Operand::Block(_)));
+        if bit > mask.trailing_zeros() + 1 && (names_block || has_mask(next) || cx.program.model.is_return(next)) {
+            return cx.unencodable("a branch is not the last instruction of its IT block");
+        }
+    }
+    if first == ALWAYS { unsupported("an IT block with no condition") } else { Ok(()) }
 }

@@ -203,6 +203,10 @@ impl Isa for Arm {
             || instruction.opcode == "tBX"
     }
 
+    fn gets_epilogue(&self, instruction: &Instruction) -> bool {
+        ["BX_RET", "tBX_RET", "MOVPCLR", "TCRETURN"].iter().any(|start| instruction.opcode.starts_with(start))
+    }
+
     fn booleans(&self, vector: bool) -> Booleans {
         if vector { Booleans::ZeroOrAllOnes } else { Booleans::ZeroOrOne }
     }

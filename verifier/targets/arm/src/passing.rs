@@ -139,7 +139,9 @@ impl Allocator<'_, '_> {
         let is_aggregate = matches!(parameter.ty.shape, Shape::Array(..) | Shape::Struct(_)) && !self.is_result;
         if let Some(&first) = cuts.first().filter(|_| self.uses_vfp && is_aggregate) {
             let is_alike = |parts: &Parts| (parts.kind, parts.bits, parts.count) == (first.kind, first.bits, 1);
-            if first.kind != Kind::Integer && cuts.len() <= MOST_MEMBERS && cuts.iter().all(is_alike) {
+            if first.kind == Kind::Float && leaves[0].1.size == 2 {
+                return unsupported("an aggregate of 16-bit floats, where floats have registers");
+            } else if first.kind != Kind::Integer && cuts.len() <= MOST_MEMBERS && cuts.iter().all(is_alike) {
                 let pieces = self.floats(first, cuts.len() as u32).into_iter().zip(cuts);
                 return Ok(pieces
                     .map(|(it, parts)| Carrier { stride: parts.stride, extension: None, pieces: vec![it] })

@@ -1,7 +1,7 @@
 //! Copying and filling ranges of memory, by opcode or by a call of the C library.
 
 use mirtv_ir::MemFlags;
-use mirtv_machine::{Check, Contents, Lane, Passed, Pointer, Result, Step, Strength, Table, has_mask};
+use mirtv_machine::{Breach, Check, Contents, Lane, Passed, Pointer, Result, Step, Strength, Table, has_mask};
 use mirtv_term::Term;
 
 use crate::lanes::{require, scalar};
@@ -67,6 +67,12 @@ fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writ
         let is_in_frame = cx.objects.summand(pointer.address.bits).is_some_and(|object| object.is_stack());
         if is_in_frame {
             cx.breach("a copy or a fill that is marked as a tail call uses the frame");
+        }
+        // Only the LLVM IR can promise that of any other pointer.
+        let named: Vec<_> = cx.instruction.memory.iter().map(|operand| &operand.spelling.0.pointer).collect();
+        if cx.program.function.stack.iter().any(|object| !object.fixed || object.offset < 0 || !object.immutable) {
+            let breach = Breach::doubt(cx.instruction, "a copy or a fill is newly marked as a tail call");
+            cx.program.note(breach.about(format!("{named:?}")));
         }
     }
     let bytes = length.bits.zext(pointer.address.bits.width());

@@ -226,7 +226,8 @@ impl Builder<'_> {
             "G_MEMCPY"
         };
         let operands = [self.operand(to)?, self.single(source)?, self.operand(length)?].map(read);
-        self.emit(opcode, &[], operands.into_iter().chain([Operand::Imm(0)])).memory = memory;
+        let is_tail = call.has_word("tail") || call.has_word("musttail");
+        self.emit(opcode, &[], operands.into_iter().chain([Operand::Imm(is_tail.into())])).memory = memory;
         Ok(())
     }
 

@@ -1,0 +1,52 @@
+//! What the prologue's pass takes for granted. It puts an epilogue before the last instruction of each block that ends
+//! in one of a few opcodes, and sizes and aligns the frame by what the header says of calls.
+
+use mirtv_ir::{Instruction, RegFlags};
+use mirtv_machine::frame::is_printed;
+use mirtv_machine::{Breach, Program, has_mask, is_def, is_marker};
+
+pub fn breaches(program: &Program) -> Vec<Breach> {
+    if !program.expects_prologue() || program.function.is_llvm_ir() {
+        return Vec::new();
+    }
+    let mut found = Vec::from_iter(unannounced_call(program));
+    for block in &program.function.blocks {
+        let mut code =
+            block.instructions.iter().filter(|it| !is_marker(it) && !it.opcode.starts_with("DBG_")).peekable();
+        while let Some(instruction) = code.next() {
+            if !program.exits.borrow().contains(&instruction.line) {
+                continue;
+            }
+            let isa = &program.model.isa;
+            if !isa.gets_epilogue(instruction) || isa.predicate(instruction).is_some() || code.peek().is_some() {
+                found.push(Breach::doubt(instruction, "a function is left in a way that gets no epilogue of its own"));
+            } else if reads_restored_register(program, instruction) {
+                found.push(Breach::fault(
+                    instruction,
+                    "a function is left through a register that the epilogue restores",
+                ));
+            }
+        }
+    }
+    found
+}
+
+/// Only a return means the link register as the caller left it.
+fn reads_restored_register<'a>(program: &Program<'a>, exit: &'a Instruction) -> bool {
+    let is_tail_call = exit.opcode.contains("TCRETURN");
+    let mut read = program.physical(exit).filter(|(operand, name, _)| {
+        !is_def(operand) && !operand.flags.contains(RegFlags::IMPLICIT) && (is_tail_call || *name != "lr")
+    });
+    read.any(|(.., register)| program.saved_registers().iter().any(|saved| saved.overlaps(register)))
+}
+
+/// A selector says that there are calls once it is done.
+fn unannounced_call(program: &Program) -> Option<Breach> {
+    let (function, code) = (program.function, || program.function.instructions());
+    let call = code().find(|it| has_mask(it) && !program.model.is_return(it))?;
+    let says = |key| function.frame.get(key).is_some_and(|value| value == "true");
+    let adjusts_stack = says("adjustsStack") || code().any(|it| it.opcode.starts_with("ADJCALLSTACK"));
+    let is_selected = function.vregs.iter().all(|register| register.ty.is_none());
+    let is_silent = !(says("hasCalls") && adjusts_stack) && is_printed(function) && is_selected;
+    is_silent.then(|| Breach::doubt(call, "a function's frame does not say that it makes calls").about(""))
+}
