@@ -291,7 +291,7 @@ fn machine_ir_from_before_selection_is_compiled_from_its_llvm_ir() {
     sandbox.shell("llc-22 right.ll -stop-before=aarch64-isel -o early.mir");
     let run = default_compile(&sandbox, &["early.mir"], &[]);
     assert_eq!((run.status, verdict_of(&run, "aarch64-isel")), (0, json!("proved")));
-    let run = default_compile(&sandbox, &["early.mir"], &["-run-pass=machine-cse"]);
+    let run = default_compile(&sandbox, &["early.mir"], &["-run-pass=finalize-isel"]);
     assert!(run.status == 3 && run.stdout.contains("from before selection"), "{run:?}");
 }
 
@@ -304,4 +304,19 @@ fn each_step_of_a_compile_has_a_certificate_that_cvc5_confirms() {
     let certificates: Vec<_> = run.column("certificate").into_iter().filter(|fate| !fate.is_null()).collect();
     assert!(run.status == 0 && certificates.len() > 15 && certificates.iter().all(|it| it == "confirmed"), "{run:?}");
     assert_eq!(std::fs::read_dir(sandbox.path("scripts")).unwrap().count(), certificates.len());
+}
+
+#[test]
+fn a_compile_that_signs_return_addresses_is_whole_and_a_wrong_signature_is_not() {
+    let sandbox = sandbox();
+    for flags in ["standard -fpatchable-function-entry=2", "pac-ret+leaf+b-key -march=armv8.3-a", "pac-ret"] {
+        compile(&sandbox, 1, &format!("-O2 -mbranch-protection={flags}"));
+        let run = pipeline(&sandbox, &["c.ll", "--budget=2000"], &["-global-isel=false"]);
+        assert_eq!(run.status, 0, "{flags}: {run:?}");
+    }
+    sandbox.shell("llc-22 c.ll -stop-before=prologepilog -o a.mir; llc-22 c.ll -stop-after=aarch64-ptrauth -o b.mir");
+    for edit in ["", "/AUTIASP/d", "s/AUTIASP/AUTIBSP/", "s/AUTIASP/PACIASP/", "/IASP\\|negate_ra/d", "/negate_ra/d"] {
+        let run = sandbox.shell(&format!("sed '{edit}' b.mir >c.mir; $0 verify --budget=500 a.mir c.mir"));
+        assert_eq!(run.status == 0, edit.is_empty(), "{edit}: {run:?}");
+    }
 }

@@ -4,7 +4,6 @@
 //! Most are promises in selected code. Selection copies flags blindly, so they cannot be taken as facts.
 
 use mirtv_ir::{Flags, Instruction, MemFlags, MemOperand, Reg, RegFlags, Symbol};
-use mirtv_machine::frame::is_printed;
 use mirtv_machine::{Program, has_mask, outlining, register_operands, virtual_register};
 
 /// Why a difference between the two would prove nothing.
@@ -25,7 +24,7 @@ pub fn doubt([before, after]: [&Program; 2]) -> Option<&'static str> {
 
 /// People's own MIR often leaves out what llc would have stated by then, and passes take it at its word.
 fn in_typed_code(before: &Program, after: &Program) -> [(bool, &'static str); 3] {
-    let is_typed = !is_printed(before.function) && !before.has_prologue() && !before.is_translation;
+    let is_typed = before.is_typed && !before.has_prologue();
     let mut returns = before.function.instructions().filter(|found| before.model.is_return(found));
     let names_virtual = |found| register_operands(found).any(|operand| matches!(operand.reg, Reg::Virtual(_)));
     [

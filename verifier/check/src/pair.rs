@@ -33,7 +33,7 @@ impl<'m> Pair<'m> {
     ) -> Result<Self, Located> {
         let mut before = Program::new(Side::Before, inputs[0], model, platform);
         let mut after = Program::new(Side::After, inputs[1], model, platform);
-        after.is_translation = before.is_translation;
+        (after.is_translation, after.is_typed) = (before.is_translation, before.is_typed);
         let placement = place(&before, after.function);
         before.allocated |= placement.layout.is_some();
         after.allocated = before.allocated;

@@ -181,6 +181,14 @@ impl<'s, 'a> Step<'s, 'a> {
         self.exit(Event::new(EventKind::Return, "a return"), address)
     }
 
+    /// As [`Step::ret`], for an instruction that llc makes with no operand for the result.
+    pub fn ret_by_signature(&mut self, address: Lane<'a>) -> Result<()> {
+        let mut event = self.with_result(Event::new(EventKind::Return, "a return"))?;
+        let results = self.program.model.isa.abi().result_registers().iter();
+        event.undefined.extend(results.filter_map(|name| self.program.model.register(name)));
+        self.exit(event, Some(address))
+    }
+
     /// A return of this `name` that also sees its explicit registers.
     pub fn ret_with_operands(&mut self, name: &str) -> Result<()> {
         let mut event = Event::new(EventKind::Return, name);

@@ -25,6 +25,8 @@ pub struct Layout {
     pub size: u64,
     /// What it then rounds the stack pointer down to a multiple of, if anything.
     pub realignment: Option<u64>,
+    /// The offset of the lowest saved register. Small objects may lie in the gaps above it.
+    pub saves_from: i64,
     /// Each call makes its own room for arguments.
     pub moves_for_calls: bool,
 }
@@ -38,7 +40,7 @@ impl Layout {
 
     /// Whether the object keeps its distance from the stack pointer on entry. Any other moves down with a realignment.
     pub fn is_anchored(self, object: &StackObject) -> bool {
-        self.realignment.is_none() || object.fixed || saved_register(object).is_some()
+        self.realignment.is_none() || object.fixed || object.offset >= self.saves_from
     }
 
     pub fn address<'a>(self, object: &StackObject, top: Term<'a>) -> Term<'a> {
@@ -116,9 +118,7 @@ impl<'a> Program<'a> {
     pub fn expects_prologue(&self) -> bool {
         let is_needed = || !self.function.stack.is_empty() || !self.is_leaf() || !self.saved_registers().is_empty();
         let is_said = self.function.frame.contains_key("isCalleeSavedInfoValid");
-        !self.has_prologue()
-            && self.wave.is_none()
-            && (!self.allocated || self.awaits_prologue() && (is_said || is_needed()))
+        !self.has_prologue() && self.wave.is_none() && (!self.allocated || !self.is_typed && (is_said || is_needed()))
     }
 
     /// The callee-saved registers that the function writes, but for those that carry a result.

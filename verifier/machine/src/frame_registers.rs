@@ -3,6 +3,7 @@
 use crate::outlining::LINK_REGISTER;
 use mirtv_ir::Name;
 
+use crate::signing::Key;
 use crate::{Program, Register, Result, Step};
 
 /// A register that holds an address in the frame from the prologue to the epilogue.
@@ -67,8 +68,11 @@ impl Step<'_, '_> {
     pub(crate) fn check_frame_record(&mut self) -> Result<()> {
         let Some(pointer) = self.program.chained_frame_pointer() else { return Ok(()) };
         let (address, bytes) = (self.register_value(pointer).bits, pointer.width() / 8);
+        let top = self.machine.unit_on_entry(self.program.model.isa.stack_pointer()).bits;
         for (register, offset) in [(pointer, 0), (self.program.register(LINK_REGISTER)?, bytes)] {
-            let is_lost = self.machine.read(address.plus(offset), bytes)?.bits.differs(self.entry_value(register));
+            let (found, plain) = (self.machine.read(address.plus(offset), bytes)?.bits, self.entry_value(register));
+            let signed = Key::of(self.program).sign(plain, top);
+            let is_lost = found.differs(if offset > 0 && found == signed { signed } else { plain });
             self.undefined_if(is_lost, "a frame pointer that does not lead to the frame record")?;
         }
         Ok(())

@@ -66,6 +66,16 @@ pub trait Isa: Send + Sync {
         self.is_return(instruction)
     }
 
+    /// The unwind directives, none with operands, that a pseudo stands for.
+    fn directives(&self, _program: &Program, _instruction: &Instruction) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether [`Isa::breaches`] sees to it that a return address is signed where the function asks for that.
+    fn checks_signing(&self) -> bool {
+        false
+    }
+
     /// What the instruction does with the link register, if the outliner makes such instructions.
     fn linkage(&self, _instruction: &Instruction) -> Option<Linkage> {
         None

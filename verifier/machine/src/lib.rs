@@ -29,6 +29,7 @@ mod program;
 mod promises;
 mod registers;
 mod sides;
+pub mod signing;
 mod spaces;
 mod stack_pointer;
 mod step;
@@ -55,7 +56,8 @@ pub use isa::{Booleans, Isa};
 pub use model::{Model, name_of};
 pub use objects::{Object, ObjectKey, Objects, Spelling};
 pub use program::{
-    Program, Side, WIDEST, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of, register_operands, source_block,
+    Program, Side, WIDEST, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of, names_virtual_registers,
+    register_operands, source_block,
 };
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use spaces::{Pointer, Space};

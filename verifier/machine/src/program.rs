@@ -51,6 +51,8 @@ pub struct Program<'a> {
     pub is_strict: bool,
     /// The pair's input is LLVM IR.
     pub is_translation: bool,
+    /// The pair's input is Machine IR that llc has not printed, so that it may leave out what llc would state.
+    pub is_typed: bool,
     /// It is read as if it had no flags that make poison.
     pub ignores_flags: bool,
     /// `nsw` makes poison on target opcodes too, so that a run can show such a promise to be false.
@@ -142,6 +144,12 @@ pub fn is_marker(instruction: &Instruction) -> bool {
     opcode.starts_with("ADJCALLSTACK") || matches!(opcode, "BUNDLE" | "CFI_INSTRUCTION" | "EH_LABEL" | "KILL")
 }
 
+/// Those that stand for the outliner's pushes do not count.
+pub fn names_virtual_registers(function: &Function) -> bool {
+    let own = function.instructions().filter(|found| found.opcode != crate::outlining::COPY);
+    own.flat_map(register_operands).any(|operand| matches!(operand.reg, Reg::Virtual(_)))
+}
+
 impl<'a> Program<'a> {
     /// A function that is run with no other beside it.
     pub fn alone(input: Input<'a>, model: &'a Model, platform: Platform<'a>) -> Self {
@@ -174,8 +182,6 @@ impl<'a> Program<'a> {
                 used[register.0 as usize] = true;
             }
         }
-        let mut own_operands =
-            function.instructions().filter(|found| found.opcode != crate::outlining::COPY).flat_map(register_operands);
         let cfg = Cfg::new(function);
         let triple = platform.triple.or(module.triple.as_deref()).unwrap_or_default();
         let cpu = attribute("target-cpu").or(platform.cpu).map(String::from);
@@ -191,6 +197,7 @@ impl<'a> Program<'a> {
             convention: Convention::default(),
             is_strict: attribute("strictfp").is_some(),
             is_translation: function.is_llvm_ir(),
+            is_typed: !function.is_llvm_ir() && !crate::frame::is_printed(function),
             ignores_flags: false,
             executes_promises: false,
             is_leaf: Default::default(),
@@ -211,7 +218,7 @@ impl<'a> Program<'a> {
                 || function.instructions().any(|instruction| instruction.opcode.starts_with("G_")),
             has_special_formats: function.vregs.iter().any(|register| register.special_format.is_some()),
             end: &model.blank,
-            allocated: !function.is_llvm_ir() && !own_operands.any(|operand| matches!(operand.reg, Reg::Virtual(_))),
+            allocated: !function.is_llvm_ir() && !names_virtual_registers(function),
             loose_registers: Vec::new(),
             unsaved: Vec::new(),
             loose_values: Vec::new(),

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use mirtv_ir::{BlockId, Instruction, Operand};
 use rustc_hash::FxHashMap;
 
+use crate::outlining::LINK_REGISTER;
+use crate::signing::Key;
 use crate::{Event, Fault, Program, Result, Step, Unit, has_mask};
 
 const BASE: &str = "frame base";
 const OFFSET: &str = "frame offset";
 const SIGNED: &str = "signed";
+const SECOND_KEY: &str = "b_key_frame";
 
 /// A rule for each register that has one, and for the frame itself.
 #[derive(Clone, Default, PartialEq)]
@@ -95,7 +98,8 @@ impl<'a> Step<'_, 'a> {
                 Rule::Same => self.register_value(register),
                 Rule::Saved(offset) => self.machine.read(top.plus(offset), register.width() / 8)?,
             };
-            let is_lost = found.bits.differs(self.entry_value(register));
+            let key = row.key().filter(|_| name == LINK_REGISTER);
+            let is_lost = found.bits.differs(key.iter().fold(self.entry_value(register), |it, key| key.sign(it, top)));
             self.undefined_if(is_lost, "unwind directives that do not find a saved register")?;
         }
         Ok(())
@@ -159,9 +163,15 @@ impl Row {
 
     /// The unit and the distance that give the stack pointer on entry. `None` if the row has what is not understood.
     fn frame_base(&self, program: &Program) -> Option<(Unit, i128)> {
-        let is_known = |key: &String| key.starts_with('$') || [BASE, OFFSET].contains(&key.as_str());
+        let is_known =
+            |key: &String| key.starts_with('$') || [BASE, OFFSET, SIGNED, SECOND_KEY].contains(&key.as_str());
         let offset = self.rules.get(OFFSET).map_or(Some(0), |offset| offset.parse().ok())?;
         (!self.is_disputed && self.rules.keys().all(is_known)).then_some((self.base(program)?, offset))
+    }
+
+    /// The key with which the return address is signed, if it is.
+    fn key(&self) -> Option<Key> {
+        self.rules.contains_key(SIGNED).then(|| if self.rules.contains_key(SECOND_KEY) { Key::B } else { Key::A })
     }
 
     /// Where the caller's value of a unit is. `None` if its rule is not understood.
@@ -217,7 +227,12 @@ fn walk(
                 (Some(["remember_state"]), _) => drop(remembered.insert(instruction.line, row.clone())),
                 (Some(words), _) => row.apply(words, program),
                 (None, _) if has_mask(instruction) => drop(found.insert(instruction.line, row.clone())),
-                (None, _) => {}
+                (None, _) => program
+                    .model
+                    .isa
+                    .directives(program, instruction)
+                    .iter()
+                    .for_each(|word| row.apply(&[word], program)),
             }
         }
         for &next in program.cfg.successors(block) {

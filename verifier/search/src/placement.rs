@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mirtv_ir::{Function, Name, Operand, StackId, StackObject};
-use mirtv_machine::frame::{frame_number, has_prologue, stack_operands};
+use mirtv_machine::frame::{frame_number, has_prologue, saved_register, stack_operands};
 use mirtv_machine::{Layout, Placement, Program};
 
 /// Pairs objects by place, or failing that by number, since llc renumbers them when it reads a file.
@@ -107,6 +107,7 @@ fn layout(before: &Program, after: &Function) -> Option<Layout> {
     Some(Layout {
         size,
         realignment: frame_number(after, "maxAlignment").filter(|&most| most > before.stack_alignment() && size > 0),
+        saves_from: after.stack.iter().filter(|it| saved_register(it).is_some()).map(|it| it.offset).min().unwrap_or(0),
         moves_for_calls: moves_in_body
             && room.is_some_and(|room| i128::from(room) > i128::from(size) + i128::from(lowest.min(0))),
     })

@@ -47,6 +47,6 @@ fn unannounced_call(program: &Program) -> Option<Breach> {
     let says = |key| function.frame.get(key).is_some_and(|value| value == "true");
     let adjusts_stack = says("adjustsStack") || code().any(|it| it.opcode.starts_with("ADJCALLSTACK"));
     let is_selected = function.vregs.iter().all(|register| register.ty.is_none());
-    let is_silent = !(says("hasCalls") && adjusts_stack) && is_printed(function) && is_selected;
+    let is_silent = !(says("hasCalls") && adjusts_stack) && is_printed(function) && !program.is_typed && is_selected;
     is_silent.then(|| Breach::doubt(call, "a function's frame does not say that it makes calls").about(""))
 }

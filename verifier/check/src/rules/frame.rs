@@ -2,7 +2,7 @@
 
 use mirtv_ir::{BlockId, Instruction, Operand, RegFlags, StackId, StackObject, Symbol};
 use mirtv_machine::frame::{frame_number, local_offset, stack_operands};
-use mirtv_machine::{Breach, Program, Weight, is_def, is_marker};
+use mirtv_machine::{Breach, Program, Weight, is_def, is_marker, outlining};
 use rustc_hash::FxHashSet;
 
 /// What llc states until it has worked out the largest call frame.
@@ -64,7 +64,8 @@ fn is_laid_out_well(stack: &[StackObject], size: u64) -> bool {
 
 fn stack_pointer_writes<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> {
     let pointer = program.model.isa.stack_pointer();
-    program.function.instructions().filter(move |instruction| {
+    // The outliner's pushes have no stack object between them.
+    program.function.instructions().filter(|found| found.opcode != outlining::STACK).filter(move |instruction| {
         let mut results =
             program.physical(instruction).filter(|it| is_def(it.0) && !it.0.flags.contains(RegFlags::IMPLICIT));
         results.any(|result| result.2.units().any(|unit| unit == pointer))

@@ -3,8 +3,8 @@
 //! Each must fit its home. Two may share one only if they are never in use together. In a frame that is laid out, the
 //! homes must be aligned and apart, and leave room for the arguments of calls.
 
-use mirtv_ir::{Instruction, Operand, Reg, StackId, StackObject};
-use mirtv_machine::{Fault, Layout, Located, Program, Side, has_mask, register_operands};
+use mirtv_ir::{Instruction, Operand, StackId, StackObject};
+use mirtv_machine::{Fault, Layout, Located, Program, Side, has_mask, names_virtual_registers};
 use rustc_hash::FxHashSet;
 
 use super::{lifetimes, local_block, merging};
@@ -84,7 +84,10 @@ fn unmodelled_duty(before: &Program, layout: Layout) -> Option<&'static str> {
     let mut named = before.function.instructions().flat_map(|found| before.physical(found));
     if is_probed && (layout.size > UNPROBED || layout.realignment.is_some() || has("stack-probe-size")) {
         Some("probe the stack")
-    } else if has("sign-return-address") || has("ptrauth-returns") || has("shadowcallstack") {
+    } else if has("sign-return-address") && !before.model.isa.checks_signing()
+        || has("ptrauth-returns")
+        || has("shadowcallstack")
+    {
         Some("protect the return address")
     } else if has("split-stack") {
         Some("grow the stack")
@@ -102,7 +105,7 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
     };
     if before.has_prologue() || before.wave.is_some() || layout.realignment.is_some_and(|it| !it.is_power_of_two()) {
         return Err(Fault::Unsupported("the insertion of a prologue".into()));
-    } else if after.function.instructions().flat_map(register_operands).any(|it| matches!(it.reg, Reg::Virtual(_))) {
+    } else if names_virtual_registers(after.function) {
         return Err(Fault::Unsupported("a frame that is laid out before registers are allocated".into()));
     } else if after.function.stack.iter().any(|object| object.stack_id.is_some()) {
         return Err(Fault::Unsupported("a frame with objects on another stack".into()));

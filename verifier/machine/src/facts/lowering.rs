@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_ir::{Block, Function, Global, GlobalKind, Instruction, Name, Operand, PoolEntry, StackObject, Symbol};
 
+use crate::frame::saved_register;
 use crate::marks::marks;
-use crate::{Program, has_mask};
+use crate::{Program, has_mask, is_marker};
 
 /// The value of each fact that is stated, by its name and then by what it is a fact of.
 pub type Stated = BTreeMap<(Name, Name), Name>;
@@ -158,10 +159,17 @@ pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others:
     for (key, value) in [("legalized", legalized), ("regBankSelected", reg_bank_selected), ("selected", selected)] {
         lowering.add(["function", key], "", value);
     }
+    let is_pad = |found: &&Instruction| is_marker(found) || found.opcode == "HINT";
+    let first = program.function.instructions().find(|found| !is_pad(found));
+    lowering.add(["function", "patchable-entry"], "", first.is_some_and(|it| it.opcode == "PATCHABLE_FUNCTION_ENTER"));
     live_ins.iter().for_each(|(register, _)| lowering.add(["function", "liveins"], register, true));
     let has_prologue = program.has_prologue();
     for (key, value) in frame.iter().filter(|(key, _)| !(has_prologue && key.contains("Point"))) {
         lowering.add(["frameInfo", key], "", value);
+    }
+    // llc infers this when it reads a file.
+    if program.is_typed && stack.iter().any(|object| saved_register(object).is_some()) {
+        lowering.add(["frameInfo", "isCalleeSavedInfoValid"], "", true);
     }
     // Shrink-wrapping leaves a forecast there, which the prologue's insertion replaces.
     for (key, value) in info.iter().filter(|(key, _)| *key != "isLRSpilled" || program.has_prologue()) {

@@ -94,7 +94,7 @@ pub const FACTS: &[Fact] = &[
         "No phase is undone. llc's machine verifier checks that it has been reached"),
     row(Kept(WhileUnstated), "function.liveins", "The list may grow. The prologue asks it which registers hold arguments"),
     row(Promise, "function.live-in-copy", "Until selection, the virtual register that is listed with a live-in must be its copy"),
-    row(Kept(Upwards), "function.alignment", "Code may rest on it"),
+    row(Kept(Upwards), "function.alignment function.patchable-entry", "Code may rest on it"),
     row(Irrelevant, "function.callSites function.calledGlobals function.debugInstrRef function.entry_values \
         function.debugValueSubstitutions function.tracksDebugUserValues function.hasFakeUses \
         function.prefetch-targets", "Debug information, and hints for the linker"),

@@ -1,5 +1,6 @@
 //! Branches, calls and returns.
 
+use mirtv_arm_family::nzcv;
 use mirtv_ir::Reg;
 use mirtv_machine::{Check, Result, Step, Table, unsupported};
 
@@ -17,6 +18,14 @@ pub(super) fn add_opcodes(table: &mut Table) {
         cx.branch_if(holds, cx.target_block(1)?)
     });
     for (size, r, width) in SIZES {
+        for (ending, second) in [("rr", r.to_string()), ("ri", "0..64".into())] {
+            let why = "QEMU has no compare-and-branch";
+            table.unrun_row(format!("CB{size}P{ending}"), format!("0..14 {r} {second} label"), why, move |cx| {
+                let second = if ending == "rr" { cx.bits(2)? } else { cx.terms.int(width, cx.imm(2)?) };
+                let holds = nzcv::satisfy(cx.bits(1)?.flags_of_subtracting(second), cx.imm_below(0, 14)?);
+                cx.branch_if(holds, cx.target_block(3)?)
+            });
+        }
         for (name, if_zero) in [("Z", true), ("NZ", false)] {
             table.row(format!("CB{name}{size}"), format!("{r} label"), move |cx| {
                 let zero = cx.bits(0)?.equals_zero();

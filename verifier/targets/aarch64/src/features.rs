@@ -4,12 +4,13 @@ use mirtv_ir::Instruction;
 use mirtv_machine::{Breach, Program, Weight};
 
 /// Each feature by LLVM's name, the version 8.N that makes it mandatory if one does, and how its opcodes begin.
-const OPTIONAL: [(&str, Option<u32>, &str); 15] = [
+const OPTIONAL: [(&str, Option<u32>, &str); 16] = [
     ("lse", Some(1), "CAS SWP LDADD LDCLR LDEOR LDSET LDSMAX LDSMIN LDUMAX LDUMIN"),
     ("rdm", Some(1), "SQRDMLAH SQRDMLSH"),
     ("crc", Some(1), "CRC32"),
     ("rcpc", Some(3), "LDAPR"),
     ("complxnum", Some(3), "FCMLA FCADD"),
+    ("pauth", Some(3), "RETAA RETAB"),
     ("jsconv", Some(3), "FJCVTZS"),
     ("rcpc-immo", Some(4), "LDAPUR STLUR"),
     ("dotprod", Some(4), "SDOT UDOT"),

@@ -54,7 +54,9 @@ mod passing;
 mod ranges;
 mod registers;
 mod rules;
+mod signing;
 mod system;
+mod tags;
 mod thread_local;
 mod transfers;
 
@@ -84,7 +86,9 @@ impl Isa for AArch64 {
         multiply::add_opcodes(table);
         neon::add_opcodes(table);
         ranges::add_opcodes(table);
+        signing::add_opcodes(table);
         system::add_opcodes(table);
+        tags::add_opcodes(table);
         thread_local::add_opcodes(table);
         transfers::add_opcodes(table);
     }
@@ -186,6 +190,14 @@ impl Isa for AArch64 {
 
     fn is_return(&self, instruction: &Instruction) -> bool {
         ["RET", "TCRETURN"].iter().any(|prefix| instruction.opcode.starts_with(prefix))
+    }
+
+    fn directives(&self, program: &Program, instruction: &Instruction) -> &'static [&'static str] {
+        signing::directives(program, instruction)
+    }
+
+    fn checks_signing(&self) -> bool {
+        true
     }
 
     fn booleans(&self, vector: bool) -> Booleans {

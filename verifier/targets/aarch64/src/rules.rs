@@ -18,6 +18,7 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
         found.extend(missing_pads(program).into_iter().map(|it| Breach { weight: Weight::Doubt, ..it }));
     }
     found.extend(crate::thread_local::breaches(program));
+    found.extend(crate::signing::breach(program));
     found.extend(unpadded_returns(program));
     found.extend(unwelcome_jumps(program));
     found.extend(unprobed_allocations(program));

@@ -62,7 +62,7 @@ fn hint(cx: &mut Step, number: u64) -> Result<()> {
         0 | 32 | 34 | 36 | 38 => Ok(()),
         // Waiting, signalling and speculation barriers.
         1..=6 | 16..=20 | 22 => unmodelled(cx, format!("HINT {number}")),
-        _ => unsupported("a hint that may change registers"),
+        _ => crate::signing::hint(cx, number).unwrap_or_else(|| unsupported("a hint that may change registers")),
     }
 }
 

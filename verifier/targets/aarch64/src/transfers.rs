@@ -123,12 +123,12 @@ impl Transfer {
 }
 
 impl Mode {
-    fn writes_back(self) -> bool {
+    pub fn writes_back(self) -> bool {
         matches!(self, Mode::PreIndex(_) | Mode::PostIndex(_))
     }
 
     /// The address that the operands from `index` on give, and what would be written back.
-    fn address<'a>(self, cx: &mut Step<'_, 'a>, index: usize, bytes: u32) -> Result<(Term<'a>, Term<'a>)> {
+    pub fn address<'a>(self, cx: &mut Step<'_, 'a>, index: usize, bytes: u32) -> Result<(Term<'a>, Term<'a>)> {
         let base = if let Mode::Literal = self { addresses::whole(cx, index)? } else { addresses::base(cx, index)? };
         let offset = match self {
             Mode::Base | Mode::Literal => base.like(0),

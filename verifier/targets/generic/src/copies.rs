@@ -12,6 +12,10 @@ const NO_CODE: Check = Check::Untestable("it is no instruction of any machine");
 pub(super) fn add_opcodes(table: &mut Table) {
     table.add("COPY", NO_CODE, copy);
     table.add("IMPLICIT_DEF", NO_CODE, |cx| cx.define_undef(0));
+    table.add("INIT_UNDEF", NO_CODE, |cx| {
+        let any = cx.choose(cx.width(0)?);
+        cx.define_value(0, any)
+    });
     table.add("G_IMPLICIT_DEF", NO_CODE, |cx| cx.define_undef(0));
     table.add("SUBREG_TO_REG", NO_CODE, subreg_to_reg);
     table.add("INSERT_SUBREG", NO_CODE, |cx| {
@@ -51,7 +55,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
     table.add("KILL", NO_CODE, kill);
     let markers = "BUNDLE CFI_INSTRUCTION EH_LABEL GC_LABEL ANNOTATION_LABEL JUMP_TABLE_DEBUG_INFO PSEUDO_PROBE \
-        FAKE_USE G_INVOKE_REGION_START";
+        FAKE_USE PATCHABLE_FUNCTION_ENTER G_INVOKE_REGION_START";
     for name in markers.split_whitespace() {
         table.add(name, NO_CODE, nothing);
     }
