@@ -112,6 +112,8 @@ pub struct DataLayout {
     pub pointer_bits: BTreeMap<u32, u32>,
     /// The address space of the stack.
     pub stack_space: u32,
+    /// The low bits of a function's address do not follow from its alignment.
+    pub tags_functions: bool,
     pub(crate) alignments: Alignments,
     pub(crate) preferred: Alignments,
 }

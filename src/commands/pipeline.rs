@@ -62,6 +62,7 @@ impl Pipeline {
         let stdin = files.iter().any(|file| file == "-").then(read_stdin).transpose()?.unwrap_or_default();
         let llc = self.llc.find()?;
         let flags = llc.arguments(self.flags.clone())?.quiet().with(self.target.llc_flags());
+        ensure!(flags.input().is_none(), "llc's flags name an input; give inputs before `--`");
         let options = self.check.options_for_llc(&flags);
         let settings = format!("pipeline {} {:?} {:?} {options:?}", llc.version()?, flags.words(), self.passes);
         let checker = Checker::new(options, &self.check)?;

@@ -1,5 +1,7 @@
 //! What mirtv knows of particular passes.
 
+use std::ops::Range;
+
 use super::schedule::Stage;
 
 /// Passes whose work the verifier would misjudge, under the reason.
@@ -50,4 +52,12 @@ pub(super) fn outlines(stage: &Stage) -> bool {
 pub(super) fn owns(stage: &Stage, key: &str) -> bool {
     let keys = OWNERS.iter().filter(|row| names(row.0, stage)).flat_map(|row| row.1.split_whitespace());
     keys.into_iter().any(|own| mirtv_ir::fits(own, key))
+}
+
+/// The stages in which a caller rests on what the last of them has found of its callees' registers. A compile that is
+/// stopped before that one has found nothing, and so is another compile.
+pub(super) fn interprocedural(stages: &[Stage]) -> Option<Range<usize>> {
+    let first = stages.iter().position(|stage| names("reg-usage-propagation", stage))?;
+    let last = stages.iter().rposition(|stage| names("RegUsageInfoCollector reg-usage-collector", stage))?;
+    Some(first..last + 1)
 }

@@ -112,11 +112,15 @@ impl<'c> Snapshots<'c> {
             return vec![format!("-{flag}={}", passes.join(","))];
         }
         let given = |flag: &str| Some(format!("-{flag}={}", self.job.arguments.value(flag)?));
-        let next = match later.first() {
-            Some(next) => next.stop("before"),
-            None => given("stop-before").or_else(|| given("stop-after")).or(Some(STOP_AT_END.into())),
+        let (last, own) =
+            (earlier.last().and_then(|last| last.stop("after")), given("stop-before").or_else(|| given("stop-after")));
+        let stops = match (later.first(), own) {
+            (Some(next), _) => [last, next.stop("before")],
+            // Analyses may run after the last stage, and some change the code.
+            (None, own @ Some(_)) => [own, last],
+            (None, None) => [last, Some(STOP_AT_END.into())],
         };
-        earlier.last().and_then(|last| last.stop("after")).into_iter().chain(next).collect()
+        stops.into_iter().flatten().collect()
     }
 
     fn take(&self, boundary: usize) -> Result<Taken> {

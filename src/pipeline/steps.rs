@@ -17,7 +17,7 @@ use super::Pipeline;
 use super::draft::Template;
 use super::form::{Form, is_same, section, stack_rows};
 use super::schedule::{Manager, Stage};
-use super::scope::{merges_objects, outlines, owns, reason_to_skip};
+use super::scope::{interprocedural, merges_objects, outlines, owns, reason_to_skip};
 use super::snapshot::{Snapshot, Snapshots, Taken};
 use super::spelling::Spelling;
 use super::trace::{Dump, History};
@@ -246,7 +246,11 @@ impl<'s> Steps<'s> {
         // With `--pass`, no earlier record says that GlobalISel has given the function up.
         let is_given_up =
             !self.pipeline.passes.is_empty() && ends.iter().flatten().any(|state| state.form.has_failed());
-        if self.changes(&span, &ends)? || !self.dumps_in(&span).is_empty() || is_given_up {
+        if self.changes(&span, &ends)?
+            || !self.dumps_in(&span).is_empty()
+            || is_given_up
+            || self.is_out_of_sight(&span, &ends)
+        {
             let mut record = self.record(span.clone(), &ends)?;
             if let ([Some(before), Some(after)], false) = (&ends, record.finding.reproduce.is_empty()) {
                 // If one flag stops llc just after the only pass, its twin stops it just before.
@@ -258,6 +262,19 @@ impl<'s> Steps<'s> {
             self.records.push(record);
         }
         Ok(())
+    }
+
+    /// Whether the snapshots of a span show the function otherwise than the compile has it.
+    fn is_out_of_sight(&self, span: &Range<usize>, ends: &Ends) -> bool {
+        let calls_sibling = |state: &Rc<State>| {
+            let mut others = state.snapshot.source.functions().iter().filter(|other| other.name != self.name);
+            let (code, is_call) =
+                (section(&state.function, "body"), |line: &String| line.contains("csr_") || line.contains("RegMask"));
+            state.form.code.iter().any(is_call)
+                && others.any(|other| other.naming != Naming::Named || code.contains(&*other.name))
+        };
+        interprocedural(self.stages()).is_some_and(|hidden| hidden.start < span.end && span.start < hidden.end)
+            && ends.iter().flatten().any(calls_sibling)
     }
 
     fn usual_stops(&self, span: &Range<usize>) -> [crate::llc::Arguments; 2] {
@@ -275,7 +292,9 @@ impl<'s> Steps<'s> {
         let stages = &self.stages()[span.clone()];
         let is_selection = stages.iter().any(Stage::is_selector)
             && ends[0].as_ref().is_none_or(|it| it.form.code.is_empty() || it.form.has_failed());
-        let mut record = match (obstacle(stages, ends), ends) {
+        let unseen = || unsupported("llc cannot be stopped where it knows the registers of a callee".into());
+        let obstacle = self.is_out_of_sight(&span, ends).then(unseen).or_else(|| obstacle(stages, ends));
+        let mut record = match (obstacle, ends) {
             (None, [_, Some(after)]) if is_selection => self.check_selection(after)?,
             (None, [Some(before), Some(after)]) => self.check([before, after])?,
             (None, [None, Some(after)])

@@ -320,3 +320,26 @@ fn a_compile_that_signs_return_addresses_is_whole_and_a_wrong_signature_is_not()
         assert_eq!(run.status == 0, edit.is_empty(), "{edit}: {run:?}");
     }
 }
+
+#[test]
+fn no_step_is_proved_of_a_compile_that_stopping_has_changed() {
+    let sandbox = sandbox();
+    let caller = "define i8 @caller(i8 %a) {\n%r = call i8 @add(i8 %a, i8 %a)\n%s = mul i8 %r, %a\nret i8 %s\n}";
+    sandbox.write("calls.ll", format!("{RIGHT}{caller}"));
+    let run = default_compile(&sandbox, &["calls.ll", "--pass=prologepilog"], &["-enable-ipra"]);
+    assert_eq!((run.status, &only(&run, "function", json!("caller"))["verdict"]), (3, &json!("unsupported")));
+}
+
+#[test]
+fn an_analysis_that_ends_a_compile_is_a_part_of_its_last_step() {
+    let sandbox = sandbox();
+    edit_after(&sandbox, "Live Interval Analysis", "s/ADDW/SUBW/");
+    let run =
+        default_compile(&sandbox, &["right.ll", "--jobs=1"], &["-early-live-intervals", "-stop-after=liveintervals"]);
+    assert_eq!(run.status, 1, "{run:?}");
+}
+
+#[test]
+fn an_input_among_llcs_flags_is_refused() {
+    sandbox().shell("$0 pipeline - --llc=llc-22 -- right.ll < wrong.ll").assert_refused("llc's flags name an input");
+}

@@ -38,7 +38,12 @@ impl Folder {
     /// The records of a command. There is at least one.
     #[track_caller]
     pub fn mirtv(&self, command: &str, arguments: &str) -> Vec<Value> {
-        let arguments = format!("{command} --format=json --no-cache --budget=10000 {arguments}");
+        self.mirtv_within(10_000, command, arguments)
+    }
+
+    #[track_caller]
+    pub fn mirtv_within(&self, budget: u32, command: &str, arguments: &str) -> Vec<Value> {
+        let arguments = format!("{command} --format=json --no-cache --budget={budget} {arguments}");
         let output = self.run(env!("CARGO_BIN_EXE_mirtv"), &arguments);
         assert!(!output.stdout.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
         serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect()

@@ -8,4 +8,5 @@ mod invalid;
 mod obligations;
 mod platforms;
 mod poison;
+mod signatures;
 mod values;

@@ -164,7 +164,7 @@ pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) 
         global.local |= LOCAL.contains(&word);
         global.is_replaceable |= REPLACEABLE.contains(&word);
         if super::code::is_convention(word) {
-            global.calling_convention = Some(word.into());
+            global.calling_convention = (word != "ccc").then(|| word.into());
         }
         global.result = match word {
             "void" => Returned::Nothing,

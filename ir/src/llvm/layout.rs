@@ -43,10 +43,12 @@ fn target_defaults(triple: &str) -> (&'static str, &'static str) {
     } else if starts(&["arm", "thumb"]) {
         let alignments = match () {
             () if has(&["v7k"]) => "i64:64",
-            () if has(&["darwin", "ios", "macho"]) && !has(&["m-", "m.", "eabi", "-none"]) => "f64:32-v64:32-v128:32",
-            () => "i64:64-v128:64",
+            () if has(&["darwin", "ios", "macho"]) && !has(&["m-", "m.", "eabi", "-none"]) => {
+                "f64:32:64-v64:32:64-v128:32:128"
+            }
+            () => "i64:64-v128:64:128",
         };
-        ("p:32:32-a:0:32", alignments)
+        ("p:32:32-a:0:32-Fi8", alignments)
     } else if starts(&["amdgcn", "amdgpu"]) {
         ("p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256-p8:128:128-p9:192:256-A5", "i64:64")
     } else {
@@ -74,6 +76,7 @@ fn apply(layout: &mut DataLayout, item: &str) -> Option<()> {
     let mut numbers = fields.map(|field| if field.is_empty() { Some(0) } else { field.parse::<u32>().ok() });
     match letter {
         'e' | 'E' => layout.big_endian = letter == 'E',
+        'F' => layout.tags_functions = item.starts_with("Fi"),
         'A' => layout.stack_space = numbers.next()??,
         'p' | 'i' | 'f' | 'v' | 'a' => {
             let key = numbers.next()??;

@@ -20,7 +20,9 @@ fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
             "the insertion of a prologue"
         }
         _ if before.allocated && before.convention.kept.is_none() => "a calling convention that saves more registers",
-        _ => return before.model.isa.obstacle(before, after),
+        _ => {
+            return before.hidden_unwinding().or(after.hidden_unwinding()).or(before.model.isa.obstacle(before, after));
+        }
     })
 }
 

@@ -6,7 +6,9 @@ use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg, StackId, Symbol};
 use rustc_hash::FxHashSet;
 
 use crate::program::{has_mask, is_def, register_operands};
-use crate::{Breach, Contents, Event, EventKind, Lane, Opcode, Origin, Register, Result, Side, Step, unsupported};
+use crate::{
+    Breach, Contents, Event, EventKind, Lane, Opcode, Origin, Register, Result, Side, Step, Value, unsupported,
+};
 
 impl<'s, 'a> Step<'s, 'a> {
     /// Loses the registers that this call instruction does not keep. For runtime calls, which are no events.
@@ -131,6 +133,31 @@ impl<'s, 'a> Step<'s, 'a> {
         self.leave(event)
     }
 
+    /// How an unwinder finds the frame at this call, to be a part of the event's name. If the frame is new, that is checked
+    /// instead.
+    pub(crate) fn frame_at_call(&mut self) -> Result<String> {
+        if !self.objects.lays_out_frame() {
+            let row = self.program.frames_at_calls.get(&self.instruction.line);
+            return Ok(row.map_or_else(String::new, |row| format!(", unwound by {}", row.describe())));
+        } else if self.program.has_prologue() {
+            self.check_unwinding()?;
+            self.check_frame_record()?;
+        }
+        Ok(String::new())
+    }
+
+    /// Adds what any callee may look at: the platform's registers, and those that lead to the frame.
+    pub(crate) fn with_surroundings(&mut self, call: Event<'a>) -> Result<Event<'a>> {
+        let mut call = self.with_reserved(call)?;
+        if !self.objects.lays_out_frame() {
+            call = self.with_unwinder_inputs(call)?;
+            if let Some(pointer) = self.program.chained_frame_pointer().filter(|_| self.program.has_prologue()) {
+                call = call.arg("the frame pointer", self.register_value(pointer));
+            }
+        }
+        Ok(call)
+    }
+
     pub fn call_address(&mut self, callee: Lane<'a>, tail: bool) -> Result<()> {
         self.undefined_if(callee.poison, "a call of poison")?;
         let mask = self.instruction.operands.iter().find_map(|operand| match operand {
@@ -143,14 +170,8 @@ impl<'s, 'a> Step<'s, 'a> {
             Some(mask) if !self.program.is_translation => format!("a call that keeps {mask}"),
             _ => "a call".into(),
         };
-        if let Some(frame) =
-            self.program.frames_at_calls.get(&self.instruction.line).filter(|_| !tail && !self.objects.lays_out_frame())
-        {
-            name += &format!(", unwound by {}", frame.describe());
-        }
-        if !tail && self.objects.lays_out_frame() && self.program.has_prologue() {
-            self.check_unwinding()?;
-            self.check_frame_record()?;
+        if !tail {
+            name += &self.frame_at_call()?;
         }
         let pad = self.program.landing_pad(self.block, self.instruction).filter(|_| !tail);
         if let Some(pad) = pad.map(|pad| self.program.function.block(pad)) {
@@ -163,27 +184,19 @@ impl<'s, 'a> Step<'s, 'a> {
         if tail {
             return self.leave(event);
         }
-        let mut event = self.with_reserved(event)?;
+        let mut event = self.with_surroundings(event)?;
         event.bargain = self.program.is_translation.then(|| self.bargain()).transpose()?;
-        if !self.objects.lays_out_frame() {
-            event = self.with_unwinder_inputs(event)?;
-            if let Some(pointer) = self.program.chained_frame_pointer().filter(|_| self.program.has_prologue()) {
-                event = event.arg("the frame pointer", self.register_value(pointer));
-            }
-        }
-        // The unwinder brings the exception in its own registers, even if the callee would have kept them.
         let (program, kept) = (self.program, self.program.kept_by_call(self.instruction)?);
-        let bringers =
-            program.model.isa.abi().exception_registers().iter().filter_map(|name| program.model.register(name));
-        let overwritten: Vec<_> =
-            bringers.flat_map(Register::units).filter(|&unit| pad.is_some() && kept[unit] > 0).collect();
+        let unwound = if pad.is_some() { program.kept_by_unwinder(self.instruction)? } else { Vec::new() };
+        let overwritten: Vec<_> = (0..unwound.len()).filter(|&unit| unwound[unit] < kept[unit]).collect();
         event.results.extend(pad.map(|_| 1));
         event.results.extend(overwritten.iter().map(|&unit| program.model.units[unit].width));
         let results = self.event(event)?;
         self.machine.clobber(kept, true);
         for (&unit, &brought) in overwritten.iter().zip(results.iter().skip(1)) {
-            let value = crate::Value::select(results[0], brought.into(), self.unit_value(unit));
-            self.machine.set_unit(unit, value);
+            let (own, brought) = (self.unit_value(unit), Value::from(brought));
+            let brought = if unwound[unit] > 0 { brought.insert(0, own.extract(0, unwound[unit])) } else { brought };
+            self.machine.set_unit(unit, Value::select(results[0], brought, own));
         }
         self.flow.branches.extend(results.into_iter().zip(pad));
         if self.program.may_return_twice(self.instruction) { self.forget_later_spills() } else { Ok(()) }
@@ -221,7 +234,7 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// Writes a physical register that a runtime routine returns in.
-    pub fn set_result(&mut self, register: &Register, value: super::Value<'a>) {
+    pub fn set_result(&mut self, register: &Register, value: Value<'a>) {
         self.set_register(register, value, Origin::Computed);
     }
 }
@@ -294,6 +307,29 @@ impl<'a> super::Program<'a> {
             *kept = self.model.usually_kept[unit].min(*kept).max(reserved[unit]);
         }
         Ok(kept)
+    }
+
+    /// As [`Program::kept_by_routine`], on the way to a landing pad. The exception comes in registers of its own.
+    fn kept_by_unwinder(&self, call: &Instruction) -> Result<Vec<u32>> {
+        let mut kept = self.kept_by_routine(call)?;
+        for name in self.model.isa.abi().exception_registers() {
+            self.register(name)?.units().for_each(|unit| kept[unit] = 0);
+        }
+        Ok(kept)
+    }
+
+    /// Why the ways to its landing pads would not all be followed.
+    pub fn hidden_unwinding(&self) -> Option<&'static str> {
+        (0..).map(BlockId).zip(&self.function.blocks).find_map(|(id, block)| {
+            let pads = self.cfg.successors(id).iter().filter(|&&next| self.function.block(next).landing_pad).count();
+            let labels = || block.instructions.iter().filter(|found| found.opcode == "EH_LABEL").count();
+            match pads {
+                0 => None,
+                1 if labels() % 2 == usize::from(block.landing_pad) => None,
+                1 => Some("a call whose labels lie in two blocks"),
+                _ => Some("a block with several landing pads"),
+            }
+        })
     }
 
     /// How many low bits of each unit outlive a call, given its register mask and its definitions.

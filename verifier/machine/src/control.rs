@@ -243,7 +243,8 @@ impl<'s, 'a> Step<'s, 'a> {
         program.cfg.successors(self.block).iter().all(|&next| function.block(next).landing_pad)
             && match last {
                 Some(call) if has_mask(call) => {
-                    program.callee_has(call, "noreturn") == Some(true) || returns_elsewhere()
+                    program.model.opcode(call).is_some()
+                        && (program.callee_has(call, "noreturn") == Some(true) || returns_elsewhere())
                 }
                 _ => code.iter().all(is_marker) && returns_elsewhere(),
             }

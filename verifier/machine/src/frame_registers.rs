@@ -40,6 +40,11 @@ impl<'a> Program<'a> {
         crate::frame::frame_number(self.function, key).unwrap_or(0)
     }
 
+    /// Whether the stack pointer may not skip a page.
+    pub fn probes_stack(&self) -> bool {
+        self.attribute("probe-stack").is_some_and(|value| value != "none") || self.triple.contains("windows")
+    }
+
     pub fn has_variable_frame(&self) -> bool {
         self.function.stack.iter().any(|object| object.variable_sized)
     }

@@ -315,7 +315,8 @@ impl<'a> Objects<'a> {
             object.may_be_null = global.is_none_or(|global| global.may_be_null);
             object.aperture = global.and_then(|global| self.aperture_of(program, global.address_space));
             if let Some(global) = global.filter(|global| global.kind != GlobalKind::Alias) {
-                (object.size, object.alignment) = (global.size, global.alignment);
+                let is_tagged = global.kind == GlobalKind::Function && program.module.data_layout.tags_functions;
+                (object.size, object.alignment) = (global.size, if is_tagged { 1 } else { global.alignment });
                 (object.constant, object.contents) = (global.constant, global.value.as_ref());
             }
         })

@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use mirtv_ir::{MemOperand, Name, Operand, Reg, RegFlags, Symbol};
 
-use crate::program::is_def;
-use crate::{Event, EventKind, Result, Step, malformed, unsupported};
+use crate::program::{has_mask, is_def};
+use crate::translation::assembly::MAY_UNWIND;
+use crate::{Breach, Event, EventKind, Result, Step, malformed, unsupported};
 
 /// All that a memory operand promises. Stack objects are numbered apart on the two sides, so they are spelt alike.
 fn spell(operand: &MemOperand) -> String {
@@ -23,14 +24,25 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn opaque(&mut self) -> Result<()> {
         let instruction = self.instruction;
         self.ignore_operands_from(0);
-        if self.program.is_translation && instruction.opcode == "INLINEASM" {
+        let is_assembly = instruction.opcode.starts_with("INLINEASM");
+        if self.program.landing_pad(self.block, instruction).is_some()
+            || is_assembly
+                && matches!(instruction.operands.get(1), Some(Operand::Imm(effects)) if effects & MAY_UNWIND != 0)
+        {
+            return unsupported(format!("an exception from {}", crate::name_of(instruction)));
+        } else if self.program.is_translation && instruction.opcode == "INLINEASM" {
             return self.translated_assembly();
         }
         let mut event = Event::new(EventKind::Opaque, "");
         let mut name = crate::name_of(instruction).to_string();
         let mut results = Vec::new();
-        if instruction.opcode.starts_with("INLINEASM") {
-            name += &self.pinned_registers()?;
+        let is_call = has_mask(instruction) && !self.program.model.is_return(instruction);
+        self.check_early_results()?;
+        if is_call {
+            name += &self.frame_at_call()?;
+        }
+        if is_assembly {
+            name += &self.pinned_registers();
         } else {
             // An implicit operand is not in the encoding, so it matters which register it is.
             let implicit = self.program.physical(instruction).filter(|it| it.0.flags.contains(RegFlags::IMPLICIT));
@@ -43,7 +55,15 @@ impl<'s, 'a> Step<'s, 'a> {
             match operand {
                 Operand::Block(_) => return unsupported(crate::name_of(instruction)),
                 Operand::Reg(reg) if reg.reg == Reg::None => name.push_str(" _"),
-                Operand::Reg(reg) if is_def(reg) => results.push(index),
+                // A callee leaves the stack pointer where it was, or else the end of the call says otherwise.
+                Operand::Reg(reg) if is_call && is_def(reg) && reg.reg == Reg::Physical("sp".into()) => {}
+                Operand::Reg(reg) if is_def(reg) => {
+                    name += if reg.flags.contains(RegFlags::EARLY_CLOBBER) && !is_assembly { " early" } else { "" };
+                    if let (Some(_), Reg::Physical(own)) = (self.program.model.isa.predicate(instruction), &reg.reg) {
+                        event.args.push(("what a result was", self.register_value(self.program.register(own)?)));
+                    }
+                    results.push(index);
+                }
                 Operand::Reg(_) => event.args.push(("an operand", self.value(index)?)),
                 Operand::Symbol(symbol) => {
                     event.args.push((
@@ -65,9 +85,9 @@ impl<'s, 'a> Step<'s, 'a> {
         // A waterfall loop may serve an access, but would change what any other operation sees of the wave.
         event = event.among(if instruction.memory.is_empty() { self.company() } else { self.neighbours() });
         event.results = results.iter().map(|&index| self.width(index)).collect::<Result<_>>()?;
-        let event = if super::has_mask(instruction) { self.with_reserved(event)? } else { event };
+        let event = if is_call { self.with_surroundings(event)? } else { event };
         let values = self.event(event)?;
-        if super::has_mask(instruction) {
+        if has_mask(instruction) {
             let kept = self.program.kept_by_call(self.instruction)?;
             self.machine.clobber(kept, true);
         }
@@ -93,16 +113,30 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// The registers that inline assembly may name in its text, which no pass can replace.
-    fn pinned_registers(&self) -> Result<String> {
+    fn pinned_registers(&self) -> String {
+        let named = self.program.physical(self.instruction).filter(|it| !it.0.flags.contains(RegFlags::RENAMABLE));
+        named.map(|it| format!(" ${}", it.1)).collect()
+    }
+
+    /// Machine IR shows only the ties of inline assembly, so with any other opcode an overlap may be one.
+    fn check_early_results(&self) -> Result<()> {
         let physical = || self.program.physical(self.instruction);
         let inputs = || {
             physical().filter(|it| !is_def(it.0) && it.0.tied_def.is_none() && !it.0.flags.contains(RegFlags::UNDEF))
         };
         let is_early =
             |flags: RegFlags| flags & (RegFlags::EARLY_CLOBBER | RegFlags::IMPLICIT) == RegFlags::EARLY_CLOBBER;
-        if physical().any(|early| is_early(early.0.flags) && inputs().any(|input| input.2.overlaps(early.2))) {
-            return malformed("an early-clobber result shares a register with an input");
+        let rule = "an early-clobber result shares a register with an input";
+        for early in physical().filter(|early| is_early(early.0.flags)) {
+            match inputs().filter(|input| input.2.overlaps(early.2)).count() {
+                0 => {}
+                _ if self.instruction.opcode.starts_with("INLINEASM") => return malformed(rule),
+                count => {
+                    let breach = Breach::doubt(self.instruction, rule);
+                    self.program.note(breach.about(format!("{} {count}", self.instruction.opcode)));
+                }
+            }
         }
-        Ok(physical().filter(|it| !it.0.flags.contains(RegFlags::RENAMABLE)).map(|it| format!(" ${}", it.1)).collect())
+        Ok(())
     }
 }

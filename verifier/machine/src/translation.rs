@@ -44,6 +44,7 @@ pub mod assembly {
     pub const ALIGNS_STACK: i64 = 2;
     pub const LOADS: i64 = 8;
     pub const STORES: i64 = 16;
+    pub const MAY_UNWIND: i64 = 64;
 
     /// For one operand. A use may be tied to the definition with this place among the descriptions.
     pub fn description(kind: i64, tied_to: Option<usize>) -> i64 {

@@ -79,10 +79,9 @@ const UNPROBED: u64 = 1024;
 /// What a prologue must do besides making the frame, if that is not checked.
 fn unmodelled_duty(before: &Program, layout: Layout) -> Option<&'static str> {
     let has = |attribute| before.attribute(attribute).is_some_and(|value| value != "none");
-    let is_probed = has("probe-stack") || before.triple.contains("windows");
     let is_frame_pointer = |register| before.frame_pointer().is_some_and(|pointer| pointer.overlaps(register));
     let mut named = before.function.instructions().flat_map(|found| before.physical(found));
-    if is_probed && (layout.size > UNPROBED || layout.realignment.is_some() || has("stack-probe-size")) {
+    if before.probes_stack() && (layout.size > UNPROBED || layout.realignment.is_some() || has("stack-probe-size")) {
         Some("probe the stack")
     } else if has("sign-return-address") && !before.model.isa.checks_signing()
         || has("ptrauth-returns")

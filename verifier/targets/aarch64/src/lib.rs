@@ -189,7 +189,7 @@ impl Isa for AArch64 {
     }
 
     fn is_return(&self, instruction: &Instruction) -> bool {
-        ["RET", "TCRETURN"].iter().any(|prefix| instruction.opcode.starts_with(prefix))
+        ["RET", "TCRETURN", "AUTH_TCRETURN"].iter().any(|prefix| instruction.opcode.starts_with(prefix))
     }
 
     fn directives(&self, program: &Program, instruction: &Instruction) -> &'static [&'static str] {

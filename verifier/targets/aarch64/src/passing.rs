@@ -81,9 +81,10 @@ impl Allocator<'_, '_> {
         }
         let leaves = leaves(&parameter.ty)?;
         let cuts = leaves.iter().map(|leaf| self.cut(&leaf.1)).collect::<Result<Vec<_>>>()?;
+        let is_word = |leaf: &mirtv_ir::Layout| matches!(leaf.shape, Shape::Integer(64) | Shape::Pointer { .. });
         let is_block = matches!(parameter.ty.shape, Shape::Array(..))
             && role != Role::Result
-            && leaves.iter().all(|leaf| leaf.1 == leaves[0].1)
+            && leaves.iter().all(|leaf| leaf.1 == leaves[0].1 || is_word(&leaf.1) && is_word(&leaves[0].1))
             && cuts.first().is_some_and(|parts| parts.kind != Kind::Integer || parts.bits == 64);
         if is_block {
             return self.block(parameter, &cuts, role);

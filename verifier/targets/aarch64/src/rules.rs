@@ -40,7 +40,7 @@ pub(super) fn is_call(instruction: &Instruction) -> bool {
 /// A function that asks for stack probes must not skip a guard page. Restoring the stack pointer looks just the same,
 /// and is excused by the input's own.
 fn unprobed_allocations(program: &Program) -> Vec<Breach> {
-    if program.attribute("probe-stack").is_none() || program.has_prologue() {
+    if !program.probes_stack() || program.has_prologue() {
         return Vec::new();
     }
     let moves_top = |instruction: &&Instruction| {

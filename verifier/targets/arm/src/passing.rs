@@ -131,13 +131,15 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
 
 impl Allocator<'_, '_> {
     fn value(&mut self, parameter: &Parameter) -> Result<Vec<Carrier>> {
-        if let Some(ty) = parameter.pointee("byval") {
+        if parameter.has("alignstack") {
+            return unsupported("an argument with `alignstack` on ARM");
+        } else if let Some(ty) = parameter.pointee("byval") {
             return self.copy(ty, parameter.number("align").unwrap_or(ty.alignment)).map(|carrier| vec![carrier]);
         }
         let leaves = leaves(&parameter.ty)?;
         let cuts = leaves.iter().map(|leaf| self.cut(&leaf.1)).collect::<Result<Vec<_>>>()?;
         let is_aggregate = matches!(parameter.ty.shape, Shape::Array(..) | Shape::Struct(_)) && !self.is_result;
-        if let Some(&first) = cuts.first().filter(|_| self.uses_vfp && is_aggregate) {
+        if let Some(&first) = cuts.first().filter(|_| self.uses_vfp && is_aggregate && !is_apcs(self.program)) {
             let is_alike = |parts: &Parts| (parts.kind, parts.bits, parts.count) == (first.kind, first.bits, 1);
             if first.kind == Kind::Float && leaves[0].1.size == 2 {
                 return unsupported("an aggregate of 16-bit floats, where floats have registers");
@@ -242,7 +244,7 @@ impl Allocator<'_, '_> {
                 pieces.extend(self.floats(parts, 1));
                 continue;
             } else if words > 1 {
-                self.align(self.program.module.data_layout.double_alignment());
+                self.align(if self.is_result { 8 } else { self.program.module.data_layout.double_alignment() });
             } else if index == 0 && integer.is_some() && !self.is_result {
                 self.align(leaf.alignment);
             }

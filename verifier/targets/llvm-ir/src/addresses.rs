@@ -100,6 +100,9 @@ impl Builder<'_> {
             self.objects.extend(operation.result.clone().map(|name| (name, object)));
             return Ok(self.address_of(object));
         }
+        if self.target.probes_stack() {
+            return unsupported("an `alloca` of variable size that must be probed");
+        }
         self.doubt((!self.pointers.is_used(operation)).then_some("an `alloca` that is not used may be dropped"));
         self.add_object(StackObject { name, variable_sized: true, alignment: 1, ..StackObject::default() });
         let (word, step) = (scalar(self.pointer_bits()), self.target.stack_alignment());

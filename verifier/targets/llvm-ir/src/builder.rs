@@ -7,7 +7,7 @@ use mirtv_ir::{
 };
 use mirtv_machine::{Input, Program, Result, malformed, unsupported};
 use num_bigint::BigUint;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Lowered;
 use crate::entry::Entry;
@@ -40,6 +40,8 @@ pub struct Builder<'b> {
     pub objects: FxHashMap<Local, StackId>,
     /// Where a stack protector has put its guard.
     pub guard: Option<StackId>,
+    /// The results of loads that are not of whole bytes.
+    pub odd_loads: FxHashSet<VReg>,
     pub doubt: Option<&'static str>,
 }
 
@@ -96,6 +98,7 @@ impl<'b> Builder<'b> {
             entry: Entry::default(),
             objects: FxHashMap::default(),
             guard: None,
+            odd_loads: FxHashSet::default(),
             doubt: None,
         }
     }

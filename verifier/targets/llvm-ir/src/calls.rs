@@ -145,15 +145,15 @@ impl Builder<'_> {
         let mut uses = self.pass(&site, values, Area::Outgoing)?;
         let (ty, mut temporary) = (&site.signature.result.ty, None);
         if let Some(name) = &site.arrangement.result_address {
-            let object =
-                self.add_object(StackObject { size: ty.size, alignment: ty.alignment, ..StackObject::default() });
+            let alignment = self.module.data_layout.preferred_alignment(ty);
+            let object = self.add_object(StackObject { size: ty.size, alignment, ..StackObject::default() });
             let address = self.address_of(object);
             uses.extend(self.deliver(vec![(name.clone(), address)]));
             temporary = Some((
                 address,
                 MemOperand {
                     flags: MemFlags::LOAD,
-                    alignment: ty.alignment,
+                    alignment,
                     symbol: Some(Symbol::Stack(object)),
                     ..MemOperand::default()
                 },
@@ -254,15 +254,22 @@ impl Builder<'_> {
             operation.callee().is_none_or(|name| !name.starts_with("llvm."))
                 && !matches!(operation.operands.last().map(|it| &it.kind), Some(ValueKind::Assembly { .. }))
         };
-        let is_made = || {
-            self.hints.has_tail_call(&self.function.blocks[self.labels[&block.label].0 as usize], operation.callee())
-        };
+        let own_block = &self.function.blocks[self.labels[&block.label].0 as usize];
+        let is_made = is_marked && self.hints.has_tail_call(own_block, operation.callee());
+        let is_promised =
+            self.target.pops_arguments() && parts(operation).is_ok_and(|it| it.0.signature.convention() == "tailcc");
         if !is_marked
             || !is_ordinary()
-            || !is_made()
+            || !is_made && !is_promised
             || rest.iter().any(|later| later.call.is_some() && !is_idle(later))
         {
             return Ok(false);
+        } else if !is_made {
+            let site = self.site(operation)?;
+            return match self.returns_result(&site, parts(operation)?.2, rest) {
+                true => unsupported("a `tailcc` call that is not made as a tail call"),
+                false => Ok(false),
+            };
         }
         let (site, (_, callee, arguments), own) =
             (self.site(operation)?, parts(operation)?, self.entry.arrangement.clone());

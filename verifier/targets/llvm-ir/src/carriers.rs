@@ -52,6 +52,8 @@ impl Builder<'_> {
 
     /// Puts a value where `carrier` says. What goes in registers is only listed, since it must go there last.
     pub fn send(&mut self, value: VReg, carrier: &Carrier, area: Area, sent: &mut Vec<(Name, VReg)>) -> Result<()> {
+        let is_unsure = carrier.extension.is_some() && self.odd_loads.contains(&value);
+        self.doubt(is_unsure.then_some("what is loaded from part of a byte may count as extended already"));
         // The other side counts on the extension even of poison.
         let extend = |it: Extension| {
             let frozen = self.compute("G_FREEZE", self.ty(value), [read(value)]);

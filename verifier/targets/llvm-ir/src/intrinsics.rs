@@ -1,7 +1,7 @@
 //! Intrinsics, and the functions of the C library that a selector may take for one.
 
 use mirtv_ir::code::{Operation, Value};
-use mirtv_ir::{MemFlags, MemOperand, Name, Operand, Predicate, Shape, StackId, Symbol, VReg};
+use mirtv_ir::{GlobalKind, MemFlags, MemOperand, Name, Operand, Predicate, Shape, StackId, Symbol, VReg};
 use mirtv_machine::{Result, malformed, unsupported};
 
 use crate::builder::{Builder, read, scalar, symbol, type_of};
@@ -253,7 +253,9 @@ impl Builder<'_> {
             self.doubt((mentions < calls).then_some("some calls that have no effect may be dropped or made inline"));
             return Ok(None);
         }
-        let (ty, is_declared) = (self.signature(call)?.result.ty, self.module.definition(name).is_none());
+        let is_function = self.module.globals.get(name).is_some_and(|it| it.kind == GlobalKind::Function);
+        let (ty, is_declared) =
+            (self.signature(call)?.result.ty, is_function && self.module.definition(name).is_none());
         let plain = match ty.shape {
             Shape::Float(format) if format.width() == 32 => name.strip_suffix('f'),
             Shape::Float(format) if format.width() == 64 => {

@@ -68,6 +68,7 @@ impl Builder<'_> {
     }
 
     pub fn load(&mut self, result: VReg, address: VReg, operand: MemOperand) {
+        self.odd_loads.extend((!self.ty(result).bits().is_multiple_of(8)).then_some(result));
         self.emit("G_LOAD", &[result], [read(address)]).memory = vec![operand];
     }
 

@@ -24,6 +24,9 @@ pub const LONGEST_RANGE: u64 = 1 << 14;
 /// No counterexample touches memory below this address, since a null pointer has no bytes.
 pub const LOWEST_ADDRESS: u64 = 0x1000;
 
+/// So near the stack pointer lie the frame and the arguments of calls.
+const NEAR_TOP: u64 = 1 << 16;
+
 /// What a unit holds.
 #[derive(Clone)]
 pub enum Cell<'a> {
@@ -326,8 +329,10 @@ impl<'r, 'a> Runner<'r, 'a> {
     }
 
     fn check_provenance(&mut self, from_outside: Term<'a>) {
+        let top = stack_top(self.program.model.isa.pointer_bits()).low() as u64;
         let is_hidden = |address: u64| {
             self.objects.is_in_new_frame(address)
+                || self.program.wave.is_none() && address.abs_diff(top) < NEAR_TOP
                 || self.objects.may_be_stack(address, from_outside.width())
                     && self.memory.is_hidden(from_outside.like(address))
         };
