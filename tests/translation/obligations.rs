@@ -1,6 +1,6 @@
 //! What LLVM IR asks of a compiler besides the right values. Each output drops one such thing.
 
-use crate::folder::{AARCH64, Folder, Pair, assert_outcomes, module, outcome};
+use crate::folder::{AARCH64, Folder, Pair, Selected, assert_outcomes, module, outcome};
 
 fn pair(input: &str, output: &str, expected: &'static str) -> Pair {
     Pair { input: input.into(), output: output.into(), expected }
@@ -72,4 +72,10 @@ fn what_the_output_is_not_free_to_change_is_noticed() {
     ] {
         assert_eq!(outcome_for_another(claimed, &claimed.replace(old, new)), "unsupported", "{old}");
     }
+}
+
+#[test]
+fn a_sum_across_lanes_clears_the_rest_of_its_register() {
+    let code = "define i32 @f(i32 %x) {;%n = call i32 @llvm.ctpop.i32(i32 %x);ret i32 %n;}";
+    Selected::new(AARCH64, code).is("proved").edited_is("ADDVv8i8v", "UMAXVv8i8v", "refuted value");
 }

@@ -34,8 +34,14 @@ pub trait Isa: Send + Sync {
         None
     }
 
-    /// Whether the instruction counts on zeros around a load that is put in this sub-register of an undefined register.
-    fn reads_around_load(&self, _instruction: &Instruction, _name: &str) -> bool {
+    /// Whether code counts on zeros around the result of `maker`, once that is put in this sub-register of an undefined
+    /// register. `users` are those that read the whole in the same block.
+    fn counts_on_zeros(
+        &self,
+        _maker: &Instruction,
+        _name: &str,
+        _users: &mut dyn Iterator<Item = &Instruction>,
+    ) -> bool {
         false
     }
 

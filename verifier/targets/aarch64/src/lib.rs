@@ -122,9 +122,13 @@ impl Isa for AArch64 {
         }
     }
 
-    /// llc converts a narrow integer to a float by loading it into a SIMD register, and reading more of that.
-    fn reads_around_load(&self, instruction: &Instruction, name: &str) -> bool {
-        instruction.opcode.starts_with("UCVTF") && matches!(name, "bsub" | "hsub" | "ssub")
+    /// llc extends a result across lanes by reading more of its register. It converts a narrow integer to a float by
+    /// loading it into a SIMD register, and doing the same.
+    fn counts_on_zeros(&self, maker: &Instruction, name: &str, users: &mut dyn Iterator<Item = &Instruction>) -> bool {
+        let is_across = ["ADDVv", "UADDLVv", "UMAXVv", "UMINVv"].iter().any(|stem| maker.opcode.starts_with(stem));
+        let mut conversions = users.filter(|user| user.opcode.starts_with("UCVTF"));
+        matches!(name, "bsub" | "hsub" | "ssub")
+            && (is_across || !maker.memory.is_empty() && conversions.next().is_some())
     }
 
     fn abi(&self) -> &dyn Abi {

@@ -22,7 +22,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         let mut whole = cx.value(1)?;
         if cx.origin(1)? != Origin::Undef {
             whole = cx.left_around(whole, cx.reg(0)?, sub_register_name(cx, 3)?, Origin::Computed);
-        } else if is_cleared_load(cx, 2, sub_register_name(cx, 3)?)? {
+        } else if is_cleared_part(cx, 2, sub_register_name(cx, 3)?)? {
             whole = cx.around_part(cx.reg(0)?, sub_register_name(cx, 3)?, Origin::ClearsRest)?.into();
         }
         let whole = place(cx, whole, 2)?;
@@ -138,24 +138,23 @@ fn copy(cx: &mut Step) -> Result<()> {
     let value = cx.value(1)?;
     let value = resize(cx, value, width);
     let part = cx.reg(0)?.sub.as_ref().filter(|_| cx.reg(0).is_ok_and(|it| it.flags.contains(RegFlags::UNDEF)));
-    let keeps_origin = origin == Origin::Input || part.map_or(Ok(false), |part| is_cleared_load(cx, 1, part))?;
+    let keeps_origin = origin == Origin::Input || part.map_or(Ok(false), |part| is_cleared_part(cx, 1, part))?;
     cx.define_slot(0, Slot { value, origin: if keeps_origin { origin } else { Origin::Computed } })
 }
 
-/// Whether an operand is a load that clears what lies around the sub-register `name` when it is put there, for
-/// an instruction that counts on that. The passes that follow must then keep those bits clear. GlobalISel's code
-/// is taken at its word, which leaves them undefined.
-fn is_cleared_load(cx: &mut Step, index: usize, name: &str) -> Result<bool> {
+/// Whether an operand's instruction clears what lies around the sub-register `name` when it is put there, and the code
+/// counts on that. The passes that follow must then keep those bits clear. GlobalISel's code is taken at its word, which
+/// leaves them undefined.
+fn is_cleared_part(cx: &mut Step, index: usize, name: &str) -> Result<bool> {
     let (program, source, result) = (cx.program, cx.reg(index)?, &cx.reg(0)?.reg);
-    let is_load = |register| program.definition(register).is_some_and(|found| !found.memory.is_empty());
-    let counts_on_it = |user: &Instruction| {
-        program.model.isa.reads_around_load(user, name)
-            && register_operands(user).any(|it| !is_def(it) && it.reg == *result)
+    let (Reg::Virtual(register), None, false) = (&source.reg, &source.sub, program.function.selected) else {
+        return Ok(false);
     };
-    Ok(matches!(source.reg, Reg::Virtual(register) if source.sub.is_none() && is_load(register))
-        && !program.function.selected
-        && program.function.block(cx.block).instructions.iter().any(counts_on_it)
-        && cx.origin(index)? == Origin::ClearsRest)
+    let is_user = |user: &&Instruction| register_operands(user).any(|it| !is_def(it) && it.reg == *result);
+    let mut users = program.function.block(cx.block).instructions.iter().filter(is_user);
+    let is_counted_on =
+        program.definition(*register).is_some_and(|maker| program.model.isa.counts_on_zeros(maker, name, &mut users));
+    Ok(is_counted_on && cx.origin(index)? == Origin::ClearsRest)
 }
 
 /// `whole` with the register in operand `index` at the sub-register that the next operand names.
