@@ -38,6 +38,9 @@ const EXAMPLES: &str = "Examples:
 
 Exit status: 0 if all is proved, 1 if something is refuted, 2 for an error, 3 if something is unproved.";
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Checks that a pass of LLVM's back end did not change what a function does.
 #[derive(Parser)]
 #[command(name = "mirtv", version = version(), after_help = EXAMPLES)]

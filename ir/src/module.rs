@@ -29,6 +29,8 @@ pub struct Module {
     pub variables: u64,
     /// A digest of its `module asm` lines.
     pub assembly: u64,
+    /// The names that two globals have here, one as a number and one in quotes.
+    pub clashes: Vec<Name>,
     /// The text of each variable or alias that names a global.
     pub(crate) pointing_variables: Vec<Box<str>>,
 }
@@ -55,6 +57,11 @@ impl Module {
             || (self.variables, &self.flags, &self.data_layout) == (other.variables, &other.flags, &other.data_layout)
                 && self.assembly == other.assembly
                 && self.globals.iter().all(agrees)
+    }
+
+    /// Whether the two spell a function alike.
+    pub fn has_text_of(&self, other: &Module, name: &str) -> bool {
+        self.definitions.get(name).map(|it| &it.text) == other.definitions.get(name).map(|it| &it.text)
     }
 
     /// The LLVM IR of a function that it defines.

@@ -6,6 +6,14 @@ pub fn architecture(triple: &str) -> &str {
     if first.starts_with("amdgpu") { "amdgcn" } else { first }
 }
 
+/// What is left of it without the vendor that llc fills in, and without versions of the system.
+pub fn platform(triple: &str) -> String {
+    let rest = triple.split('-').skip(1).map(|part| part.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'));
+    let rest = rest.map(|part| if part == "macosx" { "macos" } else { part });
+    let stated = rest.filter(|part| !["", "unknown", "none", "pc"].contains(part));
+    [architecture(triple)].into_iter().chain(stated).collect::<Vec<_>>().join("-")
+}
+
 /// The processor that a triple such as `amdgpu9.0a-amd-amdhsa` or `amdgpu10.3` stands for.
 pub fn processor(triple: &str) -> Option<String> {
     let version = triple.split('-').next()?.strip_prefix("amdgpu").filter(|version| !version.is_empty())?;

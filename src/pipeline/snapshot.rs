@@ -21,6 +21,9 @@ const PATIENCE: u32 = 4;
 /// No pipeline has this pass, so llc runs to the end, and then prints Machine IR in place of assembly.
 const STOP_AT_END: &str = "-stop-after=machineinstr-printer";
 
+/// Flags that count across functions and across the runs of a pass, so that a stopped compile would be another.
+const COUNTERS: &str = "debug-counter tail-dup-limit misched-cutoff";
+
 /// Makes llc print its input.
 const RUN_NOTHING: &str = "-run-pass=none";
 
@@ -124,6 +127,9 @@ impl<'c> Snapshots<'c> {
     }
 
     fn take(&self, boundary: usize) -> Result<Taken> {
+        if self.job.arguments.has(COUNTERS) && (1..self.schedule.stages.len()).contains(&boundary) {
+            return Ok(Taken::OutOfReach);
+        }
         for stop in self.stops(boundary) {
             let arguments = self.stopped_by(stop);
             let manager = Manager::of(&arguments);

@@ -266,12 +266,16 @@ impl<'s> Steps<'s> {
 
     /// Whether the snapshots of a span show the function otherwise than the compile has it.
     fn is_out_of_sight(&self, span: &Range<usize>, ends: &Ends) -> bool {
+        // Any other name is spelt with escapes where it is called.
+        let is_plain = |it: &FunctionText| {
+            it.naming == Naming::Named
+                && it.name.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte))
+        };
         let calls_sibling = |state: &Rc<State>| {
             let mut others = state.snapshot.source.functions().iter().filter(|other| other.name != self.name);
             let (code, is_call) =
                 (section(&state.function, "body"), |line: &String| line.contains("csr_") || line.contains("RegMask"));
-            state.form.code.iter().any(is_call)
-                && others.any(|other| other.naming != Naming::Named || code.contains(&*other.name))
+            state.form.code.iter().any(is_call) && others.any(|other| !is_plain(other) || code.contains(&*other.name))
         };
         interprocedural(self.stages()).is_some_and(|hidden| hidden.start < span.end && span.start < hidden.end)
             && ends.iter().flatten().any(calls_sibling)

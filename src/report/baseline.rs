@@ -125,14 +125,14 @@ impl Baseline {
     }
 
     /// Gives whether the record is known.
-    pub fn add(&mut self, Record { subject, finding, .. }: &Record) -> bool {
+    pub fn add(&mut self, Record { subject, finding, place, .. }: &Record) -> bool {
         let subject = normal(subject);
         self.failed.extend((finding.verdict == Verdict::Error).then(|| surroundings(&subject)));
         if finding.verdict == Verdict::Proved || can_list(finding) {
             self.seen.insert(subject.clone());
         }
         if finding.verdict != Verdict::Error && finding.kind.as_deref() != Some(UNCHECKED) {
-            self.covered.add(&subject);
+            self.covered.add(&subject, &place.passes);
         }
         if !can_list(finding) {
             self.spoilt.extend(subject.file.clone().filter(|_| finding.verdict == Verdict::Error));
@@ -229,7 +229,7 @@ fn read(path: &Path, may_be_new: bool) -> Result<Contents> {
     // Version 1 has no lines of coverage, but the passes of its findings were certainly checked.
     if heading["version"] == 1 {
         let checked = contents.entries.iter().filter(|entry| entry.verdict != Verdict::Error);
-        checked.for_each(|entry| contents.coverage.add(&entry.subject));
+        checked.for_each(|entry| contents.coverage.add(&entry.subject, &[]));
     }
     Ok(contents)
 }

@@ -29,6 +29,8 @@ pub(super) struct Line {
 pub(super) struct Coverage {
     /// For each file, the passes that have a record, and how many of the file's compiles ran each.
     files: BTreeMap<String, BTreeMap<String, usize>>,
+    /// By file and pass, the others that its records cover.
+    sharers: BTreeMap<(String, String), BTreeSet<String>>,
     /// As [`Line::elsewhere`].
     elsewhere: BTreeSet<String>,
 }
@@ -44,9 +46,10 @@ impl Coverage {
         checked.iter().for_each(|run| self.add_run(&file, run, compiles.get(run).copied().unwrap_or(1)));
     }
 
-    pub fn add(&mut self, subject: &Subject) {
+    pub fn add(&mut self, subject: &Subject, passes: &[String]) {
         if let (Some(file), Some(run)) = (&subject.file, subject.stage()) {
             self.add_run(file, &run, 1);
+            self.sharers.entry((file.clone(), run)).or_default().extend(passes.iter().cloned());
         }
     }
 
@@ -136,8 +139,14 @@ impl Coverage {
             } else {
                 self.elsewhere.insert(file.clone())
             };
-            let counts = checked.keys().map(|run| (run, ran.map_or(1, |ran| ran.count(run))));
-            counts.filter(|&(_, count)| count > 0).for_each(|(run, count)| self.add_run(file, run, count));
+            for run in checked.keys() {
+                // With `--pass`, only the pass that was asked for counts, and that need not be a record's last.
+                let count = |run: &str| ran.map_or(1, |ran| ran.count(run));
+                let sharers = found.sharers.get(&(file.clone(), run.clone())).filter(|_| count(run) == 0);
+                for run in sharers.into_iter().flatten().chain([run]).filter(|run| count(run) > 0) {
+                    self.add_run(file, run, count(run));
+                }
+            }
         }
     }
 }

@@ -190,3 +190,13 @@ fn an_update_keeps_the_coverage_that_its_run_did_not_ask_about() {
     run_suite(&sandbox, &["-stop-after=legalizer"]);
     assert_lost(&gate(&sandbox), "regbankselect");
 }
+
+#[test]
+fn a_pass_that_shares_a_record_is_covered_if_it_is_asked_for() {
+    let sandbox = sandbox();
+    let asked = "--mirtv-pass=liveintervals";
+    run_suite(&sandbox, &[&format!("{asked} -stop-after=register-coalescer")]);
+    accept(&sandbox);
+    run_suite(&sandbox, &[&format!("{asked} -stop-after=finalize-isel")]);
+    assert_lost(&gate(&sandbox), "liveintervals");
+}

@@ -325,9 +325,13 @@ fn a_compile_that_signs_return_addresses_is_whole_and_a_wrong_signature_is_not()
 fn no_step_is_proved_of_a_compile_that_stopping_has_changed() {
     let sandbox = sandbox();
     let caller = "define i8 @caller(i8 %a) {\n%r = call i8 @add(i8 %a, i8 %a)\n%s = mul i8 %r, %a\nret i8 %s\n}";
-    sandbox.write("calls.ll", format!("{RIGHT}{caller}"));
-    let run = default_compile(&sandbox, &["calls.ll", "--pass=prologepilog"], &["-enable-ipra"]);
-    assert_eq!((run.status, &only(&run, "function", json!("caller"))["verdict"]), (3, &json!("unsupported")));
+    for name in ["@add", "@\"caf\\C3\\A9\""] {
+        sandbox.write("calls.ll", format!("{RIGHT}{caller}").replace("@add", name));
+        let run = default_compile(&sandbox, &["calls.ll", "--pass=prologepilog"], &["-enable-ipra"]);
+        assert_eq!((run.status, &only(&run, "function", json!("caller"))["verdict"]), (3, &json!("unsupported")));
+    }
+    let run = pipeline(&sandbox, &["right.ll", "--pass=machine-cp"], &["-global-isel=false", "-tail-dup-limit=1"]);
+    assert!(run.records()[0]["passes"].as_array().unwrap().contains(&json!("aarch64-isel")), "{run:?}");
 }
 
 #[test]

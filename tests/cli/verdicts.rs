@@ -61,7 +61,7 @@ fn the_target_comes_from_either_file_or_the_flag() {
     let (bare, named) = (function("f0", ADD), file(&[COMMUTED]));
     assert_eq!(Sandbox::new(&bare, &named).json(&[]).status, 0);
     assert_eq!(Sandbox::new(&named, &bare).json(&[]).status, 0);
-    assert_eq!(Sandbox::new(module("arm64-apple-ios") + &bare, &named).json(&[]).status, 0);
+    assert_eq!(Sandbox::new(module("arm64-apple-ios") + &bare, &named).json(&[]).status, 3);
     assert_eq!(Sandbox::new(&bare, &bare).json(&["--mtriple", "aarch64", "--mattr", "-neon"]).status, 0);
     Sandbox::new(&bare, &bare).json(&[]).assert_refused("--mtriple");
 

@@ -29,13 +29,17 @@ const REPLACEABLE: [&str; 7] =
 
 /// The attributes of a parameter or a result that say how it is passed, or that machine passes may rest on.
 const PASSING: &str = "signext zeroext inreg byval byref sret inalloca preallocated nest returned swiftself swiftasync \
-    swifterror noalias nonnull align dereferenceable dereferenceable_or_null";
+    swifterror nocapture captures noalias nonnull align dereferenceable dereferenceable_or_null";
 
 /// The attribute at the cursor with its number, if it is one of [`PASSING`].
 fn passing(mut cursor: Cursor) -> Option<(&'static str, Option<u64>)> {
     let word = PASSING.split(' ').find(|word| cursor.peek_word() == *word)?;
     cursor.eat_word(word);
     cursor.eat("(");
+    if word == "captures" {
+        let what = cursor.verbatim(b")").ok()?;
+        return Some(if what == "none" { ("nocapture", None) } else { (word, Some(digest(what))) });
+    }
     Some((word, cursor.number().ok()))
 }
 

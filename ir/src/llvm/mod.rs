@@ -14,6 +14,8 @@ mod provenance;
 pub(crate) mod reader;
 mod types;
 
+use std::collections::BTreeMap;
+
 use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
 
@@ -86,7 +88,11 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
         let entity = Entity { text: whole.into(), line };
         global::function(cursor, &groups).inspect(|(name, _)| drop(definitions.insert(name.clone(), entity)))
     });
-    module.globals = variables.chain(functions).flatten().collect();
+    let (mut globals, mut clashes) = (BTreeMap::new(), Vec::new());
+    for (name, global) in variables.chain(functions).flatten() {
+        clashes.extend(globals.insert(name.clone(), global).map(|_| name));
+    }
+    (module.globals, module.clashes) = (globals, clashes);
     (module.definitions, module.attribute_groups) = (definitions, groups);
     let variables = module.globals.iter().filter(|found| found.1.kind != GlobalKind::Function);
     let digests = variables.map(|(name, it)| metadata::digest((name, it.definition, it.size, it.alignment, it.local)));

@@ -1,6 +1,6 @@
 //! A function before and after a pass, ready to be run.
 
-use mirtv_ir::Function;
+use mirtv_ir::{Function, Name, Operand, Symbol};
 use mirtv_machine::{Fault, Input, Located, Model, Placement, Platform, Program, Side};
 
 use crate::{licences, observe, rules, wellformed};
@@ -11,11 +11,20 @@ pub struct Pair<'m> {
     pub doubt: Option<&'static str>,
 }
 
+fn names_clash(program: &Program) -> bool {
+    let is_named = |name: &Name| {
+        let mut operands = program.function.instructions().flat_map(|found| &found.operands);
+        operands.any(|it| matches!(it, Operand::Symbol(it) if it.symbol == Symbol::Global(name.clone())))
+    };
+    program.module.clashes.iter().any(|name| *name == program.function.name || is_named(name))
+}
+
 /// What puts the pair beyond the model, if anything does.
 fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
     let lanes = |program: &Program| program.wave.as_ref().map(|wave| wave.size);
     Some(match () {
         _ if lanes(before) != lanes(after) => "a change of the wave's size",
+        _ if [before, after].into_iter().any(names_clash) => "a name that two globals have",
         _ if before.placement.layout.is_none() && !before.unsaved.is_empty() && after.has_prologue() => {
             "the insertion of a prologue"
         }

@@ -177,6 +177,9 @@ impl Program<'_> {
 
 /// Whether a list such as `+a,-b` last turns a feature on or off.
 pub fn last_said(features: &str, name: &str) -> Option<bool> {
-    let last = features.rsplit(',').find(|item| item.trim_start_matches(['+', '-']) == name);
-    last.map(|item| !item.starts_with('-'))
+    let is_whole = |&(at, _): &(usize, &str)| {
+        let (before, after) = (features[..at].trim_end_matches(['+', '-']), &features[at + name.len()..]);
+        (before.is_empty() || before.ends_with(',')) && (after.is_empty() || after.starts_with(','))
+    };
+    features.match_indices(name).filter(is_whole).last().map(|(at, _)| !features[..at].ends_with('-'))
 }

@@ -1,6 +1,6 @@
 //! What a target says of itself: its opcodes, its registers and its conventions.
 
-use mirtv_ir::{Flags, Instruction};
+use mirtv_ir::{Flags, Instruction, SymbolOperand};
 
 use crate::outlining::Linkage;
 use crate::{Abi, Breach, FrameRegister, Lane, Pointer, Program, RegisterFile, Simt, Step, Table, Unit};
@@ -70,6 +70,11 @@ pub trait Isa: Send + Sync {
     /// Whether the prologue's pass takes it for one, and so puts an epilogue before it.
     fn gets_epilogue(&self, instruction: &Instruction) -> bool {
         self.is_return(instruction)
+    }
+
+    /// Whether llc keeps the offset of a symbol in this operand. In many it drops that without a word.
+    fn keeps_offset(&self, _program: &Program, instruction: &Instruction, _operand: &SymbolOperand) -> bool {
+        !instruction.opcode.starts_with("G_")
     }
 
     /// The unwind directives, none with operands, that a pseudo stands for.

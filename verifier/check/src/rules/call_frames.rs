@@ -29,7 +29,9 @@ fn displaced(program: &Program, code: &[Instruction]) -> Vec<Breach> {
     let is_pop = |found: &Instruction| found.opcode == END && matches!(found.operands.get(1), Some(Operand::Imm(1..)));
     let ends = code.iter().enumerate().filter(|found| is_pop(found.1) && !program.moves_for_calls());
     let between = ends.flat_map(|(end, _)| code[..end].iter().rev().take_while(|found| !has_mask(found)));
-    let breach = if program.frame_pointer().is_some() { Breach::doubt } else { Breach::fault };
+    let breach = |found, rule| {
+        if program.frame_pointer().is_some() { Breach::doubt(found, rule) } else { Breach::fault(found, rule) }
+    };
     let users = between.filter(|found| {
         stack_operands(found).next().is_some()
             && !found.opcode.starts_with("LIFETIME_")

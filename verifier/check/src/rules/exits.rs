@@ -9,7 +9,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
     if !program.expects_prologue() || program.function.is_llvm_ir() {
         return Vec::new();
     }
-    let mut found = Vec::from_iter(unannounced_call(program));
+    let mut found = Vec::from_iter(unannounced_call(program).into_iter().chain(unannounced_tail_call(program)));
     for block in &program.function.blocks {
         let mut code =
             block.instructions.iter().filter(|it| !is_marker(it) && !it.opcode.starts_with("DBG_")).peekable();
@@ -49,4 +49,14 @@ fn unannounced_call(program: &Program) -> Option<Breach> {
     let is_selected = function.vregs.iter().all(|register| register.ty.is_none());
     let is_silent = !(says("hasCalls") && adjusts_stack) && is_printed(function) && !program.is_typed && is_selected;
     is_silent.then(|| Breach::doubt(call, "a function's frame does not say that it makes calls").about(""))
+}
+
+/// Passes take fixed objects to be apart, unless a tail call may put its arguments over the function's own.
+fn unannounced_tail_call(program: &Program) -> Option<Breach> {
+    let function = program.function;
+    let call = function.instructions().find(|it| it.opcode.contains("TCRETURN"))?;
+    let is_silent = function.frame.get("hasTailCall").is_none_or(|value| value != "true") && is_printed(function);
+    let has_arguments = function.stack.iter().any(|object| object.fixed);
+    let is_wrong = is_silent && has_arguments && !program.is_typed;
+    is_wrong.then(|| Breach::doubt(call, "a function's frame does not say that it makes a tail call").about(""))
 }

@@ -1,6 +1,7 @@
 //! What must hold of the frame before it is laid out.
 
-use mirtv_ir::{BlockId, Instruction, Operand, RegFlags, StackId, StackObject, Symbol};
+use mirtv_ir::code::Signature;
+use mirtv_ir::{BlockId, Instruction, MemOperand, Operand, RegFlags, StackId, StackObject, Symbol};
 use mirtv_machine::frame::{frame_number, local_offset, stack_operands};
 use mirtv_machine::{Breach, Program, Weight, is_def, is_marker, outlining};
 use rustc_hash::FxHashSet;
@@ -29,6 +30,9 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
             found.push(in_header(Weight::Doubt, "a new fixed object is said never to change").about(place));
         }
     }
+    if names_own_copy(program) {
+        found.push(in_header(Weight::Doubt, "an access names a `byval` argument as what no pointer reaches"));
+    }
     let stated = |key| frame_number(program.function, key);
     let exceeds = |limit: u64, found: &Instruction| {
         found.opcode.starts_with("ADJCALLSTACK")
@@ -46,6 +50,21 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         found.push(in_header(Weight::Fault, "the local block's objects overlap, are misaligned or do not fit"));
     }
     found
+}
+
+/// llc says that nothing aliases such an argument, and then keeps what names it apart from all values of LLVM IR.
+fn names_own_copy(program: &Program) -> bool {
+    let is_named = |access: &MemOperand| match access.symbol {
+        Some(Symbol::Stack(id)) => {
+            let object = &program.function.stack[id.0 as usize];
+            let is_aliased = object.other_keys.0.iter().any(|(key, value)| key == "isAliased" && value == "true");
+            object.fixed && !object.immutable && !object.spill_slot && !is_aliased
+        }
+        _ => false,
+    };
+    let has_copy = |signature: Signature| signature.parameters.iter().any(|it| it.has("byval"));
+    program.function.instructions().flat_map(|found| &found.memory).any(is_named)
+        && program.module.signature(&program.function.name).is_some_and(has_copy)
 }
 
 /// The objects that have a `local-offset` lie in one block of `size` bytes, above its start or below it.

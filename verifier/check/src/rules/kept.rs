@@ -17,7 +17,9 @@ const PLACEHOLDERS: [&str; 4] = ["", "$private_rsrc_reg", "$fp_reg", "$sp_reg"];
 const MOST_NAMED: usize = 3;
 
 fn is_allowed(change: Change, old: Option<&str>, new: Option<&str>) -> bool {
-    let set = |value: Option<&str>| value.filter(|value| !UNSET.contains(value)).map(str::to_owned);
+    fn set(value: Option<&str>) -> Option<&str> {
+        value.filter(|value| !UNSET.contains(value))
+    }
     let number =
         |value| set(value).map_or(Some(0), |value| if value == "true" { Some(1) } else { value.parse::<u64>().ok() });
     set(old) == set(new)
@@ -83,11 +85,18 @@ pub fn check(programs: [&Program; 2]) -> Result<(), Located> {
     let [old, new] = stated(programs);
     let fail = |fault| Err(Located { fault, side: Side::After, line: programs[1].function.line });
     let mut changed = BTreeSet::<&Name>::new();
-    for key @ (name, _) in old.keys().chain(new.keys()) {
+    // Most facts are the same, and then at the same place in both lists.
+    let differing =
+        old.iter().zip(&new).skip_while(|(ours, theirs)| ours == theirs).flat_map(|(ours, theirs)| [ours.0, theirs.0]);
+    let left_over = old.keys().skip(new.len()).chain(new.keys().skip(old.len()));
+    for key @ (name, _) in differing.chain(left_over) {
         let [old, new] = [&old, &new].map(|side| side.get(key).map(Name::as_str));
+        if is_allowed(Change::Never, old, new) {
+            continue;
+        }
         let is_made = programs[0].placement.layout.is_some() && is_laid_out(name)
             || programs[0].is_translation && is_selected(name);
-        if old == new || is_made {
+        if is_made {
             continue;
         }
         let Class::Kept(change) = fact(name).map_or(Class::Kept(Change::Never), |fact| fact.class) else { continue };

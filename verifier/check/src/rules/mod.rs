@@ -6,6 +6,7 @@
 mod assembly;
 mod bundles;
 mod call_frames;
+mod copies;
 mod exclusives;
 mod exits;
 pub mod flags;
@@ -20,6 +21,8 @@ mod merging;
 mod placement;
 mod registers;
 mod save_points;
+mod source;
+mod symbols;
 mod ties;
 mod translation;
 mod writes;
@@ -41,6 +44,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(call_frames::breaches(program));
     all.extend(exits::breaches(program));
     all.extend(landing_pads::breaches(program));
+    all.extend(symbols::breaches(program));
     all.extend(writes::breaches(program));
     all.extend(save_points::breaches(program));
     all
@@ -93,6 +97,8 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(ties::newly_untied(before, after));
     found.extend(merging::promised_apart(before, after));
     found.extend(lifetimes::unfollowed_slots(before, after));
+    found.extend(copies::newly_callable(before, after));
+    found.extend(source::rewritten(before, after));
     found.extend(translation::misstated(before, after));
     blame(found, || breaches(before))
 }

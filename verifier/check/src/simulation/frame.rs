@@ -198,7 +198,11 @@ impl<'a> Run<'_, '_, '_, 'a> {
         };
         let says_more =
             |operand: &mirtv_ir::MemOperand| operand.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO);
-        if !access.operands().all(|operand| is_true(operand) && (!says_more(operand) || parts[0].id == ARGUMENTS)) {
+        // llc says `invariant` of arguments that a tail call overwrites, and believes that only with this.
+        let is_idle = |operand: &mirtv_ir::MemOperand| {
+            parts[0].id == ARGUMENTS && !operand.flags.contains(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE)
+        };
+        if !access.operands().all(|operand| is_true(operand) && (!says_more(operand) || is_idle(operand))) {
             self.program
                 .note(Breach::fault(self.instruction, "a memory operand does not describe the slot that is accessed"));
         }

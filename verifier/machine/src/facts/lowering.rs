@@ -1,5 +1,6 @@
 //! Takes a function apart. What is executed stays where it is, and all else is listed by its name in the table.
 
+use smol_str::format_smolstr;
 use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_ir::{Block, Function, Global, GlobalKind, Instruction, Name, Operand, PoolEntry, StackObject, Symbol};
@@ -14,8 +15,8 @@ pub type Stated = BTreeMap<(Name, Name), Name>;
 struct Lowering(Stated);
 
 impl Lowering {
-    fn add(&mut self, [group, key]: [&str; 2], of: &str, value: impl ToString) {
-        self.0.insert((Name::from_iter([group, ".", key]), of.into()), value.to_string().into());
+    fn add(&mut self, [group, key]: [&str; 2], of: &str, value: impl std::fmt::Display) {
+        self.0.insert((format_smolstr!("{group}.{key}"), of.into()), format_smolstr!("{value}"));
     }
 
     fn stack_object(&mut self, object: &StackObject, of: &str) {
@@ -116,12 +117,14 @@ impl Lowering {
         let linkage =
             (kind, address_space, thread_local, local, may_be_null, is_replaceable, constant, calling_convention);
         self.add(["global", "linkage"], name, format!("{linkage:?}"));
-        if is_own {
+        // llc gives an intrinsic the attributes that it knows it to have.
+        let is_stated = is_own || *kind == GlobalKind::Function && !name.starts_with("llvm.");
+        if is_stated {
             self.add(["global", "signature"], name, format!("{:?}", (result, has_noalias_parameter, definition)));
         } else if *kind != GlobalKind::Function {
             self.add(["global", "definition"], name, format!("{:?}", (size, alignment, definition)));
         }
-        for (key, value) in attributes.iter().filter(|(key, _)| is_own || *key == "returns_twice") {
+        for (key, value) in attributes.iter().filter(|_| is_stated) {
             self.add(["attribute", key], name, if value.is_empty() { "true" } else { value });
         }
     }
@@ -213,6 +216,11 @@ pub fn lower_module<'n>(program: &Program, names: impl Iterator<Item = &'n Name>
     for (key, value) in module.flags.iter().filter(|(key, _)| key.starts_with("stack-protector-guard")) {
         lowering.add(["module", key], "", value);
     }
+    lowering.add(
+        ["module", "triple"],
+        "",
+        module.triple.as_deref().map(mirtv_ir::triple::platform).unwrap_or_default(),
+    );
     lowering.add(["module", "asm"], "", module.assembly.to_string());
     let layout = &module.data_layout;
     let pointers: Vec<_> = (0..7).map(|space| layout.pointer_size(space)).collect();

@@ -102,14 +102,14 @@ pub const FACTS: &[Fact] = &[
         function.machineMetadataNodes", "llc checks them when it reads a file, or they count where they are used"),
     row(Kept(Never), "function.*", "The frame and the exception tables are made from them"),
 
-    row(Kept(Never), "module.datalayout module.asm module.stack-protector-guard* global.*",
-        "A variable's whole definition, the convention and linkage of each function that is named, and where the stack \
-        guard is. The function's own section, prefix and prologue, and how its parameters and result are passed"),
+    row(Kept(Never), "module.triple module.datalayout module.asm module.stack-protector-guard* global.*",
+        "A variable's whole definition, and where the stack guard is. Of the function and each that it names: the convention, \
+        linkage, section, prefix and prologue, and how parameters and result are passed"),
     row(Irrelevant, "attribute.memory attribute.read* attribute.writeonly attribute.argmemonly \
         attribute.inaccessiblemem*", "llc respells them, and no machine pass reads a function's own"),
     row(Kept(WhileUnstated), "attribute.target-* attribute.frame-pointer attribute.amdgpu-* attribute.denormal-* \
         attribute.uniform-work-group-size", "llc adds them from its command line"),
-    row(Kept(Never), "attribute.*", "The function's own, and `returns_twice` on what it calls"),
+    row(Kept(Never), "attribute.*", "Those of the function and of each that it names"),
 
     row(Meaning, "ir.attribute.signext ir.attribute.zeroext ir.attribute.byval ir.attribute.sret \
         ir.attribute.alignstack ir.attribute.returned ir.attribute.elementtype ir.attribute.immarg",
@@ -136,7 +136,8 @@ pub const FACTS: &[Fact] = &[
         ir.metadata.make.implicit ir.metadata.clang.*",
         "Debug information and hints in LLVM IR. Any other attribute or metadata there is refused"),
     row(Trusted, "ir.passes",
-        "llc's passes from LLVM IR to LLVM IR, and its printing of assembly and of exception tables"),
+        "llc's passes from LLVM IR to LLVM IR, with what memory operands say of the values that those have rewritten, \
+        and its printing of assembly and of exception tables"),
     row(Trusted, "llc.accepts", "That llc can read the output back, and that its machine verifier accepts it"),
     row(Trusted, "unwind.between-calls", "Unwind directives between calls, and that their layout follows the paths"),
     row(Trusted, "processor.features",

@@ -185,7 +185,7 @@ impl<'a> Guide<'a> for Hints<'_, 'a> {
             return trace.choose(width, key);
         }
         match key {
-            _ if width == MEMORY && !self.keeps_lifetimes => Pick::Unchanged,
+            _ if width == MEMORY && !self.keeps_lifetimes && at.opcode.starts_with("LIFETIME_") => Pick::Unchanged,
             Some(key) if width == 1 && matches!(key.op(), Op::Apply(_)) => {
                 Pick::Made(key.terms().truth(self.is_rewritten(at)))
             }

@@ -169,6 +169,7 @@ impl Survey {
             self.lessons.clear();
         }
         for _ in 0..MOST_WALKS {
+            log::debug!("a walk with {strategy:?}");
             let terms = if is_recorded { Terms::recorded() } else { Terms::default() };
             let objects = Objects::of_pair(&terms, programs, false);
             if let Some(walked) = self.walk_once(programs, (&objects, lemmas, budget), strategy, sabotage)? {

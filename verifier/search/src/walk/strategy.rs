@@ -5,7 +5,7 @@ use mirtv_machine::{Program, Side};
 use super::origins::same_shape;
 
 /// The guesses that a walk makes. None of them can make a proof wrong; a bad one only makes it fail.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Strategy {
     pub leader: Side,
     /// Follows each loop only so often, in place of cutting it.

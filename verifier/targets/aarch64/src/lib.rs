@@ -60,7 +60,7 @@ mod tags;
 mod thread_local;
 mod transfers;
 
-use mirtv_ir::{Flags, Instruction};
+use mirtv_ir::{Flags, Instruction, SymbolOperand};
 use mirtv_machine::{Abi, Booleans, Breach, Check, FrameRegister, Isa, Program, RegisterFile, Table, Unit};
 
 /// The two sizes of general register: the letter in an opcode, the word in a form, and the width.
@@ -198,6 +198,10 @@ impl Isa for AArch64 {
 
     fn directives(&self, program: &Program, instruction: &Instruction) -> &'static [&'static str] {
         signing::directives(program, instruction)
+    }
+
+    fn keeps_offset(&self, program: &Program, instruction: &Instruction, operand: &SymbolOperand) -> bool {
+        rules::keeps_offset(program, instruction, operand)
     }
 
     fn checks_signing(&self) -> bool {

@@ -1,8 +1,9 @@
 //! What the linker and the processor ask of a function beyond the meanings of its instructions.
 
-use mirtv_ir::{Block, BlockId, Instruction, Operand, Reg, RegFlags, RegOperand, Symbol};
+use mirtv_arm_family::pads::{self, Arrival};
+use mirtv_ir::{Instruction, Name, Operand, Reg, RegFlags, RegOperand, Symbol, SymbolOperand};
 use mirtv_machine::frame::stack_operands;
-use mirtv_machine::{Breach, Program, Weight, is_def, is_marker, name_of, register_operands};
+use mirtv_machine::{Breach, Program, is_def, is_marker, name_of, register_operands};
 
 /// The hints at which a call may land: `BTI c`, `BTI jc`, `PACIASP` and `PACIBSP`.
 const CALL_PADS: [i64; 4] = [34, 38, 25, 27];
@@ -11,12 +12,7 @@ const JUMP_PADS: [i64; 2] = [36, 38];
 
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     let mut found = crate::features::breaches(program);
-    if !program.is_translation {
-        found.extend(missing_pads(program));
-    } else if program.enforces_branch_targets() && program.has_prologue() {
-        // LLVM IR only asks for them, and one of the last passes adds them.
-        found.extend(missing_pads(program).into_iter().map(|it| Breach { weight: Weight::Doubt, ..it }));
-    }
+    found.extend(pads::missing(program, is_pad));
     found.extend(crate::thread_local::breaches(program));
     found.extend(crate::signing::breach(program));
     found.extend(unpadded_returns(program));
@@ -30,6 +26,20 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
         found.extend(short_entries(program, instruction));
     }
     found
+}
+
+/// A table holds a symbol's own address, and a generic opcode may come to read one.
+pub(super) fn keeps_offset(program: &Program, instruction: &Instruction, operand: &SymbolOperand) -> bool {
+    let is_direct = || match &operand.symbol {
+        Symbol::Global(name) => {
+            program.module.globals.get(name).is_some_and(|it| it.local && !it.thread_local && !it.may_be_null)
+        }
+        _ => false,
+    };
+    let is_indirect = |flag: &Name| ["got", "tls", "dllimport", "coffstub"].iter().any(|word| flag.contains(word));
+    instruction.opcode != "LOADgot"
+        && !operand.target_flags.iter().any(is_indirect)
+        && (!instruction.opcode.starts_with("G_") || instruction.opcode == "G_ADD_LOW" || is_direct())
 }
 
 /// Whether it is a branch with link, or a pseudo that becomes one.
@@ -60,28 +70,12 @@ pub(super) fn is_narrow_copy(instruction: &Instruction) -> bool {
         && !register_operands(instruction).any(|it| it.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT))
 }
 
-fn begins_with_pad(code: &[Instruction], pads: &[i64]) -> bool {
-    let mut code = code.iter().filter(|found| !is_marker(found) && found.opcode != "EMITBKEY");
-    code.next().is_some_and(|first| match first.opcode.as_str() {
-        "HINT" => pads.iter().any(|&pad| first.operands.first() == Some(&Operand::Imm(pad))),
-        opcode => pads == CALL_PADS && ["PACIASP", "PACIBSP", "PAUTH_PROLOGUE"].contains(&opcode),
-    })
-}
-
-/// Most functions have no pads at all, and then the input's breaches excuse these.
-fn missing_pads(program: &Program) -> Vec<Breach> {
-    let function = program.function;
-    let breach = |block: &Block, rule| {
-        let line = block.instructions.first().map_or(function.line, |first| first.line);
-        Breach { line, ..Breach::fault(program.end, rule) }
-    };
-    let entry = function.blocks.first().filter(|entry| !begins_with_pad(&entry.instructions, &CALL_PADS));
-    let listed = |id: BlockId| function.jump_tables.iter().any(|table| table.blocks.contains(&id));
-    let blocks = (0..).map(BlockId).zip(&function.blocks);
-    let mut targets = blocks.filter(|&(id, block)| block.address_taken || listed(id)).map(|(_, block)| block);
-    let bare = targets.find(|block| !begins_with_pad(&block.instructions, &JUMP_PADS));
-    let entry = entry.map(|block| breach(block, "the function does not begin with a landing pad"));
-    entry.into_iter().chain(bare.map(|block| breach(block, "an indirect branch's target has no landing pad"))).collect()
+fn is_pad(instruction: &Instruction, arrival: Arrival) -> bool {
+    let hints: &[i64] = if arrival == Arrival::Call { &CALL_PADS } else { &JUMP_PADS };
+    match instruction.opcode.as_str() {
+        "HINT" => hints.iter().any(|&pad| instruction.operands.first() == Some(&Operand::Imm(pad))),
+        opcode => arrival == Arrival::Call && ["PACIASP", "PACIBSP", "PAUTH_PROLOGUE"].contains(&opcode),
+    }
 }
 
 /// The pad at a function's start takes a jump only through `x16` or `x17`.
@@ -115,7 +109,9 @@ fn unpadded_returns(program: &Program) -> Vec<Breach> {
     let mut found = Vec::new();
     for code in program.function.blocks.iter().map(|block| &block.instructions) {
         for (place, call) in code.iter().enumerate().filter(|(_, it)| is_call(it) && it.opcode != "BLR_BTI") {
-            if may_return_twice(call) && !begins_with_pad(&code[place + 1..], &JUMP_PADS) {
+            if may_return_twice(call)
+                && !code[place + 1..].iter().find(|it| !is_marker(it)).is_some_and(|next| is_pad(next, Arrival::Jump))
+            {
                 found.push(Breach::fault(call, "a call that returns twice has no landing pad").about(""));
             }
         }

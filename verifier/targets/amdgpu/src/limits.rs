@@ -27,6 +27,11 @@ pub(super) fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
     let is_large = |access: &MemOperand| access.ty.is_some_and(|ty| u64::from(ty.bits()) > 8 * access.alignment.min(4));
     (before.has_generic_opcodes && volatile(before).any(is_large) && volatile(after).count() > volatile(before).count())
         .then_some("a volatile access that the chip cannot make at once may be split")
+        .or_else(|| {
+            let count =
+                |it: &Program| it.function.instructions().filter(|it| it.opcode == "SI_RETURN_TO_EPILOG").count();
+            (count(after) < count(before)).then_some("a shader may run on into its epilogue with no return")
+        })
 }
 
 fn drops_trap(before: &Program, after: &Program) -> bool {

@@ -1,6 +1,8 @@
 //! The calling conventions, and what the processor asks of a function beyond the meanings of its instructions.
 
-use mirtv_ir::{Instruction, MemFlags, MemOperand, Name};
+use std::collections::BTreeSet;
+
+use mirtv_ir::{BlockId, Instruction, MemFlags, MemOperand, Name};
 use mirtv_machine::{Abi, Breach, FrameRegister, Program, has_mask};
 
 use crate::registers;
@@ -62,12 +64,19 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
             || access.flags.contains(MemFlags::INVARIANT)
             || access.spelling.0.target_flags.iter().any(|flag| flag.contains("noclobber"))
     };
-    let first = program.function.instructions().position(may_store);
-    let later =
-        program.function.instructions().skip(first.map_or(usize::MAX, |it| if program.has_loops() { 0 } else { it }));
-    let loads = later.filter(|it| it.opcode.starts_with("S_LOAD_") && !it.memory.iter().all(is_unwritten));
-    loads
-        .take(1)
-        .map(|load| Breach::doubt(load, "a scalar load of memory that may have been written").about(""))
-        .collect()
+    // A caller may have stored anything.
+    let is_called = !is_entry_point(program.calling_convention()) && !program.is_typed;
+    let (mut work, mut seen, mut lines) = (vec![(BlockId(0), is_called)], BTreeSet::new(), BTreeSet::new());
+    let mut found = Vec::new();
+    while let Some((block, mut has_stored)) = work.pop().filter(|_| !program.function.blocks.is_empty()) {
+        for it in &program.function.block(block).instructions {
+            let is_stale = has_stored && it.opcode.starts_with("S_LOAD_") && !it.memory.iter().all(is_unwritten);
+            if is_stale && lines.insert(it.line) {
+                found.push(Breach::doubt(it, "a scalar load of memory that may have been written").about(""));
+            }
+            has_stored |= may_store(it);
+        }
+        work.extend(program.cfg.successors(block).iter().map(|&next| (next, has_stored)).filter(|&it| seen.insert(it)));
+    }
+    found
 }

@@ -5,6 +5,7 @@ pub mod barriers;
 pub mod float;
 pub mod nzcv;
 pub mod operands;
+pub mod pads;
 pub mod parts;
 pub mod simd;
 pub mod thread_local;

@@ -34,15 +34,36 @@ pub(super) fn unwind_marks(program: &Program) -> Vec<Breach> {
             let is_described = described.is_some_and(|last| place < last);
             let is_wrong = match is_marked(instruction) {
                 true if program.moves_stack_pointer(instruction) => described.is_none() || place > first_call,
-                true => instruction.memory.iter().any(|access| access.flags.contains(MemFlags::STORE)),
+                true => {
+                    instruction.memory.iter().any(|access| access.flags.contains(MemFlags::STORE))
+                        || copies_stack_pointer(program, instruction)
+                }
                 false => {
-                    is_described && program.moves_stack_pointer(instruction) || sets_frame_base(program, &code[place..])
+                    is_described && program.moves_stack_pointer(instruction)
+                        || sets_frame_base(program, &code[place..])
+                        || is_described && feeds_prologue(program, &code[place..])
                 }
             };
             found.extend(is_wrong.then(|| Breach::doubt(instruction, rule).about("")));
         }
     }
     found
+}
+
+/// With a mark, that would make another register than the frame pointer the base of the frame.
+fn copies_stack_pointer<'a>(program: &Program<'a>, instruction: &'a Instruction) -> bool {
+    let mut names = program.physical(instruction).map(|found| found.1.as_str());
+    names.next().is_some_and(|result| !["r7", "r11"].contains(&result)) && names.any(|source| source == "sp")
+}
+
+/// Whether a marked move of the stack pointer reads what the first instruction writes. The tables say which register a
+/// push saves, and how far the stack pointer moves, from the marked instructions alone.
+fn feeds_prologue<'a>(program: &Program<'a>, code: &'a [Instruction]) -> bool {
+    let is_step = |found: &&Instruction| found.flags.contains(Flags::FRAME_SETUP) && program.moves_stack_pointer(found);
+    let mut results = program.physical(&code[0]).take(code[0].defs).filter(|it| it.1 != "cpsr");
+    results.any(|result| {
+        code[1..].iter().filter(is_step).any(|step| program.physical(step).any(|it| it.2.overlaps(result.2)))
+    })
 }
 
 /// Whether the first instruction is the last to write a register before a directive finds the frame by it.

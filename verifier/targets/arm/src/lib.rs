@@ -69,7 +69,7 @@ mod shifter;
 mod transfers;
 mod vfp;
 
-use mirtv_ir::Instruction;
+use mirtv_ir::{Instruction, SymbolOperand};
 use mirtv_machine::{Abi, Booleans, Breach, Check, FrameRegister, Isa, Program, RegisterFile, Table, Unit};
 
 const LEAVES: &str = "it leaves the snippet";
@@ -134,6 +134,8 @@ impl Isa for Arm {
         let checks = [
             rules::breaches,
             modes::breaches,
+            modes::fixed_sets,
+            rules::missing_pads,
             atomics::breaches,
             frames::breaches,
             frames::unwind_marks,
@@ -201,6 +203,11 @@ impl Isa for Arm {
     fn is_return(&self, instruction: &Instruction) -> bool {
         ["_RET", "MOVPCLR", "TCRETURN", "TAILJMP"].iter().any(|word| instruction.opcode.contains(word))
             || instruction.opcode == "tBX"
+    }
+
+    fn keeps_offset(&self, _: &Program, instruction: &Instruction, operand: &SymbolOperand) -> bool {
+        ["MOVi32imm", "MOVi16", "MOVTi16"].contains(&instruction.opcode.trim_start_matches("t2"))
+            && operand.target_flags.iter().all(|flag| flag.ends_with("16"))
     }
 
     fn gets_epilogue(&self, instruction: &Instruction) -> bool {

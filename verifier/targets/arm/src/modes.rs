@@ -33,3 +33,17 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     };
     foreign.into_iter().map(|found| Breach::fault(found, "a function mixes ARM and Thumb instructions")).collect()
 }
+
+/// Before ARMv7 a move to `pc` stays in the same set, and before ARMv5 a load does too. The other side may be in either.
+pub(super) fn fixed_sets(program: &Program) -> Vec<Breach> {
+    let version = mirtv_ir::triple::architecture(program.triple).split_once('v').map_or("", |found| found.1);
+    let is_stuck = |found: &&Instruction| match found.opcode.as_str() {
+        "MOVPCLR" | "TAILJMPr4" | "BMOVPCRX_CALL" | "BMOVPCB_CALL" => {
+            version.starts_with(['5', '6']) || version == "4t"
+        }
+        "LDMIA_RET" | "tPOP_RET" => version == "4t",
+        _ => false,
+    };
+    let stuck = program.function.instructions().filter(is_stuck);
+    stuck.map(|found| Breach::doubt(found, "a call or a return cannot change to the other instruction set")).collect()
+}

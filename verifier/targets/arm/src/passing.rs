@@ -82,6 +82,14 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
             let may_lack_unit = stated.is_none() && !is_application_profile(program);
             (is_hard && has_vfp && !is_old, is_hard && may_lack_unit)
         }
+        "fastcc"
+            if has_vfp
+                && crate::modes::is_thumb(program)
+                && !program.triple.contains("v7")
+                && !program.triple.contains("v8") =>
+        {
+            return unsupported("`fastcc` with floating-point registers before Thumb-2");
+        }
         "fastcc" => (has_vfp, stated.is_none()),
         "arm_aapcs_vfpcc" => (has_vfp, stated.is_none() && !is_application_profile(program)),
         "arm_aapcscc" if !is_old => (false, false),
@@ -129,6 +137,17 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
     Ok(arrangement)
 }
 
+/// Whether its parts would make a homogeneous aggregate, though the type is none.
+fn is_irregular(ty: &Layout) -> bool {
+    match &ty.shape {
+        _ if ty.size == 0 => true,
+        Shape::Array(_, element) => is_irregular(element),
+        Shape::Struct(fields) => fields.iter().any(|field| is_irregular(&field.1)),
+        Shape::Vector(..) => !matches!(ty.bits(), Some(64 | 128)),
+        _ => false,
+    }
+}
+
 impl Allocator<'_, '_> {
     fn value(&mut self, parameter: &Parameter) -> Result<Vec<Carrier>> {
         if parameter.has("alignstack") {
@@ -143,6 +162,8 @@ impl Allocator<'_, '_> {
             let is_alike = |parts: &Parts| (parts.kind, parts.bits, parts.count) == (first.kind, first.bits, 1);
             if first.kind == Kind::Float && leaves[0].1.size == 2 {
                 return unsupported("an aggregate of 16-bit floats, where floats have registers");
+            } else if cuts.iter().all(|parts| parts.kind != Kind::Integer) && is_irregular(&parameter.ty) {
+                return unsupported("an aggregate with an empty member or an odd vector, where floats have registers");
             } else if first.kind != Kind::Integer && cuts.len() <= MOST_MEMBERS && cuts.iter().all(is_alike) {
                 let pieces = self.floats(first, cuts.len() as u32).into_iter().zip(cuts);
                 return Ok(pieces

@@ -1,5 +1,6 @@
 //! What Thumb's encodings and the frame ask of a function beyond the meanings of its instructions.
 
+use mirtv_arm_family::pads;
 use mirtv_ir::{Instruction, Operand, Reg};
 use mirtv_machine::{Breach, Program, is_def, is_marker};
 
@@ -64,4 +65,8 @@ fn outside_it_blocks<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Inst
             !is_covered && condition_of(found).is_some() && !found.opcode.ends_with("Bcc")
         })
     })
+}
+
+pub(super) fn missing_pads(program: &Program) -> Vec<Breach> {
+    pads::missing(program, |first, _| ["t2BTI", "t2PACBTI", "t2SG"].contains(&first.opcode.as_str()))
 }

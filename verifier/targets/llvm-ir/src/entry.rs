@@ -199,7 +199,11 @@ impl Builder<'_> {
         let ([list], ty, word) =
             (exactly(&operation.operands)?, stated_type(operation)?, u64::from(self.pointer_bits() / 8));
         let is_promoted = matches!(ty.shape, Shape::Float(_)) && ty.size < 8;
-        if self.list_bytes()? != word || is_promoted || matches!(ty.shape, Shape::Array(..) | Shape::Struct(_)) {
+        if self.list_bytes()? != word
+            || is_promoted
+            || ty.size > 16
+            || matches!(ty.shape, Shape::Array(..) | Shape::Struct(_))
+        {
             return unsupported("`va_arg` of this type, or on this platform");
         }
         let (pointer, place, result) = (self.pointer_type(), self.operand(list)?, self.register_for(ty)?);

@@ -1,0 +1,42 @@
+//! The marks at which a processor that enforces branch targets lets an indirect branch arrive.
+
+use mirtv_ir::{Block, BlockId, Instruction};
+use mirtv_machine::{Breach, Program, Weight, is_marker};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    Call,
+    Jump,
+}
+
+/// Most functions have no pads at all, and then the input's breaches excuse these. `is_pad` tells the instructions
+/// that take such an arrival.
+pub fn missing(program: &Program, is_pad: fn(&Instruction, Arrival) -> bool) -> Vec<Breach> {
+    let function = program.function;
+    let begins_with_pad = |block: &Block, arrival| {
+        let mut code = block.instructions.iter().filter(|found| !is_marker(found) && found.opcode != "EMITBKEY");
+        code.next().is_some_and(|first| is_pad(first, arrival))
+    };
+    // LLVM IR only asks for them, and one of the last passes adds them.
+    let weight = match program.is_translation {
+        false => Weight::Fault,
+        true if program.enforces_branch_targets() && program.has_prologue() => Weight::Doubt,
+        true => return Vec::new(),
+    };
+    let breach = |block: &Block, rule| {
+        let line = block.instructions.first().map_or(function.line, |first| first.line);
+        Breach { line, weight, ..Breach::fault(program.end, rule) }
+    };
+    let entry = function.blocks.first().filter(|entry| !begins_with_pad(entry, Arrival::Call));
+    let mut found = Vec::from_iter(entry.map(|block| breach(block, "the function does not begin with a landing pad")));
+    let is_target = |&(id, block): &(BlockId, &Block)| {
+        block.address_taken || block.landing_pad || function.jump_tables.iter().any(|table| table.blocks.contains(&id))
+    };
+    let bare =
+        (0..).map(BlockId).zip(&function.blocks).filter(is_target).filter(|it| !begins_with_pad(it.1, Arrival::Jump));
+    // Until some block has one, passes may copy those that have none.
+    let counted =
+        if function.blocks.iter().any(|block| begins_with_pad(block, Arrival::Jump)) { usize::MAX } else { 1 };
+    found.extend(bare.take(counted).map(|(_, block)| breach(block, "an indirect branch's target has no landing pad")));
+    found
+}
