@@ -18,6 +18,9 @@ pub(crate) const STEP_SIDES: [&str; 2] = ["before the step", "after the step"];
 /// The kind of a record that only says that a function could not be looked at.
 pub(crate) const UNCHECKED: &str = "unchecked";
 
+/// The kind of an unproved record that stands for several steps, because llc could not be stopped between them.
+pub(crate) const MERGED: &str = "merged";
+
 /// One function's finding, and what it cost.
 #[derive(Clone)]
 pub(crate) struct Record {

@@ -6,10 +6,49 @@ pub fn architecture(triple: &str) -> &str {
     if first.starts_with("amdgpu") { "amdgcn" } else { first }
 }
 
+const APPLE_SYSTEMS: &str = "darwin ios macos macosx tvos watchos xros visionos driverkit";
+const HARD_FLOATS: &str = "eabihf gnueabihf gnueabihft musleabihf";
+/// Vendors, systems and environments under which the standard conventions hold.
+const STANDARD: &str = "unknown none pc w suse redhat alpine linux freebsd netbsd openbsd fuchsia rtems nuttx zephyr \
+    gnu gnut musl android androideabi ohos eabi gnueabi gnueabit musleabi elf msvc";
+
+/// The parts after the architecture, without their versions.
+fn parts(triple: &str) -> impl Iterator<Item = &str> {
+    triple.split('-').skip(1).map(|part| part.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+/// The system decides, and not the vendor: `thumbv7m-apple-macho` is bare metal.
+pub fn is_apple(triple: &str) -> bool {
+    parts(triple).any(|part| is_among(APPLE_SYSTEMS, part))
+}
+
+/// Whether it asks for floats in their own registers, on ARM. llc puts the parts of `-mtriple` in their places, but takes
+/// a module's as they stand: there `armv7-none-eabihf` has no environment.
+pub fn has_hard_floats(triple: &str, as_it_stands: bool) -> bool {
+    architecture(triple).ends_with("v7k")
+        || parts(triple).any(|part| part == "windows")
+        || parts(triple).skip(if as_it_stands { 2 } else { 0 }).any(|part| is_among(HARD_FLOATS, part))
+}
+
+/// Whether a module's triple plainly names a platform's conventions.
+pub fn has_known_conventions(triple: &str) -> bool {
+    let is_apple = is_apple(triple);
+    parts(triple).enumerate().all(|(place, part)| match place {
+        0 if part == "apple" => true,
+        1 if is_apple => is_among(APPLE_SYSTEMS, part),
+        1 if part == "windows" => true,
+        2 if is_apple => ["simulator", "macabi"].contains(&part),
+        _ => part.is_empty() || is_among(STANDARD, part) || is_among(HARD_FLOATS, part),
+    })
+}
+
 /// What is left of it without the vendor that llc fills in, and without versions of the system.
 pub fn platform(triple: &str) -> String {
-    let rest = triple.split('-').skip(1).map(|part| part.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'));
-    let rest = rest.map(|part| if part == "macosx" { "macos" } else { part });
+    let rest = parts(triple).map(|part| if part == "macosx" { "macos" } else { part });
     let stated = rest.filter(|part| !["", "unknown", "none", "pc"].contains(part));
     [architecture(triple)].into_iter().chain(stated).collect::<Vec<_>>().join("-")
 }
@@ -27,6 +66,15 @@ pub fn processor(triple: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn conventions_are_known_only_of_plain_triples() {
+        let known = "aarch64 aarch64-linux-gnu arm64-apple-macosx13.0.0 arm64-apple-ios17-simulator arm-- \
+            armv7-unknown-linux-gnueabihft64 thumbv7em-unknown-none-eabihf aarch64-pc-windows-msvc";
+        let unknown = "thumbv7em-apple-none-macho aarch64-ios arm64-apple-ios-elf aarch64-w64-mingw32";
+        assert!(known.split_whitespace().all(has_known_conventions));
+        assert!(!unknown.split_whitespace().any(has_known_conventions));
+    }
 
     #[test]
     fn a_version_names_a_processor_or_a_family() {

@@ -60,11 +60,16 @@ impl Job {
     /// For a compile that runs no pass. llc says nothing if the pass that it is to start at never comes.
     fn ensure_start_is_met(&self, skipped: Option<&Schedule>) -> Result<()> {
         let is_missed = |start: &String| {
-            let name = start.split(',').next();
-            skipped
-                .is_some_and(|skipped| skipped.stages.iter().flat_map(Stage::passes).all(|pass| Some(&**pass) != name))
+            let (name, number) = start.split_once(',').map_or((&**start, 0), |it| (it.0, it.1.parse().unwrap_or(0)));
+            let passes = skipped.into_iter().flat_map(|skipped| &skipped.stages).flat_map(Stage::passes);
+            skipped.is_some() && passes.filter(|pass| *pass == name).count() <= number
         };
-        let before = || self.arguments.value("start-before").filter(|_| !self.arguments.has("stop-*"));
+        // A start among the passes on LLVM IR skips no machine pass, and may be followed by a stop there.
+        let stops_early = |start: &String| {
+            self.arguments.has("stop-*") && skipped.is_none()
+                || self.arguments.value("stop-before").as_ref() == Some(start)
+        };
+        let before = || self.arguments.value("start-before").filter(|start| !stops_early(start));
         match self.arguments.value("start-after").filter(is_missed).or_else(before) {
             Some(start) => bail!("{}: llc is to start at {start}, and has no such pass with these flags", self.name),
             None => Ok(()),

@@ -4,6 +4,7 @@
 //! both snapshots. If it does not, a third snapshot splits the span, down to single stages if need be. So the trace
 //! only saves runs of llc: every chain of steps leads from real MIR to real MIR, and every refutation is of real MIR.
 
+use crate::status::Status;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
@@ -22,7 +23,7 @@ use super::snapshot::{Snapshot, Snapshots, Taken};
 use super::spelling::Spelling;
 use super::trace::{Dump, History};
 use crate::cache::hash_parts;
-use crate::finding::{Finding, Place, Record, Subject, Verdict};
+use crate::finding::{Finding, MERGED, Place, Record, Subject, Verdict};
 use crate::interrupt;
 use crate::outlined::mentions;
 use crate::source::Side;
@@ -101,6 +102,15 @@ impl<'s> Steps<'s> {
         {
             span.start = self.snapshots.first_reachable(selector + 1..span.end)?.unwrap_or(span.end);
             self.add_real(0..span.start)?;
+        } else if !span.is_empty()
+            && !self.stages()[span.clone()].iter().any(Stage::is_selector)
+            && self.real(span.start)?.is_some_and(|first| first.form.has_failed())
+        {
+            // GlobalISel gave the function up before this compile began.
+            let ends = [self.real(span.start)?, self.real(span.end)?];
+            let record = self.record(span, &ends)?;
+            self.records.push(record);
+            return Ok(());
         }
         self.cover(span)
     }
@@ -315,6 +325,9 @@ impl<'s> Steps<'s> {
                 Record::instant(Subject::default(), finding)
             }
         };
+        if stages.len() > 1 && record.finding.verdict.status() == Status::Unproved {
+            record.finding.kind.get_or_insert(MERGED.into());
+        }
         record.subject = self.snapshots.job.subject(Some(self.name), stages.last());
         let passes = stages.iter().flat_map(Stage::passes).cloned().collect();
         record.place = Place { passes, position: Some(span.end), source: None };

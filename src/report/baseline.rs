@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::coverage::{self, Coverage};
 use super::results::check_version;
 use super::scope::{Scope, relative};
-use crate::finding::{Finding, Record, Subject, UNCHECKED, Verdict};
+use crate::finding::{Finding, MERGED, Record, Subject, UNCHECKED, Verdict};
 use crate::pass_name::run_name;
 use crate::status::Status;
 use crate::{output, text};
@@ -37,12 +37,13 @@ struct Entry {
 }
 
 impl Entry {
-    /// One way of being unproved is as good as another, but for being skipped, which takes the later passes' proofs away.
+    /// One way of being unproved is as good as another, but for being skipped or merged: that takes other proofs away.
     fn accepts(&self, finding: &Finding) -> bool {
         let status = self.verdict.status();
         status == finding.verdict.status()
             && if status == Status::Unproved {
-                finding.verdict != Verdict::Skipped || self.verdict == Verdict::Skipped
+                (finding.verdict != Verdict::Skipped || self.verdict == Verdict::Skipped)
+                    && (finding.kind.as_deref() != Some(MERGED) || self.kind == finding.kind)
             } else {
                 self.kind == finding.kind
             }

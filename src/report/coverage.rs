@@ -101,7 +101,10 @@ impl Coverage {
         let places = self.places(&compiles, baseline);
         let lost = self.files.iter().zip(places).filter_map(|((file, checked), place)| {
             let Some(ran) = place.as_ref().and_then(|place| compiles.get(place)) else {
-                let is_there = self.elsewhere.contains(file) || place.is_none_or(|place| place.is_file());
+                // That the files have moved is only a guess, so the old path counts too.
+                let is_there = self.elsewhere.contains(file)
+                    || place.is_none_or(|place| place.is_file())
+                    || Path::new(file).is_file();
                 let is_missed = scope.is_whole && is_there && checked.keys().any(|run| scope.asks_for(run));
                 return is_missed.then(|| format!("every pass on {file}"));
             };

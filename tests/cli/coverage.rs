@@ -200,3 +200,16 @@ fn a_pass_that_shares_a_record_is_covered_if_it_is_asked_for() {
     run_suite(&sandbox, &[&format!("{asked} -stop-after=finalize-isel")]);
     assert_lost(&gate(&sandbox), "liveintervals");
 }
+
+#[test]
+fn another_folder_with_a_file_of_the_same_name_is_not_the_covered_one() {
+    let sandbox = sandbox();
+    sandbox.shell("mkdir build a b; cp right.ll a/one.ll; cp right.ll a/two.ll; cp right.ll b/one.ll");
+    let gate = |folder: &str, flags: &str| {
+        let llc = format!("$0 llc --mirtv-llc=llc-22 --mirtv-results={folder} -global-isel {WHOLE} -o out");
+        let suite = format!("for file in '{}'/*; do {llc} \"$file\"; done", sandbox.path(folder).display());
+        sandbox.shell(&format!("cd build; {suite}; $0 report {folder} --baseline=known {flags}"))
+    };
+    assert_eq!(gate("a", "--update-baseline").status, 0);
+    assert_lost(&gate("b", ""), "a/two.ll");
+}

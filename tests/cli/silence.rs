@@ -191,7 +191,13 @@ fn allocated_code_is_checked_without_optimisation_too() {
         sandbox.shell(&format!("$0 pipeline late.mir --llc=llc-22 --mtriple=armv7-linux-gnueabihf -- -O0 {flags}"))
     };
     assert_eq!(run("").status, 1);
-    run("-start-after=virtregrewriter").assert_refused("has no such pass with these flags");
+    for flags in [
+        "-start-after=virtregrewriter",
+        "-start-after=regallocfast,1",
+        "-start-before=virtregrewriter -stop-after=virtregrewriter",
+    ] {
+        run(flags).assert_refused("has no such pass with these flags");
+    }
 }
 
 /// A default compile of two functions, by an llc whose Machine IR goes through `sed` from the selector's on.

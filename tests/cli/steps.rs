@@ -347,3 +347,27 @@ fn an_analysis_that_ends_a_compile_is_a_part_of_its_last_step() {
 fn an_input_among_llcs_flags_is_refused() {
     sandbox().shell("$0 pipeline - --llc=llc-22 -- right.ll < wrong.ll").assert_refused("llc's flags name an input");
 }
+
+#[test]
+fn an_entry_for_one_pass_does_not_accept_a_whole_compile() {
+    let sandbox = sandbox();
+    sandbox.write("gpu.ll", "target triple = \"amdgcn-amd-amdhsa\"\ndefine i32 @f(i32 %a) {\nret i32 %a\n}");
+    let gate = |rest: &str| {
+        let flags = "-mcpu=gfx900 -stop-after=si-insert-waitcnts";
+        sandbox.shell(&format!("$0 pipeline gpu.ll --llc=llc-22 --baseline=known {rest} {flags}")).status
+    };
+    assert_eq!([gate("--update-baseline --"), gate("--"), gate("-- -tail-dup-limit=5")], [0, 0, 3]);
+}
+
+#[test]
+fn a_function_that_was_given_up_before_the_compile_is_skipped() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "two.ll",
+        format!("{RIGHT}define <vscale x 4 x i32> @wide(<vscale x 4 x i32> %a) {{\nret <vscale x 4 x i32> %a\n}}"),
+    );
+    sandbox.shell("llc-22 two.ll -mattr=+sve -global-isel -global-isel-abort=0 -stop-after=irtranslator -o two.mir");
+    let run =
+        sandbox.shell("$0 pipeline two.mir --llc=llc-22 --format=json -- -run-pass=legalizer -global-isel-abort=0");
+    assert_eq!((run.status, &only(&run, "function", json!("wide"))["verdict"]), (3, &json!("skipped")));
+}

@@ -14,8 +14,10 @@ fn a_convention_that_is_not_stated_refutes_nothing() {
         "refuted value",
     );
     Selected::new("armv7a-unknown-linux-gnueabihf", "define <4 x i32> @f() {; ret <4 x i32> zeroinitializer; }")
-        .edited_is("$r3", "$r12", "unknown");
-    Selected::new("armv7a-linux-gnueabihf", "define float @f(float %a, float %b) {; ret float %b; }").is("unknown");
+        .is("unsupported");
+    Selected::new("armv7a-linux-gnueabihf", "define float @f(float %a, float %b) {; ret float %b; }")
+        .is("proved")
+        .edited_is("COPY $r1", "COPY $s1", "refuted value");
 }
 
 #[test]

@@ -18,7 +18,7 @@ type Attributes = BTreeMap<Name, Name>;
 const LOCAL: [&str; 5] = ["dso_local", "internal", "private", "hidden", "protected"];
 
 /// The string attributes with a meaning that have no hyphen. No keyword has one.
-const PLAIN_STRINGS: [&str; 4] = ["interrupt", "cmse_*", "aarch64_*", "no_*_saved_registers"];
+const PLAIN_STRINGS: [&str; 5] = ["interrupt", "stackrealign", "cmse_*", "aarch64_*", "no_*_saved_registers"];
 
 /// The most bytes of zeros in a variable that are spelt out.
 const SMALL: u64 = 256;

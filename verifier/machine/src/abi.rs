@@ -42,6 +42,11 @@ pub trait Abi: Send + Sync {
     /// What the stack pointer is a multiple of at a call.
     fn stack_alignment(&self, program: &Program) -> u64;
 
+    /// The most room for a call's arguments that a prologue makes once for all calls.
+    fn largest_reserved_call_frame(&self, _program: &Program) -> u64 {
+        u64::MAX
+    }
+
     /// Whether an access through the stack pointer faults unless that is so aligned.
     fn checks_stack_alignment(&self) -> bool {
         false

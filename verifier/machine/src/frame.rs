@@ -7,7 +7,7 @@ use mirtv_ir::{Flags, Function, Instruction, Name, Operand, RegFlags, StackId, S
 use mirtv_term::Term;
 use rustc_hash::FxHashSet;
 
-use crate::{Event, EventKind, Origin, Program, Register, Result, Step, is_def};
+use crate::{Event, EventKind, Origin, Program, Register, Result, Step, has_mask, is_def};
 
 #[derive(Clone, Debug, Default)]
 pub struct Placement {
@@ -99,6 +99,16 @@ pub fn has_prologue(function: &Function) -> bool {
         || function.instructions().any(|instruction| instruction.flags.intersects(flags))
 }
 
+/// The most room that a marker asks for around a call.
+pub(crate) fn largest_call_frame(function: &Function) -> u64 {
+    let markers = function.instructions().filter(|found| found.opcode == "ADJCALLSTACKDOWN");
+    let room = |marker: &Instruction| match marker.operands.first() {
+        Some(&Operand::Imm(bytes)) => u64::try_from(bytes).ok(),
+        _ => None,
+    };
+    markers.filter_map(room).max().unwrap_or(0)
+}
+
 impl<'a> Program<'a> {
     pub fn has_prologue(&self) -> bool {
         self.is_framed
@@ -127,7 +137,9 @@ impl<'a> Program<'a> {
         let operands = |found| self.physical(found);
         let written: FxHashSet<_> =
             code().flat_map(operands).filter(|it| is_def(it.0)).flat_map(|it| it.2.units()).collect();
-        let results = code().filter(|found| isa.is_return(found)).flat_map(operands);
+        // What a tail call lists are arguments.
+        let is_tail_call = |found: &Instruction| has_mask(found) || found.opcode.starts_with("TCRETURN");
+        let results = code().filter(|found| isa.is_return(found) && !is_tail_call(found)).flat_map(operands);
         let results = results.filter(|(operand, name, _)| operand.flags.contains(RegFlags::IMPLICIT) && *name != "lr");
         let exempt: FxHashSet<_> = results.flat_map(|it| it.2.units()).chain([isa.stack_pointer()]).collect();
         let kept = self.kept_for_caller().iter().filter_map(|name| self.model.register(name));
@@ -143,7 +155,9 @@ impl<'a> Program<'a> {
     /// Whether each call makes its own room for arguments, as it must below an allocation of variable size.
     pub fn moves_for_calls(&self) -> bool {
         self.placement.layout.is_some_and(|layout| layout.moves_for_calls)
-            || self.wave.is_none() && self.function.stack.iter().any(|object| object.variable_sized)
+            || self.wave.is_none() && self.has_variable_frame()
+            || self.largest_call_frame > 0
+                && self.largest_call_frame > self.model.isa.abi().largest_reserved_call_frame(self)
     }
 }
 

@@ -49,9 +49,10 @@ impl<'a> Program<'a> {
         self.function.stack.iter().any(|object| object.variable_sized)
     }
 
-    /// Whether some object needs more than the `alignment` that the stack has on entry.
+    /// Whether it does not rely on the `alignment` that the stack has on entry, or some object needs more.
     pub fn realigns_stack(&self, alignment: u64) -> bool {
-        self.frame_number("maxAlignment") > alignment && self.attribute("no-realign-stack").is_none()
+        let is_asked = self.attribute("stackrealign").is_some() || self.attribute("alignstack").is_some();
+        (is_asked || self.frame_number("maxAlignment") > alignment) && self.attribute("no-realign-stack").is_none()
     }
 
     /// Whether it asks for a frame pointer, or has a frame that the stack pointer alone cannot find or undo.

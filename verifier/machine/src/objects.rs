@@ -388,6 +388,12 @@ impl<'a> Objects<'a> {
         let described = home.unwrap_or(own);
         if own.stack_id.as_ref().is_some_and(|stack| stack.contains("scalable")) {
             unsupported("scalable vectors")
+        } else if own
+            .stack_id
+            .as_ref()
+            .is_some_and(|it| it != "default" && (it != "sgpr-spill" || program.wave.is_none()))
+        {
+            unsupported("an object that is not on the ordinary stack")
         } else if let Some(layout) = self.placement.layout.filter(|_| own.fixed || home.is_some()) {
             let Some(top) = self.top.get() else { return unsupported("the insertion of a prologue") };
             let address = layout.address(described, top);

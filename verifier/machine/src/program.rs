@@ -68,6 +68,10 @@ pub struct Program<'a> {
     /// The lines by which its runs have left it.
     pub exits: RefCell<BTreeSet<u32>>,
     pub(crate) is_framed: bool,
+    /// The most room that any call takes for its arguments, while markers say so.
+    pub largest_call_frame: u64,
+    /// It has the inlined code of outlined functions.
+    pub(crate) is_inlined: bool,
     pub(crate) provenance: OnceCell<Provenance>,
     /// What each [`Symbol::Constant`](mirtv_ir::Symbol::Constant) stands for.
     pub constants: Vec<&'a PoolEntry>,
@@ -207,6 +211,8 @@ impl<'a> Program<'a> {
             undescribed: RefCell::default(),
             exits: RefCell::default(),
             is_framed: crate::frame::has_prologue(function),
+            largest_call_frame: crate::frame::largest_call_frame(function),
+            is_inlined: function.instructions().any(|instruction| instruction.opcode == crate::outlining::STACK),
             provenance: OnceCell::new(),
             constants: function.labelled_constants(),
             schedule: cfg.schedule(),

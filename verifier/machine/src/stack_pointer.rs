@@ -35,7 +35,19 @@ impl<'a> Step<'_, 'a> {
             self.require_aligned_stack();
         }
         let is_below = || address.width() == top.width() && address.distance_from(top).is_some_and(|it| it < 0);
-        Some(if program.moves_stack_pointer(instruction) && is_below() { address } else { top })
+        Some(if program.moves_stack_pointer(instruction) && is_below() {
+            address
+        } else {
+            top.plus(self.pushed_link())
+        })
+    }
+
+    /// How many bytes outlined code has taken for the link register. Any other access to them is as bad as one below.
+    pub fn pushed_link(&self) -> i64 {
+        let code = &self.program.function.block(self.block).instructions;
+        let place = code.element_offset(self.instruction).filter(|_| self.program.is_inlined).unwrap_or(0);
+        let moves = code[..place].iter().filter(|found| found.opcode == STACK);
+        moves.map(|found| if let Some(&Operand::Imm(bytes)) = found.operands.last() { -bytes } else { 0 }).sum()
     }
 
     pub(crate) fn require_aligned_stack(&mut self) {

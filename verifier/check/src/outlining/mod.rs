@@ -4,8 +4,8 @@
 //! has, the body, and a claim that the body's return goes to that address. If the body ends in a tail call, that claim
 //! is made of the link register, and an ordinary call follows.
 //!
-//! Where the outliner pushes the link register, the stack pointer moves, and the value goes to a virtual register. No
-//! other access reaches those bytes: they lie below the input's stack pointer, and the output touches only what the
+//! Where the outliner pushes the link register, the stack pointer moves, and the value goes to a virtual register. To
+//! every other access, those bytes count as lying below the stack pointer, where the output may touch only what the
 //! input does. Each instruction keeps its line, but for calls, which an unwinder sees as the caller's.
 
 mod annotations;
@@ -202,7 +202,8 @@ impl<'a> Inliner<'_, 'a> {
 
     fn push(&mut self, line: u32, bytes: i64, is_own: bool) -> Result<()> {
         let (program, isa) = (self.program, &self.program.model.isa);
-        if isa.abi().red_zone(program) > 0 && program.function.info.get("hasRedZone").is_none_or(|it| it != "false") {
+        let stated = program.function.info.get("hasRedZone");
+        if stated.map_or(isa.abi().red_zone(program) > 0, |stated| stated != "false") {
             return unsupported("a push of the link register where there may be a red zone");
         }
         let (slot, ty) = (VReg(self.function.vregs.len() as u32), Type::Scalar(Scalar::Bits(isa.pointer_bits())));
@@ -328,19 +329,25 @@ impl<'a> Inliner<'_, 'a> {
 
     /// An unwinder that starts at a call within a called body must find the caller by the body's own directives.
     fn check_directives(&self, body: &[Instruction]) -> Result<()> {
-        let Some(last) = body.iter().rposition(|it| self.may_unwind(it)).filter(|_| self.program.needs_unwinding())
-        else {
-            return Ok(());
-        };
-        let first = body.iter().position(|it| self.may_unwind(it)).unwrap_or(last);
+        let calls: Vec<_> = (0..body.len()).filter(|&place| self.may_unwind(&body[place])).collect();
+        let Some(&first) = calls.first().filter(|_| self.program.needs_unwinding()) else { return Ok(()) };
         let pushed =
             |found: &Instruction| if let Some(Linkage::Push(it)) = self.linkage(found) { Some(it) } else { None };
         let needs_mark = self.program.model.isa.abi().unwinds_by_marks(self.program);
         let mut marked = body[..first].iter().filter(|found| !needs_mark || found.flags.contains(Flags::FRAME_SETUP));
         let is_described = marked.find_map(pushed).is_some_and(|bytes| {
-            [first, last].iter().all(|&call| self.program.describes_push(&body[..call], LINK_REGISTER, bytes))
+            calls.iter().all(|&call| self.program.describes_push(&body[..call], LINK_REGISTER, bytes))
         });
         if is_described { Ok(()) } else { unsupported("these unwind directives") }
+    }
+
+    /// Later passes take a register that a call does not name to be as it was.
+    fn names_writes(&self, call: &'a Instruction, body: &'a [Instruction]) -> bool {
+        let program = self.program;
+        let written = |found| program.physical(found).filter(|it| is_def(it.0) && it.1 != "sp").map(|it| it.2);
+        let code = body.iter().filter(|found| !program.model.is_return(found));
+        !program.function.tracks_reg_liveness
+            || code.flat_map(written).all(|register| program.model.keeps_live(written(call), register))
     }
 
     fn add_callee(&mut self, instruction: &'a Instruction, outer: Option<Site<'a>>) -> Result<()> {
@@ -354,6 +361,9 @@ impl<'a> Inliner<'_, 'a> {
         self.pass_veneer(instruction.line);
         match self.linkage(instruction) {
             _ if site.depth > DEEPEST => unsupported("outlined functions that call each other so deeply"),
+            Some(Linkage::Call) if site.is_new && outer.is_none() && !self.names_writes(instruction, body) => {
+                Err(Fault::Stuck("a call of an outlined function does not say what that writes"))
+            }
             Some(Linkage::Call) => {
                 self.calls += 1;
                 self.emit(CALL, instruction.line, [register(link(), RegFlags::DEF), Operand::Imm(self.calls)]);

@@ -1,17 +1,61 @@
 //! The markers around a call, from which the prologue's pass moves the stack pointer.
 
-use mirtv_ir::{BlockId, Instruction, Operand};
+use mirtv_ir::{BlockId, Instruction, Operand, Symbol};
 use mirtv_machine::frame::stack_operands;
-use mirtv_machine::{Breach, Program, has_mask};
+use mirtv_machine::{Breach, Program, has_mask, is_def, is_marker};
 use rustc_hash::FxHashSet;
 
 const BEGIN: &str = "ADJCALLSTACKDOWN";
 const END: &str = "ADJCALLSTACKUP";
 
+/// Parts of the names of generic opcodes that the runtime library may do, as it may any operation on floats.
+const BY_ROUTINE: [&str; 9] = ["DIV", "REM", "MEM", "BZERO", "TOFP", "ROUND", "STRICT_", "INTRINSIC_", "_FP"];
+const ALWAYS_INLINE: [&str; 8] = ["FRAME_INDEX", "FREEZE", "FCONSTANT", "FENCE", "FSHL", "FSHR", "FNEG", "FABS"];
+
 pub fn breaches(program: &Program) -> Vec<Breach> {
     let mut found = unbalanced(program);
     found.extend(program.function.instructions().filter_map(|instruction| false_pop(program, instruction)));
     found.extend(program.function.blocks.iter().flat_map(|block| displaced(program, &block.instructions)));
+    if program.has_generic_opcodes && program.wave.is_none() {
+        found.extend(program.function.blocks.iter().flat_map(|block| intruders(program, &block.instructions)));
+    }
+    found
+}
+
+/// Whether a later pass may put a call in the place of a generic instruction.
+fn may_become_call(program: &Program, instruction: &Instruction) -> bool {
+    let is_thread_local = |operand: &Operand| {
+        matches!(operand, Operand::Symbol(it) if matches!(&it.symbol, Symbol::Global(name)
+            if program.module.globals.get(name).is_some_and(|global| global.thread_local)))
+    };
+    match instruction.opcode.strip_prefix("G_") {
+        Some("GLOBAL_VALUE") => instruction.operands.iter().any(is_thread_local),
+        Some(name) if !program.function.legalized && !ALWAYS_INLINE.contains(&name) => {
+            name.starts_with('F') || BY_ROUTINE.iter().any(|part| name.contains(part))
+        }
+        _ => false,
+    }
+}
+
+/// Such instructions, where a call would overwrite another's arguments, or a register that is yet to be read.
+fn intruders<'a>(program: &Program<'a>, code: &'a [Instruction]) -> Vec<Breach> {
+    let (mut found, mut live, mut is_open) = (Vec::new(), FxHashSet::default(), false);
+    for instruction in code.iter().rev().filter(|found| !is_marker(found)) {
+        if (is_open || !live.is_empty()) && may_become_call(program, instruction) {
+            found.push(
+                Breach::doubt(instruction, "what may become a call lies among the registers of another").about(""),
+            );
+        }
+        is_open = instruction.opcode == END || is_open && instruction.opcode != BEGIN;
+        let units = |are_written| {
+            let operands = program.physical(instruction).filter(move |it| is_def(it.0) == are_written);
+            operands.flat_map(|it| it.2.units()).filter(|&unit| unit != program.model.isa.stack_pointer())
+        };
+        units(true).for_each(|unit| _ = live.remove(&unit));
+        let passes_values =
+            instruction.opcode == "COPY" || has_mask(instruction) || program.model.is_return(instruction);
+        live.extend(units(false).filter(|_| passes_values));
+    }
     found
 }
 

@@ -30,6 +30,11 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
             found.push(in_header(Weight::Doubt, "a new fixed object is said never to change").about(place));
         }
     }
+    if program.attribute("no-realign-stack").is_some() && program.wave.is_none() {
+        let rule = "a stack object needs more alignment than a frame that is not realigned gives";
+        let objects = program.function.stack.iter().filter(|object| object.alignment > program.stack_alignment());
+        found.extend(objects.map(|object| in_header(Weight::Doubt, rule).about(object.alignment.to_string())));
+    }
     if names_own_copy(program) {
         found.push(in_header(Weight::Doubt, "an access names a `byval` argument as what no pointer reaches"));
     }

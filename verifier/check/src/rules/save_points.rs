@@ -55,7 +55,8 @@ impl<'a> Points<'_, 'a> {
             return code.len().saturating_sub(1);
         }
         let is_terminator = |found: &Instruction| {
-            program.model.is_return(found) || found.operands.iter().any(|it| matches!(it, Operand::Block(_)))
+            let branches = found.operands.iter().any(|it| matches!(it, Operand::Block(_)));
+            program.model.is_return(found) || branches && found.opcode != "INLINEASM_BR"
         };
         code.iter().rposition(|found| !is_terminator(found)).map_or(0, |last| last + 1)
     }
@@ -104,6 +105,18 @@ impl<'a> Points<'_, 'a> {
         may_reach.then(|| if instruction.memory.iter().any(is_inside) { Weight::Fault } else { Weight::Doubt })
     }
 
+    /// Whether one of the registers is lost where the stack is probed, or the return address is signed or checked.
+    fn has_scratch(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+        let (program, abi) = (self.program, self.program.model.isa.abi());
+        let signs = ["sign-return-address", "ptrauth-returns"]
+            .iter()
+            .any(|it| program.attribute(it).is_some_and(|it| it != "none"));
+        let scratch = abi.veneer_registers().iter().copied().chain(abi.flags_register());
+        let scratch: Vec<_> = scratch.filter_map(|name| program.model.register(name)).collect();
+        let mut registers = names.into_iter().filter_map(|name| program.model.register(name.as_ref()));
+        (signs || program.probes_stack()) && registers.any(|register| scratch.iter().any(|it| it.overlaps(register)))
+    }
+
     /// Gives the phases in which the block unwinds, and in which it ends.
     fn check_block(&mut self, id: BlockId, mut phase: Phase) -> [Phase; 2] {
         let (program, code) = (self.program, &self.program.function.block(id).instructions);
@@ -111,6 +124,16 @@ impl<'a> Points<'_, 'a> {
         // Code that never returns owes its caller nothing.
         let goes_on = !program.cfg.successors(id).is_empty() || code.iter().any(|it| program.model.is_return(it));
         let least = if goes_on { Weight::Fault } else { Weight::Doubt };
+        if self.save == Some(id) && self.has_scratch(&program.function.block(id).live_ins) {
+            self.complain(line(0), Weight::Doubt, "the prologue may overwrite what is live at the save point");
+        }
+        if self.restore == Some(id) {
+            let later = program.cfg.successors(id).iter().flat_map(|&next| &program.function.block(next).live_ins);
+            let read = code[self.body_length(id)..].iter().flat_map(|found| program.physical(found));
+            if self.has_scratch(later) || self.has_scratch(read.map(|operand| operand.1)) {
+                self.complain(line(code.len()), Weight::Doubt, "the epilogue may overwrite what is live at its point");
+            }
+        }
         if self.save == Some(id) {
             match std::mem::replace(&mut phase, Phase::Saved) {
                 Phase::Unsaved => {}

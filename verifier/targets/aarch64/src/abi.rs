@@ -1,14 +1,14 @@
 //! The procedure call standard, AAPCS64, with what each platform and convention changes.
 
-use mirtv_ir::Name;
 use mirtv_ir::code::Signature;
+use mirtv_ir::{Name, triple};
 use mirtv_machine::passing::{Arrangement, Constraint};
 use mirtv_machine::{Abi, FrameRegister, Passed, Program, Result};
 
 use crate::registers::{self, callee_saved, floats, xs};
 
-/// The systems that keep `x18` for themselves.
-const PLATFORM_REGISTER: [&str; 6] = ["windows", "apple", "darwin", "android", "fuchsia", "ohos"];
+/// The systems, besides Apple's, that keep `x18` for themselves.
+const PLATFORM_REGISTER: [&str; 4] = ["windows", "android", "fuchsia", "ohos"];
 
 const STACK_ALIGNMENT: u64 = 16;
 
@@ -16,13 +16,19 @@ const STACK_ALIGNMENT: u64 = 16;
 const FRAME_POINTER_REACH: u64 = 256;
 
 pub(super) fn is_apple(program: &Program) -> bool {
-    ["apple", "darwin"].iter().any(|system| program.triple.contains(system))
+    triple::is_apple(program.triple)
 }
 
 /// Apple's systems always keep a frame record in `x29`. Where the stack pointer moves, `x19` finds the objects that
 /// the frame pointer does not.
 pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
-    let has_frame = is_apple(program) || program.keeps_frame_pointer(STACK_ALIGNMENT);
+    let has_maps = ["hasStackMap", "hasPatchPoint"]
+        .iter()
+        .any(|key| program.function.frame.get(*key).is_some_and(|it| it == "true"));
+    let has_frame = is_apple(program)
+        || has_maps
+        || program.largest_call_frame >= FRAME_POINTER_REACH
+        || program.keeps_frame_pointer(STACK_ALIGNMENT);
     let has_base = program.has_variable_frame()
         && (program.realigns_stack(STACK_ALIGNMENT) || program.frame_number("localFrameSize") >= FRAME_POINTER_REACH);
     let frame = has_frame.then(|| FrameRegister::new(FrameRegister::FRAME, "fp"));
@@ -41,7 +47,7 @@ impl Abi for Aapcs64 {
     }
 
     fn red_zone(&self, program: &Program) -> u64 {
-        if program.triple.contains("apple") && program.is_leaf() { 128 } else { 0 }
+        if is_apple(program) && program.is_leaf() { 128 } else { 0 }
     }
 
     fn arrange(&self, program: &Program, signature: &Signature) -> Result<Arrangement> {
@@ -89,7 +95,8 @@ impl Abi for Aapcs64 {
     }
 
     fn reserved(&self, program: &Program) -> Vec<Name> {
-        let platform = PLATFORM_REGISTER.iter().any(|system| program.triple.contains(system)).then_some("x18");
+        let is_kept = is_apple(program) || PLATFORM_REGISTER.iter().any(|system| program.triple.contains(system));
+        let platform = is_kept.then_some("x18");
         program.features_after("reserve-").chain(platform).map(Name::from).collect()
     }
 

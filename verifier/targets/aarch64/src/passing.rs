@@ -88,6 +88,8 @@ impl Allocator<'_, '_> {
             && cuts.first().is_some_and(|parts| parts.kind != Kind::Integer || parts.bits == 64);
         if is_block {
             return self.block(parameter, &cuts, role);
+        } else if leaves.len() > 1 && !self.has_registers(role) && cuts.iter().any(|parts| parts.bits < 64) {
+            return unsupported("an anonymous aggregate of narrow members, on Apple's systems");
         }
         leaves.iter().zip(cuts).map(|(leaf, parts)| self.leaf(parameter, leaf.1.bits(), parts, role)).collect()
     }

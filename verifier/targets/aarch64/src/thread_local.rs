@@ -63,7 +63,7 @@ fn breaches_by(program: &Program, instruction: &Instruction) -> Vec<Breach> {
         _ => None,
     });
     let is_local = |name: &&Name| program.module.globals.get(*name).is_some_and(|global| global.thread_local);
-    let Some(name) = named.filter(is_local).filter(|_| !program.triple.contains("apple")) else { return Vec::new() };
+    let Some(name) = named.filter(is_local).filter(|_| !crate::abi::is_apple(program)) else { return Vec::new() };
     let models: &[&str] = match instruction.opcode.as_str() {
         _ if program.is_translation => &[],
         // The choice is the selector's.

@@ -1,8 +1,9 @@
 //! The calling conventions, and what the processor asks of a function beyond the meanings of its instructions.
 
+use mirtv_machine::Storage;
 use std::collections::BTreeSet;
 
-use mirtv_ir::{BlockId, Instruction, MemFlags, MemOperand, Name};
+use mirtv_ir::{BlockId, Instruction, MemFlags, MemOperand, Name, Operand, Reg, RegOperand};
 use mirtv_machine::{Abi, Breach, FrameRegister, Program, has_mask};
 
 use crate::registers;
@@ -64,13 +65,19 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
             || access.flags.contains(MemFlags::INVARIANT)
             || access.spelling.0.target_flags.iter().any(|flag| flag.contains("noclobber"))
     };
+    let is_scalar_load = |it: &Instruction| match (it.opcode.as_str(), it.operands.first()) {
+        ("G_LOAD" | "G_SEXTLOAD" | "G_ZEXTLOAD", Some(Operand::Reg(RegOperand { reg: Reg::Virtual(result), .. }))) => {
+            program.storage(*result) == Storage::Scalar
+        }
+        (opcode, _) => opcode.starts_with("S_LOAD_"),
+    };
     // A caller may have stored anything.
     let is_called = !is_entry_point(program.calling_convention()) && !program.is_typed;
     let (mut work, mut seen, mut lines) = (vec![(BlockId(0), is_called)], BTreeSet::new(), BTreeSet::new());
     let mut found = Vec::new();
     while let Some((block, mut has_stored)) = work.pop().filter(|_| !program.function.blocks.is_empty()) {
         for it in &program.function.block(block).instructions {
-            let is_stale = has_stored && it.opcode.starts_with("S_LOAD_") && !it.memory.iter().all(is_unwritten);
+            let is_stale = has_stored && is_scalar_load(it) && !it.memory.iter().all(is_unwritten);
             if is_stale && lines.insert(it.line) {
                 found.push(Breach::doubt(it, "a scalar load of memory that may have been written").about(""));
             }

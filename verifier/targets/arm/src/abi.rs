@@ -1,11 +1,11 @@
 //! The procedure call standard, AAPCS, with what each platform and convention changes.
 
-use mirtv_ir::Name;
 use mirtv_ir::code::Signature;
+use mirtv_ir::{Name, triple};
 use mirtv_machine::passing::{Arrangement, Constraint};
 use mirtv_machine::{Abi, FrameRegister, Passed, Program, Result};
 
-use crate::modes::is_thumb;
+use crate::modes::{is_thumb, lacks_thumb2};
 use crate::registers::callee_saved;
 use crate::routines;
 
@@ -13,7 +13,7 @@ pub(super) struct Aapcs;
 
 /// The system decides, and not the vendor: `thumbv7m-apple-macho` is bare metal, and keeps to the standard.
 fn is_apple(program: &Program) -> bool {
-    ["darwin", "ios", "macos", "tvos", "watchos"].iter().any(|system| program.triple.contains(system))
+    triple::is_apple(program.triple)
 }
 
 /// With locals of this size, Thumb's short negative offsets are not relied on to reach them from the frame pointer.
@@ -22,13 +22,14 @@ const THUMB_REACH: u64 = 128;
 /// The frame pointer is `r7` on Apple's systems and in most Thumb code, and otherwise `r11`. Where the stack pointer
 /// moves, `r6` finds the objects that the frame pointer does not.
 pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
-    let alignment = if program.triple.contains("v7k") || program.triple.contains("nacl") { 16 } else { 8 };
+    let alignment = program.stack_alignment();
     let is_standard_chain =
         program.triple.contains("windows") || program.features_after("aapcs-frame-chain").next().is_some();
     let is_low = is_apple(program) || is_thumb(program) && !is_standard_chain;
     let frame = FrameRegister::new(FrameRegister::FRAME, if is_low { "r7" } else { "r11" });
     let is_far = is_thumb(program) && program.frame_number("localFrameSize") >= THUMB_REACH;
-    let has_base = program.has_variable_frame() && (program.realigns_stack(alignment) || is_far);
+    let has_base = program.has_variable_frame() && is_far
+        || program.moves_for_calls() && (program.realigns_stack(alignment) || lacks_thumb2(program));
     let base = has_base.then(|| FrameRegister::new(FrameRegister::BASE, "r6"));
     program.keeps_frame_pointer(alignment).then_some(frame).into_iter().chain(base).collect()
 }
@@ -40,10 +41,15 @@ impl Abi for Aapcs {
 
     fn stack_alignment(&self, program: &Program) -> u64 {
         match () {
-            () if program.triple.contains("v7k") => 16,
+            () if program.triple.contains("v7k") || program.triple.contains("nacl") => 16,
             () if crate::passing::is_apcs(program) => 4,
             () => 8,
         }
+    }
+
+    /// Half of what an immediate offset reaches.
+    fn largest_reserved_call_frame(&self, program: &Program) -> u64 {
+        if lacks_thumb2(program) { 509 } else { 2046 }
     }
 
     fn arrange(&self, program: &Program, signature: &Signature) -> Result<Arrangement> {

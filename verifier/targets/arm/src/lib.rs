@@ -67,6 +67,7 @@ mod routines;
 mod rules;
 mod shifter;
 mod transfers;
+mod units;
 mod vfp;
 
 use mirtv_ir::{Instruction, SymbolOperand};
@@ -151,7 +152,7 @@ impl Isa for Arm {
     }
 
     fn doubt(&self, before: &Program, after: &Program) -> Option<&'static str> {
-        mirtv_arm_family::thread_local::doubt(before, after).or_else(|| passing::doubt(before, after))
+        mirtv_arm_family::thread_local::doubt(before, after)
     }
 
     fn required_writes(&self, instruction: &Instruction) -> &'static [&'static str] {

@@ -3,6 +3,8 @@
 use mirtv_ir::Instruction;
 use mirtv_machine::{Breach, Program};
 
+use crate::units::version;
+
 /// How the opcodes of the ARM set begin. Those of VFP and NEON, and some pseudos, serve both sets.
 const ARM_STEMS: &str = "ADC ADD AND ASR BFC BFI BIC BL BMOV BR_JT BX Bcc CLREX CLZ CMN CMPr CRC32 DMB DSB EOR HINT ISB \
     LDA LDM LDR LEA LSL LSR MCR MLA MLS MOV MRC MRS MSR MUL MVN ORR PIC PKH PLD QA QD QS RBIT REV ROR RRX RSB RSC \
@@ -10,6 +12,16 @@ const ARM_STEMS: &str = "ADC ADD AND ASR BFC BFI BIC BL BMOV BR_JT BX Bcc CLREX 
 
 pub(super) fn is_thumb(program: &Program) -> bool {
     program.feature("thumb-mode").unwrap_or(program.triple.starts_with("thumb"))
+}
+
+/// Whether it is Thumb code that may have only the 16-bit instructions.
+pub(super) fn lacks_thumb2(program: &Program) -> bool {
+    let version = version(program);
+    let by_triple = version.starts_with(['7', '8', '9']) && !version.ends_with("base") || version == "6t2";
+    let by_processor = ["cortex-a", "cortex-r"].iter().any(|family| program.cpu.starts_with(family))
+        || ["cortex-m3", "cortex-m4", "cortex-m7", "arm1156t2-s", "arm1156t2f-s"].contains(&program.cpu.as_str());
+    let by_feature = ["v6t2", "v7", "v8"].iter().any(|name| program.feature(name) == Some(true));
+    is_thumb(program) && !program.feature("thumb2").unwrap_or(by_triple || by_processor || by_feature)
 }
 
 pub(super) fn is_arm_opcode(instruction: &Instruction) -> bool {
@@ -36,7 +48,7 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
 
 /// Before ARMv7 a move to `pc` stays in the same set, and before ARMv5 a load does too. The other side may be in either.
 pub(super) fn fixed_sets(program: &Program) -> Vec<Breach> {
-    let version = mirtv_ir::triple::architecture(program.triple).split_once('v').map_or("", |found| found.1);
+    let version = version(program);
     let is_stuck = |found: &&Instruction| match found.opcode.as_str() {
         "MOVPCLR" | "TAILJMPr4" | "BMOVPCRX_CALL" | "BMOVPCB_CALL" => {
             version.starts_with(['5', '6']) || version == "4t"

@@ -4,25 +4,28 @@
 
 use mirtv_arm_family::parts::{Kind, Parts, SCATTERED};
 use mirtv_ir::code::{Parameter, Signature};
-use mirtv_ir::{Layout, Name, Reg, Shape};
+use mirtv_ir::{Layout, Name, Shape, triple};
 use mirtv_machine::passing::{Arrangement, Carrier, Extension, ListField, Piece, Place, Rest, SaveArea, leaves};
-use mirtv_machine::{Program, Result, register_operands, unsupported};
+use mirtv_machine::{Program, Result, unsupported};
 
 use crate::registers::general;
+use crate::units::Units;
 
 const CORE_REGISTERS: u32 = 4;
 const SINGLES: u32 = 16;
 const WORD_BYTES: u64 = 4;
 /// A homogeneous aggregate has no more members.
 const MOST_MEMBERS: usize = 4;
-const UNSTATED: &str = "neither the triple nor the function says whether floats and vectors have registers";
+const UNSTATED: &str =
+    "floats or vectors as arguments, where nothing says whether the processor has registers for them";
 
 struct Allocator<'p, 'a> {
     program: &'p Program<'a>,
     arrangement: Arrangement,
     uses_vfp: bool,
-    /// Whether that rests on a guess at the processor.
-    is_guessed: bool,
+    /// Nothing says whether it does, so that only integers can be placed.
+    is_unknown: bool,
+    has_neon: Option<bool>,
     /// The next core register.
     next: u32,
     /// A bit for each single-precision register that is taken.
@@ -36,8 +39,10 @@ pub(super) fn is_soft(program: &Program) -> bool {
 
 /// Whether the platform passes floats in their own registers.
 pub(super) fn has_hard_floats(program: &Program) -> bool {
-    let by_triple =
-        program.triple.ends_with("hf") || ["v7k", "windows"].iter().any(|part| program.triple.contains(part));
+    // A selector's output has the triple that llc went by.
+    let is_in_force = |own: &&str| program.is_translation && triple::platform(own) == triple::platform(program.triple);
+    let own = program.module.triple.as_deref().filter(is_in_force);
+    let by_triple = triple::has_hard_floats(own.unwrap_or(program.triple), own.is_some());
     !is_soft(program) && program.platform.has_hard_floats.unwrap_or(by_triple)
 }
 
@@ -45,63 +50,26 @@ pub(super) fn is_apcs(program: &Program) -> bool {
     program.module.data_layout.double_alignment() < 8
 }
 
-/// A triple may ask for hard floats in its third part. llc takes that for the environment on its command line, but for
-/// the system in a module, and then passes no float in a register of its own.
-pub(super) fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
-    let is_short = before.triple.ends_with("hf") && before.triple.split('-').count() < 4;
-    let is_float = |name: &str| name.starts_with(['s', 'd', 'q']) && name != "sp";
-    let passes_floats = |program: &Program| {
-        let mut operands = program.function.instructions().flat_map(register_operands);
-        operands.any(|operand| matches!(&operand.reg, Reg::Physical(name) if is_float(name)))
-    };
-    let is_open = before.is_translation && is_short && before.platform.has_hard_floats.is_none();
-    (is_open && passes_floats(before) && !passes_floats(after))
-        .then_some("llc may read this triple as one of soft floats")
-}
-
-/// Whether the features name a floating-point unit, or NEON. `None` if they are silent.
-fn has_unit(program: &Program, names: &[&str]) -> Option<bool> {
-    let said = || names.iter().filter_map(|name| program.feature(name));
-    said().next().map(|_| said().any(|is_on| is_on))
-}
-
-/// Whether the triple names an application profile, whose processors have NEON unless they say otherwise.
-fn is_application_profile(program: &Program) -> bool {
-    let architecture = mirtv_ir::triple::architecture(program.triple);
-    let version = architecture.split_once('v').map_or("", |found| found.1);
-    version.starts_with(['7', '8', '9']) && !version.contains(['m', 'r']) || program.cpu.starts_with("cortex-a")
-}
-
 pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrangement> {
-    let units = ["vfp2", "vfp2sp", "vfp3", "vfp4", "vfp4d16sp", "fp-armv8", "fp-armv8d16sp", "neon"];
-    let (stated, is_hard) = (has_unit(program, &units), has_hard_floats(program));
-    let has_vfp = !is_soft(program) && stated.unwrap_or(is_hard || is_application_profile(program));
-    let is_old = is_apcs(program);
-    let (uses_vfp, is_guessed) = match signature.convention() {
-        "ccc" | "coldcc" | "tailcc" => {
-            let may_lack_unit = stated.is_none() && !is_application_profile(program);
-            (is_hard && has_vfp && !is_old, is_hard && may_lack_unit)
-        }
-        "fastcc"
-            if has_vfp
-                && crate::modes::is_thumb(program)
-                && !program.triple.contains("v7")
-                && !program.triple.contains("v8") =>
-        {
-            return unsupported("`fastcc` with floating-point registers before Thumb-2");
-        }
-        "fastcc" => (has_vfp, stated.is_none()),
-        "arm_aapcs_vfpcc" => (has_vfp, stated.is_none() && !is_application_profile(program)),
-        "arm_aapcscc" if !is_old => (false, false),
-        "arm_apcscc" if is_old => (false, false),
+    let (units, is_old) = (Units::of(program), is_apcs(program));
+    let uses_vfp = match signature.convention() {
+        "ccc" | "coldcc" | "tailcc" if has_hard_floats(program) && !is_old => units.registers,
+        "ccc" | "coldcc" | "tailcc" => Some(false),
+        "fastcc" if units.vfp != units.registers => None,
+        "fastcc" | "arm_aapcs_vfpcc" => units.registers,
+        "arm_aapcscc" if !is_old => Some(false),
+        "arm_apcscc" if is_old => Some(false),
         other => return unsupported(format!("the calling convention {other}")),
     };
-    let uses_vfp = uses_vfp && signature.named.is_none();
+    let uses_vfp = if signature.named.is_some() { Some(false) } else { uses_vfp };
+    let is_unknown = uses_vfp.is_none_or(|uses_vfp| uses_vfp && crate::modes::lacks_thumb2(program));
+    let uses_vfp = uses_vfp == Some(true);
     let mut allocator = Allocator {
         program,
         arrangement: Arrangement::default(),
         uses_vfp,
-        is_guessed,
+        is_unknown,
+        has_neon: units.neon,
         next: 0,
         taken: 0,
         is_result: true,
@@ -179,23 +147,20 @@ impl Allocator<'_, '_> {
     }
 
     fn cut(&mut self, leaf: &Layout) -> Result<Parts> {
-        let (program, neon) = (self.program, has_unit(self.program, &["neon"]));
+        let program = self.program;
         let is_vector = matches!(leaf.shape, Shape::Vector(..));
-        let has_neon = !is_soft(program) && neon.unwrap_or(is_application_profile(program));
         let parts = Parts::of(leaf, 32, false)?;
-        let parts = if is_vector && !has_neon { Parts::scattered(leaf, 32) } else { parts };
+        let parts = if is_vector && self.has_neon != Some(true) { Parts::scattered(leaf, 32) } else { parts };
         let has_halves = matches!(leaf.lanes().1.shape, Shape::Float(format) if format.width() == 16);
         if is_vector && has_halves && program.feature("fullfp16") != Some(true)
             || is_vector && ["mve", "mve.fp"].iter().any(|name| program.feature(name) == Some(true))
             || parts.kind == Kind::Float && parts.bits > 64
         {
             return unsupported("an argument or a result of a type for which the processor has no registers");
+        } else if parts.kind != Kind::Integer && self.is_unknown || is_vector && self.has_neon.is_none() {
+            return unsupported(UNSTATED);
         }
-        // NEON is optional in ARMv7, and builds of llc differ in whether they assume it.
-        let may_differ = !program.cpu.is_empty() || has_neon && program.triple.contains("v7");
-        let is_guessed = parts.kind != Kind::Integer && self.is_guessed || is_vector && neon.is_none() && may_differ;
-        self.arrangement.doubt =
-            self.arrangement.doubt.or(parts.is_scattered.then_some(SCATTERED)).or(is_guessed.then_some(UNSTATED));
+        self.arrangement.doubt = self.arrangement.doubt.or(parts.is_scattered.then_some(SCATTERED));
         Ok(parts)
     }
 

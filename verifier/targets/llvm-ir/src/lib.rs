@@ -24,8 +24,8 @@ mod pointers;
 mod protector;
 mod values;
 
-use mirtv_ir::Function;
 use mirtv_ir::code::Definition;
+use mirtv_ir::{Function, triple};
 use mirtv_machine::{Fault, Input, Model, Platform, Program};
 
 use builder::Builder;
@@ -58,6 +58,11 @@ pub fn lower(
     // llc's command line shows in the attributes that it prints, and the rules hold those against the input's.
     let module = if output.module.globals.contains_key(&input.function.name) { output.module } else { input.module };
     let target = Program::alone(Input::new(module, input.function), model, platform);
+    // The output's is the one that llc went by.
+    if !triple::has_known_conventions(output.module.triple.as_deref().unwrap_or(target.triple)) {
+        let fault = Fault::Unsupported("the calling conventions of this triple".into());
+        return Err(Refusal { fault, line: input.function.line });
+    }
     let hints = Hints::new(output.function, model);
     let mut builder = Builder::new(definition, input, &target, &hints);
     if let Err(fault) = builder.function() {
