@@ -34,6 +34,19 @@ pub fn has_hard_floats(triple: &str, as_it_stands: bool) -> bool {
         || parts(triple).skip(if as_it_stands { 2 } else { 0 }).any(|part| is_among(HARD_FLOATS, part))
 }
 
+/// What is `given` overrides a module's `own`, and is completed as llc does it. Another spelling of the same platform
+/// does not, since llc's output has the very one that llc went by.
+pub(crate) fn in_force(own: Option<&str>, given: Option<&str>) -> Option<String> {
+    let Some(given) = given.filter(|given| own.is_none_or(|own| platform(own) != platform(given))) else {
+        return own.map(String::from);
+    };
+    let mut words: Vec<_> = given.split('-').collect();
+    while words.len() < 4 && has_hard_floats(given, false) && !has_hard_floats(&words.join("-"), true) {
+        words.insert(1, "unknown");
+    }
+    Some(words.join("-"))
+}
+
 /// Whether a module's triple plainly names a platform's conventions.
 pub fn has_known_conventions(triple: &str) -> bool {
     let is_apple = is_apple(triple);

@@ -62,7 +62,8 @@ pub(crate) struct Entity {
 /// `text` begins on `first_line` of its file.
 pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Result<Module> {
     let outline = outline(text)?;
-    let triple = triple.or(outline.triple.as_deref()).filter(|triple| !triple.is_empty());
+    let triple = crate::triple::in_force(outline.triple.as_deref(), triple);
+    let triple = triple.as_deref().filter(|triple| !triple.is_empty());
     let (layout_at, layout) = outline.layout.unwrap_or_default();
     let data_layout =
         layout::data_layout(triple, &layout).ok_or_else(|| Fault::new(layout_at, "this data layout is malformed"))?;

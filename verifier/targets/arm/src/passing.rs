@@ -40,8 +40,7 @@ pub(super) fn is_soft(program: &Program) -> bool {
 /// Whether the platform passes floats in their own registers.
 pub(super) fn has_hard_floats(program: &Program) -> bool {
     // A selector's output has the triple that llc went by.
-    let is_in_force = |own: &&str| program.is_translation && triple::platform(own) == triple::platform(program.triple);
-    let own = program.module.triple.as_deref().filter(is_in_force);
+    let own = program.module.triple.as_deref().filter(|_| program.is_translation);
     let by_triple = triple::has_hard_floats(own.unwrap_or(program.triple), own.is_some());
     !is_soft(program) && program.platform.has_hard_floats.unwrap_or(by_triple)
 }
