@@ -146,10 +146,12 @@ fn reference<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<(Term<'a>, Optio
 }
 
 /// Whether Mach-O reaches a global through a pointer that the loader fills in. That may depend on the relocation model,
-/// which only an instruction that is relative to `pc` shows. Later passes move the symbol to where it has no flag.
+/// which only an instruction that is relative to `pc` shows. The symbol of a load from a literal moves to the pool, where
+/// it has no flag.
 fn is_indirect(cx: &Step, name: &Name) -> Option<bool> {
     let module = cx.program.module;
-    let global = module.globals.get(name).filter(|it| cx.program.is_translation && it.kind != GlobalKind::Alias)?;
+    let keeps_flag = cx.program.is_translation || !cx.instruction.opcode.contains("LDRLIT");
+    let global = module.globals.get(name).filter(|it| keeps_flag && it.kind != GlobalKind::Alias)?;
     let is_declared = global.kind == GlobalKind::Function && module.definition(name).is_none();
     let is_relative = cx.instruction.opcode.contains("_ga_pcrel");
     match if is_declared { Binding::Elsewhere } else { global.binding } {
