@@ -189,32 +189,43 @@ impl<'b, 'a> Footprint<'b, 'a> {
         demand != Demand::Bytes && (!access.writes || object.is_stack()) && (demand == Demand::Right || is_promised())
     }
 
+    /// Whether the input's accesses, or the object that it lies in, visibly allow the access, and its alignment.
+    fn needs_no_solver(
+        &mut self,
+        at: Point,
+        access: Access<'a>,
+        demand: Demand,
+        prover: &Prover<'_, 'a>,
+    ) -> (bool, bool) {
+        let (touched, aligned) = self.plainly_allows(at, access, demand, prover);
+        let is_owned = |(object, offset): (Rc<Object>, i128)| {
+            access.length.to_u64().is_some_and(|length| object.holds(offset, length))
+                && !object.may_be_null
+                && self.owns(&object, access, demand, prover)
+        };
+        (touched || prover.objects.resolve(access.address).is_some_and(is_owned), aligned)
+    }
+
     /// What is left to prove of one of the output's accesses.
     pub fn obligations(
         &mut self,
         (at, access, line): (Point, Access<'a>, u32),
         prover: &Prover<'_, 'a>,
     ) -> Vec<Obligation<'a>> {
-        // A selector that merges accesses names the whole by the pointer of one.
-        let is_placed = self.program.is_translation && self.all.iter().any(|&(_, ours)| access.is_placed_by(ours));
+        let (mut is_promised, aligned) = self.needs_no_solver(at, access, Demand::Promises, prover);
+        // A selector or a combiner that merges accesses names the whole by the pointer of one.
+        let is_placed = !is_promised
+            && self.program.has_generic_opcodes
+            && self.all.iter().any(|&(_, ours)| access.is_placed_by(ours));
         let access = Access { is_placed, ..access };
-        let mut plainly = |demand| {
-            let (touched, aligned) = self.plainly_allows(at, access, demand, prover);
-            let is_owned = |(object, offset): (Rc<Object>, i128)| {
-                access.length.to_u64().is_some_and(|length| object.holds(offset, length))
-                    && !object.may_be_null
-                    && self.owns(&object, access, demand, prover)
-            };
-            (touched || prover.objects.resolve(access.address).is_some_and(is_owned), aligned)
-        };
-        let (is_promised, aligned) = plainly(Demand::Promises);
+        is_promised |= is_placed && self.needs_no_solver(at, access, Demand::Promises, prover).0;
         let mut left = Vec::new();
         if !aligned {
             let goal = Goal { holds: !access.is_misaligned(), unless: access.address.terms().truth(false), at };
             left.push(Obligation { goal, subject: Subject::new("that an access has its stated alignment", line) });
         }
         if !is_promised {
-            let what = match plainly(Demand::Right).0 {
+            let what = match self.needs_no_solver(at, access, Demand::Right, prover).0 {
                 true => "that a memory operand promises no more than the input's",
                 false => "that an access stays within the input's bytes",
             };
