@@ -27,6 +27,11 @@ pub(crate) struct CertificateArgs {
 }
 
 impl CertificateArgs {
+    /// What may change a verdict, for the hash of a run that is split in shards.
+    pub fn describe(&self) -> String {
+        self.solver.as_ref().map(|solver| format!(" {solver:?} {:?}", self.solver_arg)).unwrap_or_default()
+    }
+
     pub fn are_asked_for(&self) -> bool {
         self.emit.is_some() || self.solver.is_some()
     }

@@ -206,6 +206,17 @@ pub enum Returned {
     Other,
 }
 
+impl Returned {
+    pub fn of(ty: &crate::Layout) -> Returned {
+        match ty.shape {
+            crate::Shape::Pointer(_) => Returned::Pointer,
+            crate::Shape::Integer(bits) => Returned::Int(bits),
+            crate::Shape::Float(format) => Returned::Float(format.width()),
+            _ => Returned::Other,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum GlobalKind {

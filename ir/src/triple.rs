@@ -26,6 +26,10 @@ pub fn is_apple(triple: &str) -> bool {
     parts(triple).any(|part| is_among(APPLE_SYSTEMS, part))
 }
 
+pub fn is_mach_o(triple: &str) -> bool {
+    is_apple(triple) || parts(triple).any(|part| part == "macho")
+}
+
 /// Whether it asks for floats in their own registers, on ARM. llc puts the parts of `-mtriple` in their places, but takes
 /// a module's as they stand: there `armv7-none-eabihf` has no environment.
 pub fn has_hard_floats(triple: &str, as_it_stands: bool) -> bool {

@@ -65,6 +65,7 @@ impl Pipeline {
         ensure!(flags.input().is_none(), "llc's flags name an input; give inputs before `--`");
         let options = self.check.options_for_llc(&flags);
         let settings = format!("pipeline {} {:?} {:?} {options:?}", llc.version()?, flags.words(), self.passes);
+        let settings = settings + &self.check.certificates.describe();
         let checker = Checker::new(options, &self.check)?;
         let inputs: Vec<_> = files.iter().map(|file| if file == "-" { Path::new(STDIN) } else { file }).collect();
         let pair = output::names_for_pair(&inputs);

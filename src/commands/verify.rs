@@ -56,8 +56,14 @@ impl Verify {
         let run = Run { noun: "function", inputs, gate: Some(&self.gate), shard: self.shard.shard, ..Run::default() };
         let mut reporter = Reporter::new(&self.report, run)?;
         reporter.scope.every_function = self.functions.is_empty();
-        let describe =
-            |_: &_| Ok(hash_parts(&["verify", &format!("{options:?}"), before.contents(), after.contents()]));
+        let describe = |_: &_| {
+            Ok(hash_parts(&[
+                "verify",
+                &format!("{options:?}{}", self.check.certificates.describe()),
+                before.contents(),
+                after.contents(),
+            ]))
+        };
         reporter.share(&mut functions, |function| function.name.to_string(), describe)?;
         if self.functions.is_empty() {
             let added = sources.after.functions().iter().filter(|added| sources.before.find(&added.name).is_none());

@@ -43,6 +43,7 @@ impl Job {
         Ok(match Manager::of(arguments) {
             Manager::Legacy => Schedule::of_listing(&said.0, starts_late),
             Manager::New => Some(self.new_schedule(llc, arguments)?),
+            Manager::Flag(flag @ "passes") => arguments.value(flag).map(|list| Schedule::of_flag(flag, &list)),
             Manager::Flag(flag) => arguments.list(flag).map(|list| Schedule::of_flag(flag, &list)),
         })
     }

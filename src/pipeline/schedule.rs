@@ -74,7 +74,9 @@ impl Stage {
 
     /// Its input is LLVM IR.
     pub fn is_selector(&self) -> bool {
-        self.pass == "irtranslator" || self.pass.ends_with("-isel") && self.pass != "finalize-isel"
+        // The list of `-passes` is one stage.
+        let first = self.pass.split(',').next().unwrap_or_default();
+        first == "irtranslator" || first.ends_with("-isel") && first != "finalize-isel"
     }
 
     /// llc's flag for stopping `before` or `after` it.

@@ -384,6 +384,10 @@ fn unsupported(reason: String) -> Finding {
 
 /// The finding of a step that is not for the verifier.
 fn obstacle(stages: &[Stage], ends: &Ends) -> Option<Finding> {
+    let mut triples = ends.iter().flatten().filter_map(|state| state.snapshot.source.module().triple.as_deref());
+    if let Some(why) = triples.find_map(|triple| mirtv_verifier::architecture(triple).err()) {
+        return Some(unsupported(why));
+    }
     let skipped = |reason: &str| Finding::new(Verdict::Skipped, Some(reason.into()));
     match ends.each_ref().map(|state| state.as_ref().is_some_and(|state| state.form.has_failed())) {
         [false, true] => {

@@ -371,3 +371,25 @@ fn a_function_that_was_given_up_before_the_compile_is_skipped() {
         sandbox.shell("$0 pipeline two.mir --llc=llc-22 --format=json -- -run-pass=legalizer -global-isel-abort=0");
     assert_eq!((run.status, &only(&run, "function", json!("wide"))["verdict"]), (3, &json!("skipped")));
 }
+
+#[test]
+fn the_last_list_of_passes_is_one_step_from_machine_ir() {
+    let sandbox = sandbox();
+    sandbox.shell("llc-22 right.ll -stop-after=aarch64-isel -o selected.mir");
+    wrap_llc(&sandbox, r#"case "$*" in *-passes=dead*) llc-22 "$@" | sed s/ADDW/SUBW/; exit;; esac"#);
+    let flags = "-passes=machine-cse -passes=dead-mi-elimination,finalize-isel";
+    let run = sandbox.shell(&format!("$0 pipeline selected.mir --llc=./llc --format=json -- {flags}"));
+    let record = only(&run, "verdict", json!("refuted"));
+    assert_eq!(record["pass"], "dead-mi-elimination,finalize-isel");
+    assert!(record["counterexample"]["before"]["instruction"].as_str().unwrap().contains("ADDW"), "{record}");
+}
+
+#[test]
+fn a_function_that_is_given_up_does_not_hide_a_foreign_target() {
+    let sandbox = sandbox();
+    sandbox.shell("llc-22 right.ll -global-isel -stop-after=irtranslator -o before.mir");
+    sandbox.shell("sed 's/failedISel: .*/failedISel: true/' before.mir > after.mir");
+    let status =
+        |triple| sandbox.shell(&format!("$0 verify before.mir after.mir --allow-unproved --mtriple={triple}")).status;
+    assert_eq!([status("aarch64"), status("aarch65")], [0, 2]);
+}

@@ -91,7 +91,7 @@ pub fn assert_outcomes(shared: &str, pairs: &[Pair]) {
 }
 
 /// What llc selects for a module whose last function is `@f`. In the module, `;` ends a line.
-pub struct Selected(Folder);
+pub struct Selected(pub Folder);
 
 impl Selected {
     /// `target` is a triple, which llc's flags may follow.

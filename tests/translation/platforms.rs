@@ -1,6 +1,6 @@
 //! What one platform, processor or selector does in its own way.
 
-use crate::folder::{AARCH64, Selected};
+use crate::folder::{AARCH64, Selected, outcome};
 
 const ARM: &str = "armv7a-unknown-linux-gnueabi";
 const FAST: &str = "aarch64-unknown-linux-gnu -O0 -global-isel=0";
@@ -127,4 +127,38 @@ fn tailcc_pops_its_arguments_on_arm() {
         .edited_is("@g, -8", "@g, 0", "unknown");
     // llc 22 makes room for 4 bytes, and the callee owns 8.
     Selected::new(ARM, &format!("{callee} define void @f() {{; {call}")).is("refuted effect");
+}
+
+#[test]
+fn a_routine_for_a_narrow_atomic_clears_the_rest_of_its_word() {
+    let text = "define i1 @f(ptr %p, i8 %a) {; %r = cmpxchg ptr %p, i8 %a, i8 1 acq_rel acquire; \
+        %s = extractvalue {i8, i1} %r, 1; ret i1 %s; }";
+    Selected::new(&format!("{AARCH64} -mattr=+outline-atomics"), text).is("proved");
+}
+
+#[test]
+fn the_count_of_an_alloca_has_no_sign() {
+    let text = "declare void @g(ptr); define void @f() {; %a = alloca i8, i8 200; call void @g(ptr %a); ret void; }";
+    Selected::new(AARCH64, text).is("proved");
+}
+
+#[test]
+fn an_order_that_a_range_may_allow_is_not_refuted() {
+    let text = |range| {
+        format!(
+            "define i64 @f(ptr %p, i64 {range} %i) {{; %q = getelementptr i64, ptr %p, i64 %i; store i64 0, ptr %q; \
+            %r = load i64, ptr %p; ret i64 %r; }}"
+        )
+    };
+    let (copy, load) = ("%1:gpr64 = COPY $x1", "%9:gpr64 = LDRXui $x0, 0 :: (load (s64) from %ir.p)");
+    for (range, expected) in [("", "refuted value"), ("range(i64 1, 9)", "unknown")] {
+        let selected = Selected::new(AARCH64, &text(range));
+        let code = selected.0.read("after.mir");
+        let late = code.lines().find(|line| line.contains("LDRXui")).unwrap();
+        let result = late.trim().split(':').next().unwrap();
+        let early =
+            code.replace(late, &format!("    {result}:gpr64 = COPY %9")).replace(copy, &format!("{copy}\n    {load}"));
+        selected.0.write("early.mir", &early);
+        assert_eq!(outcome(&selected.0.mirtv("verify", "after.mir early.mir")[0]), expected);
+    }
 }

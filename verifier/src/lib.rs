@@ -12,7 +12,7 @@ mod soundness;
 mod stack;
 mod verifier;
 
-pub use architectures::is_foreign;
+pub use architectures::{architecture, is_foreign};
 pub use catalogue::{Evidence, ModelledOpcode, modelled_opcodes};
 pub use mirtv_machine::Input;
 pub use mirtv_machine::facts::describe as describe_facts;

@@ -147,13 +147,13 @@ impl Verifier {
     }
 
     fn verdict(&self, before: Input, after: Input, lemmas: &Lemmas, budget: &Budget) -> Verdict {
-        if before.function.failed_isel || after.function.failed_isel {
-            return Verdict::Skipped;
-        }
         let model = match self.model(before, after) {
             Ok(model) => model,
             Err(what) => return Verdict::Unsupported(what),
         };
+        if before.function.failed_isel || after.function.failed_isel {
+            return Verdict::Skipped;
+        }
         let respelled = respell(model, [before, after], self.platform());
         let decided = self.pair(model, [before, after], &respelled).and_then(|pair| self.decide(pair, lemmas, budget));
         let mut verdict = decided.unwrap_or_else(verdict_on_fault);

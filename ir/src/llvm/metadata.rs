@@ -2,6 +2,7 @@
 //!
 //! A node is known by a digest of all that it leads to, since two files may number one node differently.
 
+use crate::cursor::Cursor;
 use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -86,6 +87,13 @@ impl Nodes {
             nodes.items.insert(number, split(list.items).map(Item::of).collect());
             nodes.add(number, lists, 0);
         }
+        // LLVM makes one node of all that are alike and not `distinct`.
+        let alike: FxHashMap<_, _> = nodes.tags.iter().map(|(&number, tag)| (tag.digest, number)).collect();
+        for item in nodes.items.values_mut().flatten() {
+            if let Item::Node(node) = item {
+                *node = nodes.tags.get(node).map_or(*node, |tag| alike[&tag.digest]);
+            }
+        }
         nodes
     }
 
@@ -107,7 +115,14 @@ impl Nodes {
         let Some(list) = lists.get(&node).filter(|list| !list.is_distinct && depth < MAX_NESTING) else {
             return by_number.digest;
         };
-        let item = |text: &str| number(text).map_or_else(|| digest(text.trim()), |it| self.add(it, lists, depth + 1));
+        let item = |text: &str| match Item::of(text) {
+            Item::Node(node) => self.add(node, lists, depth + 1),
+            Item::Number(number) => digest(("i64", number)),
+            Item::Text => {
+                let mut cursor = Cursor::llvm(text);
+                cursor.eat("!").then(|| cursor.string().ok()).flatten().map_or_else(|| digest(text.trim()), digest)
+            }
+        };
         let items: Vec<_> = split(list.items).map(item).collect();
         let accessed = split(list.items).nth(1).and_then(number).and_then(|node| lists.get(&node));
         let tag = TypeTag {

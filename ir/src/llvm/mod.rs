@@ -15,6 +15,7 @@ pub(crate) mod reader;
 mod types;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
@@ -104,7 +105,9 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
 fn outline(text: &str) -> Result<Outline<'_>> {
     let mut outline = Outline::default();
     let starts = yaml::lines(text).filter(|(_, line)| may_start_entity(line.trim_ascii_start()));
-    let mut starts = starts.map(|(at, _)| at).peekable();
+    let hidden = comments_and_strings(text);
+    let is_hidden = |at: usize| hidden.get(hidden.partition_point(|it| it.end <= at)).is_some_and(|it| it.start < at);
+    let mut starts = starts.map(|(at, _)| at).filter(|&at| !is_hidden(at)).peekable();
     while let Some(at) = starts.next() {
         // Ending each entity where the next starts keeps an unclosed bracket from costing a pass over the module.
         let entity = &text[at..starts.peek().copied().unwrap_or(text.len())];
@@ -113,6 +116,24 @@ fn outline(text: &str) -> Result<Outline<'_>> {
         outline.add(entity, at).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
     }
     Ok(outline)
+}
+
+/// Those that run over the end of a line, in order.
+fn comments_and_strings(text: &str) -> Vec<Range<usize>> {
+    let (bytes, mut found, mut at) = (text.as_bytes(), Vec::new(), 0);
+    while let Some(start) = memchr::memchr3(b'"', b';', b'/', &bytes[at..]).map(|offset| at + offset) {
+        let length = match &bytes[start..] {
+            [b'"', rest @ ..] => memchr::memchr(b'"', rest).map(|length| length + 2),
+            [b';', rest @ ..] => memchr::memchr(b'\n', rest).map(|length| length + 1),
+            [b'/', b'*', rest @ ..] => memchr::memmem::find(rest, b"*/").map(|length| length + 4),
+            _ => Some(1),
+        };
+        // Whatever reads one that is never closed complains of it.
+        let Some(length) = length else { break };
+        at = start + length;
+        found.extend(bytes[start..at].contains(&b'\n').then_some(start..at));
+    }
+    found
 }
 
 fn may_start_entity(line: &str) -> bool {

@@ -1,12 +1,10 @@
 //! What each pointer in a function's LLVM IR is based on.
 
-use std::cell::OnceCell;
-
 use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::format_smolstr;
 
-use super::integer_width;
-use crate::keywords::FLOAT_FORMATS;
-use crate::{GlobalKind, Module, Name, Returned};
+use super::code::{Argument, Definition, Operation, Parameter, Value, ValueKind};
+use crate::{Flags, GlobalKind, Module, Name, Shape};
 
 /// What a pointer may be based on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,15 +28,17 @@ enum Source {
     Values(Vec<Name>),
 }
 
-/// What is known of one function's pointers.
+/// What is known of one function's pointers. That is nothing, if its body cannot be read.
+#[derive(Default)]
 pub struct Provenance {
-    function: Name,
     /// By the name of a value, with its sigil.
     sources: FxHashMap<Name, Source>,
     /// The locals whose addresses may get out.
-    captured: OnceCell<FxHashSet<Name>>,
+    captured: FxHashSet<Name>,
     /// In the order of the text.
     pub allocas: Vec<Name>,
+    /// It states ranges or the absence of overflow, from which offsets may be told apart.
+    pub bounds_numbers: bool,
 }
 
 /// The name that `text` begins with.
@@ -53,7 +53,7 @@ fn leading_name(text: &str) -> Option<&str> {
     Some(&text[..=length])
 }
 
-/// The value that `text` begins with, or what a constant offset is taken from.
+/// The value that a memory operand's `text` begins with, or what a constant offset is taken from.
 fn pointer(text: &str) -> Option<Name> {
     let text = text.trim_start();
     match text.starts_with("getelementptr") {
@@ -64,114 +64,118 @@ fn pointer(text: &str) -> Option<Name> {
     }
 }
 
-/// What stands between the first parenthesis after a function's name and its partner, parted at the commas.
-fn arguments(call: &str) -> Vec<&str> {
-    let named = |(at, _): (usize, &str)| call[at + leading_name(&call[at..])?.len()..].strip_prefix('(');
-    let (list, mut found) = (call.match_indices(['@', '%']).find_map(named).unwrap_or_default(), Vec::new());
-    let (mut start, mut depth, mut is_quoted) = (0, 0, false);
-    for (at, letter) in list.char_indices() {
-        match letter {
-            '"' => is_quoted = !is_quoted,
-            _ if is_quoted => {}
-            '(' | '[' | '{' | '<' => depth += 1,
-            ',' | ')' if depth == 0 => {
-                found.push(&list[std::mem::replace(&mut start, at + 1)..at]);
-                if letter == ')' {
-                    break;
-                }
-            }
-            ')' | ']' | '}' | '>' => depth -= 1,
-            _ => {}
-        }
-    }
-    found
-}
-
-fn has_word(text: &str, word: &str) -> bool {
-    text.split(' ').any(|found| found == word)
-}
-
-/// The size of an integer, a float, a pointer of either size, or an array of those, at most.
-fn size_of(ty: &str) -> Option<u64> {
-    match ty.strip_prefix('[').and_then(|array| array.strip_suffix(']')?.split_once(" x ")) {
-        Some((count, element)) => count.parse::<u64>().ok()?.checked_mul(size_of(element)?),
-        None if ["ptr", "double", "float"].contains(&ty) => Some(if ty == "float" { 4 } else { 8 }),
-        None => Some(ty.strip_prefix('i')?.parse::<u64>().ok()?.div_ceil(8).next_power_of_two()),
-    }
-}
-
-fn source(name: &str, text: &str) -> Option<Source> {
-    let local = |is_stack, size| Some(Source::Base(Base::Local { name: name.into(), is_stack, size }));
-    let (opcode, rest) = text.split_once(' ')?;
-    let is_call = ["call", "tail", "musttail", "notail", "invoke"].contains(&opcode);
-    let values: Option<_> = match opcode {
-        "alloca" => return local(true, rest.split_once(", align").and_then(|found| size_of(found.0))),
-        _ if is_call && has_word(rest.split(['@', '%']).next()?, "noalias") => return local(false, None),
-        _ if is_call && rest.contains("@llvm.threadlocal.address") => {
-            arguments(text).first().and_then(|it| pointer(it.rsplit(' ').next()?)).map(|base| vec![base])
-        }
-        // An intrinsic may give back its argument without letting it out.
-        _ if is_call && !rest.contains("@llvm.") || ["load", "inttoptr"].contains(&opcode) => {
-            return Some(Source::Base(Base::Outside));
-        }
-        "getelementptr" => pointer(text).map(|base| vec![base]),
-        "select" => {
-            rest.split(", ptr ").skip(1).map(pointer).collect::<Option<Vec<_>>>().filter(|arms| arms.len() == 2)
-        }
-        "phi" => rest.strip_prefix("ptr [")?.split("], [").map(pointer).collect(),
+/// A value's name with its sigil, or that of what a constant offset is taken from. Null and its kin have no sigil.
+fn name_of(value: &Value) -> Option<Name> {
+    match &value.kind {
+        ValueKind::Local(name) => Some(format_smolstr!("%{name}")),
+        ValueKind::Global(name) => Some(format_smolstr!("@{name}")),
+        ValueKind::Zero | ValueKind::Undef | ValueKind::Poison => Some("null".into()),
+        ValueKind::Expression(offset) if offset.opcode == "getelementptr" => name_of(offset.operands.first()?),
         _ => None,
+    }
+}
+
+fn source(name: &Name, operation: &Operation) -> Option<Source> {
+    let local = |is_stack, size| Some(Source::Base(Base::Local { name: name.clone(), is_stack, size }));
+    let operands = &operation.operands[..];
+    let from = match (operation.opcode.as_str(), &operation.call, operation.callee()) {
+        ("alloca", ..) => {
+            let size = operation.ty.as_ref().filter(|_| operands.is_empty()).map(|ty| ty.size);
+            return local(true, size.and_then(|size| size.checked_next_multiple_of(operation.alignment?)));
+        }
+        (_, Some(call), _) if call.signature.result.has("noalias") => return local(false, None),
+        (_, _, Some(callee)) if callee.starts_with("llvm.threadlocal.address") => operands.get(..1)?,
+        // An intrinsic may give back its argument without letting it out.
+        (_, _, Some(callee)) if callee.starts_with("llvm.") => return None,
+        (_, Some(_), _) | ("load" | "inttoptr", ..) => return Some(Source::Base(Base::Outside)),
+        ("getelementptr" | "bitcast", ..) => operands.get(..1)?,
+        ("select", ..) => operands.get(1..)?,
+        ("phi", ..) => operands,
+        _ => return None,
     };
-    values.map(Source::Values)
+    let pointer = |value: &Value| name_of(value).filter(|_| matches!(value.ty.shape, Shape::Pointer(_)));
+    from.iter().map(pointer).collect::<Option<_>>().map(Source::Values)
+}
+
+fn keeps_secret(parameter: &Parameter) -> bool {
+    parameter.has("nocapture") || matches!(parameter.attribute("captures"), Some(Argument::Text(it)) if it == "none")
+}
+
+fn bounds_numbers(definition: &Definition) -> bool {
+    let states_bound = |operation: &Operation| {
+        operation.flags.intersects(Flags::NSW | Flags::NUW)
+            || operation.node("range").is_some()
+            || operation.call.as_ref().is_some_and(|call| call.signature.result.has("range"))
+            || operation.callee().is_some_and(|name| name == "llvm.assume")
+    };
+    definition.signature.parameters.iter().any(|it| it.has("range")) || definition.operations().any(states_bound)
 }
 
 impl Module {
-    /// The types of a function's parameters, if it is defined with some.
-    pub fn parameters(&self, function: &str) -> Vec<Returned> {
-        let header = self.definitions.get(function).and_then(|it| it.text.lines().next()).unwrap_or_default();
-        let ty = |parameter: &str| match parameter.split_whitespace().next()? {
-            "ptr" => Some(Returned::Pointer),
-            word => Some(
-                FLOAT_FORMATS.meaning(word).map_or(integer_width(word).map_or(Returned::Other, Returned::Int), |it| {
-                    Returned::Float(it.width())
-                }),
-            ),
-        };
-        arguments(header).into_iter().filter_map(ty).collect()
-    }
-
     /// Reads a function's body for what its pointers are based on.
     pub fn provenance(&self, function: &str) -> Provenance {
-        let definition = self.definitions.get(function).map_or("", |it| &it.text);
-        let (mut sources, mut lines) = (FxHashMap::default(), definition.lines());
-        for parameter in arguments(lines.next().unwrap_or_default()) {
-            let Some(name) = parameter.rfind(" %").and_then(|at| leading_name(&parameter[at + 1..])) else { continue };
-            let own = Base::Local { name: name.into(), is_stack: false, size: None };
-            sources
-                .insert(name.into(), Source::Base(if has_word(parameter, "noalias") { own } else { Base::Parameter }));
+        let entity = self.definitions.get(function);
+        let Some(definition) = entity.and_then(|it| super::reader::definition(&it.text, it.line, self).ok()) else {
+            return Provenance::default();
+        };
+        let mut found = Provenance { bounds_numbers: bounds_numbers(&definition), ..Provenance::default() };
+        for parameter in &definition.signature.parameters {
+            let name = format_smolstr!("%{}", parameter.name);
+            let own = Base::Local { name: name.clone(), is_stack: false, size: None };
+            found.sources.insert(name, Source::Base(if parameter.has("noalias") { own } else { Base::Parameter }));
         }
-        let mut allocas = Vec::new();
-        for line in lines.map(str::trim_start) {
-            if let Some(name) = leading_name(line)
-                && let Some(source) = line[name.len()..].strip_prefix(" = ").and_then(|text| source(name, text))
-            {
-                let is_alloca = matches!(source, Source::Base(Base::Local { is_stack: true, .. }));
-                allocas.extend(is_alloca.then(|| name.into()));
-                sources.insert(name.into(), source);
+        let (mut leaked, mut has_bundles) = (Vec::new(), false);
+        for operation in definition.operations() {
+            let name = operation.result.as_ref().map(|name| format_smolstr!("%{name}"));
+            let source = name.as_ref().and_then(|name| source(name, operation));
+            if !matches!(source, Some(Source::Values(_))) {
+                leaked.extend(self.leaks(operation).into_iter().filter_map(name_of));
             }
+            // The operands of a bundle are not read.
+            has_bundles |= operation.call.as_ref().is_some_and(|call| !call.bundles.is_empty())
+                && operation.callee().is_none_or(|name| name != "llvm.assume");
+            found.allocas.extend(name.clone().filter(|_| operation.opcode == "alloca"));
+            found.sources.extend(name.zip(source));
         }
-        Provenance { function: function.into(), sources, allocas, captured: OnceCell::new() }
+        leaked.extend(found.sources.keys().filter(|_| has_bundles).cloned());
+        let mut captured = FxHashSet::default();
+        found.follow(&leaked, |name, _| _ = captured.insert(name.clone()));
+        Provenance { captured, ..found }
+    }
+
+    /// The operands by which a pointer may get out.
+    fn leaks<'o>(&self, operation: &'o Operation) -> Vec<&'o Value> {
+        let operands = operation.operands.iter();
+        match (operation.opcode.as_str(), &operation.call) {
+            ("load" | "icmp", _) => Vec::new(),
+            ("store", _) => operands.take(1).collect(),
+            (_, Some(call)) => {
+                let is_local_pointer =
+                    |it: &Value| matches!((&it.kind, &it.ty.shape), (ValueKind::Local(_), Shape::Pointer(_)));
+                let is_open = |(place, value): &(usize, &Value)| {
+                    is_local_pointer(value) && !call.signature.parameters.get(*place).is_some_and(keeps_secret)
+                };
+                let mut open: Vec<_> = operands.enumerate().filter(is_open).collect();
+                let declared = operation.callee().filter(|_| !open.is_empty()).and_then(|name| self.signature(name));
+                let declared: Vec<_> =
+                    declared.iter().flat_map(|it| &it.parameters).filter(|it| !it.ty.is_void()).collect();
+                open.retain(|&(place, _)| !declared.get(place).copied().is_some_and(keeps_secret));
+                open.into_iter().map(|found| found.1).collect()
+            }
+            _ => operands.collect(),
+        }
     }
 }
 
 impl Provenance {
-    /// Gives `found` each base of some values. Gives whether that is all that they may be based on.
-    fn follow(&self, values: &[Name], mut found: impl FnMut(Base)) -> bool {
+    /// Gives `found` each base of some values, after its name. Gives whether that is all that they may be based on.
+    fn follow(&self, values: &[Name], mut found: impl FnMut(&Name, Base)) -> bool {
         let (mut seen, mut work, mut is_whole) = (FxHashSet::default(), values.iter().collect::<Vec<_>>(), true);
         while let Some(name) = work.pop() {
             match (name.strip_prefix('@'), self.sources.get(name)) {
                 _ if !seen.insert(name) || !name.starts_with(['%', '@']) => {}
-                (Some(global), _) => found(Base::Global(global.trim_matches('"').into())),
-                (_, Some(Source::Base(base))) => found(base.clone()),
+                (Some(global), _) => found(name, Base::Global(global.trim_matches('"').into())),
+                (_, Some(Source::Base(base))) => found(name, base.clone()),
                 (_, Some(Source::Values(values))) => work.extend(values),
                 (_, None) => is_whole = false,
             }
@@ -179,66 +183,19 @@ impl Provenance {
         is_whole
     }
 
-    /// All that the value of a memory operand, such as `%ir.p`, may be based on. `None` if that is not known.
-    pub fn bases(&self, value: &str) -> Option<Vec<Base>> {
+    /// All that the value of a memory operand, such as `%ir.p`, may be based on, each after its name. `None` if that is
+    /// not known.
+    pub fn roots(&self, value: &str) -> Option<Vec<(Name, Base)>> {
         let first = match value.strip_prefix("%ir.") {
-            Some(name) => smol_str::format_smolstr!("%{name}"),
+            Some(name) => format_smolstr!("%{name}"),
             None => pointer(value.strip_prefix("`ptr ")?)?,
         };
-        let mut bases = Vec::new();
-        (self.follow(&[first], |base| bases.push(base)) && !bases.is_empty()).then_some(bases)
+        let mut roots = Vec::new();
+        (self.follow(&[first], |name, base| roots.push((name.clone(), base))) && !roots.is_empty()).then_some(roots)
     }
 
-    /// The parts of an instruction in which a pointer may get out.
-    fn leaks<'t>(&self, module: &Module, line: &'t str) -> Vec<&'t str> {
-        let name = leading_name(line);
-        let text = name.and_then(|name| line[name.len()..].strip_prefix(" = ")).unwrap_or(line);
-        match text.split(' ').next().unwrap_or_default() {
-            _ if matches!(name.and_then(|name| self.sources.get(name)), Some(Source::Values(_))) => Vec::new(),
-            "load" | "icmp" => Vec::new(),
-            "store" => vec![text.rsplit_once(", ptr ").map_or(text, |found| found.0)],
-            "call" | "tail" | "invoke" if !text.contains(") [ ") && !text.contains(" asm ") => {
-                let callee = text
-                    .find('@')
-                    .and_then(|at| leading_name(&text[at..]))
-                    .filter(|name| text.contains(&format!("{name}(")));
-                let header =
-                    callee.and_then(|name| module.definitions.get(name[1..].trim_matches('"'))?.text.lines().next());
-                let (parameters, given) = (arguments(header.unwrap_or_default()), arguments(text));
-                let keeps_secret = |text: &&str| has_word(text, "captures(none)") || has_word(text, "nocapture");
-                let leaks = |(place, argument): &(usize, &str)| {
-                    !keeps_secret(argument) && !parameters.get(*place).is_some_and(keeps_secret)
-                };
-                if given.is_empty() {
-                    vec![text]
-                } else {
-                    given.into_iter().enumerate().filter(leaks).map(|found| found.1).collect()
-                }
-            }
-            _ if text.starts_with("#dbg_") => Vec::new(),
-            _ => vec![text],
-        }
-    }
-
-    fn is_captured(&self, module: &Module, local: &Name) -> bool {
-        let find = || {
-            let parts = module
-                .definitions
-                .get(&self.function)
-                .into_iter()
-                .flat_map(|it| it.text.lines().skip(1))
-                .flat_map(|line| self.leaks(module, line.trim_start()));
-            let names =
-                parts.flat_map(|part| part.match_indices('%').filter_map(move |(at, _)| leading_name(&part[at..])));
-            let mut captured = FxHashSet::default();
-            self.follow(&names.map(Name::from).collect::<Vec<_>>(), |base| {
-                if let Base::Local { name, .. } = base {
-                    captured.insert(name);
-                }
-            });
-            captured
-        };
-        self.captured.get_or_init(find).contains(local)
+    pub fn bases(&self, value: &str) -> Option<Vec<Base>> {
+        Some(self.roots(value)?.into_iter().map(|root| root.1).collect())
     }
 
     /// Whether nothing that is based on one reaches what is based on the other.
@@ -247,7 +204,7 @@ impl Provenance {
         match (first, second) {
             (Base::Global(ours), Base::Global(theirs)) => ours != theirs && is_variable(ours) && is_variable(theirs),
             (Base::Local { name, .. }, Base::Outside) | (Base::Outside, Base::Local { name, .. }) => {
-                !self.is_captured(module, name)
+                !self.captured.contains(name)
             }
             (Base::Local { .. }, _) | (_, Base::Local { .. }) => first != second,
             _ => false,

@@ -21,6 +21,7 @@ pub struct Layout {
     pub size: u64,
     pub alignment: u64,
     depth: usize,
+    is_void: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -45,15 +46,15 @@ impl Layout {
             _ => 0,
         };
         let size = bytes.checked_next_multiple_of(alignment)?;
-        (depth <= MAX_NESTING).then(|| Arc::new(Layout { shape, size, alignment, depth }))
+        (depth <= MAX_NESTING).then(|| Arc::new(Layout { shape, size, alignment, depth, is_void: false }))
     }
 
     pub(super) fn void() -> Arc<Layout> {
-        Arc::new(Layout { shape: Shape::Struct(Vec::new()), size: 0, alignment: 1, depth: 0 })
+        Arc::new(Layout { shape: Shape::Struct(Vec::new()), size: 0, alignment: 1, depth: 0, is_void: true })
     }
 
     pub fn is_void(&self) -> bool {
-        matches!(&self.shape, Shape::Struct(fields) if fields.is_empty())
+        self.is_void
     }
 
     /// A vector's lanes and their type. Anything else is one lane.
@@ -98,6 +99,10 @@ pub(crate) fn integer_width(word: &str) -> Option<u32> {
 
 /// Lays out the named types. One that uses a later one waits for the next round.
 pub(super) fn define_all(module: &mut Module, mut pending: Vec<(Name, Cursor)>) {
+    // `%0` and `%"0"` are two types with one name here, so neither is known.
+    let mut counts = FxHashMap::<Name, usize>::default();
+    pending.iter().for_each(|(name, _)| *counts.entry(name.clone()).or_default() += 1);
+    pending.retain(|(name, _)| counts[name] == 1);
     for _ in 0..MAX_NESTING {
         let before = pending.len();
         pending.retain(|(name, cursor)| {

@@ -148,7 +148,8 @@ impl Program<'_> {
     /// Whether a unit brings a pointer to the function, if its signature says what it brings.
     pub fn takes_pointer_in(&self, unit: Unit) -> Option<bool> {
         let find = || {
-            let types = self.module.parameters(&self.function.name);
+            let parameters = self.module.signature(&self.function.name).map(|it| it.parameters).unwrap_or_default();
+            let types: Vec<_> = parameters.iter().map(|parameter| Returned::of(&parameter.ty)).collect();
             let passed: Vec<_> = types.iter().map_while(|&ty| self.passed(ty)).collect();
             let places = (0..=passed.len())
                 .rev()

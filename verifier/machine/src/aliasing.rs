@@ -79,6 +79,24 @@ impl Program<'_> {
         }
     }
 
+    /// Whether llc may find in the LLVM IR that two memory operands are apart, by more than [`Self::keeps_apart`] reads:
+    /// when an address gets out, or what an index may be.
+    pub fn may_keep_apart(&self, first: &MemOperand, second: &MemOperand) -> bool {
+        let values = [first, second].map(|it| it.spelling.0.pointer.as_ref().filter(|it| it.starts_with("%ir.")));
+        let ([Some(ours), Some(theirs)], pointers) = (values, self.pointers()) else { return false };
+        let is_told_apart = |(our_name, ours): &(Name, Base), (their_name, theirs): &(Name, Base)| match (ours, theirs)
+        {
+            _ if our_name == their_name => pointers.bounds_numbers,
+            (Base::Local { .. }, _) | (_, Base::Local { .. }) => true,
+            _ => false,
+        };
+        ours != theirs
+            && pointers
+                .roots(ours)
+                .zip(pointers.roots(theirs))
+                .is_none_or(|(ours, theirs)| ours.iter().all(|a| theirs.iter().all(|b| is_told_apart(a, b))))
+    }
+
     /// Whether two memory operands promise to have no byte in common.
     pub fn keeps_apart(&self, first: &MemOperand, second: &MemOperand) -> bool {
         let is_fixed = |id: StackId| self.function.stack[id.0 as usize].fixed;

@@ -289,7 +289,7 @@ impl<'a> super::Program<'a> {
 
     /// The routine of the runtime library that a symbol names.
     pub fn routine(&self, symbol: &Symbol) -> Option<&'a Opcode> {
-        let is_mach_o = || mirtv_ir::triple::is_apple(self.triple) || self.triple.contains("macho");
+        let is_mach_o = || mirtv_ir::triple::is_mach_o(self.triple);
         let name = match symbol {
             Symbol::External(name) => name.as_str(),
             // FastISel names a routine as the object file will.

@@ -145,6 +145,7 @@ impl<'a> Access<'a> {
             (!names_ir_value(claim) || self.is_placed)
                 && !names_region(claim)
                 && (claim.symbol.is_none() || self.is_named)
+                && claim.spelling.0.target_flags.iter().all(|flag| HINTS.contains(&flag.as_str()))
                 && !claim.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO)
         };
         is_constant || self.operands().next().is_none() || self.operands().any(says_no_more)

@@ -74,6 +74,10 @@ pub fn inline(inputs: [Input; 2], model: &Model) -> std::result::Result<Option<I
     }
     let programs =
         [Side::Before, Side::After].map(|it| Program::new(it, inputs[it as usize], model, Platform::default()));
+    if programs[0].expects_prologue() && programs[0].function.frame.contains_key("isCalleeSavedInfoValid") {
+        let fault = Fault::Unsupported("outlining before prologues are made".into());
+        return Err(fail(Side::After, inputs[1].function.line, fault));
+    }
     let inline = |side: Side, input: Option<&Function>| {
         let program = &programs[side as usize];
         let mut inliner = Inliner {

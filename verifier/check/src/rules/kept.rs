@@ -13,6 +13,8 @@ const UNSET: [&str; 6] = ["", "false", "0", "[]", "none", "$noreg"];
 /// What it prints for a register that it has yet to choose.
 const PLACEHOLDERS: [&str; 4] = ["", "$private_rsrc_reg", "$fp_reg", "$sp_reg"];
 
+const ARGUMENTS: &str = "argumentInfo";
+
 /// How many facts a reason names.
 const MOST_NAMED: usize = 3;
 
@@ -100,7 +102,10 @@ pub fn check(programs: [&Program; 2]) -> Result<(), Located> {
             continue;
         }
         let Class::Kept(change) = fact(name).map_or(Class::Kept(Change::Never), |fact| fact.class) else { continue };
-        if is_allowed(change, old, new) {
+        // In a list of what a kernel is passed, to be left out is not to be passed.
+        let is_listed =
+            name.contains(ARGUMENTS) && programs[0].function.info.keys().any(|key| key.starts_with(ARGUMENTS));
+        if is_allowed(change, old, new) && !is_listed {
             continue;
         } else if change == Change::UpwardsOrFault {
             return fail(Fault::Malformed(format!(
@@ -110,6 +115,10 @@ pub fn check(programs: [&Program; 2]) -> Result<(), Located> {
             )));
         }
         changed.insert(name);
+    }
+    let [ours, theirs] = programs.map(|it| (it.model.isa.abi().reserved(it), it.kept_for_caller()));
+    if changed.is_empty() && ours != theirs && !programs[0].is_translation {
+        return fail(Fault::Unsupported("a change of the registers that are reserved or kept".into()));
     }
     let names: Vec<_> = changed.into_iter().take(MOST_NAMED).map(Name::as_str).collect();
     if names.is_empty() { Ok(()) } else { fail(Fault::Unsupported(format!("a change of {}", names.join(", ")))) }

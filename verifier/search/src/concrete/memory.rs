@@ -121,6 +121,7 @@ impl<'r, 'a> Memory<'r, 'a> {
                 visits.iter().any(|access| {
                     is_other(write, access)
                         && (is_reordered && !write.may_alias(*access, has_noalias)
+                            || self.may_swap([*write, *access], address, other)
                             || write.excludes(*access, self.program, self.objects))
                 })
             })
@@ -129,6 +130,25 @@ impl<'r, 'a> Memory<'r, 'a> {
             let theirs = other.history.get(&address).copied().unwrap_or_default();
             ours.1 != theirs.1 && may_break_a_promise(address, ours.0 == theirs.0)
         })
+    }
+
+    /// Whether the other side has two accesses of a byte in another order, and the LLVM IR may allow that.
+    fn may_swap(&self, pair: [Access<'a>; 2], address: u64, other: &Self) -> bool {
+        let pointers = |access: Access<'a>| access.operands().filter_map(|it| it.spelling.0.pointer.as_ref());
+        let is_like = |ours: Access<'a>, theirs: Access<'a>| {
+            ours.writes == theirs.writes && pointers(ours).any(|name| pointers(theirs).any(|other| name == other))
+        };
+        let order = |side: &Self| -> Vec<_> {
+            let visits = side.visits.iter().filter(|visit| visit.covers(address));
+            visits.filter_map(|visit| pair.iter().position(|&access| is_like(access, visit.access))).collect()
+        };
+        let is_within = |part: &[usize], whole: &[usize]| {
+            let mut rest = whole.iter();
+            part.iter().all(|wanted| rest.any(|found| found == wanted))
+        };
+        let is_swapped = |[ours, theirs]: [Vec<usize>; 2]| !is_within(&ours, &theirs) && !is_within(&theirs, &ours);
+        pair[0].operands().any(|ours| pair[1].operands().any(|theirs| self.program.may_keep_apart(ours, theirs)))
+            && is_swapped([self, other].map(order))
     }
 
     /// What is at `address` after the event `last_event`, if the run or the witness has settled that.

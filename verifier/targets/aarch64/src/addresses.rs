@@ -13,8 +13,8 @@ pub(super) const LINKED: &str = "the linker supplies its operand";
 /// The flags that pick a part of an address. A symbol has one at most.
 const PARTS: [&str; 7] = ["page", "pageoff", "hi12", "g0", "g1", "g2", "g3"];
 
-/// The flags that ask for a table entry that holds the address.
-const INDIRECT: [&str; 3] = ["got", "dllimport", "coffstub"];
+/// The flags by which Windows asks for a table entry that holds the address. Elsewhere `got` does.
+const STUBS: [&str; 2] = ["dllimport", "coffstub"];
 
 pub(super) fn add_opcodes(table: &mut Table) {
     table.unrun_row("ADRP", "x = symbol", LINKED, |cx| {
@@ -60,13 +60,17 @@ struct Reference<'a> {
 impl<'a> Reference<'a> {
     fn new(cx: &Step<'_, 'a>, index: usize) -> Result<Self> {
         let mut reference = Reference { index, part: None, indirect: false, thread_local: false };
-        for flag in cx.target_flags(index)? {
+        let (flags, is_windows) = (cx.target_flags(index)?, cx.program.triple.contains("windows"));
+        let has_stub = flags.iter().any(|flag| STUBS.iter().any(|stub| flag.ends_with(stub)));
+        for flag in flags {
             match flag.strip_prefix("aarch64-").unwrap_or(flag) {
                 // Whether the linker checks for overflow makes no difference to a program that links.
                 "nc" => {}
                 "tls" => reference.thread_local = true,
                 word if PARTS.contains(&word) => reference.part = Some(word),
-                word if INDIRECT.contains(&word) => reference.indirect = true,
+                "got" if !is_windows => reference.indirect = true,
+                "got" if has_stub => {}
+                word if is_windows && STUBS.contains(&word) => reference.indirect = true,
                 _ => return unsupported(format!("target flag {flag}")),
             }
         }

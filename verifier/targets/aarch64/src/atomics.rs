@@ -105,15 +105,17 @@ fn add_routines(table: &mut Table) {
         for bytes in [1, 2, 4, 8, 16] {
             let (name, value) =
                 (|verb: &str| format!("__aarch64_{verb}{bytes}_{order}").to_lowercase(), Int(8 * bytes));
-            let signature = move |pointer| ([value, value, pointer], [value]);
+            // Each gives back what its load or its swap has put in a register, and those clear the rest of a word.
+            let bits = (8 * bytes).max(32);
+            let signature = move |pointer| ([value, value, pointer], [Int(bits)]);
             add_routine(table, name("cas"), signature, move |cx, [expected, new, address]| {
                 let old = cx.exchange(address, (expected.into(), new.into()), strength)?;
-                Ok([old.into()])
+                Ok([old.zext(bits).into()])
             });
             for &(verb, compute) in UPDATES[..OUTLINED].iter().filter(|_| bytes <= 8) {
-                let signature = move |pointer| ([value, pointer], [value]);
+                let signature = move |pointer| ([value, pointer], [Int(bits)]);
                 add_routine(table, name(verb), signature, move |cx, [operand, address]| {
-                    Ok([modify(cx, address, operand, strength, compute)?.into()])
+                    Ok([modify(cx, address, operand, strength, compute)?.zext(bits).into()])
                 });
             }
         }

@@ -73,6 +73,9 @@ impl Allocator<'_, '_> {
             return whole(64, Place::Register("x8".into()));
         } else if let Some(ty) = parameter.pointee("byval") {
             let alignment = parameter.number("alignstack").or(parameter.number("align")).unwrap_or(ty.alignment);
+            if parameter.number("align").is_some_and(|promised| promised > alignment.max(WORD_BYTES)) {
+                return unsupported("a `byval` that promises more alignment than its place has");
+            }
             let Ok(bytes @ 1..0x10000) = u32::try_from(ty.size) else { return unsupported("a `byval` of this size") };
             return whole(
                 8 * bytes,
@@ -168,6 +171,9 @@ impl Allocator<'_, '_> {
         let bits = integer.filter(|_| is_small).map_or(parts.bits, |own| own.max(8));
         let stride = if is_small { bits } else { parts.stride };
         let as_byte = (integer == Some(1)).then_some(Extension { bits: 8, is_signed: false });
+        let is_disputed = as_byte.is_some() && parameter.ty.bits().is_none();
+        let why = "llc's selectors disagree on whether an `i1` in an aggregate is extended";
+        self.arrangement.doubt = self.arrangement.doubt.or(is_disputed.then_some(why));
         let extension = integer.and_then(|own| Extension::asked_by(parameter, own, stride)).or(as_byte);
         let piece = |_| match self.register(parts) {
             Some(place) => Piece { bits, place },

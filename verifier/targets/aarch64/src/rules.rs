@@ -64,10 +64,21 @@ fn unprobed_allocations(program: &Program) -> Vec<Breach> {
 
 /// A move between W registers that does not say that it writes the X register is a copy to LLVM.
 pub(super) fn is_narrow_copy(instruction: &Instruction) -> bool {
-    let [_, Operand::Reg(zero), _, Operand::Imm(0), ..] = &instruction.operands[..] else { return false };
-    instruction.opcode == "ORRWrs"
-        && zero.reg == Reg::Physical("wzr".into())
-        && !register_operands(instruction).any(|it| it.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT))
+    let (result, zero) = match (instruction.opcode.as_str(), &instruction.operands[..]) {
+        ("ORRWrs", [Operand::Reg(result), Operand::Reg(zero), _, Operand::Imm(0), ..])
+        | ("ORRWrr", [Operand::Reg(result), Operand::Reg(zero), ..]) => (&result.reg, &zero.reg),
+        _ => return false,
+    };
+    let is_whole = |reg: &Reg| match (result, reg) {
+        (Reg::Physical(narrow), Reg::Physical(wide)) => match wide.as_str() {
+            "fp" => narrow == "w29",
+            "lr" => narrow == "w30",
+            wide => wide.strip_prefix('x').is_some_and(|number| narrow.strip_prefix('w') == Some(number)),
+        },
+        _ => false,
+    };
+    *zero == Reg::Physical("wzr".into())
+        && !register_operands(instruction).any(|it| it.flags.contains(RegFlags::DEF) && is_whole(&it.reg))
 }
 
 fn is_pad(instruction: &Instruction, arrival: Arrival) -> bool {

@@ -1,7 +1,7 @@
 //! Symbols, constant pools, and the instructions that put addresses and wide constants together.
 
 use mirtv_arm_family::thread_local::{add_search, described, emulated, is_thread_local};
-use mirtv_ir::{Binding, GlobalKind, Instruction, Name, Operand, Reg, Symbol};
+use mirtv_ir::{Binding, GlobalKind, Instruction, Name, Operand, Reg, Symbol, triple};
 use mirtv_machine::{Result, Step, Strength, Table, is_def, malformed, register_operands, unsupported};
 use mirtv_term::Term;
 
@@ -128,14 +128,20 @@ fn reference<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<(Term<'a>, Optio
     if is_thread_local(cx, &operand.symbol) == Some(true) {
         return unsupported(WRONG_STORAGE);
     }
+    // Each flag becomes a relocation only on some opcodes, or in some object formats.
+    let opcode = cx.instruction.opcode.as_str();
+    let is_immediate = ["MOVi32imm", "MOVi16", "MOVTi16"].iter().any(|name| opcode.ends_with(name));
     for flag in cx.target_flags(index)? {
         match (flag.as_str(), &operand.symbol) {
             ("arm-lo16", _) => half = Some(0),
             ("arm-hi16", _) => half = Some(1),
-            ("arm-sbrel", _) => number = number - static_base(cx)?,
-            ("arm-got", Symbol::Global(name)) if operand.offset == 0 => number = cx.objects.got_entry(name, 32),
+            ("arm-sbrel", _) if is_immediate => number = number - static_base(cx)?,
+            ("arm-got", Symbol::Global(name)) if operand.offset == 0 && opcode.contains("LDRLIT_ga_pcrel") => {
+                number = cx.objects.got_entry(name, 32)
+            }
             ("arm-nonlazy", Symbol::Global(name))
-                if let Some(is_indirect) = is_indirect(cx, name).filter(|_| operand.offset == 0) =>
+                if let Some(is_indirect) =
+                    is_indirect(cx, name).filter(|_| operand.offset == 0 && triple::is_mach_o(cx.program.triple)) =>
             {
                 number = if is_indirect { cx.objects.got_entry(name, 32) } else { number };
             }

@@ -48,12 +48,22 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
 
 /// Before ARMv7 a move to `pc` stays in the same set, and before ARMv5 a load does too. The other side may be in either.
 pub(super) fn fixed_sets(program: &Program) -> Vec<Breach> {
-    let version = version(program);
+    let (version, cpu) = (version(program), program.cpu.as_str());
+    let has_feature = |prefix| program.features_after(prefix).next().is_some();
+    let is_recent =
+        version.starts_with(['7', '8', '9']) || cpu.starts_with("cortex-") || has_feature("v7") || has_feature("v8");
+    let has_loads = is_recent
+        || version.starts_with(['5', '6'])
+        || ["v5", "v6"].into_iter().any(has_feature)
+        || ["arm926", "arm946", "arm96", "arm10", "arm11", "mpcore", "xscale"].iter().any(|it| cpu.starts_with(it));
+    let has_thumb = has_loads
+        || version == "4t"
+        || has_feature("v4t")
+        || is_thumb(program)
+        || !["", "generic", "arm8", "arm810"].contains(&cpu) && !cpu.starts_with("strongarm");
     let is_stuck = |found: &&Instruction| match found.opcode.as_str() {
-        "MOVPCLR" | "TAILJMPr4" | "BMOVPCRX_CALL" | "BMOVPCB_CALL" => {
-            version.starts_with(['5', '6']) || version == "4t"
-        }
-        "LDMIA_RET" | "tPOP_RET" => version == "4t",
+        "MOVPCLR" | "TAILJMPr4" | "BMOVPCRX_CALL" | "BMOVPCB_CALL" => has_thumb && !is_recent,
+        "LDMIA_RET" | "tPOP_RET" => has_thumb && !has_loads,
         _ => false,
     };
     let stuck = program.function.instructions().filter(is_stuck);

@@ -35,6 +35,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
 /// Defines result `moved` as the base plus the offset, and gives the address to access.
 fn index<'a>(cx: &mut Step<'_, 'a>, moved: usize) -> Result<Pointer<'a>> {
     same_types(cx, moved, [2])?;
+    if cx.instruction.memory.iter().any(|operand| operand.ordering.is_some()) {
+        cx.breach("an indexed access is atomic, though the instruction that it becomes is not");
+    }
     let (base, offset) = (scalar(cx, 2)?, scalar(cx, 3)?);
     let sum = base.map(|base| base + offset.bits.sext(base.width())).poison_if(offset.poison);
     cx.define_value(moved, sum)?;

@@ -123,6 +123,7 @@ impl Builder<'_> {
 
 /// The size of an `alloca` whose count is a constant.
 pub fn static_size(alloca: &Operation) -> Option<u64> {
-    let count = alloca.operands.first().map_or(Some(1), Value::integer)?;
-    alloca.ty.as_ref()?.size.checked_mul(count.try_into().ok()?).filter(|&size| size < 1 << 40)
+    let unsigned = |count: &Value| Some(count.integer()?.cast_unsigned() & u64::MAX >> (64 - count.ty.bits()?));
+    let count = alloca.operands.first().map_or(Some(1), unsigned)?;
+    alloca.ty.as_ref()?.size.checked_mul(count).filter(|&size| size < 1 << 40)
 }

@@ -1,9 +1,9 @@
 //! Calls of functions, tail calls among them.
 
 use mirtv_ir::code::{BasicBlock, Call, Operation, Parameter, Signature, Value, ValueKind};
-use mirtv_ir::{MemFlags, MemOperand, Name, Operand, RegFlags, StackObject, Symbol, VReg};
+use mirtv_ir::{MemFlags, MemOperand, Name, Operand, RegFlags, Shape, StackObject, Symbol, VReg};
 use mirtv_machine::outlining::LINK_REGISTER;
-use mirtv_machine::passing::{Arrangement, Carrier, Piece, Place};
+use mirtv_machine::passing::{Arrangement, Carrier, Piece, Place, leaves};
 use mirtv_machine::translation::{CALL, TAIL_CALL};
 use mirtv_machine::{Result, malformed, unsupported};
 
@@ -351,8 +351,13 @@ impl Builder<'_> {
             }
             Place::Stack { .. } => None,
         };
+        // Lanes may be padded, so that a register holds vectors of two types differently.
+        let has_lanes = [&self.definition.signature, &site.signature].iter().any(|signature| {
+            leaves(&signature.result.ty).is_ok_and(|all| all.iter().any(|it| matches!(it.1.shape, Shape::Vector(..))))
+        });
         let agrees = |(ours, theirs): (&Carrier, &Carrier)| {
-            (ours.extension.is_none() || same_type && ours.extension == theirs.extension)
+            (same_type || !has_lanes)
+                && (ours.extension.is_none() || same_type && ours.extension == theirs.extension)
                 && ours.pieces.len() <= theirs.pieces.len()
                 && ours.pieces.iter().zip(&theirs.pieces).all(|(a, b)| unit(a) == unit(b) && a.bits <= b.bits)
         };

@@ -30,7 +30,10 @@ pub fn complete(function: &Function, output: &Function) -> Option<Function> {
         Some(real.trim_start_matches('$')).filter(|&real| real != name)
     };
     let replacement = |reg: &Reg| if let Reg::Physical(name) = reg { real(name) } else { None };
-    let missing = output.info.iter().filter(|(key, _)| !function.info.contains_key(*key));
+    let is_argument = |key: &str| key.starts_with("argumentInfo");
+    let lists_arguments = function.info.keys().any(|key| is_argument(key));
+    let is_stated = |key: &str| function.info.contains_key(key) || lists_arguments && is_argument(key);
+    let missing = output.info.iter().filter(|(key, _)| !is_stated(key));
     let is_settled = function.instructions().flat_map(register_operands).all(|it| replacement(&it.reg).is_none());
     if is_settled && missing.clone().next().is_none() {
         return None;
