@@ -102,7 +102,9 @@ impl Certifier {
                 Err(format!("the solver said {}", first_line(&said[start..])))
             }
             ("unsat", Some(status)) if status.success() => Ok(Certificate::Confirmed),
-            ("sat", _) => Err("the solver finds the certificate satisfiable".into()),
+            (said, _) if said.lines().any(|line| line.trim() == "sat") => {
+                Err("the solver finds the certificate satisfiable".into())
+            }
             ("unknown" | "timeout", _) | (_, None) => Ok(Certificate::Undecided),
             (said, Some(status)) => Err(format!("the solver said {:?} and ended with {status}", first_line(said))),
         })

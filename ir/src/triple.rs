@@ -33,9 +33,10 @@ pub fn is_mach_o(triple: &str) -> bool {
 /// Whether it asks for floats in their own registers, on ARM. llc puts the parts of `-mtriple` in their places, but takes
 /// a module's as they stand: there `armv7-none-eabihf` has no environment.
 pub fn has_hard_floats(triple: &str, as_it_stands: bool) -> bool {
-    architecture(triple).ends_with("v7k")
+    let mut environments = parts(triple).enumerate().filter(|&(place, _)| place == 2 || !as_it_stands && place < 2);
+    is_mach_o(triple) && ["v7k", "v7em"].iter().any(|version| architecture(triple).ends_with(version))
         || parts(triple).any(|part| part == "windows")
-        || parts(triple).skip(if as_it_stands { 2 } else { 0 }).any(|part| is_among(HARD_FLOATS, part))
+        || environments.any(|(_, part)| is_among(HARD_FLOATS, part))
 }
 
 /// What is `given` overrides a module's `own`, and is completed as llc does it. Another spelling of the same platform
@@ -59,6 +60,7 @@ pub fn has_known_conventions(triple: &str) -> bool {
         1 if is_apple => is_among(APPLE_SYSTEMS, part),
         1 if part == "windows" => true,
         2 if is_apple => ["simulator", "macabi"].contains(&part),
+        3.. => part == "elf",
         _ => part.is_empty() || is_among(STANDARD, part) || is_among(HARD_FLOATS, part),
     })
 }

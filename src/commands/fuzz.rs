@@ -129,6 +129,7 @@ impl Fuzz {
             ("input", given.map(|text| blake3::hash(text.contents().as_bytes()).to_string()).unwrap_or_default()),
             ("passes", passes.join(",")),
             ("seed", self.seed.to_string()),
+            ("solver", self.check.certificates.describe().trim().into()),
             ("shard", self.shard.map(|shard| shard.to_string()).unwrap_or_default()),
         ];
         let state = State::open(&self.out, settings.map(|(name, value)| (name.into(), value)).into())?;

@@ -306,7 +306,10 @@ impl<'p> Plan<'p> {
 /// Each function in LLVM IR or Machine IR with the line that it starts on. The text need not be valid.
 fn function_lines(contents: &str) -> impl Iterator<Item = (String, u32)> {
     let name = |line: &str| {
-        let defined = || line.trim_start().strip_prefix("define")?.split_once('@')?.1.split('(').next();
+        let defined = || {
+            let rest = line.trim_start().strip_prefix("define")?.split_once('@')?.1;
+            rest.strip_prefix('"').map_or(rest.split('(').next(), |quoted| quoted.split('"').next())
+        };
         Some(line.strip_prefix("name:").or_else(defined)?.trim().trim_matches(['"', '\'']).to_owned())
     };
     contents.lines().zip(1..).filter_map(move |(line, number)| Some((name(line)?, number)))

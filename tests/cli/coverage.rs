@@ -84,6 +84,7 @@ fn a_file_that_llc_cannot_read_hides_no_new_function() {
     for (file, old, new) in [
         ("bad.ll", "define void @f() { nonsense }\n", "define void @g() { ret void }\n".into()),
         ("bad.mir", &broken_mir, crate::sandbox::function("g", crate::sandbox::ADD)),
+        ("quoted.ll", "define void @\"f(a)\"() { nonsense }\n", "define void @\"f(b)\"() { ret void }\n".into()),
         ("bad.bc", "BC\0", "more".into()),
     ] {
         let sandbox = sandbox();

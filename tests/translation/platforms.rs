@@ -162,3 +162,11 @@ fn an_order_that_a_range_may_allow_is_not_refuted() {
         assert_eq!(outcome(&selected.0.mirtv("verify", "after.mir early.mir")[0]), expected);
     }
 }
+
+#[test]
+fn a_frame_around_a_write_of_the_stack_pointer_is_not_refuted() {
+    let text = "define void @f(i32 %a) nounwind {; call void @llvm.write_register.i32(metadata !0, i32 %a); ret void; }; \
+        !0 = !{!\"sp\"}";
+    let folder = Selected::new(ARM, text).0;
+    assert_eq!(outcome(&folder.mirtv("pipeline", "input.ll --llc=llc-22 --pass=prologepilog")[0]), "unsupported");
+}

@@ -22,6 +22,9 @@ pub enum Base {
     Outside,
 }
 
+/// What stands for null, `undef` and `poison`. Nothing lies there, unless the function says so or has other address spaces.
+const NULL: &str = "null";
+
 enum Source {
     Base(Base),
     /// These other values, each with its sigil.
@@ -69,7 +72,7 @@ fn name_of(value: &Value) -> Option<Name> {
     match &value.kind {
         ValueKind::Local(name) => Some(format_smolstr!("%{name}")),
         ValueKind::Global(name) => Some(format_smolstr!("@{name}")),
-        ValueKind::Zero | ValueKind::Undef | ValueKind::Poison => Some("null".into()),
+        ValueKind::Zero | ValueKind::Undef | ValueKind::Poison => Some(NULL.into()),
         ValueKind::Expression(offset) if offset.opcode == "getelementptr" => name_of(offset.operands.first()?),
         _ => None,
     }
@@ -119,6 +122,11 @@ impl Module {
             return Provenance::default();
         };
         let mut found = Provenance { bounds_numbers: bounds_numbers(&definition), ..Provenance::default() };
+        let attributes = self.globals.get(function).map(|global| &global.attributes);
+        let has_spaces = entity.is_some_and(|entity| entity.text.contains("addrspace"));
+        if has_spaces || attributes.is_some_and(|attributes| attributes.contains_key("null_pointer_is_valid")) {
+            found.sources.insert(NULL.into(), Source::Base(Base::Outside));
+        }
         for parameter in &definition.signature.parameters {
             let name = format_smolstr!("%{}", parameter.name);
             let own = Base::Local { name: name.clone(), is_stack: false, size: None };
@@ -150,10 +158,12 @@ impl Module {
             ("load" | "icmp", _) => Vec::new(),
             ("store", _) => operands.take(1).collect(),
             (_, Some(call)) => {
-                let is_local_pointer =
-                    |it: &Value| matches!((&it.kind, &it.ty.shape), (ValueKind::Local(_), Shape::Pointer(_)));
+                let may_hold_pointer = |it: &Value| {
+                    matches!(it.kind, ValueKind::Local(_))
+                        && !matches!(it.ty.shape, Shape::Integer(_) | Shape::Float(_))
+                };
                 let is_open = |(place, value): &(usize, &Value)| {
-                    is_local_pointer(value) && !call.signature.parameters.get(*place).is_some_and(keeps_secret)
+                    may_hold_pointer(value) && !call.signature.parameters.get(*place).is_some_and(keeps_secret)
                 };
                 let mut open: Vec<_> = operands.enumerate().filter(is_open).collect();
                 let declared = operation.callee().filter(|_| !open.is_empty()).and_then(|name| self.signature(name));
@@ -173,7 +183,8 @@ impl Provenance {
         let (mut seen, mut work, mut is_whole) = (FxHashSet::default(), values.iter().collect::<Vec<_>>(), true);
         while let Some(name) = work.pop() {
             match (name.strip_prefix('@'), self.sources.get(name)) {
-                _ if !seen.insert(name) || !name.starts_with(['%', '@']) => {}
+                _ if !seen.insert(name) => {}
+                (_, None) if !name.starts_with(['%', '@']) => {}
                 (Some(global), _) => found(name, Base::Global(global.trim_matches('"').into())),
                 (_, Some(Source::Base(base))) => found(name, base.clone()),
                 (_, Some(Source::Values(values))) => work.extend(values),

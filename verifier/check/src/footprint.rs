@@ -64,6 +64,9 @@ impl<'b, 'a> Footprint<'b, 'a> {
                 || by.object(prover.objects).is_some_and(|object| !object.is_stack())
                 || by.is_outside_frame(self.program)
         };
+        // One address may be reached from several objects, of which alias analysis believes different things.
+        let is_akin = |ours| by.operands().all(|theirs| self.program.have_same_roots(ours, theirs));
+        let access = Access { is_placed: access.is_placed && access.operands().all(is_akin), ..access };
         access.is_no_more_than(by)
             && (demand == Demand::Bytes || access.is_as_sheltered_as(by, is_elsewhere))
             && (demand != Demand::Promises
@@ -216,7 +219,10 @@ impl<'b, 'a> Footprint<'b, 'a> {
         // A selector or a combiner that merges accesses names the whole by the pointer of one.
         let is_placed = !is_promised
             && self.program.has_generic_opcodes
-            && self.all.iter().any(|&(_, ours)| access.is_placed_by(ours));
+            && self
+                .all
+                .iter()
+                .any(|&(place, ours)| access.is_placed_by(ours) && prover.paths.implies(at.path, place.path));
         let access = Access { is_placed, ..access };
         is_promised |= is_placed && self.needs_no_solver(at, access, Demand::Promises, prover).0;
         let mut left = Vec::new();

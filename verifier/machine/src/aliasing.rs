@@ -29,6 +29,13 @@ impl Program<'_> {
         self.pointers().bases(operand.spelling.0.pointer.as_ref()?)
     }
 
+    /// Whether the values of the IR that two memory operands name are known to be based on the same ones.
+    pub fn have_same_roots(&self, first: &MemOperand, second: &MemOperand) -> bool {
+        let [ours, theirs] = [first, second].map(|operand| operand.spelling.0.pointer.as_ref());
+        let roots = |value: Option<&Name>| self.pointers().roots(value?);
+        ours == theirs || roots(ours).is_some_and(|ours| Some(ours) == roots(theirs))
+    }
+
     /// The function's `alloca`s, in order.
     pub fn allocas(&self) -> &[Name] {
         &self.pointers().allocas

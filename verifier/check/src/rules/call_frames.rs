@@ -8,9 +8,10 @@ use rustc_hash::FxHashSet;
 const BEGIN: &str = "ADJCALLSTACKDOWN";
 const END: &str = "ADJCALLSTACKUP";
 
-/// Parts of the names of generic opcodes that the runtime library may do, as it may any operation on floats.
-const BY_ROUTINE: [&str; 9] = ["DIV", "REM", "MEM", "BZERO", "TOFP", "ROUND", "STRICT_", "INTRINSIC_", "_FP"];
-const ALWAYS_INLINE: [&str; 8] = ["FRAME_INDEX", "FREEZE", "FCONSTANT", "FENCE", "FSHL", "FSHR", "FNEG", "FABS"];
+/// The generic opcodes that no target leaves to the runtime library.
+const ALWAYS_INLINE: &str = "ADD SUB AND OR XOR SHL LSHR ASHR ICMP SELECT PHI ANYEXT SEXT ZEXT SEXT_INREG TRUNC ASSERT_* CONSTANT* \
+    FCONSTANT IMPLICIT_DEF FREEZE FRAME_INDEX BLOCK_ADDR JUMP_TABLE PTR* INTTOPTR BITCAST LOAD SEXTLOAD ZEXTLOAD STORE MERGE_VALUES UNMERGE_VALUES \
+    BUILD_VECTOR* CONCAT_VECTORS EXTRACT* INSERT* SHUFFLE_VECTOR BR* FNEG FABS";
 
 pub fn breaches(program: &Program) -> Vec<Breach> {
     let mut found = unbalanced(program);
@@ -30,8 +31,9 @@ fn may_become_call(program: &Program, instruction: &Instruction) -> bool {
     };
     match instruction.opcode.strip_prefix("G_") {
         Some("GLOBAL_VALUE") => instruction.operands.iter().any(is_thread_local),
-        Some(name) if !program.function.legalized && !ALWAYS_INLINE.contains(&name) => {
-            name.starts_with('F') || BY_ROUTINE.iter().any(|part| name.contains(part))
+        Some(name) if !program.function.legalized => {
+            instruction.memory.iter().any(|access| access.ordering.is_some())
+                || !ALWAYS_INLINE.split_whitespace().any(|pattern| mirtv_ir::fits(pattern, name))
         }
         _ => false,
     }

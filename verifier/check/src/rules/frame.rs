@@ -86,7 +86,7 @@ fn is_laid_out_well(stack: &[StackObject], size: u64) -> bool {
         && (size == 0 || fits(0, size.into()) || fits(-i128::from(size), 0))
 }
 
-fn stack_pointer_writes<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> {
+pub(super) fn stack_pointer_writes<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> {
     let pointer = program.model.isa.stack_pointer();
     // The outliner's pushes have no stack object between them.
     program.function.instructions().filter(|found| found.opcode != outlining::STACK).filter(move |instruction| {

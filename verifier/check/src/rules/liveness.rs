@@ -298,7 +298,7 @@ fn is_idle_link(program: &Program, block: BlockId, register: &Register) -> bool 
             .block(block)
             .instructions
             .last()
-            .is_some_and(|last| last.opcode.ends_with("_RET") && program.moves_stack_pointer(last))
+            .is_some_and(|last| last.opcode.ends_with("_RET") && program.physical(last).any(|it| is_def(it.0)))
         && !named.any(|found| found.2.overlaps(register))
 }
 

@@ -92,6 +92,8 @@ fn unmodelled_duty(before: &Program, layout: Layout) -> Option<&'static str> {
         Some("grow the stack")
     } else if before.frame_pointer().is_some() && named.any(|found| is_frame_pointer(found.2)) {
         Some("set a frame pointer that the code names")
+    } else if !before.has_variable_frame() && super::frame::stack_pointer_writes(before).next().is_some() {
+        Some("go with a stack pointer that the code sets")
     } else {
         None
     }

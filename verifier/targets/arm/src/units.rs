@@ -62,7 +62,15 @@ impl Units {
     /// To turn a feature on turns on all that it needs. To turn it off turns off all that needs it.
     fn with(mut self, features: &str) -> Units {
         for (sign, name) in features.split(',').filter_map(|feature| feature.split_at_checked(1)) {
-            if sign == "+" {
+            if sign == "+"
+                && let Some(version) = name.strip_prefix("armv")
+            {
+                // An architecture brings units of its own.
+                let own = Units::of_processor(&version.replace('-', ""), "");
+                let join = |ours: Option<bool>, its| if its == Some(false) || ours == Some(true) { ours } else { its };
+                let vfp = join(self.vfp, own.vfp);
+                self = Units { registers: join(self.registers, own.registers), vfp, neon: join(self.neon, own.neon) };
+            } else if sign == "+" {
                 let has_neon = ABOVE_NEON.contains(&name);
                 let has_vfp = has_neon
                     || ["vfp", "fp-armv8", "fullfp16", "fp16fml", "mve.fp"].iter().any(|it| name.starts_with(it));
@@ -99,6 +107,7 @@ mod tests {
             ("7", "", "+neon,-vfp2sp", [yes, no, no]),
             ("8.1m.main", "", "+mve,-vfp2,-vfp2sp", [yes, no, no]),
             ("7em", "", "", [no, no, no]),
+            ("6", "", "+armv8-a", [yes, yes, yes]),
             ("7em", "cortex-m4", "", [yes, yes, no]),
             ("7em", "cortex-m4", "-fpregs", [no, no, no]),
             ("6", "unheard-of", "", [None, None, None]),
