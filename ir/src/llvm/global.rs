@@ -1,5 +1,6 @@
 //! Global variables, aliases, and the headers of functions.
 
+use super::Nodes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
@@ -19,6 +20,12 @@ const LOCAL: [&str; 5] = ["dso_local", "internal", "private", "hidden", "protect
 
 /// The string attributes with a meaning that have no hyphen. No keyword has one.
 const PLAIN_STRINGS: [&str; 5] = ["interrupt", "stackrealign", "cmse_*", "aarch64_*", "no_*_saved_registers"];
+
+/// Of a type with more members, only the size is digested.
+const MOST_LEAVES: usize = 4096;
+
+/// The metadata of a function that changes nothing but its speed or its debug information.
+const IDLE_METADATA: [&str; 3] = ["dbg", "prof", "section_prefix"];
 
 /// The most bytes of zeros in a variable that are spelt out.
 const SMALL: u64 = 256;
@@ -99,7 +106,13 @@ fn describe_variable(
         cursor.skip_item()?;
     }
     if value.is_none() {
-        global.define(words(cursor.since(start).as_bytes()));
+        let text = cursor.since(start);
+        global.define(words(text.as_bytes()));
+        // An offset in it may be taken in a named type.
+        for ty in text.split('%').skip(1).filter_map(|rest| module.types.get(&Cursor::llvm(rest).name().ok()?)) {
+            let leaves = ty.leaves(MOST_LEAVES).into_iter().flatten();
+            global.define((ty.size, leaves.map(|(offset, leaf)| (offset, leaf.size)).collect::<Vec<_>>()));
+        }
     }
     global.value = value.filter(|_| global.constant && is_definitive);
     // llc aligns what it defines itself as it prefers, and anything large to 16 bytes.
@@ -114,6 +127,8 @@ fn describe_variable(
             alignment = cursor.number()?;
         } else if cursor.eat_word("section") {
             global.define(cursor.string()?);
+        } else if cursor.eat_word("comdat") {
+            global.define("comdat");
         }
     }
     global.alignment = alignment.max(1);
@@ -142,6 +157,7 @@ fn qualifiers(cursor: &mut Cursor, global: &mut Global) -> Result<bool> {
                 return Ok(false);
             }
             "thread_local" => global.thread_local = true,
+            "unnamed_addr" | "dllimport" | "dllexport" => global.define(word),
             "linkonce_odr" | "weak_odr" | "available_externally" => global.is_replaceable = true,
             _ if REPLACEABLE.contains(&word) => {
                 global.define(word);
@@ -156,7 +172,11 @@ fn qualifiers(cursor: &mut Cursor, global: &mut Global) -> Result<bool> {
 }
 
 /// Reads from just after `define` or `declare`.
-pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) -> Result<(Name, Global)> {
+pub(super) fn function(
+    mut cursor: Cursor,
+    groups: &FxHashMap<u32, Attributes>,
+    nodes: &Nodes,
+) -> Result<(Name, Global)> {
     let mut global = Global { kind: GlobalKind::Function, alignment: 1, ..Global::default() };
     // By place, with the result first. llc prints the attributes of one place in its own order.
     let (mut passed, mut place) = (BTreeSet::new(), 0u32);
@@ -194,9 +214,30 @@ pub(super) fn function(mut cursor: Cursor, groups: &FxHashMap<u32, Attributes>) 
         }
     }
     global.define(passed);
+    global.define(attached(cursor, nodes));
     // What was read before a failure still holds.
     _ = function_attributes(&mut cursor, &mut global, groups);
     Ok((name, global))
+}
+
+/// The personality, and the digest of each piece of metadata by its kind, from the rest of a function's header.
+fn attached(mut cursor: Cursor, nodes: &Nodes) -> BTreeSet<(Name, u64)> {
+    let mut found = BTreeSet::new();
+    while !cursor.at_end() && !cursor.on_new_line() {
+        if cursor.eat_word("personality") {
+            let routine = cursor.rest().split(|&byte| byte == b'@').nth(1).unwrap_or_default();
+            let name = routine.split(|byte| byte.is_ascii_whitespace() || b"{)".contains(byte)).next();
+            found.insert(("personality".into(), digest(name)));
+        } else if cursor.eat("!") {
+            let Ok(kind) = cursor.name() else { break };
+            let node = cursor.eat("!").then(|| cursor.number::<u32>().ok()).flatten();
+            let node = node.filter(|_| !IDLE_METADATA.contains(&kind.as_str()));
+            found.extend(node.map(|node| (kind, nodes.get(&format!("!{node}")).digest)));
+        } else if cursor.peek() == b'{' || cursor.skip_item().is_err() {
+            break;
+        }
+    }
+    found
 }
 
 fn function_attributes(cursor: &mut Cursor, global: &mut Global, groups: &FxHashMap<u32, Attributes>) -> Result<()> {

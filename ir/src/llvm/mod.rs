@@ -88,7 +88,8 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
     let functions = outline.functions.into_iter().map(|(cursor, at, whole)| {
         line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, at)..at]);
         let entity = Entity { text: whole.into(), line };
-        global::function(cursor, &groups).inspect(|(name, _)| drop(definitions.insert(name.clone(), entity)))
+        global::function(cursor, &groups, &module.nodes)
+            .inspect(|(name, _)| drop(definitions.insert(name.clone(), entity)))
     });
     let (mut globals, mut clashes) = (BTreeMap::new(), Vec::new());
     for (name, global) in variables.chain(functions).flatten() {

@@ -72,6 +72,11 @@ pub trait Abi: Send + Sync {
         Vec::new()
     }
 
+    /// How the names of the features begin that say where the thread pointer is.
+    fn thread_pointer_features(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The registers in which a runtime routine may return.
     fn result_registers(&self) -> &'static [&'static str] {
         &[]

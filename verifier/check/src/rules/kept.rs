@@ -116,7 +116,11 @@ pub fn check(programs: [&Program; 2]) -> Result<(), Located> {
         }
         changed.insert(name);
     }
-    let [ours, theirs] = programs.map(|it| (it.model.isa.abi().reserved(it), it.kept_for_caller()));
+    let [ours, theirs] = programs.map(|program| {
+        let abi = program.model.isa.abi();
+        let of_thread = abi.thread_pointer_features().into_iter().flat_map(|prefix| program.features_after(prefix));
+        (abi.reserved(program), program.kept_for_caller(), of_thread.collect::<BTreeSet<_>>())
+    });
     if changed.is_empty() && ours != theirs && !programs[0].is_translation {
         return fail(Fault::Unsupported("a change of the registers that are reserved or kept".into()));
     }

@@ -213,7 +213,8 @@ pub fn lower_module<'n>(program: &Program, names: impl Iterator<Item = &'n Name>
     for (name, global) in names.filter_map(|name| module.globals.get_key_value(name)) {
         lowering.global(name, global, name == own);
     }
-    for (key, value) in module.flags.iter().filter(|(key, _)| key.starts_with("stack-protector-guard")) {
+    let flags = ["stack-protector-guard", "override-stack-alignment", "kcfi"];
+    for (key, value) in module.flags.iter().filter(|(key, _)| flags.iter().any(|start| key.starts_with(start))) {
         lowering.add(["module", key], "", value);
     }
     lowering.add(

@@ -102,9 +102,10 @@ pub const FACTS: &[Fact] = &[
         function.machineMetadataNodes", "llc checks them when it reads a file, or they count where they are used"),
     row(Kept(Never), "function.*", "The frame and the exception tables are made from them"),
 
-    row(Kept(Never), "module.triple module.datalayout module.asm module.stack-protector-guard* global.*",
+    row(Kept(Never), "module.triple module.datalayout module.asm module.stack-protector-guard* \
+        module.override-stack-alignment module.kcfi* global.*",
         "A variable's whole definition, and where the stack guard is. Of the function and each that it names: the convention, \
-        linkage, section, prefix and prologue, and how parameters and result are passed"),
+        linkage, section, prefix, prologue, personality and metadata, and how parameters and result are passed"),
     row(Irrelevant, "attribute.memory attribute.read* attribute.writeonly attribute.argmemonly \
         attribute.inaccessiblemem*", "llc respells them, and no machine pass reads a function's own"),
     row(Kept(WhileUnstated), "attribute.target-* attribute.frame-pointer attribute.amdgpu-* attribute.denormal-* \

@@ -50,6 +50,10 @@ impl Abi for Aapcs64 {
         if is_apple(program) && program.is_leaf() { 128 } else { 0 }
     }
 
+    fn thread_pointer_features(&self) -> Option<&'static str> {
+        Some("tpidr")
+    }
+
     fn arrange(&self, program: &Program, signature: &Signature) -> Result<Arrangement> {
         crate::passing::arrange(program, signature)
     }

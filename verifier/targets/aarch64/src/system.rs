@@ -12,8 +12,16 @@ const UNSEEN: &str = "one thread cannot see its effect";
 const UNKNOWN: &str = "the system chooses its result";
 
 /// System registers, by their encodings.
-const THREAD_POINTER: i64 = 0xde82;
 const FLAGS: i64 = 0xda10;
+const USUAL_THREAD_POINTER: i64 = 0xde82;
+/// The features that put the thread pointer elsewhere. The first that is on decides.
+const THREAD_POINTERS: [(&str, i64); 4] =
+    [("tpidr-el3", 0xf682), ("tpidr-el2", 0xe682), ("tpidr-el1", 0xc684), ("tpidrro-el0", 0xde83)];
+
+fn thread_register(cx: &Step) -> i64 {
+    let chosen = THREAD_POINTERS.iter().find(|(feature, _)| cx.program.feature(feature) == Some(true));
+    chosen.map_or(USUAL_THREAD_POINTER, |chosen| chosen.1)
+}
 
 /// Instructions with one immediate, each of which has an intrinsic of the same name.
 const NUMBERED: [(&str, &str, Numbered); 4] = [
@@ -83,7 +91,7 @@ fn read_system_register(cx: &mut Step) -> Result<()> {
         cx.define_unit_value(NZCV, flags)?;
     }
     let value = match cx.imm(1)? {
-        THREAD_POINTER => thread_pointer(cx),
+        number if number == thread_register(cx) => thread_pointer(cx),
         FLAGS => cx.read_unit(NZCV).zext(64).shl_by(28),
         _ => return cx.opaque(),
     };
@@ -92,7 +100,7 @@ fn read_system_register(cx: &mut Step) -> Result<()> {
 
 fn write_system_register(cx: &mut Step) -> Result<()> {
     match cx.imm(0)? {
-        THREAD_POINTER => unsupported("a change of the thread pointer"),
+        number if number == thread_register(cx) => unsupported("a change of the thread pointer"),
         FLAGS => {
             let flags = cx.read(1, 64)?.extract(28, 4);
             cx.define_unit(NZCV, flags)

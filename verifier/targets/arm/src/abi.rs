@@ -52,6 +52,10 @@ impl Abi for Aapcs {
         if lacks_thumb2(program) { 509 } else { 2046 }
     }
 
+    fn thread_pointer_features(&self) -> Option<&'static str> {
+        Some("read-tp")
+    }
+
     fn arrange(&self, program: &Program, signature: &Signature) -> Result<Arrangement> {
         crate::passing::arrange(program, signature)
     }
