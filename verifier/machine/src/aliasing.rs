@@ -87,8 +87,18 @@ impl Program<'_> {
     }
 
     /// Whether llc may find in the LLVM IR that two memory operands are apart, by more than [`Self::keeps_apart`] reads:
-    /// when an address gets out, or what an index may be.
+    /// when an address gets out, what an index may be, or how large an object must be.
     pub fn may_keep_apart(&self, first: &MemOperand, second: &MemOperand) -> bool {
+        // What lies far enough into an object is in no global that is smaller than that.
+        let is_global =
+            |it| matches!(self.within(it), Within::Value(Some(bases)) if matches!(bases[..], [Base::Global(_)]));
+        let is_offset = |it: &MemOperand| {
+            let roots = it.spelling.0.pointer.as_ref().and_then(|value| Some((value, self.pointers().roots(value)?)));
+            roots.is_some_and(|(value, roots)| roots.iter().all(|root| value.strip_prefix("%ir.") != root.0.get(1..)))
+        };
+        if is_global(first) != is_global(second) && is_offset(if is_global(first) { second } else { first }) {
+            return true;
+        }
         let values = [first, second].map(|it| it.spelling.0.pointer.as_ref().filter(|it| it.starts_with("%ir.")));
         let ([Some(ours), Some(theirs)], pointers) = (values, self.pointers()) else { return false };
         let is_told_apart = |(our_name, ours): &(Name, Base), (their_name, theirs): &(Name, Base)| match (ours, theirs)

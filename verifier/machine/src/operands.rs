@@ -196,7 +196,7 @@ impl<'s, 'a> Step<'s, 'a> {
         register.read(self.terms, |unit| self.machine.unit_on_entry(unit)).bits
     }
 
-    pub(super) fn virtual_value(&mut self, register: VReg) -> Result<Value<'a>> {
+    pub fn virtual_value(&mut self, register: VReg) -> Result<Value<'a>> {
         let held = self.held_value(register)?;
         Ok(if self.program.is_narrow_mask(register) { self.lane_of(held).into() } else { held })
     }

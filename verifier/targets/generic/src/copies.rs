@@ -186,6 +186,13 @@ fn subreg_to_reg(cx: &mut Step) -> Result<()> {
         } else if info.partial_writes_clear && info.width == rest.width() {
             rest = rest & cx.unit_value(unit).bits;
         }
+    } else if let Reg::Virtual(holder) = part.reg
+        && name == "sub_32"
+        && part.sub.as_deref() == Some(name)
+        && cx.program.width(holder)? == rest.width()
+    {
+        // The same holds of the registers that these will be given.
+        rest = rest & cx.virtual_value(holder)?.bits;
     }
     let value = place(cx, rest.into(), index)?;
     cx.define_slot(0, Slot { value, origin })
