@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::llvm::code::Signature;
+use crate::llvm::code::{Definition, Signature};
 use crate::llvm::{Alignments, Entity, NamedTypes, Nodes, Ranges};
 use crate::{FunctionText, Layout, MemFlags, MemOperand, Name, Naming, Shape, Symbol};
 use num_bigint::BigUint;
@@ -62,6 +62,11 @@ impl Module {
     /// Whether the two spell a function alike.
     pub fn has_text_of(&self, other: &Module, name: &str) -> bool {
         self.definitions.get(name).map(|it| &it.text) == other.definitions.get(name).map(|it| &it.text)
+    }
+
+    /// The body of a function that it defines, if that can be read.
+    pub fn code(&self, name: &str) -> Option<std::sync::Arc<Definition>> {
+        self.definition(name)?.parse(self).ok()?.definition.0
     }
 
     /// The LLVM IR of a function that it defines.

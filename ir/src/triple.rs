@@ -1,5 +1,7 @@
 //! What a target triple says.
 
+use crate::keywords::is_among;
+
 /// Its first part, with one name for AMD's GPUs: LLVM 23 also writes `amdgpu`, followed by a version.
 pub fn architecture(triple: &str) -> &str {
     let first = triple.split('-').next().unwrap_or_default();
@@ -15,10 +17,6 @@ const STANDARD: &str = "unknown none pc w suse redhat alpine linux freebsd netbs
 /// The parts after the architecture, without their versions.
 fn parts(triple: &str) -> impl Iterator<Item = &str> {
     triple.split('-').skip(1).map(|part| part.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
 }
 
 /// The system decides, and not the vendor: `thumbv7m-apple-macho` is bare metal.

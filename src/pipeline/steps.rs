@@ -4,7 +4,6 @@
 //! both snapshots. If it does not, a third snapshot splits the span, down to single stages if need be. So the trace
 //! only saves runs of llc: every chain of steps leads from real MIR to real MIR, and every refutation is of real MIR.
 
-use crate::status::Status;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
@@ -27,6 +26,7 @@ use crate::finding::{Finding, MERGED, Place, Record, Subject, Verdict};
 use crate::interrupt;
 use crate::outlined::mentions;
 use crate::source::Side;
+use crate::status::Status;
 
 /// The function at one boundary.
 struct State {

@@ -1,11 +1,11 @@
 //! Global variables, aliases, and the headers of functions.
 
-use super::Nodes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
+use super::Nodes;
 use super::metadata::digest;
 use super::{ConstantReader, types};
 use crate::cursor::Cursor;

@@ -2,11 +2,11 @@
 //!
 //! A node is known by a digest of all that it leads to, since two files may number one node differently.
 
-use crate::cursor::Cursor;
 use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::cursor::Cursor;
 use crate::limits::MAX_NESTING;
 use crate::{Name, TypeTag};
 

@@ -267,9 +267,8 @@ impl<'a> super::Program<'a> {
 
     /// Whether its LLVM IR may say `returns_twice` of a call and not of that call's callee.
     fn find_marked_call(&self) -> bool {
-        let parsed = self.module.definition(&self.function.name).and_then(|text| text.parse(self.module).ok());
-        let Some(definition) = parsed.and_then(|function| function.definition.0) else { return true };
-        definition.blocks.iter().flat_map(|block| &block.operations).any(|operation| {
+        let Some(definition) = self.module.code(&self.function.name) else { return true };
+        definition.operations().any(|operation| {
             let callee = operation.callee().and_then(|name| self.module.globals.get(name));
             operation.call.as_ref().is_some_and(|call| call.attributes.contains_key("returns_twice"))
                 && callee.is_some_and(|callee| !callee.attributes.contains_key("returns_twice"))

@@ -40,6 +40,11 @@ impl<'a> Program<'a> {
         crate::frame::frame_number(self.function, key).unwrap_or(0)
     }
 
+    /// Whether a flag of `frameInfo` is set.
+    pub fn frame_says(&self, key: &str) -> bool {
+        self.function.frame.get(key).is_some_and(|value| value == "true")
+    }
+
     /// Whether the stack pointer may not skip a page.
     pub fn probes_stack(&self) -> bool {
         self.attribute("probe-stack").is_some_and(|value| value != "none") || self.triple.contains("windows")
@@ -57,14 +62,13 @@ impl<'a> Program<'a> {
 
     /// Whether it asks for a frame pointer, or has a frame that the stack pointer alone cannot find or undo.
     pub fn keeps_frame_pointer(&self, stack_alignment: u64) -> bool {
-        let is_set = |key: &str| self.function.frame.get(key).is_some_and(|value| value == "true");
         let is_asked = match self.attribute("frame-pointer") {
             Some("all" | "reserved") => true,
-            Some(policy) => policy.starts_with("non-leaf") && is_set("hasCalls"),
+            Some(policy) => policy.starts_with("non-leaf") && self.frame_says("hasCalls"),
             None => false,
         };
         let is_needed =
-            self.has_variable_frame() || self.realigns_stack(stack_alignment) || is_set("isFrameAddressTaken");
+            self.has_variable_frame() || self.realigns_stack(stack_alignment) || self.frame_says("isFrameAddressTaken");
         (is_asked || is_needed) && self.attribute("naked").is_none()
     }
 }

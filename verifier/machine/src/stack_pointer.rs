@@ -43,7 +43,7 @@ impl<'a> Step<'_, 'a> {
     }
 
     /// How many bytes outlined code has taken for the link register. Any other access to them is as bad as one below.
-    pub fn pushed_link(&self) -> i64 {
+    fn pushed_link(&self) -> i64 {
         let code = &self.program.function.block(self.block).instructions;
         let place = code.element_offset(self.instruction).filter(|_| self.program.is_inlined).unwrap_or(0);
         let moves = code[..place].iter().filter(|found| found.opcode == STACK);

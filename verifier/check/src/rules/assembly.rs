@@ -1,12 +1,8 @@
 //! The registers of inline assembly must be as the numbers that describe them say, since allocators read only the former.
 
 use mirtv_ir::{Instruction, Operand, Reg, RegFlags, RegOperand};
+use mirtv_machine::translation::assembly::{CLOBBER, DEFINITION, EARLY_DEFINITION, USE};
 use mirtv_machine::{Breach, Program, Register, Side};
-
-const INPUT: i64 = 1;
-const RESULT: i64 = 2;
-const EARLY_RESULT: i64 = 3;
-const CLOBBER: i64 = 4;
 
 /// A register operand, with what its description says.
 struct Described<'a> {
@@ -35,15 +31,15 @@ fn broken_rule(all: &[Described]) -> Option<&'static str> {
     let has = |it: &Described, flag| it.operand.flags.contains(flag);
     // The author may name one register both as an input and as written early, and llc then drops the flag.
     let is_named_input =
-        |early: &Described| of_kinds(&[INPUT]).any(|input| overlap(early, input) && !has(input, RegFlags::RENAMABLE));
+        |early: &Described| of_kinds(&[USE]).any(|input| overlap(early, input) && !has(input, RegFlags::RENAMABLE));
     let is_allocated_input = |it: &&Described| !it.is_tied && has(it, RegFlags::RENAMABLE) && !has(it, RegFlags::UNDEF);
-    let results: Vec<_> = of_kinds(&[RESULT, EARLY_RESULT]).collect();
-    if of_kinds(&[EARLY_RESULT, CLOBBER]).any(|it| !has(it, RegFlags::EARLY_CLOBBER) && !is_named_input(it)) {
+    let results: Vec<_> = of_kinds(&[DEFINITION, EARLY_DEFINITION]).collect();
+    if of_kinds(&[EARLY_DEFINITION, CLOBBER]).any(|it| !has(it, RegFlags::EARLY_CLOBBER) && !is_named_input(it)) {
         Some("a register that inline assembly writes early is not marked so")
-    } else if of_kinds(&[INPUT]).any(|it| it.is_tied && it.operand.tied_def.is_none()) {
+    } else if of_kinds(&[USE]).any(|it| it.is_tied && it.operand.tied_def.is_none()) {
         Some("an input of inline assembly has lost its tie")
-    } else if of_kinds(&[EARLY_RESULT])
-        .any(|early| of_kinds(&[INPUT]).filter(is_allocated_input).any(|it| overlap(early, it)))
+    } else if of_kinds(&[EARLY_DEFINITION])
+        .any(|early| of_kinds(&[USE]).filter(is_allocated_input).any(|it| overlap(early, it)))
     {
         Some("an early-clobber result shares a register with an input")
     } else if results.iter().enumerate().any(|(index, one)| results[..index].iter().any(|other| overlap(one, other))) {

@@ -44,10 +44,10 @@ fn reads_restored_register<'a>(program: &Program<'a>, exit: &'a Instruction) -> 
 fn unannounced_call(program: &Program) -> Option<Breach> {
     let (function, code) = (program.function, || program.function.instructions());
     let call = code().find(|it| has_mask(it) && !program.model.is_return(it))?;
-    let says = |key| function.frame.get(key).is_some_and(|value| value == "true");
-    let adjusts_stack = says("adjustsStack") || code().any(|it| it.opcode.starts_with("ADJCALLSTACK"));
+    let adjusts_stack = program.frame_says("adjustsStack") || code().any(|it| it.opcode.starts_with("ADJCALLSTACK"));
     let is_selected = function.vregs.iter().all(|register| register.ty.is_none());
-    let is_silent = !(says("hasCalls") && adjusts_stack) && is_printed(function) && !program.is_typed && is_selected;
+    let is_silent =
+        !(program.frame_says("hasCalls") && adjusts_stack) && is_printed(function) && !program.is_typed && is_selected;
     is_silent.then(|| Breach::doubt(call, "a function's frame does not say that it makes calls").about(""))
 }
 
@@ -55,7 +55,7 @@ fn unannounced_call(program: &Program) -> Option<Breach> {
 fn unannounced_tail_call(program: &Program) -> Option<Breach> {
     let function = program.function;
     let call = function.instructions().find(|it| it.opcode.contains("TCRETURN"))?;
-    let is_silent = function.frame.get("hasTailCall").is_none_or(|value| value != "true") && is_printed(function);
+    let is_silent = !program.frame_says("hasTailCall") && is_printed(function);
     let has_arguments = function.stack.iter().any(|object| object.fixed);
     let is_wrong = is_silent && has_arguments && !program.is_typed;
     is_wrong.then(|| Breach::doubt(call, "a function's frame does not say that it makes a tail call").about(""))

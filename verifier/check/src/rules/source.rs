@@ -5,12 +5,12 @@ use mirtv_machine::{Breach, Program};
 
 /// Without its line, its metadata and the spelling of intrinsics, which differ between printings.
 fn spelt_out(program: &Program) -> Option<Vec<String>> {
-    let definition = program.module.definition(&program.function.name)?.parse(program.module).ok()?.definition.0?;
+    let definition = program.module.code(&program.function.name)?;
     let spell = |it: &Operation| {
         let signature = it.call.as_ref().map(|call| &call.signature);
         format!("{:?}", (&it.result, &it.opcode, it.flags, it.predicate, &it.ty, &it.operands, &it.labels, signature))
     };
-    let operations = definition.blocks.iter().flat_map(|block| &block.operations);
+    let operations = definition.operations();
     Some(operations.filter(|it| it.callee().is_none_or(|name| !name.starts_with("llvm."))).map(spell).collect())
 }
 

@@ -22,9 +22,7 @@ pub(super) fn is_apple(program: &Program) -> bool {
 /// Apple's systems always keep a frame record in `x29`. Where the stack pointer moves, `x19` finds the objects that
 /// the frame pointer does not.
 pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
-    let has_maps = ["hasStackMap", "hasPatchPoint"]
-        .iter()
-        .any(|key| program.function.frame.get(*key).is_some_and(|it| it == "true"));
+    let has_maps = program.frame_says("hasStackMap") || program.frame_says("hasPatchPoint");
     let has_frame = is_apple(program)
         || has_maps
         || program.largest_call_frame >= FRAME_POINTER_REACH

@@ -1,10 +1,9 @@
 //! The calling conventions, and what the processor asks of a function beyond the meanings of its instructions.
 
-use mirtv_machine::Storage;
 use std::collections::BTreeSet;
 
 use mirtv_ir::{BlockId, Instruction, MemFlags, MemOperand, Name, Operand, Reg, RegOperand};
-use mirtv_machine::{Abi, Breach, FrameRegister, Program, has_mask};
+use mirtv_machine::{Abi, Breach, FrameRegister, Program, Storage, has_mask};
 
 use crate::registers;
 

@@ -113,7 +113,7 @@ impl Abi for Aapcs {
     }
 
     fn unwinds_by_marks(&self, program: &Program) -> bool {
-        !is_apple(program) && !["macho", "windows"].iter().any(|part| program.triple.contains(part))
+        !triple::is_mach_o(program.triple) && !program.triple.contains("windows")
     }
 
     fn result_registers(&self) -> &'static [&'static str] {

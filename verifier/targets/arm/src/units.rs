@@ -33,7 +33,7 @@ impl Units {
     }
 
     pub fn of(program: &Program) -> Units {
-        if program.feature("soft-float") == Some(true) || program.attribute("use-soft-float") == Some("true") {
+        if crate::passing::is_soft(program) {
             return Units::new(Some(false), Some(false));
         }
         Units::of_processor(version(program), &program.cpu).with(&program.features)

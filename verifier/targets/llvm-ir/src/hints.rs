@@ -157,8 +157,7 @@ impl<'h> Hints<'h> {
 
 /// The LLVM IR that the output's file has for the function, if that is another file than the input's.
 pub fn other_definition([input, output]: [Input; 2]) -> Option<std::sync::Arc<Definition>> {
-    let text = output.module.definition(&input.function.name).filter(|_| !std::ptr::eq(input.module, output.module))?;
-    text.parse(output.module).ok()?.definition.0
+    (!std::ptr::eq(input.module, output.module)).then(|| output.module.code(&input.function.name))?
 }
 
 /// Whether one of the two names a global that the other does not, apart from intrinsics that only compute, or if
