@@ -149,6 +149,12 @@ impl DataLayout {
         self.alignments.exact('f', 64)
     }
 
+    /// In bytes, for the types on which the conventions of one target differ.
+    pub fn wide_alignments(&self) -> [u64; 4] {
+        let alignments = &self.alignments;
+        [alignments.integer(64), self.double_alignment(), alignments.exact('v', 64), alignments.exact('v', 128)]
+    }
+
     /// The size in bits of a pointer. An address space that states none takes that of address space 0.
     pub fn pointer_size(&self, space: u32) -> u32 {
         self.pointer_bits.get(&space).or_else(|| self.pointer_bits.get(&0)).copied().unwrap_or(64)

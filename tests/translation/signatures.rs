@@ -5,7 +5,9 @@ use std::fmt::Write;
 
 use crate::folder::{Folder, module, outcome};
 
-const TARGETS: [(&str, &str); 6] = [
+const TARGETS: [(&str, &str); 8] = [
+    ("thumbv7k-apple-watchos", "+neon,+vfp4"),
+    ("armv7-unknown-netbsd", "+neon,+vfp3"),
     ("aarch64-unknown-linux-gnu", ""),
     ("arm64-apple-macos13", ""),
     ("armv7a-unknown-linux-gnueabihf", "+neon,+vfp3"),
@@ -13,7 +15,7 @@ const TARGETS: [(&str, &str); 6] = [
     ("thumbv7em-unknown-none-eabihf", "+vfp4d16sp,-neon"),
     ("armv7-apple-ios", "+neon,+vfp3"),
 ];
-const SCALARS: &str = "i1 i8 i16 i32 i32 i64 i64 ptr ptr float float double double i128 half i24 i48";
+const SCALARS: &str = "i1 i8 i16 i32 i32 i64 i64 ptr ptr float float double double i128 half i24 i48 i96";
 const VECTORS: [&str; 6] = ["<2 x i32>", "<4 x i32>", "<4 x float>", "<2 x double>", "<8 x i8>", "<8 x i32>"];
 /// What C leaves of an argument that matches a `...`.
 const PROMOTED: [&str; 8] = ["i32", "i64", "ptr", "double", "[2 x i64]", "[2 x double]", "<4 x i32>", "i128"];

@@ -43,7 +43,7 @@ fn target_defaults(triple: &str) -> (&'static str, &'static str) {
     } else if starts(&["arm", "thumb"]) {
         let alignments = match () {
             () if has(&["v7k"]) => "i64:64",
-            () if has(&["darwin", "ios", "macho"]) && !has(&["m-", "m.", "eabi", "-none"]) => {
+            () if has(&["darwin", "ios", "macho", "netbsd"]) && !has(&["m-", "m.", "eabi", "-none"]) => {
                 "f64:32:64-v64:32:64-v128:32:128"
             }
             () => "i64:64-v128:64:128",

@@ -11,7 +11,7 @@ use mirtv_term::Term;
 use rustc_hash::FxHashMap;
 
 use crate::claims::{Obligation, Subject};
-use crate::prove::{Goal, Point, Prover};
+use crate::prove::{Goal, Path, Point, Prover};
 
 /// Accesses up to this long are compared byte by byte.
 const LONGEST: u64 = 4096;
@@ -165,13 +165,15 @@ impl<'b, 'a> Footprint<'b, 'a> {
         };
         let mut covers: Vec<_> = self.all.iter().filter(usable).collect();
         covers.sort_by_key(|(place, _)| (place.path != at.path, at.stage - place.stage));
-        let within = covers.into_iter().take(MOST_COVERS).map(|&(place, ours)| {
+        let within = covers.iter().take(MOST_COVERS).map(|&&(place, ours)| {
             let length = if access.writes || demand == Demand::Promises { ours.length } else { readable_length(ours) };
             let happens = |place: &Point| paths.beyond(place.path, paths.common(place.path, at.path));
             let is_freed = terms.any(self.between((place, ours), at).iter().map(happens));
             happens(&place) & !is_freed & Access { length, ..ours }.contains(byte)
         });
         let object = prover.objects.summand(access.address).filter(|object| self.owns(object, access, demand, prover));
+        let object = object.filter(|_| covers.is_empty() || !access.may_be_hoisted());
+        let at = if object.is_some() && access.may_be_hoisted() { Point::new(Path::ALWAYS, at.stage) } else { at };
         let inside = object.and_then(|object| {
             Some((byte - object.start()).ult(byte.like(object.size.filter(|_| !object.may_be_null)?)))
         });
@@ -241,10 +243,31 @@ impl<'b, 'a> Footprint<'b, 'a> {
         left
     }
 
-    /// With the sides the other way round: that the output makes one of the input's accesses too.
+    /// With the sides the other way round: that the output makes one of the input's accesses too. Those of the output's
+    /// that are to show it are used up, so that none stands for two.
     pub fn includes(&mut self, (at, access): (Point, Access<'a>), prover: &Prover<'_, 'a>) -> Option<Obligation<'a>> {
-        let subject = Subject::new("that a copy or a fill is still made", 0);
-        let is_plain = self.plainly_allows(at, access, Demand::Bytes, prover).0;
-        (!is_plain).then(|| Obligation { goal: self.coverage(at, access, Demand::Bytes, prover), subject })
+        let twins = self.by_range.get(&(access.address, access.length)).filter(|twins| !twins.is_empty());
+        let mut candidates = twins.cloned().unwrap_or_else(|| self.by_range.values().flatten().copied().collect());
+        let is_timely = |found: (Point, Access)| found.0.stage <= at.stage && self.between(found, at).is_empty();
+        candidates.sort_by_key(|&index| (!is_timely(self.all[index]), index));
+        let is_within = |inner: Point, outer: Point| prover.paths.implies(inner.path, outer.path);
+        let mut taken = Vec::from_iter(candidates.iter().copied().find(|&index| is_within(at, self.all[index].0)));
+        if taken.is_empty() {
+            for index in candidates.into_iter().filter(|&index| is_within(self.all[index].0, at)) {
+                if !taken.iter().any(|&other| is_within(self.all[index].0, self.all[other].0)) {
+                    taken.push(index);
+                }
+            }
+        }
+        for &index in &taken {
+            let range = (self.all[index].1.address, self.all[index].1.length);
+            self.by_range.entry(range).and_modify(|list| list.retain(|&other| other != index));
+        }
+        taken.sort_unstable();
+        let mut own = Footprint::new(self.program, taken.iter().map(|&index| self.all[index]).collect(), self.barriers);
+        let is_plain = own.plainly_allows(at, access, Demand::Bytes, prover).0;
+        let goal = (!is_plain).then(|| own.coverage(at, access, Demand::Bytes, prover))?;
+        self.has_probes = true;
+        Some(Obligation { goal, subject: Subject::new("that a copy or a fill is still made", 0) })
     }
 }

@@ -88,8 +88,13 @@ pub trait Isa: Send + Sync {
     }
 
     /// What the instruction does with the link register, if the outliner makes such instructions.
-    fn linkage(&self, _instruction: &Instruction) -> Option<Linkage> {
+    fn linkage(&self, _program: &Program, _instruction: &Instruction) -> Option<Linkage> {
         None
+    }
+
+    /// Whether llc takes a bundle of these apart, and prints each. Pseudos are expanded only outside bundles.
+    fn unpacks(&self, _members: &[Instruction]) -> bool {
+        self.wave().is_some()
     }
 
     /// Where the function breaks one of the target's own rules.

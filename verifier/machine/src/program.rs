@@ -67,6 +67,10 @@ pub struct Program<'a> {
     pub undescribed: RefCell<BTreeSet<u32>>,
     /// The lines by which its runs have left it.
     pub exits: RefCell<BTreeSet<u32>>,
+    /// The lines from which its runs have branched.
+    pub branches: RefCell<BTreeSet<u32>>,
+    /// By line, the flags that its runs have taken for poison.
+    pub executed_flags: RefCell<FxHashMap<u32, Flags>>,
     pub(crate) is_framed: bool,
     /// The most room that any call takes for its arguments, while markers say so.
     pub largest_call_frame: u64,
@@ -210,6 +214,8 @@ impl<'a> Program<'a> {
             breaches: RefCell::default(),
             undescribed: RefCell::default(),
             exits: RefCell::default(),
+            branches: RefCell::default(),
+            executed_flags: RefCell::default(),
             is_framed: crate::frame::has_prologue(function),
             largest_call_frame: crate::frame::largest_call_frame(function),
             is_inlined: function.instructions().any(|instruction| instruction.opcode == crate::outlining::STACK),
@@ -286,8 +292,12 @@ impl<'a> Program<'a> {
 
     /// Where control goes if it reaches the end of a block.
     pub fn fall_through(&self, block: BlockId) -> Option<BlockId> {
-        Some(BlockId(block.0 + 1))
-            .filter(|&next| self.cfg.successors(block).contains(&next) && !self.function.block(next).landing_pad)
+        let section = |block| self.function.block(block).attributes.0.iter().find(|it| it.starts_with("bbsections"));
+        Some(BlockId(block.0 + 1)).filter(|&next| {
+            self.cfg.successors(block).contains(&next)
+                && !self.function.block(next).landing_pad
+                && section(next) == section(block)
+        })
     }
 
     /// Whether the last instruction of a block has a block as its first operand, as a plain jump has.

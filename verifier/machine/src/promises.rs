@@ -151,6 +151,11 @@ impl<'a> Access<'a> {
         is_constant || self.operands().next().is_none() || self.operands().any(says_no_more)
     }
 
+    /// Whether passes take it that the access cannot fault, and so move it above any test.
+    pub fn may_be_hoisted(self) -> bool {
+        self.operands().any(|operand| matches!(operand.spelling.0.pointer.as_deref(), Some("constant-pool" | "got")))
+    }
+
     /// Whether no promise rules out that the two touch the same byte. `has_noalias` says that some parameter is so.
     pub fn may_alias(self, other: Access<'a>, has_noalias: bool) -> bool {
         let pairs = || self.operands().flat_map(|ours| other.operands().map(move |theirs| (ours, theirs)));

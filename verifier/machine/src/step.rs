@@ -93,6 +93,9 @@ impl<'s, 'a> Step<'s, 'a> {
             _ => self.opaque()?,
         }
         self.lose_unwritten();
+        if !self.flow.branches.is_empty() && self.program.expects_prologue() {
+            self.program.branches.borrow_mut().insert(self.instruction.line);
+        }
         stack_pointer.map_or(Ok(()), |old| self.show_stack_move(old))?;
         Ok(self.flow)
     }
@@ -260,6 +263,9 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// The poison that a flag makes: `broken` if the instruction has the flag, and otherwise false.
     pub fn flag_poison(&mut self, flag: Flags, broken: impl FnOnce() -> Term<'a>) -> Term<'a> {
+        if self.has_flag(flag) {
+            *self.program.executed_flags.borrow_mut().entry(self.instruction.line).or_default() |= flag;
+        }
         if !(self.honours_flags && self.has_flag(flag)) {
             return self.terms.truth(false);
         }

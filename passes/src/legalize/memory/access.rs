@@ -26,6 +26,10 @@ impl<'i> Access<'i> {
     pub fn of(op: &Op<'i>) -> Option<Self> {
         let ([value, address], operand) = (op.registers()?, op.access()?);
         let stored = match operand.ty.filter(|stated| stated.bits() > 0)? {
+            // Such a load says nothing of the rest of its last byte.
+            stated if stated.bits() > value.bits() && op.opcode == "G_LOAD" && value.ty == s(value.bits()) => {
+                s(stated.bits())
+            }
             stated if stated.bits() >= value.bits() => value.ty,
             stated if stated.lanes() == value.ty.lanes() && !value.ty.has_pointers() => {
                 stated.with_lane_bits(stated.lane_bits())

@@ -150,7 +150,7 @@ impl<'a> Inliner<'_, 'a> {
     }
 
     fn linkage(&self, instruction: &Instruction) -> Option<Linkage> {
-        self.program.model.isa.linkage(instruction).filter(|_| !instruction.bundled)
+        self.program.model.isa.linkage(self.program, instruction).filter(|_| !instruction.bundled)
     }
 
     fn emit(&mut self, opcode: &str, line: u32, operands: impl Into<Vec<Operand>>) {
@@ -320,10 +320,11 @@ impl<'a> Inliner<'_, 'a> {
             Operand::Symbol(it) => matches!(it.symbol, Symbol::Stack(_) | Symbol::Constant(_) | Symbol::JumpTable(_)),
             _ => matches!(operand, Operand::Block(_)),
         };
-        let has_offset = instruction.operands.iter().any(|it| matches!(it, Operand::Symbol(it) if it.offset != 0));
+        let is_elsewhere =
+            |it: &Operand| matches!(it, Operand::Symbol(it) if it.offset != 0 || !it.target_flags.is_empty());
         let is_plain = function.vregs.is_empty()
             && function.stack.is_empty()
-            && !has_offset
+            && !instruction.operands.iter().any(is_elsewhere)
             && !function.instructions().flat_map(|found| &found.operands).any(is_local);
         match &function.blocks[..] {
             [block] if is_plain => Ok(&block.instructions),

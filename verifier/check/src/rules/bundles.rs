@@ -13,7 +13,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
             if program.function.tracks_reg_liveness {
                 check(program, head, members, &mut found);
             }
-            if program.wave.is_none() && !is_usual(members) {
+            if !program.model.isa.unpacks(members) {
                 found.push(Breach::doubt(head, "a bundle is of a kind that llc may not take apart"));
             }
         } else if bundle.len() > 1 && !is_split_copy(bundle) {
@@ -28,15 +28,6 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
 fn is_split_copy(bundle: &[Instruction]) -> bool {
     let is_virtual = |member| register_operands(member).any(|operand| matches!(operand.reg, Reg::Virtual(_)));
     bundle.iter().all(|member| member.opcode.ends_with("COPY") && is_virtual(member))
-}
-
-/// A processor's passes bundle a prefix with what it governs, and a call with its checks and marks. Pseudos are expanded
-/// only outside bundles.
-fn is_usual(members: &[Instruction]) -> bool {
-    let is_prefix = |opcode: &str| ["t2IT", "MVE_VP", "MOVPRFX"].iter().any(|start| opcode.starts_with(start));
-    let is_pseudo = |opcode: &str| ["COPY", "SUBREG_TO_REG", "INSERT_SUBREG", "REG_SEQUENCE"].contains(&opcode);
-    members.iter().any(|member| is_prefix(&member.opcode) || has_mask(member))
-        && !members.iter().any(|member| is_pseudo(&member.opcode))
 }
 
 fn is_undef_use(operand: &RegOperand) -> bool {

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{BlockId, Instruction, Operand, Symbol};
 use mirtv_machine::frame::stack_operands;
-use mirtv_machine::{Breach, Program, has_mask, is_def, is_marker};
+use mirtv_machine::{Breach, Program, Unit, has_mask, is_def, is_marker};
 use rustc_hash::FxHashSet;
 
 const BEGIN: &str = "ADJCALLSTACKDOWN";
@@ -18,7 +18,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
     found.extend(program.function.instructions().filter_map(|instruction| false_pop(program, instruction)));
     found.extend(program.function.blocks.iter().flat_map(|block| displaced(program, &block.instructions)));
     if program.has_generic_opcodes && program.wave.is_none() {
-        found.extend(program.function.blocks.iter().flat_map(|block| intruders(program, &block.instructions)));
+        found.extend((0..program.function.blocks.len() as u32).flat_map(|block| intruders(program, BlockId(block))));
     }
     found
 }
@@ -39,24 +39,31 @@ fn may_become_call(program: &Program, instruction: &Instruction) -> bool {
     }
 }
 
-/// Such instructions, where a call would overwrite another's arguments, or a register that is yet to be read.
-fn intruders<'a>(program: &Program<'a>, code: &'a [Instruction]) -> Vec<Breach> {
-    let (mut found, mut live, mut is_open) = (Vec::new(), FxHashSet::default(), false);
-    for instruction in code.iter().rev().filter(|found| !is_marker(found)) {
+/// Such instructions, where a call would overwrite another's arguments, or a register that is yet to be read. Any
+/// generic instruction may come to overwrite the flags.
+fn intruders(program: &Program, block: BlockId) -> Vec<Breach> {
+    let (model, mut found, mut is_open) = (program.model, Vec::new(), false);
+    let is_lost = |&unit: &Unit| unit != model.isa.stack_pointer() && !model.units[unit].reserved;
+    let next = program.cfg.successors(block).iter().map(|&next| program.function.block(next));
+    let passed_on = next.filter(|next| !next.landing_pad).flat_map(|next| &next.live_ins);
+    let mut live: FxHashSet<_> =
+        passed_on.filter_map(|name| model.register(name)).flat_map(|it| it.units()).filter(is_lost).collect();
+    for instruction in program.function.block(block).instructions.iter().rev().filter(|found| !is_marker(found)) {
+        let units = |are_written| {
+            let operands = program.physical(instruction).filter(move |it| is_def(it.0) == are_written);
+            let values = operands.filter(|it| !model.isa.float_controls().contains(&it.1.as_str()));
+            values.flat_map(|it| it.2.units()).filter(is_lost)
+        };
         if (is_open || !live.is_empty()) && may_become_call(program, instruction) {
             found.push(
                 Breach::doubt(instruction, "what may become a call lies among the registers of another").about(""),
             );
+        } else if instruction.opcode.starts_with("G_") && live.iter().any(|&unit| model.units[unit].width < 8) {
+            found.push(Breach::doubt(instruction, "a generic instruction lies where the flags are live").about(""));
         }
         is_open = instruction.opcode == END || is_open && instruction.opcode != BEGIN;
-        let units = |are_written| {
-            let operands = program.physical(instruction).filter(move |it| is_def(it.0) == are_written);
-            operands.flat_map(|it| it.2.units()).filter(|&unit| unit != program.model.isa.stack_pointer())
-        };
         units(true).for_each(|unit| _ = live.remove(&unit));
-        let passes_values =
-            instruction.opcode == "COPY" || has_mask(instruction) || program.model.is_return(instruction);
-        live.extend(units(false).filter(|_| passes_values));
+        live.extend(units(false));
     }
     found
 }

@@ -1,17 +1,28 @@
 //! Flags that are not executed, and that later passes act on all the same.
 //!
 //! Such a flag is a licence for one value, whatever opcode computes it. The output may give it to a value that had it.
-//! A value that is new may take the flags of those that it is made from, that it helps to make, or that are gone.
+//! A value that is new may take the flags of those that it is made from, that it helps to make, or that it replaces,
+//! but no liberty that the arithmetic which it replaces lacks.
 
-use mirtv_ir::{Flags, Instruction, Reg};
-use mirtv_machine::{Breach, Program, is_def, is_phi, register_operands};
+use mirtv_ir::{Flags, Instruction, Reg, RegFlags, RegOperand};
+use mirtv_machine::{Breach, Program, is_def, register_operands};
 use mirtv_term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// They allow other results, and so can never be inferred.
 const LIBERTIES: Flags = Flags::NSZ.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN).union(Flags::REASSOC);
-/// A generic opcode's meaning checks these.
+/// Passes read these on any opcode, and the other flags that make poison only on generic ones.
 const FACTS: Flags = Flags::NSW.union(Flags::NNAN).union(Flags::NINF);
+const GENERIC_FACTS: Flags = FACTS
+    .union(Flags::NUW)
+    .union(Flags::NUSW)
+    .union(Flags::INBOUNDS)
+    .union(Flags::EXACT)
+    .union(Flags::DISJOINT)
+    .union(Flags::NNEG)
+    .union(Flags::SAMESIGN);
+
+const FLOAT_ARITHMETIC: [&str; 7] = ["G_FADD", "G_FSUB", "G_FMUL", "G_FDIV", "G_FMA", "G_FSQRT", "G_FPOW"];
 
 /// They pass a value on, and selection gives them the flags of the operation that they serve.
 const MOVES: [&str; 5] = ["COPY", "EXTRACT_SUBREG", "INSERT_SUBREG", "REG_SEQUENCE", "SUBREG_TO_REG"];
@@ -20,7 +31,31 @@ const MOVES: [&str; 5] = ["COPY", "EXTRACT_SUBREG", "INSERT_SUBREG", "REG_SEQUEN
 pub type Values<'v, 'a> = &'v [(u32, Term<'a>)];
 
 fn unchecked(program: &Program, instruction: &Instruction) -> Flags {
-    believed(program, instruction) & if instruction.opcode.starts_with("G_") { LIBERTIES } else { LIBERTIES | FACTS }
+    let executed = || program.executed_flags.borrow().get(&instruction.line).copied().unwrap_or_default();
+    match believed(program, instruction) {
+        flags if flags.is_empty() => flags,
+        flags if instruction.opcode.starts_with("G_") => flags & (LIBERTIES | (GENERIC_FACTS - executed())),
+        flags => flags & (LIBERTIES | FACTS),
+    }
+}
+
+/// What a new value may take from the values of the input that it serves or replaces.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Estate {
+    given: Flags,
+    denied: Flags,
+}
+
+impl Estate {
+    fn of(program: &Program, old: &Instruction) -> Estate {
+        let is_arithmetic = FLOAT_ARITHMETIC.contains(&old.opcode.as_str());
+        let denied = if is_arithmetic { LIBERTIES - old.flags } else { Flags::empty() };
+        Estate { given: believed(program, old), denied }
+    }
+
+    fn with(self, other: Estate) -> Estate {
+        Estate { given: self.given | other.given, denied: self.denied | other.denied }
+    }
 }
 
 fn is_move(instruction: &Instruction) -> bool {
@@ -38,6 +73,13 @@ fn sources<'a>(program: &Program<'a>, user: &'a Instruction) -> impl Iterator<It
         Reg::Virtual(register) => program.definition(register),
         _ => None,
     })
+}
+
+/// Whether it has an effect or a result that [`sources`] cannot lead back to.
+fn is_end(program: &Program, instruction: &Instruction) -> bool {
+    let mut results = register_operands(instruction).filter(|it| is_def(it) && !it.flags.contains(RegFlags::DEAD));
+    let is_lost = |result: &RegOperand| !matches!(result.reg, Reg::Virtual(it) if program.definition(it).is_some());
+    instruction.defs == 0 || results.any(is_lost)
 }
 
 /// Each value with its instruction. One that writes part of a register has computed only that part.
@@ -117,17 +159,38 @@ impl<'p, 'a> Matches<'p, 'a> {
         fused.map(|source| source.flags).collect::<Flags>() - Flags::NSW
     }
 
-    /// By line, the flags of the input's values that each new one helps to make.
-    fn served(&self) -> FxHashMap<u32, Flags> {
-        let roots = self.after.function.instructions().map(|root| (root, self.had(root)));
-        let mut work: Vec<_> = roots.filter(|(_, flags)| !flags.is_empty()).collect();
-        let mut served = FxHashMap::<u32, Flags>::default();
-        while let Some((user, flags)) = work.pop() {
-            for source in sources(self.after, user).filter(|source| self.is_new(source) && !is_phi(source)) {
+    /// By line, what each of the input's instructions leaves, with all that is gone and helped to make its value.
+    fn estates(&self) -> FxHashMap<u32, Estate> {
+        let mut estates = FxHashMap::<u32, Estate>::default();
+        for old in self.before.function.instructions() {
+            let gone = sources(self.before, old).filter(|source| self.is_gone(source));
+            let of_source = |source: &Instruction| {
+                estates.get(&source.line).copied().unwrap_or_else(|| Estate::of(self.before, source))
+            };
+            let estate = gone.map(of_source).fold(Estate::of(self.before, old), Estate::with);
+            estates.insert(old.line, estate);
+        }
+        estates
+    }
+
+    /// By line, what each new value inherits from the old ones that it helps to make. Where it is not known which those
+    /// are, as in a store or a physical register, any that is gone and serves no other may be meant.
+    fn served(&self) -> FxHashMap<u32, Estate> {
+        let estates = self.estates();
+        let ends = self.before.function.instructions().filter(|old| self.is_gone(old) && is_end(self.before, old));
+        let loose = Estate { given: ends.map(|old| estates[&old.line].given).collect(), denied: Flags::empty() };
+        let own = |root: &Instruction| match self.makers(root) {
+            [] if is_end(self.after, root) => loose,
+            makers => makers.iter().map(|maker| estates[&maker.line]).fold(Estate::default(), Estate::with),
+        };
+        let mut work: Vec<_> = self.after.function.instructions().map(|root| (root, own(root))).collect();
+        let mut served: FxHashMap<_, _> = work.iter().map(|(root, estate)| (root.line, *estate)).collect();
+        while let Some((user, estate)) = work.pop() {
+            for source in sources(self.after, user).filter(|source| self.is_new(source)) {
                 let known = served.entry(source.line).or_default();
-                if !known.contains(flags) {
-                    *known |= flags;
-                    work.push((source, flags));
+                if known.with(estate) != *known {
+                    *known = known.with(estate);
+                    work.push((source, estate));
                 }
             }
         }
@@ -145,15 +208,14 @@ pub fn gained<'a>(values: [Values<'_, 'a>; 2], programs: &[Program<'a>; 2]) -> V
         return Vec::new();
     }
     let matches = Matches::new(values, programs);
-    let gone = before.function.instructions().filter(|old| matches.is_gone(old));
-    let gone: Flags = gone.map(|old| believed(before, old)).collect();
     let served = matches.served();
     let breach = |instruction: &'a Instruction| {
         let makers = matches.makers(instruction);
         let has_twin = makers.iter().any(|maker| maker.opcode == instruction.opcode);
         let inherited = if matches.is_new(instruction) {
             let fed: Flags = sources(after, instruction).map(|source| matches.had(source)).collect();
-            let inherited = gone | fed | served.get(&instruction.line).copied().unwrap_or_default();
+            let Estate { given, denied } = served[&instruction.line];
+            let inherited = (fed | given) - if is_move(instruction) { Flags::empty() } else { denied };
             // Selection spreads one operation's flags over its instructions. Later on, a new sum may well overflow.
             if before.has_generic_opcodes || is_move(instruction) { inherited } else { inherited - Flags::NSW }
         } else if has_twin {

@@ -133,13 +133,9 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
         let is_aligned = object.alignment <= base && distance % i128::from(object.alignment.max(1)) == 0;
         require(is_aligned || object.fixed, "a stack object is misaligned")?;
         require(start >= floor, "a stack object lies below the frame, or where calls take their arguments")?;
-        require(object.fixed || start + i128::from(object.size) <= 0, "a stack object lies above the frame")?;
-        places.push(Place {
-            start,
-            end: start + i128::from(object.size),
-            is_fixed: object.fixed && !object.spill_slot,
-            is_anchored,
-        });
+        let is_callers = object.fixed && !object.spill_slot;
+        require(is_callers || start + i128::from(object.size) <= 0, "a stack object lies above the frame")?;
+        places.push(Place { start, end: start + i128::from(object.size), is_fixed: is_callers, is_anchored });
     }
     let fixed = before
         .function

@@ -45,17 +45,9 @@ impl<'a> Points<'_, 'a> {
     /// How many of a block's instructions come before its terminators.
     fn body_length(&self, id: BlockId) -> usize {
         let (program, code) = (self.program, &self.program.function.block(id).instructions);
-        let is_reached = |&next: &BlockId| {
-            program.fall_through(id) == Some(next)
-                || program.function.block(next).landing_pad
-                || code.iter().any(|found| found.operands.contains(&Operand::Block(next)))
-        };
-        if !program.cfg.successors(id).iter().all(is_reached) {
-            // It ends in an indirect branch.
-            return code.len().saturating_sub(1);
-        }
         let is_terminator = |found: &Instruction| {
-            let branches = found.operands.iter().any(|it| matches!(it, Operand::Block(_)));
+            let names_block = found.operands.iter().any(|it| matches!(it, Operand::Block(_)));
+            let branches = names_block || program.branches.borrow().contains(&found.line);
             program.model.is_return(found) || branches && found.opcode != "INLINEASM_BR"
         };
         code.iter().rposition(|found| !is_terminator(found)).map_or(0, |last| last + 1)

@@ -93,7 +93,10 @@ impl<'a> Frames<'a> {
                 let address = || objects.stack(program, id, program.model.isa.pointer_bits());
                 let is_new =
                     program.side == Side::After && !object.fixed && !programs[0].placement.homes.contains(&Some(id));
-                if let (true, Ok(size @ 1..=LARGEST_SLOT)) = (object.spill_slot || is_new, u32::try_from(object.size)) {
+                // Any other fixed object may be the caller's.
+                let is_in_frame = layout.is_some() && program.side == Side::After && object.offset < 0;
+                let is_private = object.spill_slot && (!object.fixed || is_in_frame);
+                if let (true, Ok(size @ 1..=LARGEST_SLOT)) = (is_private || is_new, u32::try_from(object.size)) {
                     let (base, offset) = address()?.place();
                     frames.slots[program.side as usize].entry(base).or_default().insert(offset.to_i128(), (id, size));
                 } else if object.immutable && object.offset >= 0 && keeps_arguments && program.side == Side::Before {

@@ -225,6 +225,8 @@ pub fn lower_module<'n>(program: &Program, names: impl Iterator<Item = &'n Name>
     lowering.add(["module", "asm"], "", module.assembly.to_string());
     let layout = &module.data_layout;
     let pointers: Vec<_> = (0..7).map(|space| layout.pointer_size(space)).collect();
-    lowering.add(["module", "datalayout"], "", format!("{:?}", (layout.big_endian, layout.stack_space, pointers)));
+    let alignments = program.is_translation.then(|| layout.wide_alignments());
+    let stated = (layout.big_endian, layout.stack_space, pointers, alignments);
+    lowering.add(["module", "datalayout"], "", format!("{stated:?}"));
     lowering.0
 }

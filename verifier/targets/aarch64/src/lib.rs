@@ -188,7 +188,15 @@ impl Isa for AArch64 {
         ["STX", "STLX", "llvm.aarch64.stx", "llvm.aarch64.stlx"].iter().any(|prefix| name.starts_with(prefix))
     }
 
-    fn linkage(&self, instruction: &Instruction) -> Option<mirtv_machine::outlining::Linkage> {
+    fn unpacks(&self, members: &[Instruction]) -> bool {
+        let is_of_call =
+            |opcode: &str| ["BL", "BLR", "BLRNoIP", "BLRA", "HINT", "ORRXrs", "KCFI_CHECK"].contains(&opcode);
+        members
+            .iter()
+            .all(|member| is_of_call(&member.opcode) || self.is_return(member) && member.opcode != "RET_ReallyLR")
+    }
+
+    fn linkage(&self, _: &Program, instruction: &Instruction) -> Option<mirtv_machine::outlining::Linkage> {
         linkage::of(instruction)
     }
 

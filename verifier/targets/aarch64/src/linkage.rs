@@ -15,7 +15,7 @@ pub(super) fn of(instruction: &Instruction) -> Option<Linkage> {
         (opcode, [callee, Operand::Imm(0), ..]) if opcode.starts_with("TCRETURNri") => call("BLR", callee),
         ("RET", [Operand::Reg(address), ..]) => Linkage::Return(address.reg.clone()),
         ("RET_ReallyLR", _) => Linkage::Return(Reg::Physical("lr".into())),
-        (opcode, [updated, link, base, Operand::Imm(bytes)])
+        (opcode, [updated, link, base, Operand::Imm(bytes @ -256..256)])
             if is(updated, "sp") && is(link, "lr") && is(base, "sp") =>
         {
             match opcode {

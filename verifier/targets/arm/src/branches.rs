@@ -148,6 +148,17 @@ pub(super) fn condition_of(instruction: &Instruction) -> Option<u32> {
     condition.filter(|&condition| condition != ALWAYS)
 }
 
+/// How many instructions follow in its block, if it is an `IT`.
+pub(super) fn governed(instruction: &Instruction) -> Option<usize> {
+    match (instruction.opcode.as_str(), instruction.operands.get(1)) {
+        ("t2IT", Some(Operand::Imm(mask))) => Some(4usize.saturating_sub(mask.trailing_zeros() as usize)),
+        _ => None,
+    }
+}
+
+/// Parts of the opcodes that have a condition and cannot be in an IT block: branches that encode it, and pseudos.
+const UNGOVERNABLE: [&str; 5] = ["cc", "CC", "seudo", "MQIA", "VBSP"];
+
 /// The instructions of the block carry their own conditions, so all that is left is that those agree with it. Above
 /// the lowest set bit of the mask, each bit says whether one more instruction has the opposite condition.
 fn if_then(cx: &mut Step) -> Result<()> {
@@ -159,6 +170,9 @@ fn if_then(cx: &mut Step) -> Result<()> {
         else {
             return cx.unencodable("an IT block disagrees with the conditions of its instructions");
         };
+        if UNGOVERNABLE.iter().any(|part| next.opcode.contains(part)) {
+            return cx.unencodable(format!("{} is in an IT block", next.opcode));
+        }
         let names_block = next.operands.iter().any(|operand| matches!(operand, Operand::Block(_)));
         if bit > mask.trailing_zeros() + 1 && (names_block || has_mask(next) || cx.program.model.is_return(next)) {
             return cx.unencodable("a branch is not the last instruction of its IT block");

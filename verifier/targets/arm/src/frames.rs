@@ -1,8 +1,12 @@
 //! What a function says of its frame, and later passes believe.
 
-use mirtv_ir::{Flags, Instruction, MemFlags, Operand};
+use std::collections::BTreeSet;
+
+use mirtv_ir::{BlockId, Flags, Instruction, MemFlags, Operand, RegFlags};
 use mirtv_machine::frame::saved_register;
-use mirtv_machine::{Breach, Program, Weight, has_mask};
+use mirtv_machine::{Breach, Program, Weight, has_mask, is_marker};
+
+const UNREAD: RegFlags = RegFlags::DEF.union(RegFlags::IMPLICIT);
 
 /// With `isLRSpilled`, a far branch or an outlined call may overwrite `lr`.
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
@@ -22,7 +26,6 @@ pub(super) fn unwind_marks(program: &Program) -> Vec<Breach> {
     if !program.model.isa.abi().unwinds_by_marks(program) || !program.has_prologue() || !program.needs_unwinding() {
         return Vec::new();
     }
-    let is_marked = |found: &Instruction| found.flags.contains(Flags::FRAME_SETUP);
     let is_directive =
         |found: &Instruction| found.opcode == "CFI_INSTRUCTION" && !found.flags.contains(Flags::FRAME_DESTROY);
     let rule = "the instructions that are marked `frame-setup` are not those that make the frame";
@@ -46,6 +49,60 @@ pub(super) fn unwind_marks(program: &Program) -> Vec<Breach> {
             };
             found.extend(is_wrong.then(|| Breach::doubt(instruction, rule).about("")));
         }
+    }
+    let unmarked = unmarked_saves(program).chain(unmarked_moves(program));
+    found.extend(unmarked.map(|instruction| Breach::doubt(instruction, rule).about("")));
+    found
+}
+
+fn is_marked(instruction: &Instruction) -> bool {
+    instruction.flags.contains(Flags::FRAME_SETUP) && instruction.opcode != "CFI_INSTRUCTION"
+}
+
+/// The directives that say where a register is saved, which no marked instruction reads.
+fn unmarked_saves<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> {
+    let marked = program.function.instructions().filter(|found| is_marked(found));
+    let read = marked.flat_map(|found| program.physical(found)).filter(|it| it.0.flags & UNREAD == RegFlags::empty());
+    let read: Vec<_> = read.map(|it| it.1.as_str()).collect();
+    program.function.instructions().filter(move |found| match found.operands.first() {
+        Some(Operand::Other(text)) if found.opcode == "CFI_INSTRUCTION" && text.contains("offset $") => {
+            !text.split([' ', ',', '$']).any(|word| read.contains(&word))
+        }
+        _ => false,
+    })
+}
+
+/// The moves of the stack pointer that the tables do not tell of, though an unwinder would have to undo them: those
+/// before a marked instruction, and with no frame pointer those before a call.
+fn unmarked_moves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
+    let function = program.function;
+    let is_base = |found: &Instruction| {
+        is_marked(found) && !program.moves_stack_pointer(found) && {
+            let mut names = program.physical(found).map(|it| it.1.as_str());
+            names.next().is_some_and(|result| ["r7", "r11"].contains(&result)) && names.any(|source| source == "sp")
+        }
+    };
+    let has_base = function.instructions().any(is_base);
+    let unwinds =
+        |found: &Instruction| is_marked(found) || !has_base && has_mask(found) && !program.model.is_return(found);
+    let is_move = |found: &Instruction| {
+        let may_be_skipped = program.model.isa.predicate(found).is_some() && found.flags.contains(Flags::FRAME_DESTROY);
+        let is_own = found.opcode != mirtv_machine::outlining::STACK;
+        is_own
+            && program.moves_stack_pointer(found)
+            && !is_marked(found)
+            && !program.model.is_return(found)
+            && !may_be_skipped
+    };
+    let mut work: Vec<_> = (0..function.blocks.len() as u32).map(|block| (BlockId(block), None)).collect();
+    let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
+    while let Some((block, mut last)) = work.pop() {
+        for instruction in function.block(block).instructions.iter().filter(|found| !is_marker(found)) {
+            found.extend(last.take_if(|_| unwinds(instruction)));
+            last = Some(instruction).filter(|it| is_move(it)).or(last);
+        }
+        let next = program.cfg.successors(block).iter().filter(|&&next| last.is_some() && seen.insert(next));
+        work.extend(next.map(|&next| (next, last)));
     }
     found
 }

@@ -109,7 +109,7 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     if function.jump_tables.is_empty() {
         return Vec::new();
     }
-    let are_placed = function.jump_table_kind.as_deref() == Some("inline") && has_islands(function);
+    let (is_inline, are_placed) = (function.jump_table_kind.as_deref() == Some("inline"), has_islands(function));
     let tables: Vec<_> = function.instructions().filter(|found| found.opcode.starts_with("JUMPTABLE_")).collect();
     let mut found = Vec::new();
     for (index, block) in function.blocks.iter().enumerate() {
@@ -118,6 +118,7 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
             let is_from_pc =
                 matches!(jump.operands.first(), Some(Operand::Reg(base)) if base.reg == Reg::Physical("pc".into()));
             let rule = match tables.iter().find(|table| table_of(table) == table_of(jump)) {
+                _ if !is_inline => "a jump's table is not to be put in the code",
                 None if has_offsets || are_placed => "a jump's table is not in the code",
                 Some(table) if table.opcode != format => "a jump's table has entries of another kind",
                 Some(table) if has_offsets && table.operands.first() != jump.operands.get(3) => {

@@ -197,8 +197,17 @@ impl Isa for Arm {
         ["STREX", "STLEX", "llvm.arm.strex", "llvm.arm.stlex"].iter().any(|prefix| name.starts_with(prefix))
     }
 
-    fn linkage(&self, instruction: &Instruction) -> Option<mirtv_machine::outlining::Linkage> {
-        linkage::of(instruction)
+    /// The meaning of `t2IT` sees to its members.
+    fn unpacks(&self, members: &[Instruction]) -> bool {
+        let mut code = members.iter().filter(|member| !mirtv_machine::is_marker(member));
+        match code.next() {
+            Some(call) if ["tBL", "tBLXr"].contains(&call.opcode.as_str()) => code.all(|pad| pad.opcode == "t2BTI"),
+            first => first.and_then(branches::governed).is_some_and(|count| code.count() == count),
+        }
+    }
+
+    fn linkage(&self, program: &Program, instruction: &Instruction) -> Option<mirtv_machine::outlining::Linkage> {
+        linkage::of(instruction).filter(|_| modes::is_native(program, instruction))
     }
 
     fn is_return(&self, instruction: &Instruction) -> bool {

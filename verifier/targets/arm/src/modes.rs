@@ -69,3 +69,8 @@ pub(super) fn fixed_sets(program: &Program) -> Vec<Breach> {
     let stuck = program.function.instructions().filter(is_stuck);
     stuck.map(|found| Breach::doubt(found, "a call or a return cannot change to the other instruction set")).collect()
 }
+
+/// Whether an instruction that is of one set only is of the function's.
+pub(super) fn is_native(program: &Program, instruction: &Instruction) -> bool {
+    is_thumb_opcode(instruction) == (is_thumb(program) || !program.function.instructions().any(is_arm_opcode))
+}

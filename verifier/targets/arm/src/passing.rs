@@ -55,7 +55,8 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
         "ccc" | "coldcc" | "tailcc" if has_hard_floats(program) && !is_old => units.registers,
         "ccc" | "coldcc" | "tailcc" => Some(false),
         "fastcc" if units.vfp != units.registers => None,
-        "fastcc" | "arm_aapcs_vfpcc" => units.registers,
+        "fastcc" => units.registers,
+        "arm_aapcs_vfpcc" if !is_old => units.registers,
         "arm_aapcscc" if !is_old => Some(false),
         "arm_apcscc" if is_old => Some(false),
         other => return unsupported(format!("the calling convention {other}")),
@@ -110,7 +111,7 @@ fn is_irregular(ty: &Layout) -> bool {
         _ if ty.size == 0 => true,
         Shape::Array(_, element) => is_irregular(element),
         Shape::Struct(fields) => fields.iter().any(|field| is_irregular(&field.1)),
-        Shape::Vector(..) => !matches!(ty.bits(), Some(64 | 128)),
+        Shape::Vector(..) => !matches!(ty.lanes().1.bits().map(|bits| bits * ty.lanes().0), Some(64 | 128)),
         _ => false,
     }
 }
@@ -139,6 +140,9 @@ impl Allocator<'_, '_> {
             } else if let Shape::Array(_, element) = &parameter.ty.shape
                 && matches!(element.shape, Shape::Integer(_))
             {
+                if element.size > 8 {
+                    return unsupported("an array of integers of more than two words, where floats have registers");
+                }
                 self.begin_composite(cuts.iter().map(|parts| parts.count).sum(), element.alignment);
             }
         }
@@ -156,6 +160,8 @@ impl Allocator<'_, '_> {
             || parts.kind == Kind::Float && parts.bits > 64
         {
             return unsupported("an argument or a result of a type for which the processor has no registers");
+        } else if leaf.alignment > 8 && program.stack_alignment() > 8 && !self.uses_vfp {
+            return unsupported("a value in core registers or on the stack that is aligned to more than two words");
         } else if parts.kind != Kind::Integer && self.is_unknown || is_vector && self.has_neon.is_none() {
             return unsupported(UNSTATED);
         }

@@ -4,7 +4,7 @@ use mirtv_arm_family::pads;
 use mirtv_ir::{Instruction, Operand, Reg};
 use mirtv_machine::{Breach, Program, is_def, is_marker};
 
-use crate::branches::condition_of;
+use crate::branches::{condition_of, governed};
 use crate::operands::ALWAYS;
 
 /// The beginnings of the 16-bit opcodes that set the flags outside an IT block, and never inside one.
@@ -55,13 +55,10 @@ pub(super) fn obstacle(before: &Program, after: &Program) -> Option<&'static str
 /// The instructions that have a condition and lie in no IT block, branches aside.
 fn outside_it_blocks<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> {
     program.function.blocks.iter().flat_map(|block| {
-        let mut covered = 0u32;
+        let mut covered = 0usize;
         block.instructions.iter().filter(|found| !is_marker(found)).filter(move |found| {
             let is_covered = covered > 0;
-            covered = match (found.opcode.as_str(), found.operands.get(1)) {
-                ("t2IT", Some(Operand::Imm(mask))) => 4u32.saturating_sub(mask.trailing_zeros()),
-                _ => covered.saturating_sub(1),
-            };
+            covered = governed(found).unwrap_or(covered.saturating_sub(1));
             !is_covered && condition_of(found).is_some() && !found.opcode.ends_with("Bcc")
         })
     })

@@ -3,7 +3,7 @@
 //! They work at the size of their memory operand. A register that is wider has unspecified high bits.
 
 use mirtv_ir::{Ordering, Type};
-use mirtv_machine::{Check, Lane, Pointer, Result, Step, Strength, Table, Value, unsupported};
+use mirtv_machine::{Breach, Check, Lane, Pointer, Result, Step, Strength, Table, Value, unsupported};
 use mirtv_term::Term;
 
 use crate::fast_math::float_bits;
@@ -82,6 +82,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
         compare_and_swap(cx, 1).map(drop)
     });
     table.add("G_ATOMIC_CMPXCHG_WITH_SUCCESS", ir("i,b=m,i,i", "cmpxchg"), |cx| {
+        if size(cx)? < cx.width(0)? {
+            cx.program.note(Breach::doubt(cx.instruction, "the legalizer compares more bits than were exchanged"));
+        }
         let (boolean, swapped) = (Boolean::of_operand(cx, 1)?, compare_and_swap(cx, 2)?);
         cx.define_value(1, swapped.map(|truth| boolean.write(truth)))
     });

@@ -41,7 +41,7 @@ fn index<'a>(cx: &mut Step<'_, 'a>, moved: usize) -> Result<Pointer<'a>> {
     let (base, offset) = (scalar(cx, 2)?, scalar(cx, 3)?);
     let sum = base.map(|base| base + offset.bits.sext(base.width())).poison_if(offset.poison);
     cx.define_value(moved, sum)?;
-    Ok(if cx.imm(4)? != 0 { sum } else { base }.into())
+    Ok(if cx.imm_in(4, 0..=1)? == 1 { sum } else { base }.into())
 }
 
 /// How a register lies in memory: its lanes, each perhaps narrowed, packed with no gaps.
@@ -72,6 +72,11 @@ impl<'a> Layout<'a> {
         self.bits.div_ceil(8)
     }
 
+    /// Whether zeros fill its last byte. They do not if the memory operand has more bits than the register.
+    fn is_padded(&self) -> bool {
+        !self.bits.is_multiple_of(8) && self.operand.ty.is_some_and(|stored| stored.bits() == self.bits)
+    }
+
     /// Whether a lane that was loaded lies outside every interval of `!range`.
     fn is_out_of_range(&self, lane: Term<'a>) -> Term<'a> {
         let terms = lane.terms();
@@ -88,7 +93,7 @@ fn load<'a>(cx: &mut Step<'_, 'a>, address: Pointer<'a>, signed: Option<bool>) -
     let (layout, width) = (Layout::of(cx, 0)?, lane_bits(cx, 0)?);
     let padded = cx.load_value(address, layout.bytes(), cx.stated_strength())?;
     let mut value = padded.extract(0, layout.bits);
-    if layout.bits < padded.width() {
+    if layout.is_padded() {
         let padding = padded.extract(layout.bits, padded.width() - layout.bits).as_lane();
         value = poison_if(value, padding.poison | padding.bits.nonzero());
     }
@@ -104,13 +109,14 @@ fn load<'a>(cx: &mut Step<'_, 'a>, address: Pointer<'a>, signed: Option<bool>) -
     cx.define_lanes(0, lanes)
 }
 
-/// Pads the value to whole bytes with zeros.
 fn store<'a>(cx: &mut Step<'_, 'a>, register: usize, address: Pointer<'a>) -> Result<()> {
     let (layout, width, mut value) = (Layout::of(cx, register)?, lane_bits(cx, register)?, cx.value(register)?);
     if layout.lane_bits < width {
         value = value.map(|all| all.terms().concat(all.lanes(width).map(|lane| lane.trunc(layout.lane_bits))));
     }
     // The padding is poison along with the last lane, since it is written by extending that.
-    let padded = Value { bits: value.bits.zext(8 * layout.bytes()), poison: value.poison.sext(8 * layout.bytes()) };
+    let width = 8 * layout.bytes();
+    let bits = if layout.is_padded() { value.bits.zext(width) } else { cx.any_extend(value.bits, width) };
+    let padded = Value { bits, poison: value.poison.sext(width) };
     cx.store_value(address, padded, cx.stated_strength())
 }

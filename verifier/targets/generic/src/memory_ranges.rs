@@ -23,6 +23,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
     table.add("G_MEMSET", super::intrinsic("=m,i,x,#", "memset($1,$2,$3,false)"), |cx| {
         require(cx, cx.width(1)? >= 8)?;
+        if cx.width(1)? > 8 && !cx.program.function.legalized {
+            cx.program
+                .note(Breach::doubt(cx.instruction, "the legalizer may take a fill's value for more than a byte"));
+        }
         let (to, byte, length) = (cx.pointer_operand(0)?, scalar(cx, 1)?, scalar(cx, 2)?);
         fill(cx, to, byte, length)
     });
@@ -74,6 +78,9 @@ fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writ
             let breach = Breach::doubt(cx.instruction, "a copy or a fill is newly marked as a tail call");
             cx.program.note(breach.about(format!("{named:?}")));
         }
+    }
+    if length.bits.width() < pointer.address.bits.width() && cx.program.wave.is_none() {
+        cx.program.note(Breach::doubt(cx.instruction, "a length is narrower than the one that the library takes"));
     }
     let bytes = length.bits.zext(pointer.address.bits.width());
     let too_long = bytes.zext(length.bits.width()).differs(length.bits);

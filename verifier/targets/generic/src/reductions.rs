@@ -4,7 +4,7 @@ use mirtv_machine::{Check, Lane, Result, Step, Table};
 use mirtv_term::Term;
 
 use crate::arithmetic::{BITWISE, EXTREMES, WRAPPING};
-use crate::fast_math::{FastMath, float_bits};
+use crate::fast_math::{FastMath, float_bits, liberty};
 use crate::lanes::{any_poison, lane_bits, lane_count, require, scalar};
 use crate::{SIGNS, float, intrinsic};
 
@@ -29,15 +29,19 @@ pub(super) fn add_opcodes(table: &mut Table) {
             cx.define_value(0, result)
         });
         table.add(format!("G_VECREDUCE_{name}"), Check::Untestable("its order is open"), move |cx| {
+            let mut result = reduce_in_pairs(cx, |cx, a, b| float::binary(cx, combine, a, b))?;
             if lane_count(cx, 1)? > 2 {
                 cx.approximate("a reduction in any order");
+                let other = cx.terms.apply(name, result.bits.width(), &[cx.value(1)?.bits]);
+                result.bits = liberty(cx, "another order", &[other]).select(other, result.bits);
             }
-            reduce_in_pairs(cx, |cx, a, b| float::binary(cx, combine, a, b))
+            cx.define_value(0, result)
         });
     }
     for (name, greatest, nans) in float::EXTREMES {
         table.add(format!("G_VECREDUCE_{name}"), check("ef=vf", name), move |cx| {
-            reduce_in_pairs(cx, |cx, a, b| float::extreme(cx, a, b, greatest, nans))
+            let result = reduce_in_pairs(cx, |cx, a, b| float::extreme(cx, a, b, greatest, nans))?;
+            cx.define_value(0, result)
         });
     }
 }
@@ -70,10 +74,10 @@ fn step<'s, 'a>(
 fn reduce_in_pairs<'s, 'a>(
     cx: &mut Step<'s, 'a>,
     combine: impl Fn(&mut Step<'s, 'a>, Term<'a>, Term<'a>) -> Term<'a>,
-) -> Result<()> {
+) -> Result<Lane<'a>> {
     let mut lanes = float_lanes(cx, 1)?;
     while lanes.len() > 1 {
         lanes = lanes.chunks(2).map(|pair| pair.get(1).map_or(pair[0], |&b| step(cx, pair[0], b, &combine))).collect();
     }
-    cx.define_lanes(0, lanes)
+    Ok(lanes[0])
 }

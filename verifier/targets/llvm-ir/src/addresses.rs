@@ -44,7 +44,8 @@ pub fn offsets(operation: &Operation) -> Result<Vec<Offset<'_>>> {
 }
 
 impl Builder<'_> {
-    /// Constants that follow each other are added at once, which is poison only where one of their own sums is.
+    /// Constants that follow each other are added at once. If their sum fits, that is poison only where one of their
+    /// own sums is.
     pub fn element_address(&mut self, operation: &Operation) -> Result<VReg> {
         let Some(base) = operation.operands.first() else { return malformed("`getelementptr` has no base") };
         let lanes = operation.operands.iter().map(|operand| operand.ty.lanes().0).max().unwrap_or(1);
@@ -59,6 +60,7 @@ impl Builder<'_> {
                 pending = pending.wrapping_add(constant);
                 continue;
             } else if pending != 0 {
+                let flags = if matches!(pending >> (bits - 1).min(127), 0 | -1) { flags } else { Flags::empty() };
                 let constant = self.constant(numbers, std::mem::take(&mut pending));
                 address = self.compute_with("G_PTR_ADD", flags, ty, [read(address), read(constant)]);
             }

@@ -226,6 +226,7 @@ impl Builder<'_> {
         sent: &mut Vec<(Name, VReg)>,
     ) -> Result<()> {
         let (alignment, mut offset) = (parameter.number("align").unwrap_or(1), 0u64);
+        self.doubt((!parameter.has("align")).then_some("a `byval` leaves its alignment to the target"));
         let whole = self.describe(call, pointer, MemFlags::LOAD, Some((carrier.stride / 8).into()));
         for Piece { bits, place } in &carrier.pieces {
             let source =

@@ -1,7 +1,7 @@
 //! Intrinsics, and the functions of the C library that a selector may take for one.
 
 use mirtv_ir::code::{Operation, Value};
-use mirtv_ir::{GlobalKind, MemFlags, MemOperand, Name, Operand, Predicate, Shape, StackId, Symbol, VReg};
+use mirtv_ir::{Flags, GlobalKind, MemFlags, MemOperand, Name, Operand, Predicate, Shape, StackId, Symbol, VReg};
 use mirtv_machine::{Result, malformed, unsupported};
 
 use crate::builder::{Builder, read, scalar, symbol, type_of};
@@ -225,7 +225,9 @@ impl Builder<'_> {
         } else {
             "G_MEMCPY"
         };
-        let operands = [self.operand(to)?, self.single(source)?, self.operand(length)?].map(read);
+        let length = self.operand(length)?;
+        let length = self.resize(length, self.ty(length).bits().max(self.pointer_bits()), false, Flags::empty());
+        let operands = [self.operand(to)?, self.single(source)?, length].map(read);
         let is_tail = call.has_word("tail") || call.has_word("musttail");
         self.emit(opcode, &[], operands.into_iter().chain([Operand::Imm(is_tail.into())])).memory = memory;
         Ok(())
