@@ -70,7 +70,7 @@ impl Parser<'_> {
                 break;
             }
             let operand = match instruction.opcode.as_str() {
-                "CFI_INSTRUCTION" => directive(cursor)?,
+                "CFI_INSTRUCTION" if instruction.operands.is_empty() => directive(cursor)?,
                 "INLINEASM" | "INLINEASM_BR" if is_among(ASSEMBLY_WORDS, cursor.peek_word()) => description(cursor)?,
                 _ => self.operand(cursor)?,
             };
@@ -105,7 +105,7 @@ fn directive(cursor: &mut Cursor) -> Result<Operand> {
     loop {
         cursor.verbatim(b",:{")?;
         let mut next = *cursor;
-        if !next.eat(",") || TRAILERS.contains(&next.peek_word()) {
+        if !next.eat(",") || next.peek_word().starts_with(char::is_alphabetic) {
             return Ok(Operand::Other(cursor.since(start).into()));
         }
         *cursor = next;

@@ -172,8 +172,6 @@ impl<'b, 'a> Footprint<'b, 'a> {
             happens(&place) & !is_freed & Access { length, ..ours }.contains(byte)
         });
         let object = prover.objects.summand(access.address).filter(|object| self.owns(object, access, demand, prover));
-        let object = object.filter(|_| covers.is_empty() || !access.may_be_hoisted());
-        let at = if object.is_some() && access.may_be_hoisted() { Point::new(Path::ALWAYS, at.stage) } else { at };
         let inside = object.and_then(|object| {
             Some((byte - object.start()).ult(byte.like(object.size.filter(|_| !object.may_be_null)?)))
         });
@@ -231,6 +229,15 @@ impl<'b, 'a> Footprint<'b, 'a> {
         if !aligned {
             let goal = Goal { holds: !access.is_misaligned(), unless: access.address.terms().truth(false), at };
             left.push(Obligation { goal, subject: Subject::new("that an access has its stated alignment", line) });
+        }
+        if access.may_be_hoisted()
+            && prover.objects.resolve(access.address).is_none()
+            && let Some(object) = prover.objects.summand(access.address)
+        {
+            let last = access.length.like(object.size.unwrap_or(0)) - access.length;
+            let holds = !last.ult(access.address - object.start()) & !last.sign();
+            let goal = Goal { holds, unless: holds.like(0), at: Point::new(Path::ALWAYS, at.stage) };
+            left.push(Obligation { goal, subject: Subject::new("that a load from a pool needs no guard", line) });
         }
         if !is_promised {
             let what = match self.needs_no_solver(at, access, Demand::Right, prover).0 {

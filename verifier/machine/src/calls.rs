@@ -11,17 +11,22 @@ use crate::{
 };
 
 impl<'s, 'a> Step<'s, 'a> {
+    pub(crate) fn clobber(&mut self, kept: Vec<u32>, is_event: bool) {
+        self.has_clobbered = true;
+        self.machine.clobber(kept, is_event);
+    }
+
     /// Loses the registers that this call instruction does not keep. For runtime calls, which are no events.
     pub fn clobber_as_call(&mut self) -> Result<()> {
         let kept = self.program.kept_by_call(self.instruction)?;
-        self.machine.clobber(kept, false);
+        self.clobber(kept, false);
         Ok(())
     }
 
     /// As [`Step::clobber_as_call`], and loses what the runtime library may change whatever the instruction says.
     pub fn clobber_as_routine(&mut self) -> Result<()> {
         let kept = self.program.kept_by_routine(self.instruction)?;
-        self.machine.clobber(kept, false);
+        self.clobber(kept, false);
         Ok(())
     }
 
@@ -192,7 +197,7 @@ impl<'s, 'a> Step<'s, 'a> {
         event.results.extend(pad.map(|_| 1));
         event.results.extend(overwritten.iter().map(|&unit| program.model.units[unit].width));
         let results = self.event(event)?;
-        self.machine.clobber(kept, true);
+        self.clobber(kept, true);
         for (&unit, &brought) in overwritten.iter().zip(results.iter().skip(1)) {
             let (own, brought) = (self.unit_value(unit), Value::from(brought));
             let brought = if unwound[unit] > 0 { brought.insert(0, own.extract(0, unwound[unit])) } else { brought };
@@ -227,7 +232,7 @@ impl<'s, 'a> Step<'s, 'a> {
             if slot.spill_slot {
                 self.approximate("a call that may return twice need not do so");
                 let address = self.objects.address(program, &Symbol::Stack(id), program.model.isa.pointer_bits())?;
-                self.write_range(address, address.like(slot.size), Contents::Unspecified)?;
+                self.put_at_risk(address, address.like(slot.size))?;
             }
         }
         Ok(())

@@ -89,7 +89,7 @@ impl<'s, 'a> Step<'s, 'a> {
         let values = self.event(event)?;
         if has_mask(instruction) {
             let kept = self.program.kept_by_call(self.instruction)?;
-            self.machine.clobber(kept, true);
+            self.clobber(kept, true);
         }
         results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
     }

@@ -216,8 +216,15 @@ impl<'s, 'a> Step<'s, 'a> {
             Reg::Physical(name) => {
                 let register = self.program.register(name)?;
                 let held = self.register_value(register);
-                let is_disowned = self.program.disowns(self.instruction, operand, register);
-                if is_disowned { self.choose_about(held.bits, held.width()).into() } else { held }
+                match self.disowned.iter().find(|read| read.0 == name) {
+                    Some(read) => read.1.into(),
+                    None if self.program.disowns(self.instruction, operand, register) => {
+                        let any = self.choose_about(held.bits, held.width());
+                        self.disowned.push((name, any));
+                        any.into()
+                    }
+                    None => held,
+                }
             }
             Reg::None => return self.expected(index, "a register"),
         };

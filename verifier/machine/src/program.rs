@@ -352,7 +352,7 @@ impl<'a> Program<'a> {
     }
 
     /// Whether an `undef` on an explicit operand lets later passes put anything in its register. A return reads
-    /// what the caller left so, and an instruction that reads one register twice may not depend on it.
+    /// what the caller left so, and another operand with no such flag keeps the register live.
     pub fn disowns(&self, instruction: &'a Instruction, operand: &RegOperand, register: &Register) -> bool {
         let is_kept = |name: &Name| self.model.register(name).is_some_and(|kept| kept.overlaps(register));
         let reads =
@@ -360,7 +360,7 @@ impl<'a> Program<'a> {
         operand.flags & (RegFlags::UNDEF | RegFlags::IMPLICIT | RegFlags::DEF) == RegFlags::UNDEF
             && self.wave.is_none()
             && !(self.model.is_return(instruction) && self.kept_for_caller().iter().any(is_kept))
-            && reads().count() == 1
+            && reads().all(|(other, ..)| other.flags.contains(RegFlags::UNDEF))
     }
 
     /// The widest register within `unit` that the function reads, and which part of the unit that is.

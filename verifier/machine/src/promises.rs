@@ -25,7 +25,7 @@ pub(crate) fn names_ir_value(operand: &MemOperand) -> bool {
 
 /// Whether it names a kind of memory that passes keep apart from all that the IR points to.
 fn names_region(operand: &MemOperand) -> bool {
-    matches!(operand.spelling.0.pointer.as_deref(), Some("stack" | "constant-pool" | "got" | "jump-table"))
+    operand.spelling.0.pointer.as_ref().is_some_and(|pointer| pointer != "unknown-address") && !names_ir_value(operand)
 }
 
 /// Whether what `claim` says of some bytes is among what `fact` says of them, offsets aside.

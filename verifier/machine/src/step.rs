@@ -3,13 +3,11 @@
 
 use std::cell::Cell;
 
-use mirtv_ir::{BlockId, Flags, Instruction, Operand, Reg, RegFlags, RegOperand};
+use mirtv_ir::{BlockId, Flags, Instruction, Name, Operand, Reg, RegFlags, RegOperand};
 use mirtv_term::{Op, Term, Terms};
 use smallvec::SmallVec;
 
-use crate::{
-    Machine, Objects, Origin, Program, Result, Strength, Unit, has_mask, is_marker, register_operands, unsupported,
-};
+use crate::{Machine, Objects, Origin, Program, Result, Strength, Unit, has_mask, register_operands, unsupported};
 
 /// Where control goes after an instruction.
 #[derive(Default)]
@@ -41,6 +39,10 @@ pub struct Step<'s, 'a> {
     pub(super) read_flags: Cell<u64>,
     pub(super) policy: Cell<Strength>,
     pub(super) trusts_alignment: bool,
+    /// The meaning has lost the registers that a call does not keep.
+    pub(super) has_clobbered: bool,
+    /// What it has read from each register that it marks `undef`.
+    pub(super) disowned: SmallVec<[(&'a Name, Term<'a>); 1]>,
     honours_flags: bool,
 }
 
@@ -69,6 +71,8 @@ impl<'s, 'a> Step<'s, 'a> {
             read_flags: Cell::new(0),
             policy: Cell::default(),
             trusts_alignment: true,
+            has_clobbered: false,
+            disowned: SmallVec::new(),
             honours_flags,
         }
     }
@@ -92,12 +96,19 @@ impl<'s, 'a> Step<'s, 'a> {
             }
             _ => self.opaque()?,
         }
+        if has_mask(self.instruction) && !self.is_call() {
+            return unsupported("a register mask on what is no call");
+        }
         self.lose_unwritten();
         if !self.flow.branches.is_empty() && self.program.expects_prologue() {
             self.program.branches.borrow_mut().insert(self.instruction.line);
         }
         stack_pointer.map_or(Ok(()), |old| self.show_stack_move(old))?;
         Ok(self.flow)
+    }
+
+    fn is_call(&self) -> bool {
+        self.has_clobbered || self.flow.leaves || self.flow.leaves_if.is_some()
     }
 
     /// Whether it reads a floating-point environment that need not be the default one.
@@ -143,14 +154,14 @@ impl<'s, 'a> Step<'s, 'a> {
         let is_claim = |operand: &RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
         if !register_operands(instruction).any(is_claim)
             || has_mask(instruction)
-            || is_marker(instruction)
+            || ["BUNDLE", "KILL"].contains(&instruction.opcode.as_str())
             || !self.machine.believes_definitions()
         {
             return;
         }
-        for (claim, _, register) in operands.clone().filter(|(operand, ..)| is_claim(operand)) {
+        for (.., register) in operands.clone().filter(|(operand, ..)| is_claim(operand)) {
             let is_touched = |unit: Unit| {
-                let mut others = operands.clone().filter(|(other, ..)| !std::ptr::eq(*other, claim));
+                let mut others = operands.clone().filter(|(other, ..)| !is_claim(other));
                 self.written.contains(&unit) || others.any(|(.., other)| other.units().any(|theirs| theirs == unit))
             };
             let is_exec = |unit| self.program.wave.as_ref().is_some_and(|wave| wave.exec == unit);
@@ -202,7 +213,10 @@ impl<'s, 'a> Step<'s, 'a> {
             }
         }
         self.undefined_if(self.taint, "a branch on poison")?;
-        if self.machine.begin_conditional(condition)? {
+        if !self.machine.begin_conditional(condition)? {
+            // Nothing shows what it is.
+            self.has_clobbered = true;
+        } else {
             body(self)?;
             self.machine.end_conditional(self.flow.leaves);
             self.flow.branches.iter_mut().for_each(|branch| branch.0 = branch.0 & condition);

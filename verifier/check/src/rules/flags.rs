@@ -75,6 +75,12 @@ fn sources<'a>(program: &Program<'a>, user: &'a Instruction) -> impl Iterator<It
     })
 }
 
+/// How many operands read its results.
+fn users(program: &Program, maker: &Instruction) -> usize {
+    let read = program.function.instructions().flat_map(|user| sources(program, user));
+    read.filter(|source| std::ptr::eq(*source, maker)).count()
+}
+
 /// Whether it has an effect or a result that [`sources`] cannot lead back to.
 fn is_end(program: &Program, instruction: &Instruction) -> bool {
     let mut results = register_operands(instruction).filter(|it| is_def(it) && !it.flags.contains(RegFlags::DEAD));
@@ -143,6 +149,20 @@ impl<'p, 'a> Matches<'p, 'a> {
     /// The flags that the input gives to the value of one of the output's instructions.
     fn had(&self, instruction: &Instruction) -> Flags {
         self.makers(instruction).iter().map(|maker| believed(self.before, maker)).collect()
+    }
+
+    /// Those of them that a twin in the input lacks, whose users it may have taken over.
+    fn merged_away(&self, instruction: &Instruction) -> Flags {
+        let makers = self.makers(instruction);
+        let lacked = |maker: &&Instruction| {
+            let twins = makers.iter().filter(|twin| twin.opcode == maker.opcode);
+            twins.map(|twin| maker.flags - twin.flags).collect::<Flags>()
+        };
+        let is_merged = |flag: &Flags| {
+            let flagged = makers.iter().filter(|maker| maker.flags.contains(*flag));
+            users(self.after, instruction) > flagged.map(|maker| users(self.before, maker)).sum()
+        };
+        makers.iter().map(lacked).collect::<Flags>().iter().filter(is_merged).collect()
     }
 
     fn is_new(&self, instruction: &Instruction) -> bool {
@@ -214,6 +234,7 @@ pub fn gained<'a>(values: [Values<'_, 'a>; 2], programs: &[Program<'a>; 2]) -> V
         let has_twin = makers.iter().any(|maker| maker.opcode == instruction.opcode);
         let inherited = if matches.is_new(instruction) {
             let fed: Flags = sources(after, instruction).map(|source| matches.had(source)).collect();
+            let fed = if is_move(instruction) { fed } else { fed & LIBERTIES };
             let Estate { given, denied } = served[&instruction.line];
             let inherited = (fed | given) - if is_move(instruction) { Flags::empty() } else { denied };
             // Selection spreads one operation's flags over its instructions. Later on, a new sum may well overflow.
@@ -223,7 +244,7 @@ pub fn gained<'a>(values: [Values<'_, 'a>; 2], programs: &[Program<'a>; 2]) -> V
         } else {
             matches.fused_into(makers)
         };
-        match wanted(instruction) - matches.had(instruction) - inherited {
+        match wanted(instruction) - (matches.had(instruction) - matches.merged_away(instruction)) - inherited {
             gained if gained.is_empty() => None,
             gained if has_twin && gained.intersects(LIBERTIES) => {
                 Some(Breach::fault(instruction, "an instruction gains a fast-math flag"))

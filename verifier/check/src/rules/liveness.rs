@@ -4,10 +4,14 @@
 //! same. A register counts as live if any part of it is, as it does for LLVM's own verifier, unless a flag has ended
 //! another part.
 
+use mirtv_machine::frame::saved_register;
+use std::ops::Range;
+
 use mirtv_ir::{BlockId, Instruction, Name, Reg, RegFlags, RegOperand};
 use mirtv_machine::outlining::LINK_REGISTER;
-use mirtv_machine::{Breach, Program, Register, Unit, Weight, has_mask, is_def, is_marker, register_operands};
+use mirtv_machine::{Breach, Part, Program, Register, Unit, Weight, has_mask, is_def, is_marker, register_operands};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 /// What last happened to a group of bits.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,32 +44,42 @@ struct Liveness<'p, 'a> {
 const CLEARED: &str = "the high half of a register is read after a move that does not say that it clears it";
 const KILLED_EARLY: &str = "a register that a successor reads is marked `killed`";
 const PARTLY_DEAD: &str = "a register is read after a part of it is marked `dead` or `killed`";
-const RESTORED_DEAD: &str = "a register that the caller expects back is marked `dead`";
+const RESTORED_DEAD: &str = "a register that the caller expects back is not live";
 const DISOWNED: &str = "a register that is needed is marked `undef`";
 
-fn bytes_of(register: &Register) -> impl Iterator<Item = (usize, usize)> + Clone {
-    let parts =
-        register.parts.iter().filter_map(|part| Some((part.unit?, part.low / 8..(part.low + part.width).div_ceil(8))));
-    parts.flat_map(|(unit, bytes)| bytes.map(move |byte| (unit, byte as usize)))
+/// The bytes of each unit that a register has.
+fn spans(register: &Register) -> impl Iterator<Item = (Unit, Range<usize>)> + Clone {
+    let span = |part: &Part| Some((part.unit?, part.low as usize / 8..(part.low + part.width).div_ceil(8) as usize));
+    register.parts.iter().filter_map(span)
+}
+
+fn bytes_of(register: &Register) -> impl Iterator<Item = (Unit, usize)> + Clone {
+    spans(register).flat_map(|(unit, bytes)| bytes.map(move |byte| (unit, byte)))
 }
 
 fn is_undef(operand: &RegOperand) -> bool {
     operand.flags.contains(RegFlags::UNDEF)
 }
 
+type Named<'a> = SmallVec<[(&'a RegOperand, &'a Register); 6]>;
+
 /// An instruction's physical registers: those that it writes, and those that it reads.
-fn physical<'a>(program: &Program<'a>, instruction: &'a Instruction) -> [Vec<(&'a RegOperand, &'a Register)>; 2] {
-    let (defs, uses) = program.physical(instruction).map(|found| (found.0, found.2)).partition(|found| is_def(found.0));
-    [defs, uses]
+fn physical<'a>(program: &Program<'a>, instruction: &'a Instruction) -> [Named<'a>; 2] {
+    let mut named = [Named::new(), Named::new()];
+    program.physical(instruction).for_each(|found| named[usize::from(!is_def(found.0))].push((found.0, found.2)));
+    named
 }
 
 impl<'a> Liveness<'_, 'a> {
     fn set(&mut self, register: &Register, state: State) {
-        bytes_of(register).for_each(|(unit, byte)| self.bytes[unit][byte] = state);
+        spans(register).for_each(|(unit, bytes)| self.bytes[unit][bytes].fill(state));
     }
 
     /// Why `register` cannot be read, if it cannot.
     fn complaint(&self, register: &Register) -> Option<&'static str> {
+        if spans(register).all(|(unit, bytes)| self.bytes[unit][bytes].iter().all(|&state| state == State::Live)) {
+            return None;
+        }
         let mut states = bytes_of(register).map(|(unit, byte)| {
             if self.program.model.units[unit].reserved { State::Live } else { self.bytes[unit][byte] }
         });
@@ -103,8 +117,7 @@ impl<'a> Liveness<'_, 'a> {
         }
     }
 
-    /// Whether an `undef` flag that execution passes over disowns a value that is there and that the input uses. An
-    /// instruction that reads one register twice may not depend on it, as when it subtracts it from itself.
+    /// Whether an `undef` flag that execution passes over disowns a value that is there and that the input uses.
     fn disowns_a_value(&self, instruction: &'a Instruction, uses: &[(&RegOperand, &Register)]) -> bool {
         let holds_a_value = |state| state == State::Live || state == State::Dead && !self.program.allocated;
         let marked =
@@ -117,7 +130,7 @@ impl<'a> Liveness<'_, 'a> {
                     .iter()
                     .filter(|part| part.unit.is_some())
                     .all(|part| self.needed.iter().flat_map(|needed| &needed.parts).any(|other| part.overlaps(other)))
-                && uses.iter().filter(|other| other.1.overlaps(register)).count() == 1
+                && uses.iter().all(|other| !other.1.overlaps(register) || is_undef(other.0))
         })
     }
 
@@ -126,7 +139,7 @@ impl<'a> Liveness<'_, 'a> {
         let model = self.program.model;
         let kept = self.program.kept_for_caller().iter().filter(|name| *name != LINK_REGISTER);
         for register in kept.filter_map(|name| model.register(name)) {
-            if bytes_of(register).all(|(unit, byte)| self.bytes[unit][byte] == State::Dead)
+            if bytes_of(register).all(|(unit, byte)| matches!(self.bytes[unit][byte], State::Dead | State::Undefined))
                 && !self.program.physical(exit).any(|found| is_def(found.0) && found.2.overlaps(register))
             {
                 self.complain(exit.line, RESTORED_DEAD, register);
@@ -162,9 +175,9 @@ impl<'a> Liveness<'_, 'a> {
                 bytes.iter_mut().skip(kept.div_ceil(8) as usize).for_each(|state| *state = State::Undefined);
             }
         }
-        let (dead, live): (Vec<_>, Vec<_>) = defs.into_iter().partition(|found| found.0.flags.contains(RegFlags::DEAD));
-        dead.into_iter().for_each(|found| self.set(found.1, State::Dead));
-        for (_, register) in live {
+        let is_dead = |found: &&(&RegOperand, &Register)| found.0.flags.contains(RegFlags::DEAD);
+        defs.iter().filter(is_dead).for_each(|found| self.set(found.1, State::Dead));
+        for &(_, register) in defs.iter().filter(|found| !is_dead(found)) {
             let mixed = predicate.filter(|_| !uses.iter().any(|found| found.1.overlaps(register)));
             for part in &register.parts {
                 let Some(unit) = part.unit.filter(|&unit| self.program.model.units[unit].partial_writes_clear) else {
@@ -243,7 +256,12 @@ impl<'a> Liveness<'_, 'a> {
                 }
             }
         }
-        self.bytes.iter_mut().flatten().filter(|state| **state == State::Killed).for_each(|state| *state = State::Live);
+        let passed_on = program.cfg.successors(id).iter().flat_map(|&next| registers(next)).flat_map(bytes_of);
+        for (unit, byte) in passed_on {
+            if self.bytes[unit][byte] == State::Killed {
+                self.bytes[unit][byte] = State::Live;
+            }
+        }
         // The unwinder gives a landing pad the registers that no call keeps.
         let is_kept = |register: &Register| register.units().all(|unit| program.model.usually_kept[unit] > 0);
         let passed = |&next: &BlockId| {
@@ -307,6 +325,10 @@ fn ever_live<'a>(program: &Program<'a>) -> Vec<&'a Register> {
     let mut is_written = vec![false; program.model.units.len()];
     let results = program.function.instructions().filter(|it| !has_mask(it)).flat_map(|it| program.physical(it));
     results.filter(|it| is_def(it.0)).flat_map(|it| it.2.units()).for_each(|unit| is_written[unit] = true);
+    // Passes take a register that is said to be saved for theirs to use.
+    let said = program.function.stack.iter().filter_map(saved_register).filter(|_| program.has_prologue());
+    let saved = said.filter_map(|name| program.model.register(name.strip_prefix('$')?));
+    saved.flat_map(|register| register.units()).for_each(|unit| is_written[unit] = true);
     let registers = |names: &[Name]| names.iter().filter_map(|name| program.model.register(name)).collect::<Vec<_>>();
     let mut kept = registers(if program.allocated { program.kept_for_caller() } else { &[] });
     kept.retain(|register| !register.units().any(|unit| is_written[unit]));

@@ -199,6 +199,10 @@ pub fn lower_layout(program: &Program) -> Stated {
     for object in fixed {
         lowering.add(["stack", "offset"], &format!("{} {}", object.offset, object.size), true);
     }
+    // No marker is left to hold it against.
+    if let Some(size) = program.function.frame.get("maxCallFrameSize").filter(|_| !program.is_typed) {
+        lowering.add(["frameInfo", "call-frame"], "", size);
+    }
     for (index, object) in others.into_iter().enumerate() {
         lowering.add(["stack", "offset"], &index.to_string(), object.offset);
         lowering.add(["stack", "size"], &index.to_string(), object.size);

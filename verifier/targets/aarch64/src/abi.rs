@@ -45,7 +45,7 @@ impl Abi for Aapcs64 {
     }
 
     fn red_zone(&self, program: &Program) -> u64 {
-        if is_apple(program) && program.is_leaf() { 128 } else { 0 }
+        if is_apple(program) && program.is_leaf() && program.attribute("noredzone").is_none() { 128 } else { 0 }
     }
 
     fn thread_pointer_features(&self) -> Option<&'static str> {
@@ -119,7 +119,13 @@ impl Abi for Aapcs64 {
     }
 
     /// Integers go in X registers, with a 128-bit one in an even pair, and floats in V registers.
-    fn routine_registers(&self, _: &Program, _: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>> {
+    fn routine_registers(&self, program: &Program, routine: &str, values: &[Passed]) -> Option<Vec<Vec<Name>>> {
+        // There `long double` is `double`, and on Windows `long` is `int`.
+        let is_windows = program.triple.contains("windows");
+        let has_quads = routine.ends_with('l') && values.iter().any(|value| matches!(value, Passed::Float(128)));
+        if has_quads && (is_apple(program) || is_windows) || is_windows && routine.starts_with("lr") {
+            return None;
+        }
         let (mut integers, mut floats) = (0u32, 0);
         let place = |value: &Passed| {
             let (letter, next, count) = match *value {

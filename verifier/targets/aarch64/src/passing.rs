@@ -1,6 +1,6 @@
 //! Where AAPCS64 puts arguments and results, with what Apple's systems change.
 
-use mirtv_arm_family::parts::{Kind, Parts, SCATTERED};
+use mirtv_arm_family::parts::{Kind, Parts};
 use mirtv_ir::Shape;
 use mirtv_ir::code::{Parameter, Signature};
 use mirtv_machine::passing::{Arrangement, Carrier, Extension, ListField, Piece, Place, Rest, SaveArea, leaves};
@@ -37,7 +37,7 @@ fn bank(parts: Parts) -> usize {
 
 pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrangement> {
     let convention = signature.convention();
-    if !CONVENTIONS.contains(&convention) {
+    if !CONVENTIONS.contains(&convention) || convention == "aarch64_vector_pcs" && is_apple(program) {
         return unsupported(format!("the calling convention {convention}"));
     } else if signature.named.is_some() && program.triple.contains("windows") || program.triple.starts_with("arm64ec") {
         return unsupported("this calling convention of Windows");
@@ -103,8 +103,9 @@ impl Allocator<'_, '_> {
         if parts.kind != Kind::Integer && lacks("fp-armv8") || parts.kind == Kind::Vector && lacks("neon") {
             return unsupported("floats or vectors as arguments, on a processor with no registers for them");
         }
-        self.arrangement.doubt = self.arrangement.doubt.or(parts.is_scattered.then_some(SCATTERED));
-        Ok(parts)
+        let is_lone_half =
+            leaf.size == 2 && matches!(leaf.lanes().1.shape, Shape::Float(_)) && parts.kind == Kind::Vector;
+        if is_lone_half { unsupported("a vector of one 16-bit float as an argument or a result") } else { Ok(parts) }
     }
 
     /// Apple's anonymous arguments are all on the stack.

@@ -25,8 +25,6 @@ pub struct Parts {
     pub bits: u32,
     pub count: u32,
     pub stride: u32,
-    /// It is a vector that goes lane by lane, which LLVM's selectors do not all do alike.
-    pub is_scattered: bool,
 }
 
 impl Parts {
@@ -43,28 +41,20 @@ impl Parts {
             Shape::Float(_) => true,
             _ => false,
         };
-        let vectors =
-            |size, count, stride| Parts { kind: Kind::Vector, bits: size, count, stride, is_scattered: false };
+        let vectors = |size, count, stride| Parts { kind: Kind::Vector, bits: size, count, stride };
         let (is_lane, whole) = (LANE_SIZES.contains(&bits), lanes.next_power_of_two() * bits);
         let promoted = LANE_SIZES.into_iter().find(|&wider| wider >= bits && VECTOR_SIZES.contains(&(lanes * wider)));
         Ok(match () {
             () if !matches!(leaf.shape, Shape::Vector(..)) => Parts::scalar(bits, is_float, word),
             () if is_lane && VECTOR_SIZES.contains(&whole) => vectors(whole, 1, bits),
             () if lanes == 1 && is_lane && widens_lone_lanes => vectors(64, 1, bits),
-            () if lanes == 1 => Parts { is_scattered: !is_lane, ..Parts::scalar(bits, is_float, word) },
+            () if lanes == 1 && is_lane => Parts::scalar(bits, is_float, word),
             () if lanes.is_power_of_two() && is_lane && whole > 128 => vectors(128, whole / 128, bits),
             () if lanes.is_power_of_two() && is_lane && is_float => vectors(64, 1, bits),
-            () if let Some(wider) = promoted => vectors(lanes * wider, 1, wider),
-            () if bits == 64 => Parts { is_scattered: true, ..vectors(64, lanes, 64) },
-            () => Parts::scattered(leaf, word),
+            () if let Some(wider) = promoted.filter(|_| lanes > 1) => vectors(lanes * wider, 1, wider),
+            // LLVM's selectors do not all do that alike.
+            () => return unsupported("an argument or a result that is a vector and goes lane by lane"),
         })
-    }
-
-    /// A vector as so many scalars.
-    pub fn scattered(leaf: &Layout, word: u32) -> Parts {
-        let (lanes, element) = leaf.lanes();
-        let lane = Parts::scalar(element.bits().unwrap_or(word), matches!(element.shape, Shape::Float(_)), word);
-        Parts { count: lanes * lane.count, is_scattered: true, ..lane }
     }
 
     fn scalar(own: u32, is_float: bool, word: u32) -> Parts {
@@ -73,8 +63,6 @@ impl Parts {
             ..=32 => (Kind::Integer, 32),
             _ => (Kind::Integer, word),
         };
-        Parts { kind, bits, count: own.div_ceil(bits), stride: own.next_multiple_of(bits), is_scattered: false }
+        Parts { kind, bits, count: own.div_ceil(bits), stride: own.next_multiple_of(bits) }
     }
 }
-
-pub const SCATTERED: &str = "no calling convention says how such a vector is passed";

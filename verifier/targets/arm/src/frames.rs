@@ -6,7 +6,7 @@ use mirtv_ir::{BlockId, Flags, Instruction, MemFlags, Operand, RegFlags};
 use mirtv_machine::frame::saved_register;
 use mirtv_machine::{Breach, Program, Weight, has_mask, is_marker};
 
-const UNREAD: RegFlags = RegFlags::DEF.union(RegFlags::IMPLICIT);
+const UNREAD: RegFlags = RegFlags::DEF.union(RegFlags::IMPLICIT).union(RegFlags::UNDEF);
 
 /// With `isLRSpilled`, a far branch or an outlined call may overwrite `lr`.
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
@@ -50,7 +50,9 @@ pub(super) fn unwind_marks(program: &Program) -> Vec<Breach> {
             found.extend(is_wrong.then(|| Breach::doubt(instruction, rule).about("")));
         }
     }
-    let unmarked = unmarked_saves(program).chain(unmarked_moves(program));
+    // The tables tell of all the marked instructions at once, whichever of them have run.
+    let firsts = program.function.blocks.iter().filter_map(|block| block.instructions.iter().find(|it| is_marked(it)));
+    let unmarked = firsts.skip(1).chain(unmarked_saves(program)).chain(unmarked_moves(program));
     found.extend(unmarked.map(|instruction| Breach::doubt(instruction, rule).about("")));
     found
 }

@@ -2,7 +2,7 @@
 //!
 //! The older APCS differs in that nothing is aligned to more than a word, which the data layout shows.
 
-use mirtv_arm_family::parts::{Kind, Parts, SCATTERED};
+use mirtv_arm_family::parts::{Kind, Parts};
 use mirtv_ir::code::{Parameter, Signature};
 use mirtv_ir::{Layout, Name, Shape, triple};
 use mirtv_machine::passing::{Arrangement, Carrier, Extension, ListField, Piece, Place, Rest, SaveArea, leaves};
@@ -76,11 +76,7 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
     };
     allocator.arrangement.result = allocator.value(&signature.result)?;
     if allocator.arrangement.stack_bytes > 0 {
-        allocator.arrangement = Arrangement {
-            result_address: Some("r0".into()),
-            doubt: allocator.arrangement.doubt,
-            ..Arrangement::default()
-        };
+        allocator.arrangement = Arrangement { result_address: Some("r0".into()), ..Arrangement::default() };
     }
     (allocator.next, allocator.taken, allocator.is_result) =
         (allocator.arrangement.result_address.is_some().into(), 0, false);
@@ -153,9 +149,9 @@ impl Allocator<'_, '_> {
         let program = self.program;
         let is_vector = matches!(leaf.shape, Shape::Vector(..));
         let parts = Parts::of(leaf, 32, false)?;
-        let parts = if is_vector && self.has_neon != Some(true) { Parts::scattered(leaf, 32) } else { parts };
         let has_halves = matches!(leaf.lanes().1.shape, Shape::Float(format) if format.width() == 16);
-        if is_vector && has_halves && program.feature("fullfp16") != Some(true)
+        if is_vector && self.has_neon == Some(false)
+            || is_vector && has_halves && program.feature("fullfp16") != Some(true)
             || is_vector && ["mve", "mve.fp"].iter().any(|name| program.feature(name) == Some(true))
             || parts.kind == Kind::Float && parts.bits > 64
         {
@@ -165,7 +161,6 @@ impl Allocator<'_, '_> {
         } else if parts.kind != Kind::Integer && self.is_unknown || is_vector && self.has_neon.is_none() {
             return unsupported(UNSTATED);
         }
-        self.arrangement.doubt = self.arrangement.doubt.or(parts.is_scattered.then_some(SCATTERED));
         Ok(parts)
     }
 

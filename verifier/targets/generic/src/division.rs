@@ -13,7 +13,13 @@ pub(super) fn add_opcodes(table: &mut Table) {
         for (part, name) in ["DIV", "REM"].into_iter().enumerate() {
             table.add(format!("G_{sign}{name}"), ir("i=i,i", format!("{sign}{name}").to_lowercase()), move |cx| {
                 same_types(cx, 0, [1, 2])?;
-                each_lane(cx, |cx, [a, b]| Ok([divide(cx, a, b, signed)?[part]]))
+                each_lane(cx, |cx, [a, b]| {
+                    let [quotient, remainder] = divide(cx, a, b, signed)?;
+                    Ok([match part {
+                        0 => quotient.poison_if(cx.flag_poison(Flags::EXACT, || remainder.bits.nonzero())),
+                        _ => remainder,
+                    }])
+                })
             });
         }
         let both = format!("{{{sign}div($1,$2),{sign}rem($1,$2)}}").to_lowercase();
@@ -43,9 +49,7 @@ pub fn divide<'a>(cx: &mut Step<'_, 'a>, dividend: Lane<'a>, divisor: Lane<'a>, 
         let overflows = a.division_overflows(b) | dividend.poison & b.equals(b.like(-1));
         cx.undefined_if(overflows, "a signed division that overflows")?;
     }
-    let remainder = dividend.map(|a| a.rem(b, signed));
-    let inexact = cx.flag_poison(Flags::EXACT, || remainder.bits.nonzero());
-    Ok([dividend.map(|a| a.div(b, signed)).poison_if(inexact), remainder])
+    Ok([dividend.map(|a| a.div(b, signed)), dividend.map(|a| a.rem(b, signed))])
 }
 
 #[derive(Clone, Copy)]

@@ -37,7 +37,7 @@ pub const UNARY: [(&str, Real); 15] = [
 ];
 const BINARY: [(&str, &str); 3] = [("G_FPOW", "pow"), ("G_FATAN2", "atan2"), ("G_FREM", "fmod")];
 
-/// What the C library adds to a function's name for each size. LLVM uses `l` only where that is binary128.
+/// What the C library adds to a function's name for each size. An `Abi` refuses `l` where that is not binary128.
 const SUFFIXES: [(&str, u32); 4] = [("f", 32), ("", 64), ("l", 128), ("f128", 128)];
 
 const NEEDS_LIBRARY: Check = Check::Untestable("it compiles to a call of the C library, which the harness lacks");

@@ -1,6 +1,6 @@
 //! Copying and filling ranges of memory, by opcode or by a call of the C library.
 
-use mirtv_ir::MemFlags;
+use mirtv_ir::{MemFlags, MemOperand};
 use mirtv_machine::{Breach, Check, Contents, Lane, Passed, Pointer, Result, Step, Strength, Table, has_mask};
 use mirtv_term::Term;
 
@@ -81,6 +81,10 @@ fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writ
     }
     if length.bits.width() < pointer.address.bits.width() && cx.program.wave.is_none() {
         cx.program.note(Breach::doubt(cx.instruction, "a length is narrower than the one that the library takes"));
+    }
+    let is_overstated = |operand: &MemOperand| operand.spelling.0.base_alignment > operand.alignment;
+    if cx.instruction.memory.iter().any(is_overstated) {
+        cx.program.note(Breach::doubt(cx.instruction, "the legalizer takes the alignment of a base for a copy's"));
     }
     let bytes = length.bits.zext(pointer.address.bits.width());
     let too_long = bytes.zext(length.bits.width()).differs(length.bits);

@@ -82,12 +82,15 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Takes a value from where its `carriers` say. Whoever has put it there has extended it as they ask.
+    /// Takes a value from where its `carriers` say. Whoever has put it there has extended it as they ask, but perhaps
+    /// not the members of an aggregate.
     pub fn receive(&mut self, ty: &Ty, carriers: &[Carrier]) -> Result<Vec<VReg>> {
         let results = self.registers_for(ty)?;
         for (&result, carrier) in results.iter().zip(carriers) {
             let mut pieces = carrier.pieces.iter().map(|piece| self.take(piece)).collect::<Result<Vec<_>>>()?;
-            if let (Some(extension), Some(last)) = (carrier.extension, pieces.pop_if(|_| carrier.extension.is_some())) {
+            if let Some(extension) = carrier.extension.filter(|_| ty.bits().is_some())
+                && let Some(last) = pieces.pop()
+            {
                 let below: u32 = pieces.iter().map(|&piece| self.ty(piece).bits()).sum();
                 pieces.push(self.assume_extended(
                     last,

@@ -56,6 +56,9 @@ impl Builder<'_> {
         let arrangement = std::rc::Rc::new(self.target.model.isa.abi().arrange(self.target, signature)?);
         self.entry.arrangement = arrangement.clone();
         self.doubt(arrangement.doubt);
+        self.doubt(
+            arrangement.result_address.as_ref().map(|_| "callers give a result a place that nothing else reaches"),
+        );
         self.add_argument_objects(&arrangement);
         self.entry.result_address =
             arrangement.result_address.as_ref().map(|name| self.read_physical(name)).transpose()?;

@@ -124,6 +124,9 @@ impl Builder<'_> {
             ("abs" | "ctlz" | "cttz", [value, flag]) => {
                 return self.flagged(stem, value, immediate(flag)? != 0).map(|it| vec![it]);
             }
+            ("aarch64.neon.addp", [first, _]) if matches!(first.ty.lanes().1.shape, Shape::Float(_)) => {
+                return self.by_table(call, "aarch64.neon.faddp", arguments);
+            }
             _ => return self.by_table(call, stem, arguments),
         }
         Ok(Vec::new())

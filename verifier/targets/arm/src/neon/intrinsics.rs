@@ -76,12 +76,16 @@ fn run(cx: &mut Step, owners: &[Owner]) -> Result<()> {
 fn has_floats(cx: &Step) -> Result<bool> {
     let (Shape { lanes, bits }, stem) = (shape_of(cx, 0)?, name_of(cx.instruction));
     let definition = cx.program.module.definition(&cx.program.function.name);
-    let calls = |kind: char| {
-        let callee = format!("@{stem}.v{lanes}{kind}{bits}(");
-        definition.as_ref().is_some_and(|definition| definition.text.contains(&callee))
-    };
-    match (calls('f'), calls('i')) {
-        (floats, integers) if floats != integers => Ok(floats),
+    let (text, callee) = (definition.as_ref().map_or("", |definition| &definition.text), format!("@{stem}"));
+    // llc goes by the stated type, whatever the name ends in.
+    let calls = text.match_indices(&callee).filter(|(at, _)| text[at + callee.len()..].starts_with(['.', '(']));
+    let results = calls.map(|(at, _)| text[..at].trim_end().strip_suffix('>')?.rsplit_once('<').map(|it| it.1));
+    let float = format!("{lanes} x {}", if bits == 16 { "half" } else { "float" });
+    match results
+        .collect::<Option<Vec<_>>>()
+        .map(|all| [float, format!("{lanes} x i{bits}")].map(|ty| all.contains(&&*ty)))
+    {
+        Some([floats, integers]) if floats != integers && !text.contains("@\"llvm.") => Ok(floats),
         _ => unsupported(format!("{stem} on lanes that may be floats or integers")),
     }
 }
