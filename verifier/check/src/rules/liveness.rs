@@ -138,7 +138,8 @@ impl<'a> Liveness<'_, 'a> {
     fn check_restored(&mut self, exit: &'a Instruction) {
         let model = self.program.model;
         let kept = self.program.kept_for_caller().iter().filter(|name| *name != LINK_REGISTER);
-        for register in kept.filter_map(|name| model.register(name)) {
+        let is_tracked = |register: &&Register| !register.units().any(|unit| model.units[unit].reserved);
+        for register in kept.filter_map(|name| model.register(name)).filter(is_tracked) {
             if bytes_of(register).all(|(unit, byte)| matches!(self.bytes[unit][byte], State::Dead | State::Undefined))
                 && !self.program.physical(exit).any(|found| is_def(found.0) && found.2.overlaps(register))
             {

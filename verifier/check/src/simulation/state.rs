@@ -52,7 +52,7 @@ pub struct Thread<'a> {
     pub(super) is_enabled: bool,
     pub(super) stage: u32,
     /// It has taken a step since the last header.
-    pub(super) has_moved: bool,
+    pub has_moved: bool,
     /// It has taken none since it came to its block.
     pub(super) has_entered: bool,
     pub(super) update: Option<Update<'a>>,

@@ -338,7 +338,10 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                 .filter(|_| self.is_due(&trail))
                 .is_some_and(|nest| nest.cuts.contains_key(&places(&trail.state)))
             {
-                true => self.arrive(trail.state)?,
+                true => {
+                    self.go_round(&mut trail.state)?;
+                    self.arrive(trail.state)?
+                }
                 false => open.push(trail),
             }
         }
@@ -346,6 +349,21 @@ impl<'a> Walk<'_, '_, '_, 'a> {
             .into_iter()
             .map(|trail| if self.is_due(&trail) { self.cut(trail) } else { Ok(trail) })
             .collect()
+    }
+
+    /// Nothing makes the follower move in a loop that does nothing, so this takes it round once.
+    fn go_round(&mut self, state: &mut State<'a>) -> Result<()> {
+        let Some(side) = SIDES.into_iter().find(|&side| !state.thread(side).has_moved) else { return Ok(()) };
+        let (start, jumps) = (state.thread(side).at, state.thread(side).jumps);
+        let most = jumps + self.programs[side as usize].function.blocks.len() as u32;
+        while state.thread(side).jumps == jumps || state.thread(side).at != start && state.thread(side).jumps <= most {
+            match self.condition(state, side).map(|condition| self.implied(state, condition)) {
+                Some(Some(takes)) => self.decide(state, side, takes)?,
+                None if state.is_ready(side) => self.step(state, side)?,
+                _ => break,
+            }
+        }
+        if state.thread(side).at == start { Ok(()) } else { stuck("the two sides do not go round a loop together") }
     }
 
     fn merge_alike(&mut self, trails: Vec<Trail<'a>>) -> Result<Vec<Trail<'a>>> {

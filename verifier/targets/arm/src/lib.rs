@@ -70,7 +70,7 @@ mod transfers;
 mod units;
 mod vfp;
 
-use mirtv_ir::{Instruction, SymbolOperand};
+use mirtv_ir::{Flags, Instruction, SymbolOperand};
 use mirtv_machine::{Abi, Booleans, Breach, Check, FrameRegister, Isa, Program, RegisterFile, Table, Unit};
 
 const LEAVES: &str = "it leaves the snippet";
@@ -204,6 +204,11 @@ impl Isa for Arm {
             Some(call) if ["tBL", "tBLXr"].contains(&call.opcode.as_str()) => code.all(|pad| pad.opcode == "t2BTI"),
             first => first.and_then(branches::governed).is_some_and(|count| code.count() == count),
         }
+    }
+
+    /// No pass reads `nsw` once an instruction is selected.
+    fn idle_flags(&self, instruction: &Instruction) -> Flags {
+        if instruction.opcode.starts_with("G_") { Flags::empty() } else { Flags::NSW }
     }
 
     fn linkage(&self, program: &Program, instruction: &Instruction) -> Option<mirtv_machine::outlining::Linkage> {
