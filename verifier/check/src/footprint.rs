@@ -76,7 +76,7 @@ impl<'b, 'a> Footprint<'b, 'a> {
     /// The barriers that may have freed what the input touched at `place`, by the time of `at`.
     fn between(&self, (place, access): (Point, Access), at: Point) -> &'b [Point] {
         let [from, to] = [place, at].map(|point| self.barriers.partition_point(|barrier| barrier.stage < point.stage));
-        if from >= to || access.is_lasting() { &[] } else { &self.barriers[from..to] }
+        if from >= to || access.is_lasting() && !access.writes { &[] } else { &self.barriers[from..to] }
     }
 
     /// Those of the input's accesses in `list` that surely happen if the output's does, the latest first. The next

@@ -90,12 +90,14 @@ pub struct Access<'a> {
     pub top: Option<Term<'a>>,
     /// It must be made though nothing reads the result, as a volatile fill must.
     pub is_kept: bool,
+    /// It is atomic or volatile, so that others may see any further write of its bytes.
+    pub is_event: bool,
 }
 
 impl<'a> Access<'a> {
     /// One that promises nothing.
     pub fn unnamed_write(address: Term<'a>, length: Term<'a>) -> Self {
-        let (space, is_named, is_placed, top, is_kept) = Default::default();
+        let (space, is_named, is_placed, top, is_kept, is_event) = Default::default();
         Access {
             address,
             length,
@@ -107,6 +109,7 @@ impl<'a> Access<'a> {
             is_placed,
             top,
             is_kept,
+            is_event,
         }
     }
 
@@ -124,7 +127,9 @@ impl<'a> Access<'a> {
 
     /// Whether `other`, if it covers the same bytes, shows that this access may be made.
     pub fn is_no_more_than(self, other: Access<'a>) -> bool {
-        other.writes >= self.writes && self.space.reaches_all_of(other.space)
+        other.writes >= self.writes
+            && (!self.writes || self.is_event >= other.is_event)
+            && self.space.reaches_all_of(other.space)
     }
 
     pub fn is_undefined(self) -> Term<'a> {
@@ -229,6 +234,7 @@ impl<'s, 'a> Step<'s, 'a> {
             is_placed: false,
             top,
             is_kept,
+            is_event: self.is_ordered,
         })?;
         Ok(address)
     }
@@ -346,8 +352,10 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn store_value(&mut self, pointer: impl Into<Pointer<'a>>, value: Value<'a>, strength: Strength) -> Result<()> {
         let bytes = value.width() / 8;
         let pointer = pointer.into();
+        let event = self.access_event(true, bytes, strength);
+        self.is_ordered |= event.is_some();
         let address = self.touch(pointer, pointer.address.bits.like(bytes), true)?;
-        if let Some(event) = self.access_event(true, bytes, strength) {
+        if let Some(event) = event {
             self.machine.event(event.arg("the address", address).arg("the stored value", value))?;
         }
         self.machine.write(address, value)
@@ -385,6 +393,7 @@ impl<'s, 'a> Step<'s, 'a> {
         if bytes == 0 {
             return unsupported("an atomic access to part of a byte");
         }
+        self.is_ordered = true;
         let pointer = pointer.into();
         let address = self.touch(pointer, pointer.address.bits.like(bytes), false)?;
         let (event, strength) = (

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use mirtv_ir::{MemOperand, Name, Operand, Reg, RegFlags, Symbol};
 
-use crate::program::{has_mask, is_def};
+use crate::program::{has_mask, is_def, register_operands};
 use crate::translation::assembly::MAY_UNWIND;
 use crate::{Breach, Event, EventKind, Result, Step, malformed, unsupported};
 
@@ -77,8 +77,16 @@ impl<'s, 'a> Step<'s, 'a> {
                 ),
             }
         }
+        for operand in register_operands(instruction).filter(|_| instruction.opcode.starts_with("G_")) {
+            let Reg::Virtual(register) = operand.reg else { continue };
+            write!(name, " x{}", self.program.function.vreg(register).ty.map_or(1, |ty| ty.lanes())).ok();
+        }
         for operand in &instruction.memory {
             name += &spell(operand);
+            if let Some(object @ Symbol::Stack(_)) = &operand.symbol {
+                let address = self.objects.address(self.program, object, self.program.model.isa.pointer_bits())?;
+                event.args.push(("the object that a memory operand names", address.into()));
+            }
         }
         write!(name, " {}", event.args.len()).ok();
         event.name = Name::from(name);

@@ -41,6 +41,8 @@ pub struct Step<'s, 'a> {
     pub(super) trusts_alignment: bool,
     /// The meaning has lost the registers that a call does not keep.
     pub(super) has_clobbered: bool,
+    /// It writes memory atomically, or as volatile.
+    pub(super) is_ordered: bool,
     /// What it has read from each register that it marks `undef`.
     pub(super) disowned: SmallVec<[(&'a Name, Term<'a>); 1]>,
     honours_flags: bool,
@@ -72,6 +74,7 @@ impl<'s, 'a> Step<'s, 'a> {
             policy: Cell::default(),
             trusts_alignment: true,
             has_clobbered: false,
+            is_ordered: false,
             disowned: SmallVec::new(),
             honours_flags,
         }

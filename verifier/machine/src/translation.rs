@@ -103,6 +103,14 @@ impl Step<'_, '_> {
                         Reg::Physical(register) => Some(register.starts_with(['w', 'x', 'r', 'l', 'f'])),
                         Reg::None => None,
                     };
+                    let is_tuple = match &operand.reg {
+                        &Reg::Virtual(it) => self.program.function.vreg(it).class.as_ref().is_some_and(|class| {
+                            !["gpr", "fpr", "spr", "dpr", "qpr", "hpr"].iter().any(|bank| class.contains(bank))
+                        }),
+                        Reg::Physical(register) => register.contains('_') && !register.starts_with('r'),
+                        Reg::None => false,
+                    };
+                    let is_general = is_general.filter(|_| !is_tuple);
                     let shape = (is_def(operand), operand.flags.contains(RegFlags::EARLY_CLOBBER), operand.tied_def);
                     _ = write!(name, " {:?}", (kind, tie, shape, is_general, self.width(place)?));
                     if let Reg::Physical(register) = &operand.reg

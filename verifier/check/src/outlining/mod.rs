@@ -343,7 +343,11 @@ impl<'a> Inliner<'_, 'a> {
         let is_described = marked.find_map(pushed).is_some_and(|bytes| {
             calls.iter().all(|&call| self.program.describes_push(&body[..call], LINK_REGISTER, bytes))
         });
-        if is_described { Ok(()) } else { unsupported("these unwind directives") }
+        if is_described && body.iter().filter_map(pushed).count() == 1 {
+            Ok(())
+        } else {
+            unsupported("these unwind directives")
+        }
     }
 
     /// Later passes take a register that a call does not name to be as it was.

@@ -4,8 +4,8 @@
 //! A value that is new may take the flags of those that it is made from, that it helps to make, or that it replaces,
 //! but no liberty that the arithmetic which it replaces lacks.
 
-use mirtv_ir::{Flags, Instruction, Reg, RegFlags, RegOperand};
-use mirtv_machine::{Breach, Program, is_def, register_operands};
+use mirtv_ir::{Flags, Instruction, Name, Reg, RegFlags, RegOperand, VReg};
+use mirtv_machine::{Breach, Program, is_def, is_phi, register_operands, source_block};
 use mirtv_term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -73,6 +73,23 @@ fn sources<'a>(program: &Program<'a>, user: &'a Instruction) -> impl Iterator<It
         Reg::Virtual(register) => program.definition(register),
         _ => None,
     })
+}
+
+fn result(maker: &Instruction) -> Option<VReg> {
+    register_operands(maker).find_map(|operand| match operand.reg {
+        Reg::Virtual(register) if is_def(operand) => Some(register),
+        _ => None,
+    })
+}
+
+fn name<'a>(program: &Program<'a>, maker: &Instruction) -> Option<&'a Name> {
+    result(maker).map(|register| &program.function.vreg(register).name)
+}
+
+/// The block of LLVM IR that it comes from.
+fn place<'a>(program: &Program<'a>, maker: &Instruction) -> Option<&'a str> {
+    let (block, _) = program.definitions[result(maker)?.0 as usize]?;
+    source_block(program.function.block(block))
 }
 
 /// How many operands read its results.
@@ -146,23 +163,30 @@ impl<'p, 'a> Matches<'p, 'a> {
         self.makers.get(&instruction.line).map_or(&[], Vec::as_slice)
     }
 
-    /// The flags that the input gives to the value of one of the output's instructions.
+    /// The flags that the input gives to the value of one of the output's instructions. Where several compute it with
+    /// different flags, only those count that all have, or that the instruction's own forerunner has.
     fn had(&self, instruction: &Instruction) -> Flags {
-        self.makers(instruction).iter().map(|maker| believed(self.before, maker)).collect()
-    }
-
-    /// Those of them that a twin in the input lacks, whose users it may have taken over.
-    fn merged_away(&self, instruction: &Instruction) -> Flags {
-        let makers = self.makers(instruction);
-        let lacked = |maker: &&Instruction| {
-            let twins = makers.iter().filter(|twin| twin.opcode == maker.opcode);
-            twins.map(|twin| maker.flags - twin.flags).collect::<Flags>()
+        let (makers, flags) = (self.makers(instruction), |maker: &&Instruction| believed(self.before, maker));
+        let any = makers.iter().map(flags).collect::<Flags>();
+        if self.after.allocated || makers.iter().all(|maker| flags(maker) == any) {
+            return any;
+        }
+        let is_maker = |source: &Instruction| makers.iter().any(|maker| std::ptr::eq(*maker, source));
+        let passes_on = |maker: &Instruction| sources(self.before, maker).any(is_maker) || is_phi(maker);
+        let common = |is_meant: &dyn Fn(&Instruction) -> bool| {
+            let meant = makers.iter().filter(|maker| is_meant(maker));
+            meant.map(flags).reduce(|all, own| all & own).unwrap_or_default()
         };
-        let is_merged = |flag: &Flags| {
-            let flagged = makers.iter().filter(|maker| maker.flags.contains(*flag));
-            users(self.after, instruction) > flagged.map(|maker| users(self.before, maker)).sum()
+        let is_original =
+            |maker: &Instruction| !passes_on(maker) && (!is_move(maker) || self.before.has_generic_opcodes);
+        let is_forerunner = |maker: &Instruction| match self.before.is_translation {
+            true => !passes_on(maker) && place(self.before, maker) == place(self.after, instruction),
+            false => name(self.before, maker) == name(self.after, instruction),
         };
-        makers.iter().map(lacked).collect::<Flags>().iter().filter(is_merged).collect()
+        let mut forerunners = makers.iter().filter(|maker| is_forerunner(maker));
+        let has_no_more_users = self.before.is_translation
+            || forerunners.all(|maker| users(self.after, instruction) <= users(self.before, maker));
+        common(&is_original) | if has_no_more_users { common(&is_forerunner) } else { Flags::empty() }
     }
 
     fn is_new(&self, instruction: &Instruction) -> bool {
@@ -232,7 +256,9 @@ pub fn gained<'a>(values: [Values<'_, 'a>; 2], programs: &[Program<'a>; 2]) -> V
     let breach = |instruction: &'a Instruction| {
         let makers = matches.makers(instruction);
         let has_twin = makers.iter().any(|maker| maker.opcode == instruction.opcode);
-        let inherited = if matches.is_new(instruction) {
+        let inherited = if is_move(instruction) && after.has_generic_opcodes {
+            Flags::empty()
+        } else if matches.is_new(instruction) {
             let fed: Flags = sources(after, instruction).map(|source| matches.had(source)).collect();
             let fed = if is_move(instruction) { fed } else { fed & LIBERTIES };
             let Estate { given, denied } = served[&instruction.line];
@@ -244,7 +270,7 @@ pub fn gained<'a>(values: [Values<'_, 'a>; 2], programs: &[Program<'a>; 2]) -> V
         } else {
             matches.fused_into(makers)
         };
-        match wanted(instruction) - (matches.had(instruction) - matches.merged_away(instruction)) - inherited {
+        match wanted(instruction) - matches.had(instruction) - inherited {
             gained if gained.is_empty() => None,
             gained if has_twin && gained.intersects(LIBERTIES) => {
                 Some(Breach::fault(instruction, "an instruction gains a fast-math flag"))

@@ -38,32 +38,46 @@ fn may_keep_address(program: &Program, id: StackId) -> bool {
     code.any(|found| found.opcode == "LIFETIME_START" && names(found, id))
 }
 
+/// Where the object lives, from each start or else from each other instruction that names it, and whether one names it
+/// elsewhere.
+fn spread(program: &Program, id: StackId, is_marked: bool) -> (FxHashSet<Place>, bool) {
+    let (mut points, mut is_named_outside) = (FxHashSet::default(), false);
+    let (mut work, mut seen) = (vec![(BlockId(0), starts(program, id) == 0)], FxHashSet::default());
+    while let Some((block, mut lives)) = work.pop() {
+        for (place, instruction) in program.function.block(block).instructions.iter().enumerate() {
+            if names(instruction, id) {
+                let begins = (instruction.opcode == "LIFETIME_START") == is_marked;
+                is_named_outside |= !lives && !is_lifetime_marker(instruction);
+                lives = instruction.opcode != "LIFETIME_END" && (lives || begins);
+            }
+            points.extend(lives.then_some((block, place)));
+        }
+        work.extend(program.cfg.successors(block).iter().map(|&next| (next, lives)).filter(|&it| seen.insert(it)));
+    }
+    (points, is_named_outside)
+}
+
+/// Objects that live together have different addresses, so their lifetimes must still meet.
+pub fn newly_apart(before: &Program, after: &Program) -> Option<Breach> {
+    let marker = after.function.instructions().find(|found| is_lifetime_marker(found))?;
+    let is_taken = |id| after.function.instructions().any(|found| names(found, id) && !is_lifetime_marker(found));
+    let placed = (0..).map(StackId).zip(&before.placement.homes).filter_map(|(id, home)| Some((id, (*home)?)));
+    let lives = |(id, home)| [spread(before, id, true).0, spread(after, home, true).0];
+    let all: Vec<_> = placed.filter(|found| is_taken(found.1)).map(lives).collect();
+    let mut pairs = all.iter().enumerate().flat_map(|(index, first)| all[..index].iter().map(move |it| (first, it)));
+    let parts = pairs.any(|(first, second)| first[1].is_disjoint(&second[1]) && !first[0].is_disjoint(&second[0]));
+    parts.then(|| Breach::doubt(marker, "two stack objects that live together may come to share an address"))
+}
+
 /// The instructions after which the object's contents may matter.
 ///
 /// A lifetime that is marked once begins at the first instruction to name the object, unless its address may be known
 /// before: one names it outside, or a loop or a call that returns twice leads back from there.
 pub fn in_use(program: &Program, id: StackId) -> FxHashSet<Place> {
     let starts = starts(program, id);
-    let spread = |begins: &dyn Fn(&Instruction) -> bool| {
-        let (mut points, mut is_named_outside) = (FxHashSet::default(), false);
-        let (mut work, mut seen) = (vec![(BlockId(0), starts == 0)], FxHashSet::default());
-        while let Some((block, mut lives)) = work.pop() {
-            for (place, instruction) in program.function.block(block).instructions.iter().enumerate() {
-                if names(instruction, id) {
-                    is_named_outside |= !lives && !is_lifetime_marker(instruction);
-                    lives = instruction.opcode != "LIFETIME_END" && (lives || begins(instruction));
-                }
-                points.extend(lives.then_some((block, place)));
-            }
-            work.extend(program.cfg.successors(block).iter().map(|&next| (next, lives)).filter(|&it| seen.insert(it)));
-        }
-        (points, is_named_outside)
-    };
     let leads_back = || program.function.instructions().any(|it| has_mask(it) && program.may_return_twice(it));
-    match spread(&|instruction| instruction.opcode == "LIFETIME_START") {
-        (_, false) if starts == 1 && !leads_back() && !may_keep_address(program, id) => {
-            spread(&|it| it.opcode != "LIFETIME_START").0
-        }
+    match spread(program, id, true) {
+        (_, false) if starts == 1 && !leads_back() && !may_keep_address(program, id) => spread(program, id, false).0,
         (marked, _) => marked,
     }
 }

@@ -97,6 +97,7 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(ties::newly_untied(before, after));
     found.extend(merging::promised_apart(before, after));
     found.extend(lifetimes::unfollowed_slots(before, after));
+    found.extend(lifetimes::newly_apart(before, after));
     found.extend(copies::newly_callable(before, after));
     found.extend(source::rewritten(before, after));
     found.extend(translation::misstated(before, after));

@@ -7,8 +7,8 @@
 use mirtv_machine::frame::overlap;
 use std::collections::BTreeMap;
 
-use mirtv_ir::{MemFlags, StackId, StackObject, Symbol};
-use mirtv_machine::{Access, Breach, Fault, Machine, Program, Result, Side, Value, unsupported};
+use mirtv_ir::{BlockId, MemFlags, StackId, StackObject, Symbol};
+use mirtv_machine::{Access, Breach, Fault, Machine, Program, Result, Side, Value, is_def, unsupported};
 use mirtv_term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -51,6 +51,8 @@ pub(super) struct Frames<'a> {
     pub overwritten: Option<(Term<'a>, u32)>,
     /// The values of each side's stack pointer that are at no known distance from the frame.
     strays: [FxHashSet<Term<'a>>; 2],
+    /// The output's blocks in which it may have an address in its frame before it has made that.
+    early: FxHashSet<BlockId>,
 }
 
 /// Whether the function says that it writes one of the input's `constant` arguments, as a tail call does.
@@ -68,7 +70,7 @@ fn writes_arguments(program: &Program, constant: &[&StackObject]) -> bool {
 impl<'a> Frames<'a> {
     pub fn new(programs: &[Program<'a>; 2], prover: &mut Prover<'_, 'a>, top: Term<'a>) -> Result<Self> {
         let (objects, layout) = (prover.objects, programs[0].placement.layout);
-        let (slots, arguments, strays) = Default::default();
+        let (slots, arguments, strays, early) = Default::default();
         let lowest = layout.map_or(0, |layout| -i128::from(layout.size));
         let mut frames = Frames {
             top,
@@ -78,6 +80,7 @@ impl<'a> Frames<'a> {
             arguments,
             overwritten: None,
             strays,
+            early,
         };
         if programs[1].has_prologue() {
             let misalignment = top & top.like(programs[0].stack_alignment() - 1);
@@ -235,14 +238,31 @@ impl<'a> Run<'_, '_, '_, 'a> {
         Some((Location::Slot(id), self.get(Location::Slot(id), 8 * size).value, stride, offset.lshr_by(stride.ilog2())))
     }
 
+    /// Notes where a value that the output makes of its stack pointer may be used, if there is no frame yet.
+    pub(super) fn note_early_address(&mut self) {
+        let (frames, program) = (&mut self.simulation.frames, self.program);
+        if self.side == Side::Before || self.state.has_frame || frames.bottom.is_none_or(|it| it == frames.top) {
+            return;
+        }
+        let is_read = |unit| unit == program.model.isa.stack_pointer();
+        let reads = program.physical(self.instruction).any(|it| !is_def(it.0) && it.2.units().any(is_read));
+        if reads && self.instruction.memory.is_empty() && !program.moves_stack_pointer(self.instruction) {
+            let mut work = vec![self.state.thread(self.side).at.block];
+            while let Some(block) = work.pop() {
+                work.extend(frames.early.insert(block).then(|| program.cfg.successors(block)).into_iter().flatten());
+            }
+        }
+    }
+
     fn check_sheltered(&mut self, access: Access<'a>) -> Result<()> {
         let frames = &self.simulation.frames;
         let Some(bottom) = frames.bottom.filter(|_| self.side == Side::After) else { return Ok(()) };
         let is_in_frame = [frames.top, bottom].into_iter().any(|base| access.address.distance_from(base).is_some());
+        let is_early = !self.state.has_frame && frames.early.contains(&self.state.thread(self.side).at.block);
         let may_be_exposed = match is_in_frame {
             // A push moves the stack pointer itself.
             true => !self.program.moves_stack_pointer(self.instruction) && self.is_exposed(access.address),
-            false => self.state.is_released && !access.is_outside_frame(&self.simulation.programs[0]),
+            false => (self.state.is_released || is_early) && !access.is_outside_frame(&self.simulation.programs[0]),
         };
         if may_be_exposed {
             Err(Fault::Stuck("an access may lie in the frame while the stack pointer is above it"))

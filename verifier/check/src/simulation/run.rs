@@ -161,6 +161,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
 
     pub fn execution(&mut self, block: BlockId, instruction: &'a Instruction) -> Step<'_, 'a> {
         self.instruction = instruction;
+        self.note_early_address();
         let (objects, ignore) = (self.simulation.prover.objects, self.simulation.ignore_output_flags);
         Step::new(self.program, objects, self, (block, instruction), ignore)
     }

@@ -91,7 +91,7 @@ pub const FACTS: &[Fact] = &[
     row(Meaning, "function.failedISel function.constants function.jumpTable",
         "Whether there is any code, and the tables that it reads"),
     row(Kept(Upwards), "function.legalized function.regBankSelected function.selected",
-        "No phase is undone. llc's machine verifier checks that it has been reached"),
+        "No phase is undone. What is not legal fails at selection, or else has a rule"),
     row(Kept(WhileUnstated), "function.liveins", "The list may grow. The prologue asks it which registers hold arguments"),
     row(Promise, "function.live-in-copy", "Until selection, the virtual register that is listed with a live-in must be its copy"),
     row(Kept(Upwards), "function.alignment function.patchable-entry", "Code may rest on it"),

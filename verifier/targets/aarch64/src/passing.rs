@@ -73,7 +73,8 @@ impl Allocator<'_, '_> {
             return whole(64, Place::Register("x8".into()));
         } else if let Some(ty) = parameter.pointee("byval") {
             let alignment = parameter.number("alignstack").or(parameter.number("align")).unwrap_or(ty.alignment);
-            if parameter.number("align").is_some_and(|promised| promised > alignment.max(WORD_BYTES)) {
+            let given = alignment.max(WORD_BYTES);
+            if given > self.program.stack_alignment() || parameter.number("align") > Some(given) {
                 return unsupported("a `byval` that promises more alignment than its place has");
             }
             let Ok(bytes @ 1..0x10000) = u32::try_from(ty.size) else { return unsupported("a `byval` of this size") };

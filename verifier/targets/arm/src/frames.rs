@@ -1,6 +1,6 @@
 //! What a function says of its frame, and later passes believe.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_ir::{BlockId, Flags, Instruction, MemFlags, Operand, RegFlags};
 use mirtv_machine::frame::saved_register;
@@ -39,7 +39,7 @@ pub(super) fn unwind_marks(program: &Program) -> Vec<Breach> {
                 true if program.moves_stack_pointer(instruction) => described.is_none() || place > first_call,
                 true => {
                     instruction.memory.iter().any(|access| access.flags.contains(MemFlags::STORE))
-                        || copies_stack_pointer(program, instruction)
+                        || copies_stack_pointer(program, instruction) && !sets_frame_base(program, &code[place..])
                 }
                 false => {
                     is_described && program.moves_stack_pointer(instruction)
@@ -52,7 +52,7 @@ pub(super) fn unwind_marks(program: &Program) -> Vec<Breach> {
     }
     // The tables tell of all the marked instructions at once, whichever of them have run.
     let firsts = program.function.blocks.iter().filter_map(|block| block.instructions.iter().find(|it| is_marked(it)));
-    let unmarked = firsts.skip(1).chain(unmarked_saves(program)).chain(unmarked_moves(program));
+    let unmarked = firsts.skip(1).chain(misstated_saves(program)).chain(unmarked_moves(program));
     found.extend(unmarked.map(|instruction| Breach::doubt(instruction, rule).about("")));
     found
 }
@@ -61,30 +61,39 @@ fn is_marked(instruction: &Instruction) -> bool {
     instruction.flags.contains(Flags::FRAME_SETUP) && instruction.opcode != "CFI_INSTRUCTION"
 }
 
-/// The directives that say where a register is saved, which no marked instruction reads.
-fn unmarked_saves<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> {
-    let marked = program.function.instructions().filter(|found| is_marked(found));
-    let read = marked.flat_map(|found| program.physical(found)).filter(|it| it.0.flags & UNREAD == RegFlags::empty());
-    let read: Vec<_> = read.map(|it| it.1.as_str()).collect();
-    program.function.instructions().filter(move |found| match found.operands.first() {
-        Some(Operand::Other(text)) if found.opcode == "CFI_INSTRUCTION" && text.contains("offset $") => {
-            !text.split([' ', ',', '$']).any(|word| read.contains(&word))
+/// Where the directives and the marked instructions disagree on which registers are saved.
+fn misstated_saves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
+    let (mut pushed, mut found) = (BTreeMap::new(), Vec::new());
+    let (mut stated, mut copies) = (BTreeSet::new(), BTreeMap::new());
+    for instruction in program.function.instructions() {
+        let read = program.physical(instruction).filter(|it| !it.0.flags.intersects(UNREAD) && it.1 != "sp");
+        let mut read = read.map(|it| it.1.as_str());
+        if let Some(Operand::Other(text)) = instruction.operands.first()
+            && let Some((_, rest)) = text.split_once("offset $")
+        {
+            let register = rest.split(',').next().unwrap_or(rest);
+            found.extend((!pushed.contains_key(register)).then_some(instruction));
+            stated.insert(register);
+        } else if is_marked(instruction) && !program.moves_stack_pointer(instruction) {
+            // Thumb-1 pushes a high register by way of a low one.
+            copies.extend(program.physical(instruction).next().map(|result| result.1.as_str()).zip(read.next()));
+        } else if is_marked(instruction) && !instruction.opcode.contains("ADD") && !instruction.opcode.contains("SUB") {
+            for register in read.map(|register| copies.get(register).copied().unwrap_or(register)) {
+                found.extend(pushed.insert(register, instruction));
+            }
         }
-        _ => false,
-    })
+    }
+    let is_kept = |name: &str| name == "lr" || program.kept_for_caller().iter().any(|kept| kept == name);
+    found.extend(pushed.into_iter().filter(|(name, _)| is_kept(name) && !stated.contains(name)).map(|it| it.1));
+    found
 }
 
 /// The moves of the stack pointer that the tables do not tell of, though an unwinder would have to undo them: those
 /// before a marked instruction, and with no frame pointer those before a call.
 fn unmarked_moves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
     let function = program.function;
-    let is_base = |found: &Instruction| {
-        is_marked(found) && !program.moves_stack_pointer(found) && {
-            let mut names = program.physical(found).map(|it| it.1.as_str());
-            names.next().is_some_and(|result| ["r7", "r11"].contains(&result)) && names.any(|source| source == "sp")
-        }
-    };
-    let has_base = function.instructions().any(is_base);
+    let mut marked = function.instructions().filter(|found| is_marked(found) && !program.moves_stack_pointer(found));
+    let has_base = marked.any(|found| copies_stack_pointer(program, found));
     let unwinds =
         |found: &Instruction| is_marked(found) || !has_base && has_mask(found) && !program.model.is_return(found);
     let is_move = |found: &Instruction| {
@@ -109,10 +118,9 @@ fn unmarked_moves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
     found
 }
 
-/// With a mark, that would make another register than the frame pointer the base of the frame.
+/// With a mark, that makes its result the base of the frame.
 fn copies_stack_pointer<'a>(program: &Program<'a>, instruction: &'a Instruction) -> bool {
-    let mut names = program.physical(instruction).map(|found| found.1.as_str());
-    names.next().is_some_and(|result| !["r7", "r11"].contains(&result)) && names.any(|source| source == "sp")
+    program.physical(instruction).skip(1).any(|source| source.1 == "sp")
 }
 
 /// Whether a marked move of the stack pointer reads what the first instruction writes. The tables say which register a

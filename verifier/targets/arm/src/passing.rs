@@ -191,8 +191,8 @@ impl Allocator<'_, '_> {
 
     fn copy(&mut self, ty: &Layout, alignment: u64) -> Result<Carrier> {
         let Ok(bytes @ 1..0x10000) = u32::try_from(ty.size) else { return unsupported("a `byval` of this size") };
-        if alignment > 8 {
-            return unsupported("a `byval` that is aligned to more than two words");
+        if alignment > 8 || alignment > WORD_BYTES && is_apcs(self.program) {
+            return unsupported("a `byval` that is more aligned than the stack");
         }
         self.begin_composite(bytes.div_ceil(4), alignment);
         let mut pieces: Vec<_> = (0..bytes / 4).map_while(|_| self.register()).collect();

@@ -1,7 +1,7 @@
 //! Constants, addresses and pointer arithmetic.
 
 use mirtv_ir::{Flags, Operand};
-use mirtv_machine::{Check, Lane, Result, Step, Table, malformed};
+use mirtv_machine::{Breach, Check, Lane, Result, Step, Table, malformed};
 use mirtv_term::Bits;
 
 use crate::lanes::{lane_count, map_lanes, require, same_types};
@@ -34,7 +34,12 @@ pub(super) fn add_opcodes(table: &mut Table) {
 }
 
 fn constant(cx: &mut Step) -> Result<()> {
-    use mirtv_ir::FloatFormat::{BFloat, Double, Half, Single, X87};
+    use mirtv_ir::FloatFormat::{BFloat, Double, DoubleDouble, Half, Single, X87};
+    if let Operand::Float { format: BFloat | DoubleDouble, .. } = cx.operand(1)?
+        && !cx.program.has_special_formats
+    {
+        cx.program.note(Breach::doubt(cx.instruction, "a constant has another format than its register implies"));
+    }
     let value = match cx.operand(1)? {
         _ if cx.is_symbolic(1) => return cx.imm_bits(1, cx.width(0)?).and_then(|bits| cx.define_value(0, bits)),
         Operand::Int { bits, value } => Bits::from_big(*bits, value.clone()),

@@ -94,6 +94,9 @@ impl Builder<'_> {
             let Some(intervals) = self.module.range(node) else { return unsupported("a `!range` that is not listed") };
             promises.ranges.push(intervals.clone());
         }
+        if operation.opcode != "load" {
+            return Ok(promises);
+        }
         promises.is_nonnull |= operation.node("nonnull").is_some();
         promises.is_defined |= operation.node("noundef").is_some();
         promises.alignment = promises.alignment.max(operation.node("align").and_then(|node| self.module.number(node)));

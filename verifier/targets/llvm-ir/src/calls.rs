@@ -128,7 +128,8 @@ impl Builder<'_> {
             let filled = |carriers: &[Carrier]| carriers.first()?.extension.filter(|it| it.bits == self.pointer_bits());
             let is_extended = filled(carriers).is_some() && filled(carriers) == filled(&site.arrangement.result);
             let is_whole = (parameter.ty.bits() >= Some(self.pointer_bits()) || is_extended)
-                && parameter.ty == site.signature.result.ty;
+                && parameter.ty == site.signature.result.ty
+                && !parameter.has("byval");
             parameter.has("returned") && is_whole && !results.is_empty() && registers_of(carriers).eq(&results)
         };
         let is_kept = first.is_some_and(is_returned) && self.hints.keeps_first_argument(operation.callee());
