@@ -172,13 +172,14 @@ pub struct Global {
     pub thread_local: bool,
     /// Sure to be in the same program or library: `dso_local`, or so by its linkage or visibility.
     pub local: bool,
-    /// `extern_weak`: its address may be null.
+    /// `extern_weak` or absolute: its address may be null.
     pub may_be_null: bool,
     /// The linker may take another definition of this function, or an equal one of this variable.
     pub is_replaceable: bool,
     /// Whether a function has `prefix` or `prologue` data.
     pub has_entry_data: bool,
     pub binding: Binding,
+    pub scope: Scope,
     /// Marked `constant`.
     pub constant: bool,
     /// The initial value of a constant whose definition the linker cannot replace.
@@ -190,9 +191,21 @@ pub struct Global {
     pub attributes: BTreeMap<Name, Name>,
     /// Whether a function has a `noalias` parameter.
     pub has_noalias_parameter: bool,
+    pub has_noalias_result: bool,
     /// A function's calling convention, such as `amdgpu_kernel`, if it states one.
     pub calling_convention: Option<Name>,
     pub result: Returned,
+}
+
+/// Who can name a global.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scope {
+    #[default]
+    Program,
+    /// `internal`.
+    File,
+    /// `private`: not even the file's assembly has it under its own name.
+    Module,
 }
 
 /// What a linkage makes of a symbol in the object file. It does not show that a function is only declared.

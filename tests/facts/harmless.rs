@@ -36,11 +36,12 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         Raised if is("flag.nsw") && (has("PTR LOW") || has_floats || !has("ADD SUB MUL SHL")) => {
             "the flag says nothing of this opcode"
         }
+        Raised if is("flag.nsw") && among("ADDri ADDrr SUBri SUBrr", holder) => "no pass reads it on ARM's opcodes",
         Raised if is(FAST_MATH) && !has_floats => "the flag says nothing of this opcode",
         Raised if is("flag.nneg flag.nuw flag.nsw") && is_kernel && has("ZEXT SHL PTR") => {
             "it is true of a lane's number"
         }
-        _ if is("flag.frame-setup") => "no unwind table that a run can reach is made from this mark",
+        _ if is("flag.frame-setup flag.frame-destroy") => "no unwind table that a run can reach is made from this mark",
         Raised if is("flag.nofpexcept") => "no sample is `strictfp`, so exceptions are not seen",
 
         Raised if is("operand.killed operand.dead operand.undef") && among(RESERVED, operand) => {

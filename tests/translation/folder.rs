@@ -100,7 +100,11 @@ impl Selected {
         let (folder, mut words) = (Folder::new(), target.split(' '));
         let triple = words.next().unwrap();
         let flags: String = words.map(|flag| format!(" {flag}")).collect();
-        let selector = if triple == AARCH64 { "aarch64-isel" } else { "arm-isel" };
+        let selector = match triple {
+            _ if flags.contains("-global-isel=1") => "irtranslator",
+            AARCH64 => "aarch64-isel",
+            _ => "arm-isel",
+        };
         folder.write("input.ll", &module(triple, &contents.replace(';', "\n")));
         for side in ["before", "after"] {
             folder.llvm("llc", &format!("input.ll{flags} -stop-{side}={selector} -o {side}.mir"));

@@ -170,3 +170,19 @@ fn a_frame_around_a_write_of_the_stack_pointer_is_not_refuted() {
     let folder = Selected::new(ARM, text).0;
     assert_eq!(outcome(&folder.mirtv("pipeline", "input.ll --llc=llc-22 --pass=prologepilog")[0]), "unsupported");
 }
+
+#[test]
+fn a_named_argument_in_the_last_register_is_no_save_area() {
+    let text = "declare void @g(ptr); define void @f([7 x i64] %a, i64 %last, ...) {; %1 = alloca i64; \
+        %2 = alloca [4 x i64]; store i64 %last, ptr %1; call void @llvm.va_start.p0(ptr %2); \
+        call void @g(ptr %2); ret void; }";
+    Selected::new(&format!("{AARCH64} -O0 -global-isel=1"), text).is("proved");
+}
+
+#[test]
+fn a_callee_may_say_for_itself_that_its_result_is_noalias() {
+    let text = "declare noalias ptr @g(); define void @f(ptr %p) {; %q = call ptr @g(); %a = load i8, ptr %p; \
+        store i8 %a, ptr %q; %p1 = getelementptr i8, ptr %p, i64 1; %q1 = getelementptr i8, ptr %q, i64 1; \
+        %b = load i8, ptr %p1; store i8 %b, ptr %q1; ret void; }";
+    Selected::new(AARCH64, text).is("proved");
+}

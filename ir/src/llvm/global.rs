@@ -11,7 +11,7 @@ use super::{ConstantReader, types};
 use crate::cursor::Cursor;
 use crate::error::Result;
 use crate::keywords::FLOAT_FORMATS;
-use crate::{Binding, Global, GlobalKind, Module, Name, Returned};
+use crate::{Binding, Global, GlobalKind, Module, Name, Returned, Scope};
 
 type Attributes = BTreeMap<Name, Name>;
 
@@ -64,6 +64,11 @@ impl Global {
             "external" if self.kind != GlobalKind::Function => Binding::Elsewhere,
             _ => self.binding,
         };
+        self.scope = match word {
+            "internal" => Scope::File,
+            "private" => Scope::Module,
+            _ => self.scope,
+        };
     }
 
     fn define(&mut self, part: impl Hash) {
@@ -87,7 +92,8 @@ fn describe_variable(
     module: &Module,
     constants: &mut ConstantReader,
 ) -> Result<()> {
-    let is_definitive = qualifiers(cursor, global)?;
+    let may_be_interposed = module.flags.get("SemanticInterposition").is_some_and(|value| !value.ends_with('0'));
+    let is_definitive = qualifiers(cursor, global)? && (global.local || !may_be_interposed);
     if global.kind == GlobalKind::Alias {
         global.define(words(cursor.rest()));
         return Ok(());
@@ -115,14 +121,17 @@ fn describe_variable(
         }
     }
     global.value = value.filter(|_| global.constant && is_definitive);
-    // llc aligns what it defines itself as it prefers, and anything large to 16 bytes.
+    // llc aligns what it defines itself as it prefers, and anything large to 16 bytes. A library may place
+    // what is thread-local.
     let preferred =
         |ty: &types::Layout| module.data_layout.preferred_alignment(ty).max(if ty.size > 16 { 16 } else { 1 });
-    let mut alignment =
-        ty.map_or(1, |ty| if is_definitive && !global.is_replaceable { preferred(&ty) } else { ty.alignment });
+    let is_placed = is_definitive && !global.is_replaceable && !global.thread_local;
+    let mut alignment = ty.map_or(1, |ty| if is_placed { preferred(&ty) } else { ty.alignment });
     while !cursor.at_end() {
         if !cursor.eat(",") {
             cursor.skip_item()?;
+        } else if cursor.eat("!absolute_symbol") {
+            global.may_be_null = true;
         } else if cursor.eat_word("align") {
             alignment = cursor.number()?;
         } else if cursor.eat_word("section") {
@@ -185,6 +194,7 @@ pub(super) fn function(
         let word = cursor.peek_word();
         global.bind(word);
         global.may_be_null |= word == "extern_weak";
+        global.has_noalias_result |= word == "noalias";
         global.local |= LOCAL.contains(&word);
         global.is_replaceable |= REPLACEABLE.contains(&word);
         if super::code::is_convention(word) {

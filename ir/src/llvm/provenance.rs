@@ -78,7 +78,7 @@ fn name_of(value: &Value) -> Option<Name> {
     }
 }
 
-fn source(name: &Name, operation: &Operation) -> Option<Source> {
+fn source(module: &Module, name: &Name, operation: &Operation) -> Option<Source> {
     let local = |is_stack, size| Some(Source::Base(Base::Local { name: name.clone(), is_stack, size }));
     let operands = &operation.operands[..];
     let from = match (operation.opcode.as_str(), &operation.call, operation.callee()) {
@@ -87,6 +87,9 @@ fn source(name: &Name, operation: &Operation) -> Option<Source> {
             return local(true, size.and_then(|size| size.checked_next_multiple_of(operation.alignment?)));
         }
         (_, Some(call), _) if call.signature.result.has("noalias") => return local(false, None),
+        (_, _, Some(callee)) if module.globals.get(callee).is_some_and(|it| it.has_noalias_result) => {
+            return local(false, None);
+        }
         (_, _, Some(callee)) if callee.starts_with("llvm.threadlocal.address") => operands.get(..1)?,
         // An intrinsic may give back its argument without letting it out.
         (_, _, Some(callee)) if callee.starts_with("llvm.") => return None,
@@ -135,7 +138,7 @@ impl Module {
         let (mut leaked, mut has_bundles) = (Vec::new(), false);
         for operation in definition.operations() {
             let name = operation.result.as_ref().map(|name| format_smolstr!("%{name}"));
-            let source = name.as_ref().and_then(|name| source(name, operation));
+            let source = name.as_ref().and_then(|name| source(self, name, operation));
             if !matches!(source, Some(Source::Values(_))) {
                 leaked.extend(self.leaks(operation).into_iter().filter_map(name_of));
             }

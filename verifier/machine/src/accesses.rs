@@ -4,7 +4,8 @@ use mirtv_ir::{MemFlags, MemOperand, Ordering};
 use mirtv_term::Term;
 
 use crate::{
-    Breach, Contents, Event, EventKind, Lane, Object, ObjectKey, Pointer, Result, Space, Step, Value, unsupported,
+    Breach, Contents, Event, EventKind, Lane, Object, ObjectKey, Pointer, Result, Space, Step, Value, has_mask,
+    unsupported,
 };
 
 bitflags::bitflags! {
@@ -92,12 +93,14 @@ pub struct Access<'a> {
     pub is_kept: bool,
     /// It is atomic or volatile, so that others may see any further write of its bytes.
     pub is_event: bool,
+    /// The byte that it writes throughout, if it is a fill.
+    pub fill: Option<Term<'a>>,
 }
 
 impl<'a> Access<'a> {
     /// One that promises nothing.
     pub fn unnamed_write(address: Term<'a>, length: Term<'a>) -> Self {
-        let (space, is_named, is_placed, top, is_kept, is_event) = Default::default();
+        let (space, is_named, is_placed, top, is_kept, is_event, fill) = Default::default();
         Access {
             address,
             length,
@@ -110,6 +113,7 @@ impl<'a> Access<'a> {
             top,
             is_kept,
             is_event,
+            fill,
         }
     }
 
@@ -220,6 +224,10 @@ impl<'s, 'a> Step<'s, 'a> {
         }
         let stated = self.memory_operand(writes).filter(|_| self.trusts_alignment);
         let alignment = stated.map_or(1, |operand| alignment_of_part(operand, length));
+        if stated.is_some_and(|operand| operand.alignment > alignment) && !program.allocated && program.wave.is_none() {
+            program.note(Breach::doubt(self.instruction, "a memory operand has the alignment of a larger access"));
+        }
+        let alignment = alignment.max(length.to_u64().map_or(1, |bytes| self.needed_alignment(bytes)));
         let is_named = self.lies_where_named(self.memory_operands(writes), address.bits, length);
         let top = self.stack_top_for(address.bits);
         let (address, described_by) = (address.bits, &self.instruction.memory[..]);
@@ -235,8 +243,23 @@ impl<'s, 'a> Step<'s, 'a> {
             top,
             is_kept,
             is_event: self.is_ordered,
+            fill: self.fill,
         })?;
         Ok(address)
+    }
+
+    /// Whether the instruction is one that a processor runs, and accesses memory itself.
+    fn is_processors(&self) -> bool {
+        !self.instruction.opcode.starts_with("G_") && !has_mask(self.instruction) && self.program.wave.is_none()
+    }
+
+    /// What the processor asks of the address, whatever a memory operand says.
+    fn needed_alignment(&self, bytes: u64) -> u64 {
+        match self.instruction.memory.iter().any(|operand| operand.ordering.is_some()) {
+            _ if !bytes.is_power_of_two() || !self.is_processors() => 1,
+            true => bytes,
+            false => self.program.model.isa.strict_alignment(self.program, self.instruction, bytes),
+        }
     }
 
     /// A generic opcode takes its size from its memory operand, or from a register as a copy does.
@@ -315,6 +338,11 @@ impl<'s, 'a> Step<'s, 'a> {
             }
             false => (EventKind::Volatile, if writes { "a volatile store" } else { "a volatile load" }),
         };
+        let isa = &self.program.model.isa;
+        let must_be_whole = kind == EventKind::Atomic || 8 * bytes <= isa.pointer_bits();
+        if must_be_whole && self.is_processors() && !isa.is_one_access(self.program, self.instruction, bytes.into()) {
+            self.program.note(Breach::doubt(self.instruction, "an atomic or volatile access may be made in pieces"));
+        }
         let promises = if kind == EventKind::Atomic { self.stated_promises() } else { Strength::empty() };
         Some(
             Event::new(kind, of_size(name, bytes) + &scope_of(&self.instruction.memory))

@@ -1,5 +1,6 @@
 //! Calls, and the registers that outlive them.
 
+use mirtv_term::Term;
 use std::collections::BTreeSet;
 
 use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg, StackId, Symbol};
@@ -9,6 +10,8 @@ use crate::program::{has_mask, is_def, register_operands};
 use crate::{
     Breach, Contents, Event, EventKind, Lane, Opcode, Origin, Register, Result, Side, Step, Value, unsupported,
 };
+
+const LARGEST_SPILL: u32 = 256;
 
 impl<'s, 'a> Step<'s, 'a> {
     pub(crate) fn clobber(&mut self, kept: Vec<u32>, is_event: bool) {
@@ -196,7 +199,10 @@ impl<'s, 'a> Step<'s, 'a> {
         let overwritten: Vec<_> = (0..unwound.len()).filter(|&unit| unwound[unit] < kept[unit]).collect();
         event.results.extend(pad.map(|_| 1));
         event.results.extend(overwritten.iter().map(|&unit| program.model.units[unit].width));
-        let results = self.event(event)?;
+        let returns_twice = program.may_return_twice(self.instruction);
+        event.results.extend(returns_twice.then_some(1));
+        let mut results = self.event(event)?;
+        let is_again = if returns_twice { results.pop() } else { None };
         self.clobber(kept, true);
         for (&unit, &brought) in overwritten.iter().zip(results.iter().skip(1)) {
             let (own, brought) = (self.unit_value(unit), Value::from(brought));
@@ -204,11 +210,11 @@ impl<'s, 'a> Step<'s, 'a> {
             self.machine.set_unit(unit, Value::select(results[0], brought, own));
         }
         self.flow.branches.extend(results.into_iter().zip(pad));
-        if self.program.may_return_twice(self.instruction) { self.forget_later_spills() } else { Ok(()) }
+        is_again.map_or(Ok(()), |is_again| self.forget_later_spills(is_again))
     }
 
     /// When a call returns again, a spill slot holds whatever the code after the call has since put there.
-    fn forget_later_spills(&mut self) -> Result<()> {
+    fn forget_later_spills(&mut self, is_again: Term<'a>) -> Result<()> {
         let program = self.program;
         let here = &program.function.block(self.block).instructions;
         let mut later: Vec<_> = here[here.element_offset(self.instruction).unwrap_or(0)..].iter().collect();
@@ -232,7 +238,11 @@ impl<'s, 'a> Step<'s, 'a> {
             if slot.spill_slot {
                 self.approximate("a call that may return twice need not do so");
                 let address = self.objects.address(program, &Symbol::Stack(id), program.model.isa.pointer_bits())?;
-                self.put_at_risk(address, address.like(slot.size))?;
+                let Ok(bytes @ 1..=LARGEST_SPILL) = u32::try_from(slot.size) else {
+                    return unsupported("so large a spill slot, where a call may return twice");
+                };
+                let (old, any) = (self.machine.read(address, bytes)?, self.choose(8 * bytes));
+                self.machine.write(address, Value::select(is_again, any.into(), old))?;
             }
         }
         Ok(())

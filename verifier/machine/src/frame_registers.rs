@@ -57,7 +57,9 @@ impl<'a> Program<'a> {
     /// Whether it does not rely on the `alignment` that the stack has on entry, or some object needs more.
     pub fn realigns_stack(&self, alignment: u64) -> bool {
         let is_asked = self.attribute("stackrealign").is_some() || self.attribute("alignstack").is_some();
-        (is_asked || self.frame_number("maxAlignment") > alignment) && self.attribute("no-realign-stack").is_none()
+        let needs_more = self.function.stack.iter().any(|object| !object.fixed && object.alignment > alignment);
+        (is_asked || needs_more || self.frame_number("maxAlignment") > alignment)
+            && self.attribute("no-realign-stack").is_none()
     }
 
     /// Whether it asks for a frame pointer, or has a frame that the stack pointer alone cannot find or undo.

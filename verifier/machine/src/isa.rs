@@ -162,6 +162,16 @@ pub trait Isa: Send + Sync {
         &[]
     }
 
+    /// Whether the processor makes the instruction's access of so many bytes in one piece, if it is aligned.
+    fn is_one_access(&self, _program: &Program, _instruction: &Instruction, _bytes: u64) -> bool {
+        true
+    }
+
+    /// What the address of that access must be a multiple of, on a processor that takes no misaligned one.
+    fn strict_alignment(&self, _program: &Program, _instruction: &Instruction, _bytes: u64) -> u64 {
+        1
+    }
+
     fn is_load_exclusive(&self, _instruction: &Instruction) -> bool {
         false
     }

@@ -6,7 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use mirtv_ir::{Constant, Function, GlobalKind, Module, Name, StackId, StackObject, Symbol};
+use mirtv_ir::{Constant, Function, GlobalKind, Module, Name, Scope, StackId, StackObject, Symbol};
 use mirtv_term::{Bits, Op, Term, Terms};
 use rustc_hash::FxHashMap;
 
@@ -312,7 +312,8 @@ impl<'a> Objects<'a> {
             object.name = format!("@{name}");
             // What the output's module says of a global is no fact, unless the input's module lacks it.
             let global = [self.module_before, program.module].into_iter().find_map(|module| module.globals.get(name));
-            object.may_be_null = global.is_none_or(|global| global.may_be_null);
+            object.may_be_null =
+                global.is_none_or(|global| global.may_be_null || global.address_space != 0 && program.wave.is_none());
             object.aperture = global.and_then(|global| self.aperture_of(program, global.address_space));
             if let Some(global) = global.filter(|global| global.kind != GlobalKind::Alias) {
                 let is_tagged = global.kind == GlobalKind::Function && program.module.data_layout.tags_functions;
@@ -433,6 +434,11 @@ impl<'a> Objects<'a> {
 
     pub fn address(&self, program: &Program<'a>, symbol: &Symbol, width: u32) -> Result<Term<'a>> {
         Ok(match symbol {
+            Symbol::External(name) | Symbol::Mc(name)
+                if program.module.globals.get(name).is_some_and(|global| global.scope == Scope::Module) =>
+            {
+                return unsupported("a symbol with the name of a private global");
+            }
             Symbol::Global(name) | Symbol::External(name) | Symbol::Mc(name) => self.global(program, name, width),
             Symbol::Stack(id) => self.stack(program, *id, width)?,
             Symbol::Constant(index) => {

@@ -7,7 +7,7 @@
 use mirtv_ir::VReg;
 use mirtv_term::Term;
 
-use crate::{Contents, Result, Side, Step, unsupported};
+use crate::{Result, Side, Step, unsupported};
 
 impl<'a> Step<'_, 'a> {
     fn is_input(&self) -> bool {
@@ -23,11 +23,6 @@ impl<'a> Step<'_, 'a> {
     /// licences are promises, which are held against the input's.
     pub fn licence(&mut self, key: Term<'a>) -> Term<'a> {
         if self.is_input() { self.choose_about(key, 1) } else { self.terms.truth(false) }
-    }
-
-    /// For bytes that only some runs lose. The input is taken to keep them, as the other runs must.
-    pub(crate) fn put_at_risk(&mut self, address: Term<'a>, length: Term<'a>) -> Result<()> {
-        if self.is_input() { Ok(()) } else { self.write_range(address, length, Contents::Unspecified) }
     }
 
     /// The licence of an undefined register of a scalar class: a pass may give it a vector class.

@@ -43,6 +43,8 @@ pub struct Step<'s, 'a> {
     pub(super) has_clobbered: bool,
     /// It writes memory atomically, or as volatile.
     pub(super) is_ordered: bool,
+    /// The byte that it is about to fill memory with.
+    pub fill: Option<Term<'a>>,
     /// What it has read from each register that it marks `undef`.
     pub(super) disowned: SmallVec<[(&'a Name, Term<'a>); 1]>,
     honours_flags: bool,
@@ -75,6 +77,7 @@ impl<'s, 'a> Step<'s, 'a> {
             trusts_alignment: true,
             has_clobbered: false,
             is_ordered: false,
+            fill: None,
             disowned: SmallVec::new(),
             honours_flags,
         }
@@ -103,6 +106,7 @@ impl<'s, 'a> Step<'s, 'a> {
             return unsupported("a register mask on what is no call");
         }
         self.lose_unwritten();
+        self.refuse_unwritten()?;
         if !self.flow.branches.is_empty() && self.program.expects_prologue() {
             self.program.branches.borrow_mut().insert(self.instruction.line);
         }
@@ -146,6 +150,19 @@ impl<'s, 'a> Step<'s, 'a> {
         match self.instruction.operands.iter().zip(0..u64::BITS).find(is_overlooked) {
             Some((_, index)) => unsupported(format!("operand {index} of {}", crate::name_of(self.instruction))),
             None => Ok(()),
+        }
+    }
+
+    /// A meaning writes a virtual register only through an explicit operand.
+    fn refuse_unwritten(&self) -> Result<()> {
+        let operands = || register_operands(self.instruction).filter(|it| matches!(it.reg, Reg::Virtual(_)));
+        let is_claim = |operand: &&RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
+        let is_alone = |claim: &RegOperand| operands().all(|other| other.reg != claim.reg || is_claim(&other));
+        let has_meaning =
+            || self.instruction.opcode != "BUNDLE" && self.program.model.opcode(self.instruction).is_some();
+        match operands().filter(is_claim).any(is_alone) && has_meaning() {
+            true => unsupported("an implicit definition of a virtual register"),
+            false => Ok(()),
         }
     }
 

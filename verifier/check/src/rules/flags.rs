@@ -168,7 +168,7 @@ impl<'p, 'a> Matches<'p, 'a> {
     fn had(&self, instruction: &Instruction) -> Flags {
         let (makers, flags) = (self.makers(instruction), |maker: &&Instruction| believed(self.before, maker));
         let any = makers.iter().map(flags).collect::<Flags>();
-        if self.after.allocated || makers.iter().all(|maker| flags(maker) == any) {
+        if result(instruction).is_none() || makers.iter().all(|maker| flags(maker) == any) {
             return any;
         }
         let is_maker = |source: &Instruction| makers.iter().any(|maker| std::ptr::eq(*maker, source));
@@ -177,16 +177,24 @@ impl<'p, 'a> Matches<'p, 'a> {
             let meant = makers.iter().filter(|maker| is_meant(maker));
             meant.map(flags).reduce(|all, own| all & own).unwrap_or_default()
         };
-        let is_original =
-            |maker: &Instruction| !passes_on(maker) && (!is_move(maker) || self.before.has_generic_opcodes);
+        let is_original = |maker: &Instruction| {
+            let fetches = is_move(maker) || !maker.memory.is_empty();
+            !passes_on(maker) && (!fetches || std::ptr::eq(maker, makers[0]))
+        };
         let is_forerunner = |maker: &Instruction| match self.before.is_translation {
             true => !passes_on(maker) && place(self.before, maker) == place(self.after, instruction),
             false => name(self.before, maker) == name(self.after, instruction),
         };
-        let mut forerunners = makers.iter().filter(|maker| is_forerunner(maker));
-        let has_no_more_users = self.before.is_translation
-            || forerunners.all(|maker| users(self.after, instruction) <= users(self.before, maker));
-        common(&is_original) | if has_no_more_users { common(&is_forerunner) } else { Flags::empty() }
+        let own = common(&is_forerunner);
+        let is_kept = |maker: &Instruction| {
+            self.after.function.instructions().any(|found| name(self.after, found) == name(self.before, maker))
+        };
+        let merged =
+            makers.iter().filter(|maker| flags(maker).contains(own) && (is_forerunner(maker) || !is_kept(maker)));
+        let has_no_other_users =
+            || users(self.after, instruction) <= merged.map(|maker| users(self.before, maker)).sum();
+        let shared = common(&is_original);
+        if shared.contains(own) || self.before.is_translation || has_no_other_users() { shared | own } else { shared }
     }
 
     fn is_new(&self, instruction: &Instruction) -> bool {

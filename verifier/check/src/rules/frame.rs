@@ -1,9 +1,10 @@
 //! What must hold of the frame before it is laid out.
 
 use mirtv_ir::code::Signature;
-use mirtv_ir::{BlockId, Instruction, MemOperand, Operand, RegFlags, StackId, StackObject, Symbol};
+use mirtv_ir::{BlockId, Flags, Instruction, MemOperand, Operand, RegFlags, StackId, StackObject, Symbol};
+use mirtv_machine::frame::overlap;
 use mirtv_machine::frame::{frame_number, local_offset, stack_operands};
-use mirtv_machine::{Breach, Program, Weight, is_def, is_marker, outlining};
+use mirtv_machine::{Breach, Program, Weight, is_def, is_marker, names_virtual_registers, outlining};
 use rustc_hash::FxHashSet;
 
 /// What llc states until it has worked out the largest call frame.
@@ -29,6 +30,24 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         if object.immutable && !program.is_translation {
             found.push(in_header(Weight::Doubt, "a new fixed object is said never to change").about(place));
         }
+    }
+    if !program.has_prologue() && !program.frame_says("hasTailCall") && !program.function.is_llvm_ir() {
+        let fixed: Vec<_> = program.function.stack.iter().filter(|object| object.fixed).collect();
+        let mut pairs = fixed.iter().enumerate().flat_map(|(index, a)| fixed[..index].iter().map(move |b| [a, b]));
+        let is_named = |object: &StackObject| {
+            let mut accesses = program.function.instructions().flat_map(|found| &found.memory);
+            let id = program.function.stack.element_offset(object).map(|index| Symbol::Stack(StackId(index as u32)));
+            accesses.any(|access| access.symbol == id)
+        };
+        if pairs.any(|[a, b]| overlap(a, b) && !(a.immutable && b.immutable) && is_named(a) && is_named(b)) {
+            found.push(in_header(Weight::Doubt, "two fixed objects overlap, which passes take to be apart"));
+        }
+    }
+    let is_marked = |found: &&Instruction| found.flags.intersects(Flags::FRAME_SETUP | Flags::FRAME_DESTROY);
+    let is_early = program.function.frame.get("isCalleeSavedInfoValid").is_some_and(|valid| valid == "false")
+        || names_virtual_registers(program.function);
+    if is_early && program.wave.is_none() && program.function.instructions().any(|found| is_marked(&found)) {
+        found.push(in_header(Weight::Doubt, "an instruction is marked as part of a frame that is yet to be made"));
     }
     if program.attribute("no-realign-stack").is_some() && program.wave.is_none() {
         let rule = "a stack object needs more alignment than a frame that is not realigned gives";

@@ -166,7 +166,10 @@ impl<'a> Liveness<'_, 'a> {
         if self.program.has_prologue() && self.program.model.is_return(instruction) {
             self.check_restored(instruction);
         }
-        if self.disowns_a_value(instruction, &uses) {
+        // A call's meaning holds what it is passed against what the input's is.
+        let model = self.program.model;
+        let is_call = has_mask(instruction) && model.opcode(instruction).is_some();
+        if self.disowns_a_value(instruction, &uses) && (!is_call || self.program.calls_routine(instruction)) {
             self.found.push(Breach::fault(instruction, DISOWNED));
         }
         read.filter(|found| found.0.flags.contains(RegFlags::KILLED))
@@ -386,6 +389,13 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         true => in_blocks(program, &[]),
         false => Vec::new(),
     }
+}
+
+/// Some passes believe the lists and flags whether or not a function says that they hold.
+pub fn newly_untracked(before: &Program, after: &Program) -> Option<Breach> {
+    let is_dropped = before.function.tracks_reg_liveness && !after.function.tracks_reg_liveness;
+    let first = is_dropped.then(|| in_blocks(after, &[]))?.into_iter().next()?;
+    Some(Breach { weight: Weight::Doubt, ..first })
 }
 
 /// Where the output marks a register `undef` that the input needs. An `undef` virtual register may be given any

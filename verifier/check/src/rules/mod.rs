@@ -93,6 +93,7 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     let mut found = breaches(after);
     found.extend(more);
     found.extend(liveness::newly_disowned(before, after));
+    found.extend(liveness::newly_untracked(before, after));
     found.extend(live_parts::newly_unlisted(before, after));
     found.extend(ties::newly_untied(before, after));
     found.extend(merging::promised_apart(before, after));

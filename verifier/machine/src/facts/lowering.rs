@@ -106,21 +106,33 @@ impl Lowering {
             is_replaceable,
             has_entry_data: _,
             binding: _,
+            scope,
             constant,
             value: _,
             definition,
             attributes,
             has_noalias_parameter,
+            has_noalias_result,
             calling_convention,
             result,
         } = global;
-        let linkage =
-            (kind, address_space, thread_local, local, may_be_null, is_replaceable, constant, calling_convention);
+        let linkage = (
+            kind,
+            address_space,
+            thread_local,
+            local,
+            scope,
+            may_be_null,
+            is_replaceable,
+            constant,
+            calling_convention,
+        );
         self.add(["global", "linkage"], name, format!("{linkage:?}"));
         // llc gives an intrinsic the attributes that it knows it to have.
         let is_stated = is_own || *kind == GlobalKind::Function && !name.starts_with("llvm.");
         if is_stated {
-            self.add(["global", "signature"], name, format!("{:?}", (result, has_noalias_parameter, definition)));
+            let signature = (result, has_noalias_parameter, has_noalias_result, definition);
+            self.add(["global", "signature"], name, format!("{signature:?}"));
         } else if *kind != GlobalKind::Function {
             self.add(["global", "definition"], name, format!("{:?}", (size, alignment, definition)));
         }

@@ -18,8 +18,8 @@ pub const FACTS: &[Fact] = &[
     row(Promise, "flag.nsw flag.nnan flag.ninf flag.nsz flag.arcp flag.contract flag.afn flag.reassoc",
         "Poison or a liberty on generic opcodes. No value may gain one that is not executed"),
     row(Promise, "flag.nofpexcept", "In a `strictfp` function it is part of the instruction's event"),
-    row(Constraint, "flag.frame-setup", "Where unwind tables are made from it, it marks the instructions that make the frame"),
-    row(Irrelevant, "flag.frame-destroy flag.nomerge flag.unpredictable flag.lr-split",
+    row(Constraint, "flag.frame-setup flag.frame-destroy", "Nothing has them before there is a prologue. Where unwind tables are made from the first, it marks the instructions that make the frame"),
+    row(Irrelevant, "flag.nomerge flag.unpredictable flag.lr-split",
         "Hints for debuggers and for heuristics"),
     row(Trusted, "flag.noconvergent", "That a call marked `noconvergent` does not depend on the other lanes"),
     row(Constraint, "instruction.bundled", "A bundle's head must name what its members read and write"),
@@ -152,6 +152,7 @@ pub const FACTS: &[Fact] = &[
         "That the linker puts no veneer in a call of an outlined function, and `hasRedZone` where such a call pushes the link register"),
     row(Trusted, "stack.reach",
         "That an address leaves its stack object only for an access whose memory operand shows as much"),
+    row(Trusted, "frame.options", "Until there is a prologue, that llc keeps no frame pointer for a reason that the function does not state, as it does with FastISel on ARM"),
     row(Trusted, "symbol.reach", "That a symbol which is not weak can be reached in the way that the code does"),
 ];
 

@@ -66,6 +66,12 @@ impl<'r, 'a> Memory<'r, 'a> {
         self.hidden_object(value).is_some()
     }
 
+    /// Whether the latest access, which is of `address`, is to a slot that nothing outside can read.
+    pub fn is_spill_slot(&self, address: Term<'a>) -> bool {
+        self.objects.resolve(address).is_some_and(|(object, _)| object.is_private())
+            || self.visits.last().is_some_and(|visit| visit.access.is_spill(self.program))
+    }
+
     /// Notes that `value` may be seen from outside.
     pub fn expose(&mut self, value: Term<'a>) {
         let isa = &self.program.model.isa;

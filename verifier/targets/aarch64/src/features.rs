@@ -62,7 +62,7 @@ fn version(feature: &str) -> Option<u32> {
 }
 
 /// `None` if the function has the feature, and else how sure it is that it does not.
-fn lack(program: &Program, feature: &str, since: Option<u32>) -> Option<Weight> {
+pub(super) fn lack(program: &Program, feature: &str, since: Option<u32>) -> Option<Weight> {
     let cpu = if program.cpu.is_empty() { "generic" } else { &program.cpu };
     let is_cpu = |name: &str| mirtv_ir::fits(name, cpu);
     let processor = PROCESSORS.iter().find(|(names, ..)| names.split_whitespace().any(is_cpu));

@@ -129,7 +129,8 @@ fn save_area<'a>(program: &Program<'a>, last_register: &str) -> Option<(usize, &
         _ => false,
     };
     let stores = program.function.blocks[0].instructions.iter().filter(|store| store.opcode == "G_STORE");
-    stores.filter(|store| definition(program, store, 0).is_some_and(is_last)).find_map(|store| {
+    let names_no_value = |store: &&Instruction| store.memory.iter().all(|access| program.alloca(access).is_none());
+    stores.filter(names_no_value).filter(|store| definition(program, store, 0).is_some_and(is_last)).find_map(|store| {
         let chain = std::iter::successors(Some(store), |user| definition(program, user, 1));
         let Operand::Symbol(origin) = chain.take(LONGEST_CHAIN).last()?.operands.get(1)? else { return None };
         let Symbol::Stack(StackId(index)) = origin.symbol else { return None };

@@ -46,6 +46,7 @@ mod features;
 mod float;
 mod form;
 mod frames;
+mod grain;
 mod linkage;
 mod logic;
 mod multiply;
@@ -176,6 +177,14 @@ impl Isa for AArch64 {
 
     fn float_controls(&self) -> &'static [&'static str] {
         &["fpcr"]
+    }
+
+    fn is_one_access(&self, program: &Program, instruction: &Instruction, bytes: u64) -> bool {
+        grain::is_one_access(program, instruction, bytes)
+    }
+
+    fn strict_alignment(&self, program: &Program, instruction: &Instruction, bytes: u64) -> u64 {
+        grain::strict_alignment(program, instruction, bytes)
     }
 
     fn is_load_exclusive(&self, instruction: &Instruction) -> bool {

@@ -1,6 +1,6 @@
 //! The marks at which a processor that enforces branch targets lets an indirect branch arrive.
 
-use mirtv_ir::{Block, BlockId, Instruction};
+use mirtv_ir::{Block, BlockId, Instruction, Operand, Scope};
 use mirtv_machine::{Breach, Program, Weight, is_marker};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,20 +23,32 @@ pub fn missing(program: &Program, is_pad: fn(&Instruction, Arrival) -> bool) -> 
         true if program.enforces_branch_targets() && program.has_prologue() => Weight::Doubt,
         true => return Vec::new(),
     };
-    let breach = |block: &Block, rule| {
+    // Once the pass that adds them has run, an input that has none excuses nothing.
+    let has_jump_pad = function.blocks.iter().any(|block| begins_with_pad(block, Arrival::Jump));
+    let first = function.instructions().find(|found| !is_marker(found));
+    let has_begun = has_jump_pad || first.is_some_and(|first| is_pad(first, Arrival::Call) && is_bare_pad(first));
+    let is_exported = program.module.globals.get(&function.name).is_some_and(|own| own.scope == Scope::Program);
+    let breach = |block: &Block, rule, is_due: bool| {
         let line = block.instructions.first().map_or(function.line, |first| first.line);
-        Breach { line, weight, ..Breach::fault(program.end, rule) }
+        Breach { line, weight, rule, about: if has_begun && is_due { "due" } else { "" }.into() }
     };
     let entry = function.blocks.first().filter(|entry| !begins_with_pad(entry, Arrival::Call));
-    let mut found = Vec::from_iter(entry.map(|block| breach(block, "the function does not begin with a landing pad")));
+    let mut found =
+        Vec::from_iter(entry.map(|block| breach(block, "the function does not begin with a landing pad", is_exported)));
     let is_target = |&(id, block): &(BlockId, &Block)| {
         block.address_taken || block.landing_pad || function.jump_tables.iter().any(|table| table.blocks.contains(&id))
     };
     let bare =
         (0..).map(BlockId).zip(&function.blocks).filter(is_target).filter(|it| !begins_with_pad(it.1, Arrival::Jump));
     // Until some block has one, passes may copy those that have none.
-    let counted =
-        if function.blocks.iter().any(|block| begins_with_pad(block, Arrival::Jump)) { usize::MAX } else { 1 };
-    found.extend(bare.take(counted).map(|(_, block)| breach(block, "an indirect branch's target has no landing pad")));
+    let counted = if has_jump_pad { usize::MAX } else { 1 };
+    found.extend(
+        bare.take(counted).map(|(_, block)| breach(block, "an indirect branch's target has no landing pad", true)),
+    );
     found
+}
+
+/// Whether it is a `BTI` that does nothing else, such as sign the return address.
+fn is_bare_pad(instruction: &Instruction) -> bool {
+    instruction.opcode == "t2BTI" || matches!(instruction.operands.first(), Some(Operand::Imm(32..)))
 }

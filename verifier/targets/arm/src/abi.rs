@@ -25,7 +25,8 @@ pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
     let alignment = program.stack_alignment();
     let is_standard_chain =
         program.triple.contains("windows") || program.features_after("aapcs-frame-chain").next().is_some();
-    let is_low = is_apple(program) || is_thumb(program) && !is_standard_chain;
+    let seems_thumb = is_thumb(program) || program.function.instructions().any(|it| it.opcode.starts_with('t'));
+    let is_low = is_apple(program) || seems_thumb && !is_standard_chain;
     let frame = FrameRegister::new(FrameRegister::FRAME, if is_low { "r7" } else { "r11" });
     let is_far = is_thumb(program) && program.frame_number("localFrameSize") >= THUMB_REACH;
     let has_base = program.has_variable_frame() && is_far

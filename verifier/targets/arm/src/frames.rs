@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_ir::{BlockId, Flags, Instruction, MemFlags, Operand, RegFlags};
 use mirtv_machine::frame::saved_register;
-use mirtv_machine::{Breach, Program, Weight, has_mask, is_marker};
+use mirtv_machine::{Breach, Program, Weight, has_mask, is_def, is_marker, outlining};
 
 const UNREAD: RegFlags = RegFlags::DEF.union(RegFlags::IMPLICIT).union(RegFlags::UNDEF);
 
@@ -88,22 +88,30 @@ fn misstated_saves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
     found
 }
 
-/// The moves of the stack pointer that the tables do not tell of, though an unwinder would have to undo them: those
-/// before a marked instruction, and with no frame pointer those before a call.
+/// The changes that the tables do not tell of, though an unwinder would have to undo them: of the stack pointer before a
+/// marked instruction, and of the frame's base before a call.
 fn unmarked_moves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
+    let mut marked = program.function.instructions().filter(|it| is_marked(it) && !program.moves_stack_pointer(it));
+    let base = marked.find(|it| copies_stack_pointer(program, it)).and_then(|it| program.physical(it).next());
+    let moves_stack = |found: &'a Instruction| program.moves_stack_pointer(found) && found.opcode != outlining::STACK;
+    let moves_base = |found: &'a Instruction| match base {
+        Some((.., base)) => program.physical(found).any(|it| is_def(it.0) && it.2.overlaps(base)),
+        None => moves_stack(found),
+    };
+    let calls = |found: &Instruction| has_mask(found) && !program.model.is_return(found);
+    [leading_to(program, &moves_stack, &is_marked), leading_to(program, &moves_base, &calls)].concat()
+}
+
+/// Some of the unmarked instructions of one kind after which one of another may come, if there are any.
+fn leading_to<'a>(
+    program: &Program<'a>,
+    changes: &dyn Fn(&'a Instruction) -> bool,
+    unwinds: &dyn Fn(&Instruction) -> bool,
+) -> Vec<&'a Instruction> {
     let function = program.function;
-    let mut marked = function.instructions().filter(|found| is_marked(found) && !program.moves_stack_pointer(found));
-    let has_base = marked.any(|found| copies_stack_pointer(program, found));
-    let unwinds =
-        |found: &Instruction| is_marked(found) || !has_base && has_mask(found) && !program.model.is_return(found);
-    let is_move = |found: &Instruction| {
+    let is_move = |found: &'a Instruction| {
         let may_be_skipped = program.model.isa.predicate(found).is_some() && found.flags.contains(Flags::FRAME_DESTROY);
-        let is_own = found.opcode != mirtv_machine::outlining::STACK;
-        is_own
-            && program.moves_stack_pointer(found)
-            && !is_marked(found)
-            && !program.model.is_return(found)
-            && !may_be_skipped
+        changes(found) && !is_marked(found) && !program.model.is_return(found) && !may_be_skipped
     };
     let mut work: Vec<_> = (0..function.blocks.len() as u32).map(|block| (BlockId(block), None)).collect();
     let (mut seen, mut found) = (BTreeSet::new(), Vec::new());

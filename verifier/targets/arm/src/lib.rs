@@ -53,6 +53,7 @@ mod comparison;
 mod data;
 mod form;
 mod frames;
+mod grain;
 mod islands;
 mod jump_tables;
 mod linkage;
@@ -185,6 +186,14 @@ impl Isa for Arm {
 
     fn leaves_block(&self, instruction: &Instruction) -> bool {
         ["Bcc", "_RET", "TAILJMP"].iter().any(|word| instruction.opcode.contains(word))
+    }
+
+    fn is_one_access(&self, _: &Program, instruction: &Instruction, bytes: u64) -> bool {
+        grain::is_one_access(instruction, bytes)
+    }
+
+    fn strict_alignment(&self, program: &Program, instruction: &Instruction, bytes: u64) -> u64 {
+        grain::strict_alignment(program, instruction, bytes)
     }
 
     fn is_load_exclusive(&self, instruction: &Instruction) -> bool {

@@ -11,7 +11,10 @@ const ARM_STEMS: &str = "ADC ADD AND ASR BFC BFI BIC BL BMOV BR_JT BX Bcc CLREX 
     SADD SBC SBFX SDIV SEL SH SM SSAT SSUB STL STM STR SUBS SUBr SXT TAILJMP TEQ TST UADD UBFX UDIV UH UM UQ US UXT";
 
 pub(super) fn is_thumb(program: &Program) -> bool {
-    program.feature("thumb-mode").unwrap_or(program.triple.starts_with("thumb"))
+    let is_microcontroller = ["m", "m.base", "m.main"].iter().any(|end| version(program).ends_with(end))
+        || ["cortex-m", "sc000", "sc300", "star-mc"].iter().any(|family| program.cpu.starts_with(family));
+    let has_no_choice = is_microcontroller || program.triple.contains("windows");
+    has_no_choice || program.feature("thumb-mode").unwrap_or(program.triple.starts_with("thumb"))
 }
 
 /// Whether it is Thumb code that may have only the 16-bit instructions.

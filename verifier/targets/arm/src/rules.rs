@@ -20,12 +20,15 @@ fn says_it_sets_flags(instruction: &Instruction) -> Option<bool> {
     is_one.then_some(is_def(flags) && flags.reg != Reg::None)
 }
 
-pub(super) fn breaches(program: &Program) -> Vec<Breach> {
+pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
     let mut found = Vec::new();
     for instruction in program.function.instructions() {
         let rule = match (says_it_sets_flags(instruction), condition_of(instruction)) {
             (Some(false), None) => "a 16-bit instruction outside an IT block sets the flags without saying so",
             (Some(true), Some(_)) => "a 16-bit instruction in an IT block cannot set the flags",
+            (_, None) if ["tBcc", "t2Bcc"].contains(&instruction.opcode.as_str()) => {
+                "a conditional branch has no condition, which Thumb cannot encode"
+            }
             _ => continue,
         };
         found.push(Breach::fault(instruction, rule));
@@ -36,6 +39,13 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     };
     let markers = program.function.instructions().filter(has_condition);
     found.extend(markers.map(|marker| Breach::doubt(marker, "the stack pointer is moved for a call on a condition")));
+    if program.attribute("sign-return-address").is_some_and(|scope| scope != "none") && !program.has_prologue() {
+        let needs_signature = |exit: &&'a Instruction| {
+            program.model.is_return(exit) && program.physical(exit).any(|it| !is_def(it.0) && it.1 == "r12")
+        };
+        let exits = program.function.instructions().filter(needs_signature);
+        found.extend(exits.map(|exit| Breach::doubt(exit, "a tail call needs the register that holds the signature")));
+    }
     // Once IT blocks have been made, an instruction outside them runs whatever its condition is.
     if program.function.instructions().any(|found| found.opcode == "t2IT") {
         found.extend(

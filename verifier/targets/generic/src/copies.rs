@@ -67,7 +67,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
 /// The meaning of a hint or a marker, whatever its operands are.
 pub fn nothing(cx: &mut Step) -> Result<()> {
     cx.ignore_operands_from(0);
-    Ok(())
+    let is_result = |operand: &RegOperand| is_def(operand) && !operand.flags.contains(RegFlags::IMPLICIT);
+    if register_operands(cx.instruction).any(is_result) { unsupported("a result of a marker") } else { Ok(()) }
 }
 
 /// It becomes no code, yet passes believe its definitions. So a register that it defines and does not read is lost.
@@ -88,7 +89,8 @@ fn kill(cx: &mut Step) -> Result<()> {
             cx.define_undef(index)?;
         }
     }
-    nothing(cx)
+    cx.ignore_operands_from(0);
+    Ok(())
 }
 
 fn adjust_call_frame(cx: &mut Step, makes: bool) -> Result<()> {

@@ -118,6 +118,7 @@ pub fn copy<'a>(
 /// Writes the low eight bits of `byte`.
 pub fn fill<'a>(cx: &mut Step<'_, 'a>, to: impl Into<Pointer<'a>>, byte: Lane<'a>, length: Lane<'a>) -> Result<()> {
     let to = to.into();
+    cx.fill = Some(byte.bits.trunc(8));
     let bytes = claim(cx, to, length, true)?;
     cx.write_range(to.address.bits, bytes, Contents::Fill(byte.map(|bits| bits.trunc(8)).into()))
 }

@@ -110,6 +110,8 @@ impl Builder<'_> {
                 let is_relaxed = whole.ordering.is_some_and(|ordering| !FENCES.contains(&ordering));
                 let is_unstated = is_relaxed && self.hints.stores_plainly(&whole);
                 self.doubt(is_unstated.then_some("FastISel does not say that a relaxed store is atomic"));
+                let stored: u64 = leaves(&value.ty)?.iter().map(|leaf| leaf.1.size).sum();
+                self.doubt((stored < value.ty.size).then_some("a store may write the padding of its aggregate"));
                 let base = self.operand(pointer)?;
                 for (source, (address, operand)) in
                     self.value(value)?.into_iter().zip(self.parts(base, &value.ty, &whole)?)

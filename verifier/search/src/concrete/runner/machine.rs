@@ -133,7 +133,9 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
 
     fn write(&mut self, address: Term<'a>, value: Value<'a>) -> Result<()> {
         let start = number(address, OPEN_ADDRESS)?;
-        self.memory.expose(value.bits);
+        if !self.memory.is_spill_slot(address) {
+            self.memory.expose(value.bits);
+        }
         for index in 0..value.width() / 8 {
             self.memory.write(start.wrapping_add(index.into()), Some(value.extract(8 * index, 8)), self.step());
         }

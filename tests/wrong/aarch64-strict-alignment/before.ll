@@ -1,0 +1,6 @@
+target triple = "aarch64-unknown-linux-gnu"
+define i32 @f(ptr %p) #0 {
+%r=load i32, ptr %p, align 1
+ret i32 %r
+}
+attributes #0={"target-features"="+strict-align"}
