@@ -99,6 +99,7 @@ impl<'s, 'a> Step<'s, 'a> {
             Some(opcode) if !self.instruction.operands.iter().any(is_spelt_out) && !self.is_strict() => {
                 (opcode.meaning)(&mut self)?;
                 self.refuse_unread()?;
+                self.lose_virtual()?;
             }
             _ => self.opaque()?,
         }
@@ -106,7 +107,6 @@ impl<'s, 'a> Step<'s, 'a> {
             return unsupported("a register mask on what is no call");
         }
         self.lose_unwritten();
-        self.refuse_unwritten()?;
         if !self.flow.branches.is_empty() && self.program.expects_prologue() {
             self.program.branches.borrow_mut().insert(self.instruction.line);
         }
@@ -154,16 +154,20 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// A meaning writes a virtual register only through an explicit operand.
-    fn refuse_unwritten(&self) -> Result<()> {
-        let operands = || register_operands(self.instruction).filter(|it| matches!(it.reg, Reg::Virtual(_)));
-        let is_claim = |operand: &&RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
-        let is_alone = |claim: &RegOperand| operands().all(|other| other.reg != claim.reg || is_claim(&other));
-        let has_meaning =
-            || self.instruction.opcode != "BUNDLE" && self.program.model.opcode(self.instruction).is_some();
-        match operands().filter(is_claim).any(is_alone) && has_meaning() {
-            true => unsupported("an implicit definition of a virtual register"),
-            false => Ok(()),
+    fn lose_virtual(&mut self) -> Result<()> {
+        let instruction = self.instruction;
+        let is_claim = |operand: &RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
+        for (index, operand) in instruction.operands.iter().enumerate().skip(instruction.defs) {
+            if let Operand::Reg(claim @ RegOperand { reg: Reg::Virtual(_), .. }) = operand
+                && is_claim(claim)
+                && instruction.opcode != "BUNDLE"
+                && register_operands(instruction).all(|other| other.reg != claim.reg || is_claim(other))
+            {
+                let any = self.choose(self.width(index)?);
+                self.define_value(index, any)?;
+            }
         }
+        Ok(())
     }
 
     /// Later passes believe an implicit definition, and so drop the value that was there.
