@@ -118,7 +118,7 @@ impl<'t> Cursor<'t> {
     }
 
     pub fn skip_to_line_end(&mut self) {
-        self.at += memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len());
+        self.at += memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len());
     }
 
     /// Tokens are short and mostly differ in their first byte, so this loop beats a call of `memcmp`.

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::keywords::FLOAT_FORMATS;
 use crate::{Binding, Global, GlobalKind, Module, Name, Returned, Scope};
 
-type Attributes = BTreeMap<Name, Name>;
+pub(super) type Attributes = BTreeMap<Name, Name>;
 
 /// The words that make a global [`Global::local`].
 const LOCAL: [&str; 5] = ["dso_local", "internal", "private", "hidden", "protected"];

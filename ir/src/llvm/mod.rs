@@ -80,8 +80,12 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
         ..Module::default()
     };
     types::define_all(&mut module, outline.types);
-    let groups = outline.attribute_groups.into_iter().filter_map(|cursor| global::attribute_group(cursor).ok());
-    let groups = groups.collect();
+    let mut groups = FxHashMap::<u32, global::Attributes>::default();
+    for (number, group) in
+        outline.attribute_groups.into_iter().filter_map(|cursor| global::attribute_group(cursor).ok())
+    {
+        groups.entry(number).or_default().extend(group);
+    }
     let mut constants = ConstantReader::new(&module);
     let variables = outline.variables.into_iter().map(|cursor| global::variable(cursor, &module, &mut constants));
     let (mut definitions, mut line, mut counted) = (FxHashMap::default(), first_line, 0);
@@ -125,7 +129,7 @@ fn comments_and_strings(text: &str) -> Vec<Range<usize>> {
     while let Some(start) = memchr::memchr3(b'"', b';', b'/', &bytes[at..]).map(|offset| at + offset) {
         let length = match &bytes[start..] {
             [b'"', rest @ ..] => memchr::memchr(b'"', rest).map(|length| length + 2),
-            [b';', rest @ ..] => memchr::memchr(b'\n', rest).map(|length| length + 1),
+            [b';', rest @ ..] => memchr::memchr2(b'\n', b'\r', rest).map(|length| length + 1),
             [b'/', b'*', rest @ ..] => memchr::memmem::find(rest, b"*/").map(|length| length + 4),
             _ => Some(1),
         };
@@ -142,7 +146,7 @@ fn may_start_entity(line: &str) -> bool {
         Some(b'@' | b'!') => true,
         Some(b'%') => line.split_once('=').is_some_and(|(_, value)| value.trim_ascii_start().starts_with("type")),
         Some(b'd') => ["define", "declare"].iter().any(|word| line.split_ascii_whitespace().next() == Some(word)),
-        _ => ["attributes ", "target ", "module asm "].iter().any(|start| line.starts_with(start)),
+        _ => line.split([' ', '\t', '#']).next().is_some_and(|word| ["attributes", "target", "module"].contains(&word)),
     }
 }
 

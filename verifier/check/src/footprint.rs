@@ -4,7 +4,6 @@
 //! whose size is known. It may write only what the input writes, and its own stack. A call may free any
 //! other byte, so the input's access must not lie before one.
 
-use mirtv_ir::MemFlags;
 use std::rc::Rc;
 
 use mirtv_machine::{Access, Object, Program};
@@ -34,8 +33,6 @@ pub struct Footprint<'b, 'a> {
     by_range: FxHashMap<(Term<'a>, Term<'a>), Vec<usize>>,
     /// By base and offset. Made only if some access has no twin.
     by_byte: Option<FxHashMap<(Term<'a>, u64), Vec<usize>>>,
-    /// Each access that [`Footprint::includes`] has used up, after the place of the one that it stands for.
-    spent: Vec<(Point, usize)>,
     /// Whether an obligation has a variable of its own that stands for any byte of an access.
     pub has_probes: bool,
 }
@@ -57,7 +54,7 @@ impl<'b, 'a> Footprint<'b, 'a> {
         for (index, (_, access)) in all.iter().enumerate() {
             by_range.entry((access.address, access.length)).or_default().push(index);
         }
-        Footprint { program, all, barriers, by_range, by_byte: None, spent: Vec::new(), has_probes: false }
+        Footprint { program, all, barriers, by_range, by_byte: None, has_probes: false }
     }
 
     fn meets(&self, demand: Demand, access: Access<'a>, by: Access<'a>, prover: &Prover<'_, 'a>) -> bool {
@@ -258,10 +255,6 @@ impl<'b, 'a> Footprint<'b, 'a> {
     pub fn includes(&mut self, (at, access): (Point, Access<'a>), prover: &Prover<'_, 'a>) -> Option<Obligation<'a>> {
         let twins = self.by_range.get(&(access.address, access.length)).filter(|twins| !twins.is_empty());
         let mut candidates = twins.cloned().unwrap_or_else(|| self.by_range.values().flatten().copied().collect());
-        // They are made in order.
-        let earlier = self.spent.iter().filter(|spent| prover.paths.implies(at.path, spent.0.path));
-        let floor = earlier.map(|spent| spent.1).max();
-        candidates.retain(|&index| Some(index) > floor);
         let is_timely = |found: (Point, Access)| found.0.stage <= at.stage && self.between(found, at).is_empty();
         candidates.sort_by_key(|&index| (!is_timely(self.all[index]), index));
         let is_within = |inner: Point, outer: Point| prover.paths.implies(inner.path, outer.path);
@@ -278,9 +271,6 @@ impl<'b, 'a> Footprint<'b, 'a> {
             self.by_range.entry(range).and_modify(|list| list.retain(|&other| other != index));
         }
         taken.sort_unstable();
-        self.spent.extend(taken.first().map(|&index| (at, index)));
-        let is_volatile = access.operands().any(|operand| operand.flags.contains(MemFlags::VOLATILE));
-        taken.retain(|&index| !is_volatile || self.all[index].1.fill == access.fill);
         let mut own = Footprint::new(self.program, taken.iter().map(|&index| self.all[index]).collect(), self.barriers);
         let is_plain = own.plainly_allows(at, access, Demand::Bytes, prover).0;
         let goal = (!is_plain).then(|| own.coverage(at, access, Demand::Bytes, prover))?;

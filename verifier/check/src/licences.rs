@@ -60,6 +60,12 @@ fn in_generic_code(before: &Program, after: &Program) -> Vec<(bool, &'static str
             "a mask of lanes is in the vector bank, which selection ignores",
         ),
         (lacks_a_home(before), "a stack object has no partner that is known, so its address may be any"),
+        (
+            change(|it| it.opcode.starts_with("G_MEM") && is_volatile(it)).is_lt()
+                && (change(has_mask).is_gt()
+                    || change(|it| !it.opcode.starts_with("G_MEM") && is_volatile(it)).is_gt()),
+            "a volatile copy or fill may become a call, or be made in pieces",
+        ),
         (splits_volatile(before, after), "a volatile access that no instruction can make may be split"),
     ]
 }
@@ -89,6 +95,10 @@ fn repeats_a_barrier(program: &Program) -> bool {
 fn lacks_a_home(before: &Program) -> bool {
     let mut objects = before.function.stack.iter().zip(&before.placement.homes);
     before.is_translation && objects.any(|(object, home)| !object.fixed && home.is_none())
+}
+
+fn is_volatile(instruction: &Instruction) -> bool {
+    instruction.memory.iter().any(|access| access.flags.contains(MemFlags::VOLATILE))
 }
 
 fn is_assertion(instruction: &Instruction) -> bool {

@@ -39,6 +39,11 @@ pub trait Abi: Send + Sync {
         None
     }
 
+    /// Whether any prologue or epilogue may overwrite that.
+    fn frames_set_flags(&self, _program: &Program) -> bool {
+        false
+    }
+
     /// What the stack pointer is a multiple of at a call.
     fn stack_alignment(&self, program: &Program) -> u64;
 

@@ -89,18 +89,16 @@ pub struct Access<'a> {
     pub is_placed: bool,
     /// The stack pointer at the time, unless the instruction itself moves that.
     pub top: Option<Term<'a>>,
-    /// It must be made though nothing reads the result, as a volatile fill must.
+    /// It must be made though nothing reads the result, as a call of `memset` must.
     pub is_kept: bool,
     /// It is atomic or volatile, so that others may see any further write of its bytes.
     pub is_event: bool,
-    /// The byte that it writes throughout, if it is a fill.
-    pub fill: Option<Term<'a>>,
 }
 
 impl<'a> Access<'a> {
     /// One that promises nothing.
     pub fn unnamed_write(address: Term<'a>, length: Term<'a>) -> Self {
-        let (space, is_named, is_placed, top, is_kept, is_event, fill) = Default::default();
+        let (space, is_named, is_placed, top, is_kept, is_event) = Default::default();
         Access {
             address,
             length,
@@ -113,7 +111,6 @@ impl<'a> Access<'a> {
             top,
             is_kept,
             is_event,
-            fill,
         }
     }
 
@@ -243,7 +240,6 @@ impl<'s, 'a> Step<'s, 'a> {
             top,
             is_kept,
             is_event: self.is_ordered,
-            fill: self.fill,
         })?;
         Ok(address)
     }

@@ -120,9 +120,7 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// A tail call of a runtime routine returns whatever that leaves, which the input's return then looks at.
     fn return_from_routine(&mut self) -> Result<()> {
-        let (program, abi) = (self.program, self.program.model.isa.abi());
-        let arranged = || abi.arrange(program, &program.module.signature(&program.function.name)?).ok();
-        let is_short = program.pops_arguments() && arranged().is_none_or(|arranged| arranged.stack_bytes > 0);
+        let is_short = self.program.bytes_to_pop() != Some(0);
         let mut event =
             Event::new(EventKind::Return, if is_short { "a return that pops no arguments" } else { "a return" });
         event.registers = self
@@ -311,6 +309,15 @@ impl<'a> super::Program<'a> {
             _ => return None,
         };
         self.model.routine(name).filter(|_| self.model.isa.abi().has_routine(self, name))
+    }
+
+    /// How many bytes of arguments each return must take off the stack, if that is known.
+    pub fn bytes_to_pop(&self) -> Option<u64> {
+        if !self.pops_arguments() {
+            return Some(0);
+        }
+        let signature = self.module.signature(&self.function.name)?;
+        self.model.isa.abi().arrange(self, &signature).ok().map(|arranged| arranged.stack_bytes)
     }
 
     /// As [`Program::kept_by_call`], for a routine. It keeps the reserved registers, and no more than is usual besides.

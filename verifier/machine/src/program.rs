@@ -58,6 +58,8 @@ pub struct Program<'a> {
     /// `nsw` makes poison on target opcodes too, so that a run can show such a promise to be false.
     pub executes_promises: bool,
     is_leaf: std::cell::OnceCell<bool>,
+    /// The lines of the instructions whose `nsw` a pass may act on, once the target has found them.
+    pub tested_sums: OnceCell<BTreeSet<u32>>,
     pub(crate) has_marked_call: std::cell::OnceCell<bool>,
     /// As [`unwind::at_calls`] gives them.
     pub frames_at_calls: FxHashMap<u32, unwind::Row>,
@@ -209,6 +211,7 @@ impl<'a> Program<'a> {
             ignores_flags: false,
             executes_promises: false,
             is_leaf: Default::default(),
+            tested_sums: OnceCell::new(),
             has_marked_call: Default::default(),
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),

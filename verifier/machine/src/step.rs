@@ -43,8 +43,6 @@ pub struct Step<'s, 'a> {
     pub(super) has_clobbered: bool,
     /// It writes memory atomically, or as volatile.
     pub(super) is_ordered: bool,
-    /// The byte that it is about to fill memory with.
-    pub fill: Option<Term<'a>>,
     /// What it has read from each register that it marks `undef`.
     pub(super) disowned: SmallVec<[(&'a Name, Term<'a>); 1]>,
     honours_flags: bool,
@@ -77,7 +75,6 @@ impl<'s, 'a> Step<'s, 'a> {
             trusts_alignment: true,
             has_clobbered: false,
             is_ordered: false,
-            fill: None,
             disowned: SmallVec::new(),
             honours_flags,
         }

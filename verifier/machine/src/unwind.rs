@@ -90,6 +90,9 @@ impl<'a> Step<'_, 'a> {
         let (top, stated) = (self.machine.unit_on_entry(stack_pointer).bits, self.unit_value(base).bits.plus(offset));
         self.undefined_if(stated.differs(top), "unwind directives that do not find the frame")?;
         let kept = program.kept_by_call(self.instruction)?;
+        if base != stack_pointer && kept[base] == 0 || !matches!(row.rule(program, stack_pointer), Some(Rule::Same)) {
+            return Err(unknown());
+        }
         for name in program.kept_for_caller() {
             let register = program.register(name)?;
             let Some(unit) = register.units().next().filter(|&unit| unit != stack_pointer) else { continue };

@@ -22,6 +22,10 @@ fn starts_type(word: &str) -> bool {
         || FLOAT_FORMATS.meaning(word).is_some()
 }
 
+/// The words that end a call's attributes: that of an `invoke`, and those that begin an instruction with no name.
+const ENDS: &str = "to ret br switch indirectbr invoke callbr resume unreachable store fence load atomicrmw cmpxchg call \
+    tail musttail notail va_arg udiv sdiv urem srem";
+
 impl Reader<'_> {
     pub(super) fn ty(&mut self) -> Result<Ty> {
         let start = self.cursor;
@@ -157,7 +161,7 @@ impl Reader<'_> {
 
     fn function_attributes(&mut self) -> Result<BTreeMap<Name, Name>> {
         let mut all = BTreeMap::new();
-        while !self.cursor.on_new_line() && self.cursor.peek_word() != "to" {
+        while !self.cursor.on_new_line() && !ENDS.split_whitespace().any(|word| word == self.cursor.peek_word()) {
             match self.cursor.peek() {
                 b'#' if self.cursor.eat("#") => {
                     let group = self.module.attribute_groups.get(&self.cursor.number()?);

@@ -311,8 +311,15 @@ impl<'a> Inliner<'_, 'a> {
         let is_label = |found: &Instruction| {
             found.opcode.ends_with("_LABEL") && found.opcode != "DBG_LABEL" || found.trailer.0.contains("instr-symbol")
         };
+        let is_nounwind =
+            |name: &Name| self.program.module.globals.get(name).is_none_or(|it| it.attributes.contains_key("nounwind"));
         if calls && self.program.needs_unwinding() && self.program.has_unwind_table(&function.name) == Some(false) {
             return unsupported("a call from an outlined function that has no unwind table");
+        } else if is_nounwind(&function.name)
+            && !is_nounwind(&self.program.function.name)
+            && function.instructions().any(|it| has_mask(it) || matches!(self.linkage(it), Some(Linkage::TailCall(_))))
+        {
+            return unsupported("an outlined function that makes a call and says that it never unwinds");
         } else if function.instructions().any(|it| is_label(it) || self.program.model.isa.has_local_label(it)) {
             return unsupported("a label in an outlined function");
         }

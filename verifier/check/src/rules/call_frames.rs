@@ -24,7 +24,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
 }
 
 /// Whether a later pass may put a call in the place of a generic instruction.
-fn may_become_call(program: &Program, instruction: &Instruction) -> bool {
+pub(super) fn may_become_call(program: &Program, instruction: &Instruction) -> bool {
     let is_thread_local = |operand: &Operand| {
         matches!(operand, Operand::Symbol(it) if matches!(&it.symbol, Symbol::Global(name)
             if program.module.globals.get(name).is_some_and(|global| global.thread_local)))
@@ -55,11 +55,9 @@ fn intruders(program: &Program, block: BlockId) -> Vec<Breach> {
             values.flat_map(|it| it.2.units()).filter(is_lost)
         };
         if (is_open || !live.is_empty()) && may_become_call(program, instruction) {
-            found.push(
-                Breach::doubt(instruction, "what may become a call lies among the registers of another").about(""),
-            );
+            found.push(Breach::doubt(instruction, "what may become a call lies among the registers of another"));
         } else if instruction.opcode.starts_with("G_") && live.iter().any(|&unit| model.units[unit].width < 8) {
-            found.push(Breach::doubt(instruction, "a generic instruction lies where the flags are live").about(""));
+            found.push(Breach::doubt(instruction, "a generic instruction lies where the flags are live"));
         }
         is_open = instruction.opcode == END || is_open && instruction.opcode != BEGIN;
         units(true).for_each(|unit| _ = live.remove(&unit));

@@ -19,7 +19,7 @@ fn callable<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> 
 /// The step from LLVM IR has a rule of its own, since it spells out `byval` with such copies.
 pub fn newly_callable(before: &Program, after: &Program) -> Option<Breach> {
     let is_inline = |found: &Instruction| found.opcode.starts_with("G_MEM") && found.opcode.ends_with("_INLINE");
-    let has_inline = !before.is_translation && before.function.instructions().any(is_inline);
-    let gained = has_inline.then(|| callable(after).nth(callable(before).count()))??;
+    let inline = |program: &Program| program.function.instructions().filter(|found| is_inline(found)).count();
+    let gained = (!before.is_translation && inline(after) < inline(before)).then(|| callable(after).next())??;
     Some(Breach::doubt(gained, "a copy that must be inline may become a call"))
 }

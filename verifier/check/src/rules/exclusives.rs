@@ -4,6 +4,8 @@ use mirtv_ir::{BlockId, Instruction, MemFlags, Operand};
 use mirtv_machine::{Breach, Program, has_mask, outlining};
 use rustc_hash::FxHashSet;
 
+use super::call_frames::may_become_call;
+
 /// Such a call is no event, so that nothing else would notice a new one.
 fn calls_routine(program: &Program, instruction: &Instruction) -> bool {
     let is_routine =
@@ -16,6 +18,7 @@ fn is_plain_access(program: &Program, instruction: &Instruction) -> bool {
     let is_access = !instruction.memory.is_empty()
         || instruction.opcode == outlining::COPY
         || calls_routine(program, instruction)
+        || may_become_call(program, instruction) && instruction.opcode.starts_with("G_F")
         || program.undescribed.borrow().contains(&instruction.line);
     is_access && accesses.all(|it| it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
 }
@@ -49,5 +52,9 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         let stores = block.instructions.iter().enumerate().filter(|(_, it)| program.model.isa.is_store_exclusive(it));
         found.extend(stores.flat_map(|(place, _)| intruders(program, id, place)));
     }
-    found.into_iter().map(|it| Breach::fault(it, "an access lies between a load-exclusive and its store")).collect()
+    let breach = |found: &Instruction| match found.memory.is_empty() && found.opcode.starts_with("G_") {
+        true => Breach::doubt(found, "what may become a call lies between a load-exclusive and its store"),
+        false => Breach::fault(found, "an access lies between a load-exclusive and its store"),
+    };
+    found.into_iter().map(breach).collect()
 }

@@ -22,6 +22,9 @@ const GENERIC_FACTS: Flags = FACTS
     .union(Flags::NNEG)
     .union(Flags::SAMESIGN);
 
+/// Copies in unreachable blocks may go round in a circle.
+const LONGEST_CHAIN: usize = 16;
+
 const FLOAT_ARITHMETIC: [&str; 7] = ["G_FADD", "G_FSUB", "G_FMUL", "G_FDIV", "G_FMA", "G_FSQRT", "G_FPOW"];
 
 /// They pass a value on, and selection gives them the flags of the operation that they serve.
@@ -64,7 +67,10 @@ fn is_move(instruction: &Instruction) -> bool {
 
 /// The instruction's flags, less those that mean nothing on its opcode.
 fn believed(program: &Program, instruction: &Instruction) -> Flags {
-    instruction.flags - program.model.isa.idle_flags(instruction)
+    if instruction.flags.is_empty() {
+        return Flags::empty();
+    }
+    instruction.flags - program.model.isa.idle_flags(program, instruction)
 }
 
 /// The instructions that define the virtual registers which `user` reads.
@@ -92,10 +98,14 @@ fn place<'a>(program: &Program<'a>, maker: &Instruction) -> Option<&'a str> {
     source_block(program.function.block(block))
 }
 
-/// How many operands read its results.
+/// How many operands read its results, or copies of them.
 fn users(program: &Program, maker: &Instruction) -> usize {
-    let read = program.function.instructions().flat_map(|user| sources(program, user));
-    read.filter(|source| std::ptr::eq(*source, maker)).count()
+    let is_maker = |source: &Instruction| {
+        let chain = std::iter::successors(Some(source), |copy| sources(program, copy).next().filter(|_| is_move(copy)));
+        chain.take(LONGEST_CHAIN).any(|link| std::ptr::eq(link, maker))
+    };
+    let readers = program.function.instructions().filter(|user| !is_move(user) || result(user).is_none());
+    readers.flat_map(|user| sources(program, user)).filter(|source| is_maker(source)).count()
 }
 
 /// Whether it has an effect or a result that [`sources`] cannot lead back to.
@@ -181,9 +191,11 @@ impl<'p, 'a> Matches<'p, 'a> {
             let fetches = is_move(maker) || !maker.memory.is_empty();
             !passes_on(maker) && (!fetches || std::ptr::eq(maker, makers[0]))
         };
-        let is_forerunner = |maker: &Instruction| match self.before.is_translation {
-            true => !passes_on(maker) && place(self.before, maker) == place(self.after, instruction),
-            false => name(self.before, maker) == name(self.after, instruction),
+        let is_namesake = |maker: &Instruction| name(self.before, maker) == name(self.after, instruction);
+        let has_namesake = !self.before.is_translation && makers.iter().any(|maker| is_namesake(maker));
+        let is_forerunner = |maker: &Instruction| match has_namesake {
+            true => is_namesake(maker),
+            false => is_original(maker) && place(self.before, maker) == place(self.after, instruction),
         };
         let own = common(&is_forerunner);
         let is_kept = |maker: &Instruction| {

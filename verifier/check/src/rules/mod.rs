@@ -13,6 +13,7 @@ pub mod flags;
 mod frame;
 mod kept;
 mod landing_pads;
+mod legality;
 mod lifetimes;
 mod live_parts;
 mod liveness;
@@ -44,6 +45,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(call_frames::breaches(program));
     all.extend(exits::breaches(program));
     all.extend(landing_pads::breaches(program));
+    all.extend(legality::breaches(program));
     all.extend(symbols::breaches(program));
     all.extend(writes::breaches(program));
     all.extend(save_points::breaches(program));

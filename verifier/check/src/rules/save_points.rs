@@ -97,16 +97,18 @@ impl<'a> Points<'_, 'a> {
         may_reach.then(|| if instruction.memory.iter().any(is_inside) { Weight::Fault } else { Weight::Doubt })
     }
 
-    /// Whether one of the registers is lost where the stack is probed, or the return address is signed or checked.
+    /// Whether one of the registers may be lost in the prologue or the epilogue.
     fn has_scratch(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
         let (program, abi) = (self.program, self.program.model.isa.abi());
         let signs = ["sign-return-address", "ptrauth-returns"]
             .iter()
             .any(|it| program.attribute(it).is_some_and(|it| it != "none"));
-        let scratch = abi.veneer_registers().iter().copied().chain(abi.flags_register());
+        let is_busy = signs || program.probes_stack();
+        let flags = abi.flags_register().filter(|_| is_busy || abi.frames_set_flags(program));
+        let scratch = abi.veneer_registers().iter().copied().filter(|_| is_busy).chain(flags);
         let scratch: Vec<_> = scratch.filter_map(|name| program.model.register(name)).collect();
         let mut registers = names.into_iter().filter_map(|name| program.model.register(name.as_ref()));
-        (signs || program.probes_stack()) && registers.any(|register| scratch.iter().any(|it| it.overlaps(register)))
+        registers.any(|register| scratch.iter().any(|it| it.overlaps(register)))
     }
 
     /// Gives the phases in which the block unwinds, and in which it ends.
@@ -139,6 +141,10 @@ impl<'a> Points<'_, 'a> {
                 self.complain(line(place), Weight::Fault, "the restore point is reached with nothing saved");
             }
             let Some(instruction) = code.get(place) else { break };
+            if phase == Phase::Unsaved && program.model.is_return(instruction) && program.bytes_to_pop() != Some(0) {
+                let weight = if program.bytes_to_pop().is_some() { Weight::Fault } else { Weight::Doubt };
+                self.complain(instruction.line, weight, "a return has no epilogue to pop its arguments");
+            }
             if phase != Phase::Saved {
                 let need = self.need(instruction, phase);
                 need.inspect(|&(weight, rule)| self.complain(instruction.line, weight.max(least), rule));

@@ -91,7 +91,7 @@ pub const FACTS: &[Fact] = &[
     row(Meaning, "function.failedISel function.constants function.jumpTable",
         "Whether there is any code, and the tables that it reads"),
     row(Kept(Upwards), "function.legalized function.regBankSelected function.selected",
-        "No phase is undone. What is not legal fails at selection, or else has a rule"),
+        "No phase is undone. That one has been reached is trusted"),
     row(Kept(WhileUnstated), "function.liveins", "The list may grow. The prologue asks it which registers hold arguments"),
     row(Promise, "function.live-in-copy", "Until selection, the virtual register that is listed with a live-in must be its copy"),
     row(Kept(Upwards), "function.alignment function.patchable-entry", "Code may rest on it"),
@@ -153,6 +153,8 @@ pub const FACTS: &[Fact] = &[
     row(Trusted, "stack.reach",
         "That an address leaves its stack object only for an access whose memory operand shows as much"),
     row(Trusted, "frame.options", "Until there is a prologue, that llc keeps no frame pointer for a reason that the function does not state, as it does with FastISel on ARM"),
+    row(Trusted, "code.legality", "That what is called legalized is legal, but for narrow arithmetic and odd accesses. A selector may take an illegal instruction for another, which the check of selection shows"),
+    row(Trusted, "stack.identity", "That the output does not come to depend on different addresses for stack objects whose lifetimes never meet"),
     row(Trusted, "symbol.reach", "That a symbol which is not weak can be reached in the way that the code does"),
 ];
 

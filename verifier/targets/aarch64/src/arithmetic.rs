@@ -1,7 +1,8 @@
 //! Addition and subtraction, and the forms of second operand that they share with other instructions.
 
 use mirtv_arm_family::nzcv;
-use mirtv_machine::{Result, Step, Table, malformed};
+use mirtv_ir::{Instruction, Operand};
+use mirtv_machine::{Program, Result, Step, Table, malformed, virtual_register};
 use mirtv_term::Term;
 
 use crate::form::Rows;
@@ -95,6 +96,24 @@ fn immediate<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
     }
 }
 
+/// Whether the result is compared with zero, or with what a pass may make zero of. Nothing else lets a pass act on `nsw`.
+pub(super) fn is_tested_sum(program: &Program, sum: &Instruction) -> bool {
+    let source = |user: &Instruction| program.definition(virtual_register(user.operands.get(user.defs)?)?);
+    let is_test = |test: &&Instruction| match test.opcode.as_str() {
+        "SUBSWri" | "SUBSXri" | "ADDSWri" | "ADDSXri" => matches!(test.operands.get(2), Some(Operand::Imm(0 | 1))),
+        opcode => ["CBZ", "CBNZ", "TBZ", "TBNZ"].iter().any(|stem| opcode.starts_with(stem)),
+    };
+    let find = || {
+        let tested = program.function.instructions().filter(is_test).filter_map(|test| {
+            let mut chain = std::iter::successors(source(test), |copy| source(copy)).take(program.definitions.len());
+            chain.find(|link| link.opcode != "COPY")
+        });
+        tested.map(|found| found.line).collect()
+    };
+    ["ADD", "SUB", "ADC", "SBC"].iter().any(|stem| sum.opcode.starts_with(stem))
+        && program.tested_sums.get_or_init(find).contains(&sum.line)
+}
+
 fn add(cx: &mut Step, second: Second, subtracts: bool, sets_flags: bool) -> Result<()> {
     let (a, b) = (addresses::base(cx, 1)?, second(cx)?);
     if sets_flags {
@@ -102,7 +121,8 @@ fn add(cx: &mut Step, second: Second, subtracts: bool, sets_flags: bool) -> Resu
     }
     let result = if subtracts { a - b } else { a + b };
     // The peephole optimiser takes a sum's flags for those of comparing it with zero, if it is promised not to overflow.
-    if cx.has_flag(mirtv_ir::Flags::NSW) && !cx.program.allocated && !cx.program.has_generic_opcodes {
+    if cx.has_flag(mirtv_ir::Flags::NSW) && !cx.program.has_generic_opcodes && is_tested_sum(cx.program, cx.instruction)
+    {
         let overflows = || (if subtracts { a.flags_of_subtracting(b) } else { nzcv::of_adding(a, b) }).bit(0);
         let is_poison = match cx.program.executes_promises {
             true => cx.flag_poison(mirtv_ir::Flags::NSW, overflows),

@@ -165,10 +165,9 @@ impl Isa for AArch64 {
     }
 
     /// `nsw` lets a comparison take the overflow flag of the instruction itself, and a multiply-add cannot set it.
-    fn idle_flags(&self, instruction: &Instruction) -> Flags {
-        let is_no_sum =
-            ["MADD", "MSUB", "MOVi", "MOVZ", "MOVN"].iter().any(|stem| instruction.opcode.starts_with(stem));
-        if is_no_sum { Flags::NSW } else { Flags::empty() }
+    fn idle_flags(&self, program: &Program, instruction: &Instruction) -> Flags {
+        let is_read = instruction.opcode.starts_with("G_") || arithmetic::is_tested_sum(program, instruction);
+        if is_read { Flags::empty() } else { Flags::NSW }
     }
 
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {

@@ -97,9 +97,18 @@ fn unwelcome_jumps(program: &Program) -> Vec<Breach> {
         _ => !["x16x17", "x17", "BTI"].contains(&&jump.opcode["TCRETURNri".len()..]),
     };
     let jumps = program.function.instructions().filter(is_unwelcome).filter(|_| program.enforces_branch_targets());
-    jumps
-        .map(|jump| Breach::fault(jump, "a tail call goes through a register that no landing pad takes").about(""))
-        .collect()
+    let rule = "a tail call goes through a register that no landing pad takes";
+    let mut found: Vec<_> = jumps.map(|jump| Breach::fault(jump, rule).about("")).collect();
+    if program.attribute("branch-protection-pauth-lr").is_some() {
+        let may_take_x16 = |jump: &&Instruction| match register_operands(jump).next().map(|target| &target.reg) {
+            _ if !jump.opcode.starts_with("TCRETURNri") => false,
+            Some(Reg::Physical(name)) => name == "x16",
+            _ => !["notx16", "x17"].contains(&&jump.opcode["TCRETURNri".len()..]),
+        };
+        let jumps = program.function.instructions().filter(may_take_x16);
+        found.extend(jumps.map(|jump| Breach::doubt(jump, "a tail call goes through a register that checking takes")));
+    }
+    found
 }
 
 /// A call that returns twice does so by an indirect jump. `BLR_BTI` stands for a call with its pad.
@@ -107,23 +116,13 @@ fn unpadded_returns(program: &Program) -> Vec<Breach> {
     if !program.enforces_branch_targets() {
         return Vec::new();
     }
-    let exposes = || program.exposes_returns_twice();
-    let may_return_twice = |call: &Instruction| match call.operands.first() {
-        Some(Operand::Symbol(callee)) => match &callee.symbol {
-            Symbol::Global(name) => {
-                program.module.globals.get(name).is_some_and(|callee| callee.attributes.contains_key("returns_twice"))
-            }
-            _ => false,
-        },
-        _ => exposes(),
-    };
     let mut found = Vec::new();
     for code in program.function.blocks.iter().map(|block| &block.instructions) {
         for (place, call) in code.iter().enumerate().filter(|(_, it)| is_call(it) && it.opcode != "BLR_BTI") {
-            if may_return_twice(call)
+            if program.may_return_twice(call)
                 && !code[place + 1..].iter().find(|it| !is_marker(it)).is_some_and(|next| is_pad(next, Arrival::Jump))
             {
-                found.push(Breach::fault(call, "a call that returns twice has no landing pad").about(""));
+                found.push(pads::unpadded_return(program, call));
             }
         }
     }

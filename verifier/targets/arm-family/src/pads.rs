@@ -52,3 +52,9 @@ pub fn missing(program: &Program, is_pad: fn(&Instruction, Arrival) -> bool) -> 
 fn is_bare_pad(instruction: &Instruction) -> bool {
     instruction.opcode == "t2BTI" || matches!(instruction.operands.first(), Some(Operand::Imm(32..)))
 }
+
+/// For a call that may return twice, which it would do by an indirect jump.
+pub fn unpadded_return(program: &Program, call: &Instruction) -> Breach {
+    let weight = if program.callee_has(call, "returns_twice") == Some(false) { Weight::Doubt } else { Weight::Fault };
+    Breach { weight, ..Breach::fault(call, "a call that returns twice has no landing pad").about("") }
+}

@@ -86,6 +86,10 @@ impl Abi for Aapcs {
         Some("cpsr")
     }
 
+    fn frames_set_flags(&self, program: &Program) -> bool {
+        lacks_thumb2(program)
+    }
+
     /// On Apple's systems `r9` is a scratch register.
     fn kept_by(&self, program: &Program, convention: &str) -> Option<Vec<Name>> {
         let usual = callee_saved().filter(|name| name != "r9" || !is_apple(program));

@@ -88,8 +88,8 @@ fn misstated_saves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
     found
 }
 
-/// The changes that the tables do not tell of, though an unwinder would have to undo them: of the stack pointer before a
-/// marked instruction, and of the frame's base before a call.
+/// The changes that the tables do not tell of, though an unwinder would have to undo them: a call or a move of the stack
+/// pointer before a marked instruction, and a move of the frame's base before a call.
 fn unmarked_moves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
     let mut marked = program.function.instructions().filter(|it| is_marked(it) && !program.moves_stack_pointer(it));
     let base = marked.find(|it| copies_stack_pointer(program, it)).and_then(|it| program.physical(it).next());
@@ -99,7 +99,8 @@ fn unmarked_moves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
         None => moves_stack(found),
     };
     let calls = |found: &Instruction| has_mask(found) && !program.model.is_return(found);
-    [leading_to(program, &moves_stack, &is_marked), leading_to(program, &moves_base, &calls)].concat()
+    let is_early = |found: &'a Instruction| moves_stack(found) || calls(found);
+    [leading_to(program, &is_early, &is_marked), leading_to(program, &moves_base, &calls)].concat()
 }
 
 /// Some of the unmarked instructions of one kind after which one of another may come, if there are any.

@@ -1,7 +1,7 @@
 //! What Thumb's encodings and the frame ask of a function beyond the meanings of its instructions.
 
 use mirtv_arm_family::pads;
-use mirtv_ir::{Instruction, Operand, Reg};
+use mirtv_ir::{Instruction, Operand, Reg, Symbol};
 use mirtv_machine::{Breach, Program, is_def, is_marker};
 
 use crate::branches::{condition_of, governed};
@@ -46,6 +46,15 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
         let exits = program.function.instructions().filter(needs_signature);
         found.extend(exits.map(|exit| Breach::doubt(exit, "a tail call needs the register that holds the signature")));
     }
+    if program.feature("execute-only") == Some(true) {
+        let is_literal = |it: &Operand| matches!(it, Operand::Symbol(it) if matches!(it.symbol, Symbol::Constant(_)));
+        let reads_code = |found: &&Instruction| {
+            found.operands.iter().any(is_literal)
+                || ["LDRLIT", "TBB_JT", "TBH_JT"].iter().any(|it| found.opcode.contains(it))
+        };
+        let readers = program.function.instructions().filter(reads_code);
+        found.extend(readers.map(|it| Breach::doubt(it, "data is read from code that may only be executed")));
+    }
     // Once IT blocks have been made, an instruction outside them runs whatever its condition is.
     if program.function.instructions().any(|found| found.opcode == "t2IT") {
         found.extend(
@@ -75,5 +84,15 @@ fn outside_it_blocks<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Inst
 }
 
 pub(super) fn missing_pads(program: &Program) -> Vec<Breach> {
-    pads::missing(program, |first, _| ["t2BTI", "t2PACBTI", "t2SG"].contains(&first.opcode.as_str()))
+    let mut found = pads::missing(program, |first, _| ["t2BTI", "t2PACBTI", "t2SG"].contains(&first.opcode.as_str()));
+    if program.enforces_branch_targets() && program.feature("no-bti-at-return-twice") != Some(true) {
+        for block in &program.function.blocks {
+            let mut code = block.instructions.iter().filter(|found| !is_marker(found)).peekable();
+            while let Some(call) = code.next() {
+                let is_bare = call.opcode.starts_with("tBL") && code.peek().is_none_or(|next| next.opcode != "t2BTI");
+                found.extend((is_bare && program.may_return_twice(call)).then(|| pads::unpadded_return(program, call)));
+            }
+        }
+    }
+    found
 }

@@ -1,10 +1,10 @@
 //! Comparisons and selection.
 
 use mirtv_ir::{Flags, Operand, Predicate};
-use mirtv_machine::{Lane, Result, Step, Table, Value, malformed};
+use mirtv_machine::{Lane, Result, Step, Table, Value, malformed, unsupported};
 use mirtv_term::{FloatFormat, Term};
 
-use crate::fast_math::{FastMath, float_bits};
+use crate::fast_math::{FastMath, denormal_mode, float_bits};
 use crate::lanes::{
     Binary, Boolean, conditions, each_lane, lane_bits, lane_count, map_lanes, poison_if, require, same_types,
 };
@@ -14,7 +14,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add("G_ICMP", ir("b=?,i,i", "icmp"), compare_integers);
     table.add("G_FCMP", ir("b=?,f,f", "fcmp"), compare_floats);
     table.add("G_IS_FPCLASS", intrinsic("b=f,#", "is.fpclass"), |cx| {
-        float_bits(cx, 1)?;
+        if denormal_mode(cx.program, float_bits(cx, 1)?).is_some() && cx.program.wave.is_none() {
+            return unsupported("a test of a float's class, where comparisons may flush subnormal numbers");
+        }
         let (classes, boolean) = (cx.imm_below(2, 1 << 10)?, Boolean::of_operand(cx, 0)?);
         map_lanes(cx, |_, [a]| boolean.write(is_in_classes(a, classes)))
     });

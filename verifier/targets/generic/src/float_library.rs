@@ -4,7 +4,7 @@
 //! routine are the same function.
 
 use mirtv_machine::Passed::{Float, Int};
-use mirtv_machine::{Check, Result, Step, Strength, Table};
+use mirtv_machine::{Check, Lane, Result, Step, Strength, Table};
 use mirtv_term::{Rounding, Term};
 
 use crate::conversions::{ROUNDINGS_TO_INT, convert, round_to_int};
@@ -132,9 +132,12 @@ fn add_routines_with_two_results(table: &mut Table, suffix: &str, bits: u32) {
         table,
         format!("sincos{suffix}"),
         move |word| ([float, word, word], []),
-        |cx, [a, first, second]| {
+        move |cx, [a, first, second]| {
+            let bytes = first.bits.like(bits / 8);
+            let overlaps = first.bits.equals(second.bits) | first.bits.partly_overlaps(second.bits, bytes);
+            cx.undefined_if(overlaps, "two results in one place, which the library writes in either order")?;
             for (address, result) in [first, second].into_iter().zip(sine_and_cosine(cx, a.bits)) {
-                cx.store_value(address, a.map(|_| result).into(), Strength::empty())?;
+                store_result(cx, address, a.map(|_| result))?;
             }
             Ok([])
         },
@@ -147,10 +150,17 @@ fn add_routines_with_two_results(table: &mut Table, suffix: &str, bits: u32) {
             move |word| ([float, word], [float]),
             move |cx, [a, address]| {
                 let [returned, stored] = compute(cx, a.bits).map(|bits| a.map(|_| bits));
-                cx.store_value(address, stored.into(), Strength::empty()).map(|()| [returned])
+                store_result(cx, address, stored).map(|()| [returned])
             },
         );
     }
+}
+
+/// The library counts on the alignment that C gives the type.
+fn store_result<'a>(cx: &mut Step<'_, 'a>, address: Lane<'a>, result: Lane<'a>) -> Result<()> {
+    let alignment = u64::from(result.bits.width() / 8).min(cx.program.module.data_layout.double_alignment());
+    cx.undefined_if((address.bits & address.bits.like(alignment - 1)).nonzero(), "a misaligned place for a result")?;
+    cx.store_value(address, result.into(), Strength::empty())
 }
 
 /// The library has nothing for binary16, so there a function means the binary32 one, rounded.

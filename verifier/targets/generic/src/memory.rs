@@ -1,7 +1,7 @@
 //! Loads and stores. The memory operand gives their size, and says whether they are volatile or atomic.
 
 use mirtv_ir::{MemOperand, Type};
-use mirtv_machine::{Breach, Check, Pointer, Result, Step, Table, Value, malformed, unsupported};
+use mirtv_machine::{Check, Pointer, Result, Step, Table, Value, malformed, unsupported};
 use mirtv_term::{Bits, Term};
 
 use crate::lanes::{define_moved, lane_bits, poison_if, require, same_types, scalar};
@@ -60,9 +60,6 @@ impl<'a> Layout<'a> {
             return unsupported("an access of unknown size");
         };
         require(cx, stored.bits() > 0 && stored.bits().div_ceil(8) <= held.bits().div_ceil(8))?;
-        if cx.program.function.legalized && !stored.bits().is_multiple_of(8) && stored.bits() < held.bits() {
-            cx.program.note(Breach::doubt(cx.instruction, "the legalizer has left an access to part of a byte"));
-        }
         let bits = stored.bits().min(held.bits());
         if matches!(stored, Type::Scalable { .. }) || bits < held.bits() && ![1, stored.lanes()].contains(&held.lanes())
         {

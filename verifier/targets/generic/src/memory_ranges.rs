@@ -1,7 +1,9 @@
 //! Copying and filling ranges of memory, by opcode or by a call of the C library.
 
 use mirtv_ir::{MemFlags, MemOperand};
-use mirtv_machine::{Breach, Check, Contents, Lane, Passed, Pointer, Result, Step, Strength, Table, has_mask};
+use mirtv_machine::{
+    Breach, Check, Contents, Event, EventKind, Lane, Passed, Pointer, Result, Step, Strength, Table, has_mask,
+};
 use mirtv_term::Term;
 
 use crate::lanes::{require, scalar};
@@ -64,7 +66,6 @@ fn add_routines(table: &mut Table) {
 
 /// Claims the bytes, and gives their number at the width of the address.
 fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writes: bool) -> Result<Term<'a>> {
-    let is_volatile = cx.memory_operand(writes).is_some_and(|operand| operand.flags.contains(MemFlags::VOLATILE));
     let last = cx.explicit_operands().saturating_sub(1);
     // IR's `tail` lets the call come after the epilogue.
     if cx.instruction.opcode.starts_with("G_") && cx.imm(last).is_ok_and(|tail| tail != 0) {
@@ -90,8 +91,18 @@ fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writ
     let too_long = bytes.zext(length.bits.width()).differs(length.bits);
     cx.undefined_if(length.poison | too_long, "a length that is poison or exceeds the address space")?;
     // No pass may remove a call, which is what a volatile one becomes.
-    cx.touch_range(pointer, bytes, writes, is_volatile || has_mask(cx.instruction))?;
+    cx.touch_range(pointer, bytes, writes, has_mask(cx.instruction))?;
     Ok(bytes)
+}
+
+/// Makes an event of a copy or a fill that is volatile.
+fn show<'a>(cx: &mut Step<'_, 'a>, name: &str, operands: [Lane<'a>; 3]) -> Result<()> {
+    let is_volatile = |operand: &MemOperand| operand.flags.contains(MemFlags::VOLATILE);
+    if cx.instruction.memory.iter().any(is_volatile) {
+        let event = Event::new(EventKind::Volatile, name);
+        cx.event(operands.into_iter().fold(event, |event, operand| event.arg("an operand", operand)))?;
+    }
+    Ok(())
 }
 
 /// Without `may_overlap`, the ranges must be the same or apart.
@@ -105,6 +116,7 @@ pub fn copy<'a>(
     let (destination, source) = (to.into(), from.into());
     claim(cx, source, length, false)?;
     let (bytes, to, from) = (claim(cx, destination, length, true)?, destination.address, source.address);
+    show(cx, "a volatile copy", [to, from, length.map(|_| bytes)])?;
     if !may_overlap && to.bits.width() == from.bits.width() {
         cx.undefined_if(to.bits.partly_overlaps(from.bits, bytes), "a copy between ranges that overlap")?;
     }
@@ -118,7 +130,7 @@ pub fn copy<'a>(
 /// Writes the low eight bits of `byte`.
 pub fn fill<'a>(cx: &mut Step<'_, 'a>, to: impl Into<Pointer<'a>>, byte: Lane<'a>, length: Lane<'a>) -> Result<()> {
     let to = to.into();
-    cx.fill = Some(byte.bits.trunc(8));
     let bytes = claim(cx, to, length, true)?;
+    show(cx, "a volatile fill", [to.address, byte.map(|bits| bits.trunc(8)), length.map(|_| bytes)])?;
     cx.write_range(to.address.bits, bytes, Contents::Fill(byte.map(|bits| bits.trunc(8)).into()))
 }

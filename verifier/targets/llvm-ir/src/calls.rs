@@ -13,6 +13,9 @@ use crate::carriers::{Area, registers_of};
 use crate::memory::alignment_at;
 use crate::values::is_unspecified;
 
+/// The attributes under which a callee may get poison for the caller's value.
+const MAKE_POISON: [&str; 4] = ["range", "nofpclass", "align", "nonnull"];
+
 /// The attributes of a call that ask for code which is not modelled.
 const UNMODELLED: [&str; 5] = ["strictfp", "cmse_*", "aarch64_pstate_*", "aarch64_in*", "no_callee_saved_registers"];
 /// The intrinsics that may stand between a tail call and the return.
@@ -340,7 +343,9 @@ impl Builder<'_> {
         for cast in between.iter().rev().filter(is_cast) {
             value = if cast.result == local(value) { &cast.operands[0] } else { value };
         }
-        let mut returned = arguments.iter().zip(&site.signature.parameters).filter(|found| found.1.has("returned"));
+        let mut returned = arguments.iter().zip(&site.signature.parameters).filter(|found| {
+            found.1.has("returned") && (found.1.has("noundef") || !MAKE_POISON.iter().any(|name| found.1.has(name)))
+        });
         let is_result = local(value).is_some_and(|name| {
             site.operation.result.as_ref() == Some(&name)
                 || returned.any(|found| local(found.0).as_ref() == Some(&name))
