@@ -36,7 +36,7 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         Raised if is("flag.nsw") && (has("PTR LOW") || has_floats || !has("ADD SUB MUL SHL")) => {
             "the flag says nothing of this opcode"
         }
-        Raised if is("flag.nsw") && !has("G_") => "a pass reads it only of a sum that is compared with zero",
+        Raised if is("flag.nsw") && among("ADDri ADDrr SUBri SUBrr", holder) => "no pass reads it on ARM's opcodes",
         Raised if is(FAST_MATH) && !has_floats => "the flag says nothing of this opcode",
         Raised if is("flag.nneg flag.nuw flag.nsw") && is_kernel && has("ZEXT SHL PTR") => {
             "it is true of a lane's number"

@@ -142,8 +142,13 @@ pub trait Isa: Send + Sync {
         false
     }
 
-    /// The flags that promise nothing on this instruction, so that it may gain them but not pass them on.
-    fn idle_flags(&self, _program: &Program, _instruction: &Instruction) -> Flags {
+    /// The flags that promise nothing on this opcode, so that it may gain them but not pass them on.
+    fn idle_flags(&self, _instruction: &Instruction) -> Flags {
+        Flags::empty()
+    }
+
+    /// The flags that no pass can act on, given what uses the instruction.
+    fn dormant_flags(&self, _program: &Program, _instruction: &Instruction) -> Flags {
         Flags::empty()
     }
 

@@ -67,10 +67,7 @@ fn is_move(instruction: &Instruction) -> bool {
 
 /// The instruction's flags, less those that mean nothing on its opcode.
 fn believed(program: &Program, instruction: &Instruction) -> Flags {
-    if instruction.flags.is_empty() {
-        return Flags::empty();
-    }
-    instruction.flags - program.model.isa.idle_flags(program, instruction)
+    instruction.flags - program.model.isa.idle_flags(instruction)
 }
 
 /// The instructions that define the virtual registers which `user` reads.
@@ -176,7 +173,11 @@ impl<'p, 'a> Matches<'p, 'a> {
     /// The flags that the input gives to the value of one of the output's instructions. Where several compute it with
     /// different flags, only those count that all have, or that the instruction's own forerunner has.
     fn had(&self, instruction: &Instruction) -> Flags {
-        let (makers, flags) = (self.makers(instruction), |maker: &&Instruction| believed(self.before, maker));
+        let (makers, isa) = (self.makers(instruction), &self.before.model.isa);
+        let dormant = isa.dormant_flags(self.after, instruction);
+        // A flag that no pass could act on may have been merged in.
+        let flags =
+            |maker: &&Instruction| believed(self.before, maker) - (isa.dormant_flags(self.before, maker) - dormant);
         let any = makers.iter().map(flags).collect::<Flags>();
         if result(instruction).is_none() || makers.iter().all(|maker| flags(maker) == any) {
             return any;
@@ -205,7 +206,7 @@ impl<'p, 'a> Matches<'p, 'a> {
             makers.iter().filter(|maker| flags(maker).contains(own) && (is_forerunner(maker) || !is_kept(maker)));
         let has_no_other_users =
             || users(self.after, instruction) <= merged.map(|maker| users(self.before, maker)).sum();
-        let shared = common(&is_original);
+        let shared = common(&is_original) | any & dormant;
         if shared.contains(own) || self.before.is_translation || has_no_other_users() { shared | own } else { shared }
     }
 

@@ -45,12 +45,9 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
     }
     let is_marked = |found: &&Instruction| found.flags.intersects(Flags::FRAME_SETUP | Flags::FRAME_DESTROY);
     let is_early = program.function.frame.get("isCalleeSavedInfoValid").is_some_and(|valid| valid == "false")
-        || names_virtual_registers(program.function);
-    if is_early
         && !program.is_typed
-        && program.wave.is_none()
-        && program.function.instructions().any(|found| is_marked(&found))
-    {
+        || names_virtual_registers(program.function);
+    if is_early && program.wave.is_none() && program.function.instructions().any(|found| is_marked(&found)) {
         found.push(in_header(Weight::Doubt, "an instruction is marked as part of a frame that is yet to be made"));
     }
     if program.attribute("no-realign-stack").is_some() && program.wave.is_none() {

@@ -121,11 +121,11 @@ fn add(cx: &mut Step, second: Second, subtracts: bool, sets_flags: bool) -> Resu
     }
     let result = if subtracts { a - b } else { a + b };
     // The peephole optimiser takes a sum's flags for those of comparing it with zero, if it is promised not to overflow.
-    if cx.has_flag(mirtv_ir::Flags::NSW) && !cx.program.has_generic_opcodes && is_tested_sum(cx.program, cx.instruction)
-    {
+    if cx.has_flag(mirtv_ir::Flags::NSW) && !cx.program.has_generic_opcodes && !cx.program.allocated {
         let overflows = || (if subtracts { a.flags_of_subtracting(b) } else { nzcv::of_adding(a, b) }).bit(0);
         let is_poison = match cx.program.executes_promises {
             true => cx.flag_poison(mirtv_ir::Flags::NSW, overflows),
+            false if !is_tested_sum(cx.program, cx.instruction) => cx.terms.truth(false),
             false => Some(cx.licence(cx.terms.apply("relying on nsw", 8, &[result])))
                 .filter(|relies| !relies.is_zero())
                 .map_or(cx.terms.truth(false), |relies| relies & overflows()),

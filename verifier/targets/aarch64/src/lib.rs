@@ -165,9 +165,14 @@ impl Isa for AArch64 {
     }
 
     /// `nsw` lets a comparison take the overflow flag of the instruction itself, and a multiply-add cannot set it.
-    fn idle_flags(&self, program: &Program, instruction: &Instruction) -> Flags {
-        let is_read = instruction.opcode.starts_with("G_") || arithmetic::is_tested_sum(program, instruction);
-        if is_read { Flags::empty() } else { Flags::NSW }
+    fn idle_flags(&self, instruction: &Instruction) -> Flags {
+        let is_no_sum = ["MADD", "MSUB", "MLA", "MLS", "MOV"].iter().any(|stem| instruction.opcode.starts_with(stem));
+        if is_no_sum { Flags::NSW } else { Flags::empty() }
+    }
+
+    fn dormant_flags(&self, program: &Program, instruction: &Instruction) -> Flags {
+        let is_read = || instruction.opcode.starts_with("G_") || arithmetic::is_tested_sum(program, instruction);
+        if instruction.flags.contains(Flags::NSW) && !is_read() { Flags::NSW } else { Flags::empty() }
     }
 
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {

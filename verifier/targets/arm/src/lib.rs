@@ -216,7 +216,7 @@ impl Isa for Arm {
     }
 
     /// No pass reads `nsw` once an instruction is selected.
-    fn idle_flags(&self, _: &Program, instruction: &Instruction) -> Flags {
+    fn idle_flags(&self, instruction: &Instruction) -> Flags {
         if instruction.opcode.starts_with("G_") { Flags::empty() } else { Flags::NSW }
     }
 
