@@ -112,7 +112,9 @@ fn outline(text: &str) -> Result<Outline<'_>> {
     let starts = yaml::lines(text).filter(|(_, line)| may_start_entity(line.trim_ascii_start()));
     let hidden = comments_and_strings(text);
     let is_hidden = |at: usize| hidden.get(hidden.partition_point(|it| it.end <= at)).is_some_and(|it| it.start < at);
-    let mut starts = starts.map(|(at, _)| at).filter(|&at| !is_hidden(at)).peekable();
+    let mut starts: Vec<_> = starts.map(|(at, _)| at).chain(inner_groups(text)).filter(|&at| !is_hidden(at)).collect();
+    starts.sort_unstable();
+    let mut starts = starts.into_iter().peekable();
     while let Some(at) = starts.next() {
         // Ending each entity where the next starts keeps an unclosed bracket from costing a pass over the module.
         let entity = &text[at..starts.peek().copied().unwrap_or(text.len())];
@@ -121,6 +123,22 @@ fn outline(text: &str) -> Result<Outline<'_>> {
         outline.add(entity, at).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
     }
     Ok(outline)
+}
+
+/// The groups of attributes that follow something else on their line. One that was missed would count as empty.
+fn inner_groups(text: &str) -> impl Iterator<Item = usize> {
+    const WORD: &str = "attributes";
+    memchr::memmem::find_iter(text.as_bytes(), WORD).filter(|&at| {
+        let earlier = || text[..at].rsplit('\n').next().unwrap_or_default();
+        let is_code = |earlier: &str| {
+            let pieces: Vec<_> = earlier.split('"').collect();
+            pieces.len() % 2 == 1 && pieces.iter().step_by(2).all(|outside| !outside.contains(';'))
+        };
+        text[at + WORD.len()..].trim_ascii_start().starts_with('#')
+            && !earlier().trim_ascii().is_empty()
+            && earlier().ends_with([' ', '\t', '}', ')'])
+            && is_code(earlier())
+    })
 }
 
 /// Those that run over the end of a line, in order.

@@ -230,12 +230,19 @@ impl<'b, 'a> Footprint<'b, 'a> {
             let goal = Goal { holds: !access.is_misaligned(), unless: access.address.terms().truth(false), at };
             left.push(Obligation { goal, subject: Subject::new("that an access has its stated alignment", line) });
         }
+        let is_hoistable = |&index: &usize| self.all[index].1.may_be_hoisted();
+        let has_twin =
+            || self.by_range.get(&(access.address, access.length)).is_some_and(|it| it.iter().any(is_hoistable));
+        let object = prover.objects.summand(access.address);
         if access.may_be_hoisted()
             && prover.objects.resolve(access.address).is_none()
-            && let Some(object) = prover.objects.summand(access.address)
+            && (object.is_some() || !has_twin())
         {
-            let last = access.length.like(object.size.unwrap_or(0)) - access.length;
-            let holds = !last.ult(access.address - object.start()) & !last.sign();
+            let is_inside = |object: Rc<Object<'a>>| {
+                let last = access.length.like(object.size.unwrap_or(0)) - access.length;
+                !last.ult(access.address - object.start()) & !last.sign()
+            };
+            let holds = object.map_or(access.address.terms().truth(false), is_inside);
             let goal = Goal { holds, unless: holds.like(0), at: Point::new(Path::ALWAYS, at.stage) };
             left.push(Obligation { goal, subject: Subject::new("that a load from a pool needs no guard", line) });
         }

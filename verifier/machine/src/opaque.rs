@@ -54,6 +54,10 @@ impl<'s, 'a> Step<'s, 'a> {
         for (index, operand) in instruction.operands.iter().enumerate() {
             match operand {
                 Operand::Block(_) => return unsupported(crate::name_of(instruction)),
+                // The two sides may number their metadata differently.
+                Operand::Other(text) if text.starts_with('!') && !is_assembly => {
+                    return unsupported(crate::name_of(instruction));
+                }
                 Operand::Reg(reg) if reg.reg == Reg::None => name.push_str(" _"),
                 // A callee leaves the stack pointer where it was, or else the end of the call says otherwise.
                 Operand::Reg(reg) if is_call && is_def(reg) && reg.reg == Reg::Physical("sp".into()) => {}

@@ -1,11 +1,12 @@
 //! Shapes that no processor's legalizer leaves, and that a selector may take for others without a word.
 
 use mirtv_ir::{Instruction, Reg, Type};
-use mirtv_machine::{Breach, Program, is_def, register_operands};
+use mirtv_machine::{Breach, Program, is_def, register_operands, virtual_register};
 
-/// The opcodes that work on whole registers, and look at their high bits.
-const ON_WORDS: &str = "G_ICMP G_LSHR G_ASHR G_SDIV G_UDIV G_SMIN G_SMAX G_UMIN G_UMAX G_SITOFP G_UITOFP G_CTLZ G_CTTZ \
-    G_CTPOP G_ABS G_ROTR";
+/// The opcodes that may take a scalar that is narrower than a register. All others would look at its high bits.
+const TAKE_NARROW: &str = "G_ANYEXT G_SEXT G_ZEXT G_TRUNC G_ASSERT_* G_CONSTANT_FOLD_BARRIER G_FREEZE G_PHI G_BITCAST \
+    G_MERGE_VALUES G_UNMERGE_VALUES G_BUILD_VECTOR* G_INSERT* G_EXTRACT G_DUP G_SELECT G_BRCOND G_STORE G_INDEXED_STORE \
+    G_INTRINSIC* G_F* G_STRICT_F* G_IS_FPCLASS G_LROUND G_LLROUND G_VECREDUCE_SEQ_* G_ATOMICRMW_F*";
 const NARROWEST_REGISTER: u32 = 32;
 
 pub fn breaches(program: &Program) -> Vec<Breach> {
@@ -25,9 +26,9 @@ fn types<'a>(program: &Program<'a>, instruction: &'a Instruction) -> impl Iterat
 }
 
 fn is_too_narrow<'a>(program: &Program<'a>, instruction: &'a Instruction) -> bool {
-    let first = types(program, instruction).find(|(is_result, _)| !is_result);
-    first.is_some_and(|(_, ty)| ty.lanes() == 1 && ty.bits() < NARROWEST_REGISTER)
-        && ON_WORDS.split_whitespace().any(|opcode| opcode == instruction.opcode)
+    let is_narrow = |(is_result, ty): (bool, Type)| !is_result && ty.lanes() == 1 && ty.bits() < NARROWEST_REGISTER;
+    types(program, instruction).any(is_narrow)
+        && !TAKE_NARROW.split_whitespace().any(|pattern| mirtv_ir::fits(pattern, &instruction.opcode))
 }
 
 fn is_odd_access<'a>(program: &Program<'a>, instruction: &'a Instruction) -> bool {
@@ -37,6 +38,13 @@ fn is_odd_access<'a>(program: &Program<'a>, instruction: &'a Instruction) -> boo
         return false;
     };
     let (bits, word) = (operand.ty.map_or(held.bits(), Type::bits), program.model.isa.pointer_bits());
-    bits < held.bits() && (held.lanes() > 1 || !bits.is_multiple_of(8))
-        || bits > word && (operand.ordering.is_some() || word == NARROWEST_REGISTER && operand.alignment < 4)
+    let is_resized = bits < held.bits();
+    let is_float = || {
+        let register = instruction.operands.first().and_then(virtual_register);
+        register.is_some_and(|it| program.function.vreg(it).class.as_deref() == Some("fprb"))
+    };
+    // A selector for 32 bits goes by the register, and its instructions for floats take no misaligned address.
+    is_resized && (held.lanes() > 1 || !bits.is_multiple_of(8))
+        || bits > word && operand.ordering.is_some()
+        || word == NARROWEST_REGISTER && (is_resized || operand.alignment < 4 && (bits > word || is_float()))
 }

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{Function, StackObject};
 use mirtv_machine::frame::overlap;
-use mirtv_machine::{Breach, Program, has_mask};
+use mirtv_machine::{Breach, Program, has_mask, name_of};
 
 fn has_protector(function: &Function) -> bool {
     function.frame.get("stackProtector").is_some_and(|slot| !slot.is_empty())
@@ -26,6 +26,12 @@ pub fn misstated(before: &Program, after: &Program) -> Vec<Breach> {
         (
             (returns_twice(before) || before.exposes_returns_twice()) && !after.exposes_returns_twice(),
             "a function does not say that a call may return twice",
+        ),
+        (
+            before.function.instructions().any(|found| name_of(found) == "llvm.frameaddress")
+                && !after.frame_says("isFrameAddressTaken")
+                && after.function.instructions().all(|found| name_of(found) != "llvm.frameaddress"),
+            "a function does not say that it takes the address of its frame",
         ),
         (has_protector(before.function) && !has_protector(after.function), "the frame does not say where its guard is"),
     ];

@@ -133,9 +133,11 @@ impl Builder<'_> {
             let is_whole = (parameter.ty.bits() >= Some(self.pointer_bits()) || is_extended)
                 && parameter.ty == site.signature.result.ty
                 && !parameter.has("byval");
-            parameter.has("returned") && is_whole && !results.is_empty() && registers_of(carriers).eq(&results)
+            site.gives_back(parameter) && is_whole && !results.is_empty() && registers_of(carriers).eq(&results)
         };
         let is_kept = first.is_some_and(is_returned) && self.hints.keeps_first_argument(operation.callee());
+        let is_inexact = first.is_some_and(|(parameter, _)| parameter.has("returned") && !site.gives_back(parameter));
+        self.doubt(is_inexact.then_some("llc counts on a `returned` argument even where that may be poison"));
         // Of a value in several registers only the first is kept. GlobalISel takes the argument itself for the result.
         let is_forwarded = is_kept && results.len() > 1 && self.hints.is_generic;
         if is_kept {
@@ -343,9 +345,7 @@ impl Builder<'_> {
         for cast in between.iter().rev().filter(is_cast) {
             value = if cast.result == local(value) { &cast.operands[0] } else { value };
         }
-        let mut returned = arguments.iter().zip(&site.signature.parameters).filter(|found| {
-            found.1.has("returned") && (found.1.has("noundef") || !MAKE_POISON.iter().any(|name| found.1.has(name)))
-        });
+        let mut returned = arguments.iter().zip(&site.signature.parameters).filter(|found| site.gives_back(found.1));
         let is_result = local(value).is_some_and(|name| {
             site.operation.result.as_ref() == Some(&name)
                 || returned.any(|found| local(found.0).as_ref() == Some(&name))
@@ -377,4 +377,12 @@ impl Builder<'_> {
 
 fn is_idle(call: &Operation) -> bool {
     call.callee().is_some_and(|name| IDLE.iter().any(|idle| mirtv_ir::fits(idle, name)))
+}
+
+impl Site<'_> {
+    /// Whether the callee returns the caller's own value for this parameter, and never poison in its place.
+    fn gives_back(&self, parameter: &Parameter) -> bool {
+        let is_exact = |it: &Parameter| it.has("noundef") || !MAKE_POISON.iter().any(|name| it.has(name));
+        parameter.has("returned") && is_exact(parameter) && is_exact(&self.signature.result)
+    }
 }

@@ -201,12 +201,14 @@ impl Builder<'_> {
     pub fn next_argument(&mut self, operation: &Operation) -> Result<Vec<VReg>> {
         let ([list], ty, word) =
             (exactly(&operation.operands)?, stated_type(operation)?, u64::from(self.pointer_bits() / 8));
-        let is_promoted = matches!(ty.shape, Shape::Float(_)) && ty.size < 8;
-        if self.list_bytes()? != word
-            || is_promoted
-            || ty.size > 16
-            || matches!(ty.shape, Shape::Array(..) | Shape::Struct(_))
-        {
+        // Any other type is passed otherwise than it lies in memory.
+        let (lanes, element) = ty.lanes();
+        let is_plain = match (&ty.shape, element.bits().map(|bits| bits * lanes)) {
+            (Shape::Integer(_) | Shape::Pointer(_), Some(32 | 64)) | (Shape::Float(_), Some(64)) => true,
+            (Shape::Vector(..), Some(64 | 128)) => element.bits() >= Some(8) && lanes > 1,
+            _ => false,
+        };
+        if self.list_bytes()? != word || !is_plain {
             return unsupported("`va_arg` of this type, or on this platform");
         }
         let (pointer, place, result) = (self.pointer_type(), self.operand(list)?, self.register_for(ty)?);

@@ -39,14 +39,16 @@ const OTHERS: [(&str, &str); 20] = [
     ("vector.insert", "G_INSERT_SUBVECTOR"),
 ];
 /// Their last argument is an immediate of the opcode's.
-const WITH_IMMEDIATE: &str =
-    "smul.fix* umul.fix* sdiv.fix* udiv.fix* is.fpclass ubsantrap vector.extract vector.insert";
+const WITH_IMMEDIATE: &str = "smul.fix* umul.fix* sdiv.fix* udiv.fix* is.fpclass ubsantrap vector.extract vector.insert returnaddress frameaddress";
 /// These give back their first argument.
 const IDENTITIES: &str = "expect expect.with.probability threadlocal.address launder.invariant.group \
     strip.invariant.group annotation ptr.annotation ssa.copy";
 /// These do nothing that can be seen, and nothing is made of their results.
 const IDLE: &str = "dbg.* experimental.noalias.scope.decl va_end prefetch donothing sideeffect invariant.end \
     var.annotation pseudoprobe fake.use codeview.annotation";
+/// These have no types in their names.
+const UNTYPED: &str = "dbg.* experimental.noalias.scope.decl donothing sideeffect pseudoprobe fake.use codeview.annotation \
+    assume trap debugtrap ubsantrap stackguard stackprotector";
 /// The functions of the C library that have intrinsics of the same names.
 const C_FUNCTIONS: &str = "sqrt ceil floor rint nearbyint copysign sin cos tan asin acos atan atan2 sinh cosh tanh exp \
     exp2 exp10 log log2 log10 pow ldexp fabs trunc round roundeven";
@@ -99,7 +101,9 @@ fn immediate(value: &Value) -> Result<i64> {
 impl Builder<'_> {
     pub fn intrinsic(&mut self, call: &Operation, name: &str, arguments: &[Value]) -> Result<Vec<VReg>> {
         let stem = stem(name);
-        if is_among(IDLE, stem) {
+        if is_among(UNTYPED, stem) && name.strip_prefix("llvm.").unwrap_or(name) != stem {
+            return unsupported(format!("{}, which llc takes for no intrinsic", name.escape_debug()));
+        } else if is_among(IDLE, stem) {
             return Ok(Vec::new());
         } else if let Some(tag) = call.call.iter().flat_map(|it| &it.bundles).find(|_| stem != "assume") {
             return unsupported(format!("a call with {}", tag.escape_debug()));

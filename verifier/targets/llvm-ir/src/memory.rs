@@ -1,7 +1,7 @@
 //! Loads, stores and atomic operations, with the memory operands that say all that LLVM IR promises of them.
 
 use mirtv_ir::code::{Operation, Value, ValueKind};
-use mirtv_ir::{MemFlags, MemOperand, Operand, Ordering, Symbol, Type, VReg};
+use mirtv_ir::{Layout, MemFlags, MemOperand, Operand, Ordering, Shape, Symbol, Type, VReg};
 use mirtv_machine::passing::leaves;
 use mirtv_machine::{Result, malformed, unsupported};
 
@@ -110,8 +110,12 @@ impl Builder<'_> {
                 let is_relaxed = whole.ordering.is_some_and(|ordering| !FENCES.contains(&ordering));
                 let is_unstated = is_relaxed && self.hints.stores_plainly(&whole);
                 self.doubt(is_unstated.then_some("FastISel does not say that a relaxed store is atomic"));
-                let stored: u64 = leaves(&value.ty)?.iter().map(|leaf| leaf.1.size).sum();
-                self.doubt((stored < value.ty.size).then_some("a store may write the padding of its aggregate"));
+                let stored: u64 = leaves(&value.ty)?.iter().map(|leaf| stored_bytes(&leaf.1)).sum();
+                let is_aggregate = matches!(value.ty.shape, Shape::Array(..) | Shape::Struct(_));
+                self.doubt(
+                    (is_aggregate && stored < value.ty.size)
+                        .then_some("a store may write the padding of its aggregate"),
+                );
                 let base = self.operand(pointer)?;
                 for (source, (address, operand)) in
                     self.value(value)?.into_iter().zip(self.parts(base, &value.ty, &whole)?)
@@ -180,4 +184,10 @@ impl Builder<'_> {
         self.emit("G_FENCE", &[], [FIRST_FENCE + place as i64, scope].map(Operand::Imm));
         Ok(())
     }
+}
+
+/// The size of a scalar or a vector, without what only pads it to its alignment.
+fn stored_bytes(leaf: &Layout) -> u64 {
+    let (lanes, element) = leaf.lanes();
+    element.bits().map_or(leaf.size, |bits| (u64::from(bits) * u64::from(lanes)).div_ceil(8))
 }

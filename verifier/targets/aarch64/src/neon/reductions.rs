@@ -32,7 +32,7 @@ pub(super) const FAMILIES: &[Family] = &[
     family("?ADDLP", "?addlp G_?ADDLP", LONG_PAIRS, op::SUM),
     accumulating("?ADALP", "", LONG_PAIRS, op::ADD_SUM),
 
-    family("ADDV", "?addv", ACROSS, |_, x| sum(x, 0, x[0].width()).extend(x.bits, x.signed)),
+    family("ADDV", "?addv", ACROSS, |cx, x| cx.any_extend(sum(x, 0, x[0].width()), x.bits)),
     family("?MINV", "?minv", ACROSS, op::LEAST),
     family("?MAXV", "?maxv", ACROSS, op::GREATEST),
     family("?ADDLV", "?addlv", LONG_ACROSS, |cx, x| {
