@@ -192,6 +192,8 @@ pub struct Global {
     /// Whether a function has a `noalias` parameter.
     pub has_noalias_parameter: bool,
     pub has_noalias_result: bool,
+    /// Whether a function takes or gives a scalable type.
+    pub is_scalable: bool,
     /// A function's calling convention, such as `amdgpu_kernel`, if it states one.
     pub calling_convention: Option<Name>,
     pub result: Returned,

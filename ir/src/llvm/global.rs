@@ -188,7 +188,7 @@ pub(super) fn function(
 ) -> Result<(Name, Global)> {
     let mut global = Global { kind: GlobalKind::Function, alignment: 1, ..Global::default() };
     // By place, with the result first. llc prints the attributes of one place in its own order.
-    let (mut passed, mut place) = (BTreeSet::new(), 0u32);
+    let (mut passed, mut place, start) = (BTreeSet::new(), 0u32, cursor.at());
     while !cursor.eat("@") {
         passed.extend(passing(cursor).map(|attribute| (None, attribute)));
         let word = cursor.peek_word();
@@ -223,6 +223,7 @@ pub(super) fn function(
             cursor.skip_item()?;
         }
     }
+    global.is_scalable = ["vscale x", "aarch64.svcount"].iter().any(|word| cursor.since(start).contains(word));
     global.define(passed);
     global.define(attached(cursor, nodes));
     // What was read before a failure still holds.

@@ -118,8 +118,10 @@ impl Convention {
         let abi = program.model.isa.abi();
         let is_known = |name: &Name| program.model.register(name).is_some();
         let reserved = abi.reserved(program).into_iter().filter(is_known).collect();
-        let kept =
-            abi.kept_by(program, program.calling_convention()).filter(|_| program.attribute("interrupt").is_none());
+        // A scalable vector in the signature chooses another convention than the one that is named.
+        let is_scalable = program.module.globals.get(&program.function.name).is_some_and(|own| own.is_scalable);
+        let is_usual = !is_scalable && program.attribute("interrupt").is_none();
+        let kept = abi.kept_by(program, program.calling_convention()).filter(|_| is_usual);
         Convention {
             kept: kept.map(|kept| kept.into_iter().filter(is_known).collect()),
             reserved,

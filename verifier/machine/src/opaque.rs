@@ -5,7 +5,7 @@ use std::fmt::Write;
 use mirtv_ir::{MemOperand, Name, Operand, Reg, RegFlags, Symbol};
 
 use crate::program::{has_mask, is_def, register_operands};
-use crate::translation::assembly::MAY_UNWIND;
+use crate::translation::assembly::{self, MAY_UNWIND};
 use crate::{Breach, Event, EventKind, Result, Step, malformed, unsupported};
 
 /// All that a memory operand promises. Stack objects are numbered apart on the two sides, so they are spelt alike.
@@ -91,6 +91,15 @@ impl<'s, 'a> Step<'s, 'a> {
                 let address = self.objects.address(self.program, object, self.program.model.isa.pointer_bits())?;
                 event.args.push(("the object that a memory operand names", address.into()));
             }
+        }
+        let effects = assembly::SIDE_EFFECTS | assembly::LOADS | assembly::STORES;
+        let may_access = !instruction.memory.is_empty()
+            || is_assembly
+                && matches!(instruction.operands.get(1), Some(Operand::Imm(stated)) if stated & effects != 0);
+        let has_locals = self.program.function.stack.iter().any(|object| !object.fixed && !object.spill_slot);
+        if may_access && has_locals && !is_call && self.program.wave.is_none() && !self.objects.is_concrete() {
+            // It may reach a local, which must not have come to lie below that.
+            event.args.push(("the stack pointer", self.unit_value(self.program.model.isa.stack_pointer())));
         }
         write!(name, " {}", event.args.len()).ok();
         event.name = Name::from(name);

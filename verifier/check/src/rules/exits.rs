@@ -1,7 +1,7 @@
 //! What the prologue's pass takes for granted. It puts an epilogue before the last instruction of each block that ends
 //! in one of a few opcodes, and sizes and aligns the frame by what the header says of calls.
 
-use mirtv_ir::{Instruction, RegFlags};
+use mirtv_ir::{Instruction, Name, RegFlags};
 use mirtv_machine::frame::is_printed;
 use mirtv_machine::{Breach, Program, has_mask, is_def, is_marker};
 
@@ -20,6 +20,9 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
             let isa = &program.model.isa;
             if !isa.gets_epilogue(instruction) || isa.predicate(instruction).is_some() || code.peek().is_some() {
                 found.push(Breach::doubt(instruction, "a function is left in a way that gets no epilogue of its own"));
+            } else if let Some(name) = names_kept_register(program, instruction) {
+                let rule = "a return gives a result in a register that the epilogue restores";
+                found.push(Breach::doubt(instruction, rule).about(name.clone()));
             } else if reads_restored_register(program, instruction) {
                 found.push(Breach::fault(
                     instruction,
@@ -29,6 +32,16 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         }
     }
     found
+}
+
+/// Some conventions have such a result, and then the input has it too.
+fn names_kept_register<'a>(program: &Program<'a>, exit: &'a Instruction) -> Option<&'a Name> {
+    let mut kept = program.kept_for_caller().iter().filter(|name| *name != "lr" && *name != "sp");
+    let results = || program.physical(exit).filter(|it| it.0.flags.contains(RegFlags::IMPLICIT) && !has_mask(exit));
+    kept.find_map(|name| {
+        let register = program.model.register(name)?;
+        results().find(|it| it.2.overlaps(register)).map(|it| it.1)
+    })
 }
 
 /// Only a return means the link register as the caller left it.

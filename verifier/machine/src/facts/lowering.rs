@@ -113,6 +113,7 @@ impl Lowering {
             attributes,
             has_noalias_parameter,
             has_noalias_result,
+            is_scalable,
             calling_convention,
             result,
         } = global;
@@ -131,7 +132,7 @@ impl Lowering {
         // llc gives an intrinsic the attributes that it knows it to have.
         let is_stated = is_own || *kind == GlobalKind::Function && !name.starts_with("llvm.");
         if is_stated {
-            let signature = (result, has_noalias_parameter, has_noalias_result, definition);
+            let signature = (result, has_noalias_parameter, has_noalias_result, is_scalable, definition);
             self.add(["global", "signature"], name, format!("{signature:?}"));
         } else if *kind != GlobalKind::Function {
             self.add(["global", "definition"], name, format!("{:?}", (size, alignment, definition)));

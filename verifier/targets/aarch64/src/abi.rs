@@ -83,6 +83,7 @@ impl Abi for Aapcs64 {
 
     fn kept_by(&self, program: &Program, convention: &str) -> Option<Vec<Name>> {
         let mut kept: Vec<Name> = match convention {
+            "win64cc" if !program.triple.contains("windows") => return None,
             "ccc" | "fastcc" | "coldcc" | "tailcc" | "swiftcc" | "win64cc" => callee_saved().collect(),
             "swifttailcc" => callee_saved().filter(|name| name != "x20" && name != "x22").collect(),
             "preserve_mostcc" => callee_saved().chain(xs(9..=15)).collect(),
