@@ -250,7 +250,10 @@ impl<'a> State<'a> {
 
     /// Knowing less is always safe.
     pub fn forget(&mut self, side: Side, mut keeps: impl FnMut(Location) -> bool) {
-        self.threads[side as usize].cells.retain(|&location, _| keeps(location));
+        let cells = &mut self.threads[side as usize].cells;
+        cells.retain(|&location, _| keeps(location));
+        // Each split copies all the room that there is.
+        cells.shrink_to(2 * cells.len());
     }
 
     /// A copy in which the output may be run, to see where it goes.
