@@ -124,7 +124,10 @@ impl<'p, 'm> Judge<'p, 'm> {
             Ok(Some(unknown @ Judgement::Unknown(_))) if first.leader == Side::Before => undecided = Some(unknown),
             Ok(Some(judgement)) => return Ok(judgement),
             Ok(None) => {}
-            Err(fault) => obstacle = Some(fault),
+            Err(fault) => {
+                log::debug!("the walk ends: {fault:?}");
+                obstacle = Some(fault);
+            }
         }
         let is_worth_unrolling = has_loops && self.searches && obstacle.is_none() && undecided.is_none();
         for times in UNROLLINGS.into_iter().filter(|_| is_worth_unrolling) {

@@ -38,7 +38,8 @@ pub fn is_jump(instruction: &Instruction) -> bool {
 
 fn is_event(program: &Program, instruction: &Instruction) -> bool {
     let is_seen = |access: &MemOperand| access.ordering.is_some() || access.flags.contains(MemFlags::VOLATILE);
-    has_mask(instruction) && !program.calls_routine(instruction)
+    let finds_thread_local = |operand: &Operand| matches!(operand, Operand::RegMask(name) if name.contains("tls"));
+    has_mask(instruction) && !program.calls_routine(instruction) && !instruction.operands.iter().any(finds_thread_local)
         || program.model.is_return(instruction)
         || instruction.memory.iter().any(is_seen)
 }
