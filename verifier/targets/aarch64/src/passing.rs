@@ -106,7 +106,11 @@ impl Allocator<'_, '_> {
         }
         let is_lone_half =
             leaf.size == 2 && matches!(leaf.lanes().1.shape, Shape::Float(_)) && parts.kind == Kind::Vector;
-        if is_lone_half { unsupported("a vector of one 16-bit float as an argument or a result") } else { Ok(parts) }
+        if is_lone_half && is_apple(self.program) {
+            unsupported("a vector of one 16-bit float as an argument or a result")
+        } else {
+            Ok(parts)
+        }
     }
 
     /// Apple's anonymous arguments are all on the stack.
