@@ -54,7 +54,7 @@ pub(crate) fn in_force(own: Option<&str>, given: Option<&str>) -> Option<String>
 pub fn has_known_conventions(triple: &str) -> bool {
     let is_apple = is_apple(triple);
     parts(triple).enumerate().all(|(place, part)| match place {
-        0 if part == "apple" => true,
+        0 if ["apple", "arm"].contains(&part) => true,
         1 if is_apple => is_among(APPLE_SYSTEMS, part),
         1 if part == "windows" => true,
         2 if is_apple => ["simulator", "macabi"].contains(&part),
@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn conventions_are_known_only_of_plain_triples() {
         let known = "aarch64 aarch64-linux-gnu arm64-apple-macosx13.0.0 arm64-apple-ios17-simulator arm-- \
-            armv7-unknown-linux-gnueabihft64 thumbv7em-unknown-none-eabihf aarch64-pc-windows-msvc";
+            armv7-unknown-linux-gnueabihft64 thumbv7em-unknown-none-eabihf thumbv7m-arm-none-eabi aarch64-pc-windows-msvc";
         let unknown = "thumbv7em-apple-none-macho aarch64-ios arm64-apple-ios-elf aarch64-w64-mingw32";
         assert!(known.split_whitespace().all(has_known_conventions));
         assert!(!unknown.split_whitespace().any(has_known_conventions));
