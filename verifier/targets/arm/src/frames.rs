@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mirtv_ir::{BlockId, Flags, Instruction, MemFlags, Operand, RegFlags};
+use mirtv_ir::{BlockId, Flags, Instruction, MemFlags, Operand, RegFlags, RegOperand};
 use mirtv_machine::frame::saved_register;
 use mirtv_machine::{Breach, Program, Weight, has_mask, is_def, is_marker, outlining};
-
-const UNREAD: RegFlags = RegFlags::DEF.union(RegFlags::IMPLICIT).union(RegFlags::UNDEF);
 
 /// With `isLRSpilled`, a far branch or an outlined call may overwrite `lr`.
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
@@ -61,30 +59,55 @@ fn is_marked(instruction: &Instruction) -> bool {
     instruction.flags.contains(Flags::FRAME_SETUP) && instruction.opcode != "CFI_INSTRUCTION"
 }
 
-/// Where the directives and the marked instructions disagree on which registers are saved.
+/// How far a marked instruction that stores nothing lowers the stack pointer, if it says so.
+fn padding(instruction: &Instruction) -> Option<i64> {
+    let &Operand::Imm(amount) = instruction.operands.get(2)? else { return None };
+    match instruction.opcode.as_str() {
+        "tSUBspi" => Some(4 * amount),
+        opcode => opcode.contains("SUB").then_some(amount),
+    }
+}
+
+/// Where the directives and the marked instructions disagree on which registers are saved, or on where. To the tables a
+/// push takes just the room of its registers.
 fn misstated_saves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
-    let (mut pushed, mut found) = (BTreeMap::new(), Vec::new());
+    let (mut pushed, mut found, mut depth) = (BTreeMap::new(), Vec::new(), Some(0));
     let (mut stated, mut copies) = (BTreeSet::new(), BTreeMap::new());
     for instruction in program.function.instructions() {
-        let read = program.physical(instruction).filter(|it| !it.0.flags.intersects(UNREAD) && it.1 != "sp");
-        let mut read = read.map(|it| it.1.as_str());
+        let is_read = |operand: &RegOperand| !operand.flags.intersects(RegFlags::DEF | RegFlags::IMPLICIT);
+        let mut read = program.physical(instruction).filter(|it| is_read(it.0) && it.1 != "sp");
         if let Some(Operand::Other(text)) = instruction.operands.first()
-            && let Some((_, rest)) = text.split_once("offset $")
+            && let Some((register, offset)) = text.split_once("offset $").and_then(|(_, rest)| rest.split_once(','))
         {
-            let register = rest.split(',').next().unwrap_or(rest);
-            found.extend((!pushed.contains_key(register)).then_some(instruction));
+            let place = pushed.get(register).and_then(|&(place, _)| place);
+            found.extend((place.is_none() || place != offset.trim().parse().ok()).then_some(instruction));
             stated.insert(register);
-        } else if is_marked(instruction) && !program.moves_stack_pointer(instruction) {
+        } else if !is_marked(instruction) {
+            continue;
+        } else if !program.moves_stack_pointer(instruction) {
             // Thumb-1 pushes a high register by way of a low one.
-            copies.extend(program.physical(instruction).next().map(|result| result.1.as_str()).zip(read.next()));
-        } else if is_marked(instruction) && !instruction.opcode.contains("ADD") && !instruction.opcode.contains("SUB") {
-            for register in read.map(|register| copies.get(register).copied().unwrap_or(register)) {
-                found.extend(pushed.insert(register, instruction));
+            let source = read.next().map(|source| source.1.as_str());
+            copies.extend(program.physical(instruction).next().map(|result| result.1.as_str()).zip(source));
+        } else if instruction.opcode.contains("ADD") || instruction.opcode.contains("SUB") {
+            depth = depth.zip(padding(instruction)).map(|(depth, bytes)| depth + bytes);
+        } else {
+            let bytes: i64 = read.clone().map(|it| i64::from(it.2.width() / 8)).sum();
+            let is_indexed = instruction.opcode.contains("_PRE");
+            found.extend((is_indexed && !instruction.operands.contains(&Operand::Imm(-bytes))).then_some(instruction));
+            depth = depth.map(|depth| depth + bytes);
+            let mut place = depth.map(|depth| -depth);
+            for (operand, name, register) in read {
+                let name = copies.get(name.as_str()).copied().unwrap_or(name.as_str());
+                if !operand.flags.contains(RegFlags::UNDEF) {
+                    found.extend(pushed.insert(name, (place, instruction)).map(|earlier| earlier.1));
+                }
+                place = place.map(|place| place + i64::from(register.width() / 8));
             }
         }
     }
     let is_kept = |name: &str| name == "lr" || program.kept_for_caller().iter().any(|kept| kept == name);
-    found.extend(pushed.into_iter().filter(|(name, _)| is_kept(name) && !stated.contains(name)).map(|it| it.1));
+    let unstated = pushed.into_iter().filter(|(name, _)| is_kept(name) && !stated.contains(name));
+    found.extend(unstated.map(|(_, (_, push))| push));
     found
 }
 

@@ -132,6 +132,9 @@ impl FastMath {
             };
             let definition =
                 function.block(cx.block).instructions.iter().chain(function.instructions()).find(defines)?;
+            if function.vreg(register).ty.map(|ty| ty.lanes()) != Some(cx.ty(0).ok()?.lanes()) {
+                return None;
+            }
             match definition.opcode.as_str() {
                 "G_FMUL" => return self.contracts(definition).then_some((definition, negated)),
                 "G_FNEG" => negated = !negated,

@@ -97,9 +97,15 @@ fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writ
 
 /// Makes an event of a copy or a fill that is volatile.
 fn show<'a>(cx: &mut Step<'_, 'a>, name: &str, operands: [Lane<'a>; 3]) -> Result<()> {
-    let is_volatile = |operand: &MemOperand| operand.flags.contains(MemFlags::VOLATILE);
-    if cx.instruction.memory.iter().any(is_volatile) {
-        let event = Event::new(EventKind::Volatile, name);
+    let is_volatile = |writes| cx.memory_operand(writes).is_some_and(|it| it.flags.contains(MemFlags::VOLATILE));
+    let side = match [false, true].map(is_volatile) {
+        [false, false] => None,
+        [true, false] => Some(" in what it reads"),
+        [false, true] => Some(" in what it writes"),
+        [true, true] => Some(""),
+    };
+    if let Some(side) = side {
+        let event = Event::new(EventKind::Volatile, format!("{name} that is volatile{side}"));
         cx.event(operands.into_iter().fold(event, |event, operand| event.arg("an operand", operand)))?;
     }
     Ok(())
@@ -116,7 +122,7 @@ pub fn copy<'a>(
     let (destination, source) = (to.into(), from.into());
     claim(cx, source, length, false)?;
     let (bytes, to, from) = (claim(cx, destination, length, true)?, destination.address, source.address);
-    show(cx, "a volatile copy", [to, from, length.map(|_| bytes)])?;
+    show(cx, "a copy", [to, from, length.map(|_| bytes)])?;
     if !may_overlap && to.bits.width() == from.bits.width() {
         cx.undefined_if(to.bits.partly_overlaps(from.bits, bytes), "a copy between ranges that overlap")?;
     }
@@ -131,6 +137,6 @@ pub fn copy<'a>(
 pub fn fill<'a>(cx: &mut Step<'_, 'a>, to: impl Into<Pointer<'a>>, byte: Lane<'a>, length: Lane<'a>) -> Result<()> {
     let to = to.into();
     let bytes = claim(cx, to, length, true)?;
-    show(cx, "a volatile fill", [to.address, byte.map(|bits| bits.trunc(8)), length.map(|_| bytes)])?;
+    show(cx, "a fill", [to.address, byte.map(|bits| bits.trunc(8)), length.map(|_| bytes)])?;
     cx.write_range(to.address.bits, bytes, Contents::Fill(byte.map(|bits| bits.trunc(8)).into()))
 }

@@ -10,6 +10,7 @@ use mirtv_machine::{Result, malformed, unsupported};
 use crate::attributes::{Promises, check_signature};
 use crate::builder::{Builder, physical, read, scalar, symbol};
 use crate::carriers::{Area, registers_of};
+use crate::intrinsics::stem;
 use crate::memory::alignment_at;
 use crate::values::is_unspecified;
 
@@ -19,8 +20,8 @@ const MAKE_POISON: [&str; 4] = ["range", "nofpclass", "align", "nonnull"];
 /// The attributes of a call that ask for code which is not modelled.
 const UNMODELLED: [&str; 5] = ["strictfp", "cmse_*", "aarch64_pstate_*", "aarch64_in*", "no_callee_saved_registers"];
 /// The intrinsics that may stand between a tail call and the return.
-const IDLE: [&str; 5] =
-    ["llvm.lifetime.end*", "llvm.dbg.*", "llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.fake.use"];
+const IDLE: &str = "lifetime.end dbg.value dbg.declare dbg.label dbg.assign assume experimental.noalias.scope.decl \
+    fake.use";
 
 /// A call, with what its convention makes of it.
 struct Site<'s> {
@@ -268,7 +269,9 @@ impl Builder<'_> {
         if !is_marked
             || !is_ordinary()
             || !is_made && !is_promised
-            || rest.iter().any(|later| later.call.is_some() && !is_idle(later))
+            || rest.iter().any(|later| {
+                later.call.is_some() && !(is_idle(later) && later.callee().is_some_and(|name| self.is_intrinsic(name)))
+            })
         {
             return Ok(false);
         } else if !is_made {
@@ -376,7 +379,7 @@ impl Builder<'_> {
 }
 
 fn is_idle(call: &Operation) -> bool {
-    call.callee().is_some_and(|name| IDLE.iter().any(|idle| mirtv_ir::fits(idle, name)))
+    call.callee().is_some_and(|name| name.starts_with("llvm.") && IDLE.split(' ').any(|idle| idle == stem(name)))
 }
 
 impl Site<'_> {

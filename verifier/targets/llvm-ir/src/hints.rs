@@ -20,6 +20,8 @@ pub struct Hints<'h> {
     pub divides: bool,
     /// It has generic opcodes, and so comes from GlobalISel.
     pub is_generic: bool,
+    /// llc has printed it, and so its module too.
+    pub is_printed: bool,
 }
 
 fn callee(call: &Instruction) -> Option<&Name> {
@@ -65,6 +67,7 @@ impl<'h> Hints<'h> {
             plainly_read: output.instructions().flat_map(|found| &found.memory).filter(is_plain).map(base).collect(),
             calls_atomic_routine: output.instructions().filter_map(callee).any(is_atomic_routine),
             pops_arguments: output.instructions().any(pops),
+            is_printed: mirtv_machine::frame::is_printed(output),
             is_generic,
             divides: is_generic
                 || output

@@ -39,16 +39,17 @@ const OTHERS: [(&str, &str); 20] = [
     ("vector.insert", "G_INSERT_SUBVECTOR"),
 ];
 /// Their last argument is an immediate of the opcode's.
-const WITH_IMMEDIATE: &str = "smul.fix* umul.fix* sdiv.fix* udiv.fix* is.fpclass ubsantrap vector.extract vector.insert returnaddress frameaddress";
+const WITH_IMMEDIATE: &str = "smul.fix* umul.fix* sdiv.fix* udiv.fix* is.fpclass ubsantrap vector.extract \
+    vector.insert returnaddress frameaddress";
 /// These give back their first argument.
 const IDENTITIES: &str = "expect expect.with.probability threadlocal.address launder.invariant.group \
     strip.invariant.group annotation ptr.annotation ssa.copy";
 /// These do nothing that can be seen, and nothing is made of their results.
-const IDLE: &str = "dbg.* experimental.noalias.scope.decl va_end prefetch donothing sideeffect invariant.end \
-    var.annotation pseudoprobe fake.use codeview.annotation";
+const IDLE: &str = "dbg.value dbg.declare dbg.label dbg.assign dbg.addr experimental.noalias.scope.decl va_end \
+    prefetch donothing sideeffect invariant.end var.annotation pseudoprobe fake.use codeview.annotation";
 /// These have no types in their names.
-const UNTYPED: &str = "dbg.* experimental.noalias.scope.decl donothing sideeffect pseudoprobe fake.use codeview.annotation \
-    assume trap debugtrap ubsantrap stackguard stackprotector";
+const UNTYPED: &str = "dbg.value dbg.declare dbg.label dbg.assign dbg.addr experimental.noalias.scope.decl donothing \
+    sideeffect pseudoprobe fake.use codeview.annotation assume trap debugtrap ubsantrap stackguard stackprotector";
 /// The functions of the C library that have intrinsics of the same names.
 const C_FUNCTIONS: &str = "sqrt ceil floor rint nearbyint copysign sin cos tan asin acos atan atan2 sinh cosh tanh exp \
     exp2 exp10 log log2 log10 pow ldexp fabs trunc round roundeven";
@@ -61,7 +62,7 @@ fn is_among(list: &str, name: &str) -> bool {
 }
 
 /// An intrinsic's name without `llvm.` and the types that end it.
-fn stem(name: &str) -> &str {
+pub fn stem(name: &str) -> &str {
     let is_type = |part: &str| {
         let element = part.trim_start_matches(['v', 'a']).trim_start_matches(|it: char| it.is_ascii_digit());
         let is_sized = |it: &str| it.starts_with(|first: char| first.is_ascii_digit());
@@ -99,9 +100,16 @@ fn immediate(value: &Value) -> Result<i64> {
 }
 
 impl Builder<'_> {
+    /// Whether llc takes a name that looks like an intrinsic's for one. If so, it gives the declaration attributes.
+    pub fn is_intrinsic(&self, name: &str) -> bool {
+        let is_mistyped = is_among(UNTYPED, stem(name)) && name.strip_prefix("llvm.").unwrap_or(name) != stem(name);
+        let printed = self.target.module.globals.get(name).filter(|_| self.hints.is_printed);
+        !is_mistyped && printed.is_none_or(|declared| declared.attributes.contains_key("nounwind"))
+    }
+
     pub fn intrinsic(&mut self, call: &Operation, name: &str, arguments: &[Value]) -> Result<Vec<VReg>> {
         let stem = stem(name);
-        if is_among(UNTYPED, stem) && name.strip_prefix("llvm.").unwrap_or(name) != stem {
+        if !self.is_intrinsic(name) {
             return unsupported(format!("{}, which llc takes for no intrinsic", name.escape_debug()));
         } else if is_among(IDLE, stem) {
             return Ok(Vec::new());
