@@ -4,6 +4,7 @@
 //! whose size is known. It may write only what the input writes, and its own stack. A call may free any
 //! other byte, so the input's access must not lie before one.
 
+use mirtv_ir::MemFlags;
 use std::rc::Rc;
 
 use mirtv_machine::{Access, Object, Program};
@@ -181,12 +182,21 @@ impl<'b, 'a> Footprint<'b, 'a> {
     /// Whether the access needs nothing but to lie within `object`.
     fn owns(&self, object: &Object, access: Access<'a>, demand: Demand, prover: &Prover<'_, 'a>) -> bool {
         let is_promised = || {
-            let mut alike = self
+            let alike = self
                 .all
                 .iter()
                 .filter(|(_, ours)| prover.objects.summand(ours.address).is_some_and(|it| it.key == object.key));
+            // What one part of an object is promised of its type or its constancy says nothing of another.
+            let is_of_bytes =
+                access.operands().any(|it| it.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO));
+            let overlaps = |ours: Access<'a>| {
+                let lengths = access.length.to_u64().zip(ours.length.to_u64());
+                let place = access.address.distance_from(ours.address).zip(lengths);
+                place.is_some_and(|(at, (own, theirs))| at < theirs.into() && 0 < at + i128::from(own))
+            };
             access.promises_only_its_object(object.constant)
                 || alike
+                    .filter(|(_, ours)| !is_of_bytes || overlaps(*ours))
                     .any(|&(_, ours)| access.promises_no_more_than(ours, |a, b| prover.objects.is_same_symbol(a, b)))
         };
         demand != Demand::Bytes && (!access.writes || object.is_stack()) && (demand == Demand::Right || is_promised())

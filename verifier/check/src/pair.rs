@@ -1,7 +1,7 @@
 //! A function before and after a pass, ready to be run.
 
 use mirtv_ir::{Function, Name, Operand, Symbol};
-use mirtv_machine::{Fault, Input, Located, Model, Placement, Platform, Program, Side};
+use mirtv_machine::{Fault, Input, Located, Model, Placement, Platform, Program, Side, names_virtual_registers};
 
 use crate::{licences, observe, rules, wellformed};
 
@@ -22,12 +22,18 @@ fn names_clash(program: &Program) -> bool {
 /// What puts the pair beyond the model, if anything does.
 fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
     let lanes = |program: &Program| program.wave.as_ref().map(|wave| wave.size);
+    let needs_frame = || {
+        names_virtual_registers(before.function)
+            || !after.function.stack.is_empty()
+            || after.saved_registers().len() > before.saved_registers().len()
+    };
     Some(match () {
         _ if lanes(before) != lanes(after) => "a change of the wave's size",
         _ if [before, after].into_iter().any(names_clash) => "a name that two globals have",
         _ if before.placement.layout.is_none() && !before.unsaved.is_empty() && after.has_prologue() => {
             "the insertion of a prologue"
         }
+        _ if before.attribute("naked").is_some() && needs_frame() => "a naked function that may need a frame",
         _ if before.allocated && before.convention.kept.is_none() => "a calling convention that saves more registers",
         _ => {
             return before.hidden_unwinding().or(after.hidden_unwinding()).or(before.model.isa.obstacle(before, after));

@@ -371,7 +371,7 @@ impl<'a> super::Program<'a> {
     }
 
     /// How many low bits of each unit the instruction's register mask keeps: all of them if it has none.
-    fn kept_by_mask(&self, instruction: &Instruction) -> Result<Vec<u32>> {
+    pub(crate) fn kept_by_mask(&self, instruction: &Instruction) -> Result<Vec<u32>> {
         let model = self.model;
         for operand in &instruction.operands {
             match operand {

@@ -138,7 +138,14 @@ impl<'s, 'a> Step<'s, 'a> {
         let Some(bits) = self.program.model.isa.cleared_by(name, self.class_of(whole)) else { return old };
         let low = old.extract(0, bits.min(old.width()));
         let kept = if origin == Origin::ClearsRest { self.terms.zero(low.width()) } else { self.choose(low.width()) };
-        old.insert(0, Value { bits: low.bits & kept, ..low })
+        let left = old.insert(0, Value { bits: low.bits & kept, ..low });
+        // No move is of less than a word.
+        let is_narrow = self.sub_register(whole, name).is_ok_and(|(_, width)| width < 32);
+        if is_narrow && origin != Origin::ClearsRest && old.width() >= 32 {
+            left.insert(0, self.choose(32).into())
+        } else {
+            left
+        }
     }
 
     fn whole_width(&self, operand: &RegOperand) -> Result<u32> {

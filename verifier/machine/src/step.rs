@@ -7,7 +7,11 @@ use mirtv_ir::{BlockId, Flags, Instruction, Name, Operand, Reg, RegFlags, RegOpe
 use mirtv_term::{Op, Term, Terms};
 use smallvec::SmallVec;
 
-use crate::{Machine, Objects, Origin, Program, Result, Strength, Unit, has_mask, register_operands, unsupported};
+use crate::{
+    Machine, Objects, Origin, Part, Program, Result, Strength, Unit, has_mask, register_operands, unsupported,
+};
+
+const LEFT: &str = "what an implicit definition leaves";
 
 /// Where control goes after an instruction.
 #[derive(Default)]
@@ -169,7 +173,6 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Later passes believe an implicit definition, and so drop the value that was there.
     fn lose_unwritten(&mut self) {
-        const LEFT: &str = "what an implicit definition leaves";
         let (instruction, model) = (self.instruction, self.program.model);
         let operands = self.program.physical(instruction);
         let is_claim = |operand: &RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
@@ -204,7 +207,23 @@ impl<'s, 'a> Step<'s, 'a> {
                     let old = self.unit_value(unit).bits;
                     self.machine.set_unit(unit, self.terms.apply(LEFT, old.width(), &[old]).into());
                 }
+                register.parts.iter().for_each(|&part| self.lose_other_half(part));
             }
+        }
+    }
+
+    /// For part of an implicit definition, in a unit whose two halves are registers of their own.
+    fn lose_other_half(&mut self, claimed: Part) {
+        let is_halved = |&unit: &Unit| !self.program.model.units[unit].partial_writes_clear && claimed.width == 64;
+        let Some(unit) = claimed.unit.filter(is_halved) else { return };
+        let operands = self.program.physical(self.instruction);
+        let named = operands.filter(|it| !it.0.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT));
+        let is_named =
+            |low| named.clone().flat_map(|it| &it.2.parts).any(|it| it.overlaps(&Part { low, width: 32, ..claimed }));
+        if is_named(0) != is_named(32) && !self.continues_series(unit) {
+            let (old, low) = (self.unit_value(unit), if is_named(0) { 32 } else { 0 });
+            let lost = self.terms.apply(LEFT, 32, &[old.bits.extract(low, 32)]);
+            self.machine.set_unit(unit, old.insert(low, lost.into()).into());
         }
     }
 

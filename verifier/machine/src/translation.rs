@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use mirtv_ir::{Operand, Reg, RegFlags, Symbol};
 
-use crate::{Result, Step, is_def, unsupported};
+use crate::{Result, Step, has_mask, is_def, unsupported};
 
 /// The opcodes by which a function of LLVM IR calls and leaves.
 pub const CALL: &str = "IR_CALL";
@@ -68,7 +68,21 @@ impl Step<'_, '_> {
             Some(_) => 0,
             None => on_entry().unwrap_or(0),
         };
-        Ok(Bargain { kept: self.program.kept_by_call(self.instruction)?, room })
+        let (model, mut kept) = (self.program.model, self.program.kept_by_call(self.instruction)?);
+        // The halves of such a unit are allocated apart, so a mask counts even beside a result.
+        let is_halved = |unit: usize| model.units[unit].width == 64 && !model.units[unit].partial_writes_clear;
+        for (unit, bits) in self.program.kept_by_mask(self.instruction)?.into_iter().enumerate() {
+            kept[unit] = kept[unit].max(if is_halved(unit) && has_mask(self.instruction) { bits } else { 0 });
+        }
+        for operand in &self.instruction.operands {
+            let Operand::CustomRegMask(names) = operand else { continue };
+            for part in names.iter().filter_map(|name| model.register(name)).flat_map(|register| &register.parts) {
+                part.unit
+                    .filter(|&unit| is_halved(unit))
+                    .inspect(|&unit| kept[unit] = kept[unit].max(part.low + part.width));
+            }
+        }
+        Ok(Bargain { kept, room })
     }
 
     /// All that the constraints of inline assembly fix: its text and effects, and the kind, bank and tie of each
@@ -95,7 +109,12 @@ impl Step<'_, '_> {
                 }
                 (assembly::CLOBBER, Operand::Reg(operand)) if let Reg::Physical(register) = &operand.reg => {
                     let is_early = operand.flags.contains(RegFlags::DEF | RegFlags::EARLY_CLOBBER);
-                    clobbered.extend(self.program.register(register)?.units().filter(|_| is_early));
+                    for part in self.program.register(register)?.parts.iter().filter(|_| is_early) {
+                        let is_whole =
+                            part.unit.is_some_and(|unit| self.program.model.units[unit].partial_writes_clear);
+                        let words = if is_whole { 0..1 } else { part.low / 32..(part.low + part.width).div_ceil(32) };
+                        clobbered.extend(words.filter_map(|word| Some((part.unit?, word))));
+                    }
                 }
                 (kind @ assembly::USE..=assembly::EARLY_DEFINITION, Operand::Reg(operand)) => {
                     let is_general = match &operand.reg {

@@ -114,7 +114,7 @@ impl<'p, 'm> Judge<'p, 'm> {
         // Paths that part in a loop can take the whole budget before any obligation is left to suggest a search.
         if has_loops
             && survey.may_stray()
-            && let Some(found) = self.test(24, RANDOM_STEPS, Duration::from_millis(10))
+            && let Some(found) = self.test(400, RANDOM_STEPS, Duration::from_millis(10))
         {
             return Ok(found);
         }

@@ -46,15 +46,33 @@ fn intruders<'a>(program: &Program<'a>, block: BlockId, place: usize) -> Vec<&'a
     found
 }
 
+/// Whether some way back from a store-exclusive comes to the entry before it comes to a load-exclusive.
+fn may_be_unarmed(program: &Program, block: BlockId, place: usize) -> bool {
+    let (mut work, mut seen) = (vec![(block, place)], FxHashSet::default());
+    while let Some((block, end)) = work.pop() {
+        if program.function.block(block).instructions[..end].iter().any(|it| program.model.isa.is_load_exclusive(it)) {
+            continue;
+        } else if block == BlockId(0) {
+            return true;
+        }
+        let earlier = program.cfg.predecessors(block).iter().filter(|&&from| seen.insert(from));
+        work.extend(earlier.map(|&from| (from, program.function.block(from).instructions.len())));
+    }
+    false
+}
+
 pub fn breaches(program: &Program) -> Vec<Breach> {
-    let mut found = Vec::new();
+    let (mut found, mut unarmed) = (Vec::new(), Vec::new());
     for (id, block) in (0..).map(BlockId).zip(&program.function.blocks) {
         let stores = block.instructions.iter().enumerate().filter(|(_, it)| program.model.isa.is_store_exclusive(it));
+        let alone = stores.clone().filter(|&(place, _)| may_be_unarmed(program, id, place));
+        unarmed
+            .extend(alone.map(|(_, it)| Breach::doubt(it, "a store-exclusive may follow no load-exclusive").about("")));
         found.extend(stores.flat_map(|(place, _)| intruders(program, id, place)));
     }
     let breach = |found: &Instruction| match found.memory.is_empty() && found.opcode.starts_with("G_") {
         true => Breach::doubt(found, "what may become a call lies between a load-exclusive and its store"),
         false => Breach::fault(found, "an access lies between a load-exclusive and its store"),
     };
-    found.into_iter().map(breach).collect()
+    found.into_iter().map(breach).chain(unarmed).collect()
 }

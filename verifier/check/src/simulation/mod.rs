@@ -49,7 +49,7 @@ mod updates;
 mod wave;
 
 use mirtv_ir::Instruction;
-use mirtv_machine::{Access, Fault, Located, Objects, Program, Result, Side, Slot, Unit, Value};
+use mirtv_machine::{Access, Fault, Located, Objects, Program, Result, Side, Slot, Unit, Value, name_of};
 use mirtv_term::{MEMORY, Term, Terms};
 
 use crate::claims::{Claim, Obligation, Subject};
@@ -120,7 +120,7 @@ pub struct Simulation<'p, 's, 'a> {
     pub choices: Choices<'a>,
     programs: &'p [Program<'a>; 2],
     ignore_output_flags: bool,
-    /// Whether the input has store-exclusives.
+    /// Whether the input has store-exclusives, or clears the monitor.
     spells_out_retries: bool,
     waves: Option<wave::Waves<'a>>,
     /// The units that either side can see, and what each held on entry.
@@ -200,7 +200,10 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
             has_probes: false,
             identity,
             waves: wave::Waves::of(terms, programs),
-            spells_out_retries: programs[0].function.instructions().any(|found| model.isa.is_store_exclusive(found)),
+            spells_out_retries: programs[0].function.instructions().any(|found| {
+                model.isa.is_store_exclusive(found)
+                    || ["CLREX", "clrex"].iter().any(|end| name_of(found).ends_with(end))
+            }),
             outcome,
         };
         Ok((simulation, state))

@@ -50,6 +50,7 @@ pub(super) struct Accesses<'a> {
 }
 
 struct Read<'a> {
+    path: Path,
     span: Span<'a>,
     address: Term<'a>,
     /// Memories in which its bytes are the same, the latest first. It is written in terms of that one.
@@ -322,7 +323,7 @@ impl<'a> Simulation<'_, '_, 'a> {
         let memories: SmallVec<[Memory; 1]> = std::iter::successors(Some(memory), earlier).take(DEEPEST).collect();
         let value = memory.read(address, bytes);
         [value.bits, value.poison].into_iter().for_each(|load| self.accesses.loads.add(load));
-        self.accesses.reads.entry(span.base).or_default().push(Read { span, address, memories });
+        self.accesses.reads.entry(span.base).or_default().push(Read { path: at.path, span, address, memories });
         value
     }
 
@@ -347,13 +348,13 @@ impl<'a> Simulation<'_, '_, 'a> {
             pairs.is_some_and(|pairs| pairs.iter().all(|(_, [a, b])| a == b))
         };
         let overlapping = reads.filter(|it| it.span.start < span.end && span.start < it.span.end);
-        for Read { span: read, address: start, memories } in overlapping.take(4 * MOST_TWINS) {
+        for Read { path, span: read, address: start, memories } in overlapping.take(4 * MOST_TWINS) {
             let (part, start) =
                 (Span { start: read.start.max(span.start), end: read.end.min(span.end), ..span }, *start);
             let theirs = &memories[0];
             if taken.iter().all(|other| other.end <= part.start || part.end <= other.start)
                 && (memories.iter().any(|it| it.bits == memory.bits)
-                    || is_invariant
+                    || is_invariant && self.prover.paths.implies(at.path, *path)
                     || is_same(theirs, part)
                     || memories.len() > 1 && is_same(&memories[memories.len() - 1], part))
             {
@@ -375,7 +376,7 @@ impl<'a> Simulation<'_, '_, 'a> {
             let is_next = |it: &&Read<'a>| {
                 it.span.start <= next && next < it.span.end && it.memories.iter().any(|it| it.bits == memory.bits)
             };
-            let Read { span: read, address, memories } = reads.iter().rev().take(DEEPEST).find(is_next)?;
+            let Read { span: read, address, memories, .. } = reads.iter().rev().take(DEEPEST).find(is_next)?;
             let (whole, end) =
                 (memories[0].bits.load(*address, (read.end - read.start) as u32), read.end.min(span.end));
             pieces.push(whole.extract(8 * (next - read.start) as u32, 8 * (end - next) as u32));

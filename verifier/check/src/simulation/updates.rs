@@ -112,8 +112,9 @@ impl<'a> Run<'_, '_, '_, 'a> {
 
     pub(super) fn complete(&mut self, address: Term<'a>, wanted: Completion<'a>, exclusive: bool) -> Result<Term<'a>> {
         let is_event = exclusive && self.simulation.spells_out_retries || self.skipped.is_some();
-        let Some(mut update) = self.thread().update.filter(|update| update.address == Some(address) && !is_event)
-        else {
+        let fits =
+            |update: &Update<'a>| update.address == Some(address) && update.written.width() == wanted.value.width();
+        let Some(mut update) = self.thread().update.filter(|update| fits(update) && !is_event) else {
             let event = Event::lone_store_exclusive(address, wanted.value, wanted.writes, wanted.strength);
             return Ok(wanted.writes & self.event(event)?[0]);
         };

@@ -2,9 +2,9 @@
 
 use mirtv_generic::lanes::require;
 use mirtv_generic::routines::add_routine;
-use mirtv_ir::Reg;
+use mirtv_ir::{Instruction, Operand, Reg};
 use mirtv_machine::Passed::Int;
-use mirtv_machine::{Lane, Origin, Program, Result, Step, Strength, Table, Value, malformed};
+use mirtv_machine::{Breach, Lane, Origin, Program, Result, Step, Strength, Table, Value, malformed};
 use mirtv_term::Term;
 
 use crate::arithmetic::TOO_NEW;
@@ -197,6 +197,12 @@ fn define_parts<'a>(cx: &mut Step<'_, 'a>, loaded: Term<'a>, count: usize) -> Re
 /// An instruction that throws away what it read does not acquire.
 fn effective(cx: &Step, strength: Strength) -> Result<Strength> {
     let discards = matches!(&cx.reg(0)?.reg, Reg::Physical(name) if name == "wzr" || name == "xzr");
+    let orders_loads = |found: &Instruction| {
+        found.opcode == "DMB" && matches!(found.operands.first(), Some(Operand::Imm(option)) if option & 3 == 1)
+    };
+    if discards && cx.program.function.instructions().any(orders_loads) {
+        cx.program.note(Breach::doubt(cx.instruction, "an update that drops its result is no load to a later fence"));
+    }
     Ok(if discards { strength - ACQUIRE } else { strength })
 }
 

@@ -67,8 +67,8 @@ fn jump_by_entry<'a>(cx: &mut Step<'_, 'a>, entry: Term<'a>, table: usize) -> Re
 /// destination serves only to tell its entries apart, and each side's own table says where that entry leads.
 fn jump_by_contents<'a>(cx: &mut Step<'_, 'a>, destination: Term<'a>, table: usize) -> Result<()> {
     cx.approximate("the contents of a jump table are not in memory");
-    let offset = destination - cx.symbol_address(table, 32)?;
-    jump_by_index(cx, cx.terms.apply("the entry that holds this", 32, &[offset]), table)
+    let start = cx.symbol_address(table, 32)?;
+    jump_by_index(cx, cx.terms.apply("the entry that holds this", 32, &[start, destination - start]), table)
 }
 
 fn jump_by_index<'a>(cx: &mut Step<'_, 'a>, index: Term<'a>, table: usize) -> Result<()> {

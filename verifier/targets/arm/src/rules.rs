@@ -2,7 +2,7 @@
 
 use mirtv_arm_family::pads;
 use mirtv_ir::{Instruction, Operand, Reg, Symbol};
-use mirtv_machine::{Breach, Program, is_def, is_marker};
+use mirtv_machine::{Breach, Program, is_def, is_marker, register_operands};
 
 use crate::branches::{condition_of, governed};
 use crate::operands::ALWAYS;
@@ -55,6 +55,18 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
         let readers = program.function.instructions().filter(reads_code);
         found.extend(readers.map(|it| Breach::doubt(it, "data is read from code that may only be executed")));
     }
+    let drops_old_value = |found: &&Instruction| {
+        let (results, sources): (Vec<_>, Vec<_>) = register_operands(found).partition(|operand| is_def(operand));
+        let is_kept = |result: &Reg| sources.iter().any(|source| source.reg == *result || source.tied_def.is_some());
+        let is_redefined = |result: &Reg| {
+            let mut others = program.function.instructions().filter(|other| !std::ptr::eq(*other, *found));
+            others.any(|other| register_operands(other).any(|it| is_def(it) && it.reg == *result))
+        };
+        results.iter().any(|it| matches!(it.reg, Reg::Virtual(_)) && !is_kept(&it.reg) && is_redefined(&it.reg))
+    };
+    let predicated = program.function.instructions().filter(|it| program.model.isa.predicate(it).is_some());
+    let rule = "a predicated definition does not read the value that it may leave";
+    found.extend(predicated.filter(drops_old_value).map(|it| Breach::doubt(it, rule)));
     // Once IT blocks have been made, an instruction outside them runs whatever its condition is.
     if program.function.instructions().any(|found| found.opcode == "t2IT") {
         found.extend(

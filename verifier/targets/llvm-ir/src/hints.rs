@@ -90,6 +90,10 @@ impl<'h> Hints<'h> {
         )
     }
 
+    pub fn names(&self, global: &str) -> bool {
+        self.globals.contains(&Name::from(global))
+    }
+
     pub fn may_call_for_ranges(&self) -> bool {
         let is_routine =
             |name: &Name| ["memcpy", "memset", "memclr", "memmove", "bzero"].iter().any(|it| name.contains(it));

@@ -49,7 +49,8 @@ const IDLE: &str = "dbg.value dbg.declare dbg.label dbg.assign dbg.addr experime
     prefetch donothing sideeffect invariant.end var.annotation pseudoprobe fake.use codeview.annotation";
 /// These have no types in their names.
 const UNTYPED: &str = "dbg.value dbg.declare dbg.label dbg.assign dbg.addr experimental.noalias.scope.decl donothing \
-    sideeffect pseudoprobe fake.use codeview.annotation assume trap debugtrap ubsantrap stackguard stackprotector";
+    sideeffect pseudoprobe fake.use codeview.annotation assume trap debugtrap ubsantrap stackguard stackprotector \
+    aarch64.crc32* aarch64.dmb aarch64.dsb aarch64.isb aarch64.hint aarch64.clrex arm.crc32* arm.hint arm.clrex";
 /// The functions of the C library that have intrinsics of the same names.
 const C_FUNCTIONS: &str = "sqrt ceil floor rint nearbyint copysign sin cos tan asin acos atan atan2 sinh cosh tanh exp \
     exp2 exp10 log log2 log10 pow ldexp fabs trunc round roundeven";
@@ -104,7 +105,8 @@ impl Builder<'_> {
     pub fn is_intrinsic(&self, name: &str) -> bool {
         let is_mistyped = is_among(UNTYPED, stem(name)) && name.strip_prefix("llvm.").unwrap_or(name) != stem(name);
         let printed = self.target.module.globals.get(name).filter(|_| self.hints.is_printed);
-        !is_mistyped && printed.is_none_or(|declared| declared.attributes.contains_key("nounwind"))
+        let is_called = self.hints.names(name);
+        !is_mistyped && !is_called && printed.is_none_or(|declared| declared.attributes.contains_key("nounwind"))
     }
 
     pub fn intrinsic(&mut self, call: &Operation, name: &str, arguments: &[Value]) -> Result<Vec<VReg>> {
@@ -286,9 +288,12 @@ impl Builder<'_> {
         let is_barred = ["nobuiltin", "strictfp"].iter().any(|it| self.has_attribute(call, it))
             || ["no-builtins", &format!("no-builtin-{name}")].iter().any(|it| self.target.attribute(it).is_some());
         let count = |stem: &str| if is_among("copysign min* max* atan2 pow ldexp", stem) { 2 } else { 1 };
-        let fits =
-            |stem: &&str| arguments.len() == count(stem) && arguments.iter().all(|it| it.ty == ty || *stem == "ldexp");
-        match stem.filter(fits).filter(|_| is_declared && !is_barred) {
+        let is_fixed = self.signature(call)?.named.is_none();
+        let fits = |stem: &&str| match arguments {
+            [value, exponent] if *stem == "ldexp" => value.ty == ty && matches!(exponent.ty.shape, Shape::Integer(32)),
+            _ => arguments.len() == count(stem) && arguments.iter().all(|it| it.ty == ty),
+        };
+        match stem.filter(fits).filter(|_| is_declared && is_fixed && !is_barred) {
             Some(stem) => self.by_table(call, stem, arguments).map(Some),
             None => {
                 self.doubt((!self.pointers.is_used(call)).then_some("a call that has no effect may be dropped"));

@@ -220,7 +220,8 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         strength: Strength,
         exclusive: bool,
     ) -> Result<Term<'a>> {
-        let Some((mut update, _)) = self.update.take_if(|update| update.0.event.args[0].1.bits == address) else {
+        let fits = |event: &Event<'a>| event.args[0].1.bits == address && event.args[1].1.width() == value.width();
+        let Some((mut update, _)) = self.update.take_if(|update| fits(&update.0.event)) else {
             return Ok(self.event(Event::lone_store_exclusive(address, value, when, strength))?[0]);
         };
         self.exclusives += u32::from(exclusive);
