@@ -61,10 +61,10 @@ pub use program::{
 };
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use spaces::{Pointer, Space};
-pub use step::Step;
+pub use step::{Flow, Step};
 pub use table::{Check, INPUT, Meaning, Opcode, Table};
 pub use value::{Lane, Origin, Slot, Value};
-pub use wave::{Divergence, MaskOp, Seen, Simt, Storage, Waterfall, Wave, WaveAccess, inputs, virtual_register};
+pub use wave::{Divergence, MaskOp, Reach, Seen, Simt, Storage, Waterfall, Wave, WaveAccess, inputs, virtual_register};
 pub use written::Written;
 
 /// Why an instruction could not be executed.

@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use mirtv_machine::{Event, EventKind, Fault, Machine, Result, Side, Strength, Unit, Value, unsupported};
+use mirtv_machine::{END_OF_WAVE, Event, EventKind, Fault, Machine, Result, Side, Strength, Unit, Value, unsupported};
 use mirtv_term::{MEMORY, Term};
 
 use super::run::Run;
 use super::updates::Update;
+use super::wave::Presence;
 use super::{ARGUMENTS, Gift, Location};
-use crate::claims::Subject;
+use crate::claims::{Claim, Subject};
 use crate::memory::{Memory, is_gone};
 use crate::prove::Point;
 
@@ -19,6 +20,8 @@ struct Shown<'a> {
     memory: Memory<'a>,
     /// The update that it has begun before.
     update: Option<Update<'a>>,
+    /// Where `exec` is a register.
+    presence: Option<Presence<'a>>,
     line: u32,
 }
 
@@ -50,7 +53,9 @@ impl<'a> Run<'_, '_, '_, 'a> {
         let units = event.visible().flat_map(|register| register.units()).map(|unit| (unit, self.unit(unit))).collect();
         let (stage, memory, line) = (self.thread().stage, self.thread().memory, self.instruction.line);
         let begins = (event.kind == EventKind::Update).then(|| (event.args[0].1.bits, event.strength));
-        let shown = Shown { units, memory, update: self.thread().update.take(), line, event };
+        let is_end = event.name == END_OF_WAVE;
+        let presence = self.simulation.follows_exec().then(|| self.presence(event.leaves && !is_end));
+        let shown = Shown { units, memory, presence, update: self.thread().update.take(), line, event };
         let at = self.point();
         let happening = match self.state.waiting.pop_front_if(|first| first.side != self.side) {
             Some(first) if self.state.is_scratch => first,
@@ -103,6 +108,27 @@ impl<'a> Run<'_, '_, '_, 'a> {
         Ok(self.arrivals.insert(happening).results.clone())
     }
 
+    /// Claims that the same lanes are active, and that a caller finds the others as the input leaves them. Gives where
+    /// the event's operands must be the same.
+    fn compare_lanes(&mut self, at: Point, [ours, theirs]: [&Presence<'a>; 2], line: u32) -> Point {
+        let (programs, simulation) = (self.simulation.programs, &mut *self.simulation);
+        simulation.claim(at, ours.exec, theirs.exec, Subject::new("that the same lanes are active", line), self.guide);
+        let is_to_be_saved = |side: Side, unit| {
+            let program = &programs[side as usize];
+            program.wave.as_ref().is_some_and(|wave| wave.simt.is_saved_whole(program, unit))
+        };
+        for (&(unit, left), &(_, found)) in ours.idle.iter().zip(&theirs.idle) {
+            let on_entry = simulation.entry.iter().find(|it| it.0 == unit && is_to_be_saved(Side::Before, unit));
+            let expected = on_entry.map_or(left, |it| it.1.into());
+            if expected != found && !is_to_be_saved(Side::After, unit) {
+                let claim = Claim { ours: expected, theirs: found, when: !ours.is_active, at };
+                simulation.claims.push((claim, Subject::new("that the inactive lanes are left as they were", line)));
+            }
+        }
+        // The side that comes second has the whole path.
+        Point::new([ours, theirs][self.side as usize].path, at.stage)
+    }
+
     /// Claims that the output's event refines the input's.
     fn compare(&mut self, at: Point, ours: &Shown<'a>, theirs: &Shown<'a>) -> Result<()> {
         let (event, model, terms) = (&ours.event, self.program.model, self.simulation.terms());
@@ -118,11 +144,17 @@ impl<'a> Run<'_, '_, '_, 'a> {
         let is_return = event.kind == EventKind::Return;
         let what =
             if is_return { "that the results are the same" } else { "that the operands of an effect are the same" };
+        let seen_at = match (&ours.presence, &theirs.presence) {
+            (Some(first), Some(second)) if event.name != END_OF_WAVE => {
+                self.compare_lanes(at, [first, second], theirs.line)
+            }
+            _ => at,
+        };
         let (simulation, subject) = (&mut *self.simulation, Subject::new(what, theirs.line));
         simulation.compare_updates(at, [ours.update, theirs.update], self.guide)?;
         simulation.outcome.observes |= !is_return || !event.args.is_empty() || !event.registers.is_empty();
         for (ours, theirs) in event.args.iter().zip(&theirs.event.args) {
-            simulation.claim(at, ours.1, theirs.1, subject, self.guide);
+            simulation.claim(seen_at, ours.1, theirs.1, subject, self.guide);
         }
         for (_, register) in &event.registers {
             let [ours, theirs] = [ours, theirs].map(|shown| {
@@ -130,7 +162,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
                 register.read(terms, |unit| held(unit).unwrap_or_else(|| terms.var(model.units[unit].width).into()))
             });
             simulation.outcome.returns_poison |= event.leaves && !ours.poison.is_zero();
-            simulation.claim(at, ours, theirs, subject, self.guide);
+            simulation.claim(seen_at, ours, theirs, subject, self.guide);
         }
         if event.kind.sees_memory() {
             let (objects, unit) = (simulation.prover.objects, model.isa.stack_pointer());

@@ -146,6 +146,7 @@ impl<'a> Simulation<'_, '_, 'a> {
         }
         let is_meant = fresh(1);
         (state.path, state.epoch) = (self.prover.paths.extend(nest.rest, is_meant), epoch);
+        self.follows_exec().then(|| self.part_lanes(&mut state));
         nest.rest = self.prover.paths.extend(nest.rest, !is_meant);
         // A loop may call what frees memory, and the next iteration comes after that.
         self.barriers.extend(invariant.changes_memory.then(|| Point::new(state.path, epoch - 1)));

@@ -2,8 +2,8 @@
 
 use mirtv_ir::VReg;
 use mirtv_machine::{
-    Access, Completion, Contents, Event, Machine, Origin, Result, Side, Slot, Strength, Unit, Value, has_mask,
-    unsupported,
+    Access, Completion, Contents, Event, Machine, Origin, Result, Side, Slot, Strength, Unit, Value, WaveAccess,
+    has_mask, unsupported,
 };
 use mirtv_term::{MEMORY, Term};
 
@@ -72,6 +72,11 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
             None => None,
         }
         .map(|width| self.get(location, width))
+        .inspect(|slot| {
+            if self.simulation.follows_exec() && self.is_whole_scalar(register) {
+                self.declare_uniform(slot.value.bits);
+            }
+        })
     }
 
     fn set_slot(&mut self, register: VReg, Slot { value, origin }: Slot<'a>) {
@@ -96,7 +101,8 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
 
     fn set_unit(&mut self, unit: Unit, value: Value<'a>) {
         if let Some(value) = self.write_in_wave(unit, value) {
-            let value = self.defined(value, false);
+            let is_scalar = self.outside.is_some() && !super::is_vector(self.program, super::Place::Unit(unit));
+            let value = self.defined(value, is_scalar);
             self.put(Location::Unit(unit), Some(value.into()));
         }
     }
@@ -302,7 +308,13 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
 
     fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
         self.refuse_if_rehearsing()?;
-        if self.skipped.is_some() { unsupported("a predicated instruction with an effect") } else { self.happen(event) }
+        if self.skipped.is_some() {
+            return unsupported("a predicated instruction with an effect");
+        }
+        let is_for_lanes = self.leave_lane();
+        let results = self.happen(event);
+        is_for_lanes.then(|| self.enter_lane());
+        results
     }
 
     fn abandon_update(&mut self) -> Result<()> {

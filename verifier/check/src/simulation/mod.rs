@@ -63,9 +63,9 @@ use mirtv_solver::{Budget, Lemmas};
 pub use frame::ARGUMENTS;
 pub use induction::{Field, Header, Invariant, Loop};
 pub use outcome::{Gift, Outcome};
-pub use state::{Fork, Location, Pc, State, Thread, peel};
+pub use state::{Fork, Location, Pc, Place, State, Thread, peel};
 pub use updates::Attempt;
-pub use wave::{Meaning, WaveTerms};
+pub use wave::{Meaning, WaveTerms, is_vector};
 
 /// How many of a path's latest conditions are looked at to see whether it plainly decides another.
 const RECENT: usize = 32;
@@ -149,11 +149,12 @@ pub struct Simulation<'p, 's, 'a> {
 }
 
 impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
-    /// Gives the first state too.
+    /// Gives the first state too. With `follows_exec`, a wave's `exec` is a register, unless there may be poison.
     pub fn start(
         programs: &'p [Program<'a>; 2],
         (objects, lemmas, budget): (&'s Objects<'a>, &'s Lemmas, &'s Budget),
         ignore_output_flags: bool,
+        follows_exec: bool,
     ) -> Result<(Self, State<'a>)> {
         let (terms, model, mut prover) = (objects.terms(), programs[0].model, Prover::new(objects, lemmas, budget));
         let identity = terms.count();
@@ -181,7 +182,7 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
             memory: Some(initial.bits),
         };
         let outcome = Outcome { gifts: vec![gift], ..Outcome::default() };
-        let simulation = Simulation {
+        let mut simulation = Simulation {
             prover,
             choices,
             programs,
@@ -199,13 +200,16 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
             is_partial: false,
             has_probes: false,
             identity,
-            waves: wave::Waves::of(terms, programs),
+            waves: wave::Waves::of(terms, programs, follows_exec),
             spells_out_retries: programs[0].function.instructions().any(|found| {
                 model.isa.is_store_exclusive(found)
                     || ["CLREX", "clrex"].iter().any(|end| name_of(found).ends_with(end))
             }),
             outcome,
         };
+        if simulation.follows_exec() {
+            simulation.begin_exactly(&mut state);
+        }
         Ok((simulation, state))
     }
 
@@ -259,6 +263,8 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
     /// The state where `condition` holds, and the state where it does not.
     pub fn split(&mut self, state: State<'a>, condition: Term<'a>) -> [State<'a>; 2] {
         self.open += usize::from(!state.is_scratch);
+        let objects = self.prover.objects;
+        self.is_partial |= !state.is_scratch && self.waves.as_mut().is_some_and(|it| !it.may_split(condition, objects));
         let mut halves = [state.duplicate(), state];
         for (half, condition) in halves.iter_mut().zip([condition, !condition]) {
             half.path = self.prover.paths.extend(half.path, condition);
@@ -305,7 +311,10 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         }
         self.open -= states.len() - 1;
         let (path, conditions) = self.prover.paths.join(&states.iter().map(|state| state.path).collect::<Vec<_>>());
-        Ok(State::join(states, path, &conditions, &mut self.choices))
+        self.follows_exec().then(|| self.match_cohorts(&mut states));
+        let mut joined = State::join(states, path, &conditions, &mut self.choices);
+        self.follows_exec().then(|| self.name_cohorts(&mut joined));
+        Ok(joined)
     }
 
     /// Closes a state in which both sides have left the function or the input is undefined. Of any other it claims
@@ -336,6 +345,8 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         let fail = |why| Err(Located { fault: Fault::Stuck(why), side: Side::After, line: 0 });
         if !self.frames.has_only_known_tops(&mut self.choices) {
             return fail("the stack pointer takes a value that may be above the frame");
+        } else if self.waves.as_ref().is_some_and(wave::Waves::is_spent) {
+            return fail("out of memory");
         }
         let choices = &mut self.choices;
         self.prover.context.resolve(|term| choices.resolve(term));

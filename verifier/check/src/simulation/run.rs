@@ -47,6 +47,9 @@ pub(super) struct Run<'r, 'p, 's, 'a> {
     /// While the header of a waterfall loop is run: each value that was read from the first lane, as a variable for
     /// it and this lane's own.
     pub first_reads: Option<Vec<(Term<'a>, Term<'a>)>>,
+    /// Where `exec` is a register: the instruction runs only if this lane is active, or else whether it is or not.
+    pub outside: Option<super::wave::Outside<'a>>,
+    pub has_every_lane: bool,
     /// Why the instruction that has just run ends the proof.
     pub stuck: Option<&'static str>,
 }
@@ -76,6 +79,8 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
             source,
             redirected,
             first_reads,
+            outside: None,
+            has_every_lane: false,
             stuck,
         };
         let result = match () {
@@ -132,7 +137,7 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
                 let reason = reason.filter(|&reason| run.simulation.known(run.state.path, reason) == Some(true));
                 run.simulation.forbid(at, reason.map_or(!wanted, |reason| reason.differs(wanted)), subject);
             }
-            if run.program.wave.is_some() {
+            if run.program.wave.is_some() && !run.simulation.follows_exec() {
                 run.thread().lanes.passes(if takes { condition } else { !condition });
             }
             match (takes, fork.target) {
@@ -183,7 +188,11 @@ impl<'a> Run<'_, '_, '_, 'a> {
             return self.execution(block, program.end).end();
         };
         self.refuse_unknown_branch(block, instruction)?;
-        let mut flow = match (self.execution(block, instruction).run(), self.undecided) {
+        let flow = match self.simulation.follows_exec() {
+            true => self.run_exactly(block, instruction),
+            false => self.execution(block, instruction).run(),
+        };
+        let mut flow = match (flow, self.undecided) {
             (Err(UNDECIDED), Some(condition)) => {
                 self.thread().forks.push_back(Fork { condition, target: None });
                 return Ok(());
@@ -332,6 +341,14 @@ impl<'a> Run<'_, '_, '_, 'a> {
     /// As [`Run::computed`], for what is put in a register. A `scalar` one gets the first lane's value.
     pub fn defined(&mut self, value: Value<'a>, scalar: bool) -> Value<'a> {
         let value = if scalar { self.in_lane(value, None) } else { value };
+        if let Some(outside) = self.outside {
+            // What holds only if this lane is active says nothing of a scalar, nor of what is uniform.
+            let inside = self.state.path;
+            self.state.path = if scalar { outside.path } else { inside };
+            let defined = self.computed(value);
+            self.state.path = inside;
+            return defined;
+        }
         let was_uniform = self.program.wave.is_some() && self.is_uniform(value.bits);
         let defined = self.computed(value);
         // Where it is poison, it may have been given bits that are not uniform.

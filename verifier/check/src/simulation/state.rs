@@ -21,6 +21,50 @@ pub enum Location {
     Unit(Unit),
     /// A stack slot that no pointer reaches.
     Slot(StackId),
+    /// The mask of some lanes that wait.
+    Cohort(u8),
+    /// What those hold.
+    Waiting(u8, Place),
+}
+
+/// A [`Location`] that an instruction can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Place {
+    Virtual(VReg),
+    Unit(Unit),
+    Slot(StackId),
+}
+
+impl Place {
+    pub fn width(self, program: &Program) -> Option<u32> {
+        match self {
+            Place::Virtual(register) => program.slot_width(register).ok(),
+            Place::Unit(unit) => Some(program.model.units.get(unit)?.width),
+            Place::Slot(id) => u32::try_from(program.function.stack.get(id.0 as usize)?.size).ok()?.checked_mul(8),
+        }
+    }
+}
+
+impl From<Place> for Location {
+    fn from(place: Place) -> Location {
+        match place {
+            Place::Virtual(register) => Location::Virtual(register),
+            Place::Unit(unit) => Location::Unit(unit),
+            Place::Slot(id) => Location::Slot(id),
+        }
+    }
+}
+
+impl Location {
+    pub fn place(self) -> Option<Place> {
+        match self {
+            Location::Virtual(register) => Some(Place::Virtual(register)),
+            Location::Unit(unit) => Some(Place::Unit(unit)),
+            Location::Slot(id) => Some(Place::Slot(id)),
+            Location::Waiting(_, place) => Some(place),
+            Location::Cohort(_) => None,
+        }
+    }
 }
 
 /// The place of an instruction in its block, or the block's length for its end.
@@ -155,6 +199,11 @@ impl<'a> Thread<'a> {
     /// `None` at the end of a block.
     pub fn instruction(&self, program: &Program<'a>) -> Option<&'a Instruction> {
         program.function.blocks.get(self.at.block.0 as usize)?.instructions.get(self.at.index)
+    }
+
+    /// How many sets of lanes are waiting.
+    pub fn cohorts(&self) -> u8 {
+        self.lanes.cohorts
     }
 
     pub(super) fn line(&self, program: &Program<'a>) -> u32 {

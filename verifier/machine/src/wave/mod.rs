@@ -8,7 +8,7 @@ mod nesting;
 mod step;
 mod waterfall;
 
-use mirtv_ir::{Function, Instruction, Operand, Reg, VReg};
+use mirtv_ir::{Function, Instruction, Operand, Reg, RegFlags, StackObject, VReg};
 use mirtv_term::Term;
 
 use crate::{Program, Result, Unit, Value, is_def, is_phi, register_operands};
@@ -32,6 +32,16 @@ pub trait WaveAccess<'a> {
     /// The mask of the lanes of `exec` in which `bit` holds.
     fn ballot(&mut self, bit: Term<'a>, exec: Term<'a>) -> Term<'a> {
         bit.zext(exec.width())
+    }
+
+    /// A bitwise operation on two scalars, if the machine has a better term for it than the plain one.
+    fn combine_masks(&mut self, _: &dyn Fn(Term<'a>, Term<'a>) -> Term<'a>, _: [Term<'a>; 2]) -> Option<Term<'a>> {
+        None
+    }
+
+    /// Whether the instruction's operands are known in the inactive lanes too.
+    fn has_every_lane(&self) -> bool {
+        false
     }
 
     /// The lanes that control flow has brought here together, killed or not, if a proof has to compare them.
@@ -108,12 +118,27 @@ pub enum MaskOp {
     Xor,
 }
 
+/// The lanes in which an instruction does anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// It runs once for the wave, even if no lane is active.
+    Wave,
+    Active,
+    /// It reads and writes its vector operands whatever `exec` is.
+    All,
+}
+
 /// The part of [`crate::Isa`] that only a target with waves has.
 pub trait Simt {
     fn size(&self, program: &Program) -> u32;
     /// The unit whose low bits say which lanes are active.
     fn exec(&self) -> Unit;
     fn is_scalar(&self, unit: Unit) -> bool;
+    /// Whether a stack object is one for the whole wave.
+    fn is_scalar_slot(&self, object: &StackObject) -> bool;
+    fn reach(&self, program: &Program, instruction: &Instruction) -> Reach;
+    /// Whether a prologue that is still to come will save a vector unit's inactive lanes.
+    fn is_saved_whole(&self, program: &Program, unit: Unit) -> bool;
     /// What the register's bank, class, type and definition say.
     fn storage(&self, program: &Program, register: VReg, size: u32) -> Storage;
     fn mask_op(&self, instruction: &Instruction) -> Option<MaskOp>;
@@ -130,6 +155,8 @@ pub struct Wave<'a> {
     pub exec: Unit,
     storage: Vec<Storage>,
     pub kills_lanes: bool,
+    /// Nothing is poison, and `exec` says just which lanes run.
+    pub is_exact: bool,
     /// The function's divergent branches and loops, or what keeps them from nesting.
     pub divergences: std::result::Result<Vec<Divergence>, &'static str>,
 }
@@ -161,7 +188,9 @@ impl<'a> Wave<'a> {
         let registers = (0..program.function.vregs.len() as u32).map(VReg);
         let storage = registers.map(|register| simt.storage(program, register, size)).collect();
         let kills_lanes = program.function.instructions().any(|found| simt.mask_op(found) == Some(MaskOp::Kill));
-        let mut wave = Wave { simt, size, exec: simt.exec(), storage, kills_lanes, divergences: Ok(Vec::new()) };
+        let is_exact = !kills_lanes && !program.has_generic_opcodes;
+        let mut wave =
+            Wave { simt, size, exec: simt.exec(), storage, kills_lanes, is_exact, divergences: Ok(Vec::new()) };
         wave.find_masks(program);
         wave.divergences = nesting::divergences(program, &wave);
         wave
@@ -175,6 +204,13 @@ impl<'a> Wave<'a> {
         let Operand::Reg(mirtv_ir::RegOperand { reg: Reg::Physical(name), .. }) = operand else { return false };
         let whole = crate::Part { unit: Some(self.exec), low: 0, width: self.size };
         program.model.register(name).is_some_and(|register| register.parts[..] == [whole])
+    }
+
+    /// Whether the instruction changes which lanes are active. A copy of `exec` only claims to, to stay in its place.
+    pub fn steers(&self, program: &Program<'a>, instruction: &'a Instruction) -> bool {
+        let is_claim = |flags: RegFlags| instruction.opcode == "COPY" && flags.contains(RegFlags::IMPLICIT);
+        let mut results = program.physical(instruction).filter(|found| is_def(found.0) && !is_claim(found.0.flags));
+        results.any(|found| found.2.units().any(|unit| unit == self.exec))
     }
 
     /// Whether the instruction's first result belongs to the whole wave.

@@ -47,6 +47,16 @@ impl<'a> Step<'_, 'a> {
         Value { bits: self.ballot(lane.bits), poison: self.ballot(lane.poison) }
     }
 
+    /// See [`super::WaveAccess::combine_masks`].
+    pub fn combine_masks(
+        &mut self,
+        compute: impl Fn(Term<'a>, Term<'a>) -> Term<'a>,
+        masks: [Value<'a>; 2],
+    ) -> Option<Value<'a>> {
+        let bits = self.machine.combine_masks(&compute, masks.map(|mask| mask.bits))?;
+        Some(Value { bits, poison: masks[0].poison | masks[1].poison })
+    }
+
     /// Whether a mask is known to be zero in inactive lanes.
     pub fn is_ballot(&mut self, mask: Term<'a>) -> bool {
         let exec = self.exec();
@@ -132,7 +142,9 @@ impl<'a> Step<'_, 'a> {
     pub fn read_lane(&mut self, value: Value<'a>, lane: Term<'a>) -> Result<Value<'a>> {
         let (exec, lane) = (self.exec(), lane.zext(self.wave_size().ilog2()));
         let there = self.machine.in_lane(value, Some(lane));
-        if self.program.wave.as_ref().is_some_and(|wave| wave.kills_lanes) {
+        if self.machine.has_every_lane() {
+            return Ok(there);
+        } else if self.program.wave.as_ref().is_some_and(|wave| wave.kills_lanes) {
             self.approximate("a lane may be running although exec leaves it out");
             return Ok(there);
         }

@@ -177,7 +177,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
             Location::Unit(unit) => written.kept[unit] > 0,
             Location::Virtual(register) => self.programs[1].definitions[register.0 as usize]
                 .is_none_or(|(block, _)| !blocks.contains(&block) && !written.redefined.contains(&register)),
-            Location::Slot(_) => true,
+            _ => true,
         };
         for mut trail in self.gather(nest.headers[0])? {
             trail.state.forget(Side::After, is_kept);

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_check::simulation::choices::Choices;
-use mirtv_check::simulation::{Field, Invariant, Location, Pc, Simulation, State};
+use mirtv_check::simulation::{Field, Invariant, Location, Pc, Place, Simulation, State};
 use mirtv_ir::BlockId;
 use mirtv_machine::{Origin, Program, Side};
 use mirtv_term::Term;
@@ -57,6 +57,8 @@ pub struct Lesson {
     pub(super) poisoned: FxHashSet<Location>,
     /// Where the input is generic, what it changes is read off the output's words and is in no group.
     views: Views,
+    /// On each side, if lanes leave the loop before the wave does, what they take with them.
+    pub(super) leavers: [Option<Vec<(Place, u32)>>; 2],
 }
 
 /// Words that are taken to be equal, with the output's first.
@@ -83,6 +85,8 @@ pub struct Guess<'a> {
     /// The output's locations that are taken not to be poison, and whether memory is.
     clean: Vec<Location>,
     is_memory_clean: bool,
+    /// How many sets of lanes wait on each side.
+    pub(super) cohorts: [u8; 2],
 }
 
 /// What a word holds, as in [`Words`].
@@ -224,6 +228,7 @@ impl Lesson {
         let poisons_memory = self.poisons_memory || memory.may_be_poison();
         (guess.memory, guess.is_memory_clean) =
             ((!changes_memory).then_some(memory.bits), changes_memory && !poisons_memory);
+        guess.cohorts = SIDES.map(|side| scene.state.thread(side).cohorts());
         guess.clean = clean.into_iter().collect();
         let classes = [classes(&varying), classes(&dead)].concat();
         (Invariant { classes, poisons, changes_memory, poisons_memory }, guess)

@@ -1,8 +1,9 @@
 //! Which words of which locations may still be read. The walk forgets the rest.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
-use mirtv_check::simulation::{Location, Thread};
+use mirtv_check::simulation::{Location, Place, Thread, is_vector};
 use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg, RegFlags, RegOperand, StackId, Symbol};
 use mirtv_machine::frame::{saved_register, stack_operands};
 use mirtv_machine::{Program, Register, has_mask, is_def, is_marker, is_phi, register_operands};
@@ -23,6 +24,10 @@ pub struct Liveness {
     always: Vec<Location>,
     /// What is seen when the function is left.
     on_leaving: Vec<(Location, u64)>,
+    /// The vector units that allocated code names. Lanes that are switched off may need any of them.
+    vectors: Vec<Location>,
+    /// What lanes may need once they are switched on again.
+    at_rejoins: Live,
 }
 
 /// The words that some bits touch.
@@ -72,7 +77,7 @@ fn kill(live: &mut Live, location: Location, words: u64) {
 
 impl Liveness {
     /// Turns what is live after an instruction into what is live before it.
-    fn step_back(&self, program: &Program, instruction: &Instruction, live: &mut Live) {
+    fn step_back<'a>(&self, program: &Program<'a>, instruction: &'a Instruction, live: &mut Live) {
         if is_marker(instruction) && instruction.opcode != "KILL" {
             return;
         }
@@ -132,6 +137,9 @@ impl Liveness {
         register_operands(instruction)
             .filter(|it| !is_def(it) && !is_idle(it))
             .for_each(|it| read_by(program, it, &mut read));
+        if !self.vectors.is_empty() && program.wave.as_ref().is_some_and(|wave| wave.steers(program, instruction)) {
+            self.vectors.iter().for_each(|&location| read(location, ALL));
+        }
         // An unwinder reads at a call what the caller expects back.
         if model.is_return(instruction) || mirtv_machine::has_mask(instruction) && program.has_prologue() {
             self.on_leaving.iter().for_each(|&(location, words)| read(location, words));
@@ -169,7 +177,11 @@ impl Liveness {
         on_leaving.extend(program.loose_registers.iter().flat_map(|found| parts(found.1)));
 
         let empty = vec![Live::default(); function.blocks.len()];
-        let mut liveness = Liveness { at_start: empty.clone(), at_end: empty, always, on_leaving };
+        let code = function.instructions().filter(|_| program.allocated && program.wave.is_some());
+        let units = code.flat_map(|found| program.physical(found)).flat_map(|found| found.2.units()).map(Place::Unit);
+        let vectors: BTreeSet<_> = units.filter(|&unit| is_vector(program, unit)).map(Location::from).collect();
+        let (vectors, at_rejoins) = (vectors.into_iter().collect(), Live::default());
+        let mut liveness = Liveness { at_start: empty.clone(), at_end: empty, always, on_leaving, vectors, at_rejoins };
         let blocks = (0..function.blocks.len() as u32).map(BlockId).filter(|&block| program.cfg.is_reachable(block));
         for exit in blocks.clone().filter(|&block| program.cfg.successors(block).is_empty()) {
             liveness.at_end[exit.0 as usize].extend(liveness.on_leaving.iter().copied());
@@ -207,13 +219,30 @@ impl Liveness {
                 liveness.at_start[block.0 as usize] = live;
             }
         }
+        let wave = program.wave.as_ref().filter(|wave| wave.is_exact && !program.allocated);
+        for (wave, block) in wave.into_iter().flat_map(|wave| order.iter().map(move |&block| (wave, block))) {
+            for (index, _) in
+                function.block(block).instructions.iter().enumerate().filter(|it| wave.steers(program, it.1))
+            {
+                for (location, words) in liveness.before(program, block, index + 1) {
+                    *liveness.at_rejoins.entry(location).or_default() |= words;
+                }
+            }
+        }
         liveness
     }
 
     pub fn at(&self, program: &Program, thread: &Thread) -> Cow<'_, Live> {
-        match thread.at.index == program.phis(thread.at.block).count() {
+        let mut live = match thread.at.index == program.phis(thread.at.block).count() {
             true => Cow::Borrowed(&self.at_start[thread.at.block.0 as usize]),
             false => Cow::Owned(self.before(program, thread.at.block, thread.at.index)),
-        }
+        };
+        let waiting = thread.cells.keys().filter(|_| thread.cohorts() > 0).filter_map(|&location| match location {
+            Location::Waiting(_, Place::Virtual(it)) => Some((location, *self.at_rejoins.get(&Location::Virtual(it))?)),
+            Location::Waiting(..) | Location::Cohort(_) => Some((location, ALL)),
+            _ => None,
+        });
+        waiting.for_each(|(location, words)| _ = live.to_mut().insert(location, words));
+        live
     }
 }

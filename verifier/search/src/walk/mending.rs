@@ -1,7 +1,7 @@
 //! Making the two sides' terms the same where they are equal, so that what is computed from them is the same too.
 
 use mirtv_check::prove::{Depth, Path};
-use mirtv_check::simulation::{Location, State};
+use mirtv_check::simulation::{Location, Place, State};
 use mirtv_ir::VReg;
 use mirtv_machine::{Origin, Program, Side};
 use mirtv_term::{Op, Term};
@@ -22,8 +22,13 @@ impl Namesakes {
     }
 
     pub fn of(&self, location: Location) -> Option<Location> {
-        let Location::Virtual(register) = location else { return Some(location) };
-        self.0[register.0 as usize].map(Location::Virtual)
+        match location {
+            Location::Virtual(register) => self.0[register.0 as usize].map(Location::Virtual),
+            Location::Waiting(cohort, Place::Virtual(register)) => {
+                Some(Location::Waiting(cohort, Place::Virtual(self.0[register.0 as usize]?)))
+            }
+            _ => Some(location),
+        }
     }
 }
 

@@ -8,6 +8,7 @@
 
 mod advance;
 mod alignment;
+mod cohorts;
 mod follow;
 mod foresight;
 mod hints;
@@ -23,7 +24,7 @@ mod trace;
 mod views;
 
 use mirtv_check::proof::Obligations;
-use mirtv_check::simulation::{Header, Location, Loop, Outcome, Pc, Simulation, State};
+use mirtv_check::simulation::{Header, Loop, Outcome, Pc, Place, Simulation, State};
 use mirtv_ir::{BlockId, Region};
 use mirtv_machine::{Fault, Located, Objects, Program, Side};
 use mirtv_solver::{Budget, Lemmas};
@@ -186,7 +187,8 @@ impl Survey {
         strategy: Strategy,
         sabotage: Option<&Sabotage>,
     ) -> Result<Option<Walked<'s, 'a>>> {
-        let (simulation, state) = Simulation::start(programs, tools, strategy.ignore_output_flags).map_err(located)?;
+        let (simulation, state) =
+            Simulation::start(programs, tools, strategy.ignore_output_flags, strategy.follows_exec).map_err(located)?;
         let leader = &programs[strategy.leader as usize];
         let waiting = leader.function.blocks.iter().map(|_| Vec::new()).collect();
         let (hints, delivered, nests) =
@@ -231,7 +233,10 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         let leader = &self.programs[self.strategy.leader as usize];
         regions.iter().try_for_each(|region| match region {
             Region::Block(block) => self.gather(*block)?.into_iter().try_for_each(|trail| self.run_block(trail)),
-            Region::Loop(nest) if leader.wave.as_ref().is_some_and(|wave| wave.is_waterfall(leader, nest)) => {
+            Region::Loop(nest)
+                if !self.strategy.follows_exec
+                    && leader.wave.as_ref().is_some_and(|wave| wave.is_waterfall(leader, nest)) =>
+            {
                 self.regions(&nest.body)
             }
             Region::Loop(nest) if leader.side == Side::After && self.is_retry_loop(nest) => self.run_last_attempt(nest),
@@ -326,7 +331,7 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                 let live =
                     self.survey.liveness[side as usize].at(&self.programs[side as usize], trail.state.thread(side));
                 trail.state.forget(side, |location| {
-                    follows && !matches!(location, Location::Virtual(_)) || live.contains_key(&location)
+                    follows && !matches!(location.place(), Some(Place::Virtual(_))) || live.contains_key(&location)
                 });
             }
             if !follows || trail.notes.is_level {
@@ -401,9 +406,12 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         !self.nests.is_empty() && trail.notes.owes >> (self.nests.len() - 1) & 1 == 1 && trail.notes.is_level && is_idle
     }
 
-    fn cut(&mut self, Trail { state, mut notes }: Trail<'a>) -> Result<Trail<'a>> {
+    fn cut(&mut self, Trail { mut state, mut notes }: Trail<'a>) -> Result<Trail<'a>> {
         notes.owes &= !(1 << (self.nests.len() - 1));
         let (nest, places) = (self.nests.last_mut().expect("a trail is due in a loop"), places(&state));
+        if let Some(lesson) = self.lessons.get(&(nest.name, places)) {
+            lesson.add_leavers(&mut self.simulation, &mut state);
+        }
         let live =
             SIDES.map(|side| self.survey.liveness[side as usize].at(&self.programs[side as usize], state.thread(side)));
         let (Known { origins, namesakes, taint, .. }, Strategy { speculates, .. }) = (self.survey, self.strategy);
@@ -427,10 +435,11 @@ impl<'a> Walk<'_, '_, '_, 'a> {
         Ok(Trail { state: start, notes })
     }
 
-    fn arrive(&mut self, state: State<'a>) -> Result<()> {
+    fn arrive(&mut self, mut state: State<'a>) -> Result<()> {
         let (nest, places) = (self.nests.last_mut().expect("a trail is due in a loop"), places(&state));
         let (header, guess) = &nest.cuts[&places];
         let lesson = self.lessons.entry((nest.name, places)).or_default();
+        nest.has_learnt |= lesson.gather_leavers(guess.cohorts, &mut self.simulation, &mut state);
         let is_deaf = Sabotage::strikes(self.hints.sabotage);
         let mut scene =
             Scene { programs: self.programs, state: &state, simulation: &mut self.simulation, hints: &mut self.hints };

@@ -1,6 +1,6 @@
 //! The ways in which a pair may be walked.
 
-use mirtv_machine::{Program, Side};
+use mirtv_machine::{MaskOp, Program, Reach, Side};
 
 use super::origins::same_shape;
 
@@ -19,6 +19,8 @@ pub struct Strategy {
     pub takes_offers: bool,
     /// Makes the input's other choices by matching terms.
     pub makes_choices: bool,
+    /// Takes a wave's `exec` for a register, in place of following one lane's way.
+    pub follows_exec: bool,
 }
 
 impl Strategy {
@@ -37,6 +39,7 @@ impl Strategy {
             foresees: is_rewritten || keeps_registers && same_shape(programs) && programs[0].has_loops(),
             takes_offers: true,
             makes_choices: true,
+            follows_exec: may_follow_exec(programs) && programs.iter().any(is_lowered),
         }
     }
 
@@ -55,10 +58,37 @@ impl Strategy {
         let leads = Some(Strategy { leader: Side::Before, foresees: false, ..self })
             .filter(|_| self.leader == Side::After && (is_stuck || !same_shape(programs)));
         let may_follow = programs[0].placement.layout.is_none();
-        [Some(follows), Some(careful), open_choices]
+        let other_way =
+            Some(Strategy { follows_exec: !self.follows_exec, ..self }).filter(|_| may_follow_exec(programs));
+        [Some(follows), other_way.filter(|_| !self.follows_exec), Some(careful), open_choices]
             .into_iter()
             .flatten()
             .filter(move |&other| may_follow && other != self)
             .chain(leads)
+            .chain(other_way.filter(|_| self.follows_exec))
     }
+}
+
+/// Whether `exec` can be a register, and anything would come of that.
+fn may_follow_exec(programs: &[Program; 2]) -> bool {
+    let has_lanes_apart = |program: &Program| {
+        let mut code = program.function.instructions();
+        program
+            .wave
+            .as_ref()
+            .is_some_and(|wave| code.any(|it| wave.steers(program, it) || wave.simt.reach(program, it) == Reach::All))
+    };
+    programs.iter().all(|program| program.wave.as_ref().is_some_and(|wave| wave.is_exact))
+        && programs.iter().any(has_lanes_apart)
+}
+
+/// Whether a function no longer says which way each lane takes.
+fn is_lowered(program: &Program) -> bool {
+    let Some(wave) = &program.wave else { return false };
+    let is_pseudo = |found| matches!(wave.simt.mask_op(found), Some(MaskOp::Split | MaskOp::Repeat | MaskOp::Join));
+    let has_waterfall = || program.function.instructions().any(|it| wave.simt.mask_op(it) == Some(MaskOp::Waterfall));
+    program.allocated
+        || program.has_left_ssa()
+        || wave.divergences.is_err()
+        || program.function.instructions().any(|it| wave.steers(program, it) && !is_pseudo(it)) && !has_waterfall()
 }

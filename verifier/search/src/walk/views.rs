@@ -32,8 +32,8 @@ fn lane_bits(program: &Program, location: Location, width: u32) -> u32 {
         Location::Virtual(register) => {
             program.function.vreg(register).ty.map_or(width, |ty| ty.element().bits().min(width))
         }
-        Location::Unit(_) => width,
         Location::Slot(_) => 8,
+        _ => width,
     }
 }
 

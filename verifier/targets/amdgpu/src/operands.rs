@@ -22,7 +22,7 @@ use smallvec::SmallVec;
 use crate::checks;
 use crate::chip::Chip;
 use crate::encodable::{self, Source};
-use crate::registers::{SCC, VCC};
+use crate::registers::{EXEC, SCC, VCC};
 
 /// The bits of a source's modifiers. The same bit may mean different things in different encodings.
 pub(super) mod modifier {
@@ -87,6 +87,8 @@ enum Kind {
     Float(u32),
     Literal(u32),
     Mask,
+    Exec,
+    MaskAndExec,
     Scc,
 }
 
@@ -105,7 +107,7 @@ impl Kind {
     fn width(self) -> u32 {
         match self {
             Kind::Int(bits) | Kind::Float(bits) | Kind::Literal(bits) => bits,
-            Kind::Mask | Kind::Scc => 1,
+            Kind::Mask | Kind::Exec | Kind::MaskAndExec | Kind::Scc => 1,
         }
     }
 }
@@ -142,6 +144,17 @@ pub(super) fn add(
     for &(suffix, layout) in encodings {
         let (form, meaning) = (Form { results: results.clone(), sources: sources.clone(), layout }, meaning.clone());
         table.add(format!("{stem}{suffix}"), checks::of(stem, signature, layout), move |cx| form.run(cx, &meaning));
+    }
+    // Each comparison has a twin that also writes `exec`, and from gfx10 one that writes nothing else.
+    let Some(relation) = stem.strip_prefix("V_CMP_") else { return };
+    for &(suffix, layout) in encodings {
+        let (size, encoding) = suffix.rsplit_once('_').unwrap_or_default();
+        for (middle, result) in [("", Kind::MaskAndExec), ("_nosdst", Kind::Exec)] {
+            let (form, meaning) =
+                (Form { results: [result].into_iter().collect(), sources: sources.clone(), layout }, meaning.clone());
+            let name = format!("V_CMPX_{relation}{size}{middle}_{encoding}");
+            table.add(name, crate::NO_EMULATOR, move |cx| form.run(cx, &meaning));
+        }
     }
 }
 
@@ -216,6 +229,11 @@ impl Form {
         match self.results[0] {
             Kind::Scc => cx.define_unit(SCC, result),
             Kind::Mask => define_mask(cx, 0, result),
+            kind @ (Kind::Exec | Kind::MaskAndExec) => {
+                let (mask, whole) = (cx.ballot(result), cx.unit_value(EXEC));
+                (kind == Kind::MaskAndExec).then(|| define_mask(cx, 0, result)).transpose()?;
+                cx.define_unit_value(EXEC, whole.insert(0, cx.tainted(mask)))
+            }
             _ if self.layout == Layout::Sdwa => define_field(cx, operands.rest, result),
             _ if result.width() == 16 && cx.width(0)? == 32 => {
                 let op_sel = self.layout == Layout::OpSel;
@@ -268,7 +286,7 @@ impl Form {
 
     /// How many of an SDWA instruction's operands describe its result.
     fn result_fields(&self) -> usize {
-        if self.results[0] == Kind::Mask { 0 } else { 2 }
+        if self.results[0].width() == 1 { 0 } else { 2 }
     }
 
     /// `high` asks for the sources of a packed result's high half.

@@ -44,6 +44,8 @@ pub(in crate::simulation) struct Lanes<'a> {
     /// The condition on which it has come this far through its block.
     way: Option<Term<'a>>,
     approach: Approach,
+    /// Where `exec` is a register, how many sets of lanes are waiting.
+    pub cohorts: u8,
 }
 
 impl<'a> Lanes<'a> {
@@ -79,7 +81,7 @@ impl<'a> Lanes<'a> {
     }
 
     pub fn is_as_at(&self, header: &Self) -> bool {
-        self.all().eq(header.all())
+        self.all().eq(header.all()) && self.cohorts == header.cohorts
     }
 }
 
@@ -98,12 +100,15 @@ impl<'a> Run<'_, '_, '_, 'a> {
     pub(in crate::simulation) fn steer(&mut self, from: BlockId, to: BlockId, phis: &mut [Value<'a>]) -> Result<()> {
         let way = self.thread().lanes.way.take();
         let Some(wave) = &self.program.wave else { return Ok(()) };
-        let divergences = wave.divergences.as_ref().map_err(|why| Fault::Stuck(why))?;
         for (phi, value) in self.program.phis(to).zip(&mut *phis) {
             if result_of(phi).is_some_and(|result| self.is_whole_scalar(result)) {
                 *value = self.in_lane(*value, None);
             }
         }
+        if self.simulation.follows_exec() {
+            return Ok(());
+        }
+        let divergences = wave.divergences.as_ref().map_err(|why| Fault::Stuck(why))?;
         for (index, divergence) in divergences.iter().enumerate().filter(|found| found.1.branch == from) {
             if divergence.repeats.is_none() {
                 self.open(index, None);

@@ -1,11 +1,17 @@
-//! A wave, as one arbitrary active lane sees it.
+//! A wave, as one arbitrary lane sees it. Since the lane is arbitrary, what is proved of it holds of all.
 //!
-//! The proof follows that lane's own way through the function, so its bit of `exec` is always set. Since the lane is
-//! arbitrary, what is proved of it holds of all. The other lanes appear in two ways. A mask is a variable of which
-//! only this lane's bit is known. And another lane's value is this lane's term over that lane's copy of each variable.
-//! Both sides share those variables, by what they are made from.
+//! There are two ways to follow it, and the search picks one. In structured code the proof may take an active lane's own
+//! way through the function, so that its bit of `exec` is always set (`divergence`, `waterfall`). In selected code it may
+//! take the wave's way, with `exec` as a register (`exact`).
+//!
+//! The other lanes appear in two ways. A mask is a variable of which only this lane's bit is known. And another lane's
+//! value is this lane's term over that lane's copy of each variable. Both sides share those variables, by what they are
+//! made from.
 
+mod cohorts;
 mod divergence;
+mod exact;
+mod sets;
 mod uniformity;
 mod waterfall;
 
@@ -13,7 +19,7 @@ use std::cell::RefCell;
 
 use mirtv_ir::BlockId;
 use mirtv_machine::{
-    Fault, Program, Result, Side, Storage, Unit, Value, Waterfall, WaveAccess, loops_of, virtual_register,
+    Fault, Objects, Program, Result, Side, Storage, Unit, Value, Waterfall, WaveAccess, loops_of, virtual_register,
 };
 use mirtv_term::{Op, Rewriter, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,8 +27,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Location;
 use super::run::Run;
 use crate::prove::{Path, Point};
+pub use cohorts::is_vector;
 pub(super) use divergence::Lanes;
-use uniformity::Uniformity;
+use exact::Exact;
+pub(super) use exact::{Outside, Presence};
+use uniformity::{EVERYWHERE, Uniformity};
 pub(super) use uniformity::{Marks, is_uniform_by};
 
 /// How many ballots are looked back on.
@@ -62,6 +71,8 @@ pub(super) struct Waves<'a> {
     occupied: FxHashSet<Term<'a>>,
     /// Each side's loops, by header.
     loops: [FxHashMap<BlockId, Shape<'a>>; 2],
+    /// Where `exec` is a register.
+    exact: Option<Exact<'a>>,
 }
 
 enum Shape<'a> {
@@ -71,9 +82,12 @@ enum Shape<'a> {
 }
 
 impl<'a> Waves<'a> {
-    pub fn of(terms: &'a Terms<'a>, programs: &[Program<'a>; 2]) -> Option<Self> {
+    pub fn of(terms: &'a Terms<'a>, programs: &[Program<'a>; 2], follows_exec: bool) -> Option<Self> {
         let (variables, bits, ballots) = Default::default();
         let terms = WaveTerms { lane: terms.var(programs[0].wave.as_ref()?.size.ilog2()), variables, bits, ballots };
+        let may_follow =
+            follows_exec && programs.iter().all(|program| program.wave.as_ref().is_some_and(|it| it.is_exact));
+        let exact = may_follow.then(|| Exact::new(terms.lane));
         let loops = programs.each_ref().map(|program| {
             let shape = |nest| match &program.wave {
                 Some(wave) if wave.is_waterfall(program, nest) => {
@@ -81,10 +95,24 @@ impl<'a> Waves<'a> {
                 }
                 _ => Shape::Plain,
             };
-            let loops = loops_of(&program.schedule).into_iter();
+            let loops = loops_of(&program.schedule).into_iter().filter(|_| !may_follow);
             loops.flat_map(|nest| nest.headers.iter().map(move |&header| (header, shape(nest)))).collect()
         });
-        Some(Waves { terms, uniformity: Default::default(), occupied: FxHashSet::default(), loops })
+        Some(Waves { terms, uniformity: Default::default(), occupied: FxHashSet::default(), loops, exact })
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.exact.as_ref().is_some_and(|exact| exact.sets.is_spent())
+    }
+
+    /// What is proved on the wave's path is taken to hold in every lane, so that path must be every lane's.
+    pub fn may_split(&mut self, condition: Term<'a>, objects: &Objects<'a>) -> bool {
+        let given = self.uniformity[Side::After as usize].marks.clone();
+        self.exact.is_none() || self.uniformity[Side::Before as usize].holds(condition, &[EVERYWHERE], &given, objects)
+    }
+
+    fn mark_everywhere(&mut self, term: Term<'a>) {
+        self.uniformity.iter_mut().for_each(|side| side.mark(term, &[EVERYWHERE]));
     }
 }
 
@@ -173,7 +201,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
     /// What reading a unit gives, if it holds `value`.
     pub(super) fn read_in_wave(&mut self, unit: Unit, mut value: Value<'a>) -> Value<'a> {
         let Some(wave) = self.program.wave.as_ref().filter(|wave| wave.simt.is_scalar(unit)) else { return value };
-        if unit == wave.exec && self.first_reads.is_none() {
+        if unit == wave.exec && self.first_reads.is_none() && !self.simulation.follows_exec() {
             // Lanes that are killed leave `exec` unseen, so no two reads of it are known to agree.
             value = if wave.kills_lanes { self.any_scalar(value.width()).into() } else { value };
             let exec = value.bits.trunc(wave.size);
@@ -191,7 +219,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
         let Some(wave) = self.program.wave.as_ref().filter(|wave| wave.simt.is_scalar(unit)) else {
             return Some(value);
         };
-        if unit != wave.exec {
+        if unit != wave.exec || self.simulation.follows_exec() {
             return Some(self.in_lane(value, None));
         }
         let now = self.whole_exec();
@@ -227,9 +255,21 @@ impl<'a> Run<'_, '_, '_, 'a> {
         candidates.into_iter().find(|&other| self.simulation.prover.is_valid(bit.equals(other))).unwrap_or(bit)
     }
 
+    /// Says that a choice is made once for the whole wave.
+    fn uniform_choice(&mut self, choice: Term<'a>) {
+        if choice.has_choice() {
+            let marks = self.waves().uniformity[Side::After as usize].marks.clone();
+            self.simulation.choices.keep_uniform(choice, &marks);
+        }
+        if choice.has_choice() || self.side == Side::After {
+            self.declare_uniform(choice);
+        }
+    }
+
     /// `term` over the variables of the lane with this number.
     fn moved_to(&mut self, term: Term<'a>, lane: Term<'a>) -> Term<'a> {
-        let exec = self.steered_exec();
+        // Where `exec` is a register, a variable is one value in each lane whichever are active.
+        let exec = if self.simulation.follows_exec() { lane } else { self.steered_exec() };
         let moved = Rewriter::default().rewrite(term, &mut |node| {
             if self.is_uniform(node) {
                 return Some(node);
@@ -239,8 +279,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
                 _ if node == self.shared().lane => lane,
                 // The input may choose alike in every lane, and is then held to that.
                 _ if node.has_choice() => {
-                    let marks = self.waves().uniformity[Side::After as usize].marks.clone();
-                    self.simulation.choices.keep_uniform(node, &marks);
+                    self.uniform_choice(node);
                     node
                 }
                 _ => self.shared().variable(Meaning::Copy(node, lane, exec), node.width()),
@@ -259,10 +298,25 @@ impl<'a> WaveAccess<'a> for Run<'_, '_, '_, 'a> {
     }
 
     fn bit_of(&mut self, mask: Term<'a>) -> Term<'a> {
-        self.shared().bit_of(mask)
+        if self.simulation.follows_exec() { self.exact_bit(mask) } else { self.shared().bit_of(mask) }
+    }
+
+    fn combine_masks(
+        &mut self,
+        compute: &dyn Fn(Term<'a>, Term<'a>) -> Term<'a>,
+        masks: [Term<'a>; 2],
+    ) -> Option<Term<'a>> {
+        self.simulation.follows_exec().then(|| self.exact_logic(compute, masks))?
+    }
+
+    fn has_every_lane(&self) -> bool {
+        self.has_every_lane
     }
 
     fn ballot(&mut self, bit: Term<'a>, exec: Term<'a>) -> Term<'a> {
+        if self.simulation.follows_exec() {
+            return self.exact_ballot(bit, exec);
+        }
         let was_uniform = self.is_uniform(bit);
         let bit = if bit.is_const() { bit } else { self.computed(bit.into()).bits };
         let mask = if was_uniform {
@@ -301,12 +355,14 @@ impl<'a> WaveAccess<'a> for Run<'_, '_, '_, 'a> {
         if self.first_reads.is_some() {
             return self.in_lane_of_waterfall(value, lane.is_none());
         }
+        let may_lack_lane = lane.is_none() && self.simulation.follows_exec();
         let lane = lane.unwrap_or_else(|| {
             let exec = self.whole_exec();
             let exec = self.read_in_wave(self.exec_unit(), exec).bits;
             self.shared().variable(Meaning::First(exec.trunc(self.wave_size())), self.shared().lane.width())
         });
-        Value { bits: self.moved_to(value.bits, lane), poison: self.moved_to(value.poison, lane) }
+        let there = Value { bits: self.moved_to(value.bits, lane), poison: self.moved_to(value.poison, lane) };
+        if may_lack_lane { Value { bits: self.if_any_lane(there.bits), ..there } } else { there }
     }
 
     fn is_uniform(&mut self, term: Term<'a>) -> bool {
@@ -322,8 +378,14 @@ impl<'a> WaveAccess<'a> for Run<'_, '_, '_, 'a> {
         }
     }
 
-    /// Which lanes rejoin where has been checked beforehand.
-    fn rejoin(&mut self, _: Term<'a>) -> Result<()> {
+    fn rejoin(&mut self, mask: Term<'a>) -> Result<()> {
+        if self.simulation.follows_exec() {
+            let (active, waiting) = (self.active(), self.simulation.sets().of_mask(mask));
+            let all = self.simulation.sets().or(active, waiting);
+            self.simulation.set_lanes(&mut self.state.threads[self.side as usize], None, all);
+            return Ok(());
+        }
+        // Which lanes rejoin where has been checked beforehand.
         let problem = self.program.wave.as_ref().and_then(|wave| wave.divergences.as_ref().err());
         problem.map_or(Ok(()), |why| Err(Fault::Stuck(why)))
     }

@@ -75,7 +75,9 @@ fn add_divergence(table: &mut Table) {
         table.add(name, NO_EMULATOR, |cx| {
             let (leaves, left) = (cx.mask_lane(first_input(cx))?, cx.mask(first_input(cx) + 1)?);
             let leaving = cx.ballot_of(leaves);
-            cx.define_whole_mask(0, Value { bits: left.bits | leaving.bits, poison: left.poison | leaving.poison })
+            let both = Value { bits: left.bits | leaving.bits, poison: left.poison | leaving.poison };
+            let both = cx.combine_masks(|a, b| a | b, [left, leaving]).unwrap_or(both);
+            cx.define_whole_mask(0, both)
         });
     }
     table.add("SI_LOOP", NO_EMULATOR, |cx| {

@@ -44,7 +44,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for width in [32, 64] {
         table.add(format!("S_NOT_B{width}"), checks::scalar(width, 1), move |cx| {
             let value = source(cx, 1, width)?;
-            define_with_scc(cx, Value { bits: !value.bits, ..value })
+            let mask = (width == cx.wave_size()).then(|| cx.combine_masks(|a, _| !a, [value; 2])).flatten();
+            define_with_scc(cx, mask.unwrap_or(Value { bits: !value.bits, ..value }))
         });
         table.add(format!("S_CSELECT_B{width}"), checks::scalar(width, 2), move |cx| {
             let (scc, then, otherwise) = (cx.unit_value(SCC), source(cx, 1, width)?, source(cx, 2, width)?);
@@ -162,6 +163,8 @@ fn move_scalar(cx: &mut Step, width: u32) -> Result<()> {
 fn logic<'a>(cx: &mut Step<'_, 'a>, name: &str, compute: Binary, [a, b]: [Value<'a>; 2]) -> Value<'a> {
     if a.width() != cx.wave_size() {
         return Value { bits: compute(a.bits, b.bits), poison: a.poison | b.poison };
+    } else if let Some(mask) = cx.combine_masks(compute, [a, b]) {
+        return mask;
     }
     let exec = cx.exec();
     let is_exec = |index| {

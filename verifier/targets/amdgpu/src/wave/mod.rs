@@ -6,8 +6,8 @@ mod crossing;
 mod exchanges;
 mod masks;
 
-use mirtv_ir::{Function, Instruction, Operand, VReg};
-use mirtv_machine::{MaskOp, Program, Simt, Storage, Table, Unit, inputs, name_of};
+use mirtv_ir::{Function, Instruction, Operand, StackObject, VReg};
+use mirtv_machine::{MaskOp, Program, Reach, Simt, Storage, Table, Unit, inputs, name_of};
 
 use crate::chip::Chip;
 use crate::{Amdgpu, registers};
@@ -27,6 +27,12 @@ const KILLS: [&str; 9] = [
     "STRICT_WWM",
 ];
 
+/// The beginnings of the names of what ignores `exec` in its vector operands, and of what runs once for the wave.
+const WHOLE_WAVE: [&str; 5] =
+    ["V_WRITELANE_B32", "SI_SPILL_S32_TO_VGPR", "SI_RESTORE_S32_FROM_VGPR", "SI_SPILL_WWM_", "WWM_COPY"];
+const SCALAR: [&str; 9] =
+    ["S_", "SI_IF", "SI_LOOP", "SI_END_CF", "SI_WATERFALL_LOOP", "SI_CALL", "SI_RETURN", "SI_TCRETURN", "SI_SPILL_S"];
+
 pub(super) fn add_opcodes(table: &mut Table) {
     control::add_opcodes(table);
     crossing::add_opcodes(table);
@@ -45,6 +51,29 @@ impl Simt for Amdgpu {
 
     fn is_scalar(&self, unit: Unit) -> bool {
         registers::is_scalar(unit)
+    }
+
+    fn is_scalar_slot(&self, object: &StackObject) -> bool {
+        object.stack_id.as_deref() == Some("sgpr-spill")
+    }
+
+    fn reach(&self, program: &Program, instruction: &Instruction) -> Reach {
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| instruction.opcode.starts_with(prefix));
+        // Until spills have become such reads, one of an inactive lane is unspecified.
+        if starts(&WHOLE_WAVE) || starts(&["V_READLANE_B32"]) && program.has_prologue() {
+            Reach::All
+        } else if starts(&SCALAR) {
+            Reach::Wave
+        } else {
+            Reach::Active
+        }
+    }
+
+    fn is_saved_whole(&self, program: &Program, unit: Unit) -> bool {
+        let name = &program.model.units[unit].name;
+        let mut listed = program.function.info.iter().filter(|found| found.0.starts_with("wwmReservedRegs"));
+        !program.has_prologue()
+            && listed.any(|found| found.1.split(['$', '_', ',', ' ', '\'']).any(|word| word == name))
     }
 
     fn storage(&self, program: &Program, register: VReg, size: u32) -> Storage {
