@@ -285,7 +285,12 @@ impl<'s> Steps<'s> {
             let mut others = state.snapshot.source.functions().iter().filter(|other| other.name != self.name);
             let (code, is_call) =
                 (section(&state.function, "body"), |line: &String| line.contains("csr_") || line.contains("RegMask"));
-            state.form.code.iter().any(is_call) && others.any(|other| !is_plain(other) || code.contains(&*other.name))
+            let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "_.$-".contains(letter);
+            let is_named = |name: &str| {
+                let mut places = code.match_indices(name).map(|(at, _)| (&code[..at], &code[at + name.len()..]));
+                places.any(|(before, after)| before.ends_with(['@', '&', '"', ' ']) && !after.starts_with(is_in_name))
+            };
+            state.form.code.iter().any(is_call) && others.any(|other| !is_plain(other) || is_named(&other.name))
         };
         interprocedural(self.stages()).is_some_and(|hidden| hidden.start < span.end && span.start < hidden.end)
             && ends.iter().flatten().any(calls_sibling)

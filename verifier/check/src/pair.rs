@@ -64,6 +64,16 @@ impl<'m> Pair<'m> {
         let sunk = observe::sunk_values(&before, &after);
         before.unsaved = observe::unsaved_registers(&before);
         after.unsaved = before.unsaved.clone();
+        if after.saves_scalars() && !after.has_prologue() {
+            let scalars = after.kept_scalars();
+            for program in [&mut before, &mut after] {
+                program.unsaved.retain(|name| !scalars.contains(name));
+                program
+                    .unsaved
+                    .extend(scalars.iter().filter(|_| !program.saves_scalars()).cloned().collect::<Vec<_>>());
+                program.saved_scalars = scalars.clone();
+            }
+        }
         if let Some(what) = obstacle(&before, &after) {
             let fault = Fault::Unsupported(what.into());
             return Err(Located { fault, side: Side::After, line: inputs[1].function.line });

@@ -145,7 +145,7 @@ impl<'s, 'a> Step<'s, 'a> {
         if !self.objects.lays_out_frame() {
             let row = self.program.frames_at_calls.get(&self.instruction.line);
             return Ok(row.map_or_else(String::new, |row| format!(", unwound by {}", row.describe())));
-        } else if self.program.has_prologue() {
+        } else if self.program.has_prologue() && self.program.wave.is_none() {
             self.check_unwinding()?;
             self.check_frame_record()?;
         }
@@ -155,6 +155,9 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Adds what any callee may look at: the platform's registers, and those that lead to the frame.
     pub(crate) fn with_surroundings(&mut self, call: Event<'a>) -> Result<Event<'a>> {
         let mut call = self.with_reserved(call)?;
+        if let Some(stack) = self.program.wave_stack().filter(|_| self.program.allocated) {
+            call = call.arg("the stack pointer", self.unit_value(stack.pointer));
+        }
         if !self.objects.lays_out_frame() {
             call = self.with_unwinder_inputs(call)?;
             if let Some(pointer) = self.program.chained_frame_pointer().filter(|_| self.program.has_prologue()) {

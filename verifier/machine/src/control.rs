@@ -165,9 +165,14 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Leaves the function by `event`, which also sees what the caller relies on.
     pub(super) fn leave(&mut self, mut event: Event<'a>) -> Result<()> {
         if self.program.allocated {
-            for name in self.program.kept_for_caller().iter().filter(|name| !self.program.unsaved.contains(name)) {
+            let is_seen =
+                |name: &&Name| !self.program.unsaved.contains(name) || self.program.saved_scalars.contains(name);
+            for name in self.program.kept_for_caller().iter().filter(is_seen) {
                 event.name_register(name, self.program.register(name)?);
             }
+        }
+        for name in self.program.saved_scalars.iter().filter(|_| !self.program.allocated) {
+            event.name_register(name, self.program.register(name)?);
         }
         event = self.with_reserved(event)?;
         self.program.exits.borrow_mut().insert(self.instruction.line);

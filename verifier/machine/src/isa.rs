@@ -152,6 +152,10 @@ pub trait Isa: Send + Sync {
         Flags::empty()
     }
 
+    fn has_prologue(&self, function: &mirtv_ir::Function) -> bool {
+        crate::frame::has_prologue(function)
+    }
+
     /// The registers that the prologue will set aside for the frame.
     fn frame_registers(&self, _program: &Program) -> Vec<FrameRegister> {
         Vec::new()

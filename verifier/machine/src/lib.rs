@@ -64,7 +64,10 @@ pub use spaces::{Pointer, Space};
 pub use step::{Flow, Step};
 pub use table::{Check, INPUT, Meaning, Opcode, Table};
 pub use value::{Lane, Origin, Slot, Value};
-pub use wave::{Divergence, MaskOp, Reach, Seen, Simt, Storage, Waterfall, Wave, WaveAccess, inputs, virtual_register};
+pub use wave::{
+    Divergence, MaskOp, Reach, Seen, Simt, Storage, WAVE_STACK_ALIGNMENT, Waterfall, Wave, WaveAccess, WaveFrame,
+    WaveStack, inputs, virtual_register,
+};
 pub use written::Written;
 
 /// Why an instruction could not be executed.

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::frame::{frame_number, local_offset};
 use crate::promises::Named;
-use crate::{Placement, Program, Result, Side, unsupported};
+use crate::{Placement, Program, Result, Side, WaveFrame, unsupported};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ObjectKey {
@@ -130,6 +130,8 @@ pub struct Objects<'a> {
     is_home: Vec<bool>,
     /// The stack pointer on entry, once a run of a pair with a [`Layout`](crate::Layout) has begun.
     top: Cell<Option<Term<'a>>>,
+    /// If the pair has a layout, and is a wave's.
+    pub wave_frame: Option<WaveFrame<'a>>,
     /// The output has put the locals in one block, and the input has not.
     gathers_locals: bool,
     functions: [&'a Function; 2],
@@ -156,6 +158,8 @@ impl<'a> Objects<'a> {
             placement: before.placement.clone(),
             is_home,
             top,
+            wave_frame: (before.wave_stack().zip(before.placement.layout))
+                .map(|(stack, layout)| WaveFrame::new(terms, stack, layout, concrete)),
             gathers_locals: has_block(after) && !has_block(before),
             functions: [before.function, after.function],
             module_before: before.module,
@@ -169,17 +173,22 @@ impl<'a> Objects<'a> {
     /// Lays the frame below the stack pointer on entry, and gives the input's own, if the pair has a layout.
     pub fn anchor(&self, after: &Program, top: Term<'a>) -> Option<Term<'a>> {
         let layout = self.placement.layout?;
-        self.top.set(Some(top));
+        self.top.set(self.wave_frame.is_none().then_some(top));
         // The output names none of its objects, but a concrete run must know them all.
         for id in (0..after.function.stack.len() as u32).filter(|_| self.concrete) {
             self.stack(after, StackId(id), top.width()).ok();
         }
-        Some(layout.bottom(top))
+        self.top.get().map(|top| layout.bottom(top))
     }
 
     /// Whether a concrete address lies in a frame that only the output has laid out, or just below it.
     pub fn is_in_new_frame(&self, address: u64) -> bool {
-        let depth = self.top.get().and_then(|top| top.to_u64()?.checked_sub(address));
+        let depth = match self.wave_frame {
+            Some(frame) if (FIRST_APERTURE..FIRST_APERTURE + 16).contains(&(address >> 32)) => {
+                frame.start.to_u64().and_then(|start| (address as u32 as u64 + 1).checked_sub(start))
+            }
+            _ => self.top.get().and_then(|top| top.to_u64()?.checked_sub(address)),
+        };
         self.placement
             .layout
             .zip(depth)
@@ -387,6 +396,7 @@ impl<'a> Objects<'a> {
         let own = &self.functions[side as usize].stack[id.0 as usize];
         let home = self.home(side, id).map(|home| &self.functions[1].stack[home.0 as usize]);
         let described = home.unwrap_or(own);
+        let is_laid_out = (own.fixed || home.is_some()) && described.stack_id.is_none();
         if own.stack_id.as_ref().is_some_and(|stack| stack.contains("scalable")) {
             unsupported("scalable vectors")
         } else if own
@@ -395,16 +405,20 @@ impl<'a> Objects<'a> {
             .is_some_and(|it| it != "default" && (it != "sgpr-spill" || program.wave.is_none()))
         {
             unsupported("an object that is not on the ordinary stack")
-        } else if let Some(layout) = self.placement.layout.filter(|_| own.fixed || home.is_some()) {
-            let Some(top) = self.top.get() else { return unsupported("the insertion of a prologue") };
-            let address = layout.address(described, top);
+        } else if let Some(layout) = self.placement.layout.filter(|_| is_laid_out) {
+            let address = match (self.wave_frame, self.top.get()) {
+                (Some(frame), _) => if own.fixed { frame.start } else { frame.base }.plus(described.offset),
+                (_, Some(top)) => layout.address(described, top),
+                _ => return unsupported("the insertion of a prologue"),
+            };
             if self.concrete && !own.fixed {
                 self.object(self.stack_key(side, id), width, |object| {
                     (object.name, object.address) = (format!("%stack.{}", own.number), address);
+                    object.aperture = aperture;
                     (object.size, object.alignment) = (Some(described.size), described.alignment);
                 });
             }
-            Ok(address)
+            Ok(aperture.map_or(address, |high| address.concat(high).zext(width)))
         } else if own.fixed {
             let base = self.object(ObjectKey::Incoming, width, |object| {
                 let stated = self.functions[0].stack.iter().filter(|fixed| fixed.fixed);

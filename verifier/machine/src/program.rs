@@ -101,6 +101,8 @@ pub struct Program<'a> {
     pub loose_registers: Vec<(Name, &'a Register)>,
     /// Callee-saved registers that a prologue has yet to save.
     pub unsaved: Vec<Name>,
+    /// A wave's scalar registers that are seen at an exit, though some of the vector ones may still be virtual.
+    pub saved_scalars: Vec<Name>,
     /// Virtual registers that are seen at the exit because nothing else is.
     pub loose_values: Vec<VReg>,
     /// How to read the output's virtual registers that a test looks at.
@@ -219,7 +221,7 @@ impl<'a> Program<'a> {
             exits: RefCell::default(),
             branches: RefCell::default(),
             executed_flags: RefCell::default(),
-            is_framed: crate::frame::has_prologue(function),
+            is_framed: model.isa.has_prologue(function),
             largest_call_frame: crate::frame::largest_call_frame(function),
             is_inlined: function.instructions().any(|instruction| instruction.opcode == crate::outlining::STACK),
             provenance: OnceCell::new(),
@@ -236,6 +238,7 @@ impl<'a> Program<'a> {
             allocated: !function.is_llvm_ir() && !names_virtual_registers(function),
             loose_registers: Vec::new(),
             unsaved: Vec::new(),
+            saved_scalars: Vec::new(),
             loose_values: Vec::new(),
             seen_as: FxHashMap::default(),
             placement: Placement::default(),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use mirtv_ir::{Function, Name, Operand, StackId, StackObject};
-use mirtv_machine::frame::{frame_number, has_prologue, saved_register, stack_operands};
-use mirtv_machine::{Layout, Placement, Program};
+use mirtv_machine::frame::{frame_number, saved_register, stack_operands};
+use mirtv_machine::{Layout, Placement, Program, WAVE_STACK_ALIGNMENT};
 
 /// Pairs objects by place, or failing that by number, since llc renumbers them when it reads a file.
 fn partners(before: &Function, after: &Function) -> Vec<Option<StackId>> {
@@ -85,13 +85,17 @@ fn layout(before: &Program, after: &Function) -> Option<Layout> {
                     .any(|it| matches!(it.symbol, Some(mirtv_ir::Symbol::Stack(_))))
                 && after.vregs.is_empty());
     if before.has_prologue()
-        || before.wave.is_some()
         || !mirtv_machine::frame::is_printed(after)
-        || !(has_prologue(after) || has_lost_objects)
+        || !(before.model.isa.has_prologue(after) || has_lost_objects && before.wave.is_none())
     {
         return None;
     }
     let size = frame_number(after, "stackSize").unwrap_or(0);
+    if before.wave.is_some() {
+        let is_called = before.wave_stack().is_some_and(|stack| !stack.is_entry);
+        let realignment = frame_number(after, "maxAlignment").filter(|&most| most > WAVE_STACK_ALIGNMENT && is_called);
+        return Some(Layout { size, realignment, saves_from: 0, moves_for_calls: false });
+    }
     let lowest = after.stack.iter().filter(|object| object.size > 0).map(|object| object.offset).min().unwrap_or(0);
     let rooms = before.function.instructions().filter(|found| found.opcode == "ADJCALLSTACKDOWN");
     let room = rooms

@@ -122,9 +122,17 @@ fn results<'a>(program: &Program<'a>, values: Values<'_, 'a>) -> impl Iterator<I
         let (low, width) = program.model.isa.sub_register(result.sub.as_ref()?, class)?;
         (low + width <= value.width()).then(|| value.extract(low, width))
     };
-    values.iter().filter_map(move |&(line, value)| {
+    let wholes = values.iter().filter_map(move |&(line, value)| {
         let instruction = *by_line.get(&line)?;
         Some((instruction, written_part(instruction, value).unwrap_or(value)))
+    });
+    // A wave's physical registers are written a word at a time.
+    wholes.flat_map(move |(instruction, value)| {
+        let has_words = program.wave.is_some() && !program.has_generic_opcodes && value.width() == 64;
+        [value]
+            .into_iter()
+            .chain(has_words.then(|| value.lanes(32)).into_iter().flatten())
+            .map(move |it| (instruction, it))
     })
 }
 

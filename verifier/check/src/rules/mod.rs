@@ -26,6 +26,7 @@ mod source;
 mod symbols;
 mod ties;
 mod translation;
+mod wave_frame;
 mod writes;
 
 pub(crate) use kept::check as check_kept;

@@ -13,7 +13,7 @@ const MAY_OVERLAP: Fault = Fault::Stuck("two stack objects that share a place ma
 
 type Verdict = Result<(), Fault>;
 
-fn require(holds: bool, otherwise: &str) -> Verdict {
+pub(super) fn require(holds: bool, otherwise: &str) -> Verdict {
     if holds { Ok(()) } else { Err(Fault::Malformed(otherwise.into())) }
 }
 
@@ -104,7 +104,9 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
         found.opcode.starts_with("TCRETURN")
             && matches!(found.operands.get(1), Some(Operand::Imm(distance)) if *distance != 0)
     };
-    if before.has_prologue() || before.wave.is_some() || layout.realignment.is_some_and(|it| !it.is_power_of_two()) {
+    if before.wave.is_some() {
+        return super::wave_frame::check(before, after, layout);
+    } else if before.has_prologue() || layout.realignment.is_some_and(|it| !it.is_power_of_two()) {
         return Err(Fault::Unsupported("the insertion of a prologue".into()));
     } else if names_virtual_registers(after.function) {
         return Err(Fault::Unsupported("a frame that is laid out before registers are allocated".into()));

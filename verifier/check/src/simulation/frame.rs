@@ -25,7 +25,7 @@ const LARGEST_SLOT: u32 = 1024;
 /// Some bytes of a slot.
 #[derive(Clone, Copy)]
 pub(super) struct Part {
-    id: StackId,
+    pub id: StackId,
     /// How far into the slot they begin, and how far into the access.
     within: u32,
     from: u32,

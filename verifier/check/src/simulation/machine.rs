@@ -233,6 +233,11 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
 
     fn read(&mut self, address: Term<'a>, bytes: u32) -> Result<Value<'a>> {
         if let Some(value) = self.read_slots(address, bytes) {
+            let slot =
+                self.simulation.frames.slots_at(self.side, address, bytes).map(|parts| super::Place::Slot(parts[0].id));
+            if self.program.wave.is_some() && slot.is_some_and(|slot| !super::is_vector(self.program, slot)) {
+                self.declare_uniform(value.bits);
+            }
             return Ok(value);
         }
         let (at, memory, address) = (self.point(), self.source.unwrap_or(self.memory()), self.redirected(address));

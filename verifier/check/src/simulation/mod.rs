@@ -158,7 +158,9 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
     ) -> Result<(Self, State<'a>)> {
         let (terms, model, mut prover) = (objects.terms(), programs[0].model, Prover::new(objects, lemmas, budget));
         let identity = terms.count();
-        let entry: Vec<_> = state::units(programs).map(|unit| (unit, terms.var(model.units[unit].width))).collect();
+        let given = |unit| objects.wave_frame.filter(|frame| frame.pointer == unit).and_then(|frame| frame.on_entry);
+        let on_entry = |unit| given(unit).unwrap_or_else(|| terms.var(model.units[unit].width));
+        let entry: Vec<_> = state::units(programs).map(|unit| (unit, on_entry(unit))).collect();
         let top = entry.iter().find(|found| found.0 == model.isa.stack_pointer()).expect("it is among the units").1;
         let frames = frame::Frames::new(programs, &mut prover, top)?;
         let initial = Memory::defined(terms.var(MEMORY));
@@ -172,6 +174,9 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         }
         if let Some(bottom) = frames.bottom {
             state.threads[0].cells.insert(Location::Unit(model.isa.stack_pointer()), Value::from(bottom).into());
+        }
+        if let Some(frame) = objects.wave_frame {
+            state.threads[0].cells.insert(Location::Unit(frame.pointer), Value::from(frame.above).into());
         }
         let (choices, claims, accesses, barriers, headers) = Default::default();
         let gift = Gift {

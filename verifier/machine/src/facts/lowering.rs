@@ -181,7 +181,8 @@ pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others:
     live_ins.iter().for_each(|(register, _)| lowering.add(["function", "liveins"], register, true));
     let has_prologue = program.has_prologue();
     for (key, value) in frame.iter().filter(|(key, _)| !(has_prologue && key.contains("Point"))) {
-        lowering.add(["frameInfo", key], "", value);
+        let is_early = key == "isCalleeSavedInfoValid" && program.wave.is_some() && !program.is_typed;
+        lowering.add(["frameInfo", if is_early { "scalars-saved" } else { key }], "", value);
     }
     // llc infers this when it reads a file.
     if program.is_typed && stack.iter().any(|object| saved_register(object).is_some()) {

@@ -76,6 +76,8 @@ pub const FACTS: &[Fact] = &[
     row(Kept(WhileUnstated), "frameInfo.framePointerPolicy", "Only the insertion of the prologue may lay the frame out"),
     row(Promise, "frameInfo.savePoint* frameInfo.restorePoint*",
         "Until there is a prologue, each path passes both in turn or neither, and all that needs the frame lies between them"),
+    row(Kept(Upwards), "frameInfo.scalars-saved",
+        "It is `isCalleeSavedInfoValid` on AMDGPU. From then on each return must give back the caller's scalar registers"),
     row(Kept(Never), "frameInfo.*", "Only the insertion of the prologue may lay the frame out"),
 
     row(Kept(UpwardsOrFault), "machineFunctionInfo.ldsSize machineFunctionInfo.gdsSize", "The kernel is given so much"),
@@ -85,6 +87,8 @@ pub const FACTS: &[Fact] = &[
         "It lets a branch overwrite the link register. Once there is a prologue, that must save the register"),
     row(Irrelevant, "machineFunctionInfo.occupancy machineFunctionInfo.memoryBound machineFunctionInfo.waveLimiter",
         "Hints for the scheduler"),
+    row(Constraint, "machineFunctionInfo.sgprForEXECCopy machineFunctionInfo.vgprForAGPRCopy",
+        "No instruction may name them while a pseudo may need them"),
     row(Kept(WhileUnstated), "machineFunctionInfo.*",
         "A placeholder for a register states nothing, and nor does `isLRSpilled` until there is a prologue"),
 
@@ -161,7 +165,8 @@ pub const FACTS: &[Fact] = &[
 pub(super) const LAID_OUT: &str = "stack.offset frameInfo.stackSize frameInfo.offsetAdjustment \
     frameInfo.isCalleeSavedInfoValid frameInfo.framePointerPolicy function.calleeSavedRegisters \
     machineFunctionInfo.hasRedZone machineFunctionInfo.stackSize* machineFunctionInfo.hasStackFrame \
-    machineFunctionInfo.isLRSpilled";
+    machineFunctionInfo.isLRSpilled machineFunctionInfo.wwmReservedRegs* machineFunctionInfo.spillPhysVGPRs* \
+    machineFunctionInfo.longBranchReservedReg";
 
 pub(super) const SELECTED: &str =
     "frameInfo.stackProtector function.exposesReturnsTwice function.hasEHContTarget block.*";

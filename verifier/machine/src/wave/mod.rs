@@ -3,6 +3,7 @@
 //! A meaning is written for one active lane. A vector register holds that lane's value, and a scalar register holds one
 //! value for the whole wave. What crosses between lanes goes through [`WaveAccess`].
 
+mod frame;
 mod idle;
 mod nesting;
 mod step;
@@ -13,6 +14,7 @@ use mirtv_term::Term;
 
 use crate::{Program, Result, Unit, Value, is_def, is_phi, register_operands};
 
+pub use frame::{WAVE_STACK_ALIGNMENT, WaveFrame, WaveStack};
 pub use nesting::Divergence;
 pub use step::Seen;
 pub use waterfall::Waterfall;
@@ -137,6 +139,8 @@ pub trait Simt {
     /// Whether a stack object is one for the whole wave.
     fn is_scalar_slot(&self, object: &StackObject) -> bool;
     fn reach(&self, program: &Program, instruction: &Instruction) -> Reach;
+    /// `None` until the function says which register points to it.
+    fn stack(&self, program: &Program) -> Option<WaveStack>;
     /// Whether a prologue that is still to come will save a vector unit's inactive lanes.
     fn is_saved_whole(&self, program: &Program, unit: Unit) -> bool;
     /// What the register's bank, class, type and definition say.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use mirtv_check::simulation::{Location, Place, Thread, is_vector};
 use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg, RegFlags, RegOperand, StackId, Symbol};
 use mirtv_machine::frame::{saved_register, stack_operands};
-use mirtv_machine::{Program, Register, has_mask, is_def, is_marker, is_phi, register_operands};
+use mirtv_machine::{Program, Reach, Register, has_mask, is_def, is_marker, is_phi, register_operands};
 use rustc_hash::FxHashMap;
 
 pub const WORD: u32 = 32;
@@ -174,6 +174,7 @@ impl Liveness {
         } else {
             &[]
         });
+        on_leaving.extend(registers(&program.saved_scalars));
         on_leaving.extend(program.loose_registers.iter().flat_map(|found| parts(found.1)));
 
         let empty = vec![Live::default(); function.blocks.len()];
@@ -228,6 +229,10 @@ impl Liveness {
                     *liveness.at_rejoins.entry(location).or_default() |= words;
                 }
             }
+        }
+        let is_whole = |found: &&Instruction| wave.is_some_and(|wave| wave.simt.reach(program, found) == Reach::All);
+        for operand in function.instructions().filter(is_whole).flat_map(register_operands) {
+            read_by(program, operand, |location, _| _ = liveness.at_rejoins.insert(location, ALL));
         }
         liveness
     }

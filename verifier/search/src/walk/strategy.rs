@@ -32,14 +32,23 @@ impl Strategy {
             programs.each_ref().map(|it| (has_virtuals(it), it.has_left_ssa(), it.function.stack.len()));
         let keeps_registers = ours == theirs;
         Strategy {
-            leader: if is_rewritten { Side::After } else { Side::Before },
+            leader: if is_rewritten
+                && !(std::env::var("X2").is_ok()
+                    && programs[0].wave.is_some()
+                    && !programs[0].has_generic_opcodes
+                    && (programs[0].allocated || programs[1].has_left_ssa() || programs[1].allocated))
+            {
+                Side::After
+            } else {
+                Side::Before
+            },
             unroll: None,
             ignore_output_flags: false,
             speculates: true,
             foresees: is_rewritten || keeps_registers && same_shape(programs) && programs[0].has_loops(),
             takes_offers: true,
             makes_choices: true,
-            follows_exec: may_follow_exec(programs) && programs.iter().any(is_lowered),
+            follows_exec: may_follow_exec(programs) && (programs.iter().any(is_lowered) || std::env::var("X1").is_ok()),
         }
     }
 
@@ -57,7 +66,7 @@ impl Strategy {
             Some(Strategy { makes_choices: false, ..careful }).filter(|_| !programs.iter().any(Program::has_loops));
         let leads = Some(Strategy { leader: Side::Before, foresees: false, ..self })
             .filter(|_| self.leader == Side::After && (is_stuck || !same_shape(programs)));
-        let may_follow = programs[0].placement.layout.is_none();
+        let may_follow = programs[0].placement.layout.is_none() || programs[0].wave.is_some();
         let other_way =
             Some(Strategy { follows_exec: !self.follows_exec, ..self }).filter(|_| may_follow_exec(programs));
         [Some(follows), other_way.filter(|_| !self.follows_exec), Some(careful), open_choices]

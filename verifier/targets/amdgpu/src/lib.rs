@@ -14,6 +14,7 @@ mod memory;
 mod operands;
 mod registers;
 mod rules;
+mod spills;
 mod wave;
 
 use mirtv_ir::Instruction;
@@ -33,6 +34,7 @@ impl Isa for Amdgpu {
         integer::add_opcodes(table);
         wave::add_opcodes(table);
         memory::add_opcodes(table);
+        spills::add_opcodes(table);
     }
 
     fn registers(&self) -> RegisterFile {
@@ -60,7 +62,11 @@ impl Isa for Amdgpu {
     }
 
     fn breaches(&self, program: &Program) -> Vec<Breach> {
-        rules::breaches(program)
+        [rules::breaches(program), spills::breaches(program)].concat()
+    }
+
+    fn has_prologue(&self, function: &mirtv_ir::Function) -> bool {
+        memory::stack::has_prologue(function)
     }
 
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {

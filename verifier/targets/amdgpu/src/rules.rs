@@ -34,7 +34,7 @@ impl Abi for Conventions {
     }
 }
 
-fn is_entry_point(convention: &str) -> bool {
+pub(super) fn is_entry_point(convention: &str) -> bool {
     ENTRY_POINTS.split_whitespace().any(|entry| entry == convention)
 }
 

@@ -153,7 +153,11 @@ impl<'r, 'a> Runner<'r, 'a> {
             loaded: FxHashSet::default(),
             advances: 0,
         };
-        if let Some(layout) = program.placement.layout {
+        if let Some(frame) = objects.wave_frame {
+            if program.placement.layout.is_some() {
+                runner.units[frame.pointer] = Cell::Known(frame.above.into(), 0);
+            }
+        } else if let Some(layout) = program.placement.layout {
             let (unit, top) = (program.model.isa.stack_pointer(), stack_top(program.model.isa.pointer_bits()));
             runner.units[unit] = Cell::Known(layout.bottom(objects.terms().constant(top)).into(), 0);
         }
@@ -350,6 +354,12 @@ impl<'r, 'a> Runner<'r, 'a> {
         let width = self.program.model.units[unit].width;
         match cell {
             Cell::Known(value, step) => (*value, Some(*step)),
+            Cell::Arrived(_)
+                if let Some(value) =
+                    self.objects.wave_frame.filter(|it| it.pointer == unit).and_then(|it| it.on_entry) =>
+            {
+                (value.into(), None)
+            }
             Cell::Arrived(_) if unit == self.program.model.isa.stack_pointer() => {
                 (self.objects.terms().constant(stack_top(width)).into(), None)
             }

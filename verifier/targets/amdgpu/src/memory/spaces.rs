@@ -79,7 +79,7 @@ pub(super) fn within<'a>(cx: &mut Step<'_, 'a>, space: u32, pointer: Lane<'a>) -
 }
 
 /// As [`within`], for an address that was worked out from operands read as plain bits.
-pub(super) fn at<'a>(cx: &mut Step<'_, 'a>, space: u32, address: Term<'a>) -> Pointer<'a> {
+pub(crate) fn at<'a>(cx: &mut Step<'_, 'a>, space: u32, address: Term<'a>) -> Pointer<'a> {
     within(cx, space, cx.pointer(address))
 }
 

@@ -1,10 +1,12 @@
 //! The stack, which grows upwards. Without flat scratch instructions its pointer counts the bytes of the whole wave.
 
 use mirtv_ir::{Function, Operand, Reg};
-use mirtv_machine::{Result, Step, Table, register_operands};
+use mirtv_machine::frame::{frame_number, is_printed};
+use mirtv_machine::{Program, Result, Step, Table, WaveStack, register_operands};
 use mirtv_term::Term;
 
 use crate::NO_EMULATOR;
+use crate::chip::Chip;
 
 /// Registers that stand for others until selection ends, each with the key that then names the real one.
 const PLACEHOLDERS: [(&str, &str); 3] =
@@ -19,6 +21,28 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for opcode in ["G_DYN_STACKALLOC", "G_STACKSAVE", "G_STACKRESTORE"] {
         table.wrap(opcode, |cx, _| cx.opaque());
     }
+}
+
+/// llc says that the saved registers are known as soon as the scalar ones are. Only the prologue's pass works out how
+/// much room the calls take.
+pub fn has_prologue(function: &Function) -> bool {
+    let knows_calls = frame_number(function, "maxCallFrameSize").is_some_and(|size| size != u32::MAX.into());
+    if is_printed(function) { knows_calls } else { mirtv_machine::frame::has_prologue(function) }
+}
+
+pub fn of(program: &Program) -> Option<WaveStack> {
+    let named = program.function.info.get("stackPtrOffsetReg")?.strip_prefix('$')?;
+    let (chip, is_entry) = (Chip::of(program), crate::rules::is_entry_point(program.calling_convention()));
+    // The hardware then gives each wave its scratch memory, and no descriptor is used.
+    let is_architected =
+        chip.generation >= 11 || ["gfx94", "gfx95", "gfx9-4"].iter().any(|it| chip.name.starts_with(it));
+    let is_flat = is_architected || chip.has_feature("enable-flat-scratch");
+    Some(WaveStack {
+        pointer: program.model.register(named)?.units().next()?,
+        shift: if is_flat { 0 } else { chip.wave_size().ilog2() },
+        is_entry,
+        needs_setup: is_entry && !is_architected,
+    })
 }
 
 /// `function` with what llc has filled in by the time of `output`: entries that a typed function leaves out, and the

@@ -88,7 +88,11 @@ fn hoist_joins(block: &mut Block) {
             let early =
                 if block.instructions[first..place].iter().all(is_quiet) { copied(block, mask, first) } else { mask };
             let is_ready = virtual_register(early).is_some() && place_of(block, early).is_none_or(|at| at < first);
-            let join = pseudo("SI_END_CF", &[], [if is_ready { early } else { mask }.clone()], instruction.line);
+            let mut read = if is_ready { early } else { mask }.clone();
+            if let Operand::Reg(read) = &mut read {
+                read.flags -= RegFlags::KILLED;
+            }
+            let join = pseudo("SI_END_CF", &[], [read], instruction.line);
             let splits = instruction.opcode == "SI_ELSE";
             match splits {
                 true => block.instructions[place].opcode = "SI_IF".into(),

@@ -3,6 +3,7 @@
 use mirtv_generic::lanes::Binary;
 use mirtv_ir::{Operand, Reg};
 use mirtv_machine::{Lane, Meaning, Origin, Result, Step, Table, Value, unsupported, virtual_register};
+use mirtv_term::Term;
 
 use crate::registers::{EXEC, SCC, class_width};
 use crate::{NO_EMULATOR, checks};
@@ -40,6 +41,16 @@ pub(super) fn add_opcodes(table: &mut Table) {
             });
         }
     }
+    for width in [32, 64] {
+        table.add(format!("S_WQM_B{width}"), checks::scalar(width, 1), move |cx| {
+            let quads = source(cx, 1, width)?.map(whole_quads);
+            define_with_scc(cx, quads)
+        });
+    }
+    for (mode, is_whole_wave) in [("WWM", true), ("WQM", false)] {
+        table.add(format!("ENTER_STRICT_{mode}"), NO_EMULATOR, move |cx| enter_strict_mode(cx, is_whole_wave));
+        table.add(format!("EXIT_STRICT_{mode}"), NO_EMULATOR, |cx| move_scalar(cx, cx.wave_size()));
+    }
     table.add("S_MOV_B64_IMM_PSEUDO", NO_EMULATOR, |cx| move_scalar(cx, 64));
     for width in [32, 64] {
         table.add(format!("S_NOT_B{width}"), checks::scalar(width, 1), move |cx| {
@@ -62,6 +73,22 @@ pub(super) fn add_opcodes(table: &mut Table) {
         let any = Lane { bits: cx.in_any_lane(own.bits).zext(width), poison: cx.in_any_lane(own.poison) };
         cx.define_value(0, any)
     });
+}
+
+/// Each four lanes of which the mask has any.
+fn whole_quads(mask: Term<'_>) -> Term<'_> {
+    mask.terms().concat(mask.lanes(4).map(|quad| quad.nonzero().repeat(4)))
+}
+
+/// Saves `exec`, and switches on every lane or every lane of an active quad.
+fn enter_strict_mode(cx: &mut Step, is_whole_wave: bool) -> Result<()> {
+    let (whole, size) = (cx.unit_value(EXEC), cx.wave_size());
+    let old = whole.extract(0, size);
+    cx.imm_in(1, -1..=-1)?;
+    let new = if is_whole_wave { cx.terms.ones(size).into() } else { old.map(whole_quads) };
+    define(cx, old)?;
+    cx.define_unit_value(SCC, new.as_lane().map(|bits| bits.nonzero()).into())?;
+    cx.define_unit_value(EXEC, whole.insert(0, new))
 }
 
 fn is_scc(cx: &Step, index: usize) -> Result<bool> {

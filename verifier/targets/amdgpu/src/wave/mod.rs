@@ -7,7 +7,7 @@ mod exchanges;
 mod masks;
 
 use mirtv_ir::{Function, Instruction, Operand, StackObject, VReg};
-use mirtv_machine::{MaskOp, Program, Reach, Simt, Storage, Table, Unit, inputs, name_of};
+use mirtv_machine::{MaskOp, Program, Reach, Simt, Storage, Table, Unit, WaveStack, inputs, name_of};
 
 use crate::chip::Chip;
 use crate::{Amdgpu, registers};
@@ -30,8 +30,19 @@ const KILLS: [&str; 9] = [
 /// The beginnings of the names of what ignores `exec` in its vector operands, and of what runs once for the wave.
 const WHOLE_WAVE: [&str; 5] =
     ["V_WRITELANE_B32", "SI_SPILL_S32_TO_VGPR", "SI_RESTORE_S32_FROM_VGPR", "SI_SPILL_WWM_", "WWM_COPY"];
-const SCALAR: [&str; 9] =
-    ["S_", "SI_IF", "SI_LOOP", "SI_END_CF", "SI_WATERFALL_LOOP", "SI_CALL", "SI_RETURN", "SI_TCRETURN", "SI_SPILL_S"];
+const SCALAR: [&str; 11] = [
+    "S_",
+    "ENTER_STRICT_",
+    "EXIT_STRICT_",
+    "SI_IF",
+    "SI_LOOP",
+    "SI_END_CF",
+    "SI_WATERFALL_LOOP",
+    "SI_CALL",
+    "SI_RETURN",
+    "SI_TCRETURN",
+    "SI_SPILL_S",
+];
 
 pub(super) fn add_opcodes(table: &mut Table) {
     control::add_opcodes(table);
@@ -67,6 +78,10 @@ impl Simt for Amdgpu {
         } else {
             Reach::Active
         }
+    }
+
+    fn stack(&self, program: &Program) -> Option<WaveStack> {
+        super::memory::stack::of(program)
     }
 
     fn is_saved_whole(&self, program: &Program, unit: Unit) -> bool {
