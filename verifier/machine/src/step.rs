@@ -108,6 +108,7 @@ impl<'s, 'a> Step<'s, 'a> {
             return unsupported("a register mask on what is no call");
         }
         self.lose_unwritten();
+        self.lose_killed_halves();
         if !self.flow.branches.is_empty() && self.program.expects_prologue() {
             self.program.branches.borrow_mut().insert(self.instruction.line);
         }

@@ -184,6 +184,12 @@ impl<'a> Liveness<'_, 'a> {
         for &(_, register) in defs.iter().filter(|found| !is_dead(found)) {
             let mixed = predicate.filter(|_| !uses.iter().any(|found| found.1.overlaps(register)));
             for part in &register.parts {
+                // Its meaning loses the other half then.
+                if let (Some(unit), 16, Some(_)) = (part.unit, part.width, &self.program.wave) {
+                    let ended =
+                        self.bytes[unit].iter_mut().filter(|state| matches!(state, State::Dead | State::Killed));
+                    ended.for_each(|state| *state = State::Undefined);
+                }
                 let Some(unit) = part.unit.filter(|&unit| self.program.model.units[unit].partial_writes_clear) else {
                     continue;
                 };

@@ -1,10 +1,13 @@
 //! What a meaning can ask of the other lanes.
 
-use mirtv_ir::{Operand, Reg, VReg};
+use mirtv_ir::{Instruction, Operand, Reg, RegFlags, VReg};
 use mirtv_term::{Op, Term};
 
 use super::Storage;
-use crate::{Lane, Origin, Result, Slot, Step, Value, unsupported};
+use crate::{Lane, Origin, Part, Result, Slot, Step, Value, is_def, unsupported};
+
+/// The width of the registers that are halves of others.
+const HALF: u32 = 16;
 
 /// How to read one of the output's registers where a test looks at it, so that it can be held against the input's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -200,6 +203,32 @@ impl<'a> Step<'_, 'a> {
             Some(&Seen::LowBits(width)) if width < value.width() => value.extract(0, width),
             _ => value,
         })
+    }
+
+    /// Once half of a register has been written, the whole may be read. The other half is then anything, if a flag has
+    /// said that it is no longer needed.
+    pub(crate) fn lose_killed_halves(&mut self) {
+        let (program, instruction) = (self.program, self.instruction);
+        let results = program.physical(instruction).filter(|found| program.wave.is_some() && is_def(found.0));
+        for written in results.flat_map(|found| &found.2.parts).filter(|part| part.width == HALF) {
+            let (other, code) =
+                (Part { low: written.low ^ HALF, ..*written }, &program.function.block(self.block).instructions);
+            let Some(unit) = other.unit else { continue };
+            let fate = |found: &'a Instruction| {
+                let named = || program.physical(found).filter(|it| it.2.parts.iter().any(|part| part.overlaps(&other)));
+                let has = |flag| named().any(|it| it.0.flags.contains(flag));
+                match has(RegFlags::DEF) {
+                    true => Some(named().all(|it| !is_def(it.0) || it.0.flags.contains(RegFlags::DEAD))),
+                    false => has(RegFlags::KILLED).then_some(true),
+                }
+            };
+            let so_far = code.element_offset(instruction).map_or(&[][..], |place| &code[..=place]);
+            if so_far.iter().rev().filter(|found| found.opcode != "BUNDLE").find_map(fate) == Some(true) {
+                let whole = self.unit_value(unit);
+                let lost = self.choose_about(whole.bits.extract(written.low, HALF), HALF);
+                self.machine.set_unit(unit, whole.insert(other.low, lost.into()));
+            }
+        }
     }
 
     /// Whether an operand is a register that belongs to the whole wave.

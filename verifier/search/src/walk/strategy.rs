@@ -1,6 +1,6 @@
 //! The ways in which a pair may be walked.
 
-use mirtv_machine::{MaskOp, Program, Reach, Side};
+use mirtv_machine::{Program, Reach, Side};
 
 use super::origins::same_shape;
 
@@ -32,23 +32,14 @@ impl Strategy {
             programs.each_ref().map(|it| (has_virtuals(it), it.has_left_ssa(), it.function.stack.len()));
         let keeps_registers = ours == theirs;
         Strategy {
-            leader: if is_rewritten
-                && !(std::env::var("X2").is_ok()
-                    && programs[0].wave.is_some()
-                    && !programs[0].has_generic_opcodes
-                    && (programs[0].allocated || programs[1].has_left_ssa() || programs[1].allocated))
-            {
-                Side::After
-            } else {
-                Side::Before
-            },
+            leader: if is_rewritten { Side::After } else { Side::Before },
             unroll: None,
             ignore_output_flags: false,
             speculates: true,
             foresees: is_rewritten || keeps_registers && same_shape(programs) && programs[0].has_loops(),
             takes_offers: true,
             makes_choices: true,
-            follows_exec: may_follow_exec(programs) && (programs.iter().any(is_lowered) || std::env::var("X1").is_ok()),
+            follows_exec: may_follow_exec(programs),
         }
     }
 
@@ -67,14 +58,12 @@ impl Strategy {
         let leads = Some(Strategy { leader: Side::Before, foresees: false, ..self })
             .filter(|_| self.leader == Side::After && (is_stuck || !same_shape(programs)));
         let may_follow = programs[0].placement.layout.is_none() || programs[0].wave.is_some();
-        let other_way =
-            Some(Strategy { follows_exec: !self.follows_exec, ..self }).filter(|_| may_follow_exec(programs));
-        [Some(follows), other_way.filter(|_| !self.follows_exec), Some(careful), open_choices]
+        let by_lane = Some(Strategy { follows_exec: false, ..self }).filter(|_| self.follows_exec);
+        [Some(follows), by_lane, Some(careful), open_choices]
             .into_iter()
             .flatten()
             .filter(move |&other| may_follow && other != self)
             .chain(leads)
-            .chain(other_way.filter(|_| self.follows_exec))
     }
 }
 
@@ -89,15 +78,4 @@ fn may_follow_exec(programs: &[Program; 2]) -> bool {
     };
     programs.iter().all(|program| program.wave.as_ref().is_some_and(|wave| wave.is_exact))
         && programs.iter().any(has_lanes_apart)
-}
-
-/// Whether a function no longer says which way each lane takes.
-fn is_lowered(program: &Program) -> bool {
-    let Some(wave) = &program.wave else { return false };
-    let is_pseudo = |found| matches!(wave.simt.mask_op(found), Some(MaskOp::Split | MaskOp::Repeat | MaskOp::Join));
-    let has_waterfall = || program.function.instructions().any(|it| wave.simt.mask_op(it) == Some(MaskOp::Waterfall));
-    program.allocated
-        || program.has_left_ssa()
-        || wave.divergences.is_err()
-        || program.function.instructions().any(|it| wave.steers(program, it) && !is_pseudo(it)) && !has_waterfall()
 }

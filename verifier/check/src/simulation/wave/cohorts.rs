@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::sets::{Set, Sets};
 use super::{Exact, Waves};
-use crate::prove::Path;
+use crate::prove::{Path, Point};
 use crate::simulation::{Location, Place, Simulation, State, Thread};
 
 /// The depth of the stack at which a function is given up on.
@@ -58,6 +58,24 @@ impl<'a> Exact<'a> {
         })
     }
 
+    fn are_alike(&mut self, [a, b]: [Term<'a>; 2], care: Set, done: &mut Rewriter<'a>) -> bool {
+        a == b || care != Set::ALL && self.narrow(a, care, done) == self.narrow(b, care, done)
+    }
+
+    /// Gives a part each of the `model`'s terms that is the same as its own in its `possible` lanes.
+    fn imitate(&mut self, part: &mut Part<'a>, model: &Cells<'a>, possible: Set) {
+        let (care, mut done) = (self.sets.and(part.lanes, possible), Rewriter::default());
+        if part.is_empty || care == Set::NONE {
+            return part.cells.clone_from(model);
+        }
+        for (place, own) in part.cells.iter_mut().filter(|it| care != part.lanes && it.1.origin != Origin::Undef) {
+            let other = model.get(place).filter(|other| other.origin != Origin::Undef);
+            if let Some(other) = other.filter(|it| self.are_alike([own.value.bits, it.value.bits], care, &mut done)) {
+                own.value.bits = other.value.bits;
+            }
+        }
+    }
+
     /// Those of a part's lanes that are in `care`.
     pub(super) fn share(&mut self, part: &Part<'a>, care: Set) -> Option<Part<'a>> {
         let lanes = Some(self.sets.and(part.lanes, care)).filter(|&lanes| lanes != Set::NONE)?;
@@ -85,6 +103,10 @@ impl<'a> Simulation<'_, '_, 'a> {
     /// The one term for the whole mask of a set.
     pub(super) fn mask_of(&mut self, set: Set) -> Term<'a> {
         let mask = self.sets().mask(set);
+        if !mask.is_const() && self.exact().named.insert(set) {
+            let has_this_lane = self.sets().truth(set);
+            self.prover.context.grant(Point::new(Path::ALWAYS, 0), has_this_lane.implies(mask.nonzero()));
+        }
         self.waves.iter_mut().for_each(|waves| waves.mark_everywhere(mask));
         mask
     }
@@ -215,9 +237,23 @@ impl<'a> Simulation<'_, '_, 'a> {
         }
     }
 
-    /// Gives states that are to be joined the same number of cohorts. A part with no lanes takes what another state has
-    /// in its place, so that there is nothing to select.
+    /// The lanes that are not in any mask which `path` says to be empty, since it has left `common`.
+    fn possible_lanes(&mut self, path: Path, common: Path) -> Set {
+        let conditions: Vec<_> = self.prover.paths.conditions(path, common).collect();
+        let sets = self.sets();
+        conditions.into_iter().fold(Set::ALL, |left, condition| match sets.emptied_by(condition) {
+            Some(none) => sets.without(left, none),
+            None => left,
+        })
+    }
+
+    /// Gives states that are to be joined the same number of cohorts. Where a state holds the same as another in all
+    /// the lanes that it can have, it takes the other's term. So it leaves no trace that the wave has skipped a block.
     pub(in crate::simulation) fn match_cohorts(&mut self, states: &mut [State<'a>]) {
+        let common = states.iter().fold(states[0].path, |common, state| self.prover.paths.common(common, state.path));
+        let possible: Vec<_> = states.iter().map(|state| self.possible_lanes(state.path, common)).collect();
+        let mut order: Vec<_> = (0..states.len()).collect();
+        order.sort_by_key(|&index| possible[index] != Set::ALL);
         for side in [Side::Before, Side::After] {
             let mut all: Vec<_> = states.iter_mut().map(|state| self.all_parts(state, side)).collect();
             let count = all.iter().map(Vec::len).max().unwrap_or(0);
@@ -227,14 +263,20 @@ impl<'a> Simulation<'_, '_, 'a> {
                 }
             }
             for place in 0..count {
-                let column = || all.iter().map(|parts| &parts[place]);
+                let column = || order.iter().map(|&index| &all[index][place]);
                 let model = column().find(|part| !part.is_empty).or(column().find(|part| !part.cells.is_empty()));
-                let cells = model.map(|part| part.cells.clone()).unwrap_or_default();
-                let empty = all.iter_mut().map(|parts| &mut parts[place]).filter(|part| part.is_empty);
-                empty.for_each(|part| part.cells.clone_from(&cells));
+                let model = model.map(|part| part.cells.clone()).unwrap_or_default();
+                for (parts, &possible) in all.iter_mut().zip(&possible) {
+                    self.exact().imitate(&mut parts[place], &model, possible);
+                }
             }
-            for (state, parts) in states.iter_mut().zip(all) {
-                self.put_parts(&mut state.threads[side as usize], parts);
+            let memory = states[order[0]].thread(side).memory;
+            for ((state, parts), &possible) in states.iter_mut().zip(all).zip(&possible) {
+                let thread = &mut state.threads[side as usize];
+                if self.exact().are_alike([thread.memory.bits, memory.bits], possible, &mut Rewriter::default()) {
+                    thread.memory.bits = memory.bits;
+                }
+                self.put_parts(thread, parts);
             }
         }
     }

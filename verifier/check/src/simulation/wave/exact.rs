@@ -24,6 +24,8 @@ pub(in crate::simulation) struct Exact<'a> {
     pub(super) sets: Sets<'a>,
     /// The conditions by which cohorts have been selected.
     pub(super) guards: FxHashSet<Term<'a>>,
+    /// The sets of whose masks the prover has been told.
+    pub(super) named: FxHashSet<Set>,
     /// The lanes that are active on entry, of which there is at least one.
     pub(super) first: Set,
 }
@@ -50,7 +52,7 @@ pub(in crate::simulation) struct Presence<'a> {
 
 impl<'a> Exact<'a> {
     pub(super) fn new(lane: Term<'a>) -> Self {
-        Exact { sets: Sets::new(lane), guards: FxHashSet::default(), first: Set::NONE }
+        Exact { sets: Sets::new(lane), guards: FxHashSet::default(), named: FxHashSet::default(), first: Set::NONE }
     }
 }
 

@@ -176,11 +176,17 @@ impl<'a> Sets<'a> {
         self.atoms.push(truth);
         let set = self.node(self.atoms.len() as u32, [Set::NONE, Set::ALL]);
         // A mask that is empty does not have this lane.
-        let emptied = match (truth.op(), truth.args()) {
-            (Op::Eq, &[mask, zero] | &[zero, mask]) if zero.is_zero() => self.by_mask.get(&mask).filter(|it| it.1),
+        self.emptied_by(truth).map_or(set, |lanes| self.without(set, lanes))
+    }
+
+    /// The set that a condition says to be empty, if it is of that form.
+    pub fn emptied_by(&self, condition: Term<'a>) -> Option<Set> {
+        match (condition.op(), condition.args()) {
+            (Op::Eq, &[mask, zero] | &[zero, mask]) if zero.is_zero() => {
+                self.by_mask.get(&mask).filter(|it| it.1).map(|it| it.0)
+            }
             _ => None,
-        };
-        emptied.copied().map_or(set, |(lanes, _)| self.without(set, lanes))
+        }
     }
 
     /// The lanes of a mask, which must be the same in all of them.
