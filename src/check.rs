@@ -132,8 +132,8 @@ impl Checker {
         };
         let modules = pair.map(|side| side.source.module());
         let (input, output) = (
-            Input::new(modules[0], &before).calling(&old_callees),
-            Input::new(modules[1], &after).calling(&new_callees),
+            Input::new(modules[0], &before).calling(&old_callees).in_phase(pair[0].phase),
+            Input::new(modules[1], &after).calling(&new_callees).in_phase(pair[1].phase),
         );
         let outcome = self.verifier.verify(input, output);
         cost.effort = outcome.effort;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use mirtv_ir::{Documents, File, FunctionText, Module, Name};
+use mirtv_verifier::Phase;
 
 use crate::cache::hash_parts;
 use crate::finding::Location;
@@ -45,6 +46,7 @@ pub(crate) struct Side<'t> {
     pub file: &'t str,
     pub source: &'t Source<'t>,
     pub function: &'t FunctionText<'t>,
+    pub phase: Phase,
 }
 
 impl Text {
@@ -125,7 +127,7 @@ impl<'t> Source<'t> {
     }
 
     pub fn side<'s>(&'s self, function: &'s FunctionText) -> Side<'s> {
-        Side { file: self.name, source: self, function }
+        Side { file: self.name, source: self, function, phase: Phase::default() }
     }
 }
 
@@ -148,7 +150,10 @@ impl Side<'_> {
     /// Of all that a verdict rests on.
     pub fn hash(&self) -> blake3::Hash {
         let texts = [self.function].into_iter().chain(self.callees()).map(|function| function.text.as_bytes());
-        hash_parts(&[self.source.embedded.hash.as_bytes().as_slice()].into_iter().chain(texts).collect::<Vec<_>>())
+        let phase = [self.phase.done.bits(), self.phase.pending.bits()];
+        hash_parts(
+            &[self.source.embedded.hash.as_bytes().as_slice(), &phase].into_iter().chain(texts).collect::<Vec<_>>(),
+        )
     }
 
     pub fn location(&self, line: u32) -> Location {

@@ -103,6 +103,19 @@ impl Module {
         self.nodes.number(node)
     }
 
+    /// Whether a node such as `!3` is the list that `text` spells, such as `!{!"a", !"b"}`.
+    pub fn is_node(&self, node: &str, text: &str) -> bool {
+        crate::llvm::module(&format!("!0 = {text}\n"), 1, None)
+            .is_ok_and(|spelt| spelt.nodes.get("!0").digest == self.nodes.get(node).digest)
+    }
+
+    /// The line on which a function first names a synchronization scope.
+    pub fn first_line_with_scope(&self, scope: &str) -> Option<u32> {
+        let spelt = format!("syncscope(\"{scope}\")");
+        let first = |Entity { text, line }: &Entity| Some(line + text[..text.find(&spelt)?].lines().count() as u32);
+        self.definitions.values().filter_map(first).min()
+    }
+
     /// Gives an access its `tbaa`, `alias.scope` or `noalias`.
     pub fn tag(&self, access: &mut MemOperand, kind: &str, node: &str) {
         access.flags |= MemFlags::ALIAS_INFO;

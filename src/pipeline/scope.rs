@@ -2,10 +2,16 @@
 
 use std::ops::Range;
 
+use mirtv_verifier::{Duties, Phase};
+
 use super::schedule::Stage;
 
-/// Passes whose work the verifier would misjudge, under the reason.
-const UNCHECKED: &[(&str, &str)] = &[("the insertion of waits is not checked", "si-insert-waitcnts")];
+/// The passes after which a GPU's code has a duty.
+const DUTIES: [(&str, Duties); 3] = [
+    ("si-memory-legalizer", Duties::MEMORY_MODEL),
+    ("si-insert-waitcnts", Duties::WAITS),
+    ("post-RA-hazard-rec", Duties::HAZARDS),
+];
 
 /// Passes that often change a function's header, with the keys that are put down to them. `*` ends a prefix.
 ///
@@ -34,9 +40,15 @@ fn names(list: &str, stage: &Stage) -> bool {
     stage.pass.split([',', '(', ')', '<']).any(|pass| list.split_whitespace().any(|name| name == pass))
 }
 
-/// Why a stage's changes are `unsupported` whatever they are.
-pub(super) fn reason_to_skip(stage: &Stage) -> Option<&'static str> {
-    UNCHECKED.iter().find(|row| names(row.1, stage)).map(|row| row.0)
+pub(super) fn duties_from(stage: &Stage) -> Duties {
+    DUTIES.iter().filter(|row| names(row.0, stage)).map(|row| row.1).collect()
+}
+
+/// What is known at a boundary. `is_from_start` says that no pass has run before the first of the stages.
+pub(super) fn phase(stages: &[Stage], boundary: usize, is_from_start: bool) -> Phase {
+    let [done, later]: [Duties; 2] =
+        [&stages[..boundary], &stages[boundary..]].map(|it| it.iter().map(duties_from).collect());
+    Phase { done, pending: if is_from_start { Duties::all() } else { later } - done }
 }
 
 /// It rewrites the function's IR too, which no trace shows.

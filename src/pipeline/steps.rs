@@ -11,13 +11,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use mirtv_ir::{FunctionText, Naming};
-use mirtv_verifier::is_outlined;
+use mirtv_verifier::{Duties, Phase, is_outlined};
 
 use super::Pipeline;
 use super::draft::Template;
 use super::form::{Form, is_same, section, stack_rows};
 use super::schedule::{Manager, Stage};
-use super::scope::{interprocedural, merges_objects, outlines, owns, reason_to_skip};
+use super::scope::{duties_from, interprocedural, merges_objects, outlines, owns, phase};
 use super::snapshot::{Snapshot, Snapshots, Taken};
 use super::spelling::Spelling;
 use super::trace::{Dump, History};
@@ -40,6 +40,11 @@ struct State {
 impl State {
     fn side(&self) -> Side<'_> {
         self.snapshot.source.side(&self.function)
+    }
+
+    /// Only a GPU leaves it to code to wait.
+    fn has_duties(&self) -> bool {
+        self.snapshot.source.module().triple.as_deref().is_some_and(|triple| triple.starts_with("amdgcn"))
     }
 
     fn has_module_of(&self, other: &State) -> bool {
@@ -69,6 +74,10 @@ impl<'s> Steps<'s> {
 
     fn stages(&self) -> &'s [Stage] {
         &self.snapshots.schedule.stages
+    }
+
+    fn phase(&self, boundary: usize) -> Phase {
+        phase(self.stages(), boundary, self.stages().iter().any(Stage::is_selector))
     }
 
     fn real(&self, boundary: usize) -> Result<Option<Rc<State>>> {
@@ -112,7 +121,40 @@ impl<'s> Steps<'s> {
             self.records.push(record);
             return Ok(());
         }
-        self.cover(span)
+        self.cover(span.clone())?;
+        self.check_idle_passes(span)
+    }
+
+    /// A pass that gives a function a duty can be wrong in changing nothing. Later steps would take that fault for
+    /// their input's, so it is looked for at the end, and has a record only if it is found.
+    fn check_idle_passes(&mut self, span: Range<usize>) -> Result<()> {
+        for stage in span.clone() {
+            let duties = duties_from(&self.stages()[stage]);
+            let is_accounted_for = |record: &Record| {
+                record.place.passes.contains(&self.stages()[stage].pass)
+                    || record.place.position > Some(stage) && record.finding.verdict != Verdict::Proved
+            };
+            if duties.is_empty() || self.records.iter().any(is_accounted_for) {
+                continue;
+            }
+            let Some(last) = self.real(span.end)?.filter(|last| last.has_duties()) else { break };
+            let phases = [Duties::empty(), duties].map(|done| Phase { done, pending: Duties::all() - done });
+            let mut record = self.check([&last, &last], phases)?;
+            if record.finding.verdict != Verdict::Proved {
+                record.finding.location = None;
+                let place = self.records.partition_point(|earlier| earlier.place.position <= Some(stage));
+                self.records.insert(place, self.placed(record, stage..stage + 1));
+            }
+        }
+        Ok(())
+    }
+
+    fn placed(&self, mut record: Record, span: Range<usize>) -> Record {
+        let stages = &self.stages()[span.clone()];
+        record.subject = self.snapshots.job.subject(Some(self.name), stages.last());
+        let passes = stages.iter().flat_map(Stage::passes).cloned().collect();
+        record.place = Place { passes, position: Some(span.end), source: None };
+        record
     }
 
     /// Adds the records for some stages. llc must be able to stop at both ends.
@@ -314,8 +356,10 @@ impl<'s> Steps<'s> {
         let unseen = || unsupported("llc cannot be stopped where it knows the registers of a callee".into());
         let obstacle = self.is_out_of_sight(&span, ends).then(unseen).or_else(|| obstacle(stages, ends));
         let mut record = match (obstacle, ends) {
-            (None, [_, Some(after)]) if is_selection => self.check_selection(after)?,
-            (None, [Some(before), Some(after)]) => self.check([before, after])?,
+            (None, [_, Some(after)]) if is_selection => self.check_selection(after, self.phase(span.end))?,
+            (None, [Some(before), Some(after)]) => {
+                self.check([before, after], [span.start, span.end].map(|it| self.phase(it)))?
+            }
             (None, [None, Some(after)])
                 if is_outlined(self.name)
                     && !self.snapshots.is_before_selection(span.start)
@@ -333,9 +377,7 @@ impl<'s> Steps<'s> {
         if stages.len() > 1 && record.finding.verdict.status() == Status::Unproved {
             record.finding.kind.get_or_insert(MERGED.into());
         }
-        record.subject = self.snapshots.job.subject(Some(self.name), stages.last());
-        let passes = stages.iter().flat_map(Stage::passes).cloned().collect();
-        record.place = Place { passes, position: Some(span.end), source: None };
+        record = self.placed(record, span.clone());
         if record.finding.verdict != Verdict::Proved && (ends.iter().all(Option::is_some) || is_selection) {
             record.finding.reproduce = self.commands(self.usual_stops(&span).each_ref());
         }
@@ -343,7 +385,7 @@ impl<'s> Steps<'s> {
     }
 
     /// The input of a selector is the LLVM IR at the first boundary, since a selector can change that too.
-    fn check_selection(&self, after: &State) -> Result<Record> {
+    fn check_selection(&self, after: &State, phase: Phase) -> Result<Record> {
         let refuse = |why: &str| Ok(Record::instant(Subject::default(), unsupported(why.into())));
         let Some(input) = self.snapshots.get(0)?.snapshot() else {
             return refuse("llc cannot be stopped before its selector");
@@ -351,14 +393,16 @@ impl<'s> Steps<'s> {
         let Some(function) = input.source.module().definition(self.name) else {
             return refuse("a function that has no LLVM IR");
         };
-        let [old, new] = &self.pipeline.files;
+        let ([old, new], phase) = (&self.pipeline.files, if after.has_duties() { phase } else { Phase::default() });
         self.pipeline
             .checker
-            .check([Side { file: old, ..input.source.side(&function) }, Side { file: new, ..after.side() }])
+            .check([Side { file: old, ..input.source.side(&function) }, Side { file: new, phase, ..after.side() }])
     }
 
-    fn check(&mut self, states: [&State; 2]) -> Result<Record> {
-        let pair = [0, 1].map(|side| Side { file: &self.pipeline.files[side], ..states[side].side() });
+    fn check(&mut self, states: [&State; 2], phases: [Phase; 2]) -> Result<Record> {
+        let phases = if states[1].has_duties() { phases } else { Default::default() };
+        let pair =
+            [0, 1].map(|side| Side { file: &self.pipeline.files[side], phase: phases[side], ..states[side].side() });
         let key = hash_parts(&pair.map(|side| *side.hash().as_bytes()));
         let is_real = states.iter().all(|state| state.is_real);
         if let Some(known) = self.checked.get(&key).filter(|_| !is_real) {
@@ -404,10 +448,11 @@ fn obstacle(stages: &[Stage], ends: &Ends) -> Option<Finding> {
         [false, false] => {}
     }
     if let [Some(before), Some(after)] = ends
+        && !(after.has_duties() && stages.iter().any(|stage| !duties_from(stage).is_empty()))
         && before.has_module_of(after)
         && is_same([before, after].map(|state| (&state.function, &state.form)))
     {
         return Some(Finding::new(Verdict::Proved, None));
     }
-    stages.iter().find_map(reason_to_skip).map(|reason| unsupported(reason.into()))
+    None
 }

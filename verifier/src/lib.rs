@@ -14,9 +14,9 @@ mod verifier;
 
 pub use architectures::{architecture, is_foreign};
 pub use catalogue::{Evidence, ModelledOpcode, modelled_opcodes};
-pub use mirtv_machine::Input;
 pub use mirtv_machine::facts::describe as describe_facts;
 pub use mirtv_machine::outlining::is_outlined;
+pub use mirtv_machine::{Duties, Input, Phase};
 pub use mirtv_search::{Difference, Kind, Refutation, Site};
 pub use mirtv_solver::{Effort, version as solver_version};
 pub use outcome::{Options, Outcome, Verdict};

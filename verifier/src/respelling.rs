@@ -1,9 +1,10 @@
 //! The functions of a pair, as they are run.
 
 use mirtv_check::outlining::{self, Inlined};
+use mirtv_check::rules;
 use mirtv_ir::Function;
 use mirtv_llvm_ir::{Lowered, Refusal};
-use mirtv_machine::{Fault, Input, Located, Model, Platform, Side};
+use mirtv_machine::{Fault, Input, Located, Model, Platform, Program, Side, Untimed, names_virtual_registers};
 
 use crate::Verdict;
 
@@ -13,6 +14,10 @@ pub struct Respelled {
     /// target's canonical spelling, if it is not so already.
     pub functions: [Option<Function>; 2],
     pub doubt: Option<&'static str>,
+    /// What is wrong with the output's waits, which are not in those functions.
+    pub mistiming: Option<Located>,
+    /// The pass seems to have changed nothing else.
+    pub is_only_timed: bool,
     /// For an input that was LLVM IR, the line of each instruction.
     lines: Option<Vec<u32>>,
 }
@@ -39,6 +44,7 @@ pub fn respell(model: &Model, inputs: [Input; 2], platform: Platform) -> Result<
             forget_values(respelled.functions[1].get_or_insert_with(|| inputs[1].function.clone()));
         }
     }
+    respelled.untime(model, inputs, platform);
     let function = |side: usize| respelled.functions[side].as_ref().unwrap_or(inputs[side].function);
     let plain_inputs = [0, 1].map(|side| Input { function: function(side), ..inputs[side] });
     if let Some(Inlined { functions, doubt }) = outlining::inline(plain_inputs, model)? {
@@ -58,6 +64,21 @@ fn forget_values(function: &mut Function) {
 }
 
 impl Respelled {
+    fn untime(&mut self, model: &Model, inputs: [Input; 2], platform: Platform) {
+        let function = |side: usize| self.functions[side].as_ref().unwrap_or(inputs[side].function);
+        if model.isa.wave().is_none() || names_virtual_registers(function(1)) {
+            return;
+        }
+        let alone = |side: usize| Program::alone(Input { function: function(side), ..inputs[side] }, model, platform);
+        let Untimed { functions, breaches, doubt, is_all } =
+            model.isa.untime([&alone(0), &alone(1)], inputs.map(|input| input.phase));
+        for (own, untimed) in self.functions.iter_mut().zip(functions) {
+            *own = untimed.or(own.take());
+        }
+        self.mistiming = rules::check_timing(&breaches).err();
+        (self.doubt, self.is_only_timed) = (self.doubt.or(doubt), is_all);
+    }
+
     /// Makes a verdict speak of the lines of the input's file.
     pub fn restore_lines(&self, verdict: &mut Verdict) {
         let Some(lines) = &self.lines else { return };

@@ -9,6 +9,7 @@ use std::time::Duration;
 use crate::stack;
 
 use mirtv_check::pair::Pair;
+use mirtv_check::proof::Proof;
 use mirtv_ir::Flags;
 use mirtv_machine::{Fault, Input, Located, Model, Platform, Side};
 use mirtv_search::concrete::{self, Finish, Replay};
@@ -155,8 +156,19 @@ impl Verifier {
             return Verdict::Skipped;
         }
         let respelled = respell(model, [before, after], self.platform());
-        let decided = self.pair(model, [before, after], &respelled).and_then(|pair| self.decide(pair, lemmas, budget));
-        let mut verdict = decided.unwrap_or_else(verdict_on_fault);
+        let (mistiming, is_only_timed) =
+            respelled.as_ref().map_or((None, false), |it| (it.mistiming.clone(), it.is_only_timed));
+        let decided = self.pair(model, [before, after], &respelled).and_then(|pair| match &mistiming {
+            Some(sure @ Located { fault: Fault::Malformed(_), .. }) => Err(sure.clone()),
+            _ if is_only_timed && Proof::of_same_code(&pair).is_some() => {
+                rules::check(pair.programs(), Vec::new()).map(|()| Verdict::Proved { vacuous: None })
+            }
+            _ => self.decide(pair, lemmas, budget),
+        });
+        let mut verdict = match (decided.unwrap_or_else(verdict_on_fault), mistiming) {
+            (verdict @ (Verdict::Refuted(_) | Verdict::Error { .. }), _) | (verdict, None) => verdict,
+            (_, Some(mistiming)) => verdict_on_fault(mistiming),
+        };
         respelled.iter().for_each(|respelled| respelled.restore_lines(&mut verdict));
         verdict
     }

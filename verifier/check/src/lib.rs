@@ -12,5 +12,6 @@ pub mod pair;
 pub mod proof;
 pub mod prove;
 pub mod rules;
+mod sameness;
 pub mod simulation;
 mod wellformed;

@@ -15,6 +15,13 @@ const PATIENT_ROUNDS: u32 = 4;
 #[derive(Clone, Copy)]
 pub struct Proof(());
 
+impl Proof {
+    /// Every function refines itself.
+    pub fn of_same_code(pair: &crate::pair::Pair) -> Option<Proof> {
+        crate::sameness::is_same(pair.programs()).then_some(Proof(()))
+    }
+}
+
 pub enum Conclusion {
     Proved(Proof),
     /// All obligations hold, but some runs were not followed.

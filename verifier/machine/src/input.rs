@@ -2,6 +2,8 @@
 
 use mirtv_ir::{Function, Module};
 
+use crate::Phase;
+
 /// A function, with the module of its file.
 #[derive(Clone, Copy, Debug)]
 pub struct Input<'a> {
@@ -9,15 +11,20 @@ pub struct Input<'a> {
     pub function: &'a Function,
     /// The outlined functions that it calls, directly or through each other.
     pub outlined: &'a [Function],
+    pub phase: Phase,
 }
 
 impl<'a> Input<'a> {
     pub fn new(module: &'a Module, function: &'a Function) -> Self {
-        Input { module, function, outlined: &[] }
+        Input { module, function, outlined: &[], phase: Phase::default() }
     }
 
     pub fn calling(self, outlined: &'a [Function]) -> Self {
         Input { outlined, ..self }
+    }
+
+    pub fn in_phase(self, phase: Phase) -> Self {
+        Input { phase, ..self }
     }
 }
 

@@ -3,7 +3,9 @@
 use mirtv_ir::{Flags, Instruction, SymbolOperand};
 
 use crate::outlining::Linkage;
-use crate::{Abi, Breach, FrameRegister, Lane, Pointer, Program, RegisterFile, Simt, Step, Table, Unit};
+use crate::{
+    Abi, Breach, FrameRegister, Lane, Phase, Pointer, Program, RegisterFile, Simt, Step, Table, Unit, Untimed,
+};
 
 /// What a comparison's result holds, when it is wider than a bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,6 +102,11 @@ pub trait Isa: Send + Sync {
     /// Where the function breaks one of the target's own rules.
     fn breaches(&self, _program: &Program) -> Vec<Breach> {
         Vec::new()
+    }
+
+    /// Checks the waits of a pair whose output has no virtual registers. Only asked of a target that has waves.
+    fn untime(&self, _programs: [&Program; 2], _phases: [Phase; 2]) -> Untimed {
+        Untimed::default()
     }
 
     /// What puts the pair beyond the model of this target, if anything does.

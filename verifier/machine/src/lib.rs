@@ -35,6 +35,7 @@ mod stack_pointer;
 mod step;
 mod table;
 pub mod ties;
+mod timing;
 pub mod translation;
 pub mod unwind;
 mod value;
@@ -63,6 +64,7 @@ pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use spaces::{Pointer, Space};
 pub use step::{Flow, Step};
 pub use table::{Check, INPUT, Meaning, Opcode, Table};
+pub use timing::{Duties, Phase, Untimed};
 pub use value::{Lane, Origin, Slot, Value};
 pub use wave::{
     Divergence, MaskOp, Reach, Seen, Simt, Storage, WAVE_STACK_ALIGNMENT, Waterfall, Wave, WaveAccess, WaveFrame,

@@ -86,6 +86,11 @@ pub(crate) fn check_frames([before, after]: [&Program; 2]) -> Result<(), Located
     blame(frame::breaches(after), || frame::breaches(before))
 }
 
+/// For the breaches that a target has found in the timing of the input and of the output.
+pub fn check_timing([before, after]: &[Vec<Breach>; 2]) -> Result<(), Located> {
+    blame(after.clone(), || before.clone())
+}
+
 /// For a pair that will be run in another form, which says nothing of liveness.
 pub(crate) fn check_liveness([before, after]: &[Program; 2]) -> Result<(), Located> {
     blame(liveness::breaches(after), || liveness::breaches(before))

@@ -38,7 +38,7 @@ fn is_inline_at(value: i64, width: u32, floats: [u64; 5]) -> bool {
 }
 
 /// `has_halves` says that a 32-bit source may be a pair of 16-bit values.
-fn is_inline(value: i64, width: u32, has_halves: bool) -> bool {
+pub(super) fn is_inline(value: i64, width: u32, has_halves: bool) -> bool {
     let is_half = |half: i64| is_inline_at(half, 16, HALVES) || is_inline_at(half, 16, BRAIN_FLOATS);
     match width {
         64 => is_inline_at(value, 64, DOUBLES),

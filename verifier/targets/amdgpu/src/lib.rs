@@ -8,6 +8,7 @@ mod chip;
 mod comparison;
 mod encodable;
 mod float;
+mod fused;
 mod integer;
 mod limits;
 mod memory;
@@ -15,12 +16,13 @@ mod operands;
 mod registers;
 mod rules;
 mod spills;
+mod waits;
 mod wave;
 
 use mirtv_ir::Instruction;
 use mirtv_machine::{
-    Abi, Booleans, Breach, Check, FrameRegister, Isa, Lane, Pointer, Program, RegisterFile, Result, Simt, Step, Table,
-    Unit,
+    Abi, Booleans, Breach, Check, FrameRegister, Isa, Lane, Phase, Pointer, Program, RegisterFile, Result, Simt, Step,
+    Table, Unit, Untimed,
 };
 
 const NO_EMULATOR: Check = Check::Untestable("no AMDGPU emulator is packaged");
@@ -71,6 +73,10 @@ impl Isa for Amdgpu {
 
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {
         rules::frame_registers(program)
+    }
+
+    fn untime(&self, programs: [&Program; 2], phases: [Phase; 2]) -> Untimed {
+        waits::untime(programs, phases)
     }
 
     fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {

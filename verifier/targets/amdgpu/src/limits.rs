@@ -1,14 +1,13 @@
 //! The changes that passes make and that the model cannot judge.
 
-use mirtv_ir::{Instruction, MemFlags, MemOperand, Operand, RegFlags, Scalar};
-use mirtv_machine::{Program, is_marker, name_of, register_operands, virtual_register};
+use mirtv_ir::{Instruction, MemFlags, MemOperand, Operand, Scalar};
+use mirtv_machine::{Program, name_of, virtual_register};
 
 use crate::memory::spaces::{LOCAL, REGION, has_aperture};
 
 type Test = fn(&Program, &Program) -> bool;
 
-const OBSTACLES: [(Test, &str); 4] = [
-    (changes_waiting_code, "a change of code that has its waits"),
+const OBSTACLES: [(Test, &str); 3] = [
     (drops_trap, "a trap on a system with no handler, where it ends the program or is dropped"),
     (lays_out_lds, "the layout of LDS"),
     (selects_by_other_space, "a memory operand whose address space is not its pointer's"),
@@ -71,27 +70,4 @@ fn selects_by_other_space(before: &Program, after: &Program) -> bool {
     };
     after.function.selected
         && before.function.instructions().filter(|it| !it.opcode.contains("INTRINSIC")).any(disagrees)
-}
-
-/// Waits and hazards are not modelled. So code that has its waits may only gain instructions that use no register.
-fn changes_waiting_code(before: &Program, after: &Program) -> bool {
-    let is_bare = |found: &Instruction| register_operands(found).next().is_none();
-    let is_wait = |found: &Instruction| found.opcode.starts_with("S_WAIT") || found.opcode == "S_NOP" && is_bare(found);
-    if !before.allocated || !before.function.instructions().any(is_wait) {
-        return false;
-    }
-    let hints = RegFlags::KILLED | RegFlags::DEAD | RegFlags::INTERNAL | RegFlags::RENAMABLE;
-    let is_alike = |(ours, theirs): (&Operand, &Operand)| match (ours, theirs) {
-        (Operand::Reg(ours), Operand::Reg(theirs)) => {
-            ours.reg == theirs.reg && ours.flags - hints == theirs.flags - hints
-        }
-        _ => ours == theirs,
-    };
-    let mut old = before.function.instructions().filter(|found| !is_marker(found)).peekable();
-    let is_kept = after.function.instructions().filter(|found| !is_marker(found)).all(|new| {
-        let is_same =
-            |old: &&Instruction| old.opcode == new.opcode && old.operands.iter().zip(&new.operands).all(is_alike);
-        old.next_if(is_same).is_some() || is_bare(new)
-    });
-    !is_kept || old.next().is_some()
 }

@@ -1,0 +1,19 @@
+//! Late code in which instructions and operations are not one to one. It is spelt in opcodes that have a meaning.
+
+mod dual;
+mod relative;
+
+use mirtv_ir::Function;
+use mirtv_machine::{Breach, Program};
+
+pub(crate) use relative::counts_bytes;
+
+/// `function` is a copy of the program's. Gives what is wrong with the instructions that it replaces.
+pub(crate) fn respell(program: &Program, function: &mut Function) -> Vec<Breach> {
+    let mut found = Vec::new();
+    for block in &mut function.blocks {
+        relative::join(program, &mut block.instructions, &mut found);
+        dual::split(program, &mut block.instructions, &mut found);
+    }
+    found
+}
