@@ -7,9 +7,10 @@ use mirtv_verifier::{Duties, Phase};
 use super::schedule::Stage;
 
 /// The passes after which a GPU's code has a duty.
-const DUTIES: [(&str, Duties); 3] = [
+const DUTIES: [(&str, Duties); 4] = [
     ("si-memory-legalizer", Duties::MEMORY_MODEL),
     ("si-insert-waitcnts", Duties::WAITS),
+    ("si-mode-register", Duties::MODE),
     ("post-RA-hazard-rec", Duties::HAZARDS),
 ];
 

@@ -3,7 +3,7 @@
 use mirtv_ir::{Block, Function, Instruction, MemOperand, Operand, RegFlags};
 use mirtv_machine::{Program, names_virtual_registers};
 
-/// What is kept as written, and so always compares equal, is for the table of facts.
+/// What this passes over is for the table of facts.
 pub(crate) fn is_same([before, after]: &[Program; 2]) -> bool {
     let Function {
         name: _,
@@ -20,8 +20,8 @@ pub(crate) fn is_same([before, after]: &[Program; 2]) -> bool {
         jump_tables,
         jump_table_kind,
         blocks,
-        info,
-        frame,
+        info: _,
+        frame: _,
         other_keys: _,
         definition: _,
     } = before.function;
@@ -31,7 +31,7 @@ pub(crate) fn is_same([before, after]: &[Program; 2]) -> bool {
         && !names_virtual_registers(before.function)
         && before.module.agrees_with(after.module)
         && (&before.cpu, &before.features) == (&after.cpu, &after.features)
-        && (live_ins, stack, info, frame) == (&other.live_ins, &other.stack, &other.info, &other.frame)
+        && (live_ins, stack) == (&other.live_ins, &other.stack)
         && (constants, jump_tables, jump_table_kind) == (&other.constants, &other.jump_tables, &other.jump_table_kind)
         && constants.iter().all(|entry| entry.value.is_some())
         && are_same(blocks, &other.blocks, is_same_block)

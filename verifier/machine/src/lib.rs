@@ -57,8 +57,8 @@ pub use isa::{Booleans, Isa};
 pub use model::{Model, name_of};
 pub use objects::{Object, ObjectKey, Objects, Spelling};
 pub use program::{
-    Program, Side, WIDEST, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of, names_virtual_registers,
-    register_operands, source_block,
+    FloatModes, Program, Side, WIDEST, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of,
+    names_virtual_registers, register_operands, source_block,
 };
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use spaces::{Pointer, Space};

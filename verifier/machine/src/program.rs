@@ -34,6 +34,14 @@ pub enum Side {
     After,
 }
 
+#[derive(Default)]
+pub struct FloatModes {
+    /// The mode at each instruction, in the target's terms. Empty if nothing changes it.
+    pub by_line: FxHashMap<u32, u32>,
+    /// A changed mode may reach code that has no model.
+    pub escapes: bool,
+}
+
 pub struct Program<'a> {
     pub side: Side,
     pub module: &'a Module,
@@ -60,6 +68,8 @@ pub struct Program<'a> {
     is_leaf: std::cell::OnceCell<bool>,
     /// The lines of the instructions whose `nsw` a pass may act on, once the target has found them.
     pub tested_sums: OnceCell<BTreeSet<u32>>,
+    /// What changes of the floating-point mode come to, once the target has followed them.
+    pub float_modes: OnceCell<FloatModes>,
     pub(crate) has_marked_call: std::cell::OnceCell<bool>,
     /// As [`unwind::at_calls`] gives them.
     pub frames_at_calls: FxHashMap<u32, unwind::Row>,
@@ -214,6 +224,7 @@ impl<'a> Program<'a> {
             executes_promises: false,
             is_leaf: Default::default(),
             tested_sums: OnceCell::new(),
+            float_modes: OnceCell::new(),
             has_marked_call: Default::default(),
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),

@@ -17,6 +17,8 @@ bitflags::bitflags! {
         const WAITS = 1 << 1;
         /// It keeps instructions apart that the processor does not.
         const HAZARDS = 1 << 2;
+        /// It sets the floating-point mode for the instructions that need one of their own.
+        const MODE = 1 << 3;
     }
 }
 

@@ -27,10 +27,27 @@ pub(super) fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
     (before.has_generic_opcodes && volatile(before).any(is_large) && volatile(after).count() > volatile(before).count())
         .then_some("a volatile access that the chip cannot make at once may be split")
         .or_else(|| {
+            let is_store = |it: &&Instruction| it.opcode.contains("BUFFER_STORE_");
+            let count = |it: &Program| it.function.instructions().filter(is_store).count();
+            (!before.has_generic_opcodes
+                && count(after) < count(before)
+                && gains_opcode(before, after, "BUFFER_STORE_"))
+            .then_some("stores through a descriptor may be merged")
+        })
+        .or_else(|| {
             let count =
                 |it: &Program| it.function.instructions().filter(|it| it.opcode == "SI_RETURN_TO_EPILOG").count();
             (count(after) < count(before)).then_some("a shader may run on into its epilogue with no return")
         })
+}
+
+/// Whether the output has more of some opcode that contains `word`.
+fn gains_opcode(before: &Program, after: &Program, word: &str) -> bool {
+    let count = |it: &Program, opcode: &str| it.function.instructions().filter(|it| it.opcode == opcode).count();
+    after
+        .function
+        .instructions()
+        .any(|it| it.opcode.contains(word) && count(after, &it.opcode) > count(before, &it.opcode))
 }
 
 fn drops_trap(before: &Program, after: &Program) -> bool {

@@ -55,6 +55,27 @@ pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
     all
 }
 
+/// Whether a caller can make a load read what a vector store among `earlier` has just written, by passing one address
+/// for two parameters.
+fn surely_meets_store(program: &Program, load: &Instruction, earlier: &[Instruction]) -> bool {
+    let Some(definition) = program.module.definition(&program.function.name) else { return false };
+    let head = definition.text.lines().next().unwrap_or_default();
+    let is_through_parameter = |instruction: &Instruction| {
+        let [access] = &instruction.memory[..] else { return false };
+        let Some(name) = access.spelling.0.pointer.as_ref().and_then(|it| it.strip_prefix("%ir.")) else {
+            return false;
+        };
+        let is_free = access.offset == 0 && !access.flags.contains(MemFlags::ALIAS_INFO);
+        is_free && [',', ')'].iter().any(|end| head.contains(&format!(" %{name}{end}")))
+    };
+    let is_store = |it: &Instruction| it.opcode.starts_with("GLOBAL_STORE_") && is_through_parameter(it);
+    let mut since_invalidation = earlier.iter().rev().take_while(|it| !has_mask(it) && !it.opcode.contains("_INV"));
+    !["noalias", "readonly", "readnone", "byref"].iter().any(|promise| head.contains(promise))
+        && load.opcode.starts_with("S_LOAD_")
+        && is_through_parameter(load)
+        && since_invalidation.any(is_store)
+}
+
 /// The scalar cache does not see what vector instructions store.
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     let may_store =
@@ -75,10 +96,13 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     let (mut work, mut seen, mut lines) = (vec![(BlockId(0), is_called)], BTreeSet::new(), BTreeSet::new());
     let mut found = Vec::new();
     while let Some((block, mut has_stored)) = work.pop().filter(|_| !program.function.blocks.is_empty()) {
-        for it in &program.function.block(block).instructions {
+        let code = &program.function.block(block).instructions;
+        for (place, it) in code.iter().enumerate() {
             let is_stale = has_stored && is_scalar_load(it) && !it.memory.iter().all(is_unwritten);
             if is_stale && lines.insert(it.line) {
-                found.push(Breach::doubt(it, "a scalar load of memory that may have been written").about(""));
+                let breach =
+                    if surely_meets_store(program, it, &code[..place]) { Breach::fault } else { Breach::doubt };
+                found.push(breach(it, "a scalar load of memory that may have been written").about(""));
             }
             has_stored |= may_store(it);
         }

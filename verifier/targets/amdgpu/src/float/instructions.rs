@@ -7,7 +7,7 @@ use mirtv_term::{Rounding, Term};
 use super::generic::CUBES;
 use super::mode::{Compute, Fpu, Mode};
 use super::operations::{ESTIMATES, RCP_IFLAG, sixteenths};
-use crate::operands::{self, BARE, Encoding, Operands, PACKED, VOP, VOP_16, VOP_64, VOP3, VOP3_16};
+use crate::operands::{self, BARE, Encoding, Layout, Operands, PACKED, VOP, VOP_16, VOP_64, VOP3, VOP3_16};
 use crate::registers::VCC;
 
 /// Which instructions an operation has.
@@ -193,6 +193,9 @@ fn add(
             (Bare, _) => BARE,
         };
         add_encodings(table, &stem, &signature, encodings, compute);
+        if matches!((family, width), (Bare, 16)) && stem.starts_with("V_FMA") {
+            add_encodings(table, &stem, &signature, &[("_t16", Layout::Short), ("_fake16", Layout::Short)], compute);
+        }
         if let (Redefined, 16) = (family, width) {
             add_encodings(table, &format!("{stem}_gfx9"), &signature, VOP3_16, compute);
         }

@@ -7,8 +7,10 @@ mod matrix;
 mod mixed;
 mod mode;
 mod operations;
+pub(super) mod register;
 
 use mirtv_machine::Table;
+pub(super) use mode::Mode;
 
 pub(super) fn add_opcodes(table: &mut Table) {
     compare::add_opcodes(table);
@@ -16,5 +18,5 @@ pub(super) fn add_opcodes(table: &mut Table) {
     instructions::add_opcodes(table);
     matrix::add_opcodes(table);
     mixed::add_opcodes(table);
-    mode::add_opcodes(table);
+    register::add_opcodes(table);
 }

@@ -2,10 +2,10 @@
 
 use mirtv_generic::fast_math::denormal_mode;
 use mirtv_generic::float::Formula;
-use mirtv_machine::{Result, Step, Table, unsupported};
+use mirtv_machine::{Result, Step, unsupported};
 use mirtv_term::Term;
 
-use crate::NO_EMULATOR;
+use super::register::{self, OTHER_ROUNDING, SINGLE_ROUNDING};
 use crate::chip::Chip;
 
 /// Which subnormal numbers of one format become zeros.
@@ -42,7 +42,12 @@ impl Mode {
             return unsupported(format!("the denormal mode {mode}"));
         }
         let is_off = |key: &str| cx.program.function.info.get(key).is_some_and(|value| value == "false");
-        let flushing = |inputs, results| Flushing { inputs: is_off(inputs), results: is_off(results) };
+        let (register, opcode) = (register::current(cx)?, &cx.instruction.opcode);
+        let has_other_formats = ["16", "F64", "MIX", "8"].iter().any(|word| opcode.contains(word));
+        if register & SINGLE_ROUNDING != 0 || register & OTHER_ROUNDING != 0 && has_other_formats {
+            return unsupported("a rounding mode other than to the nearest");
+        }
+        let flushing = |low: u32| Flushing { inputs: register >> low & 1 == 0, results: register >> low & 2 == 0 };
         let generation = Chip::of(cx.program).generation;
         // GFX12 has neither the IEEE bit nor the DX10 clamp bit.
         let is_fixed = generation >= 12;
@@ -51,8 +56,8 @@ impl Mode {
             quiets: is_fixed || !is_off("mode.ieee"),
             ignores_signalling: is_fixed || is_off("mode.ieee"),
             clamps_nans: is_fixed || !is_off("mode.dx10-clamp"),
-            single: flushing("mode.fp32-input-denormals", "mode.fp32-output-denormals"),
-            others: flushing("mode.fp64-fp16-input-denormals", "mode.fp64-fp16-output-denormals"),
+            single: flushing(4),
+            others: flushing(6),
         })
     }
 
@@ -124,21 +129,5 @@ impl<'s, 'a> Fpu<'_, 's, 'a> {
     pub fn unknown(&mut self, name: &str, width: u32, operands: &[Term<'a>]) -> Term<'a> {
         let terms = self.cx.terms;
         terms.apply(name, width, &[operands, &[terms.int(8, self.mode.bits())]].concat())
-    }
-}
-
-/// The number of the mode register, in the low bits of the operand that names a field of a hardware register.
-const MODE_REGISTER: i64 = 1;
-
-/// The mode is taken to stay as the function begins, so whatever changes it has no model.
-pub(super) fn add_opcodes(table: &mut Table) {
-    let refuse = || unsupported("a change of the floating-point mode");
-    let generic = ["G_SET_FPMODE", "G_RESET_FPMODE", "G_SET_FPENV", "G_RESET_FPENV", "G_SET_ROUNDING"];
-    for name in ["S_DENORM_MODE", "S_ROUND_MODE"].into_iter().chain(generic) {
-        table.add(name, NO_EMULATOR, move |_| refuse());
-    }
-    let setters = ["S_SETREG_B32", "S_SETREG_B32_mode", "S_SETREG_IMM32_B32", "S_SETREG_IMM32_B32_mode"];
-    for name in setters.into_iter().chain(["llvm.amdgcn.s.setreg"]) {
-        table.add(name, NO_EMULATOR, move |cx| if cx.imm(1)? & 63 == MODE_REGISTER { refuse() } else { cx.opaque() });
     }
 }

@@ -11,9 +11,13 @@ use crate::chip::Chip;
 /// What may stand within the sequence. Each takes one word.
 const FILLERS: [&str; 4] = ["S_NOP", "S_WAITCNT_DEPCTR", "S_DELAY_ALU", "V_NOP_e32"];
 
-/// Whether its result depends on the size of the code before it.
+/// Whether its result may depend on the size of the code before it.
 pub(crate) fn counts_bytes(instruction: &Instruction) -> bool {
-    instruction.opcode == "S_GETPC_B64"
+    instruction.opcode.starts_with("S_")
+        && instruction.operands.iter().any(|operand| match operand {
+            Operand::Symbol(it) => !it.target_flags.iter().any(|flag| flag.starts_with("amdgpu-abs")),
+            _ => false,
+        })
 }
 
 /// Reads the instructions after an `S_GETPC_B64`.
@@ -52,7 +56,7 @@ impl<'r> Reader<'r> {
 
 /// The pseudo for the sequence that `code` begins with, and the length of that.
 fn pseudo(program: &Program, code: &[Instruction], found: &mut Vec<Breach>) -> Option<(Instruction, usize)> {
-    let (first, rest) = code.split_first().filter(|(first, _)| counts_bytes(first))?;
+    let (first, rest) = code.split_first().filter(|(first, _)| first.opcode == "S_GETPC_B64")?;
     let [Operand::Reg(result @ RegOperand { reg: Reg::Physical(pair), .. })] = &first.operands[..] else { return None };
     let (low, high) = pair.split_once('_')?;
     let mut reader = Reader { code: rest, count: 0, bytes: 0 };

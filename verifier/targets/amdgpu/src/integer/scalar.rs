@@ -59,6 +59,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
     add(table, "S_MUL_I32", WORDS, |[a, b]| a * b);
     add(table, "S_MUL_U64", PAIRS, |[a, b]| a * b);
+    add(table, "S_MOVK_I32", "i32=k16", |[a]| a.sext(32));
     add(table, "S_MULK_I32", "i32=i32,k16", |[a, b]| a * b.sext(32));
     add_tested(table, "S_ABS_I32", "i32=i32", |[a]| a.abs());
     add_tested(table, "S_ABSDIFF_I32", WORDS, |[a, b]| (a - b).abs());

@@ -1,6 +1,7 @@
 //! The vector ALU.
 
 use mirtv_generic::lanes::Binary;
+use mirtv_machine::Check;
 use mirtv_machine::{Table, unsupported};
 use mirtv_term::Term;
 
@@ -90,6 +91,17 @@ fn add_moves(table: &mut Table) {
     ];
     for row in moves {
         add(table, row, |[a]| a);
+    }
+    // Each result is tied to the source of the other.
+    for (name, width) in [("V_SWAP_B16", 16), ("V_SWAP_B32", 32)] {
+        table.add(name, Check::Untestable("it has two results, which the comparison does not read"), move |cx| {
+            let (first, second) = (cx.read(2, width)?, cx.read(3, width)?);
+            if cx.program.allocated && (cx.reg(0)?.reg != cx.reg(3)?.reg || cx.reg(1)?.reg != cx.reg(2)?.reg) {
+                cx.breach("the results of a swap are not its sources");
+            }
+            cx.define(0, first)?;
+            cx.define(1, second)
+        });
     }
     for (sign, signed) in SIGNS {
         add_mixed(table, (&format!("V_CVT_{sign}32_{sign}16"), "i32=i16", VOP_16), move |[a]| a.extend(32, signed));

@@ -8,6 +8,8 @@ use mirtv_machine::{Event, EventKind, Result, Step, Table, Value, unsupported};
 use super::transfer::{sized, word};
 use super::{inputs, unmodelled};
 use crate::NO_EMULATOR;
+use crate::chip::Chip;
+use crate::float::Mode;
 use crate::operands::with_signs;
 use crate::registers::M0;
 
@@ -103,9 +105,16 @@ pub(super) fn add_opcodes(table: &mut Table) {
         });
     }
     for name in ["llvm.amdgcn.s.getpc", "S_GETPC_B64_pseudo"] {
-        table.add(name, NO_EMULATOR, |cx| cx.define(0, cx.objects.label("the function's code", 64)));
+        table.add(name, NO_EMULATOR, |cx| program_counter(cx, true));
     }
+    table.add("S_GETPC_B64", NO_EMULATOR, |cx| program_counter(cx, false));
     add_exports(table);
+}
+
+/// gfx12's instruction gives 48 bits with zeros above them.
+fn program_counter(cx: &mut Step, is_pseudo: bool) -> Result<()> {
+    let address = cx.objects.label("the function's code", 64);
+    cx.define(0, if Chip::of(cx.program).generation >= 12 { address.trunc(48).extend(64, is_pseudo) } else { address })
 }
 
 /// Scopes are numbered as the module first names them, so a fence must keep its number.
@@ -141,6 +150,14 @@ fn happen(cx: &mut Step, name: &str, kind: Kind, places: &[Place], is_real: bool
     }
     if kind == Query && !unmodelled::is_used(cx)? {
         return cx.define_undef(0);
+    }
+    if kind == Query && name.starts_with("interp.p") && !name.contains(".f16") {
+        // It reads only its own lane's parameters, which nothing writes.
+        let mut arguments: Vec<_> = operands.into_iter().map(|(_, value)| cx.bits_of(value)).collect();
+        arguments.extend([cx.lane_number(), cx.terms.int(8, Mode::of(cx)?.bits())]);
+        return cx.define(0, cx.terms.apply(&name, 32, &arguments));
+    } else if kind == Query {
+        cx.approximate("what reads other lanes has no effect, and may be moved");
     }
     // It happens once for the lanes that come together, or takes its result from them.
     operands.extend(cx.company().map(|lanes| ("the set of active lanes", lanes.into())));

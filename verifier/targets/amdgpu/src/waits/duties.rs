@@ -10,6 +10,7 @@ use super::flight::Flight;
 use super::roles::{self, Role, role};
 use super::{alignment, counters, hazards, order, unmodelled, uses};
 use crate::chip::Chip;
+use crate::float::register;
 
 /// How many instructions of each kind a function has.
 pub(super) struct Marks {
@@ -17,6 +18,7 @@ pub(super) struct Marks {
     soft_waits: usize,
     waits: usize,
     controls: usize,
+    mode_settings: usize,
     /// In wait states.
     padding: u32,
 }
@@ -34,6 +36,7 @@ impl Marks {
             soft_waits: count(&counters::is_soft),
             waits: count(&is_hard),
             controls: count(&|it| role(chip, it) == Role::Control && it.opcode != "S_DCACHE_WB"),
+            mode_settings: count(&register::sets_mode),
             padding: function.instructions().filter(is_padding).map(hazards::wait_states).sum(),
         }
     }
@@ -43,6 +46,8 @@ fn failures(flight: &Flight, duty: Duties) -> Vec<Breach> {
     let (program, chip) = (flight.program, flight.chip);
     if duty == Duties::HAZARDS {
         hazards::breaches(program, chip)
+    } else if duty == Duties::MODE {
+        register::breaches(program)
     } else if !super::is_modelled(chip) {
         program.function.instructions().take(1).map(|it| unmodelled(it, super::UNKNOWN_COUNTERS).about("")).collect()
     } else if duty == Duties::WAITS {
@@ -69,6 +74,9 @@ impl Evidence<'_> {
     fn input_has(&self, duty: Duties) -> bool {
         let (Some(flight), [marks, _]) = (self.flights.0, self.marks) else { return false };
         let is_without_fault = |duty| failures(flight, duty).iter().all(|breach| breach.weight != Weight::Fault);
+        if duty == Duties::MODE {
+            return marks.mode_settings > 0 && register::needs_setting(flight.program);
+        }
         marks.fences == 0
             && if duty == Duties::MEMORY_MODEL {
                 marks.waits + marks.soft_waits > 0 && is_without_fault(duty)
@@ -99,13 +107,17 @@ impl Evidence<'_> {
         if duty == Duties::MEMORY_MODEL {
             let spans_it = !self.is_aligned && self.is_input_bare && new.waits + new.soft_waits + new.controls > 0;
             self.is_legalized_now().then_some(Weight::Fault).or(spans_it.then_some(Weight::Doubt))
+        } else if duty == Duties::MODE {
+            (new.mode_settings > old.mode_settings).then_some(Weight::Fault)
         } else if duty == Duties::WAITS {
             // The legalizer of an older llc makes real waits.
             let may_be_legalizer = || {
                 let fails = |flight| !failures(flight, Duties::MEMORY_MODEL).is_empty();
                 old.soft_waits == 0 && self.flights.0.is_none_or(fails) && !fails(after)
             };
-            gains_waits.then(|| if may_be_legalizer() { Weight::Doubt } else { Weight::Fault })
+            // So does the cure for one of the hazards.
+            let may_be_cure = !self.is_aligned && self.flights.0.is_some();
+            gains_waits.then(|| if may_be_cure || may_be_legalizer() { Weight::Doubt } else { Weight::Fault })
         } else {
             let releases = after.program.function.instructions().any(|it| roles::releases_registers(after.chip, it));
             let gains = new.padding > old.padding && !releases && (self.is_aligned || gains_waits);

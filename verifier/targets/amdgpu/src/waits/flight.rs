@@ -53,6 +53,7 @@ impl State {
         let convention = program.calling_convention();
         let is_launched = match program.function.info.get("isEntryFunction") {
             Some(stated) => stated == "true",
+            None if !program.function.info.is_empty() => false,
             None => is_entry_point(convention) && convention != "amdgpu_cs_chain",
         };
         if is_launched {

@@ -109,7 +109,7 @@ pub(crate) fn untime(programs @ [before, after]: [&Program; 2], phases: [Phase; 
     }
     for ((function, program), breaches) in plain.iter_mut().zip(programs).zip(&mut untimed.breaches) {
         breaches.extend(placement::breaches(chip, function));
-        breaches.extend(fused::respell(program, function));
+        breaches.extend(fused::respell(program, function, before.function));
         remove(function, is_dropped);
     }
     let ordering = |function: &Function| -> Vec<_> {
@@ -121,10 +121,16 @@ pub(crate) fn untime(programs @ [before, after]: [&Program; 2], phases: [Phase; 
         untimed.doubt = Some("the waits change along with other code");
     }
     untimed.is_all = is_aligned
+        && mode(before.function).eq(mode(after.function))
         && (duties[0] != duties[1] || differ_in_timing(functions))
         && !plain[1].instructions().any(fused::counts_bytes);
     untimed.functions = plain.map(Some);
     untimed
+}
+
+/// The parts of the floating-point mode that are off. One that is left out is on.
+fn mode(function: &Function) -> impl Iterator<Item = &mirtv_ir::Name> {
+    function.info.iter().filter(|(key, value)| key.starts_with("mode.") && *value == "false").map(|part| part.0)
 }
 
 /// For an aligned pair.

@@ -71,9 +71,11 @@ fn is_idle_move(instruction: &Instruction) -> bool {
 }
 
 pub(super) fn releases_registers(chip: Chip, instruction: &Instruction) -> bool {
-    chip.generation >= 11
-        && instruction.opcode == "S_SENDMSG"
-        && instruction.operands.first() == Some(&Operand::Imm(RELEASE))
+    match (instruction.opcode.as_str(), instruction.operands.first()) {
+        ("S_SENDMSG", Some(Operand::Imm(RELEASE))) => chip.generation >= 11,
+        ("S_ALLOC_VGPR", Some(Operand::Imm(0))) => true,
+        _ => false,
+    }
 }
 
 pub(super) fn is_silent(instruction: &Instruction) -> bool {

@@ -208,7 +208,12 @@ pub(super) fn operations(program: &Program, chip: Chip, instruction: &Instructio
 
 impl Issue<'_> {
     fn on(&self, counter: Counter, queue: Option<Queue>, claims: Vec<Claim>) -> Operation {
-        Operation { counter: counter.on(self.chip), queue, claims, is_idle: self.instruction.opcode == "GLOBAL_INV" }
+        Operation {
+            counter: counter.on(self.chip),
+            queue,
+            claims,
+            is_idle: ["GLOBAL_INV", "S_DCACHE_WB"].contains(&self.instruction.opcode.as_str()),
+        }
     }
 
     fn parts(&self, test: impl Fn(&RegOperand) -> bool) -> impl Iterator<Item = Part> {

@@ -97,7 +97,8 @@ fn others(chip: Chip, instruction: &Instruction, state: &State) -> Option<Breach
         let stores = instruction.memory.iter().filter(|access| access.flags.contains(MemFlags::STORE));
         stores.filter_map(traffic::pointer).any(|pointer| has(&Claim::ReadsThrough(pointer.clone())))
     };
-    let releases = roles::releases_registers(chip, instruction);
+    // `S_ALLOC_VGPR` waits by itself.
+    let releases = roles::releases_registers(chip, instruction) && instruction.opcode == "S_SENDMSG";
     let released_early = "the wave gives up its registers while a store to scratch memory is in flight";
     Some(match () {
         _ if counters::is_wait(instruction) && roles::role(chip, instruction) != Role::Wait => {
