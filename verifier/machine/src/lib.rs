@@ -35,6 +35,7 @@ mod stack_pointer;
 mod step;
 mod table;
 pub mod ties;
+mod timing;
 pub mod translation;
 pub mod unwind;
 mod value;
@@ -56,13 +57,14 @@ pub use isa::{Booleans, Isa};
 pub use model::{Model, name_of};
 pub use objects::{Object, ObjectKey, Objects, Spelling};
 pub use program::{
-    Program, Side, WIDEST, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of, names_virtual_registers,
-    register_operands, source_block,
+    FloatModes, Program, Side, WIDEST, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of,
+    names_virtual_registers, register_operands, source_block,
 };
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use spaces::{Pointer, Space};
 pub use step::{Flow, Step};
 pub use table::{Check, INPUT, Meaning, Opcode, Table};
+pub use timing::{Duties, Phase, Untimed};
 pub use value::{Lane, Origin, Slot, Value};
 pub use wave::{
     Divergence, MaskOp, Reach, Seen, Simt, Storage, WAVE_STACK_ALIGNMENT, Waterfall, Wave, WaveAccess, WaveFrame,

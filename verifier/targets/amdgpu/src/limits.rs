@@ -1,14 +1,13 @@
 //! The changes that passes make and that the model cannot judge.
 
-use mirtv_ir::{Instruction, MemFlags, MemOperand, Operand, RegFlags, Scalar};
-use mirtv_machine::{Program, is_marker, name_of, register_operands, virtual_register};
+use mirtv_ir::{Instruction, MemFlags, MemOperand, Operand, Scalar};
+use mirtv_machine::{Program, name_of, virtual_register};
 
 use crate::memory::spaces::{LOCAL, REGION, has_aperture};
 
 type Test = fn(&Program, &Program) -> bool;
 
-const OBSTACLES: [(Test, &str); 4] = [
-    (changes_waiting_code, "a change of code that has its waits"),
+const OBSTACLES: [(Test, &str); 3] = [
     (drops_trap, "a trap on a system with no handler, where it ends the program or is dropped"),
     (lays_out_lds, "the layout of LDS"),
     (selects_by_other_space, "a memory operand whose address space is not its pointer's"),
@@ -28,10 +27,27 @@ pub(super) fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
     (before.has_generic_opcodes && volatile(before).any(is_large) && volatile(after).count() > volatile(before).count())
         .then_some("a volatile access that the chip cannot make at once may be split")
         .or_else(|| {
+            let is_store = |it: &&Instruction| it.opcode.contains("BUFFER_STORE_");
+            let count = |it: &Program| it.function.instructions().filter(is_store).count();
+            (!before.has_generic_opcodes
+                && count(after) < count(before)
+                && gains_opcode(before, after, "BUFFER_STORE_"))
+            .then_some("stores through a descriptor may be merged")
+        })
+        .or_else(|| {
             let count =
                 |it: &Program| it.function.instructions().filter(|it| it.opcode == "SI_RETURN_TO_EPILOG").count();
             (count(after) < count(before)).then_some("a shader may run on into its epilogue with no return")
         })
+}
+
+/// Whether the output has more of some opcode that contains `word`.
+fn gains_opcode(before: &Program, after: &Program, word: &str) -> bool {
+    let count = |it: &Program, opcode: &str| it.function.instructions().filter(|it| it.opcode == opcode).count();
+    after
+        .function
+        .instructions()
+        .any(|it| it.opcode.contains(word) && count(after, &it.opcode) > count(before, &it.opcode))
 }
 
 fn drops_trap(before: &Program, after: &Program) -> bool {
@@ -71,27 +87,4 @@ fn selects_by_other_space(before: &Program, after: &Program) -> bool {
     };
     after.function.selected
         && before.function.instructions().filter(|it| !it.opcode.contains("INTRINSIC")).any(disagrees)
-}
-
-/// Waits and hazards are not modelled. So code that has its waits may only gain instructions that use no register.
-fn changes_waiting_code(before: &Program, after: &Program) -> bool {
-    let is_bare = |found: &Instruction| register_operands(found).next().is_none();
-    let is_wait = |found: &Instruction| found.opcode.starts_with("S_WAIT") || found.opcode == "S_NOP" && is_bare(found);
-    if !before.allocated || !before.function.instructions().any(is_wait) {
-        return false;
-    }
-    let hints = RegFlags::KILLED | RegFlags::DEAD | RegFlags::INTERNAL | RegFlags::RENAMABLE;
-    let is_alike = |(ours, theirs): (&Operand, &Operand)| match (ours, theirs) {
-        (Operand::Reg(ours), Operand::Reg(theirs)) => {
-            ours.reg == theirs.reg && ours.flags - hints == theirs.flags - hints
-        }
-        _ => ours == theirs,
-    };
-    let mut old = before.function.instructions().filter(|found| !is_marker(found)).peekable();
-    let is_kept = after.function.instructions().filter(|found| !is_marker(found)).all(|new| {
-        let is_same =
-            |old: &&Instruction| old.opcode == new.opcode && old.operands.iter().zip(&new.operands).all(is_alike);
-        old.next_if(is_same).is_some() || is_bare(new)
-    });
-    !is_kept || old.next().is_some()
 }
