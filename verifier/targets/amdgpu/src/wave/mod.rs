@@ -15,13 +15,14 @@ use crate::{Amdgpu, registers};
 pub(super) use masks::source;
 
 /// The beginnings of the names of what changes which lanes run, in a way that `exec` does not show.
-const KILLS: [&str; 9] = [
+const KILLS: [&str; 10] = [
     "llvm.amdgcn.kill",
     "llvm.amdgcn.wqm.demote",
     "llvm.amdgcn.init.",
     "SI_KILL",
     "SI_DEMOTE",
-    "SI_INIT_",
+    "SI_INIT_EXEC",
+    "SI_INIT_WHOLE_WAVE",
     "llvm.amdgcn.wwm",
     "llvm.amdgcn.strict.wwm",
     "STRICT_WWM",
