@@ -18,6 +18,8 @@ pub struct Module {
     pub globals: BTreeMap<Name, Global>,
     /// The module's flags that are a string or an `i32`, such as `stack-protector-guard`.
     pub flags: BTreeMap<Name, Name>,
+    /// The synchronization scopes that it names, in order of first appearance.
+    pub scopes: Vec<Name>,
     pub(crate) types: NamedTypes,
     pub(crate) ranges: Ranges,
     pub(crate) nodes: Nodes,
@@ -140,7 +142,7 @@ impl DataLayout {
             Shape::Vector(..) => self.preferred.exact('v', lanes * element.bits().unwrap_or(1)),
             Shape::Array(_, element) => self.preferred_alignment(element),
             Shape::Struct(_) => self.preferred.aggregate(),
-            Shape::Pointer(_) => 1,
+            Shape::Pointer { .. } => 1,
         })
     }
 
@@ -174,6 +176,8 @@ pub struct Global {
     pub local: bool,
     /// `extern_weak` or absolute: its address may be null.
     pub may_be_null: bool,
+    /// Where `!absolute_symbol` puts it, if that allows only one place.
+    pub address: Option<u32>,
     /// The linker may take another definition of this function, or an equal one of this variable.
     pub is_replaceable: bool,
     /// Whether a function has `prefix` or `prologue` data.
@@ -189,6 +193,8 @@ pub struct Global {
     pub definition: u64,
     /// A function's attributes with groups expanded. `nounwind` has an empty value; `memory(none)` has `none`.
     pub attributes: BTreeMap<Name, Name>,
+    /// Those of a function's metadata that are lists of `i32`, such as `reqd_work_group_size`.
+    pub numbers: BTreeMap<Name, Vec<u32>>,
     /// Whether a function has a `noalias` parameter.
     pub has_noalias_parameter: bool,
     pub has_noalias_result: bool,
@@ -235,7 +241,7 @@ pub enum Returned {
 impl Returned {
     pub fn of(ty: &crate::Layout) -> Returned {
         match ty.shape {
-            crate::Shape::Pointer(_) => Returned::Pointer,
+            crate::Shape::Pointer { .. } => Returned::Pointer,
             crate::Shape::Integer(bits) => Returned::Int(bits),
             crate::Shape::Float(format) => Returned::Float(format.width()),
             _ => Returned::Other,

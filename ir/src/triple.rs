@@ -55,6 +55,7 @@ pub fn has_known_conventions(triple: &str) -> bool {
     let is_apple = is_apple(triple);
     parts(triple).enumerate().all(|(place, part)| match place {
         0 if ["apple", "arm"].contains(&part) => true,
+        _ if architecture(triple) == "amdgcn" && is_among("amd amdhsa amdpal mesa mesa3d opencl amdgiz", part) => true,
         1 if is_apple => is_among(APPLE_SYSTEMS, part),
         1 if part == "windows" => true,
         2 if is_apple => ["simulator", "macabi"].contains(&part),

@@ -39,6 +39,10 @@ pub fn respell(model: &Model, inputs: [Input; 2], platform: Platform) -> Result<
             forget_values(respelled.functions[1].get_or_insert_with(|| inputs[1].function.clone()));
         }
     }
+    let current = [0, 1].map(|side| respelled.functions[side].as_ref().unwrap_or(inputs[side].function));
+    for (side, spelt) in model.isa.spell_out_selection(current).into_iter().enumerate() {
+        respelled.functions[side] = spelt.or(respelled.functions[side].take());
+    }
     let function = |side: usize| respelled.functions[side].as_ref().unwrap_or(inputs[side].function);
     let plain_inputs = [0, 1].map(|side| Input { function: function(side), ..inputs[side] });
     if let Some(Inlined { functions, doubt }) = outlining::inline(plain_inputs, model)? {

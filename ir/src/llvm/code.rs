@@ -81,7 +81,7 @@ pub struct Operation {
     /// In the order of the text. A callee comes last, and metadata is left out.
     pub operands: Vec<Value>,
     pub labels: Vec<Local>,
-    /// Of `extractvalue` and `insertvalue`.
+    /// Of `extractvalue` and `insertvalue`. An `alloca` has its address space here, if it states one.
     pub indices: Vec<u64>,
     pub alignment: Option<u64>,
     pub orderings: Vec<Ordering>,
@@ -199,5 +199,11 @@ impl Value {
 impl Definition {
     pub fn operations(&self) -> impl Iterator<Item = &Operation> {
         self.blocks.iter().flat_map(|block| &block.operations)
+    }
+
+    /// Whether any instruction has this value for an operand.
+    pub fn uses(&self, name: &Local) -> bool {
+        let mut operands = self.operations().flat_map(|operation| &operation.operands);
+        operands.any(|operand| matches!(&operand.kind, ValueKind::Local(used) if used == name))
     }
 }

@@ -132,6 +132,11 @@ fn describe_variable(
             cursor.skip_item()?;
         } else if cursor.eat("!absolute_symbol") {
             global.may_be_null = true;
+            let node = cursor.eat("!").then(|| cursor.number().ok()).flatten();
+            if let Some(&[from, to]) = node.and_then(|node| module.nodes.words(node)) {
+                global.address = (from.checked_add(1) == Some(to)).then_some(from);
+                global.define(global.address);
+            }
         } else if cursor.eat_word("align") {
             alignment = cursor.number()?;
         } else if cursor.eat_word("section") {
@@ -225,14 +230,16 @@ pub(super) fn function(
     }
     global.is_scalable = ["vscale x", "aarch64.svcount"].iter().any(|word| cursor.since(start).contains(word));
     global.define(passed);
-    global.define(attached(cursor, nodes));
+    let attached = attached(cursor, nodes, &mut global.numbers);
+    global.define(attached);
     // What was read before a failure still holds.
     _ = function_attributes(&mut cursor, &mut global, groups);
     Ok((name, global))
 }
 
-/// The personality, and the digest of each piece of metadata by its kind, from the rest of a function's header.
-fn attached(mut cursor: Cursor, nodes: &Nodes) -> BTreeSet<(Name, u64)> {
+/// The personality, and the digest of each piece of metadata by its kind, from the rest of a function's header. Adds
+/// the lists of `numbers` among those.
+fn attached(mut cursor: Cursor, nodes: &Nodes, numbers: &mut BTreeMap<Name, Vec<u32>>) -> BTreeSet<(Name, u64)> {
     let mut found = BTreeSet::new();
     while !cursor.at_end() && !cursor.on_new_line() {
         if cursor.eat_word("personality") {
@@ -243,6 +250,7 @@ fn attached(mut cursor: Cursor, nodes: &Nodes) -> BTreeSet<(Name, u64)> {
             let Ok(kind) = cursor.name() else { break };
             let node = cursor.eat("!").then(|| cursor.number::<u32>().ok()).flatten();
             let node = node.filter(|_| !IDLE_METADATA.contains(&kind.as_str()));
+            numbers.extend(node.and_then(|node| nodes.words(node)).map(|words| (kind.clone(), words.into())));
             found.extend(node.map(|node| (kind, nodes.get(&format!("!{node}")).digest)));
         } else if cursor.peek() == b'{' || cursor.skip_item().is_err() {
             break;

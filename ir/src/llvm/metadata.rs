@@ -15,6 +15,8 @@ use crate::{Name, TypeTag};
 pub(crate) struct Nodes {
     tags: FxHashMap<u32, TypeTag>,
     items: FxHashMap<u32, Vec<Item>>,
+    /// Those that hold nothing but `i32`s.
+    words: FxHashMap<u32, Vec<u32>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -86,6 +88,8 @@ impl Nodes {
         for (&number, list) in lists {
             nodes.items.insert(number, split(list.items).map(Item::of).collect());
             nodes.add(number, lists, 0);
+            let words = split(list.items).map(|item| item.trim().strip_prefix("i32 ")?.parse().ok());
+            nodes.words.extend(words.collect::<Option<_>>().map(|words| (number, words)));
         }
         // LLVM makes one node of all that are alike and not `distinct`.
         let alike: FxHashMap<_, _> = nodes.tags.iter().map(|(&number, tag)| (tag.digest, number)).collect();
@@ -99,6 +103,11 @@ impl Nodes {
 
     pub(super) fn items(&self, node: u32) -> &[Item] {
         self.items.get(&node).map_or(&[], Vec::as_slice)
+    }
+
+    /// The numbers in a node such as `!{i32 64, i32 1}`.
+    pub(super) fn words(&self, node: u32) -> Option<&[u32]> {
+        self.words.get(&node).map(Vec::as_slice)
     }
 
     pub(crate) fn number(&self, reference: &str) -> Option<u64> {

@@ -72,6 +72,7 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
         triple: triple.map(String::from),
         data_layout,
         flags: metadata::flags(outline.flags, &outline.lists).collect(),
+        scopes: scopes(text),
         assembly: outline.assembly,
         pointing_variables: outline.pointing_variables,
         ranges: outline.ranges,
@@ -105,6 +106,17 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
     let digests = variables.map(|(name, it)| metadata::digest((name, it.definition, it.size, it.alignment, it.local)));
     module.variables = digests.fold(0, |all, one| metadata::digest((all, one)));
     Ok(module)
+}
+
+fn scopes(text: &str) -> Vec<Name> {
+    const OPENING: &str = "syncscope(";
+    let mut names = Vec::new();
+    for at in memchr::memmem::find_iter(text.as_bytes(), OPENING) {
+        let name = Cursor::llvm(&text[at + OPENING.len()..]).name().ok();
+        let new = name.filter(|name| !names.contains(name));
+        names.extend(new);
+    }
+    names
 }
 
 fn outline(text: &str) -> Result<Outline<'_>> {

@@ -99,7 +99,7 @@ fn source(module: &Module, name: &Name, operation: &Operation) -> Option<Source>
         ("phi", ..) => operands,
         _ => return None,
     };
-    let pointer = |value: &Value| name_of(value).filter(|_| matches!(value.ty.shape, Shape::Pointer(_)));
+    let pointer = |value: &Value| name_of(value).filter(|_| matches!(value.ty.shape, Shape::Pointer { .. }));
     from.iter().map(pointer).collect::<Option<_>>().map(Source::Values)
 }
 

@@ -28,7 +28,7 @@ pub struct Layout {
 pub enum Shape {
     Integer(u32),
     Float(FloatFormat),
-    Pointer(u32),
+    Pointer { bits: u32, space: u32 },
     Vector(u64, Arc<Layout>),
     Array(u64, Arc<Layout>),
     /// The fields, each after its offset.
@@ -80,10 +80,15 @@ impl Layout {
         Some(leaves)
     }
 
+    /// The address space of a pointer, or of a vector of them.
+    pub fn space(&self) -> Option<u32> {
+        if let Shape::Pointer { space, .. } = self.lanes().1.shape { Some(space) } else { None }
+    }
+
     /// The width of a scalar.
     pub fn bits(&self) -> Option<u32> {
         match self.shape {
-            Shape::Integer(bits) | Shape::Pointer(bits) => Some(bits),
+            Shape::Integer(bits) | Shape::Pointer { bits, .. } => Some(bits),
             Shape::Float(format) => Some(format.width()),
             _ => None,
         }
@@ -182,7 +187,7 @@ pub(super) fn base(cursor: &mut Cursor, module: &Module, depth: usize) -> Result
 pub(super) fn pointer(module: &Module, space: Option<u32>) -> MaybeSized {
     let (layout, space) = (&module.data_layout, space.unwrap_or(0));
     let bits = layout.pointer_size(space);
-    Layout::new(Shape::Pointer(bits), bits.div_ceil(8).into(), layout.alignments.pointer(space))
+    Layout::new(Shape::Pointer { bits, space }, bits.div_ceil(8).into(), layout.alignments.pointer(space))
 }
 
 /// `least_alignment` is `None` for a packed structure.

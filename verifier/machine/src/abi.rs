@@ -1,10 +1,11 @@
 //! What a platform and a calling convention ask of a function.
 
 use crate::passing::{Arrangement, Constraint};
-use mirtv_ir::code::Signature;
+use mirtv_ir::code::{Definition, Signature};
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 
-use mirtv_ir::{Name, Returned};
+use mirtv_ir::{Function, Name, Returned};
 
 use crate::{Program, Unit};
 
@@ -27,6 +28,38 @@ pub trait Abi: Send + Sync {
     /// Where the values of a function or a call of LLVM IR go.
     fn arrange(&self, _program: &Program, _signature: &Signature) -> crate::Result<Arrangement> {
         crate::unsupported("the step from LLVM IR on this target")
+    }
+
+    /// As [`Abi::arrange`], for the function itself.
+    fn arrange_entry(&self, program: &Program, definition: &Definition) -> crate::Result<Arrangement> {
+        self.arrange(program, &definition.signature)
+    }
+
+    /// As [`Abi::arrange`], for a call. `has` says whether it or its callee has a function attribute.
+    fn arrange_call(
+        &self,
+        program: &Program,
+        signature: &Signature,
+        _has: &dyn Fn(&str) -> bool,
+    ) -> crate::Result<Arrangement> {
+        self.arrange(program, signature)
+    }
+
+    /// The `machineFunctionInfo` that a function of LLVM IR implies, with the `output`'s word on what is the
+    /// compiler's choice.
+    fn header(&self, _program: &Program, _output: &Function) -> crate::Result<BTreeMap<Name, Name>> {
+        Ok(BTreeMap::new())
+    }
+
+    /// The address spaces that nothing writes while the program runs.
+    fn constant_spaces(&self) -> &'static [u32] {
+        &[]
+    }
+
+    /// The opcode that gives the address at which a callee's arguments begin, if that is not the stack pointer itself.
+    /// Such a stack grows upwards, so a call needs no room.
+    fn outgoing_arguments(&self) -> Option<&'static str> {
+        None
     }
 
     /// What a target's own constraint of inline assembly asks for, given the width of the value.

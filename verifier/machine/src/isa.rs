@@ -1,6 +1,6 @@
 //! What a target says of itself: its opcodes, its registers and its conventions.
 
-use mirtv_ir::{Flags, Instruction, SymbolOperand};
+use mirtv_ir::{Flags, Function, Instruction, SymbolOperand};
 
 use crate::outlining::Linkage;
 use crate::{Abi, Breach, FrameRegister, Lane, Pointer, Program, RegisterFile, Simt, Step, Table, Unit};
@@ -100,6 +100,11 @@ pub trait Isa: Send + Sync {
     /// Where the function breaks one of the target's own rules.
     fn breaches(&self, _program: &Program) -> Vec<Breach> {
         Vec::new()
+    }
+
+    /// Each of the two with what its selector has left open spelt out, if there is any such thing.
+    fn spell_out_selection(&self, _pair: [&Function; 2]) -> [Option<Function>; 2] {
+        [None, None]
     }
 
     /// What puts the pair beyond the model of this target, if anything does.

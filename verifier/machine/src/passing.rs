@@ -23,6 +23,12 @@ pub struct Arrangement {
     pub below: Vec<Name>,
     /// Where any further arguments would be.
     pub rest: Option<Rest>,
+    /// Where the places on the stack are instead, for a kernel.
+    pub segment: Option<Segment>,
+    /// The opcode by which the function leaves, where the convention chooses among several.
+    pub exit: Option<&'static str>,
+    /// What a callee gets beside its arguments.
+    pub implicit: Vec<Implicit>,
     /// Why code that goes by another arrangement may be right too.
     pub doubt: Option<&'static str>,
 }
@@ -54,6 +60,30 @@ pub enum Place {
     Register(Name),
     /// The start of a slot of so many bytes, at this distance above the stack pointer.
     Stack { offset: u64, bytes: u64 },
+}
+
+/// Constant memory in which a kernel finds its arguments.
+#[derive(Clone, Copy)]
+pub struct Segment {
+    /// The intrinsic that gives its address.
+    pub base: &'static str,
+    pub space: u32,
+    pub alignment: u64,
+    /// How many may be read.
+    pub bytes: u64,
+}
+
+/// A register that a caller fills though the call's signature does not say so.
+pub struct Implicit {
+    pub register: Name,
+    pub source: Source,
+}
+
+pub enum Source {
+    /// An opcode with one result and these immediates.
+    Opcode(&'static str, Vec<i64>),
+    Register(Name),
+    Number(u32),
 }
 
 /// What `va_start` makes.

@@ -165,6 +165,10 @@ impl<'t> Reader<'t> {
             let (kind, start) = (self.cursor.name()?, self.cursor.at());
             self.skip_metadata()?;
             operation.metadata.push((kind, self.cursor.since(start).into()));
+        } else if operation.opcode == "alloca"
+            && let Some(space) = super::types::address_space(&mut self.cursor)?
+        {
+            operation.indices.push(space.into());
         } else {
             return Err(self.cursor.expected_known("`align` or metadata"));
         }

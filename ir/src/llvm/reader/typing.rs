@@ -17,7 +17,7 @@ fn kind(ty: &Layout) -> Kind {
     match ty.lanes().1.shape {
         Shape::Integer(_) => Kind::Integer,
         Shape::Float(_) => Kind::Float,
-        Shape::Pointer(_) => Kind::Pointer,
+        Shape::Pointer { .. } => Kind::Pointer,
         _ => Kind::Aggregate,
     }
 }

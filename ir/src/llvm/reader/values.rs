@@ -34,7 +34,7 @@ impl Reader<'_> {
         let kind = self.kind(&ty)?;
         self.depth -= 1;
         let is_named =
-            matches!(kind, ValueKind::Local(_) | ValueKind::Global(_)) || !matches!(ty.shape, Shape::Pointer(_));
+            matches!(kind, ValueKind::Local(_) | ValueKind::Global(_)) || !matches!(ty.shape, Shape::Pointer { .. });
         let spelling =
             if is_named { Name::default() } else { format!("`{spelt} {}`", self.cursor.since(start)).into() };
         Ok(Value { ty, kind, spelling })
@@ -59,7 +59,7 @@ impl Reader<'_> {
             _ if is_expression(word) => ValueKind::Expression(self.expression()?.into()),
             Shape::Integer(bits) => ValueKind::Bits(self.cursor.wide_integer(*bits)?),
             Shape::Float(format) => ValueKind::Bits(float::parse(&mut self.cursor, *format)?.into()),
-            Shape::Pointer(_) => self.pointer()?,
+            Shape::Pointer { .. } => self.pointer()?,
             Shape::Vector(_, element) if self.cursor.eat_word("splat") => {
                 self.cursor.expect("(")?;
                 let [lane] = self.members(")", [element].into_iter())?.try_into().expect("one was asked for");

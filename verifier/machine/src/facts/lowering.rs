@@ -116,6 +116,9 @@ impl Lowering {
             is_scalable,
             calling_convention,
             result,
+            // `definition` has these two.
+            address: _,
+            numbers: _,
         } = global;
         let linkage = (
             kind,

@@ -117,7 +117,8 @@ pub const FACTS: &[Fact] = &[
     row(Kept(Never), "attribute.*", "Those of the function and of each that it names"),
 
     row(Meaning, "ir.attribute.signext ir.attribute.zeroext ir.attribute.byval ir.attribute.sret \
-        ir.attribute.alignstack ir.attribute.returned ir.attribute.elementtype ir.attribute.immarg",
+        ir.attribute.alignstack ir.attribute.returned ir.attribute.elementtype ir.attribute.immarg \
+        ir.attribute.inreg ir.attribute.byref",
         "In LLVM IR, they and the calling convention say how a value is passed"),
     row(Meaning, "ir.attribute.noundef ir.attribute.nonnull ir.attribute.align ir.attribute.range \
         ir.attribute.nofpclass ir.metadata.noundef ir.metadata.nonnull ir.metadata.align ir.metadata.range",
@@ -125,10 +126,13 @@ pub const FACTS: &[Fact] = &[
     row(Promise, "ir.attribute.dereferenceable* ir.attribute.noalias ir.metadata.dereferenceable* ir.metadata.tbaa \
         ir.metadata.alias.scope ir.metadata.noalias ir.metadata.invariant.load",
         "In LLVM IR, they are what the output's memory operands may rest on"),
+    row(Promise, "ir.metadata.amdgpu.uniform ir.metadata.structurizecfg.uniform ir.metadata.amdgpu.noclobber",
+        "In LLVM IR, that the lanes agree at a branch, and that nothing has written what a load reads"),
     row(Irrelevant, "ir.attribute.captures ir.attribute.nocapture ir.attribute.read* ir.attribute.writ* \
         ir.attribute.nofree ir.attribute.initializes ir.attribute.dead_on_* ir.attribute.alloc* ir.attribute.noext \
         ir.metadata.tbaa.struct ir.metadata.invariant.group ir.metadata.callees ir.metadata.llvm.* \
-        ir.metadata.nofree ir.metadata.noalias.addrspace ir.metadata.captures",
+        ir.metadata.nofree ir.metadata.noalias.addrspace ir.metadata.captures ir.metadata.amdgpu.no.* \
+        ir.metadata.amdgpu.ignore.denormal.mode ir.metadata.amdgpu.last.use",
         "Promises of LLVM IR that no selector uses. A proof holds without them"),
     row(Irrelevant, "ir.attribute.private ir.attribute.internal ir.attribute.available_externally \
         ir.attribute.linkonce* ir.attribute.weak* ir.attribute.extern* ir.attribute.dso_* ir.attribute.default \

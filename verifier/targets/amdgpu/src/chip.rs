@@ -46,6 +46,19 @@ impl<'p> Chip<'p> {
         self.feature(name) == Some(true)
     }
 
+    /// Whether it is gfx90a or a later chip of that line.
+    pub fn is_cdna2(self) -> bool {
+        ["gfx90a", "gfx94", "gfx95", "gfx9-4"].iter().any(|start| self.name.starts_with(start))
+    }
+
+    /// Whether `SCRATCH` instructions reach the stack, so that its pointer counts one lane's bytes.
+    pub fn uses_flat_scratch(self) -> bool {
+        self.generation >= 11
+            || self.is_cdna2() && self.name != "gfx90a"
+            || self.has_feature("architected-flat-scratch")
+            || self.generation >= 9 && self.has_feature("enable-flat-scratch")
+    }
+
     pub fn wave_size(self) -> u32 {
         if self.has_feature("wavefrontsize64") || self.generation < 10 && !self.has_feature("wavefrontsize32") {
             64

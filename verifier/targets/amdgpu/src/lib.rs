@@ -8,16 +8,19 @@ mod chip;
 mod comparison;
 mod encodable;
 mod float;
+mod header;
 mod integer;
 mod limits;
 mod memory;
 mod operands;
+mod passing;
 mod registers;
 mod rules;
 mod spills;
+mod selection;
 mod wave;
 
-use mirtv_ir::Instruction;
+use mirtv_ir::{Function, Instruction};
 use mirtv_machine::{
     Abi, Booleans, Breach, Check, FrameRegister, Isa, Lane, Pointer, Program, RegisterFile, Result, Simt, Step, Table,
     Unit,
@@ -35,6 +38,7 @@ impl Isa for Amdgpu {
         wave::add_opcodes(table);
         memory::add_opcodes(table);
         spills::add_opcodes(table);
+        selection::add_opcodes(table);
     }
 
     fn registers(&self) -> RegisterFile {
@@ -71,6 +75,10 @@ impl Isa for Amdgpu {
 
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {
         rules::frame_registers(program)
+    }
+
+    fn spell_out_selection(&self, pair: [&Function; 2]) -> [Option<Function>; 2] {
+        selection::spell_out(pair)
     }
 
     fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {

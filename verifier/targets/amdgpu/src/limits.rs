@@ -3,7 +3,7 @@
 use mirtv_ir::{Instruction, MemFlags, MemOperand, Operand, RegFlags, Scalar};
 use mirtv_machine::{Program, is_marker, name_of, register_operands, virtual_register};
 
-use crate::memory::spaces::{LOCAL, REGION, has_aperture};
+use crate::memory::spaces::{LOCAL, REGION, fixed_address, has_aperture};
 
 type Test = fn(&Program, &Program) -> bool;
 
@@ -55,9 +55,10 @@ fn lays_out_lds(before: &Program, after: &Program) -> bool {
         let [result, Operand::Symbol(variable), ..] = &instruction.operands[..] else { return false };
         let mentions = |operand: &Operand| matches!(operand, Operand::Symbol(other) if other.symbol == variable.symbol);
         matches!(space_of(before, result), Some(LOCAL | REGION))
+            && fixed_address(before, variable).is_none()
             && !after.function.instructions().flat_map(|other| &other.operands).any(mentions)
     };
-    before.function.legalized != after.function.legalized
+    (before.function.legalized != after.function.legalized || before.is_translation)
         && before.function.instructions().filter(|found| found.opcode == "G_GLOBAL_VALUE").any(is_replaced)
 }
 

@@ -56,6 +56,16 @@ pub(super) fn callee_saved() -> impl Iterator<Item = Name> {
     named("sgpr", (30..40).chain(stripes(48, 96)).chain(96..106)).chain(saved_vectors())
 }
 
+/// What `amdgpu_gfx` keeps.
+pub(super) fn graphics_saved() -> impl Iterator<Item = Name> {
+    named("sgpr", (4..32).chain(32..34).chain(64..106)).chain(saved_vectors())
+}
+
+/// What every convention keeps besides, from gfx90a.
+pub(super) fn saved_accumulators() -> impl Iterator<Item = Name> {
+    named("agpr", 32..256)
+}
+
 pub(super) fn file() -> RegisterFile {
     let mut file = RegisterFile::default();
     let add_halves = |file: &mut RegisterFile, unit, width, [low, high]: [String; 2]| {
@@ -91,13 +101,11 @@ pub(super) fn file() -> RegisterFile {
             }
         }
     }
-    let graphics = || named("sgpr", (4..32).chain(32..34).chain(64..106)).chain(saved_vectors());
-    let accumulators = || named("agpr", 32..256);
     file.masks = vec![
         ("csr_amdgpu".into(), callee_saved().collect()),
-        ("csr_amdgpu_gfx90ainsts".into(), callee_saved().chain(accumulators()).collect()),
-        ("csr_amdgpu_si_gfx".into(), graphics().collect()),
-        ("csr_amdgpu_si_gfx_gfx90ainsts".into(), graphics().chain(accumulators()).collect()),
+        ("csr_amdgpu_gfx90ainsts".into(), callee_saved().chain(saved_accumulators()).collect()),
+        ("csr_amdgpu_si_gfx".into(), graphics_saved().collect()),
+        ("csr_amdgpu_si_gfx_gfx90ainsts".into(), graphics_saved().chain(saved_accumulators()).collect()),
         ("csr_amdgpu_noregs".into(), Vec::new()),
     ];
     file
@@ -108,6 +116,8 @@ pub(super) fn class_width(class: &str) -> Option<u32> {
     let base = class.split("_with_").next()?.split("_and_").next()?;
     if base.contains("lo16") || base.contains("hi16") {
         return Some(16);
+    } else if class == "vreg_1" {
+        return Some(1);
     }
     base.split('_').find_map(|word| word.parse().ok()).filter(|&width| width >= 16)
 }

@@ -1,11 +1,14 @@
 //! The calling conventions, and what the processor asks of a function beyond the meanings of its instructions.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use mirtv_ir::{BlockId, Instruction, MemFlags, MemOperand, Name, Operand, Reg, RegOperand};
-use mirtv_machine::{Abi, Breach, FrameRegister, Program, Storage, has_mask};
+use mirtv_ir::code::{Definition, Signature};
+use mirtv_ir::{BlockId, Function, Instruction, MemFlags, MemOperand, Name, Operand, Reg, RegOperand};
+use mirtv_machine::passing::Arrangement;
+use mirtv_machine::{Abi, Breach, FrameRegister, Program, Result, Storage, has_mask};
 
-use crate::registers;
+use crate::chip::Chip;
+use crate::{header, passing, registers};
 
 /// The conventions of functions that nothing calls.
 const ENTRY_POINTS: &str = "spir_kernel amdgpu_kernel amdgpu_vs amdgpu_ls amdgpu_hs amdgpu_es amdgpu_gs amdgpu_ps \
@@ -23,14 +26,36 @@ impl Abi for Conventions {
     }
 
     fn stack_alignment(&self, _: &Program) -> u64 {
-        4
+        16
     }
 
-    fn kept_by(&self, _: &Program, convention: &str) -> Option<Vec<Name>> {
+    fn kept_by(&self, program: &Program, convention: &str) -> Option<Vec<Name>> {
+        let accumulators = registers::saved_accumulators().filter(|_| Chip::of(program).is_cdna2());
         match convention {
-            "ccc" | "fastcc" | "coldcc" | "spir_func" => Some(self.callee_saved()),
+            "ccc" | "fastcc" | "coldcc" | "spir_func" => Some(registers::callee_saved().chain(accumulators).collect()),
+            "amdgpu_gfx" => Some(registers::graphics_saved().chain(accumulators).collect()),
             _ => is_entry_point(convention).then(Vec::new),
         }
+    }
+
+    fn arrange_entry(&self, program: &Program, definition: &Definition) -> Result<Arrangement> {
+        passing::entry(program, definition)
+    }
+
+    fn arrange_call(&self, program: &Program, signature: &Signature, has: &dyn Fn(&str) -> bool) -> Result<Arrangement> {
+        passing::call(program, signature, has)
+    }
+
+    fn header(&self, program: &Program, output: &Function) -> Result<BTreeMap<Name, Name>> {
+        header::implied(program, output)
+    }
+
+    fn constant_spaces(&self) -> &'static [u32] {
+        &CONSTANT_SPACES
+    }
+
+    fn outgoing_arguments(&self) -> Option<&'static str> {
+        Some(crate::selection::OUTGOING)
     }
 }
 

@@ -92,6 +92,10 @@ impl Builder<'_> {
         if let Some(word) = operation.words.first() {
             return unsupported(format!("an `alloca` that is {word}"));
         }
+        let space = self.target.model.isa.stack_space();
+        if operation.indices.first().copied().unwrap_or(0) != space.into() {
+            return unsupported("an `alloca` outside the stack's address space");
+        }
         let ty = stated_type(operation)?;
         let alignment = operation.alignment.unwrap_or(ty.alignment);
         let name = operation.result.clone().filter(|name| !name.starts_with(|first: char| first.is_ascii_digit()));
@@ -107,7 +111,7 @@ impl Builder<'_> {
         }
         self.doubt((!self.pointers.is_used(operation)).then_some("an `alloca` that is not used may be dropped"));
         self.add_object(StackObject { name, variable_sized: true, alignment: 1, ..StackObject::default() });
-        let (word, step) = (scalar(self.pointer_bits()), self.target.stack_alignment());
+        let (word, step) = (scalar(self.stack_pointer_type().bits()), self.target.stack_alignment());
         let count = match operation.operands.first() {
             Some(count) => self.operand(count)?,
             None => self.constant(word, 1),
@@ -119,7 +123,7 @@ impl Builder<'_> {
         let bytes = self.compute_with("G_ADD", Flags::NUW, word, [read(bytes), read(slack)]);
         let bytes = self.compute("G_AND", word, [read(bytes), read(mask)]);
         let alignment = Operand::Imm(if alignment > step { alignment as i64 } else { 1 });
-        Ok(self.compute("G_DYN_STACKALLOC", self.pointer_type(), [read(bytes), alignment]))
+        Ok(self.compute("G_DYN_STACKALLOC", self.stack_pointer_type(), [read(bytes), alignment]))
     }
 }
 

@@ -42,10 +42,13 @@ pub struct Promises {
     is_defined: bool,
 }
 
-/// Refuses any attribute that the table of facts does not have.
-pub fn check_signature(signature: &Signature) -> Result<()> {
+/// Refuses any attribute that the table of facts does not have, and those that only a GPU's conventions read.
+pub fn check_signature(signature: &Signature, has_lanes: bool) -> Result<()> {
     let attributes = signature.parameters.iter().chain([&signature.result]).flat_map(|found| &found.attributes);
-    let is_known = |name: &str| is_convention(name) || fact(&format!("ir.attribute.{name}")).is_some();
+    let is_known = |name: &str| match name {
+        "inreg" | "byref" => has_lanes,
+        _ => is_convention(name) || fact(&format!("ir.attribute.{name}")).is_some(),
+    };
     let mut unknown = attributes.filter(|found| !is_known(&found.name));
     let lacks_type = |it: &Parameter| it.has("byval") && it.pointee("byval").is_none();
     match unknown.next() {

@@ -70,7 +70,7 @@ pub fn with_element(ty: Type, element: Scalar) -> Type {
 pub fn type_of(leaf: &Layout) -> Result<Type> {
     let (lanes, element) = leaf.lanes();
     let element = match element.shape {
-        Shape::Pointer(bits) => Scalar::Pointer { space: 0, bits },
+        Shape::Pointer { bits, space } => Scalar::Pointer { space, bits },
         Shape::Float(FloatFormat::X87 | FloatFormat::DoubleDouble) => return unsupported("another target's floats"),
         _ => element
             .bits()
@@ -90,7 +90,7 @@ impl<'b> Builder<'b> {
             target,
             hints,
             pointers: Pointers::new(definition, input.module),
-            function: input.function.clone(),
+            function: target.function.clone(),
             values: FxHashMap::default(),
             labels: definition.blocks.iter().map(|block| &block.label).zip((0..).map(BlockId)).collect(),
             block: BlockId(0),
@@ -120,6 +120,27 @@ impl<'b> Builder<'b> {
 
     pub fn pointer_type(&self) -> Type {
         Type::Scalar(Scalar::Pointer { space: 0, bits: self.pointer_bits() })
+    }
+
+    pub fn pointer_into(&self, space: u32) -> Type {
+        Type::Scalar(Scalar::Pointer { space, bits: self.module.data_layout.pointer_size(space) })
+    }
+
+    /// The type of a stack object's address.
+    pub fn stack_pointer_type(&self) -> Type {
+        match self.target.model.isa.stack_space() {
+            0 => self.pointer_type(),
+            space => self.pointer_into(space),
+        }
+    }
+
+    /// The address space of a register that holds a pointer. Any other counts as the first.
+    pub fn space_of(&self, address: VReg) -> u32 {
+        if let Scalar::Pointer { space, .. } = self.ty(address).element() { space } else { 0 }
+    }
+
+    pub fn has_lanes(&self) -> bool {
+        self.target.wave.is_some()
     }
 
     pub fn register(&mut self, ty: Type) -> VReg {
@@ -239,7 +260,7 @@ impl<'b> Builder<'b> {
     }
 
     pub fn address_of(&mut self, object: StackId) -> VReg {
-        self.compute("G_FRAME_INDEX", self.pointer_type(), [symbol(Symbol::Stack(object))])
+        self.compute("G_FRAME_INDEX", self.stack_pointer_type(), [symbol(Symbol::Stack(object))])
     }
 
     pub fn read_physical(&mut self, name: &str) -> Result<VReg> {

@@ -69,7 +69,7 @@ impl Builder<'_> {
                 own.attributes.extend(added);
             }
         }
-        check_signature(&signature).map(|()| signature)
+        check_signature(&signature, self.has_lanes()).map(|()| signature)
     }
 
     fn site<'s>(&mut self, operation: &'s Operation) -> Result<Site<'s>> {
@@ -83,7 +83,7 @@ impl Builder<'_> {
             self.function.other_keys.0 = "exposesReturnsTwice: true\n".into();
         }
         let signature = self.signature(operation)?;
-        let arrangement = abi.arrange(self.target, &signature)?;
+        let arrangement = abi.arrange_call(self.target, &signature, &|name| self.has_attribute(operation, name))?;
         let Some(kept) = abi.kept_by(self.target, signature.convention()) else {
             return unsupported("this calling convention");
         };
@@ -102,7 +102,7 @@ impl Builder<'_> {
 
     /// A `call` or an `invoke`. Gives the registers of its result.
     pub fn call(&mut self, operation: &Operation) -> Result<Vec<VReg>> {
-        let ((_, callee, arguments), unwinds) = (parts(operation)?, operation.opcode == "invoke");
+        let ((call, callee, arguments), unwinds) = (parts(operation)?, operation.opcode == "invoke");
         let results = match &callee.kind {
             ValueKind::Assembly { .. } if unwinds => return unsupported("inline assembly that unwinds"),
             ValueKind::Assembly { .. } => return self.assembly(operation, callee, arguments),
@@ -118,8 +118,14 @@ impl Builder<'_> {
             }
             _ => return self.ordinary_call(operation, callee, arguments),
         };
-        let promises = self.with_metadata(Promises::of(&parts(operation)?.0.signature.result)?, operation)?;
-        Ok(self.promised(results, &promises))
+        // A GPU's inputs are intrinsics, whose declarations say what is known of them.
+        let result = if self.has_lanes() { self.signature(operation)? } else { call.signature.clone() }.result;
+        let promises = self.with_metadata(Promises::of(&result)?, operation)?;
+        let results = self.promised(results, &promises);
+        if let Some(name) = operation.result.as_ref().filter(|_| self.has_lanes()) {
+            self.note_dereferenceable(&result, name, &results);
+        }
+        Ok(results)
     }
 
     fn ordinary_call(&mut self, operation: &Operation, callee: &Value, arguments: &[Value]) -> Result<Vec<VReg>> {
@@ -148,7 +154,11 @@ impl Builder<'_> {
         let values = self.arguments(&site, arguments)?;
         let forwarded = values.first().filter(|_| is_forwarded).map(|first| first.1.clone());
         label(self);
-        self.emit("ADJCALLSTACKDOWN", &[], [room, 0].map(Operand::Imm));
+        let grows_upwards = self.target.model.isa.abi().outgoing_arguments().is_some();
+        match grows_upwards {
+            true => self.emit("ADJCALLSTACKUP", &[], [0, 0].map(Operand::Imm)),
+            false => self.emit("ADJCALLSTACKDOWN", &[], [room, 0].map(Operand::Imm)),
+        };
         let mut uses = self.pass(&site, values, Area::Outgoing)?;
         let (ty, mut temporary) = (&site.signature.result.ty, None);
         if let Some(name) = &site.arrangement.result_address {
@@ -168,7 +178,10 @@ impl Builder<'_> {
         }
         self.emit_call(callee, &site.kept, uses, &results);
         let popped = if is_popped && room > 0 { room } else { self.target.model.isa.nothing_popped() };
-        self.emit("ADJCALLSTACKUP", &[], [room, popped].map(Operand::Imm));
+        match grows_upwards {
+            true => self.emit("ADJCALLSTACKDOWN", &[], [0, room].map(Operand::Imm)),
+            false => self.emit("ADJCALLSTACKUP", &[], [room, popped].map(Operand::Imm)),
+        };
         label(self);
         let promises = self.with_metadata(Promises::of(&site.signature.result)?, operation)?;
         let results = forwarded.map_or_else(|| self.receive(ty, &site.arrangement.result), Ok)?;
@@ -181,10 +194,15 @@ impl Builder<'_> {
     }
 
     fn emit_call(&mut self, callee: Operand, kept: &[Name], uses: Vec<Operand>, results: &[Name]) {
-        let written = results.iter().map(Name::as_str).chain([LINK_REGISTER]);
+        let written = results.iter().map(Name::as_str).chain((!self.has_lanes()).then_some(LINK_REGISTER));
         let written = written.map(|name| physical(name, RegFlags::DEF | RegFlags::IMPLICIT));
-        let fixed = [callee, Operand::CustomRegMask(kept.to_vec()), physical(self.stack_pointer(), RegFlags::IMPLICIT)];
-        self.emit(CALL, &[], fixed.into_iter().chain(uses).chain(written));
+        let fixed = [callee, Operand::CustomRegMask(kept.to_vec())].into_iter().chain(self.stack_pointer_use());
+        self.emit(CALL, &[], fixed.chain(uses).chain(written));
+    }
+
+    /// A wave's calls do not name its stack pointer, which the selector never writes.
+    fn stack_pointer_use(&self) -> Option<Operand> {
+        (!self.has_lanes()).then(|| physical(self.stack_pointer(), RegFlags::IMPLICIT))
     }
 
     /// Calls a routine of the C library that takes and gives nothing.
@@ -205,7 +223,7 @@ impl Builder<'_> {
 
     /// Puts the arguments in their places, and gives an implicit use of each register.
     fn pass(&mut self, site: &Site, values: Vec<(&Value, Vec<VReg>)>, area: Area) -> Result<Vec<Operand>> {
-        let mut sent = Vec::new();
+        let mut sent = self.implicit_arguments(&site.arrangement.implicit)?;
         for (((value, registers), parameter), carriers) in
             values.into_iter().zip(&site.signature.parameters).zip(&site.arrangement.parameters)
         {
@@ -246,7 +264,7 @@ impl Builder<'_> {
                 }
                 Place::Stack { offset, .. } => {
                     let (to, destination) = self.slot(Area::Outgoing, *offset as i64, 8, MemFlags::STORE)?;
-                    let length = self.constant(scalar(self.pointer_bits()), (bits / 8).into());
+                    let length = self.constant(scalar(self.ty(to).bits()), (bits / 8).into());
                     self.emit("G_MEMCPY_INLINE", &[], [to, from, length].map(read)).memory = vec![destination, source];
                 }
             }
@@ -297,6 +315,8 @@ impl Builder<'_> {
         let overwritten = self.definition.signature.parameters.iter().filter(|_| site.arrangement.stack_bytes > 0);
         if site.signature.parameters.iter().chain(overwritten).any(|it| it.has("byval")) {
             return unsupported("a tail call where there are `byval` arguments");
+        } else if self.has_lanes() && own.exit != site.arrangement.exit {
+            return unsupported("a tail call of a function that leaves in another way");
         } else if own.result_address.is_some() || site.arrangement.result_address.is_some() {
             return unsupported("a tail call where a result does not fit in registers");
         } else if !keeps_enough || !(fits || is_frameless) {
@@ -308,13 +328,8 @@ impl Builder<'_> {
         // A callee that pops its arguments must leave the stack pointer where this function would have.
         let distance = if own.is_popped { own.stack_bytes as i64 - site.arrangement.stack_bytes as i64 } else { 0 };
         let uses = self.pass(&site, values, Area::Incoming(distance))?;
-        let fixed = [
-            callee,
-            Operand::Imm(distance),
-            Operand::CustomRegMask(site.kept),
-            physical(self.stack_pointer(), RegFlags::IMPLICIT),
-        ];
-        self.emit(TAIL_CALL, &[], fixed.into_iter().chain(uses));
+        let fixed = [callee, Operand::Imm(distance), Operand::CustomRegMask(site.kept)];
+        self.emit(TAIL_CALL, &[], fixed.into_iter().chain(self.stack_pointer_use()).chain(uses));
         // Nothing runs after it, but what was left out may be the only definition of a name.
         for name in [operation].into_iter().chain(rest).filter_map(|it| it.result.as_ref()) {
             self.values.entry(name.clone()).and_modify(|named| named.wanted_on = None);

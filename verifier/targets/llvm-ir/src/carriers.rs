@@ -3,7 +3,7 @@
 use mirtv_ir::code::Ty;
 use mirtv_ir::{Flags, MemFlags, MemOperand, Name, Operand, StackId, Symbol, VReg};
 use mirtv_machine::Result;
-use mirtv_machine::passing::{Carrier, Extension, Piece, Place};
+use mirtv_machine::passing::{Carrier, Extension, Implicit, Piece, Place, Source};
 
 use crate::builder::{Builder, read, scalar};
 use crate::memory::{alignment_at, bare};
@@ -38,7 +38,11 @@ impl Builder<'_> {
         let (base, within) = match (area, self.fixed_object(offset)) {
             (Area::Outgoing, _) => {
                 operand.spelling.0.pointer = Some("stack".into());
-                (self.read_physical(self.stack_pointer())?, offset)
+                let base = match self.target.model.isa.abi().outgoing_arguments() {
+                    Some(opcode) => self.compute(opcode, self.stack_pointer_type(), []),
+                    None => self.read_physical(self.stack_pointer())?,
+                };
+                (base, offset)
             }
             (Area::Incoming(_), found) => {
                 let (object, within) = found.unwrap_or_else(|| (self.add_fixed(offset, u64::from(bits / 8), false), 0));
@@ -46,7 +50,7 @@ impl Builder<'_> {
                 (self.address_of(object), within)
             }
         };
-        operand.offset = within;
+        (operand.offset, operand.address_space) = (within, self.space_of(base));
         Ok((self.advance(base, within.into()), operand))
     }
 
@@ -114,12 +118,29 @@ impl Builder<'_> {
                 self.read_physical(name).map(|whole| self.resize(whole, *bits, false, Flags::empty()))
             }
             Place::Stack { offset, .. } => {
-                let (address, operand) = self.slot(Area::Incoming(0), *offset as i64, *bits, MemFlags::LOAD)?;
+                let (address, operand) = match self.entry.arrangement.segment {
+                    Some(segment) => self.in_segment(segment, *offset, *bits),
+                    None => self.slot(Area::Incoming(0), *offset as i64, *bits, MemFlags::LOAD)?,
+                };
                 let piece = self.register(scalar(*bits));
                 self.load(piece, address, operand);
                 Ok(piece)
             }
         }
+    }
+
+    /// Gives each register that a callee gets beside its arguments a value.
+    pub fn implicit_arguments(&mut self, implicit: &[Implicit]) -> Result<Vec<(Name, VReg)>> {
+        let pass = |Implicit { register, source }: &Implicit| {
+            let ty = scalar(self.target.register(register)?.width());
+            let value = match source {
+                Source::Opcode(opcode, numbers) => self.compute(opcode, ty, numbers.iter().map(|&it| Operand::Imm(it))),
+                Source::Register(name) => self.read_physical(name)?,
+                &Source::Number(number) => self.constant(ty, number.into()),
+            };
+            Ok((register.clone(), value))
+        };
+        implicit.iter().map(pass).collect()
     }
 
     /// The low `bits` of a piece, which are the extension of its low `own`.

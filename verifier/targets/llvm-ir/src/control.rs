@@ -133,11 +133,14 @@ impl<'b> Builder<'b> {
             ("unreachable", ..) => _ = self.emit(UNREACHABLE, &[], []),
             ("br", [], [to]) => _ = self.emit("G_BR", &[], [to.clone()]),
             ("br", [condition], [then, otherwise]) => {
-                let condition = self.operand(condition)?;
-                self.emit("G_BRCOND", &[], [read(condition), then.clone()]);
+                let (condition, holds) = (read(self.operand(condition)?), Operand::Int { bits: 1, value: 1u8.into() });
+                match self.parts_lanes_freely(operation)? {
+                    true => self.emit(SWITCH, &[], [condition, then.clone(), holds]),
+                    false => self.emit("G_BRCOND", &[], [condition, then.clone()]),
+                };
                 self.emit("G_BR", &[], [otherwise.clone()]);
             }
-            ("switch", ..) => self.switch(operation, &targets)?,
+            ("switch", ..) => self.parts_lanes_freely(operation).and_then(|_| self.switch(operation, &targets))?,
             ("indirectbr", [address], _) => {
                 let address = self.operand(address)?;
                 for to in self.function.block(self.block).successors.clone() {

@@ -27,6 +27,8 @@ pub struct Entry {
     areas: Vec<Option<StackId>>,
     /// Where a result goes that does not fit in registers.
     result_address: Option<VReg>,
+    /// The address of a kernel's arguments, if it has any to read.
+    pub segment: Option<VReg>,
 }
 
 impl Builder<'_> {
@@ -52,23 +54,31 @@ impl Builder<'_> {
         if let Some(name) = attributes.find(|name| UNMODELLED.split_whitespace().any(|it| mirtv_ir::fits(it, name))) {
             return unsupported(format!("the step from LLVM IR for a function that is {}", name.escape_debug()));
         }
-        check_signature(signature)?;
-        let arrangement = std::rc::Rc::new(self.target.model.isa.abi().arrange(self.target, signature)?);
+        check_signature(signature, self.has_lanes())?;
+        let arrangement = std::rc::Rc::new(self.target.model.isa.abi().arrange_entry(self.target, self.definition)?);
         self.entry.arrangement = arrangement.clone();
         self.doubt(arrangement.doubt);
         self.doubt(
             arrangement.result_address.as_ref().map(|_| "callers give a result a place that nothing else reaches"),
         );
-        self.add_argument_objects(&arrangement);
-        self.entry.result_address =
-            arrangement.result_address.as_ref().map(|name| self.read_physical(name)).transpose()?;
+        match arrangement.segment {
+            Some(segment) => self.open_segment(segment),
+            None => self.add_argument_objects(&arrangement),
+        }
+        if let Some(name) = &arrangement.result_address {
+            let address = self.read_physical(name)?;
+            self.entry.result_address = Some(self.compute("COPY", self.stack_pointer_type(), [read(address)]));
+        }
         for (parameter, carriers) in signature.parameters.iter().zip(&arrangement.parameters) {
-            let registers = match parameter.has("byval") {
-                true => vec![self.own_copy(parameter, &carriers[0])?],
-                false => self.receive(&parameter.ty, carriers)?,
+            let registers = match arrangement.segment {
+                // A kernel or a shader need not be given what it does not use.
+                _ if self.has_lanes() && self.pointers.type_of_uses(&parameter.name).is_none() => continue,
+                _ if parameter.has("byval") => vec![self.own_copy(parameter, &carriers[0])?],
+                Some(segment) if parameter.has("byref") => vec![self.reference(segment, parameter, &carriers[0])?],
+                _ => self.receive(&parameter.ty, carriers)?,
             };
             let registers = self.promised(registers, &Promises::of(parameter)?);
-            self.note_dereferenceable(parameter, &registers);
+            self.note_dereferenceable(parameter, &parameter.name, &registers);
             self.define(&parameter.name, &parameter.ty, registers)?;
         }
         let starts_list = self.definition.globals.iter().any(|name| name.starts_with("llvm.va_start"));
@@ -132,11 +142,14 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn note_dereferenceable(&mut self, parameter: &Parameter, registers: &[VReg]) {
+    /// For the value of this `name`, which is a parameter or a call's result.
+    pub fn note_dereferenceable(&mut self, parameter: &Parameter, name: &str, registers: &[VReg]) {
         if let (Some(bytes @ 1..), &[pointer]) = (parameter.number("dereferenceable"), registers) {
-            let mut operand =
-                MemOperand { flags: MemFlags::LOAD | MemFlags::DEREFERENCEABLE, alignment: 1, ..MemOperand::default() };
-            operand.spelling.0.pointer = Some(format!("%ir.{}", parameter.name).into());
+            let address_space = self.space_of(pointer);
+            let mut flags = MemFlags::LOAD | MemFlags::DEREFERENCEABLE;
+            flags.set(MemFlags::INVARIANT, self.target.model.isa.abi().constant_spaces().contains(&address_space));
+            let mut operand = MemOperand { flags, alignment: 1, address_space, ..MemOperand::default() };
+            operand.spelling.0.pointer = Some(format!("%ir.{name}").into());
             let operands = [read(pointer), Operand::Imm(bytes.min(MOST_DEREFERENCEABLE) as i64)];
             self.emit(DEREFERENCEABLE, &[], operands).memory = vec![operand];
         }
@@ -204,7 +217,7 @@ impl Builder<'_> {
         // Any other type is passed otherwise than it lies in memory.
         let (lanes, element) = ty.lanes();
         let is_plain = match (&ty.shape, element.bits().map(|bits| bits * lanes)) {
-            (Shape::Integer(_) | Shape::Pointer(_), Some(32 | 64)) | (Shape::Float(_), Some(64)) => true,
+            (Shape::Integer(_) | Shape::Pointer { .. }, Some(32 | 64)) | (Shape::Float(_), Some(64)) => true,
             (Shape::Vector(..), Some(64 | 128)) => element.bits() >= Some(8) && lanes > 1,
             _ => false,
         };
@@ -259,7 +272,7 @@ impl Builder<'_> {
         }
         self.check_guard()?;
         let uses = self.deliver(sent);
-        self.emit(RETURN, &[], uses);
+        self.emit(arrangement.exit.unwrap_or(RETURN), &[], uses);
         Ok(())
     }
 

@@ -94,6 +94,11 @@ impl<'h> Hints<'h> {
         self.globals.contains(&Name::from(global))
     }
 
+    /// Whether it still has an intrinsic of this name.
+    pub fn calls_intrinsic(&self, name: &str) -> bool {
+        self.is_generic && self.output.instructions().any(|found| mirtv_machine::name_of(found) == name)
+    }
+
     pub fn may_call_for_ranges(&self) -> bool {
         let is_routine =
             |name: &Name| ["memcpy", "memset", "memclr", "memmove", "bzero"].iter().any(|it| name.contains(it));

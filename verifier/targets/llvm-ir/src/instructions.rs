@@ -70,8 +70,11 @@ impl Builder<'_> {
             _ if is_among(CASTS, opcode) => (generic(), self.register_for(stated_type(operation)?)?),
             "icmp" | "fcmp" => (generic(), self.register(with_element(type_of(&first.ty)?, Scalar::Bits(1)))),
             "ptrtoaddr" => ("G_PTRTOINT".into(), self.register_for(stated_type(operation)?)?),
-            "addrspacecast" if operation.ty.as_ref() == Some(&first.ty) => {
-                ("COPY".into(), self.register_for(&first.ty)?)
+            "addrspacecast" if self.has_lanes() => {
+                ("G_ADDRSPACE_CAST".into(), self.register_for(stated_type(operation)?)?)
+            }
+            "addrspacecast" if type_of(stated_type(operation)?)?.bits() == type_of(&first.ty)?.bits() => {
+                ("COPY".into(), self.register_for(stated_type(operation)?)?)
             }
             _ => return unsupported(format!("the instruction {opcode}")),
         };

@@ -45,7 +45,7 @@ const WITH_IMMEDIATE: &str = "smul.fix* umul.fix* sdiv.fix* udiv.fix* is.fpclass
 const IDENTITIES: &str = "expect expect.with.probability threadlocal.address launder.invariant.group \
     strip.invariant.group annotation ptr.annotation ssa.copy";
 /// These do nothing that can be seen, and nothing is made of their results.
-const IDLE: &str = "dbg.value dbg.declare dbg.label dbg.assign dbg.addr experimental.noalias.scope.decl va_end \
+const IDLE: &str = "amdgcn.unreachable dbg.value dbg.declare dbg.label dbg.assign dbg.addr experimental.noalias.scope.decl va_end \
     prefetch donothing sideeffect invariant.end var.annotation pseudoprobe fake.use codeview.annotation";
 /// These have no types in their names.
 const UNTYPED: &str = "dbg.value dbg.declare dbg.label dbg.assign dbg.addr experimental.noalias.scope.decl donothing \
@@ -58,7 +58,7 @@ const C_FUNCTIONS: &str = "sqrt ceil floor rint nearbyint copysign sin cos tan a
 const LIBRARY: [(&str, &str); 4] =
     [("fmin", "minnum"), ("fmax", "maxnum"), ("fminimum_num", "minimumnum"), ("fmaximum_num", "maximumnum")];
 
-fn is_among(list: &str, name: &str) -> bool {
+pub fn is_among(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|known| mirtv_ir::fits(known, name))
 }
 
@@ -141,7 +141,7 @@ impl Builder<'_> {
             ("aarch64.neon.addp", [first, _]) if matches!(first.ty.lanes().1.shape, Shape::Float(_)) => {
                 return self.by_table(call, "aarch64.neon.faddp", arguments);
             }
-            _ => return self.by_table(call, stem, arguments),
+            _ => return self.by_table(call, self.own_name(name, &self.signature(call)?), arguments),
         }
         Ok(Vec::new())
     }
@@ -152,20 +152,25 @@ impl Builder<'_> {
         let results = self.registers_for(&signature.result.ty)?;
         let generic = generic_opcode(stem).filter(|opcode| table.get(opcode).is_some());
         let own = Name::from(format!("llvm.{stem}"));
-        if generic.is_none() && table.get(&own).is_none() {
+        // Both sides may have an intrinsic with no model, which is then an event.
+        let is_shared = self.has_lanes() && self.hints.calls_intrinsic(&own);
+        if generic.is_none() && table.get(&own).is_none() && !is_shared {
             return unsupported(own.escape_debug().to_string());
         }
         let mut operands: Vec<_> = generic.is_none().then_some(Operand::Intrinsic(own)).into_iter().collect();
+        // llc gives the declaration its attributes, which a typed one may lack.
+        let declared = call.callee().and_then(|name| self.target.module.signature(name)).map(|it| it.parameters);
         for (index, (argument, parameter)) in arguments.iter().zip(&signature.parameters).enumerate() {
-            let is_immediate =
-                parameter.has("immarg") || index + 1 == arguments.len() && is_among(WITH_IMMEDIATE, stem);
+            let is_immediate = parameter.has("immarg")
+                || declared.iter().flatten().filter(|it| !it.ty.is_void()).nth(index).is_some_and(|it| it.has("immarg"))
+                || index + 1 == arguments.len() && is_among(WITH_IMMEDIATE, stem);
             operands.push(if is_immediate {
                 Operand::Imm(immediate(argument)?)
             } else {
                 read(self.operand(argument)?)
             });
         }
-        let memory = if generic.is_none() { self.describe_intrinsic(call, stem, arguments)? } else { None };
+        let memory = if generic.is_none() && !self.has_lanes() { self.describe_intrinsic(call, stem, arguments)? } else { None };
         let instruction = self.emit(generic.as_deref().unwrap_or("G_INTRINSIC"), &results, operands);
         (instruction.flags, instruction.memory) = (call.flags, memory.into_iter().collect());
         Ok(results)
@@ -173,7 +178,7 @@ impl Builder<'_> {
 
     /// The memory operand of a target's load or store. An exclusive one states the type that it moves.
     fn describe_intrinsic(&self, call: &Operation, stem: &str, arguments: &[Value]) -> Result<Option<MemOperand>> {
-        let Some(place) = arguments.iter().position(|it| matches!(it.ty.shape, Shape::Pointer(_))) else {
+        let Some(place) = arguments.iter().position(|it| matches!(it.ty.shape, Shape::Pointer { .. })) else {
             return Ok(None);
         };
         let (verb, parameter) = (stem.rsplit('.').next().unwrap_or(stem), &self.signature(call)?.parameters[place]);
@@ -243,7 +248,8 @@ impl Builder<'_> {
             "G_MEMCPY"
         };
         let length = self.operand(length)?;
-        let length = self.resize(length, self.ty(length).bits().max(self.pointer_bits()), false, Flags::empty());
+        let least = if self.has_lanes() { 1 } else { self.pointer_bits() };
+        let length = self.resize(length, self.ty(length).bits().max(least), false, Flags::empty());
         let operands = [self.operand(to)?, self.single(source)?, length].map(read);
         let is_tail = call.has_word("tail") || call.has_word("musttail");
         self.emit(opcode, &[], operands.into_iter().chain([Operand::Imm(is_tail.into())])).memory = memory;
@@ -263,7 +269,7 @@ impl Builder<'_> {
     /// A call of the maths library that sets no `errno`, as the intrinsic of the same meaning, if the output does not
     /// make that call.
     pub fn library(&mut self, call: &Operation, name: &Name, arguments: &[Value]) -> Result<Option<Vec<VReg>>> {
-        if !self.writes_nothing(call) {
+        if !self.writes_nothing(call) || self.has_lanes() {
             return Ok(None);
         } else if let mentions @ 1.. = self.hints.mentions(self.function.block(self.block), name) {
             let operations =

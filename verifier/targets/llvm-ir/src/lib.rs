@@ -18,10 +18,12 @@ mod entry;
 mod hints;
 mod instructions;
 mod intrinsics;
+mod lanes;
 mod memory;
 pub mod opcodes;
 mod pointers;
 mod protector;
+mod segment;
 mod values;
 
 use mirtv_ir::code::Definition;
@@ -57,12 +59,16 @@ pub fn lower(
 ) -> Result<Lowered, Refusal> {
     // llc's command line shows in the attributes that it prints, and the rules hold those against the input's.
     let module = if output.module.globals.contains_key(&input.function.name) { output.module } else { input.module };
-    let target = Program::alone(Input::new(module, input.function), model, platform);
+    let bare = Program::alone(Input::new(module, input.function), model, platform);
     // The output's is the one that llc went by.
-    if !triple::has_known_conventions(output.module.triple.as_deref().unwrap_or(target.triple)) {
+    if !triple::has_known_conventions(output.module.triple.as_deref().unwrap_or(bare.triple)) {
         let fault = Fault::Unsupported("the calling conventions of this triple".into());
         return Err(Refusal { fault, line: input.function.line });
     }
+    let header = model.isa.abi().header(&bare, output.function);
+    let mut headed = input.function.clone();
+    headed.info = header.map_err(|fault| Refusal { fault, line: input.function.line })?;
+    let target = Program::alone(Input::new(module, &headed), model, platform);
     let hints = Hints::new(output.function, model);
     let mut builder = Builder::new(definition, input, &target, &hints);
     if let Err(fault) = builder.function() {

@@ -13,6 +13,10 @@ use crate::instructions::{exactly, stated_type};
 const FIRST_FENCE: i64 = 4;
 const FENCES: [Ordering; 4] = [Ordering::Acquire, Ordering::Release, Ordering::AcqRel, Ordering::SeqCst];
 
+/// The metadata that a memory operand has as a flag.
+const TARGET_FLAGS: [(&str, &str); 2] =
+    [("amdgpu.noclobber", "\"amdgpu-noclobber\""), ("amdgpu.last.use", "\"amdgpu-last-use\"")];
+
 /// A memory operand that names nothing.
 pub fn bare(flags: MemFlags, ty: Type, alignment: u64) -> MemOperand {
     MemOperand { flags, ty: Some(ty), alignment, ..MemOperand::default() }
@@ -26,7 +30,8 @@ pub fn alignment_at(alignment: u64, offset: u64) -> u64 {
 impl Builder<'_> {
     /// The memory operand of an access of `bytes` bytes, if that is known, that `operation` makes through `pointer`.
     pub fn describe(&self, operation: &Operation, pointer: &Value, flags: MemFlags, bytes: Option<u64>) -> MemOperand {
-        let mut operand = MemOperand { flags, alignment: 1, ..MemOperand::default() };
+        let address_space = pointer.ty.space().unwrap_or(0);
+        let mut operand = MemOperand { flags, alignment: 1, address_space, ..MemOperand::default() };
         match &pointer.kind {
             ValueKind::Global(name) => operand.symbol = Some(Symbol::Global(name.clone())),
             ValueKind::Local(name) => operand.spelling.0.pointer = Some(format!("%ir.{name}").into()),
@@ -37,13 +42,18 @@ impl Builder<'_> {
                 self.module.tag(&mut operand, kind, node);
             }
         }
-        let is_constant = || self.pointers.is_constant(pointer) && !self.hints.reads_plainly(&operand);
+        let is_in_constant_space = self.target.model.isa.abi().constant_spaces().contains(&address_space);
+        let is_constant =
+            || (is_in_constant_space || self.pointers.is_constant(pointer)) && !self.hints.reads_plainly(&operand);
         let is_invariant = flags == MemFlags::LOAD && (operation.node("invariant.load").is_some() || is_constant());
         operand.flags.set(MemFlags::INVARIANT, is_invariant);
         operand
             .flags
             .set(MemFlags::DEREFERENCEABLE, bytes.is_some_and(|it| self.pointers.is_dereferenceable(pointer, it)));
         operand.flags.set(MemFlags::NON_TEMPORAL, operation.node("nontemporal").is_some());
+        for (kind, flag) in TARGET_FLAGS {
+            operand.spelling.0.target_flags.extend(operation.node(kind).map(|_| flag.into()));
+        }
         operand
     }
 
@@ -69,10 +79,12 @@ impl Builder<'_> {
 
     pub fn load(&mut self, result: VReg, address: VReg, operand: MemOperand) {
         self.odd_loads.extend((!self.ty(result).bits().is_multiple_of(8)).then_some(result));
+        let operand = MemOperand { address_space: self.space_of(address), ..operand };
         self.emit("G_LOAD", &[result], [read(address)]).memory = vec![operand];
     }
 
     pub fn store(&mut self, value: VReg, address: VReg, operand: MemOperand) {
+        let operand = MemOperand { address_space: self.space_of(address), ..operand };
         self.emit("G_STORE", &[], [read(value), read(address)]).memory = vec![operand];
     }
 
@@ -179,6 +191,7 @@ impl Builder<'_> {
         let scope = match operation.sync_scope.as_deref() {
             None => 1,
             Some("singlethread") => mirtv_generic::atomics::SINGLE_THREAD,
+            Some(name) if let Some(number) = self.scope_number(name) => number,
             Some(_) => return unsupported("a fence in a target's own scope"),
         };
         self.emit("G_FENCE", &[], [FIRST_FENCE + place as i64, scope].map(Operand::Imm));

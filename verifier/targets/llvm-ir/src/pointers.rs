@@ -55,6 +55,11 @@ impl<'p> Pointers<'p> {
         self.used.get(name).copied()
     }
 
+    /// The instruction whose result a value is.
+    pub fn definition(&self, value: &Value) -> Option<&'p Operation> {
+        if let ValueKind::Local(name) = &value.kind { self.definitions.get(name).copied() } else { None }
+    }
+
     fn source<'s>(&'s self, pointer: &'s Value) -> Source<'s> {
         match &pointer.kind {
             ValueKind::Global(name) if let Some(global) = self.module.globals.get(name) => Source::Global(global),
@@ -95,7 +100,7 @@ impl<'p> Pointers<'p> {
 
     fn reaches(&self, pointer: &Value, bytes: i128, steps: &mut usize) -> bool {
         let promised = |it: &Parameter| {
-            it.number("dereferenceable").max(it.pointee("byval").or(it.pointee("sret")).map(|ty| ty.size))
+            it.number("dereferenceable").max(["byval", "byref", "sret"].iter().find_map(|name| Some(it.pointee(name)?.size)))
         };
         let operation = match self.source(pointer) {
             Source::Global(global) => {

@@ -199,7 +199,7 @@ fn division_scale(cx: &mut Step) -> Result<()> {
 /// | `g`, `s` | Floats of any size, and of 32 bits |
 /// | `i`, `w`, `b` | Integers of any size, of 32 bits, and truth values |
 /// | `p` | A pair of 16-bit values, taken as one |
-fn apply<'s, 'a>(
+pub(super) fn apply<'s, 'a>(
     cx: &mut Step<'s, 'a>,
     mode: Mode,
     form: &str,

@@ -1,6 +1,7 @@
 //! Floating point: the function's mode, and the opcodes, intrinsics and instructions that heed it.
 
 mod compare;
+pub(super) mod expansions;
 mod generic;
 mod instructions;
 mod matrix;
@@ -12,6 +13,7 @@ use mirtv_machine::Table;
 
 pub(super) fn add_opcodes(table: &mut Table) {
     compare::add_opcodes(table);
+    expansions::add_opcodes(table);
     generic::add_opcodes(table);
     instructions::add_opcodes(table);
     matrix::add_opcodes(table);

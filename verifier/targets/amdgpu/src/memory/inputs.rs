@@ -1,11 +1,11 @@
 //! What a function is given on entry beside its own arguments. `argumentInfo` says which registers hold it.
 
-use mirtv_machine::{Result, Step, Table, unsupported};
+use mirtv_machine::{Program, Result, Step, Table, unsupported};
 use mirtv_term::Term;
 
-use crate::NO_EMULATOR;
 use crate::chip::Chip;
 use crate::registers::is_scalar;
+use crate::{NO_EMULATOR, header};
 
 /// Each intrinsic, its key in `argumentInfo`, and its width.
 const PRELOADED: [(&str, &str, u32); 6] = [
@@ -17,19 +17,21 @@ const PRELOADED: [(&str, &str, u32); 6] = [
     ("lds.kernel.id", "LDSKernelId", 32),
 ];
 
+const AXES: [char; 3] = ['X', 'Y', 'Z'];
+
 const LARGEST_WORK_GROUP: u32 = 1024;
 
 pub(super) fn add_opcodes(table: &mut Table) {
     for (name, key, width) in PRELOADED {
         add(table, &format!("amdgcn.{name}"), move |cx| preloaded(cx, key, width));
     }
-    for axis in ['X', 'Y', 'Z'] {
+    for (place, axis) in AXES.into_iter().enumerate() {
         let letter = axis.to_ascii_lowercase();
-        add(table, &format!("amdgcn.workitem.id.{letter}"), move |cx| work_item(cx, &format!("workItemID{axis}")));
+        add(table, &format!("amdgcn.workitem.id.{letter}"), move |cx| work_item(cx, place));
         add(table, &format!("amdgcn.workgroup.id.{letter}"), move |cx| work_group(cx, axis));
     }
     add(table, "amdgcn.implicitarg.ptr", implicit_arguments);
-    add(table, "amdgcn.groupstaticsize", group_size);
+    add(table, "amdgcn.groupstaticsize", |cx| Ok(Some(group_size(cx))));
     add(table, "returnaddress", return_address);
 }
 
@@ -51,8 +53,7 @@ pub(super) fn info<'a>(cx: &Step<'_, 'a>, key: &str) -> Option<&'a str> {
 }
 
 pub(super) fn number(cx: &Step, key: &str) -> Option<u32> {
-    let text = info(cx, key)?;
-    text.strip_prefix("0x").map_or_else(|| text.parse().ok(), |digits| u32::from_str_radix(digits, 16).ok())
+    header::number(cx.program.function, key)
 }
 
 fn is_entry(cx: &Step) -> bool {
@@ -80,12 +81,13 @@ pub(super) fn preloaded<'a>(cx: &mut Step<'_, 'a>, key: &str, width: u32) -> Res
 }
 
 /// A work-item's place in its group is below the group's size.
-fn work_item<'a>(cx: &mut Step<'_, 'a>, key: &str) -> Result<Option<Term<'a>>> {
-    let Some(place) = preloaded(cx, key, 32)? else { return Ok(None) };
-    cx.given(place.ult(place.like(largest_group(cx))), "a work-item beyond its group")?;
-    if is_entry(cx) {
-        cx.approximate("the work-group size that a kernel requires is not read");
-    }
+pub fn work_item<'a>(cx: &mut Step<'_, 'a>, axis: usize) -> Result<Option<Term<'a>>> {
+    let required = header::metadata(cx.program, "reqd_work_group_size").and_then(|sizes| sizes.get(axis).copied());
+    let size = required.filter(|size| (1..=LARGEST_WORK_GROUP).contains(size)).unwrap_or_else(|| largest_group(cx));
+    let Some(place) = preloaded(cx, &format!("workItemID{}", AXES[axis]), 32)? else {
+        return Ok((size == 1).then(|| cx.terms.zero(32)));
+    };
+    cx.given(place.ult(place.like(size)), "a work-item beyond its group")?;
     Ok(Some(place))
 }
 
@@ -116,17 +118,18 @@ pub(super) fn largest_group(cx: &Step) -> u32 {
         .unwrap_or(LARGEST_WORK_GROUP)
 }
 
-fn system<'a>(cx: &Step<'_, 'a>) -> &'a str {
-    cx.program.triple.split('-').nth(2).unwrap_or_default()
+fn system<'a>(program: &Program<'a>) -> &'a str {
+    program.triple.split('-').nth(2).unwrap_or_default()
 }
 
-/// Where a kernel's implicit arguments begin. With no runtime named, nine words come before its own.
+/// With no runtime named, nine words come before a kernel's own arguments.
+pub fn first_kernel_argument(program: &Program) -> u64 {
+    if ["amdhsa", "amdpal", "mesa3d"].contains(&system(program)) { 0 } else { 36 }
+}
+
+/// Where a kernel's implicit arguments begin.
 pub(super) fn after_kernel_arguments<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
-    let (first, alignment) = match system(cx) {
-        "amdhsa" => (0, 8),
-        "amdpal" | "mesa3d" => (0, 4),
-        _ => (36, 4),
-    };
+    let (first, alignment) = (first_kernel_argument(cx.program), if system(cx.program) == "amdhsa" { 8 } else { 4 });
     let size = u64::from(number(cx, "explicitKernArgSize").unwrap_or(0)).next_multiple_of(alignment);
     Ok(preloaded(cx, "kernargSegmentPtr", 64)?.map(|arguments| arguments.plus(first + size)))
 }
@@ -136,11 +139,11 @@ pub(super) fn implicit_arguments<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Ter
 }
 
 /// How much LDS the function's variables take. Other systems leave that to the linker.
-fn group_size<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
-    Ok(Some(match system(cx) {
+pub fn group_size<'a>(cx: &mut Step<'_, 'a>) -> Term<'a> {
+    match system(cx.program) {
         "amdhsa" | "amdpal" => cx.terms.int(32, number(cx, "ldsSize").unwrap_or(0)),
         _ => cx.objects.global(cx.program, &"llvm.amdgcn.groupstaticsize".into(), 32),
-    }))
+    }
 }
 
 /// Zero where there is no caller, or none that can be found.

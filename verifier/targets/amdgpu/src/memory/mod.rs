@@ -5,7 +5,7 @@ mod buffers;
 mod effects;
 mod flat;
 mod images;
-mod inputs;
+pub(super) mod inputs;
 mod local;
 mod scalar;
 pub(super) mod spaces;

@@ -1,8 +1,8 @@
 //! Address spaces, casts between them, and the addresses of symbols.
 
 use mirtv_generic::lanes::{first_input, map_lanes, require};
-use mirtv_ir::{MemOperand, Reg, Scalar, Symbol};
-use mirtv_machine::{Lane, Pointer, Result, Space, Step, Table, malformed, unsupported};
+use mirtv_ir::{MemOperand, Reg, Scalar, Symbol, SymbolOperand};
+use mirtv_machine::{Lane, Pointer, Program, Result, Space, Step, Table, malformed, unsupported};
 use mirtv_term::Term;
 
 use super::inputs;
@@ -39,6 +39,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
             _ => plain(cx),
         });
     }
+    table.wrap("G_GLOBAL_VALUE", |cx, plain| match fixed_address(cx.program, cx.symbol(1)?) {
+        Some(address) => cx.define_value(0, cx.terms.int(cx.width(0)?, address)),
+        None => plain(cx),
+    });
     table.wrap("G_LOAD", |cx, plain| match loaded_aperture(cx)? {
         Some(high) => cx.define_value(0, high),
         None => plain(cx),
@@ -50,6 +54,13 @@ pub(super) fn add_opcodes(table: &mut Table) {
 
 pub fn has_aperture(space: u32) -> bool {
     matches!(space, REGION | LOCAL | PRIVATE)
+}
+
+/// Where a variable lies, if `amdgpu-lower-module-lds` has given it its place in LDS.
+pub fn fixed_address(program: &Program, operand: &SymbolOperand) -> Option<i64> {
+    let Symbol::Global(name) = &operand.symbol else { return None };
+    let variable = program.module.globals.get(name).filter(|variable| variable.address_space == LOCAL)?;
+    Some(i64::from(variable.address?) + operand.offset)
 }
 
 fn aperture<'a>(cx: &mut Step<'_, 'a>, space: u32) -> Term<'a> {

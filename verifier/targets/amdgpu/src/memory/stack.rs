@@ -79,7 +79,7 @@ pub fn complete(function: &Function, output: &Function) -> Option<Function> {
 }
 
 /// One lane's share of an offset into the wave's scratch memory.
-pub(super) fn per_lane<'a>(cx: &Step<'_, 'a>, offset: Term<'a>) -> Term<'a> {
+pub fn per_lane<'a>(cx: &Step<'_, 'a>, offset: Term<'a>) -> Term<'a> {
     offset.lshr_by(cx.wave_size().ilog2())
 }
 

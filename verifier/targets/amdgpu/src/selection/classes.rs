@@ -1,0 +1,107 @@
+//! SelectionDAG's register classes, which are provisional until `si-fix-sgpr-copies` has run.
+//!
+//! Until then a scalar register that is copied or computed from a vector one is each lane's own, and so it is given a
+//! vector class here. That pass's output is read as it stands: there such a register has the first lane's value.
+
+use mirtv_ir::{Function, Instruction, Operand, Reg, RegOperand, VReg};
+use mirtv_machine::frame::is_printed;
+use mirtv_machine::{Breach, Meaning, Result, Step, Table, Value, is_def, register_operands};
+
+use crate::registers::{class_width, is_scalar_class};
+
+/// These give whatever they are given. Scalar instructions do too.
+const MOVES: [&str; 4] = ["COPY", "PHI", "REG_SEQUENCE", "INSERT_SUBREG"];
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    for name in ["COPY", "REG_SEQUENCE", "INSERT_SUBREG"] {
+        table.wrap(name, |cx, plain| if is_open(cx.program.function) { move_while_open(cx, plain) } else { plain(cx) });
+    }
+}
+
+/// Whether SelectionDAG's work may still be provisional. `finalize-isel` reserves a register for copies of `exec`, and
+/// releases of llc that have none do not show this.
+fn is_open(function: &Function) -> bool {
+    function.info.get("sgprForEXECCopy").is_some_and(|name| name.is_empty())
+        && !function.legalized
+        && !function.selected
+        && function.other_values().any(|(key, value)| key == "isSSA" && value == "true")
+        && !function.instructions().any(|found| found.opcode.starts_with("G_"))
+}
+
+/// A typed input says nothing of how far it has come, and any pass may be run on it.
+pub(super) fn spell_out([input, output]: [&Function; 2]) -> [Option<Function>; 2] {
+    let is_typed = !input.is_llvm_ir() && !is_printed(input);
+    let first = if is_typed { is_open(output) && !input.selected } else { is_open(input) };
+    let second = is_open(output) && (is_typed || input.is_llvm_ir());
+    [first.then(|| with_vector_classes(input)).flatten(), second.then(|| with_vector_classes(output)).flatten()]
+}
+
+fn virtual_of(operand: &RegOperand) -> Option<VReg> {
+    if let Reg::Virtual(register) = operand.reg { Some(register) } else { None }
+}
+
+/// Whether an instruction moves or computes its result from a vector register, as if it were a scalar one.
+fn takes_vector(function: &Function, instruction: &Instruction) -> bool {
+    let is_vector = |operand: &RegOperand| match &operand.reg {
+        &Reg::Virtual(register) => {
+            let class = function.vreg(register).class.as_deref().unwrap_or_default();
+            !is_scalar_class(class) && class_width(class).is_some_and(|width| width > 1)
+        }
+        Reg::Physical(name) => name.starts_with("vgpr") || name.starts_with("agpr"),
+        Reg::None => false,
+    };
+    let opcode = instruction.opcode.as_str();
+    (MOVES.contains(&opcode) || opcode.starts_with("S_") && !opcode.starts_with("S_INVERSE_BALLOT"))
+        && register_operands(instruction).any(|operand| !is_def(operand) && is_vector(operand))
+}
+
+/// The scalar register that is an instruction's first result, with its width.
+fn scalar_result(function: &Function, instruction: &Instruction) -> Option<(VReg, u32)> {
+    let Some(Operand::Reg(result)) = instruction.operands.first().filter(|_| instruction.defs > 0) else { return None };
+    let register = virtual_of(result)?;
+    let class = function.vreg(register).class.as_deref().filter(|class| is_scalar_class(class))?;
+    Some((register, class_width(class)?))
+}
+
+/// `None` if no class changes.
+fn with_vector_classes(original: &Function) -> Option<Function> {
+    let mut changed = None::<Function>;
+    loop {
+        let mut is_settled = true;
+        for instruction in original.instructions() {
+            let function = changed.as_ref().unwrap_or(original);
+            if let Some((register, width)) = scalar_result(function, instruction)
+                && takes_vector(function, instruction)
+            {
+                let class = if width <= 32 { format!("vgpr_{width}") } else { format!("vreg_{width}") };
+                changed.get_or_insert_with(|| original.clone()).vregs[register.0 as usize].class = Some(class.into());
+                is_settled = false;
+            }
+        }
+        if is_settled {
+            return changed;
+        }
+    }
+}
+
+/// Meanwhile `scc` is copied as a mask of all lanes or none, and set by the active lanes of a mask.
+fn move_while_open(cx: &mut Step, plain: &Meaning) -> Result<()> {
+    let (function, instruction) = (cx.program.function, cx.instruction);
+    let is_scc = |index| cx.reg(index).is_ok_and(|operand| operand.reg == Reg::Physical("scc".into()));
+    let is_mask = |index| {
+        cx.reg(index).is_ok_and(|operand| virtual_of(operand).is_some())
+            && cx.width(index).is_ok_and(|width| width == cx.wave_size() || width == 1)
+    };
+    if instruction.opcode == "COPY" && is_scc(1) && is_mask(0) {
+        let (truth, size) = (cx.value(1)?, cx.wave_size());
+        return cx.define_whole_mask(0, Value { bits: truth.bits.repeat(size), poison: truth.poison.repeat(size) });
+    } else if instruction.opcode == "COPY" && is_scc(0) && is_mask(1) {
+        let own = cx.mask_lane(1)?;
+        let any = Value { bits: cx.in_any_lane(own.bits), poison: cx.in_any_lane(own.poison) };
+        return cx.define_value(0, any);
+    } else if scalar_result(function, instruction).is_some() && takes_vector(function, instruction) {
+        // The next pass's check would read it as each lane's own.
+        cx.program.note(Breach::doubt(instruction, "a vector register is still copied into a scalar class").about(""));
+    }
+    plain(cx)
+}
