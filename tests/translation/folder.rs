@@ -103,6 +103,7 @@ impl Selected {
         let selector = match triple {
             _ if flags.contains("-global-isel=1") => "irtranslator",
             AARCH64 => "aarch64-isel",
+            _ if triple.starts_with("amdgcn") => "amdgpu-isel",
             _ => "arm-isel",
         };
         folder.write("input.ll", &module(triple, &contents.replace(';', "\n")));
@@ -128,6 +129,15 @@ impl Selected {
     #[track_caller]
     pub fn as_a_whole_is(&self, expected: &str) -> &Selected {
         self.check("input.ll after.mir", expected)
+    }
+
+    /// Stops llc after a later pass instead. The input is then the code before that, unless it is to stay `from_ir`.
+    #[track_caller]
+    pub fn through(&self, flags: &str, pass: &str, from_ir: bool) -> &Selected {
+        for side in ["after", "before"].into_iter().take(if from_ir { 1 } else { 2 }) {
+            self.0.llvm("llc", &format!("input.ll {flags} -stop-{side}={pass} -o {side}.mir"));
+        }
+        self
     }
 
     /// Replaces some text wherever it stands in the machine code.

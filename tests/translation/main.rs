@@ -1,5 +1,6 @@
 //! The step from LLVM IR to Machine IR, tested on the built program.
 
+mod amdgpu;
 mod assembly;
 mod blame;
 mod conventions;

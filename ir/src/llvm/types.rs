@@ -28,7 +28,10 @@ pub struct Layout {
 pub enum Shape {
     Integer(u32),
     Float(FloatFormat),
-    Pointer { bits: u32, space: u32 },
+    Pointer {
+        bits: u32,
+        space: u32,
+    },
     Vector(u64, Arc<Layout>),
     Array(u64, Arc<Layout>),
     /// The fields, each after its offset.

@@ -27,6 +27,8 @@ pub struct Arrangement {
     pub segment: Option<Segment>,
     /// The opcode by which the function leaves, where the convention chooses among several.
     pub exit: Option<&'static str>,
+    /// The parameters, by place, whose values the platform keeps to so many bits.
+    pub bounds: Vec<(usize, u32)>,
     /// What a callee gets beside its arguments.
     pub implicit: Vec<Implicit>,
     /// Why code that goes by another arrangement may be right too.

@@ -22,7 +22,12 @@ pub(super) struct ImplicitInput {
     pub unless: &'static str,
 }
 
-const fn implicit(key: &'static str, register: &'static str, intrinsic: &'static str, unless: &'static str) -> ImplicitInput {
+const fn implicit(
+    key: &'static str,
+    register: &'static str,
+    intrinsic: &'static str,
+    unless: &'static str,
+) -> ImplicitInput {
     ImplicitInput { key, register, intrinsic, unless }
 }
 
@@ -56,7 +61,7 @@ const SYSTEM_INPUTS: [&str; 4] = ["workGroupIDX", "workGroupIDY", "workGroupIDZ"
 /// Some chips of gfx11 set a wave of 32 lanes up wrongly unless it has so many of both kinds together.
 const PADDED_INPUTS: u32 = 16;
 
-const WORK_ITEMS: [&str; 3] = ["workItemIDX", "workItemIDY", "workItemIDZ"];
+pub(super) const WORK_ITEMS: [&str; 3] = ["workItemIDX", "workItemIDY", "workItemIDZ"];
 const WORK_ITEM_MASK: u32 = 0x3ff;
 
 /// The register that `argumentInfo` lists under `key`.
@@ -90,10 +95,12 @@ pub(super) fn implied(program: &Program, output: &Function) -> Result<BTreeMap<N
     let mut header: BTreeMap<_, _> = output.info.clone().into_iter().filter(|(key, _)| is_chosen(key)).collect();
     let mut state = |key: &str, value: String| drop(header.insert(key.into(), value.into()));
     // llc reads a missing key of the mode as true.
-    for (key, is_on) in mode(program, kind).into_iter().filter(|(key, is_on)| !is_on || output.info.contains_key(*key)) {
+    for (key, is_on) in mode(program, kind).into_iter().filter(|(key, is_on)| !is_on || output.info.contains_key(*key))
+    {
         state(key, is_on.to_string());
     }
-    let stated = |name| program.attribute(name).and_then(|text| parse(text.split(',').next()?)).unwrap_or(0).to_string();
+    let stated =
+        |name| program.attribute(name).and_then(|text| parse(text.split(',').next()?)).unwrap_or(0).to_string();
     state("isEntryFunction", is_entry.to_string());
     state("highBitsOf32BitAddress", stated("amdgpu-32bit-address-high-bits"));
     state("ldsSize", stated("amdgpu-lds-size"));
@@ -140,13 +147,14 @@ fn listed(function: &Function) -> impl Iterator<Item = &str> {
     function.info.keys().filter_map(|key| key.strip_prefix("argumentInfo.")?.split('.').next())
 }
 
-fn mask(function: &Function, key: &str) -> Option<u32> {
+pub(super) fn mask(function: &Function, key: &str) -> Option<u32> {
     number(function, &format!("argumentInfo.{key}.mask"))
 }
 
 /// Whether the work-item's place on an axis is in its ten bits of `register`.
 fn is_packed(function: &Function, axis: usize, register: &str) -> bool {
-    (input(function, WORK_ITEMS[axis]), mask(function, WORK_ITEMS[axis])) == (Some(register), Some(WORK_ITEM_MASK << (10 * axis)))
+    (input(function, WORK_ITEMS[axis]), mask(function, WORK_ITEMS[axis]))
+        == (Some(register), Some(WORK_ITEM_MASK << (10 * axis)))
 }
 
 /// Whether a callable function looks for each input where its callers put it.
@@ -190,5 +198,7 @@ fn is_set_up(program: &Program, kind: Kind, function: &Function) -> bool {
             || key == "privateSegmentWaveByteOffset"
             || kind == Kind::Kernel && (SYSTEM_INPUTS.contains(&key) || WORK_ITEMS.contains(&key))
     };
-    listed(function).all(is_known) && (follows(next) || may_pad && follows(padded)) && WORK_ITEMS.iter().enumerate().all(has_place)
+    listed(function).all(is_known)
+        && (follows(next) || may_pad && follows(padded))
+        && WORK_ITEMS.iter().enumerate().all(has_place)
 }

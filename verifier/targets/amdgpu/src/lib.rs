@@ -20,7 +20,7 @@ mod spills;
 mod selection;
 mod wave;
 
-use mirtv_ir::{Function, Instruction};
+use mirtv_ir::{Flags, Function, Instruction};
 use mirtv_machine::{
     Abi, Booleans, Breach, Check, FrameRegister, Isa, Lane, Pointer, Program, RegisterFile, Result, Simt, Step, Table,
     Unit,
@@ -66,11 +66,16 @@ impl Isa for Amdgpu {
     }
 
     fn breaches(&self, program: &Program) -> Vec<Breach> {
-        [rules::breaches(program), spills::breaches(program)].concat()
+        [rules::breaches(program), spills::breaches(program), selection::breaches(program.function)].concat()
     }
 
-    fn has_prologue(&self, function: &mirtv_ir::Function) -> bool {
+    fn has_prologue(&self, function: &Function) -> bool {
         memory::stack::has_prologue(function)
+    }
+
+    /// Once an instruction is selected, only `nsz` is read, by `si-fold-operands`.
+    fn idle_flags(&self, instruction: &Instruction) -> Flags {
+        if instruction.opcode.starts_with(['S', 'V']) { Flags::NSW | Flags::NNAN | Flags::NINF } else { Flags::empty() }
     }
 
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {

@@ -1,13 +1,16 @@
 //! The changes that passes make and that the model cannot judge.
 
 use mirtv_ir::{Instruction, MemFlags, MemOperand, Operand, RegFlags, Scalar};
-use mirtv_machine::{Program, is_marker, name_of, register_operands, virtual_register};
+use mirtv_machine::{
+    Program, is_def, is_marker, name_of, names_virtual_registers, register_operands, virtual_register,
+};
 
 use crate::memory::spaces::{LOCAL, REGION, fixed_address, has_aperture};
 
 type Test = fn(&Program, &Program) -> bool;
 
-const OBSTACLES: [(Test, &str); 4] = [
+const OBSTACLES: [(Test, &str); 5] = [
+    (selects_stack_move, "a selector's output that moves the stack pointer"),
     (changes_waiting_code, "a change of code that has its waits"),
     (drops_trap, "a trap on a system with no handler, where it ends the program or is dropped"),
     (lays_out_lds, "the layout of LDS"),
@@ -32,6 +35,18 @@ pub(super) fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
                 |it: &Program| it.function.instructions().filter(|it| it.opcode == "SI_RETURN_TO_EPILOG").count();
             (count(after) < count(before)).then_some("a shader may run on into its epilogue with no return")
         })
+}
+
+/// Calls and returns do not show the stack pointer until there is a prologue.
+fn selects_stack_move(before: &Program, after: &Program) -> bool {
+    let is_pointer = |name: &str| ["sp_reg", "fp_reg", "sgpr32", "sgpr33"].iter().any(|pointer| name.contains(pointer));
+    let writes = |found| after.physical(found).any(|(operand, name, _)| is_def(operand) && is_pointer(name));
+    let is_shader = after.function.instructions().any(|found| found.opcode == "SI_RETURN_TO_EPILOG");
+    before.is_translation
+        && !after.has_prologue()
+        && names_virtual_registers(after.function)
+        && !is_shader
+        && after.function.instructions().filter(|found| !is_marker(found)).any(writes)
 }
 
 fn drops_trap(before: &Program, after: &Program) -> bool {

@@ -10,6 +10,7 @@ use mirtv_machine::{Program, Result, unsupported};
 use crate::chip::Chip;
 use crate::header::{self, IMPLICIT_INPUTS, USER_INPUTS};
 use crate::memory::inputs::first_kernel_argument;
+use crate::memory::spaces::{LOCAL, PRIVATE};
 use crate::selection::WORK_ITEMS;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +26,9 @@ impl Kind {
     pub fn of(convention: &str) -> Result<Kind> {
         Ok(match convention {
             "amdgpu_kernel" | "spir_kernel" => Kind::Kernel,
-            "amdgpu_vs" | "amdgpu_ls" | "amdgpu_hs" | "amdgpu_es" | "amdgpu_gs" | "amdgpu_ps" | "amdgpu_cs" => Kind::Shader,
+            "amdgpu_vs" | "amdgpu_ls" | "amdgpu_hs" | "amdgpu_es" | "amdgpu_gs" | "amdgpu_ps" | "amdgpu_cs" => {
+                Kind::Shader
+            }
             "ccc" | "fastcc" | "coldcc" => Kind::Callable,
             "amdgpu_gfx" => Kind::Graphics,
             _ => return unsupported("this calling convention"),
@@ -38,6 +41,9 @@ const PIXEL_INPUTS: u32 = 16;
 /// The most vector registers that a shader takes or gives, and the most scalar ones.
 const SHADER_VECTORS: u32 = 136;
 const SHADER_SCALARS: u32 = 44;
+
+/// gfx6 has 64 KiB of LDS.
+const LDS_BITS: u32 = 16;
 
 /// The registers that are still free, in order.
 struct Free(std::vec::IntoIter<Name>);
@@ -79,7 +85,15 @@ fn carriers(chip: Chip, owner: &Parameter, mut place: impl FnMut() -> Option<Pla
 
 /// So many bytes that lie in memory as they are.
 fn in_memory(stride: u32, offset: u64, bytes: u64) -> Carrier {
-    Carrier { stride, extension: None, pieces: vec![Piece { bits: 8 * bytes as u32, place: Place::Stack { offset, bytes } }] }
+    Carrier {
+        stride,
+        extension: None,
+        pieces: vec![Piece { bits: 8 * bytes as u32, place: Place::Stack { offset, bytes } }],
+    }
+}
+
+fn bounds(signature: &Signature, is_bounded: impl Fn(&Parameter) -> bool, bits: u32) -> Vec<(usize, u32)> {
+    (0..).zip(&signature.parameters).filter(|found| is_bounded(found.1)).map(|found| (found.0, bits)).collect()
 }
 
 pub(super) fn entry(program: &Program, definition: &Definition) -> Result<Arrangement> {
@@ -127,6 +141,9 @@ fn kernel(program: &Program, signature: &Signature) -> Result<Arrangement> {
         };
         arrangement.parameters.push(leaves(&parameter.ty)?.iter().map(place).collect());
     }
+    // Such a pointer is to LDS that the runtime has set aside, and only gfx6 has to know.
+    let is_local = |it: &Parameter| matches!(it.ty.shape, Shape::Pointer { space: LOCAL, .. }) && !it.has("byref");
+    arrangement.bounds = bounds(signature, |it| is_local(it) && Chip::of(program).generation == 6, LDS_BITS);
     let is_given = header::input(program.function, "kernargSegmentPtr").is_some();
     let bytes = if is_given { (first + size).next_multiple_of(4) } else { 0 };
     arrangement.segment = Some(Segment { base: "llvm.amdgcn.kernarg.segment.ptr", space: 4, alignment: 16, bytes });
@@ -162,11 +179,13 @@ impl PixelInputs {
 fn shader(program: &Program, definition: &Definition) -> Result<Arrangement> {
     let (chip, signature) = (Chip::of(program), &definition.signature);
     let taken = USER_INPUTS.iter().filter_map(|input| header::input(program.function, input.0));
-    let (mut scalars, mut vectors) = (Free::of("sgpr", 0..SHADER_SCALARS).without(taken), Free::of("vgpr", 0..SHADER_VECTORS));
+    let (mut scalars, mut vectors) =
+        (Free::of("sgpr", 0..SHADER_SCALARS).without(taken), Free::of("vgpr", 0..SHADER_VECTORS));
     let (mut arrangement, mut pixel) = (Arrangement::default(), PixelInputs::of(program));
     // Some interpolation mode must be on, so a shader that uses none gets the first, which is two words.
     let stated = program.attribute("InitialPSInputAddr").or(program.attribute("\"InitialPSInputAddr\""));
-    let may_be_forced = pixel.next == 0 && pixel.placed & 1 == 1 && stated.and_then(header::parse).unwrap_or(0) & 1 == 0;
+    let may_be_forced =
+        pixel.next == 0 && pixel.placed & 1 == 1 && stated.and_then(header::parse).unwrap_or(0) & 1 == 0;
     for parameter in &signature.parameters {
         if parameter.has("byval") || parameter.has("byref") {
             return unsupported("a shader's parameter in memory");
@@ -217,11 +236,14 @@ fn callable(program: &Program, kind: Kind, signature: &Signature, has: &dyn Fn(&
     } else {
         arrangement.result_address = vectors.0.next();
     }
+    // The place of a result is an object, and those end in the lower half of their space.
+    arrangement.bounds = bounds(signature, |it| it.has("sret") && it.ty.space() == Some(PRIVATE), 31);
     for parameter in &signature.parameters {
         let all = match parameter.pointee("byval") {
             Some(ty) if is_graphics || ty.size == 0 || ty.size >= 1 << 24 => return unsupported("such a `byval`"),
             Some(ty) => {
-                let offset = arrangement.stack_bytes.next_multiple_of(parameter.number("align").unwrap_or(ty.alignment).max(4));
+                let offset =
+                    arrangement.stack_bytes.next_multiple_of(parameter.number("align").unwrap_or(ty.alignment).max(4));
                 arrangement.stack_bytes = offset + ty.size.next_multiple_of(4);
                 vec![in_memory(8 * ty.size as u32, offset, ty.size)]
             }
@@ -242,7 +264,8 @@ fn callable(program: &Program, kind: Kind, signature: &Signature, has: &dyn Fn(&
 fn implicit(program: &Program, kind: Kind, has: &dyn Fn(&str) -> bool) -> Result<Vec<Implicit>> {
     let (mut all, own) = (Vec::new(), Kind::of(program.calling_convention())?);
     if !Chip::of(program).uses_flat_scratch() {
-        let descriptor = if matches!(own, Kind::Kernel | Kind::Shader) { "private_rsrc_reg" } else { header::DESCRIPTOR };
+        let descriptor =
+            if matches!(own, Kind::Kernel | Kind::Shader) { "private_rsrc_reg" } else { header::DESCRIPTOR };
         all.push(Implicit { register: header::DESCRIPTOR.into(), source: Source::Register(descriptor.into()) });
     }
     if kind == Kind::Graphics {
@@ -263,6 +286,9 @@ fn implicit(program: &Program, kind: Kind, has: &dyn Fn(&str) -> bool) -> Result
         all.push(Implicit { register: input.register.into(), source });
     }
     let axes = ['x', 'y', 'z'].map(|axis| i64::from(is_needed(&format!("amdgpu-no-workitem-id-{axis}"))));
-    all.extend(axes.contains(&1).then(|| Implicit { register: "vgpr31".into(), source: Source::Opcode(WORK_ITEMS, axes.into()) }));
+    all.extend(
+        axes.contains(&1)
+            .then(|| Implicit { register: "vgpr31".into(), source: Source::Opcode(WORK_ITEMS, axes.into()) }),
+    );
     Ok(all)
 }

@@ -15,7 +15,7 @@ const ENTRY_POINTS: &str = "spir_kernel amdgpu_kernel amdgpu_vs amdgpu_ls amdgpu
     amdgpu_cs amdgpu_cs_chain";
 
 /// The address spaces that nothing writes while a kernel runs.
-const CONSTANT_SPACES: [u32; 2] = [4, 6];
+pub(super) const CONSTANT_SPACES: [u32; 2] = [4, 6];
 
 /// There is no runtime library.
 pub(super) struct Conventions;
@@ -42,7 +42,12 @@ impl Abi for Conventions {
         passing::entry(program, definition)
     }
 
-    fn arrange_call(&self, program: &Program, signature: &Signature, has: &dyn Fn(&str) -> bool) -> Result<Arrangement> {
+    fn arrange_call(
+        &self,
+        program: &Program,
+        signature: &Signature,
+        has: &dyn Fn(&str) -> bool,
+    ) -> Result<Arrangement> {
         passing::call(program, signature, has)
     }
 
@@ -80,8 +85,16 @@ pub(super) fn frame_registers(program: &Program) -> Vec<FrameRegister> {
     all
 }
 
-/// The scalar cache does not see what vector instructions store.
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
+    // The two returns are one event, but only a shader has an epilogue to run on into.
+    let misfit = if is_entry_point(program.calling_convention()) { "SI_RETURN" } else { "SI_RETURN_TO_EPILOG" };
+    let returns = program.function.instructions().filter(|found| found.opcode == misfit);
+    let misfits = returns.map(|found| Breach::doubt(found, "a return of another convention's kind").about(""));
+    misfits.chain(stale_scalar_loads(program)).collect()
+}
+
+/// The scalar cache does not see what vector instructions store.
+fn stale_scalar_loads(program: &Program) -> Vec<Breach> {
     let may_store =
         |it: &Instruction| has_mask(it) || it.memory.iter().any(|access| access.flags.contains(MemFlags::STORE));
     let is_unwritten = |access: &MemOperand| {

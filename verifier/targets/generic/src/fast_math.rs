@@ -138,7 +138,7 @@ impl FastMath {
             match definition.opcode.as_str() {
                 "G_FMUL" => return self.contracts(definition).then_some((definition, negated)),
                 "G_FNEG" => negated = !negated,
-                "COPY" | "G_FPEXT" => {}
+                "COPY" | "G_FPEXT" | "G_FREEZE" => {}
                 _ => return None,
             }
             operand = definition.operands.get(1)?;

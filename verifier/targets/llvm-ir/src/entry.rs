@@ -1,7 +1,7 @@
 //! The function's own side of its convention: parameters, variable arguments and returns.
 
 use mirtv_ir::code::{Operation, Parameter, Value};
-use mirtv_ir::{MemFlags, MemOperand, Name, Note, Operand, RegFlags, Shape, StackId, StackObject, VReg};
+use mirtv_ir::{MemFlags, MemOperand, Name, Note, Operand, Predicate, RegFlags, Shape, StackId, StackObject, VReg};
 use mirtv_machine::passing::{Arrangement, Carrier, ListField, Place, Rest};
 use mirtv_machine::translation::RETURN;
 use mirtv_machine::{Result, malformed, unsupported};
@@ -11,7 +11,7 @@ use crate::builder::{Builder, physical, read, scalar};
 use crate::carriers::Area;
 use crate::instructions::{exactly, stated_type};
 use crate::memory::{alignment_at, bare};
-use crate::opcodes::DEREFERENCEABLE;
+use crate::opcodes::{ASSUME, DEREFERENCEABLE};
 use crate::values::is_unspecified;
 
 /// The attributes of a function that ask for code which is not modelled.
@@ -69,7 +69,7 @@ impl Builder<'_> {
             let address = self.read_physical(name)?;
             self.entry.result_address = Some(self.compute("COPY", self.stack_pointer_type(), [read(address)]));
         }
-        for (parameter, carriers) in signature.parameters.iter().zip(&arrangement.parameters) {
+        for (place, (parameter, carriers)) in signature.parameters.iter().zip(&arrangement.parameters).enumerate() {
             let registers = match arrangement.segment {
                 // A kernel or a shader need not be given what it does not use.
                 _ if self.has_lanes() && self.pointers.type_of_uses(&parameter.name).is_none() => continue,
@@ -77,6 +77,11 @@ impl Builder<'_> {
                 Some(segment) if parameter.has("byref") => vec![self.reference(segment, parameter, &carriers[0])?],
                 _ => self.receive(&parameter.ty, carriers)?,
             };
+            if let (Some(&(_, bits)), &[value]) = (arrangement.bounds.iter().find(|it| it.0 == place), &registers[..]) {
+                let limit = self.constant(self.ty(value), 1 << bits);
+                let is_within = self.compare(Predicate::Ult, value, limit);
+                self.emit(ASSUME, &[], [read(is_within)]);
+            }
             let registers = self.promised(registers, &Promises::of(parameter)?);
             self.note_dereferenceable(parameter, &parameter.name, &registers);
             self.define(&parameter.name, &parameter.ty, registers)?;

@@ -162,7 +162,12 @@ impl Builder<'_> {
         let declared = call.callee().and_then(|name| self.target.module.signature(name)).map(|it| it.parameters);
         for (index, (argument, parameter)) in arguments.iter().zip(&signature.parameters).enumerate() {
             let is_immediate = parameter.has("immarg")
-                || declared.iter().flatten().filter(|it| !it.ty.is_void()).nth(index).is_some_and(|it| it.has("immarg"))
+                || declared
+                    .iter()
+                    .flatten()
+                    .filter(|it| !it.ty.is_void())
+                    .nth(index)
+                    .is_some_and(|it| it.has("immarg"))
                 || index + 1 == arguments.len() && is_among(WITH_IMMEDIATE, stem);
             operands.push(if is_immediate {
                 Operand::Imm(immediate(argument)?)
@@ -170,7 +175,8 @@ impl Builder<'_> {
                 read(self.operand(argument)?)
             });
         }
-        let memory = if generic.is_none() && !self.has_lanes() { self.describe_intrinsic(call, stem, arguments)? } else { None };
+        let memory =
+            if generic.is_none() && !self.has_lanes() { self.describe_intrinsic(call, stem, arguments)? } else { None };
         let instruction = self.emit(generic.as_deref().unwrap_or("G_INTRINSIC"), &results, operands);
         (instruction.flags, instruction.memory) = (call.flags, memory.into_iter().collect());
         Ok(results)

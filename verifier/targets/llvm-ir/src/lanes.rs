@@ -72,7 +72,8 @@ impl Builder<'_> {
         let types: Vec<_> = leaves.map(|leaf| mangled(&leaf.1)).collect();
         let is_known = |own: &str| {
             let full = format!("llvm.{own}");
-            self.hints.calls_intrinsic(&full) || !own.contains(".image.") && self.target.model.table.get(&full).is_some()
+            self.hints.calls_intrinsic(&full)
+                || !own.contains(".image.") && self.target.model.table.get(&full).is_some()
         };
         while own.len() > shortest.len()
             && !is_known(own)

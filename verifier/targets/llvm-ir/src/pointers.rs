@@ -100,7 +100,8 @@ impl<'p> Pointers<'p> {
 
     fn reaches(&self, pointer: &Value, bytes: i128, steps: &mut usize) -> bool {
         let promised = |it: &Parameter| {
-            it.number("dereferenceable").max(["byval", "byref", "sret"].iter().find_map(|name| Some(it.pointee(name)?.size)))
+            it.number("dereferenceable")
+                .max(["byval", "byref", "sret"].iter().find_map(|name| Some(it.pointee(name)?.size)))
         };
         let operation = match self.source(pointer) {
             Source::Global(global) => {

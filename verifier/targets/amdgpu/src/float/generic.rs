@@ -4,7 +4,8 @@ use mirtv_generic::fast_math::{FastMath, float_bits};
 use mirtv_generic::float::{ROUNDINGS, sum};
 use mirtv_generic::float_library::{UNARY, function, loose_exponent, normalized};
 use mirtv_generic::lanes::{any_poison, each_lane, first_input, lane_bits, lane_count, require, scalar};
-use mirtv_machine::{Lane, Result, Step, Table};
+use mirtv_ir::{Flags, Instruction};
+use mirtv_machine::{Lane, Result, Step, Table, virtual_register};
 use mirtv_term::Term;
 
 use super::mode::{Compute, Flushing, Fpu, Mode};
@@ -63,6 +64,9 @@ const OWN: [(&str, &str, Compute); 25] = [
 /// The coordinates of a cube map, as their intrinsics and in capitals their instructions name them.
 pub const CUBES: [&str; 4] = ["cubeid", "cubesc", "cubetc", "cubema"];
 
+/// The 8-bit formats of a dot product's two factors, named likewise.
+pub const BYTE_FORMATS: [&str; 4] = ["fp8.fp8", "fp8.bf8", "bf8.fp8", "bf8.bf8"];
+
 /// Opcodes whose model here would hold only if no subnormal number were flushed.
 const UNFLUSHED: [&str; 5] = ["G_FDIV", "G_FMINNUM", "G_FMAXNUM", "G_FMINIMUMNUM", "G_FMAXIMUMNUM"];
 
@@ -93,7 +97,12 @@ pub(super) fn add_opcodes(table: &mut Table) {
         table.wrap(&format!("G_F{}", name.to_uppercase()), move |cx, _| library_function(cx, name, truth));
     }
     for name in UNFLUSHED {
-        table.wrap(name, move |cx, generic| flushing_around(cx, name).unwrap_or_else(|| generic(cx)));
+        table.wrap(name, move |cx, generic| {
+            if name == "G_FDIV" && may_contract_root(cx) {
+                cx.approximate("`contract` lets a division by a square root become `rsq`");
+            }
+            flushing_around(cx, name).unwrap_or_else(|| generic(cx))
+        });
     }
     table.wrap("G_FFREXP", |cx, generic| if flushes(cx, 0)? { flushed_frexp(cx) } else { generic(cx) });
     add_own_opcodes(table);
@@ -111,6 +120,11 @@ fn add_own_opcodes(table: &mut Table) {
     for name in CUBES {
         table.add(format!("llvm.amdgcn.{name}"), NO_EMULATOR, move |cx| {
             apply(cx, Mode::of(cx)?, "s=sss", |fpu, x| fpu.unknown(name, 32, x))
+        });
+    }
+    for formats in BYTE_FORMATS {
+        table.add(format!("llvm.amdgcn.dot4.f32.{formats}"), NO_EMULATOR, move |cx| {
+            apply(cx, Mode::of(cx)?, "s=wws", |fpu, x| fpu.unknown(formats, 32, x))
         });
     }
     for byte in 0..4 {
@@ -141,6 +155,12 @@ fn library_function(cx: &mut Step, name: &str, truth: fn(f64) -> f64) -> Result<
         }
         _ => apply(cx, mode, "f=f", |fpu, x| function(fpu.cx, name, x).near(x[0], truth)),
     }
+}
+
+fn may_contract_root(cx: &Step) -> bool {
+    let divisor = cx.instruction.operands.get(2).and_then(virtual_register);
+    let is_root = |found: &Instruction| found.opcode == "G_FSQRT" && found.flags.contains(Flags::CONTRACT);
+    cx.has_flag(Flags::CONTRACT) && divisor.and_then(|it| cx.program.definition(it)).is_some_and(is_root)
 }
 
 pub fn flushes(cx: &Step, index: usize) -> Result<bool> {

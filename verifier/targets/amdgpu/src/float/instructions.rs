@@ -4,9 +4,10 @@ use Family::{Bare, Long, Packed, Redefined, Short};
 use mirtv_machine::{Result, Step, Table, unsupported};
 use mirtv_term::{Rounding, Term};
 
-use super::generic::CUBES;
+use super::generic::{BYTE_FORMATS, CUBES};
 use super::mode::{Compute, Fpu, Mode};
-use super::operations::{ESTIMATES, RCP_IFLAG, sixteenths};
+use super::operations::{ESTIMATES, RCP_IFLAG, short_integers, sixteenths};
+use crate::NO_EMULATOR;
 use crate::operands::{self, BARE, Encoding, Operands, PACKED, VOP, VOP_16, VOP_64, VOP3, VOP3_16};
 use crate::registers::VCC;
 
@@ -120,6 +121,8 @@ const ROWS: &[(Opcodes, &str, Compute)] = &[
         "i32=f#,f#", |fpu, x| fpu.halves_toward_zero(x)),
     (&[("V_CVT_PKNORM_I16_F#", Short, SINGLE)], "i32=f#,f#", |fpu, x| fpu.unknown_pair("amdgcn.cvt.pknorm.i16", x)),
     (&[("V_CVT_PKNORM_U16_F#", Short, SINGLE)], "i32=f#,f#", |fpu, x| fpu.unknown_pair("amdgcn.cvt.pknorm.u16", x)),
+    (&[("V_CVT_PK_I16_F#", Short, SINGLE)], "i32=f#,f#", |_, x| short_integers(x, true)),
+    (&[("V_CVT_PK_U16_F#", Short, SINGLE)], "i32=f#,f#", |_, x| short_integers(x, false)),
     (&[("V_CVT_PK_U8_F#", Long, SINGLE)], "i32=f#,i32,i32", |fpu, x| fpu.unknown("amdgcn.cvt.pk.u8.f32", 32, x)),
     (&[("V_PACK_B32_F#", Long, HALF)], "i32=f#,f#", |fpu, x| fpu.pack(x)),
 
@@ -153,7 +156,19 @@ pub(super) fn add_opcodes(table: &mut Table) {
             add(table, &stem, Long, SINGLE, TERNARY, move |fpu, x| fpu.unknown(name, 32, x));
         }
     });
+    table.defer("V_DOT4", |table| BYTE_FORMATS.into_iter().for_each(|formats| add_byte_dot(table, formats)));
     table.defer("V_DIV", |table| WIDE.iter().for_each(|&width| add_division_steps(table, width)));
+}
+
+/// Only the addend has modifiers, which the two last operands repeat.
+fn add_byte_dot(table: &mut Table, formats: &'static str) {
+    table.add(format!("V_DOT4_F32_{}", formats.replace('.', "_").to_uppercase()), NO_EMULATOR, move |cx| {
+        let [a, b, addend] = [1, 2, 4].map(|index| operands::source(cx, index, 32));
+        let sources = [a?, b?, operands::with_signs(addend?, cx.imm_below(3, 4)?)];
+        cx.ignore_operands_from(5);
+        let sum = Fpu { mode: Mode::of(cx)?, cx, bits: 32 }.unknown(formats, 32, &sources);
+        cx.define(0, sum)
+    });
 }
 
 fn add_division_steps(table: &mut Table, bits: u32) {

@@ -243,6 +243,12 @@ pub fn sixteenths(value: Term<'_>) -> Term<'_> {
     whole.fmul(whole.float_like(0.0625))
 }
 
+/// Two 16-bit integers side by side, each as [`Fpu::integer`] gives it.
+pub fn short_integers<'a>(x: &[Term<'a>], signed: bool) -> Term<'a> {
+    let [low, high] = [x[0], x[1]].map(|value| value.float_to_int(32, signed).saturate(16, signed, signed));
+    low.concat(high)
+}
+
 fn has_zero_factor<'a>(x: &[Term<'a>]) -> Term<'a> {
     x[0].is_float_zero() | x[1].is_float_zero()
 }

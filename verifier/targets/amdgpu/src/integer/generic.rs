@@ -64,7 +64,11 @@ fn add_signed(table: &mut Table, sign: char, signed: bool) {
     });
     table.add(format!("G_AMDGPU_S_MUL_{sign}64_{sign}32"), NO_EMULATOR, move |cx| {
         require(cx, lane_bits(cx, 0)? == 64)?;
-        map_uniform(cx, |_, [a, b]| a.trunc(32).widening_mul(b.trunc(32), signed))
+        // It promises that its operands are extended already, so it may become a product of 32 bits or of 64.
+        map_uniform(cx, |_, factors @ [a, b]| {
+            let [first, second] = factors.map(|factor| factor.differs(factor.trunc(32).extend(64, signed)));
+            Lane { bits: a.trunc(32).widening_mul(b.trunc(32), signed), poison: first | second }
+        })
     });
     table.add(format!("llvm.amdgcn.mul.{letter}24"), NO_EMULATOR, move |cx| {
         let width = cx.width(0)?;

@@ -158,27 +158,35 @@ fn add_exports(table: &mut Table) {
     {
         table.add(format!("llvm.amdgcn.{name}"), NO_EMULATOR, move |cx| {
             let flags = [sources == 2, cx.imm(3 + sources)? != 0, cx.imm(4 + sources)? != 0];
-            export(cx, cx.imm(1)?, cx.imm(2)?, 3, flags)
+            export(cx, cx.imm(1)?, cx.imm(2)?, 3, flags, None)
         });
     }
-    for (opcode, is_last) in [("EXP", false), ("EXP_DONE", true)] {
+    table.add("llvm.amdgcn.exp.row", NO_EMULATOR, |cx| {
+        let row = sized(cx, 8, 32).and_then(|row| cx.first_lane(row))?;
+        export(cx, cx.imm(1)?, cx.imm(2)?, 3, [false, cx.imm(7)? != 0, false], Some(row))
+    });
+    for opcode in ["EXP", "EXP_DONE", "EXP_ROW", "EXP_ROW_DONE"] {
         table.add(opcode, NO_EMULATOR, move |cx| {
-            export(cx, cx.imm(0)?, cx.imm(7)?, 1, [cx.imm(6)? != 0, is_last, cx.imm(5)? != 0])
+            let row = opcode.contains("ROW").then(|| cx.unit_value(M0));
+            export(cx, cx.imm(0)?, cx.imm(7)?, 1, [cx.imm(6)? != 0, opcode.ends_with("DONE"), cx.imm(5)? != 0], row)
         });
     }
 }
 
 /// Sends the `enabled` channels, whose registers begin at operand `first`. Compressed, two channels share a register.
-fn export(
-    cx: &mut Step,
+fn export<'a>(
+    cx: &mut Step<'_, 'a>,
     target: i64,
     enabled: i64,
     first: usize,
     [is_compressed, is_last, has_mask]: [bool; 3],
+    row: Option<Value<'a>>,
 ) -> Result<()> {
     let name =
         format!("an export to {target} of channels {enabled}, compr {is_compressed} done {is_last} vm {has_mask}");
+    let name = if row.is_some() { name + ", in a row" } else { name };
     let mut event = Event::new(EventKind::Volatile, name).among(cx.company());
+    event.args.extend(row.map(|row| ("the row", row)));
     for channel in (0..4).filter(|channel| enabled >> channel & 1 != 0) {
         event = event.arg("an exported value", sized(cx, first + (channel >> u32::from(is_compressed)), 32)?);
     }

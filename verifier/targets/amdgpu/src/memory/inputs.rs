@@ -88,7 +88,9 @@ pub fn work_item<'a>(cx: &mut Step<'_, 'a>, axis: usize) -> Result<Option<Term<'
         return Ok((size == 1).then(|| cx.terms.zero(32)));
     };
     cx.given(place.ult(place.like(size)), "a work-item beyond its group")?;
-    Ok(Some(place))
+    // SelectionDAG counts on the bound in each address that it makes of this, and leaves no assertion of it.
+    let bits = if cx.program.is_translation { size.next_power_of_two().ilog2() } else { 32 };
+    Ok(Some(if bits == 0 { place.like(0) } else { place.trunc(bits).zext(32) }))
 }
 
 /// From gfx12 the hardware puts a group's place in two of the trap handler's registers. `Y` shares one with `Z`, if

@@ -5,26 +5,37 @@
 
 use mirtv_ir::{Function, Instruction, Operand, Reg, RegOperand, VReg};
 use mirtv_machine::frame::is_printed;
-use mirtv_machine::{Breach, Meaning, Result, Step, Table, Value, is_def, register_operands};
+use mirtv_machine::{Breach, Table, Value, is_def, register_operands};
 
+use crate::NO_EMULATOR;
 use crate::registers::{class_width, is_scalar_class};
 
 /// These give whatever they are given. Scalar instructions do too.
 const MOVES: [&str; 4] = ["COPY", "PHI", "REG_SEQUENCE", "INSERT_SUBREG"];
 
+/// Meanwhile `scc` is copied as a mask of all lanes or none, and set by the active lanes of a mask.
+const FROM_SCC: &str = "COPY_MASK_FROM_SCC";
+const TO_SCC: &str = "COPY_MASK_TO_SCC";
+
 pub(super) fn add_opcodes(table: &mut Table) {
-    for name in ["COPY", "REG_SEQUENCE", "INSERT_SUBREG"] {
-        table.wrap(name, |cx, plain| if is_open(cx.program.function) { move_while_open(cx, plain) } else { plain(cx) });
-    }
+    table.add(FROM_SCC, NO_EMULATOR, |cx| {
+        let (truth, size) = (cx.value(1)?, cx.wave_size());
+        cx.define_whole_mask(0, Value { bits: truth.bits.repeat(size), poison: truth.poison.repeat(size) })
+    });
+    table.add(TO_SCC, NO_EMULATOR, |cx| {
+        let own = cx.mask_lane(1)?;
+        let any = Value { bits: cx.in_any_lane(own.bits), poison: cx.in_any_lane(own.poison) };
+        cx.define_value(0, any)
+    });
 }
 
 /// Whether SelectionDAG's work may still be provisional. `finalize-isel` reserves a register for copies of `exec`, and
-/// releases of llc that have none do not show this.
+/// releases of llc that have none do not show this. The reader keeps `isSSA` only if it is false.
 fn is_open(function: &Function) -> bool {
     function.info.get("sgprForEXECCopy").is_some_and(|name| name.is_empty())
         && !function.legalized
         && !function.selected
-        && function.other_values().any(|(key, value)| key == "isSSA" && value == "true")
+        && function.other_values().all(|(key, _)| key != "isSSA")
         && !function.instructions().any(|found| found.opcode.starts_with("G_"))
 }
 
@@ -33,7 +44,7 @@ pub(super) fn spell_out([input, output]: [&Function; 2]) -> [Option<Function>; 2
     let is_typed = !input.is_llvm_ir() && !is_printed(input);
     let first = if is_typed { is_open(output) && !input.selected } else { is_open(input) };
     let second = is_open(output) && (is_typed || input.is_llvm_ir());
-    [first.then(|| with_vector_classes(input)).flatten(), second.then(|| with_vector_classes(output)).flatten()]
+    [first.then(|| as_provisional(input)).flatten(), second.then(|| as_provisional(output)).flatten()]
 }
 
 fn virtual_of(operand: &RegOperand) -> Option<VReg> {
@@ -84,24 +95,32 @@ fn with_vector_classes(original: &Function) -> Option<Function> {
     }
 }
 
-/// Meanwhile `scc` is copied as a mask of all lanes or none, and set by the active lanes of a mask.
-fn move_while_open(cx: &mut Step, plain: &Meaning) -> Result<()> {
-    let (function, instruction) = (cx.program.function, cx.instruction);
-    let is_scc = |index| cx.reg(index).is_ok_and(|operand| operand.reg == Reg::Physical("scc".into()));
-    let is_mask = |index| {
-        cx.reg(index).is_ok_and(|operand| virtual_of(operand).is_some())
-            && cx.width(index).is_ok_and(|width| width == cx.wave_size() || width == 1)
+fn scc_copy(instruction: &Instruction) -> Option<&'static str> {
+    let ("COPY", [Operand::Reg(to), Operand::Reg(from), ..]) = (&*instruction.opcode, &instruction.operands[..]) else {
+        return None;
     };
-    if instruction.opcode == "COPY" && is_scc(1) && is_mask(0) {
-        let (truth, size) = (cx.value(1)?, cx.wave_size());
-        return cx.define_whole_mask(0, Value { bits: truth.bits.repeat(size), poison: truth.poison.repeat(size) });
-    } else if instruction.opcode == "COPY" && is_scc(0) && is_mask(1) {
-        let own = cx.mask_lane(1)?;
-        let any = Value { bits: cx.in_any_lane(own.bits), poison: cx.in_any_lane(own.poison) };
-        return cx.define_value(0, any);
-    } else if scalar_result(function, instruction).is_some() && takes_vector(function, instruction) {
-        // The next pass's check would read it as each lane's own.
-        cx.program.note(Breach::doubt(instruction, "a vector register is still copied into a scalar class").about(""));
+    match (&to.reg, &from.reg) {
+        (Reg::Virtual(_), Reg::Physical(name)) if name == "scc" => Some(FROM_SCC),
+        (Reg::Physical(name), Reg::Virtual(_)) if name == "scc" => Some(TO_SCC),
+        _ => None,
     }
-    plain(cx)
+}
+
+/// `None` if nothing in it is provisional.
+fn as_provisional(original: &Function) -> Option<Function> {
+    let has_copies = || original.instructions().any(|found| scc_copy(found).is_some());
+    let mut function = with_vector_classes(original).or_else(|| has_copies().then(|| original.clone()))?;
+    for found in function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
+        scc_copy(found).inspect(|&opcode| found.opcode = opcode.into());
+    }
+    Some(function)
+}
+
+/// What is left in an output that is read as it stands, and that the next pass's check would read as provisional.
+pub fn breaches(function: &Function) -> Vec<Breach> {
+    let is_left = |found: &&Instruction| {
+        scc_copy(found).is_some() || scalar_result(function, found).is_some() && takes_vector(function, found)
+    };
+    let code = is_open(function).then(|| function.instructions()).into_iter().flatten();
+    code.filter(is_left).map(|found| Breach::doubt(found, "a copy into a scalar class is still provisional")).collect()
 }

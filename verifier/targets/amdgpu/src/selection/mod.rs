@@ -3,9 +3,12 @@
 mod classes;
 mod pseudos;
 
-use mirtv_ir::{Function, Operand, Reg, RegFlags};
+use mirtv_ir::{Function, MemFlags, Operand, Reg, RegFlags};
 use mirtv_machine::Table;
 
+use crate::rules::CONSTANT_SPACES;
+
+pub(super) use classes::breaches;
 pub(super) use pseudos::{OUTGOING, WORK_ITEMS};
 
 pub(super) fn add_opcodes(table: &mut Table) {
@@ -18,7 +21,10 @@ pub(super) fn spell_out(pair @ [input, output]: [&Function; 2]) -> [Option<Funct
     let [mut first, mut second] = classes::spell_out(pair);
     if input.is_llvm_ir() {
         crate::float::expansions::choose(first.get_or_insert_with(|| input.clone()), output);
-        name_results(second.get_or_insert_with(|| output.clone()));
+        let selected = second.get_or_insert_with(|| output.clone());
+        name_results(selected);
+        forget_constant_places(selected);
+        pseudos::bound_work_items(selected);
     }
     [first, second]
 }
@@ -31,6 +37,18 @@ fn name_results(function: &mut Function) {
             && matches!(operand.reg, Reg::Physical(_))
         {
             operand.flags |= RegFlags::IMPLICIT;
+        }
+    }
+}
+
+/// SelectionDAG widens loads of a kernel's arguments, and says that some are from the constant pool. Where a load
+/// promises that its bytes are always there and never change, it matters to no pass what else it is said to read.
+fn forget_constant_places(function: &mut Function) {
+    let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    for access in instructions.flat_map(|found| &mut found.memory) {
+        let is_lasting = access.flags.contains(MemFlags::LOAD | MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT);
+        if is_lasting && CONSTANT_SPACES.contains(&access.address_space) {
+            access.spelling.0.pointer.take_if(|pointer| pointer != "got");
         }
     }
 }
