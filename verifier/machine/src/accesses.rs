@@ -355,7 +355,12 @@ impl<'s, 'a> Step<'s, 'a> {
             if !event.kind.sees_memory() {
                 event = event.arg("what memory holds there", self.machine.read(address, bytes)?);
             }
-            return Ok(self.machine.event(event.arg("the address", address).result(8 * bytes))?[0].into());
+            let result = self.machine.event(event.arg("the address", address).result(8 * bytes))?[0];
+            // A wave reads one address once for all its lanes.
+            if pointer.space.is_shared && self.is_uniform(address) {
+                self.declare_uniform(result);
+            }
+            return Ok(result.into());
         }
         self.peek(address, bytes, pointer.space)
     }

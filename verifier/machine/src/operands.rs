@@ -387,6 +387,12 @@ impl<'s, 'a> Step<'s, 'a> {
         } else if self.width(place - 1)? != self.width(0)? && self.origin(place - 1)? == Origin::Undef {
             return Ok(self.choose(self.width(0)?).into());
         }
+        // SelectionDAG joins each lane's own truth values with lane masks.
+        match (self.width(place - 1)?, self.width(0)?, self.wave_size()) {
+            (given, 1, size @ 2..) if given == size => return self.mask_lane(place - 1).map(Value::from),
+            (1, wanted, size @ 2..) if wanted == size => return self.mask(place - 1),
+            _ => {}
+        }
         let mut value = self.value(place - 1)?;
         if !value.poison.is_zero() {
             let lanes = value.lanes(self.ty(place - 1)?.element().bits());

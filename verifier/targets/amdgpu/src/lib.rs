@@ -75,7 +75,11 @@ impl Isa for Amdgpu {
 
     /// Once an instruction is selected, only `nsz` is read, by `si-fold-operands`.
     fn idle_flags(&self, instruction: &Instruction) -> Flags {
-        if instruction.opcode.starts_with(['S', 'V']) { Flags::NSW | Flags::NNAN | Flags::NINF } else { Flags::empty() }
+        match instruction.opcode.split('_').next() {
+            Some("S" | "V") => Flags::NSW | Flags::NNAN | Flags::NINF,
+            Some("COPY" | "REG") => Flags::NSW,
+            _ => Flags::empty(),
+        }
     }
 
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {

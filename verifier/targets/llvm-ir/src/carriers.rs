@@ -58,9 +58,10 @@ impl Builder<'_> {
     pub fn send(&mut self, value: VReg, carrier: &Carrier, area: Area, sent: &mut Vec<(Name, VReg)>) -> Result<()> {
         let is_unsure = carrier.extension.is_some() && self.odd_loads.contains(&value);
         self.doubt(is_unsure.then_some("what is loaded from part of a byte may count as extended already"));
-        // The other side counts on the extension even of poison.
+        // The other side counts on the extension even of poison. A wave's generic code leaves that to later passes.
         let extend = |it: Extension| {
-            let frozen = self.compute("G_FREEZE", self.ty(value), [read(value)]);
+            let opcode = if self.has_lanes() && self.hints.is_generic { "COPY" } else { "G_FREEZE" };
+            let frozen = self.compute(opcode, self.ty(value), [read(value)]);
             self.resize(frozen, it.bits, it.is_signed, Flags::empty())
         };
         let (value, mut low) = (carrier.extension.map_or(value, extend), 0);

@@ -23,14 +23,30 @@ impl<'b> Builder<'b> {
         blocks.iter().try_for_each(|block| self.begin(block))?;
         (self.block, self.line) = (BlockId(0), self.function.line);
         self.enter()?;
-        for (id, block) in (0..).map(BlockId).zip(blocks) {
+        for id in self.order() {
             self.block = id;
-            self.body(block)?;
+            self.body(&blocks[id.0 as usize])?;
         }
         let missing = self.values.iter().filter_map(|(name, named)| Some((named.wanted_on?, name))).min();
         let Some((line, name)) = missing else { return Ok(()) };
         self.line = line;
         malformed(format!("%{} is not defined", name.escape_debug()))
+    }
+
+    /// The blocks, in the order in which they are lowered. A value that is used before it is defined takes a copy, which
+    /// may not stand between a wave's branch and its intrinsic. So there each block follows one that leads to it.
+    fn order(&self) -> Vec<BlockId> {
+        let blocks = &self.definition.blocks;
+        let mut work: Vec<_> = (0..blocks.len() as u32).rev().map(BlockId).collect();
+        let (mut order, mut is_seen) = (Vec::new(), vec![false; blocks.len()]);
+        while let Some(id) = work.pop() {
+            if !std::mem::replace(&mut is_seen[id.0 as usize], true) {
+                order.push(id);
+                let last = blocks[id.0 as usize].operations.last().filter(|_| self.has_lanes());
+                work.extend(last.iter().flat_map(|it| it.labels.iter().rev()).filter_map(|it| self.labels.get(it)));
+            }
+        }
+        order
     }
 
     /// Makes a block with its phis, which gain their operands as the blocks that lead there are ended.

@@ -274,18 +274,22 @@ const fn estimate(
     Estimate { name, stem, widths, is_odd, truth }
 }
 
+pub const RCP: Estimate = estimate("rcp", "RCP", &[16, 32, 64], true, f64::recip);
+pub const SQRT: Estimate = estimate("sqrt", "SQRT", &[16, 32, 64], false, f64::sqrt);
+pub const SIN: Estimate = estimate("sin", "SIN", &[16, 32], true, |x| (x * TAU).sin());
+pub const COS: Estimate = estimate("cos", "COS", &[16, 32], false, |x| (x * TAU).cos());
 pub const RCP_IFLAG: Estimate = estimate("rcp.iflag", "RCP_IFLAG", &[32], true, f64::recip);
 
 pub const ESTIMATES: [Estimate; 11] = [
-    estimate("rcp", "RCP", &[16, 32, 64], true, f64::recip),
+    RCP,
     estimate("rcp.legacy", "RCP_LEGACY", &[32], true, f64::recip),
     estimate("rsq", "RSQ", &[16, 32, 64], false, |x| x.sqrt().recip()),
     estimate("rsq.legacy", "RSQ_LEGACY", &[32], false, |x| x.sqrt().recip()),
     estimate("rsq.clamp", "RSQ_CLAMP", &[32, 64], false, |x| x.sqrt().recip()),
-    estimate("sqrt", "SQRT", &[16, 32, 64], false, f64::sqrt),
+    SQRT,
     estimate("exp2", "EXP", &[16, 32], false, f64::exp2),
     estimate("log", "LOG", &[16, 32], false, f64::log2),
     estimate("log.clamp", "LOG_CLAMP", &[32], false, f64::log2),
-    estimate("sin", "SIN", &[16, 32], true, |x| (x * TAU).sin()),
-    estimate("cos", "COS", &[16, 32], false, |x| (x * TAU).cos()),
+    SIN,
+    COS,
 ];

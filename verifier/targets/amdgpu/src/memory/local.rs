@@ -105,7 +105,8 @@ fn locate<'a>(cx: &mut Step<'_, 'a>, offset: u32, bytes: u32, gds: usize) -> Res
 /// The place of an instruction that has one offset, after `data` operands.
 fn locate_one<'a>(cx: &mut Step<'_, 'a>, bytes: u32, data: usize) -> Result<Pointer<'a>> {
     let index = cx.instruction.defs + 1 + data;
-    locate(cx, cx.imm_below(index, 1 << 16)?, bytes, index + 1)
+    // SelectionDAG writes the field as a signed number.
+    locate(cx, (cx.imm_in(index, -1 << 15..1 << 16)? as u16).into(), bytes, index + 1)
 }
 
 fn single(cx: &mut Step, transfer: Transfer) -> Result<()> {

@@ -73,7 +73,7 @@ pub fn complete(function: &Function, output: &Function) -> Option<Function> {
         }
     }
     for (placeholder, key) in PLACEHOLDERS {
-        settled.info.extend(real(placeholder).map(|name| (key.into(), name.into())));
+        settled.info.extend(real(placeholder).map(|name| (key.into(), format!("${name}").into())));
     }
     Some(settled)
 }

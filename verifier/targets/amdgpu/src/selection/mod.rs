@@ -3,9 +3,10 @@
 mod classes;
 mod pseudos;
 
-use mirtv_ir::{Function, MemFlags, Operand, Reg, RegFlags};
+use mirtv_ir::{Function, MemFlags, Operand, Reg, RegFlags, RegOperand};
 use mirtv_machine::Table;
 
+use crate::header::DESCRIPTOR;
 use crate::rules::CONSTANT_SPACES;
 
 pub(super) use classes::breaches;
@@ -23,6 +24,7 @@ pub(super) fn spell_out(pair @ [input, output]: [&Function; 2]) -> [Option<Funct
         crate::float::expansions::choose(first.get_or_insert_with(|| input.clone()), output);
         let selected = second.get_or_insert_with(|| output.clone());
         name_results(selected);
+        name_descriptor(selected);
         forget_constant_places(selected);
         pseudos::bound_work_items(selected);
     }
@@ -38,6 +40,16 @@ fn name_results(function: &mut Function) {
         {
             operand.flags |= RegFlags::IMPLICIT;
         }
+    }
+}
+
+/// A tail call leaves the descriptor of scratch memory where it is, and need not name it.
+fn name_descriptor(function: &mut Function) {
+    let descriptor = Operand::Reg(RegOperand::new(Reg::Physical(DESCRIPTOR.into()), RegFlags::IMPLICIT));
+    let is_reserved = function.info.get("scratchRSrcReg").is_some_and(|name| name.ends_with(DESCRIPTOR));
+    let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    for call in instructions.filter(|found| is_reserved && found.opcode.starts_with("SI_TCRETURN")) {
+        call.operands.push(descriptor.clone());
     }
 }
 
