@@ -1,6 +1,6 @@
 //! What a target says of itself: its opcodes, its registers and its conventions.
 
-use mirtv_ir::{Flags, Instruction, SymbolOperand};
+use mirtv_ir::{Flags, Function, Instruction, SymbolOperand};
 
 use crate::outlining::Linkage;
 use crate::{
@@ -107,6 +107,11 @@ pub trait Isa: Send + Sync {
     /// Checks the waits of a pair whose output has no virtual registers. Only asked of a target that has waves.
     fn untime(&self, _programs: [&Program; 2], _phases: [Phase; 2]) -> Untimed {
         Untimed::default()
+    }
+
+    /// Each of the two with what its selector has left open spelt out, if there is any such thing.
+    fn spell_out_selection(&self, _pair: [&Function; 2]) -> [Option<Function>; 2] {
+        [None, None]
     }
 
     /// What puts the pair beyond the model of this target, if anything does.

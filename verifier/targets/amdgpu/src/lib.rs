@@ -9,17 +9,20 @@ mod comparison;
 mod encodable;
 mod float;
 mod fused;
+mod header;
 mod integer;
 mod limits;
 mod memory;
 mod operands;
+mod passing;
 mod registers;
 mod rules;
+mod selection;
 mod spills;
 mod waits;
 mod wave;
 
-use mirtv_ir::Instruction;
+use mirtv_ir::{Flags, Function, Instruction};
 use mirtv_machine::{
     Abi, Booleans, Breach, Check, FrameRegister, Isa, Lane, Phase, Pointer, Program, RegisterFile, Result, Simt, Step,
     Table, Unit, Untimed,
@@ -37,6 +40,7 @@ impl Isa for Amdgpu {
         wave::add_opcodes(table);
         memory::add_opcodes(table);
         spills::add_opcodes(table);
+        selection::add_opcodes(table);
     }
 
     fn registers(&self) -> RegisterFile {
@@ -64,11 +68,20 @@ impl Isa for Amdgpu {
     }
 
     fn breaches(&self, program: &Program) -> Vec<Breach> {
-        [rules::breaches(program), spills::breaches(program)].concat()
+        [rules::breaches(program), spills::breaches(program), selection::breaches(program.function)].concat()
     }
 
-    fn has_prologue(&self, function: &mirtv_ir::Function) -> bool {
+    fn has_prologue(&self, function: &Function) -> bool {
         memory::stack::has_prologue(function)
+    }
+
+    /// Once an instruction is selected, only `nsz` is read, by `si-fold-operands`.
+    fn idle_flags(&self, instruction: &Instruction) -> Flags {
+        match instruction.opcode.split('_').next() {
+            Some("S" | "V") => Flags::NSW | Flags::NNAN | Flags::NINF,
+            Some("COPY" | "REG") => Flags::NSW,
+            _ => Flags::empty(),
+        }
     }
 
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {
@@ -77,6 +90,10 @@ impl Isa for Amdgpu {
 
     fn untime(&self, programs: [&Program; 2], phases: [Phase; 2]) -> Untimed {
         waits::untime(programs, phases)
+    }
+
+    fn spell_out_selection(&self, pair: [&Function; 2]) -> [Option<Function>; 2] {
+        selection::spell_out(pair)
     }
 
     fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {

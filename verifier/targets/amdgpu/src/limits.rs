@@ -1,13 +1,14 @@
 //! The changes that passes make and that the model cannot judge.
 
 use mirtv_ir::{Instruction, MemFlags, MemOperand, Operand, Scalar};
-use mirtv_machine::{Program, name_of, virtual_register};
+use mirtv_machine::{Program, is_def, is_marker, name_of, names_virtual_registers, virtual_register};
 
-use crate::memory::spaces::{LOCAL, REGION, has_aperture};
+use crate::memory::spaces::{LOCAL, REGION, fixed_address, has_aperture};
 
 type Test = fn(&Program, &Program) -> bool;
 
-const OBSTACLES: [(Test, &str); 3] = [
+const OBSTACLES: [(Test, &str); 4] = [
+    (selects_stack_move, "a selector's output that moves the stack pointer"),
     (drops_trap, "a trap on a system with no handler, where it ends the program or is dropped"),
     (lays_out_lds, "the layout of LDS"),
     (selects_by_other_space, "a memory operand whose address space is not its pointer's"),
@@ -50,6 +51,18 @@ fn gains_opcode(before: &Program, after: &Program, word: &str) -> bool {
         .any(|it| it.opcode.contains(word) && count(after, &it.opcode) > count(before, &it.opcode))
 }
 
+/// Calls and returns do not show the stack pointer until there is a prologue.
+fn selects_stack_move(before: &Program, after: &Program) -> bool {
+    let is_pointer = |name: &str| ["sp_reg", "fp_reg", "sgpr32", "sgpr33"].iter().any(|pointer| name.contains(pointer));
+    let writes = |found| after.physical(found).any(|(operand, name, _)| is_def(operand) && is_pointer(name));
+    let is_shader = after.function.instructions().any(|found| found.opcode == "SI_RETURN_TO_EPILOG");
+    before.is_translation
+        && !after.has_prologue()
+        && names_virtual_registers(after.function)
+        && !is_shader
+        && after.function.instructions().filter(|found| !is_marker(found)).any(writes)
+}
+
 fn drops_trap(before: &Program, after: &Program) -> bool {
     let is_kept =
         |trap: &Instruction| after.function.instructions().any(|it| it.opcode == "S_TRAP" || it.opcode == trap.opcode);
@@ -71,9 +84,10 @@ fn lays_out_lds(before: &Program, after: &Program) -> bool {
         let [result, Operand::Symbol(variable), ..] = &instruction.operands[..] else { return false };
         let mentions = |operand: &Operand| matches!(operand, Operand::Symbol(other) if other.symbol == variable.symbol);
         matches!(space_of(before, result), Some(LOCAL | REGION))
+            && fixed_address(before, variable).is_none()
             && !after.function.instructions().flat_map(|other| &other.operands).any(mentions)
     };
-    before.function.legalized != after.function.legalized
+    (before.function.legalized != after.function.legalized || before.is_translation)
         && before.function.instructions().filter(|found| found.opcode == "G_GLOBAL_VALUE").any(is_replaced)
 }
 

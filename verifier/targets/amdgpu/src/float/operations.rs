@@ -243,6 +243,12 @@ pub fn sixteenths(value: Term<'_>) -> Term<'_> {
     whole.fmul(whole.float_like(0.0625))
 }
 
+/// Two 16-bit integers side by side, each as [`Fpu::integer`] gives it.
+pub fn short_integers<'a>(x: &[Term<'a>], signed: bool) -> Term<'a> {
+    let [low, high] = [x[0], x[1]].map(|value| value.float_to_int(32, signed).saturate(16, signed, signed));
+    low.concat(high)
+}
+
 fn has_zero_factor<'a>(x: &[Term<'a>]) -> Term<'a> {
     x[0].is_float_zero() | x[1].is_float_zero()
 }
@@ -268,18 +274,22 @@ const fn estimate(
     Estimate { name, stem, widths, is_odd, truth }
 }
 
+pub const RCP: Estimate = estimate("rcp", "RCP", &[16, 32, 64], true, f64::recip);
+pub const SQRT: Estimate = estimate("sqrt", "SQRT", &[16, 32, 64], false, f64::sqrt);
+pub const SIN: Estimate = estimate("sin", "SIN", &[16, 32], true, |x| (x * TAU).sin());
+pub const COS: Estimate = estimate("cos", "COS", &[16, 32], false, |x| (x * TAU).cos());
 pub const RCP_IFLAG: Estimate = estimate("rcp.iflag", "RCP_IFLAG", &[32], true, f64::recip);
 
 pub const ESTIMATES: [Estimate; 11] = [
-    estimate("rcp", "RCP", &[16, 32, 64], true, f64::recip),
+    RCP,
     estimate("rcp.legacy", "RCP_LEGACY", &[32], true, f64::recip),
     estimate("rsq", "RSQ", &[16, 32, 64], false, |x| x.sqrt().recip()),
     estimate("rsq.legacy", "RSQ_LEGACY", &[32], false, |x| x.sqrt().recip()),
     estimate("rsq.clamp", "RSQ_CLAMP", &[32, 64], false, |x| x.sqrt().recip()),
-    estimate("sqrt", "SQRT", &[16, 32, 64], false, f64::sqrt),
+    SQRT,
     estimate("exp2", "EXP", &[16, 32], false, f64::exp2),
     estimate("log", "LOG", &[16, 32], false, f64::log2),
     estimate("log.clamp", "LOG_CLAMP", &[32], false, f64::log2),
-    estimate("sin", "SIN", &[16, 32], true, |x| (x * TAU).sin()),
-    estimate("cos", "COS", &[16, 32], false, |x| (x * TAU).cos()),
+    SIN,
+    COS,
 ];

@@ -73,13 +73,13 @@ pub fn complete(function: &Function, output: &Function) -> Option<Function> {
         }
     }
     for (placeholder, key) in PLACEHOLDERS {
-        settled.info.extend(real(placeholder).map(|name| (key.into(), name.into())));
+        settled.info.extend(real(placeholder).map(|name| (key.into(), format!("${name}").into())));
     }
     Some(settled)
 }
 
 /// One lane's share of an offset into the wave's scratch memory.
-pub(super) fn per_lane<'a>(cx: &Step<'_, 'a>, offset: Term<'a>) -> Term<'a> {
+pub fn per_lane<'a>(cx: &Step<'_, 'a>, offset: Term<'a>) -> Term<'a> {
     offset.lshr_by(cx.wave_size().ilog2())
 }
 

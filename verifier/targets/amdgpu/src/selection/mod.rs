@@ -1,0 +1,66 @@
+//! What only LLVM IR and the selector's own output have.
+
+mod classes;
+mod pseudos;
+
+use mirtv_ir::{Function, MemFlags, Operand, Reg, RegFlags, RegOperand};
+use mirtv_machine::Table;
+
+use crate::header::DESCRIPTOR;
+use crate::rules::CONSTANT_SPACES;
+
+pub(super) use classes::breaches;
+pub(super) use pseudos::{OUTGOING, WORK_ITEMS};
+
+pub(super) fn add_opcodes(table: &mut Table) {
+    classes::add_opcodes(table);
+    pseudos::add_opcodes(table);
+}
+
+/// See [`mirtv_machine::Isa::spell_out_selection`].
+pub(super) fn spell_out(pair @ [input, output]: [&Function; 2]) -> [Option<Function>; 2] {
+    let [mut first, mut second] = classes::spell_out(pair);
+    if input.is_llvm_ir() {
+        crate::float::expansions::choose(first.get_or_insert_with(|| input.clone()), output);
+        let selected = second.get_or_insert_with(|| output.clone());
+        name_results(selected);
+        name_descriptor(selected);
+        forget_constant_places(selected);
+        pseudos::bound_work_items(selected);
+    }
+    [first, second]
+}
+
+/// SelectionDAG lists the registers of a shader's result as explicit operands, and the IR translator as implicit ones.
+fn name_results(function: &mut Function) {
+    let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    for operand in instructions.filter(|it| it.opcode == "SI_RETURN_TO_EPILOG").flat_map(|it| &mut it.operands) {
+        if let Operand::Reg(operand) = operand
+            && matches!(operand.reg, Reg::Physical(_))
+        {
+            operand.flags |= RegFlags::IMPLICIT;
+        }
+    }
+}
+
+/// A tail call leaves the descriptor of scratch memory where it is, and need not name it.
+fn name_descriptor(function: &mut Function) {
+    let descriptor = Operand::Reg(RegOperand::new(Reg::Physical(DESCRIPTOR.into()), RegFlags::IMPLICIT));
+    let is_reserved = function.info.get("scratchRSrcReg").is_some_and(|name| name.ends_with(DESCRIPTOR));
+    let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    for call in instructions.filter(|found| is_reserved && found.opcode.starts_with("SI_TCRETURN")) {
+        call.operands.push(descriptor.clone());
+    }
+}
+
+/// SelectionDAG widens loads of a kernel's arguments, and says that some are from the constant pool. Where a load
+/// promises that its bytes are always there and never change, it matters to no pass what else it is said to read.
+fn forget_constant_places(function: &mut Function) {
+    let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    for access in instructions.flat_map(|found| &mut found.memory) {
+        let is_lasting = access.flags.contains(MemFlags::LOAD | MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT);
+        if is_lasting && CONSTANT_SPACES.contains(&access.address_space) {
+            access.spelling.0.pointer.take_if(|pointer| pointer != "got");
+        }
+    }
+}
