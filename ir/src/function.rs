@@ -85,6 +85,12 @@ impl Function {
         self.constants.iter().map(|entry| labelled(entry).unwrap_or(entry)).collect()
     }
 
+    /// Tells apart entries with the same bytes. llc is sure to give them one address only if they are spelt alike.
+    pub fn rank_among_twins(&self, entry: &PoolEntry) -> usize {
+        let spellings = self.constants.iter().filter(|twin| twin.value == entry.value).map(|twin| &twin.text.0);
+        spellings.take_while(|&text| *text != entry.text.0).collect::<std::collections::BTreeSet<_>>().len()
+    }
+
     /// Each of [`Function::other_keys`] with its value, less spaces and quotes.
     pub fn other_values(&self) -> impl Iterator<Item = (&str, String)> {
         crate::yaml::sections(&self.other_keys.0).flatten().map(|section| {

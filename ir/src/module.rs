@@ -29,6 +29,8 @@ pub struct Module {
     pub variables: u64,
     /// A digest of its `module asm` lines.
     pub assembly: u64,
+    /// A digest of what the text of a function may refer to: named types, groups of attributes and lists of numbers.
+    pub(crate) shared_text: u64,
     /// The names that two globals have here, one as a number and one in quotes.
     pub clashes: Vec<Name>,
     /// The text of each variable or alias that names a global.
@@ -59,9 +61,10 @@ impl Module {
                 && self.globals.iter().all(agrees)
     }
 
-    /// Whether the two spell a function alike.
+    /// Whether the two spell a function alike, and the types, attributes and bounds that it may refer to.
     pub fn has_text_of(&self, other: &Module, name: &str) -> bool {
-        self.definitions.get(name).map(|it| &it.text) == other.definitions.get(name).map(|it| &it.text)
+        self.shared_text == other.shared_text
+            && self.definitions.get(name).map(|it| &it.text) == other.definitions.get(name).map(|it| &it.text)
     }
 
     /// The body of a function that it defines, if that can be read.

@@ -105,14 +105,15 @@ impl Nodes {
         if let [Item::Number(number)] = self.items(number(reference)?) { Some(*number) } else { None }
     }
 
-    /// Gives the node's digest. One that is distinct, unknown or too deep is known by its number.
+    /// Gives the node's digest. One that is unknown or too deep is known by its number, and one that is distinct by
+    /// both that and its items.
     fn add(&mut self, node: u32, lists: &FxHashMap<u32, List>, depth: usize) -> u64 {
         if let Some(known) = self.tags.get(&node) {
             return known.digest;
         }
         let by_number = TypeTag::opaque(digest(node));
         self.tags.insert(node, by_number);
-        let Some(list) = lists.get(&node).filter(|list| !list.is_distinct && depth < MAX_NESTING) else {
+        let Some(list) = lists.get(&node).filter(|_| depth < MAX_NESTING) else {
             return by_number.digest;
         };
         let item = |text: &str| match Item::of(text) {
@@ -125,11 +126,14 @@ impl Nodes {
         };
         let items: Vec<_> = split(list.items).map(item).collect();
         let accessed = split(list.items).nth(1).and_then(number).and_then(|node| lists.get(&node));
-        let tag = TypeTag {
-            digest: digest(&items),
-            accessed: items.get(1).copied().unwrap_or(by_number.digest),
-            is_member: items.first() != items.get(1),
-            is_character: accessed.is_some_and(|ty| ty.items.starts_with("!\"omnipotent char\"")),
+        let tag = match list.is_distinct {
+            true => TypeTag::opaque(digest((node, &items))),
+            false => TypeTag {
+                digest: digest(&items),
+                accessed: items.get(1).copied().unwrap_or(by_number.digest),
+                is_member: items.first() != items.get(1),
+                is_character: accessed.is_some_and(|ty| ty.items.starts_with("!\"omnipotent char\"")),
+            },
         };
         self.tags.insert(node, tag);
         tag.digest

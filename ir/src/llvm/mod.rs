@@ -49,6 +49,7 @@ struct Outline<'t> {
     /// What stands in the braces of `!llvm.module.flags`.
     flags: &'t str,
     assembly: u64,
+    shared_text: u64,
     pointing_variables: Vec<Box<str>>,
     lists: FxHashMap<u32, metadata::List<'t>>,
 }
@@ -73,6 +74,7 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
         data_layout,
         flags: metadata::flags(outline.flags, &outline.lists).collect(),
         assembly: outline.assembly,
+        shared_text: outline.shared_text,
         pointing_variables: outline.pointing_variables,
         ranges: outline.ranges,
         places: outline.places,
@@ -171,6 +173,9 @@ fn may_start_entity(line: &str) -> bool {
 impl<'t> Outline<'t> {
     fn add(&mut self, entity: &'t str, at: usize) -> Result<()> {
         let mut cursor = Cursor::llvm(entity);
+        if matches!(cursor.peek(), b'%' | b'a') || cursor.peek() == b'!' && entity.contains("!{i") {
+            self.shared_text = metadata::digest((self.shared_text, entity));
+        }
         if cursor.eat("@") {
             self.variables.push(cursor);
             self.pointing_variables.extend(entity.matches('@').nth(1).map(|_| entity.into()));

@@ -3,6 +3,9 @@
 //! It may read what the input accesses, the rest of the aligned blocks that those accesses lie in, and any object
 //! whose size is known. It may write only what the input writes, and its own stack. A call may free any
 //! other byte, so the input's access must not lie before one.
+//!
+//! A load that is wider than the input's keeps that one's promises, which may be false of the *spare* bytes. That is
+//! harmless only if nothing rests on their values, so the run must have taken them to hold anything.
 
 use mirtv_ir::MemFlags;
 use std::rc::Rc;
@@ -23,6 +26,12 @@ const MOST_COVERS: usize = 48;
 fn readable_length(access: Access) -> Term {
     let spare = access.length.like(access.alignment.max(1) - 1);
     if access.length.is_const() { (access.length + spare) & !spare } else { access.length }
+}
+
+/// Whether `byte` visibly lies in the access.
+fn holds<'a>(access: Access<'a>, byte: Term<'a>) -> bool {
+    let offset = byte.distance_from(access.address).zip(access.length.to_u64());
+    offset.is_some_and(|(offset, length)| (0..length.into()).contains(&offset))
 }
 
 /// The input's accesses.
@@ -111,6 +120,20 @@ impl<'b, 'a> Footprint<'b, 'a> {
         });
     }
 
+    /// The input's accesses whose aligned blocks visibly hold this byte of `access`.
+    fn listed(&self, access: Access<'a>, byte: u64) -> Option<&Vec<usize>> {
+        let (base, offset) = access.address.place();
+        self.by_byte.as_ref()?.get(&(base, (offset.to_i128() as u64).wrapping_add(byte)))
+    }
+
+    /// Whether it does not matter what the access promises of this byte.
+    fn is_spare(&self, access: Access<'a>, byte: u64) -> bool {
+        let is_ignored = byte < u64::BITS.into() && access.ignored >> byte & 1 == 1;
+        let mut near = self.listed(access, byte).into_iter().flatten();
+        (is_ignored || access.promises_nothing())
+            && !near.any(|&it| holds(self.all[it].1, access.address.advance(byte)))
+    }
+
     /// Whether the input visibly touches every byte of the access, and whether it visibly implies its alignment.
     fn plainly_allows(
         &mut self,
@@ -130,20 +153,11 @@ impl<'b, 'a> Footprint<'b, 'a> {
             return (true, true);
         }
         self.index_bytes();
-        let (base, offset) = access.address.place();
-        let listed = |byte: u64| self.by_byte.as_ref()?.get(&(base, (offset.to_i128() as u64).wrapping_add(byte)));
-        let at_byte = |byte: u64| self.sure(listed(byte), at, prover);
-        let holds = |ours: Access<'a>, byte: Term<'a>| {
-            let offset = byte.distance_from(ours.address).zip(ours.length.to_u64());
-            offset.is_some_and(|(offset, length)| (0..length.into()).contains(&offset))
-        };
+        let at_byte = |byte: u64| self.sure(self.listed(access, byte), at, prover);
         let allows = |byte: u64, ours: Access<'a>| {
-            let is_held_by = |ours: Access<'a>| holds(ours, access.address.advance(byte));
             // The rest of an aligned block may be read, but what is promised of an access is not promised of that.
-            let is_spare = || {
-                demand != Demand::Promises || !listed(byte).into_iter().flatten().any(|&it| is_held_by(self.all[it].1))
-            };
-            self.meets(demand, access, ours, prover) && (is_held_by(ours) || !access.writes && is_spare())
+            let may_read = || !access.writes && (demand != Demand::Promises || self.is_spare(access, byte));
+            self.meets(demand, access, ours, prover) && (holds(ours, access.address.advance(byte)) || may_read())
         };
         let length = access.length.to_u64().filter(|&length| length <= LONGEST);
         (
@@ -189,15 +203,19 @@ impl<'b, 'a> Footprint<'b, 'a> {
             // What one part of an object is promised of its type or its constancy says nothing of another.
             let is_of_bytes =
                 access.operands().any(|it| it.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO));
-            let overlaps = |ours: Access<'a>| {
-                let lengths = access.length.to_u64().zip(ours.length.to_u64());
-                let place = access.address.distance_from(ours.address).zip(lengths);
-                place.is_some_and(|(at, (own, theirs))| at < theirs.into() && 0 < at + i128::from(own))
-            };
-            access.promises_only_its_object(object.constant)
-                || alike
-                    .filter(|(_, ours)| !is_of_bytes || overlaps(*ours))
-                    .any(|&(_, ours)| access.promises_no_more_than(ours, |a, b| prover.objects.is_same_symbol(a, b)))
+            let mut vouching = alike
+                .map(|found| found.1)
+                .filter(|&ours| access.promises_no_more_than(ours, |a, b| prover.objects.is_same_symbol(a, b)));
+            if access.promises_only_its_object(object.constant) {
+                return true;
+            } else if !is_of_bytes {
+                return vouching.next().is_some();
+            }
+            let vouching: Vec<_> = vouching.collect();
+            let is_vouched = |byte: u64| vouching.iter().any(|&ours| holds(ours, access.address.advance(byte)));
+            let bytes = 0..access.length.to_u64().filter(|&length| length <= LONGEST).unwrap_or(0);
+            bytes.clone().any(is_vouched)
+                && bytes.into_iter().all(|byte| is_vouched(byte) || self.is_spare(access, byte))
         };
         demand != Demand::Bytes && (!access.writes || object.is_stack()) && (demand == Demand::Right || is_promised())
     }
@@ -219,13 +237,24 @@ impl<'b, 'a> Footprint<'b, 'a> {
         (touched || prover.objects.resolve(access.address).is_some_and(is_owned), aligned)
     }
 
-    /// What is left to prove of one of the output's accesses.
+    /// The bytes that a run would have to ignore for the load to be plainly allowed, if that would do.
+    fn spare_bytes(&mut self, at: Point, load: Access<'a>, prover: &Prover<'_, 'a>) -> Option<u64> {
+        let length = load.length.to_u64().filter(|_| !load.writes)?.min(u64::BITS.into());
+        let mut is_allowed = |ignored| self.needs_no_solver(at, Access { ignored, ..load }, Demand::Promises, prover).0;
+        is_allowed(u64::MAX).then(|| (0..length).map(|byte| 1u64 << byte).filter(|bit| !is_allowed(!bit)).sum())
+    }
+
+    /// What is left to prove of one of the accesses of `output`. With `is_constant` it reads bytes that are always
+    /// there and that nothing writes, so only its alignment can be false.
     pub fn obligations(
         &mut self,
         (at, access, line): (Point, Access<'a>, u32),
+        is_constant: bool,
+        output: &Program<'a>,
         prover: &Prover<'_, 'a>,
     ) -> Vec<Obligation<'a>> {
         let (mut is_promised, aligned) = self.needs_no_solver(at, access, Demand::Promises, prover);
+        is_promised |= is_constant;
         // A selector or a combiner that merges accesses names the whole by the pointer of one.
         let is_placed = !is_promised
             && self.program.has_generic_opcodes
@@ -257,6 +286,9 @@ impl<'b, 'a> Footprint<'b, 'a> {
             left.push(Obligation { goal, subject: Subject::new("that a load from a pool needs no guard", line) });
         }
         if !is_promised {
+            if let Some(spare) = self.spare_bytes(at, access, prover) {
+                *output.spare_bytes.borrow_mut().entry(line).or_default() |= spare;
+            }
             let what = match self.needs_no_solver(at, access, Demand::Right, prover).0 {
                 true => "that a memory operand promises no more than the input's",
                 false => "that an access stays within the input's bytes",

@@ -93,6 +93,8 @@ pub struct Access<'a> {
     pub is_kept: bool,
     /// It is atomic or volatile, so that others may see any further write of its bytes.
     pub is_event: bool,
+    /// A bit for each of its first bytes that the run has taken to hold anything, whatever is in memory.
+    pub ignored: u64,
 }
 
 impl<'a> Access<'a> {
@@ -111,6 +113,7 @@ impl<'a> Access<'a> {
             top,
             is_kept,
             is_event,
+            ignored: 0,
         }
     }
 
@@ -240,6 +243,7 @@ impl<'s, 'a> Step<'s, 'a> {
             top,
             is_kept,
             is_event: self.is_ordered,
+            ignored: 0,
         })?;
         Ok(address)
     }
@@ -394,6 +398,17 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn load(&mut self, address: Term<'a>, bytes: u32) -> Result<Term<'a>> {
         let value = self.load_value(self.pointer(address), bytes, Strength::empty())?;
         Ok(self.bits_of(value))
+    }
+
+    /// As [`Step::load`], for an opcode that passes merge, move and repeat as if no store could change its result.
+    pub fn load_unchanging(&mut self, address: Term<'a>, bytes: u32) -> Result<Term<'a>> {
+        let is_promised = self.memory_operand(false).is_some_and(|it| it.flags.contains(MemFlags::INVARIANT));
+        let is_constant = self.objects.resolve(address).is_some_and(|(object, _)| object.constant);
+        if !is_promised && !is_constant && !self.objects.is_concrete() {
+            let rule = "an opcode that passes take for a constant reads memory that may change";
+            self.program.note(Breach::doubt(self.instruction, rule));
+        }
+        self.load(address, bytes)
     }
 
     /// Writes part of what [`Step::touch`] has claimed.

@@ -11,12 +11,12 @@ use mirtv_term::Term;
 use crate::{ObjectKey, Step};
 
 /// Offsets from a base.
-pub(crate) type Extent = Range<i128>;
+pub type Extent = Range<i128>;
 
 /// Stands for a size that is not known.
 pub(crate) const ENDLESS: i128 = 1 << 80;
 
-pub(crate) fn extent(operand: &MemOperand) -> Extent {
+pub fn extent(operand: &MemOperand) -> Extent {
     let start = i128::from(operand.offset);
     start..start + operand.ty.map_or(ENDLESS, |ty| ty.bits().div_ceil(8).into())
 }
@@ -26,7 +26,7 @@ pub(crate) fn is_within(inner: &Extent, outer: &Extent) -> bool {
 }
 
 /// Whether each of the `bytes` lies in one of the `extents`.
-pub(crate) fn cover(extents: impl Iterator<Item = Extent> + Clone, bytes: Extent) -> bool {
+pub fn cover(extents: impl Iterator<Item = Extent> + Clone, bytes: Extent) -> bool {
     let mut next = bytes.start;
     while next < bytes.end {
         let Some(found) = extents.clone().find(|extent| extent.contains(&next)) else { return false };
@@ -37,7 +37,7 @@ pub(crate) fn cover(extents: impl Iterator<Item = Extent> + Clone, bytes: Extent
 
 /// Whether these are all the `operands` that an access of these `bytes` needs. A lone one need only begin in the right
 /// place: its size has a rule of its own, and a copy's does not give the length.
-pub(crate) fn describe(operands: impl Iterator<Item = Extent> + Clone, bytes: Extent) -> bool {
+pub fn describe(operands: impl Iterator<Item = Extent> + Clone, bytes: Extent) -> bool {
     operands.clone().map(|only| only.start).eq([bytes.start]) || cover(operands, bytes)
 }
 

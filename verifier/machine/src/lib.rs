@@ -11,7 +11,7 @@ mod breach;
 mod calls;
 mod control;
 mod event;
-mod extents;
+pub mod extents;
 pub mod facts;
 pub mod form;
 pub mod frame;
@@ -57,7 +57,7 @@ pub use isa::{Booleans, Isa};
 pub use model::{Model, name_of};
 pub use objects::{Object, ObjectKey, Objects, Spelling};
 pub use program::{
-    FloatModes, Program, Side, WIDEST, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of,
+    FloatModes, Program, Side, WIDEST, aligns_stack, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of,
     names_virtual_registers, register_operands, source_block,
 };
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};

@@ -26,7 +26,8 @@ pub enum ObjectKey {
     Locals,
     /// Where the fixed stack objects are, at their offsets.
     Incoming,
-    Pool(Constant),
+    /// An entry of the constant pool, with its [`Function::rank_among_twins`].
+    Pool(Constant, usize),
     /// A table entry that holds a global's address.
     Got(Name),
     /// The descriptor from which the system finds a thread-local variable.
@@ -458,7 +459,7 @@ impl<'a> Objects<'a> {
             Symbol::Constant(index) => {
                 let entry = program.constants[*index as usize];
                 let Some(value) = &entry.value else { return unsupported("a target-specific constant pool entry") };
-                self.object(ObjectKey::Pool(value.clone()), width, |object| {
+                self.object(ObjectKey::Pool(value.clone(), program.function.rank_among_twins(entry)), width, |object| {
                     object.name = format!("%const.{}", entry.number);
                     (object.size, object.alignment) = (Some(value.bytes.len() as u64), entry.alignment);
                     (object.constant, object.contents) = (true, Some(value));

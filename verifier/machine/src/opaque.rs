@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use mirtv_ir::{MemOperand, Name, Operand, Reg, RegFlags, Symbol};
 
-use crate::program::{has_mask, is_def, register_operands};
+use crate::program::{aligns_stack, has_mask, is_def, register_operands};
 use crate::translation::assembly::{self, MAY_UNWIND};
-use crate::{Breach, Event, EventKind, Result, Step, malformed, unsupported};
+use crate::{Breach, Event, EventKind, Result, Step, Value, unsupported};
 
 /// All that a memory operand promises. Stack objects are numbered apart on the two sides, so they are spelt alike.
 fn spell(operand: &MemOperand) -> String {
@@ -19,25 +19,81 @@ fn spell(operand: &MemOperand) -> String {
     format!(" {access:?} {:?}", (base, operand.offset, operand.alias_tags()))
 }
 
+/// What an instruction's operands make of its event.
+struct Operands<'a> {
+    /// All that is fixed, as a part of the event's name.
+    name: String,
+    args: Vec<(&'static str, Value<'a>)>,
+    /// The places of those that it defines.
+    results: Vec<usize>,
+}
+
 impl<'s, 'a> Step<'s, 'a> {
     /// Treats the instruction as an event that only the same instruction matches.
     pub fn opaque(&mut self) -> Result<()> {
         let instruction = self.instruction;
         self.ignore_operands_from(0);
-        let is_assembly = instruction.opcode.starts_with("INLINEASM");
-        if self.program.landing_pad(self.block, instruction).is_some()
-            || is_assembly
-                && matches!(instruction.operands.get(1), Some(Operand::Imm(effects)) if effects & MAY_UNWIND != 0)
+        if self.program.landing_pad(self.block, instruction).is_some() || assembly::has_effect(instruction, MAY_UNWIND)
         {
             return unsupported(format!("an exception from {}", crate::name_of(instruction)));
-        } else if self.program.is_translation && instruction.opcode == "INLINEASM" {
-            return self.translated_assembly();
         }
-        let mut event = Event::new(EventKind::Opaque, "");
-        let mut name = crate::name_of(instruction).to_string();
-        let mut results = Vec::new();
+        let is_translated = self.program.is_translation && instruction.opcode == "INLINEASM";
         let is_call = has_mask(instruction) && !self.program.model.is_return(instruction);
         self.check_early_results()?;
+        if is_call || aligns_stack(instruction) {
+            self.require_aligned_stack();
+        }
+        let Operands { mut name, args, results } =
+            if is_translated { self.translated_operands()? } else { self.opaque_operands(is_call)? };
+        let mut event = Event::new(EventKind::Opaque, "");
+        event.args.extend(args);
+        if self.program.is_strict && instruction.flags.contains(mirtv_ir::Flags::NOFPEXCEPT) {
+            name += " nofpexcept";
+        }
+        for operand in &instruction.memory {
+            name += &spell(operand);
+            if let Some(object @ Symbol::Stack(_)) = &operand.symbol {
+                let address = self.objects.address(self.program, object, self.program.model.isa.pointer_bits())?;
+                event.args.push(("the object that a memory operand names", address.into()));
+            }
+        }
+        if !is_call && self.may_reach_local() {
+            // That must not have come to lie below the stack pointer.
+            event.args.push(("the stack pointer", self.unit_value(self.program.model.isa.stack_pointer())));
+        }
+        write!(name, " {}", event.args.len()).ok();
+        event.name = Name::from(name);
+        // A waterfall loop may serve an access, but would change what any other operation sees of the wave.
+        event = event.among(if instruction.memory.is_empty() { self.company() } else { self.neighbours() });
+        event.results = results.iter().map(|&index| self.width(index)).collect::<Result<_>>()?;
+        let event = if is_call { self.with_surroundings(event)? } else { event };
+        let values = self.event(event)?;
+        if has_mask(instruction) {
+            let kept = self.program.kept_by_call(self.instruction)?;
+            self.clobber(kept, true);
+        }
+        // The clobbers of translated assembly are not among its results.
+        for (_, _, register) in self.program.physical(instruction).filter(|found| is_translated && is_def(found.0)) {
+            let lost = self.choose(register.width());
+            self.set_register(register, lost.into(), crate::Origin::Computed);
+        }
+        results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
+    }
+
+    fn may_reach_local(&self) -> bool {
+        let (program, effects) = (self.program, assembly::SIDE_EFFECTS | assembly::LOADS | assembly::STORES);
+        let may_access = !self.instruction.memory.is_empty() || assembly::has_effect(self.instruction, effects);
+        // A selector makes objects of its own, and the two sides must give the same answer.
+        let has_locals = program.is_translation && !self.objects.lays_out_frame()
+            || program.function.stack.iter().any(|object| !object.fixed && !object.spill_slot);
+        may_access && has_locals && program.wave.is_none() && !self.objects.is_concrete()
+    }
+
+    /// Where both sides are Machine IR.
+    fn opaque_operands(&mut self, is_call: bool) -> Result<Operands<'a>> {
+        let instruction = self.instruction;
+        let is_assembly = instruction.opcode.starts_with("INLINEASM");
+        let (mut name, mut args, mut results) = (crate::name_of(instruction).to_string(), Vec::new(), Vec::new());
         if is_call {
             name += &self.frame_at_call()?;
         }
@@ -47,9 +103,6 @@ impl<'s, 'a> Step<'s, 'a> {
             // An implicit operand is not in the encoding, so it matters which register it is.
             let implicit = self.program.physical(instruction).filter(|it| it.0.flags.contains(RegFlags::IMPLICIT));
             name.extend(implicit.map(|(_, register, _)| format!(" ${register}")));
-        }
-        if self.program.is_strict && instruction.flags.contains(mirtv_ir::Flags::NOFPEXCEPT) {
-            name += " nofpexcept";
         }
         for (index, operand) in instruction.operands.iter().enumerate() {
             match operand {
@@ -64,13 +117,13 @@ impl<'s, 'a> Step<'s, 'a> {
                 Operand::Reg(reg) if is_def(reg) => {
                     name += if reg.flags.contains(RegFlags::EARLY_CLOBBER) && !is_assembly { " early" } else { "" };
                     if let (Some(_), Reg::Physical(own)) = (self.program.model.isa.predicate(instruction), &reg.reg) {
-                        event.args.push(("what a result was", self.register_value(self.program.register(own)?)));
+                        args.push(("what a result was", self.register_value(self.program.register(own)?)));
                     }
                     results.push(index);
                 }
-                Operand::Reg(_) => event.args.push(("an operand", self.value(index)?)),
+                Operand::Reg(_) => args.push(("an operand", self.value(index)?)),
                 Operand::Symbol(symbol) => {
-                    event.args.push((
+                    args.push((
                         "an operand",
                         self.symbol_address(index, self.program.model.isa.pointer_bits())?.into(),
                     ));
@@ -85,52 +138,15 @@ impl<'s, 'a> Step<'s, 'a> {
             let Reg::Virtual(register) = operand.reg else { continue };
             write!(name, " x{}", self.program.function.vreg(register).ty.map_or(1, |ty| ty.lanes())).ok();
         }
-        for operand in &instruction.memory {
-            name += &spell(operand);
-            if let Some(object @ Symbol::Stack(_)) = &operand.symbol {
-                let address = self.objects.address(self.program, object, self.program.model.isa.pointer_bits())?;
-                event.args.push(("the object that a memory operand names", address.into()));
-            }
-        }
-        let effects = assembly::SIDE_EFFECTS | assembly::LOADS | assembly::STORES;
-        let may_access = !instruction.memory.is_empty()
-            || is_assembly
-                && matches!(instruction.operands.get(1), Some(Operand::Imm(stated)) if stated & effects != 0);
-        let has_locals = self.program.function.stack.iter().any(|object| !object.fixed && !object.spill_slot);
-        if may_access && has_locals && !is_call && self.program.wave.is_none() && !self.objects.is_concrete() {
-            // It may reach a local, which must not have come to lie below that.
-            event.args.push(("the stack pointer", self.unit_value(self.program.model.isa.stack_pointer())));
-        }
-        write!(name, " {}", event.args.len()).ok();
-        event.name = Name::from(name);
-        // A waterfall loop may serve an access, but would change what any other operation sees of the wave.
-        event = event.among(if instruction.memory.is_empty() { self.company() } else { self.neighbours() });
-        event.results = results.iter().map(|&index| self.width(index)).collect::<Result<_>>()?;
-        let event = if is_call { self.with_surroundings(event)? } else { event };
-        let values = self.event(event)?;
-        if has_mask(instruction) {
-            let kept = self.program.kept_by_call(self.instruction)?;
-            self.clobber(kept, true);
-        }
-        results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
+        Ok(Operands { name, args, results })
     }
 
-    /// Inline assembly, where the other side is LLVM IR or this is.
-    fn translated_assembly(&mut self) -> Result<()> {
+    /// Those of inline assembly, where the other side is LLVM IR or this is.
+    fn translated_operands(&mut self) -> Result<Operands<'a>> {
         let (name, places) = self.describe_assembly()?;
         let (results, sources): (Vec<_>, Vec<_>) = places.into_iter().partition(|&it| self.reg(it).is_ok_and(is_def));
-        let mut event = Event::new(EventKind::Opaque, name);
-        for index in sources {
-            event = event.arg("an operand", self.value(index)?);
-        }
-        event.results = results.iter().map(|&index| self.width(index)).collect::<Result<_>>()?;
-        let values = self.event(event)?;
-        let clobbers = self.program.physical(self.instruction).filter(|found| is_def(found.0));
-        for (_, _, register) in clobbers {
-            let lost = self.choose(register.width());
-            self.set_register(register, lost.into(), crate::Origin::Computed);
-        }
-        results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
+        let args = sources.into_iter().map(|index| Ok(("an operand", self.value(index)?))).collect::<Result<_>>()?;
+        Ok(Operands { name, args, results })
     }
 
     /// The registers that inline assembly may name in its text, which no pass can replace.
@@ -151,7 +167,7 @@ impl<'s, 'a> Step<'s, 'a> {
         for early in physical().filter(|early| is_early(early.0.flags)) {
             match inputs().filter(|input| input.2.overlaps(early.2)).count() {
                 0 => {}
-                _ if self.instruction.opcode.starts_with("INLINEASM") => return malformed(rule),
+                _ if self.instruction.opcode.starts_with("INLINEASM") => return self.unencodable(rule),
                 count => {
                     let breach = Breach::doubt(self.instruction, rule);
                     self.program.note(breach.about(format!("{} {count}", self.instruction.opcode)));

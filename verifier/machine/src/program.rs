@@ -77,6 +77,8 @@ pub struct Program<'a> {
     pub breaches: RefCell<BTreeMap<(u32, &'static str), Breach>>,
     /// The lines that its runs have shown to access memory with no memory operand.
     pub undescribed: RefCell<BTreeSet<u32>>,
+    /// By line, a bit for each byte that its runs have shown a load to read beyond the input's. Later runs ignore those.
+    pub spare_bytes: RefCell<BTreeMap<u32, u64>>,
     /// The lines by which its runs have left it.
     pub exits: RefCell<BTreeSet<u32>>,
     /// The lines from which its runs have branched.
@@ -160,6 +162,11 @@ pub fn has_mask(instruction: &Instruction) -> bool {
     instruction.operands.iter().any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)))
 }
 
+/// Whether it is inline assembly that asks for the stack as a callee would find it.
+pub fn aligns_stack(instruction: &Instruction) -> bool {
+    crate::translation::assembly::has_effect(instruction, crate::translation::assembly::ALIGNS_STACK)
+}
+
 /// Whether an instruction is only there for tools, or for a later pass.
 pub fn is_marker(instruction: &Instruction) -> bool {
     let opcode = instruction.opcode.as_str();
@@ -229,6 +236,7 @@ impl<'a> Program<'a> {
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),
             undescribed: RefCell::default(),
+            spare_bytes: RefCell::default(),
             exits: RefCell::default(),
             branches: RefCell::default(),
             executed_flags: RefCell::default(),
@@ -271,9 +279,15 @@ impl<'a> Program<'a> {
             .any(|it| matches!(it, mirtv_ir::Operand::Symbol(it) if self.routine(&it.symbol).is_some()))
     }
 
+    /// Whether the frame must be ready for a callee that returns to it.
+    pub fn needs_call_frame(&self, instruction: &Instruction) -> bool {
+        (has_mask(instruction) || aligns_stack(instruction)) && !self.model.is_return(instruction)
+    }
+
     /// Whether it makes no call that returns to it, not even of the runtime library.
     pub fn is_leaf(&self) -> bool {
-        let is_call = |it: &Instruction| (has_mask(it) || self.calls_routine(it)) && !self.model.is_return(it);
+        let is_call =
+            |it: &Instruction| self.needs_call_frame(it) || self.calls_routine(it) && !self.model.is_return(it);
         *self.is_leaf.get_or_init(|| !self.function.instructions().any(is_call))
     }
 

@@ -151,6 +151,11 @@ impl<'a> Access<'a> {
         is_constant || self.operands().next().is_none() || self.operands().any(says_no_more)
     }
 
+    /// Whether no pass can take it to be apart from any other access.
+    pub fn promises_nothing(self) -> bool {
+        Access { is_named: false, is_placed: false, ..self }.promises_only_its_object(false)
+    }
+
     /// Whether passes take it that the access cannot fault, and so move it above any test.
     pub fn may_be_hoisted(self) -> bool {
         self.operands().any(|operand| matches!(operand.spelling.0.pointer.as_deref(), Some("constant-pool" | "got")))

@@ -224,7 +224,7 @@ impl<'s, 'a> Step<'s, 'a> {
         if is_named(0) != is_named(32) && !self.continues_series(unit) {
             let (old, low) = (self.unit_value(unit), if is_named(0) { 32 } else { 0 });
             let lost = self.terms.apply(LEFT, 32, &[old.bits.extract(low, 32)]);
-            self.machine.set_unit(unit, old.insert(low, lost.into()).into());
+            self.machine.set_unit(unit, old.insert(low, lost.into()));
         }
     }
 

@@ -33,6 +33,8 @@ impl Bargain {
 
 /// The kinds of operand of inline assembly, in the low bits of the number that describes one.
 pub mod assembly {
+    use mirtv_ir::{Instruction, Operand};
+
     pub const USE: i64 = 1;
     pub const DEFINITION: i64 = 2;
     pub const EARLY_DEFINITION: i64 = 3;
@@ -45,6 +47,12 @@ pub mod assembly {
     pub const LOADS: i64 = 8;
     pub const STORES: i64 = 16;
     pub const MAY_UNWIND: i64 = 64;
+
+    /// Whether the instruction is inline assembly that states any of these bits.
+    pub fn has_effect(instruction: &Instruction, effects: i64) -> bool {
+        instruction.opcode.starts_with("INLINEASM")
+            && matches!(instruction.operands.get(1), Some(Operand::Imm(stated)) if stated & effects != 0)
+    }
 
     /// For one operand. A use may be tied to the definition with this place among the descriptions.
     pub fn description(kind: i64, tied_to: Option<usize>) -> i64 {

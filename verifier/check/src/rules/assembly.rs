@@ -1,7 +1,7 @@
 //! The registers of inline assembly must be as the numbers that describe them say, since allocators read only the former.
 
 use mirtv_ir::{Instruction, Operand, Reg, RegFlags, RegOperand};
-use mirtv_machine::translation::assembly::{CLOBBER, DEFINITION, EARLY_DEFINITION, USE};
+use mirtv_machine::translation::assembly::{CLOBBER, DEFINITION, EARLY_DEFINITION, MEMORY, USE};
 use mirtv_machine::{Breach, Program, Register, Side};
 
 /// A register operand, with what its description says.
@@ -32,14 +32,17 @@ fn broken_rule(all: &[Described]) -> Option<&'static str> {
     // The author may name one register both as an input and as written early, and llc then drops the flag.
     let is_named_input =
         |early: &Described| of_kinds(&[USE]).any(|input| overlap(early, input) && !has(input, RegFlags::RENAMABLE));
-    let is_allocated_input = |it: &&Described| !it.is_tied && has(it, RegFlags::RENAMABLE) && !has(it, RegFlags::UNDEF);
+    // No constraint names the register that holds an address.
+    let is_allocated_input = |it: &&Described| {
+        !it.is_tied && (it.kind == MEMORY || has(it, RegFlags::RENAMABLE)) && !has(it, RegFlags::UNDEF)
+    };
     let results: Vec<_> = of_kinds(&[DEFINITION, EARLY_DEFINITION]).collect();
     if of_kinds(&[EARLY_DEFINITION, CLOBBER]).any(|it| !has(it, RegFlags::EARLY_CLOBBER) && !is_named_input(it)) {
         Some("a register that inline assembly writes early is not marked so")
     } else if of_kinds(&[USE]).any(|it| it.is_tied && it.operand.tied_def.is_none()) {
         Some("an input of inline assembly has lost its tie")
-    } else if of_kinds(&[EARLY_DEFINITION])
-        .any(|early| of_kinds(&[USE]).filter(is_allocated_input).any(|it| overlap(early, it)))
+    } else if of_kinds(&[EARLY_DEFINITION, CLOBBER])
+        .any(|early| of_kinds(&[USE, MEMORY]).filter(is_allocated_input).any(|it| overlap(early, it)))
     {
         Some("an early-clobber result shares a register with an input")
     } else if results.iter().enumerate().any(|(index, one)| results[..index].iter().any(|other| overlap(one, other))) {

@@ -3,7 +3,7 @@
 
 use mirtv_ir::{Instruction, Name, RegFlags};
 use mirtv_machine::frame::is_printed;
-use mirtv_machine::{Breach, Program, has_mask, is_def, is_marker};
+use mirtv_machine::{Breach, Program, aligns_stack, has_mask, is_def, is_marker};
 
 pub fn breaches(program: &Program) -> Vec<Breach> {
     if !program.expects_prologue() || program.function.is_llvm_ir() {
@@ -56,8 +56,9 @@ fn reads_restored_register<'a>(program: &Program<'a>, exit: &'a Instruction) -> 
 /// A selector says that there are calls once it is done.
 fn unannounced_call(program: &Program) -> Option<Breach> {
     let (function, code) = (program.function, || program.function.instructions());
-    let call = code().find(|it| has_mask(it) && !program.model.is_return(it))?;
-    let adjusts_stack = program.frame_says("adjustsStack") || code().any(|it| it.opcode.starts_with("ADJCALLSTACK"));
+    let call = code().find(|it| program.needs_call_frame(it))?;
+    let adjusts_stack = program.frame_says("adjustsStack")
+        || code().any(|it| it.opcode.starts_with("ADJCALLSTACK") || aligns_stack(it));
     let is_selected = function.vregs.iter().all(|register| register.ty.is_none());
     let is_silent =
         !(program.frame_says("hasCalls") && adjusts_stack) && is_printed(function) && !program.is_typed && is_selected;

@@ -4,7 +4,7 @@
 //! homes must be aligned and apart, and leave room for the arguments of calls.
 
 use mirtv_ir::{Instruction, Operand, StackId, StackObject};
-use mirtv_machine::{Fault, Layout, Located, Program, Side, has_mask, names_virtual_registers};
+use mirtv_machine::{Fault, Layout, Located, Program, Side, names_virtual_registers};
 use rustc_hash::FxHashSet;
 
 use super::{lifetimes, local_block, merging};
@@ -90,6 +90,8 @@ fn unmodelled_duty(before: &Program, layout: Layout) -> Option<&'static str> {
         Some("protect the return address")
     } else if has("split-stack") {
         Some("grow the stack")
+    } else if before.attribute("zero-call-used-regs").is_some_and(|which| which != "skip") {
+        Some("clear registers before a return")
     } else if before.frame_pointer().is_some() && named.any(|found| is_frame_pointer(found.2)) {
         Some("set a frame pointer that the code names")
     } else if !before.has_variable_frame() && super::frame::stack_pointer_writes(before).next().is_some() {
@@ -121,8 +123,7 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
         return Err(Fault::Unsupported(format!("a prologue that must {duty}")));
     }
     let (size, alignment) = (i128::from(layout.size), before.stack_alignment());
-    let is_call = |found: &Instruction| has_mask(found) && !before.model.is_return(found);
-    let calls = before.function.instructions().any(is_call);
+    let calls = before.function.instructions().any(|found| before.needs_call_frame(found));
     let bottom_alignment = layout.realignment.unwrap_or(1 << (layout.size | alignment).trailing_zeros());
     require(!calls || bottom_alignment >= alignment, "the stack pointer is misaligned at a call")?;
     let room = call_frames(before).map(|[room, _]| room).max().filter(|_| !before.moves_for_calls()).unwrap_or(0);

@@ -4,10 +4,11 @@
 //! does. So slots are kept out of memory. Between two functions that both have their frames, slots are in the same
 //! places and stay in memory.
 
+use mirtv_machine::extents::{cover, describe, extent};
 use mirtv_machine::frame::overlap;
 use std::collections::BTreeMap;
 
-use mirtv_ir::{BlockId, MemFlags, StackId, StackObject, Symbol};
+use mirtv_ir::{BlockId, MemFlags, MemOperand, StackId, StackObject, Symbol};
 use mirtv_machine::{Access, Breach, Fault, Machine, Program, Result, Side, Value, is_def, unsupported};
 use mirtv_term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -181,6 +182,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
                 if object.spill_slot || bytes.is_none_or(|bytes| bytes > size) {
                     return Err(Fault::Stuck("an access lies near a spill slot and not in it"));
                 }
+                self.check_slot_operands(access, &[Part { id, within: 0, from: 0, bytes: size, size }], false);
                 let address = if access.alignment <= object.alignment { offset } else { access.address };
                 let is_astray =
                     (offset.like(size) - access.length).ult(offset) | Access { address, ..access }.is_misaligned();
@@ -193,25 +195,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
         if Some(parts.iter().map(|part| part.bytes).sum()) != bytes {
             return Err(Fault::Stuck("an access lies only partly in spill slots"));
         }
-        let is_true = |operand: &mirtv_ir::MemOperand| match operand.symbol {
-            Some(Symbol::Stack(id)) if self.program.function.stack[id.0 as usize].fixed && parts[0].id == ARGUMENTS => {
-                true
-            }
-            Some(Symbol::Stack(id)) => parts.iter().any(|part| part.id == id),
-            _ => {
-                operand.symbol.is_none() && operand.spelling.0.pointer.as_ref().is_none_or(|it| it == "unknown-address")
-            }
-        };
-        let says_more =
-            |operand: &mirtv_ir::MemOperand| operand.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO);
-        // llc says `invariant` of arguments that a tail call overwrites, and believes that only with this.
-        let is_idle = |operand: &mirtv_ir::MemOperand| {
-            parts[0].id == ARGUMENTS && !operand.flags.contains(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE)
-        };
-        if !access.operands().all(|operand| is_true(operand) && (!says_more(operand) || is_idle(operand))) {
-            self.program
-                .note(Breach::fault(self.instruction, "a memory operand does not describe the slot that is accessed"));
-        }
+        self.check_slot_operands(access, &parts, true);
         let first = parts.last().expect("there is a part");
         let object = self.program.function.stack.get(first.id.0 as usize);
         let alignment = object.map_or(self.program.stack_alignment(), |object| object.alignment);
@@ -219,6 +203,42 @@ impl<'a> Run<'_, '_, '_, 'a> {
             self.undefined_if(access.is_misaligned(), "an access to a slot that is not aligned as it says")?;
         }
         Ok(true)
+    }
+
+    /// Holds the memory operands against the `parts` of slots that the access touches, or unless `is_exact` may touch.
+    fn check_slot_operands(&self, access: Access<'a>, parts: &[Part], is_exact: bool) {
+        // The slot that an operand names, and its extent there.
+        let place = |operand: &MemOperand| {
+            let Some(Symbol::Stack(id)) = operand.symbol else { return None };
+            let (object, own) = (&self.program.function.stack[id.0 as usize], extent(operand));
+            let is_argument = object.fixed && parts[0].id == ARGUMENTS;
+            let (id, start) = if is_argument { (ARGUMENTS, i128::from(object.offset)) } else { (id, 0) };
+            Some((id, start + own.start..start + own.end))
+        };
+        let is_bare = |operand: &MemOperand| {
+            operand.symbol.is_none() && operand.spelling.0.pointer.as_ref().is_none_or(|it| it == "unknown-address")
+        };
+        let is_true = |operand: &MemOperand| {
+            is_bare(operand) || place(operand).is_some_and(|(id, _)| parts.iter().any(|part| part.id == id))
+        };
+        let says_more = |operand: &MemOperand| operand.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO);
+        // llc says `invariant` of arguments that a tail call overwrites, and believes that only with this.
+        let is_idle = |operand: &MemOperand| {
+            parts[0].id == ARGUMENTS && !operand.flags.contains(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE)
+        };
+        let is_described = |part: &Part| {
+            let extents = access.operands().filter_map(place).filter(|found| found.0 == part.id).map(|found| found.1);
+            let bytes = i128::from(part.within)..i128::from(part.within + part.bytes);
+            if is_exact { describe(extents, bytes) } else { cover(extents, bytes) }
+        };
+        let names_only_slots = access.operands().next().is_some() && !access.operands().any(is_bare);
+        if !access.operands().all(|operand| is_true(operand) && (!says_more(operand) || is_idle(operand))) {
+            self.program
+                .note(Breach::fault(self.instruction, "a memory operand does not describe the slot that is accessed"));
+        } else if names_only_slots && !parts.iter().all(is_described) {
+            let rule = "the memory operands leave out bytes of the slot that is accessed";
+            self.program.note(Breach::doubt(self.instruction, rule));
+        }
     }
 
     /// The slot whose address `address` is a sum with, its size, and how far from its start that lies.

@@ -54,6 +54,22 @@ impl<'a> Run<'_, '_, '_, 'a> {
         }
     }
 
+    /// Takes a load's spare bytes to hold anything, and says so in the record of its access.
+    fn ignore_spare_bytes(&mut self, address: Term<'a>, mut value: Value<'a>) -> Value<'a> {
+        let (line, bytes) = (self.instruction.line, value.width() / 8);
+        let Some(spare) = self.program.spare_bytes.borrow().get(&line).copied() else { return value };
+        let anything = self.fresh(MEMORY);
+        for byte in (0..bytes.min(u64::BITS)).filter(|byte| spare >> byte & 1 == 1) {
+            value.bits = value.bits.insert(8 * byte, anything.load(address.advance(byte), 1));
+        }
+        if let Some((_, load, at)) = self.simulation.accesses.made[self.side as usize].last_mut()
+            && (*at, load.writes, load.address, load.length) == (line, false, address, address.like(bytes))
+        {
+            load.ignored = spare;
+        }
+        value
+    }
+
     fn memory(&mut self) -> Memory<'a> {
         let memory = self.thread().memory;
         Memory { bits: self.enabled(memory.bits), ..memory }
@@ -225,7 +241,7 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
                 self.source = self.simulation.reread(at, memory, access.address, bytes as u32);
             }
         }
-        if !(self.state.is_scratch || is_argument && self.side == Side::After) {
+        if !self.state.is_scratch {
             self.simulation.accesses.made[self.side as usize].push((at, access, line));
         }
         Ok(())
@@ -241,14 +257,15 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
             return Ok(value);
         }
         let (at, memory, address) = (self.point(), self.source.unwrap_or(self.memory()), self.redirected(address));
-        Ok(match (self.side, self.guide.leader()) {
+        let value = match (self.side, self.guide.leader()) {
             (Side::After, Side::Before) => self.simulation.read_as_input(at, memory, address, bytes),
             (Side::After, Side::After) => self.simulation.read_first(at, memory, address, bytes),
             (Side::Before, Side::After) => {
                 self.simulation.read_as_output(at, memory, address, bytes, self.source.is_some())
             }
             (Side::Before, Side::Before) => memory.read(address, bytes),
-        })
+        };
+        Ok(self.ignore_spare_bytes(address, value))
     }
 
     fn write(&mut self, address: Term<'a>, value: Value<'a>) -> Result<()> {

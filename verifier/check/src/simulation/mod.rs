@@ -396,7 +396,11 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         };
         let mut allowed = footprint(&ours);
         self.outcome.accesses = allowed.all.clone();
-        let mut left: Vec<_> = theirs.iter().flat_map(|&access| allowed.obligations(access, &self.prover)).collect();
+        let mut left = Vec::new();
+        for &made in &theirs {
+            let is_argument = self.frames.is_constant_argument(made.1);
+            left.extend(allowed.obligations(made, is_argument, &self.programs[1], &self.prover));
+        }
         // What must be made needs an access in the same direction that no later pass may drop either.
         for writes in [false, true] {
             let is_kept = |access: &Access| access.is_kept && access.writes == writes;

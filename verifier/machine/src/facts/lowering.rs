@@ -196,10 +196,13 @@ pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others:
     for (index, object) in stack.iter().enumerate() {
         place(index).inspect(|place| lowering.stack_object(object, place));
     }
-    for PoolEntry { number: _, value, alignment, target_specific: _, text: _ } in constants {
-        // Entries with the same bytes are one object, which is only as aligned as the least of them.
-        let twins = constants.iter().filter(|twin| twin.value == *value).map(|twin| twin.alignment);
-        lowering.add(["constants", "alignment"], &format!("{value:?}"), twins.min().unwrap_or(*alignment));
+    let ranked: Vec<_> = constants.iter().map(|entry| (entry, program.function.rank_among_twins(entry))).collect();
+    for &(PoolEntry { number: _, value, alignment, target_specific: _, text: _ }, rank) in &ranked {
+        // Entries of one rank with the same bytes are one object, which is only as aligned as the least of them.
+        let rank = value.as_ref().map(|_| rank);
+        let twins = ranked.iter().filter(|twin| twin.0.value == *value && rank.is_none_or(|rank| rank == twin.1));
+        let least = twins.map(|twin| twin.0.alignment).min().unwrap_or(*alignment);
+        lowering.add(["constants", "alignment"], &format!("{value:?} {rank:?}"), least);
     }
     blocks.iter().for_each(|block| lowering.block(block, others));
     lowering.marks(program.function);

@@ -48,7 +48,8 @@ pub const FACTS: &[Fact] = &[
     row(Meaning, "memory.volatile memory.ordering memory.syncscope memory.range", "They make events, or poison"),
     row(Promise, "memory.size memory.alignment memory.value memory.invariant memory.dereferenceable memory.tbaa \
         memory.alias.scope memory.noalias memory.target-flags",
-        "Each access may say of a byte only what the input says of it, and each byte must lie in some operand. The alignment is proved"),
+        "Each access may say of a byte only what the input says of it, and each byte must lie in some operand. The alignment is proved. \
+        A widened load may say more only of bytes whose values do not matter"),
     row(Irrelevant, "memory.non-temporal", "A hint for the cache"),
     row(Trusted, "memory.addrspace memory.noalias.addrspace memory.several",
         "A memory operand's address space, and its alignment where one access has several operands"),
@@ -143,6 +144,8 @@ pub const FACTS: &[Fact] = &[
     row(Trusted, "ir.passes",
         "llc's passes from LLVM IR to LLVM IR, with what memory operands say of the values that those have rewritten, \
         and its printing of assembly and of exception tables"),
+    row(Trusted, "ir.handwritten", "That the output keeps the function's LLVM IR, if llc did not print the input"),
+    row(Trusted, "constants.identity", "That the output does not depend on one address for the copies of a constant in ARM's islands"),
     row(Trusted, "llc.accepts", "That llc can read the output back, and that its machine verifier accepts it"),
     row(Trusted, "unwind.between-calls", "Unwind directives between calls, and that their layout follows the paths"),
     row(Trusted, "processor.features",

@@ -156,7 +156,8 @@ impl Survey {
         self.known.alignment.may_stray
     }
 
-    /// Walks the pair, and hands what is left to prove to `conclude`. A walk that was a rehearsal is made again.
+    /// Walks the pair, and hands what is left to prove to `conclude`. A walk that was a rehearsal is made again, and
+    /// so is one that finds spare bytes.
     pub fn walk<'m, T>(
         &mut self,
         programs: &[Program<'m>; 2],
@@ -215,8 +216,10 @@ impl Survey {
         if walk.simulation.is_rehearsal() {
             Ok(None)
         } else {
+            let ignored = programs[1].spare_bytes.borrow().clone();
             walk.simulation.finish().map(|(obligations, outcome)| {
-                Some(Walked { programs, obligations, outcome, divergence: walk.divergence })
+                let is_final = *programs[1].spare_bytes.borrow() == ignored;
+                is_final.then_some(Walked { programs, obligations, outcome, divergence: walk.divergence })
             })
         }
     }

@@ -165,7 +165,7 @@ fn load_table_entry(cx: &mut Step) -> Result<()> {
         cx.symbol_address(1, 64)?
     } else {
         let entry = reference.address(cx)?;
-        cx.load(entry, 8)?
+        cx.load_unchanging(entry, 8)?
     };
     cx.define(0, value)
 }
@@ -175,7 +175,7 @@ fn load_stack_guard(cx: &mut Step) -> Result<()> {
     let Some(guard) = cx.memory_operand(false).and_then(|operand| operand.symbol.as_ref()) else {
         return unsupported("a stack guard that is not a global");
     };
-    let value = cx.load(cx.objects.address(cx.program, guard, 64)?, 8)?;
+    let value = cx.load_unchanging(cx.objects.address(cx.program, guard, 64)?, 8)?;
     cx.define(0, value)
 }
 

@@ -21,6 +21,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         for (ending, second) in [("rr", r.to_string()), ("ri", "0..64".into())] {
             let why = "QEMU has no compare-and-branch";
             table.unrun_row(format!("CB{size}P{ending}"), format!("0..14 {r} {second} label"), why, move |cx| {
+                check_comparison(cx, ending == "ri")?;
                 let second = if ending == "rr" { cx.bits(2)? } else { cx.terms.int(width, cx.imm(2)?) };
                 let holds = nzcv::satisfy(cx.bits(1)?.flags_of_subtracting(second), cx.imm_below(0, 14)?);
                 cx.branch_if(holds, cx.target_block(3)?)
@@ -65,6 +66,24 @@ pub(super) fn add_opcodes(table: &mut Table) {
         let address = cx.program.allocated.then(|| cx.read_unit(LR));
         cx.ret(address.map(|address| cx.pointer(address)))
     });
+}
+
+/// A compare-and-branch tests no single flag but Z. With an immediate it has only strict orders, so for the others the
+/// immediate is moved by one, and must still fit in six bits.
+fn check_comparison(cx: &Step, has_immediate: bool) -> Result<()> {
+    const MI: i64 = 4;
+    const VC: i64 = 7;
+    const HS: i64 = 2;
+    const GE: i64 = 10;
+    const LS: i64 = 9;
+    const LE: i64 = 13;
+    match (cx.imm(0)?, has_immediate.then(|| cx.imm(2)).transpose()?) {
+        (MI..=VC, _) => cx.unencodable("a compare-and-branch has a condition that cannot be encoded"),
+        (HS | GE, Some(0)) | (LS | LE, Some(63)) => {
+            cx.unencodable("a compare-and-branch has an immediate that cannot be encoded")
+        }
+        _ => Ok(()),
+    }
 }
 
 fn tail_call(cx: &mut Step) -> Result<()> {

@@ -80,21 +80,25 @@ pub(super) fn add_opcodes(table: &mut Table) {
             });
         }
     }
-    table.unrun_row("LOAD_STACK_GUARD", "r =", LINKED, |cx| stack_guard(cx).and_then(|address| load_word(cx, address)));
+    table.unrun_row("LOAD_STACK_GUARD", "r =", LINKED, load_stack_guard);
     add_search(table, "__tls_get_addr", described);
     add_search(table, "__emutls_get_address", emulated);
 }
 
-/// The guard's address: the module may put it at a distance from the thread pointer.
-fn stack_guard<'a>(cx: &Step<'_, 'a>) -> Result<Term<'a>> {
-    let flag = |name: &str| cx.program.module.flags.get(name).map(Name::as_str);
+/// The module may put the guard at a distance from the thread pointer.
+fn load_stack_guard(cx: &mut Step) -> Result<()> {
+    let module = cx.program.module;
+    let flag = |name: &str| module.flags.get(name).map(Name::as_str);
     let named = cx.memory_operand(false).and_then(|operand| operand.symbol.as_ref());
     let offset = flag("stack-protector-guard-offset").and_then(|offset| offset.parse::<i32>().ok());
-    match (flag("stack-protector-guard"), named, offset) {
-        (Some("tls"), _, Some(offset)) => Ok(thread_pointer(cx).plus(offset)),
-        (None | Some("global"), Some(guard @ Symbol::Global(_)), _) => cx.objects.address(cx.program, guard, 32),
-        _ => unsupported("a stack guard whose place is not stated"),
-    }
+    let value = match (flag("stack-protector-guard"), named, offset) {
+        (Some("tls"), _, Some(offset)) => cx.load(thread_pointer(cx).plus(offset), 4)?,
+        (None | Some("global"), Some(guard @ Symbol::Global(_)), _) => {
+            cx.load_unchanging(cx.objects.address(cx.program, guard, 32)?, 4)?
+        }
+        _ => return unsupported("a stack guard whose place is not stated"),
+    };
+    cx.define(0, value)
 }
 
 /// The label that an instruction puts on its reading of `pc`.
@@ -198,7 +202,7 @@ fn move_top<'a>(cx: &mut Step<'_, 'a>, high: Term<'a>) -> Result<()> {
 }
 
 fn load_word<'a>(cx: &mut Step<'_, 'a>, address: Term<'a>) -> Result<()> {
-    cx.load(address, 4).and_then(|value| cx.define(0, value))
+    cx.load_unchanging(address, 4).and_then(|value| cx.define(0, value))
 }
 
 fn target_literal<'a>(cx: &Step<'_, 'a>, index: usize) -> Option<&'a str> {
@@ -220,7 +224,7 @@ pub(super) fn load_literal(cx: &mut Step) -> Result<()> {
 fn literal<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
     match target_literal(cx, 1) {
         Some(text) => linked_value(cx, text),
-        None => whole(cx, 1).and_then(|address| cx.load(address, 4)),
+        None => whole(cx, 1).and_then(|address| cx.load_unchanging(address, 4)),
     }
 }
 

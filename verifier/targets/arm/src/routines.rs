@@ -10,20 +10,35 @@ use mirtv_generic::float;
 use mirtv_generic::memory_ranges::{copy, fill};
 use mirtv_generic::routines::{add_pure_routine, add_routine};
 use mirtv_generic::shifts::{Shift, shift};
-use mirtv_ir::{Name, Operand, Reg, Symbol};
+use mirtv_ir::{Name, Operand, Reg, Symbol, triple};
 use mirtv_machine::Passed::{self, Float, Int};
 use mirtv_machine::{Lane, Program, Result, Step, Table, register_operands};
 
 const WORD: Passed = Int(32);
 const LONG: Passed = Int(64);
 
-/// Whether floats go in VFP registers. The run-time ABI's own routines never take them there. `None` if the triple
-/// says no and the calls say yes, as llc's `-float-abi` makes them, and that option is not known.
+/// How the names of the compiler's float routines begin that the run-time ABI has under other names.
+const TWINNED: &str = "add sub mul div fix float extend trunc eq ne lt le gt ge unord";
+
+/// libgcc makes such a routine an alias of the run-time ABI's, while compiler-rt may pass its floats in VFP registers.
+fn depends_on_library(program: &Program, routine: &str) -> bool {
+    let is_twinned = |name: &str| TWINNED.split(' ').any(|start| name.starts_with(start));
+    routine.strip_prefix("__").is_some_and(is_twinned)
+        && (routine.contains("sf") || routine.contains("df"))
+        && !triple::is_mach_o(program.triple)
+        && !program.triple.contains("windows")
+}
+
+/// Whether floats go in VFP registers. The run-time ABI's own routines never take them there. `None` if that depends on
+/// the library, or if the triple says no and the calls say yes, as llc's `-float-abi` makes them, and that option is not
+/// known.
 fn uses_vfp(program: &Program, routine: &str) -> Option<bool> {
     if routine.starts_with("__aeabi_") || is_soft(program) {
         return Some(false);
-    } else if program.platform.has_hard_floats.is_some() || has_hard_floats(program) {
-        return Some(has_hard_floats(program));
+    } else if has_hard_floats(program) {
+        return (!depends_on_library(program, routine)).then_some(true);
+    } else if program.platform.has_hard_floats.is_some() {
+        return Some(false);
     }
     let is_routine = |operand: &Operand| matches!(operand, Operand::Symbol(callee) if matches!(&callee.symbol, Symbol::External(name) if name == routine));
     let calls = program.function.instructions().filter(|call| call.operands.iter().any(is_routine));
