@@ -350,6 +350,8 @@ fn ever_live<'a>(program: &Program<'a>) -> Vec<&'a Register> {
 fn reserved<'a>(program: &Program<'a>) -> Vec<&'a Register> {
     let of_frame = program.model.isa.frame_registers(program).into_iter().filter(|_| program.has_prologue());
     let names = of_frame.map(|found| found.name).chain(program.convention.reserved.iter().cloned());
+    let for_whole_wave = program.function.info.iter().filter(|(key, _)| key.starts_with("wwmReservedRegs"));
+    let names = names.chain(for_whole_wave.map(|(_, name)| name.trim_start_matches('$').into()));
     names.filter_map(|name| program.model.register(&name)).collect()
 }
 

@@ -53,7 +53,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
         let units = event.visible().flat_map(|register| register.units()).map(|unit| (unit, self.unit(unit))).collect();
         let (stage, memory, line) = (self.thread().stage, self.thread().memory, self.instruction.line);
         let begins = (event.kind == EventKind::Update).then(|| (event.args[0].1.bits, event.strength));
-        let is_end = event.name == END_OF_WAVE;
+        let is_end = event.name == END_OF_WAVE || self.program.wave_stack().is_some_and(|stack| stack.is_entry);
         let presence = self.simulation.follows_exec().then(|| self.presence(event.leaves && !is_end));
         let shown = Shown { units, memory, presence, update: self.thread().update.take(), line, event };
         let at = self.point();

@@ -2,8 +2,8 @@
 
 use mirtv_ir::VReg;
 use mirtv_machine::{
-    Access, Completion, Contents, Event, Machine, Origin, Result, Side, Slot, Strength, Unit, Value, WaveAccess,
-    has_mask, unsupported,
+    Access, Completion, Contents, Event, EventKind, Machine, Origin, Result, Side, Slot, Strength, Unit, Value,
+    WaveAccess, has_mask, unsupported,
 };
 use mirtv_term::{MEMORY, Term};
 
@@ -332,6 +332,9 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         self.refuse_if_rehearsing()?;
         if self.skipped.is_some() {
             return unsupported("a predicated instruction with an effect");
+        }
+        if event.kind != EventKind::Opaque && !self.instruction.memory.is_empty() && self.runs_no_lane() {
+            return Ok(event.results.iter().map(|&width| self.fresh(width)).collect());
         }
         let is_for_lanes = self.leave_lane();
         let results = self.happen(event);

@@ -192,9 +192,17 @@ impl<'a> Wave<'a> {
         let registers = (0..program.function.vregs.len() as u32).map(VReg);
         let storage = registers.map(|register| simt.storage(program, register, size)).collect();
         let kills_lanes = program.function.instructions().any(|found| simt.mask_op(found) == Some(MaskOp::Kill));
-        let is_exact = !kills_lanes && !program.has_generic_opcodes;
+        let is_exact = false;
         let mut wave =
             Wave { simt, size, exec: simt.exec(), storage, kills_lanes, is_exact, divergences: Ok(Vec::new()) };
+        // An opcode with no model leaves anything in `exec`, if it says that it writes that. The modes of the whole
+        // wave are still to be made explicit, and only passes on SSA form could merge their ballots with others.
+        let is_shown = |found: &'a Instruction| match program.model.opcode(found) {
+            None => wave.steers(program, found),
+            Some(_) => found.defs > 0 && program.has_left_ssa(),
+        };
+        let mut kills = program.function.instructions().filter(|found| simt.mask_op(found) == Some(MaskOp::Kill));
+        wave.is_exact = !program.has_generic_opcodes && kills.all(is_shown);
         wave.find_masks(program);
         wave.divergences = nesting::divergences(program, &wave);
         wave

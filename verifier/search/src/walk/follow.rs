@@ -63,7 +63,15 @@ impl<'a> Walk<'_, '_, '_, 'a> {
             let is_there = match goal {
                 Goal::Event => state.ahead() != ahead,
                 Goal::Branch => is_at_start || !state.is_ready(Side::Before),
-                Goal::Block(block) => is_at_start && thread.at.block == block,
+                // The input may have skipped that block, since no lane was active.
+                Goal::Block(block) => {
+                    let is_past = || {
+                        self.strategy.follows_exec
+                            && self.survey.origins.is_later(thread.at.block, block)
+                            && !before.cfg.dominates(block, thread.at.block)
+                    };
+                    is_at_start && (thread.at.block == block || is_past())
+                }
             };
             if is_there || state.is_over() {
                 return Ok(None);
@@ -71,7 +79,9 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                 return stuck("the input has a loop of its own");
             } else if let Some(condition) = self.condition(state, Side::Before) {
                 let expected = match goal {
-                    Goal::Block(block) if self.strategy.speculates => self.way_to(state, block),
+                    Goal::Block(block) if self.strategy.speculates && !self.strategy.follows_exec => {
+                        self.way_to(state, block)
+                    }
                     _ => None,
                 };
                 let known = self.simulation.known(state.path(), condition);
@@ -140,6 +150,9 @@ impl<'a> Walk<'_, '_, '_, 'a> {
                         return Ok(by_input(condition));
                     } else if state.is_over() {
                         return Ok(Stop::Over);
+                    } else if state.thread(Side::Before).at.block != origin {
+                        notes.is_level = false;
+                        return Ok(Stop::Entered);
                     }
                     notes.has_begun = false;
                     self.take_memory(state);

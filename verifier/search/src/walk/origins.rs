@@ -16,18 +16,24 @@ const MOST_BLOCKS: usize = 64;
 pub struct Origins {
     /// For each of the output's blocks that is a head, the input's.
     heads: Vec<Option<BlockId>>,
-    /// The input's blocks that have a head.
-    kept: FxHashSet<BlockId>,
+    /// The input's blocks that have a head, with that.
+    kept: FxHashMap<BlockId, BlockId>,
     /// The place of each of the output's blocks in its schedule.
     ranks: Vec<usize>,
 }
 
 /// Whether the two have the same blocks and edges.
-pub fn same_shape([before, after]: &[Program; 2]) -> bool {
+pub fn same_shape(programs: &[Program; 2]) -> bool {
+    has_same_blocks(programs, BTreeSet::eq)
+}
+
+/// Whether the two have as many blocks, and the successors of each are so related.
+fn has_same_blocks([before, after]: &[Program; 2], fits: fn(&BTreeSet<BlockId>, &BTreeSet<BlockId>) -> bool) -> bool {
     let successors =
         |program: &Program, id| program.cfg.successors(BlockId(id)).iter().copied().collect::<BTreeSet<_>>();
     let count = before.function.blocks.len();
-    count == after.function.blocks.len() && (0..count as u32).all(|id| successors(before, id) == successors(after, id))
+    count == after.function.blocks.len()
+        && (0..count as u32).all(|id| fits(&successors(before, id), &successors(after, id)))
 }
 
 impl Origins {
@@ -37,7 +43,9 @@ impl Origins {
         let mut ranks = vec![usize::MAX; count];
         order.iter().enumerate().for_each(|(rank, block)| ranks[block.0 as usize] = rank);
         let mut heads: Vec<_> = (0..count as u32).map(|id| Some(BlockId(id))).collect();
-        if !same_shape(programs) || before.is_translation {
+        // A wave may stop skipping some blocks.
+        let fits = if before.wave.is_some() { BTreeSet::is_superset } else { BTreeSet::eq };
+        if !has_same_blocks(programs, fits) || before.is_translation {
             // Passes keep the numbers of blocks. Where they have not, a block of the IR tells as much.
             let sources: FxHashSet<_> = before.function.blocks.iter().filter_map(source_block).collect();
             let is_told_by_source = sources.len() == before.function.blocks.len() || before.is_translation;
@@ -53,12 +61,22 @@ impl Origins {
                 heads[block.0 as usize] = origin;
             }
         }
-        Origins { kept: heads.iter().flatten().copied().collect(), heads, ranks }
+        Origins {
+            kept: heads.iter().zip((0..).map(BlockId)).filter_map(|(&ours, head)| Some((ours?, head))).collect(),
+            heads,
+            ranks,
+        }
     }
 
     /// The input's block that this is the head of.
     pub fn of_head(&self, block: BlockId) -> Option<BlockId> {
         self.heads[block.0 as usize]
+    }
+
+    /// Whether two of the input's blocks have heads, of which the first's comes later in the output's schedule.
+    pub fn is_later(&self, block: BlockId, other: BlockId) -> bool {
+        let [ours, theirs] = [block, other].map(|it| self.kept.get(&it).map(|head| self.ranks[head.0 as usize]));
+        ours.zip(theirs).is_some_and(|(ours, theirs)| ours > theirs)
     }
 
     /// Whether the input may get from one block to `goal`, by way of none that has a head.
@@ -67,7 +85,7 @@ impl Origins {
         while let Some(block) = work.pop() {
             if block == goal {
                 return true;
-            } else if !self.kept.contains(&block) && seen.insert(block) {
+            } else if !self.kept.contains_key(&block) && seen.insert(block) {
                 work.extend(before.cfg.successors(block));
             }
         }

@@ -154,6 +154,11 @@ impl<'a> Run<'_, '_, '_, 'a> {
         (self.state.path, self.thread().memory) = (self.simulation.prover.paths.extend(path, guard), narrowed);
     }
 
+    /// Whether it is a vector instruction, and the path says that no lane is active.
+    pub(in crate::simulation) fn runs_no_lane(&self) -> bool {
+        self.outside.is_some_and(|outside| outside.lanes == Set::NONE)
+    }
+
     /// Gives whether there was anything to leave.
     pub(in crate::simulation) fn leave_lane(&mut self) -> bool {
         let Some(Outside { path, memory, lanes, narrowed }) = self.outside.take() else { return false };

@@ -3,11 +3,14 @@
 //! Before the legalizer, an intrinsic gives a truth value and a plain branch tests it. Together they mean the pseudo.
 //! `SI_ELSE` is a join and a split. And lanes rejoin as the wave enters a block, wherever in it the join stands.
 
-use mirtv_ir::{Block, BlockId, Function, Instruction, Operand, Reg, RegFlags, RegOperand};
+use mirtv_ir::{Block, BlockId, Function, Instruction, Operand, Reg, RegFlags, RegOperand, VReg};
 use mirtv_machine::{inputs, is_marker, is_phi, name_of, virtual_register};
+
+use crate::registers::is_scalar_class;
 
 const BRANCHING: [(&str, &str); 3] =
     [("llvm.amdgcn.if", "SI_IF"), ("llvm.amdgcn.else", "SI_ELSE"), ("llvm.amdgcn.loop", "SI_LOOP")];
+const WATERFALL: &str = "SI_WATERFALL_LOOP";
 const JOINING: [&str; 3] = ["SI_END_CF", "llvm.amdgcn.end.cf", "SI_ELSE"];
 
 fn pseudo(opcode: &str, results: &[Operand], operands: impl IntoIterator<Item = Operand>, line: u32) -> Instruction {
@@ -105,12 +108,35 @@ fn hoist_joins(block: &mut Block) {
     }
 }
 
+/// The lanes that go round a waterfall loop again have not run its body, so they keep what its vector phis gave them.
+fn keep_phis(function: &mut Function, latch: BlockId) {
+    let closes = |found: &&Instruction| found.opcode == WATERFALL;
+    let Some(&Operand::Block(header)) =
+        function.block(latch).instructions.iter().find(closes).and_then(|it| it.operands.first())
+    else {
+        return;
+    };
+    let Function { blocks, vregs, .. } = function;
+    for phi in blocks[header.0 as usize].instructions.iter_mut().filter(|found| found.opcode == "PHI") {
+        let is_vector =
+            |result: &VReg| vregs[result.0 as usize].class.as_deref().is_some_and(|it| !is_scalar_class(it));
+        let result = phi.operands.first().and_then(virtual_register).filter(is_vector);
+        if let (Some(result), Some(place @ 2..)) =
+            (result, phi.operands.iter().position(|it| *it == Operand::Block(latch)))
+        {
+            phi.operands[place - 1] = Operand::Reg(RegOperand::new(Reg::Virtual(result), RegFlags::empty()));
+        }
+    }
+}
+
 pub(super) fn spell_out(function: &Function) -> Option<Function> {
-    let needs_it = |name: &str| JOINING.contains(&name) || BRANCHING.iter().any(|found| found.0 == name);
+    let needs_it =
+        |name: &str| name == WATERFALL || JOINING.contains(&name) || BRANCHING.iter().any(|found| found.0 == name);
     let mut function = function.instructions().map(name_of).any(needs_it).then(|| function.clone())?;
     for id in 0..function.blocks.len() {
         fuse(&mut function, id);
         hoist_joins(&mut function.blocks[id]);
+        keep_phis(&mut function, BlockId(id as u32));
     }
     Some(function)
 }

@@ -3,7 +3,6 @@
 use mirtv_generic::lanes::Binary;
 use mirtv_ir::{Operand, Reg};
 use mirtv_machine::{Lane, Meaning, Origin, Result, Step, Table, Value, unsupported, virtual_register};
-use mirtv_term::Term;
 
 use crate::registers::{EXEC, SCC, class_width};
 use crate::{NO_EMULATOR, checks};
@@ -43,7 +42,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
     }
     for width in [32, 64] {
         table.add(format!("S_WQM_B{width}"), checks::scalar(width, 1), move |cx| {
-            let quads = source(cx, 1, width)?.map(whole_quads);
+            let mask = source(cx, 1, width)?;
+            let quads = whole_quads(cx, mask);
             define_with_scc(cx, quads)
         });
     }
@@ -76,8 +76,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
 }
 
 /// Each four lanes of which the mask has any.
-fn whole_quads(mask: Term<'_>) -> Term<'_> {
-    mask.terms().concat(mask.lanes(4).map(|quad| quad.nonzero().repeat(4)))
+fn whole_quads<'a>(cx: &mut Step<'_, 'a>, mask: Value<'a>) -> Value<'a> {
+    let quads = mask.map(|bits| cx.terms.concat(bits.lanes(4).map(|quad| quad.nonzero().repeat(4))));
+    // So it shows that the mask's own lanes are among them.
+    (mask.width() == cx.wave_size()).then(|| cx.combine_masks(|a, b| a | b, [mask, quads])).flatten().unwrap_or(quads)
 }
 
 /// Saves `exec`, and switches on every lane or every lane of an active quad.
@@ -85,7 +87,7 @@ fn enter_strict_mode(cx: &mut Step, is_whole_wave: bool) -> Result<()> {
     let (whole, size) = (cx.unit_value(EXEC), cx.wave_size());
     let old = whole.extract(0, size);
     cx.imm_in(1, -1..=-1)?;
-    let new = if is_whole_wave { cx.terms.ones(size).into() } else { old.map(whole_quads) };
+    let new = if is_whole_wave { cx.terms.ones(size).into() } else { whole_quads(cx, old) };
     define(cx, old)?;
     cx.define_unit_value(SCC, new.as_lane().map(|bits| bits.nonzero()).into())?;
     cx.define_unit_value(EXEC, whole.insert(0, new))

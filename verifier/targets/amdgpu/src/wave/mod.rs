@@ -31,7 +31,11 @@ const KILLS: [&str; 10] = [
 /// The beginnings of the names of what ignores `exec` in its vector operands, and of what runs once for the wave.
 const WHOLE_WAVE: [&str; 5] =
     ["V_WRITELANE_B32", "SI_SPILL_S32_TO_VGPR", "SI_RESTORE_S32_FROM_VGPR", "SI_SPILL_WWM_", "WWM_COPY"];
-const SCALAR: [&str; 11] = [
+const SCALAR: [&str; 15] = [
+    "DS_GWS_",
+    "DS_ORDERED_",
+    "DS_APPEND",
+    "DS_CONSUME",
     "S_",
     "ENTER_STRICT_",
     "EXIT_STRICT_",
