@@ -227,13 +227,13 @@ fn a_change_that_no_trace_shows_is_put_down_to_the_pass_that_made_it() {
 }
 
 #[test]
-fn a_list_of_passes_is_unsupported_if_one_of_them_is() {
+fn a_list_of_passes_may_insert_the_waits() {
     let sandbox = sandbox();
     sandbox.write("k.ll", "define i32 @f(ptr addrspace(1) %p) {\n%a = load i32, ptr addrspace(1) %p\nret i32 %a\n}");
     sandbox.shell("llc-22 k.ll -mtriple=amdgcn -mcpu=gfx900 -stop-before=si-insert-waitcnts -o late.mir");
     let passes = "-passes=si-insert-waitcnts,dead-mi-elimination";
     let run = sandbox.shell(&format!("$0 pipeline late.mir --llc=llc-22 --format=json --mcpu=gfx900 -- {passes}"));
-    assert_eq!(run.column("reason"), ["the insertion of waits is not checked"]);
+    assert_eq!(run.column("verdict"), ["proved"]);
 }
 
 /// An llc whose output goes through `sed` once the pass of this title has run.

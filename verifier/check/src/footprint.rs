@@ -255,9 +255,9 @@ impl<'b, 'a> Footprint<'b, 'a> {
     ) -> Vec<Obligation<'a>> {
         let (mut is_promised, aligned) = self.needs_no_solver(at, access, Demand::Promises, prover);
         is_promised |= is_constant;
-        // A selector or a combiner that merges accesses names the whole by the pointer of one.
+        // A selector, a combiner or a GPU's pass that merges accesses names the whole by the pointer of one.
         let is_placed = !is_promised
-            && self.program.has_generic_opcodes
+            && (self.program.has_generic_opcodes || self.program.wave.is_some())
             && self
                 .all
                 .iter()

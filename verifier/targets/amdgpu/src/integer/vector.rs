@@ -1,8 +1,7 @@
 //! The vector ALU.
 
 use mirtv_generic::lanes::Binary;
-use mirtv_machine::Check;
-use mirtv_machine::{Table, unsupported};
+use mirtv_machine::{Check, Table, unsupported};
 use mirtv_term::Term;
 
 use super::SIGNS;

@@ -12,8 +12,8 @@ fn work<'b>(chip: Chip, block: &'b Block) -> impl Iterator<Item = &'b Instructio
     block.instructions.iter().filter(move |it| role(chip, it) == Role::Work)
 }
 
-/// The indices of the operands that hold a wait, which is longer the lower they are.
-fn wait_fields(instruction: &Instruction) -> impl Iterator<Item = usize> {
+/// The indices of the operands that hold a wait, which is longer the lower they are. The last comes first.
+pub(super) fn wait_fields(instruction: &Instruction) -> impl Iterator<Item = usize> {
     let count = match traffic::family(instruction) {
         Some(Family::Parameter) if instruction.opcode.starts_with("DS_") => 2,
         Some(Family::Parameter) => 1,
@@ -65,9 +65,11 @@ pub(super) fn adopt_operands(chip: Chip, before: &mut Function, after: &Program)
         {
             ours.operands[index] = Operand::Imm(new);
         }
+        // A load of a parameter is checked by itself for its first.
+        let free = wait_fields(theirs).last().filter(|_| traffic::family(theirs) == Some(Family::Parameter));
         for index in wait_fields(theirs) {
             if let (Operand::Imm(old), &Operand::Imm(new)) = (&mut ours.operands[index], &theirs.operands[index])
-                && (0..*old).contains(&new)
+                && ((0..*old).contains(&new) || free == Some(index))
             {
                 *old = new;
             }

@@ -26,10 +26,6 @@ impl Bounds {
     pub fn are_within(self, limit: Limit) -> bool {
         self.0[limit.counter as usize] <= limit.most
     }
-
-    pub fn is_drained(self, counter: Counter) -> bool {
-        self.are_within(Limit { counter, most: 0 })
-    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -46,6 +42,8 @@ pub(super) struct State {
     pending: Vec<(Pending, u8)>,
     /// A bit for each counter on which a caller may have left loads, into any register.
     inherited: u8,
+    /// The same, for anything but cache controls whose end nobody waits for.
+    busy: u8,
 }
 
 impl State {
@@ -64,6 +62,7 @@ impl State {
             state.bounds.0[counter.on(chip) as usize] = MANY;
             state.inherited |= 1 << counter.on(chip) as u8;
         }
+        state.busy = state.inherited;
         state
     }
 
@@ -93,10 +92,16 @@ impl State {
         self.inherited != 0
     }
 
+    /// Whether no access is in flight but stores that have a counter of their own.
+    pub fn is_quiet(&self) -> bool {
+        self.busy & !(1 << Counter::Store as u8) == 0
+    }
+
     fn wait(&mut self, Limit { counter, most }: Limit) {
         let bound = &mut self.bounds.0[counter as usize];
         *bound = most.min(*bound);
-        self.inherited &= !(u8::from(most == 0) << counter as u8);
+        let drained = u8::from(most == 0) << counter as u8;
+        (self.inherited, self.busy) = (self.inherited & !drained, self.busy & !drained);
         self.pending.retain(|(pending, age)| match counter {
             Counter::Transfer => pending.claim != Claim::WritesLds,
             _ => pending.counter != counter || *age < most,
@@ -105,7 +110,8 @@ impl State {
 
     fn issue(&mut self, Operation { counter, queue, claims, is_idle }: Operation) {
         let bound = &mut self.bounds.0[counter as usize];
-        *bound = MANY.min(*bound + u8::from(!is_idle));
+        *bound = MANY.min(*bound + 1);
+        self.busy |= u8::from(!is_idle) << counter as u8;
         for (older, age) in &mut self.pending {
             if queue.is_some() && (older.counter, older.queue) == (counter, queue) {
                 *age = MANY.min(*age + 1);
@@ -128,10 +134,10 @@ impl State {
 
     /// Gives whether anything changes.
     fn join(&mut self, other: &State) -> bool {
-        let old = (self.bounds, self.inherited);
+        let old = (self.bounds, self.inherited, self.busy);
         self.bounds.0.iter_mut().zip(other.bounds.0).for_each(|(ours, theirs)| *ours = theirs.max(*ours));
-        self.inherited |= other.inherited;
-        let mut changes = old != (self.bounds, self.inherited);
+        (self.inherited, self.busy) = (self.inherited | other.inherited, self.busy | other.busy);
+        let mut changes = old != (self.bounds, self.inherited, self.busy);
         for (pending, age) in &other.pending {
             changes |= self.add(pending, *age);
         }

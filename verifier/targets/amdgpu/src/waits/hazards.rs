@@ -135,3 +135,52 @@ pub(super) fn breaches(program: &Program, chip: Chip) -> Vec<Breach> {
     }
     found
 }
+
+/// How many vector ALU instructions can be under way.
+const PIPELINE: i64 = 15;
+
+/// These leave the vector ALU out of order.
+const TRANSCENDENTAL: [&str; 8] = ["V_EXP_", "V_LOG_", "V_RCP_", "V_RSQ_", "V_SQRT_", "V_SIN_", "V_COS_", "V_S_"];
+
+/// Whether a load of a parameter may write its result while the vector ALU still uses that register. The load names how
+/// many of the ALU's instructions may be left when it does.
+fn outruns_alu(program: &Program, load: &Instruction, block: BlockId, place: usize) -> bool {
+    let most_left = super::alignment::wait_fields(load).last().map(|index| &load.operands[index]);
+    let (Some(&Operand::Imm(most_left @ 1..)), Some((.., result))) = (most_left, program.physical(load).next()) else {
+        return false;
+    };
+    let (mut work, mut seen) = (vec![(block, place, 0, false)], BTreeSet::new());
+    'paths: while let Some((block, end, mut passed, mut is_unordered)) = work.pop() {
+        for earlier in program.function.block(block).instructions[..end].iter().rev() {
+            if earlier.opcode.starts_with("V_") {
+                is_unordered |= starts_with_any(earlier, &TRANSCENDENTAL);
+                let uses_it = program.physical(earlier).any(|operand| operand.2.overlaps(result));
+                if uses_it && (is_unordered || passed < most_left) {
+                    return true;
+                }
+                passed = if uses_it { PIPELINE } else { passed + 1 };
+            }
+            // An access or an export waits for the ALU.
+            let waits = traffic::family(earlier).is_some_and(|it| !matches!(it, Family::Scalar | Family::Parameter));
+            if passed >= PIPELINE || waits {
+                continue 'paths;
+            }
+        }
+        let earlier = program.cfg.predecessors(block).iter().filter(|&&it| seen.insert((it, passed, is_unordered)));
+        work.extend(earlier.map(|&it| (it, program.function.block(it).instructions.len(), passed, is_unordered)));
+    }
+    false
+}
+
+/// These loads wait for the whole ALU until the hazards' pass relaxes them, so this holds in any phase.
+pub(super) fn of_parameters(program: &Program) -> Vec<Breach> {
+    let mut found = Vec::new();
+    for (block, contents) in (0..).map(BlockId).zip(&program.function.blocks) {
+        for (place, load) in contents.instructions.iter().enumerate() {
+            if traffic::family(load) == Some(Family::Parameter) && outruns_alu(program, load, block, place) {
+                found.push(Breach::doubt(load, "a load of a parameter does not wait for the ALU to use its register"));
+            }
+        }
+    }
+    found
+}

@@ -109,6 +109,7 @@ pub(crate) fn untime(programs @ [before, after]: [&Program; 2], phases: [Phase; 
     }
     for ((function, program), breaches) in plain.iter_mut().zip(programs).zip(&mut untimed.breaches) {
         breaches.extend(placement::breaches(chip, function));
+        breaches.extend(hazards::of_parameters(program));
         breaches.extend(fused::respell(program, function, before.function));
         remove(function, is_dropped);
     }

@@ -64,7 +64,7 @@ pub(super) struct Operation {
     /// `None` if any other may overtake it.
     pub queue: Option<Queue>,
     pub claims: Vec<Claim>,
-    /// Nothing has to wait for it, though it takes its place in the queue.
+    /// A function may return while it is in flight.
     pub is_idle: bool,
 }
 

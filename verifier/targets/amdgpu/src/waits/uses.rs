@@ -3,7 +3,7 @@
 use mirtv_ir::{Instruction, MemFlags, Operand, RegFlags, RegOperand};
 use mirtv_machine::{Breach, Register, is_def, register_operands};
 
-use super::counters::{self, Counter};
+use super::counters;
 use super::flight::{Flight, State};
 use super::roles::{self, Role, is_implicit, is_named, is_vector, starts_with_any};
 use super::traffic::{self, Claim};
@@ -92,7 +92,6 @@ fn backs_off_barriers(chip: Chip) -> bool {
 
 fn others(chip: Chip, instruction: &Instruction, state: &State) -> Option<Breach> {
     let has = |wanted: &Claim| state.claims().any(|claim| claim == wanted);
-    let is_quiet = || Counter::ALL.into_iter().all(|it| it == Counter::Store || state.bounds().is_drained(it));
     let overtakes = || {
         let stores = instruction.memory.iter().filter(|access| access.flags.contains(MemFlags::STORE));
         stores.filter_map(traffic::pointer).any(|pointer| has(&Claim::ReadsThrough(pointer.clone())))
@@ -107,10 +106,10 @@ fn others(chip: Chip, instruction: &Instruction, state: &State) -> Option<Breach
         _ if traffic::family(instruction).is_none() && !instruction.memory.is_empty() && !is_uncounted(instruction) => {
             unmodelled(instruction, "an access whose counter is not known")
         }
-        _ if roles::is_return(instruction) && !is_quiet() => {
+        _ if roles::is_return(instruction) && !state.is_quiet() => {
             Breach::fault(instruction, "the function returns with an access in flight")
         }
-        _ if instruction.opcode == "S_BARRIER" && !backs_off_barriers(chip) && !is_quiet() => {
+        _ if instruction.opcode == "S_BARRIER" && !backs_off_barriers(chip) && !state.is_quiet() => {
             Breach::doubt(instruction, "a barrier is reached with an access in flight")
         }
         _ if traffic::may_reach_lds(chip, instruction) && has(&Claim::WritesLds) => {
