@@ -243,6 +243,18 @@ fn edit_after(sandbox: &Sandbox, title: &str, edit: &str) {
 }
 
 #[test]
+fn a_pass_that_inserts_no_wait_at_all_is_blamed() {
+    let sandbox = sandbox();
+    let body = "%a = load i32, ptr addrspace(1) %p\n%b = add i32 %a, 1\nstore i32 %b, ptr addrspace(1) %p\nret void";
+    sandbox.write("k.ll", format!("define amdgpu_cs void @k(ptr addrspace(1) %p) {{\n{body}\n}}"));
+    sandbox.shell("llc-22 k.ll -mtriple=amdgcn -mcpu=gfx900 -stop-before=si-insert-waitcnts -o late.mir");
+    let check = || pipeline(&sandbox, &["late.mir", "--jobs=1", "--mcpu=gfx900"], &["-run-pass=si-insert-waitcnts"]);
+    assert_eq!(verdict_of(&check(), "si-insert-waitcnts"), "proved");
+    wrap_llc(&sandbox, "llc-22 \"$@\" >out || exit; exec sed /S_WAITCNT/d out");
+    assert_eq!(verdict_of(&check(), "si-insert-waitcnts"), "refuted");
+}
+
+#[test]
 fn a_pass_that_only_undoes_a_phase_has_a_record() {
     let sandbox = sandbox();
     edit_after(&sandbox, "Machine Common Subexpression", "s/^selected: *true/selected: false/");
@@ -353,7 +365,7 @@ fn an_entry_for_one_pass_does_not_accept_a_whole_compile() {
     let sandbox = sandbox();
     sandbox.write("gpu.ll", "target triple = \"amdgcn-amd-amdhsa\"\ndefine i32 @f(i32 %a) {\nret i32 %a\n}");
     let gate = |rest: &str| {
-        let flags = "-mcpu=gfx900 -stop-after=si-insert-waitcnts";
+        let flags = "-mcpu=gfx1250 -stop-after=si-insert-waitcnts";
         sandbox.shell(&format!("$0 pipeline gpu.ll --llc=llc-22 --baseline=known {rest} {flags}")).status
     };
     assert_eq!([gate("--update-baseline --"), gate("--"), gate("-- -tail-dup-limit=5")], [0, 0, 3]);
