@@ -58,7 +58,12 @@ impl Parser<'_> {
             Some(_) => return Err(start.expected("an IR value or a stack object")),
             None => match cursor.verbatim(b",)+-")? {
                 "" => return Err(start.expected("an IR value or a stack object")),
-                pointer => access.spelling.0.pointer = Some(pointer.into()),
+                pointer => {
+                    // A constant spells out its type, which llc's parser goes by.
+                    let space = pointer.strip_prefix("`ptr addrspace(").and_then(|rest| rest.split_once(')'));
+                    access.address_space = space.and_then(|space| space.0.parse().ok()).unwrap_or(0);
+                    access.spelling.0.pointer = Some(pointer.into());
+                }
             },
         }
         Ok(())

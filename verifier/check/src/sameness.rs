@@ -29,7 +29,7 @@ pub(crate) fn is_same([before, after]: &[Program; 2]) -> bool {
     !before.is_translation
         && !before.has_generic_opcodes
         && !names_virtual_registers(before.function)
-        && before.module.agrees_with(after.module)
+        && (before.module.agrees_with(after.module) || before.is_typed && before.module.globals.is_empty())
         && (&before.cpu, &before.features) == (&after.cpu, &after.features)
         && (live_ins, stack) == (&other.live_ins, &other.stack)
         && (constants, jump_tables, jump_table_kind) == (&other.constants, &other.jump_tables, &other.jump_table_kind)

@@ -42,11 +42,8 @@ impl Mode {
             return unsupported(format!("the denormal mode {mode}"));
         }
         let is_off = |key: &str| cx.program.function.info.get(key).is_some_and(|value| value == "false");
-        let (register, opcode) = (register::current(cx)?, &cx.instruction.opcode);
-        let has_other_formats = ["16", "F64", "MIX", "8"].iter().any(|word| opcode.contains(word));
-        if register & SINGLE_ROUNDING != 0 || register & OTHER_ROUNDING != 0 && has_other_formats {
-            return unsupported("a rounding mode other than to the nearest");
-        }
+        let has_other_formats = ["16", "F64", "MIX", "8"].iter().any(|word| cx.instruction.opcode.contains(word));
+        let register = register::current(cx, SINGLE_ROUNDING | if has_other_formats { OTHER_ROUNDING } else { 0 })?;
         let flushing = |low: u32| Flushing { inputs: register >> low & 1 == 0, results: register >> low & 2 == 0 };
         let generation = Chip::of(cx.program).generation;
         // GFX12 has neither the IEEE bit nor the DX10 clamp bit.

@@ -23,8 +23,10 @@ const DENORMAL_KEYS: [&str; 4] = [
     "mode.fp64-fp16-input-denormals",
     "mode.fp64-fp16-output-denormals",
 ];
-/// Stands for any value of which some bit is not known.
-const UNKNOWN: u32 = u32::MAX;
+/// A value has the low byte, and then a byte for those of its bits that are not known, which are clear in the first.
+const UNKNOWN_SHIFT: u32 = 8;
+/// Any other bit of the register may have changed.
+const LOST: u32 = 1 << 16;
 
 const SETTERS: [&str; 6] = [
     "S_DENORM_MODE",
@@ -73,16 +75,28 @@ pub(crate) fn sets_mode(instruction: &Instruction) -> bool {
 /// The register after an instruction that sets it.
 fn set(old: u32, instruction: &Instruction) -> u32 {
     let (low, width, value) = match (instruction.opcode.as_str(), &instruction.operands[..]) {
-        ("S_ROUND_MODE", &[Operand::Imm(value), ..]) => (0, 4, value),
-        ("S_DENORM_MODE", &[Operand::Imm(value), ..]) => (4, 4, value),
-        (_, &[Operand::Imm(value), Operand::Imm(field), ..]) => (field >> 6 & 31, (field >> 11 & 31) + 1, value),
-        _ => return UNKNOWN,
+        ("S_ROUND_MODE", &[Operand::Imm(value), ..]) => (0, 4, Some(value)),
+        ("S_DENORM_MODE", &[Operand::Imm(value), ..]) => (4, 4, Some(value)),
+        (_, [source, Operand::Imm(field), ..]) => (
+            field >> 6 & 31,
+            (field >> 11 & 31) + 1,
+            if let Operand::Imm(value) = *source { Some(value) } else { None },
+        ),
+        _ => return old | LOST,
     };
-    if old == UNKNOWN || low + width > 8 {
-        return UNKNOWN;
+    if low + width > 8 {
+        return old | LOST;
     }
     let mask = ((1 << width) - 1) << low;
-    old & !mask | (value as u32) << low & mask
+    old & !(mask | mask << UNKNOWN_SHIFT) | value.map_or(mask << UNKNOWN_SHIFT, |value| (value as u32) << low & mask)
+}
+
+fn join(ours: u32, theirs: u32) -> u32 {
+    ours & theirs & 0xff | (ours | theirs) & !0xff | ((ours ^ theirs) & 0xff) << UNKNOWN_SHIFT
+}
+
+fn is_known(mode: u32, bits: u32) -> bool {
+    mode & (LOST | bits << UNKNOWN_SHIFT) == 0
 }
 
 fn truncates(instruction: &Instruction) -> bool {
@@ -124,10 +138,10 @@ fn follow(program: &Program) -> FloatModes {
         }
         let successors = program.cfg.successors(block);
         let ends_wave = code.last().is_some_and(|last| last.opcode.starts_with("S_ENDPGM"));
-        // What is not known may also turn on a trap.
-        found.escapes |= mode == UNKNOWN || mode != usual && successors.is_empty() && !ends_wave;
+        // The other bits may turn on a trap.
+        found.escapes |= mode & LOST != 0 || mode != usual && successors.is_empty() && !ends_wave;
         for (next, mode) in leaving.into_iter().chain(successors.iter().map(|&next| (next, mode))) {
-            let joined = on_entry.get(&next).map_or(mode, |&known| if known == mode { mode } else { UNKNOWN });
+            let joined = on_entry.get(&next).map_or(mode, |&known| join(known, mode));
             if on_entry.insert(next, joined) != Some(joined) {
                 work.push(next);
             }
@@ -144,10 +158,11 @@ fn at(program: &Program, instruction: &Instruction) -> u32 {
     modes(program).by_line.get(&instruction.line).copied().unwrap_or_else(|| on_entry(program))
 }
 
-/// The register's low byte as the instruction runs.
-pub(super) fn current(cx: &Step) -> Result<u32> {
+/// The register's low byte as the instruction runs, which must round to the nearest in the fields of `rounding`.
+pub(super) fn current(cx: &Step, rounding: u32) -> Result<u32> {
     match at(cx.program, cx.instruction) {
-        UNKNOWN => unsupported("a floating-point mode that is not known"),
+        mode if !is_known(mode, 0xf0 | rounding) => unsupported("a floating-point mode that is not known"),
+        mode if mode & rounding != 0 => unsupported("a rounding mode other than to the nearest"),
         mode => Ok(mode),
     }
 }
@@ -163,7 +178,7 @@ pub(crate) fn breaches(program: &Program) -> Vec<Breach> {
     let code = blocks.flat_map(|block| &block.1.instructions).filter(|instruction| truncates(instruction));
     let rule = "a 16-bit interpolation does not round towards zero";
     let breach = |instruction| match at(program, instruction) {
-        UNKNOWN => Some(Breach::doubt(instruction, rule)),
+        mode if !is_known(mode, OTHER_ROUNDING) => Some(Breach::doubt(instruction, rule)),
         mode => (mode & OTHER_ROUNDING != OTHER_ROUNDING).then(|| Breach::fault(instruction, rule)),
     };
     code.filter_map(breach).collect()

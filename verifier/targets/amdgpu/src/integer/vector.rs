@@ -1,6 +1,7 @@
 //! The vector ALU.
 
 use mirtv_generic::lanes::Binary;
+use mirtv_ir::RegFlags;
 use mirtv_machine::{Check, Table, unsupported};
 use mirtv_term::Term;
 
@@ -94,6 +95,10 @@ fn add_moves(table: &mut Table) {
     // Each result is tied to the source of the other.
     for (name, width) in [("V_SWAP_B16", 16), ("V_SWAP_B32", 32)] {
         table.add(name, Check::Untestable("it has two results, which the comparison does not read"), move |cx| {
+            if cx.program.allocated && (cx.reg(2)?.flags | cx.reg(3)?.flags).contains(RegFlags::UNDEF) {
+                // The cure for one of gfx90a's hazards marks live registers so.
+                return unsupported("a swap of registers that are marked `undef`");
+            }
             let (first, second) = (cx.read(2, width)?, cx.read(3, width)?);
             if cx.program.allocated && (cx.reg(0)?.reg != cx.reg(3)?.reg || cx.reg(1)?.reg != cx.reg(2)?.reg) {
                 cx.breach("the results of a swap are not its sources");

@@ -33,7 +33,6 @@ fn is_alike(ours: &Instruction, theirs: &Instruction) -> bool {
         (ours, theirs) => ours == theirs || is_timing(index),
     };
     (&ours.opcode, ours.operands.len()) == (&theirs.opcode, theirs.operands.len())
-        && ours.memory == theirs.memory
         && ours.operands.iter().zip(&theirs.operands).enumerate().all(is_alike)
 }
 

@@ -18,6 +18,9 @@ use crate::rules::is_entry_point;
 /// More than any wait can name.
 const MANY: u8 = 64;
 
+/// The wave stalls before it has more in flight.
+const MOST_EXPORTS: u8 = 7;
+
 /// An upper bound for each [`Counter`].
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Bounds([u8; Counter::ALL.len()]);
@@ -49,11 +52,8 @@ pub(super) struct State {
 impl State {
     fn on_entry(program: &Program, chip: Chip) -> State {
         let convention = program.calling_convention();
-        let is_launched = match program.function.info.get("isEntryFunction") {
-            Some(stated) => stated == "true",
-            None if !program.function.info.is_empty() => false,
-            None => is_entry_point(convention) && convention != "amdgpu_cs_chain",
-        };
+        let is_launched = is_entry_point(convention) && convention != "amdgpu_cs_chain"
+            || program.function.info.get("isEntryFunction").is_some_and(|stated| stated == "true");
         if is_launched {
             return State::default();
         }
@@ -116,6 +116,10 @@ impl State {
             if queue.is_some() && (older.counter, older.queue) == (counter, queue) {
                 *age = MANY.min(*age + 1);
             }
+        }
+        if counter == Counter::Export {
+            *bound = MOST_EXPORTS.min(*bound);
+            self.pending.retain(|(older, age)| older.counter != counter || *age < MOST_EXPORTS);
         }
         for claim in claims {
             self.add(&Pending { claim, counter, queue }, 0);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mirtv_ir::{BlockId, Instruction, Operand, RegFlags, RegOperand};
-use mirtv_machine::{Breach, Part, Program, is_def};
+use mirtv_machine::{Breach, Part, Program, Register, is_def};
 
 use super::roles::{self, immediates, is_implicit, is_named, is_vector, starts_with_any};
 use super::traffic::{self, Family};
@@ -15,6 +15,8 @@ enum Cause {
     /// The vector ALU writes one of these.
     VectorWrite(Vec<Part>),
     ScalarWrite(Vec<Part>),
+    /// A store of more than 64 bits takes its data from one of these.
+    WideStore(Vec<Part>),
     /// A write of the hardware register with this number.
     SetRegister(i64),
 }
@@ -62,6 +64,11 @@ fn hazards(program: &Program, chip: Chip, instruction: &Instruction) -> Vec<Haza
     if is(&["V_DIV_FMAS"]) {
         add(4, Cause::VectorWrite(whole(VCC)), "V_DIV_FMAS comes too soon after the vector ALU wrote $vcc");
     }
+    if generation >= 7 && is(&["V_"]) {
+        let results = program.physical(instruction).take(instruction.defs).filter(|it| is_vector(it.0));
+        let cause = Cause::WideStore(results.flat_map(|it| it.2.parts.iter().copied()).collect());
+        add(1, cause, "a register is written too soon after a wide store of it");
+    }
     if instruction.opcode.ends_with("_dpp") {
         let rule = "a move between lanes comes too soon after the vector ALU wrote its source or $exec";
         add(2, Cause::VectorWrite(sources(&|it| is_named(it, "vgpr"))), rule);
@@ -80,6 +87,16 @@ fn hazards(program: &Program, chip: Chip, instruction: &Instruction) -> Vec<Haza
     all
 }
 
+/// The data of a store or an update, if it has more than 64 bits. A buffer's scalar offset in a register gives it time.
+fn wide_data<'p>(program: &Program<'p>, instruction: &'p Instruction) -> Option<&'p Register> {
+    let is_buffer = starts_with_any(instruction, &["BUFFER_", "TBUFFER_"]);
+    let mut sources = program.physical(instruction).filter(|it| !is_def(it.0) && !is_implicit(it.0));
+    let writes = (is_buffer || starts_with_any(instruction, &["FLAT_", "GLOBAL_", "SCRATCH_"]))
+        && ["_STORE", "_ATOMIC"].iter().any(|word| instruction.opcode.contains(word));
+    let is_timely = || is_buffer && sources.clone().filter(|it| !is_vector(it.0)).count() > 1;
+    (writes && !is_timely()).then(|| sources.find(|it| is_vector(it.0) && it.2.width() > 64).map(|it| it.2))?
+}
+
 impl Cause {
     fn is(&self, program: &Program, instruction: &Instruction) -> bool {
         // An implicit definition of a general register is only there for liveness.
@@ -94,6 +111,8 @@ impl Cause {
             Cause::ScalarWrite(parts) => {
                 opcode.starts_with("S_") && traffic::family(instruction).is_none() && writes(parts)
             }
+            Cause::WideStore(parts) => wide_data(program, instruction)
+                .is_some_and(|data| data.parts.iter().any(|ours| parts.iter().any(|part| part.overlaps(ours)))),
             Cause::SetRegister(number) => {
                 opcode.starts_with("S_SETREG") && hardware_register(instruction) == Some(*number)
             }

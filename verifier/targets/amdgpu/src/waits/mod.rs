@@ -87,7 +87,11 @@ pub(crate) fn untime(programs @ [before, after]: [&Program; 2], phases: [Phase; 
     }
     let has_padding = duties[0].contains(Duties::HAZARDS);
     if is_aligned {
-        let is_kept = |role| role == Role::Padding || has_padding && role != Role::Head;
+        let is_kept = |role| match role {
+            Role::Padding => true,
+            Role::IdleMove => has_padding || duties[0].contains(Duties::WAITS),
+            _ => has_padding && role != Role::Head,
+        };
         untimed.breaches[1].extend(alignment::lost_padding(chip, functions, is_kept));
     } else if has_padding {
         let first = after.function.instructions().next();
@@ -100,6 +104,7 @@ pub(crate) fn untime(programs @ [before, after]: [&Program; 2], phases: [Phase; 
         Role::Work | Role::Head => false,
         Role::Hint => true,
         Role::Padding => drops_padding,
+        Role::IdleMove => is_aligned,
         Role::Fence => is_retimed && drops_order,
         Role::Wait | Role::Control => drops_order,
     };

@@ -15,6 +15,8 @@ pub(super) enum Role {
     Hint,
     /// It only takes time, or waits for the ALU.
     Padding,
+    /// It moves a register to itself, which cures some hazards.
+    IdleMove,
     /// It waits for a counter.
     Wait,
     /// It writes a cache back, or invalidates one.
@@ -41,6 +43,7 @@ const RELEASE: i64 = 3;
 pub(super) fn role(chip: Chip, instruction: &Instruction) -> Role {
     match instruction.opcode.as_str() {
         "BUNDLE" => Role::Head,
+        _ if instruction.trailer.0.contains("instr-symbol") => Role::Work,
         "ATOMIC_FENCE" => Role::Fence,
         _ if counters::limits(chip, instruction).is_some() => Role::Wait,
         _ if releases_registers(chip, instruction) => Role::Padding,
@@ -49,25 +52,24 @@ pub(super) fn role(chip: Chip, instruction: &Instruction) -> Role {
         "S_DELAY_ALU" | "S_CLAUSE" | "S_INST_PREFETCH" => Role::Hint,
         "S_NOP" | "V_NOP_e32" | "S_WAITCNT_DEPCTR" | "S_SETPRIO" => Role::Padding,
         opcode if CONTROLS.contains(&opcode) => Role::Control,
-        _ if is_idle_move(instruction) => Role::Padding,
+        "S_MOV_B32" if matches!(&instruction.operands[..], [Operand::Reg(to), Operand::Imm(_)] if is_named(to, "sgpr_null")) => {
+            Role::Padding
+        }
+        _ if is_idle_move(instruction) => Role::IdleMove,
         _ => Role::Work,
     }
 }
 
-/// It moves a register to itself, or writes the one that ignores writes.
 fn is_idle_move(instruction: &Instruction) -> bool {
-    let ("S_MOV_B32" | "S_MOV_B64" | "V_MOV_B32_e32", [Operand::Reg(to), from, rest @ ..]) =
+    let ("S_MOV_B32" | "S_MOV_B64" | "V_MOV_B32_e32", [Operand::Reg(to), Operand::Reg(from), rest @ ..]) =
         (instruction.opcode.as_str(), &instruction.operands[..])
     else {
         return false;
     };
-    let is_idle = match from {
-        Operand::Reg(from) => {
-            from.reg == to.reg && !from.flags.contains(RegFlags::UNDEF) && !to.flags.contains(RegFlags::DEAD)
-        }
-        _ => to.reg == Reg::Physical("sgpr_null".into()),
-    };
-    is_idle && rest.iter().all(|it| matches!(it, Operand::Reg(it) if !is_def(it)))
+    from.reg == to.reg
+        && !from.flags.contains(RegFlags::UNDEF)
+        && !to.flags.contains(RegFlags::DEAD)
+        && rest.iter().all(|it| matches!(it, Operand::Reg(it) if !is_def(it)))
 }
 
 pub(super) fn releases_registers(chip: Chip, instruction: &Instruction) -> bool {
