@@ -98,6 +98,7 @@ fn kind(instruction: &Instruction) -> Option<Kind> {
     let flags: MemFlags = instruction.memory.iter().map(|access| access.flags).collect();
     match (flags.contains(MemFlags::LOAD), flags.contains(MemFlags::STORE)) {
         _ if !is_covered => None,
+        _ if instruction.opcode.contains("_ATOMIC_") => Some(Kind::Update),
         (true, true) => Some(Kind::Update),
         (true, false) => Some(Kind::Load),
         (false, true) => Some(Kind::Store),

@@ -50,7 +50,7 @@ pub(super) fn role(chip: Chip, instruction: &Instruction) -> Role {
         // In a test, implicit operands stand for uses.
         _ if register_operands(instruction).any(|it| is_implicit(it) && !is_exec(it)) => Role::Work,
         "S_DELAY_ALU" | "S_CLAUSE" | "S_INST_PREFETCH" => Role::Hint,
-        "S_NOP" | "V_NOP_e32" | "S_WAITCNT_DEPCTR" | "S_SETPRIO" => Role::Padding,
+        "S_NOP" | "V_NOP_e32" | "DS_NOP" | "S_WAITCNT_DEPCTR" | "S_SETPRIO" => Role::Padding,
         opcode if CONTROLS.contains(&opcode) => Role::Control,
         "S_MOV_B32" if matches!(&instruction.operands[..], [Operand::Reg(to), Operand::Imm(_)] if is_named(to, "sgpr_null")) => {
             Role::Padding
