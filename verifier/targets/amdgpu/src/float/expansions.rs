@@ -210,7 +210,7 @@ mod tests {
     /// The manuals allow `V_RCP_F32` one unit in the last place, and `V_RCP_F64` 2^29. Scaling is left out.
     #[test]
     fn the_macro_rounds_correctly_from_any_estimate_within_its_bound() {
-        let terms = Terms::new();
+        let terms = Terms::default();
         let mut state = 1u64;
         for (bits, fraction, error) in [(32, 23, 1i64), (64, 52, 1 << 29)] {
             for _ in 0..4000 {
