@@ -46,6 +46,7 @@ pub mod assembly {
     pub const ALIGNS_STACK: i64 = 2;
     pub const LOADS: i64 = 8;
     pub const STORES: i64 = 16;
+    pub const CONVERGENT: i64 = 32;
     pub const MAY_UNWIND: i64 = 64;
 
     /// Whether the instruction is inline assembly that states any of these bits.
@@ -93,6 +94,21 @@ impl Step<'_, '_> {
         Ok(Bargain { kept, room })
     }
 
+    /// `None` for a class that holds both vector registers and accumulators.
+    fn bank_in_wave(&self, index: usize) -> Result<Option<&'static str>> {
+        let name = match &self.reg(index)?.reg {
+            &Reg::Virtual(register) => self.program.function.vreg(register).class.as_deref(),
+            Reg::Physical(name) => Some(name.as_str()),
+            Reg::None => None,
+        };
+        Ok(match name.and_then(|name| name.get(..2)) {
+            _ if self.is_scalar(index)? => Some("scalar"),
+            Some("vg" | "vr") => Some("vector"),
+            Some("ag" | "ar") => Some("accumulator"),
+            _ => None,
+        })
+    }
+
     /// All that the constraints of inline assembly fix: its text and effects, and the kind, bank and tie of each
     /// operand. Also gives the places of the registers that it reads and writes, clobbers aside.
     pub(crate) fn describe_assembly(&self) -> Result<(String, Vec<usize>)> {
@@ -137,9 +153,12 @@ impl Step<'_, '_> {
                         Reg::Physical(register) => register.contains('_') && !register.starts_with('r'),
                         Reg::None => false,
                     };
-                    let is_general = is_general.filter(|_| !is_tuple);
+                    let bank = match self.program.wave {
+                        Some(_) => self.bank_in_wave(place)?,
+                        None => is_general.filter(|_| !is_tuple).map(|it| if it { "general" } else { "float" }),
+                    };
                     let shape = (is_def(operand), operand.flags.contains(RegFlags::EARLY_CLOBBER), operand.tied_def);
-                    _ = write!(name, " {:?}", (kind, tie, shape, is_general, self.width(place)?));
+                    _ = write!(name, " {:?}", (kind, tie, shape, bank, self.width(place)?));
                     if let Reg::Physical(register) = &operand.reg
                         && !operand.flags.contains(RegFlags::RENAMABLE)
                     {

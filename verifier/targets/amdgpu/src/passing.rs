@@ -4,7 +4,9 @@
 
 use mirtv_ir::code::{Definition, Parameter, Signature, Ty};
 use mirtv_ir::{FloatFormat, Name, Shape};
-use mirtv_machine::passing::{Arrangement, Carrier, Extension, Implicit, Piece, Place, Segment, Source, leaves};
+use mirtv_machine::passing::{
+    Arrangement, Carrier, Constraint, Extension, Implicit, Piece, Place, Segment, Source, leaves,
+};
 use mirtv_machine::{Program, Result, unsupported};
 
 use crate::chip::Chip;
@@ -291,4 +293,21 @@ fn implicit(program: &Program, kind: Kind, has: &dyn Fn(&str) -> bool) -> Result
             .then(|| Implicit { register: "vgpr31".into(), source: Source::Opcode(WORK_ITEMS, axes.into()) }),
     );
     Ok(all)
+}
+
+/// A bank, or registers as the assembler names them: `{v3}`, `{s[4:7]}` or `{vcc}`.
+pub(super) fn constraint(code: &str, bits: u32) -> Option<Constraint> {
+    let file = |letter: &str| ["sgpr", "vgpr", "agpr"].into_iter().find(|file| file[..1] == *letter);
+    if let Some(class) = file(code) {
+        return (bits >= 16).then(|| Constraint::Class { class, bits: bits.next_multiple_of(32), only: &[] });
+    }
+    let name = code.strip_prefix('{')?.strip_suffix('}')?;
+    let numbered = || {
+        let (letter, numbers) = name.split_at_checked(1)?;
+        let (file, numbers) = (file(letter)?, numbers.trim_start_matches('[').trim_end_matches(']'));
+        let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
+        let numbers = first.parse::<u8>().ok()?..=last.parse().ok()?;
+        Some(numbers.map(|number| format!("{file}{number}")).collect::<Vec<_>>().join("_"))
+    };
+    Some(Constraint::Register(numbered().as_deref().unwrap_or(name).into()))
 }

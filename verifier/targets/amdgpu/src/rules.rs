@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mirtv_ir::code::{Definition, Signature};
 use mirtv_ir::{BlockId, Function, Instruction, MemFlags, MemOperand, Name, Operand, Reg, RegOperand};
-use mirtv_machine::passing::Arrangement;
+use mirtv_machine::passing::{Arrangement, Constraint};
 use mirtv_machine::{Abi, Breach, FrameRegister, Program, Result, Storage, has_mask};
 
 use crate::chip::Chip;
@@ -49,6 +49,10 @@ impl Abi for Conventions {
         has: &dyn Fn(&str) -> bool,
     ) -> Result<Arrangement> {
         passing::call(program, signature, has)
+    }
+
+    fn constraint(&self, _: &Program, code: &str, bits: u32) -> Option<Constraint> {
+        passing::constraint(code, bits)
     }
 
     fn header(&self, program: &Program, output: &Function) -> Result<BTreeMap<Name, Name>> {

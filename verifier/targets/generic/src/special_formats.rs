@@ -3,7 +3,8 @@
 //! The usual meanings would take those for binary16 or binary128.
 
 use mirtv_ir::{FloatFormat, Reg};
-use mirtv_machine::{Result, Step, register_operands, unsupported};
+use mirtv_machine::{Lane, Result, Step, register_operands, unsupported};
+use mirtv_term::Term;
 
 use crate::fast_math::{FastMath, denormal_mode, float_bits};
 use crate::lanes::{map_lanes, require};
@@ -12,7 +13,7 @@ use crate::lanes::{map_lanes, require};
 const MOVES: &str = "G_ANYEXT G_BITCAST G_BUILD_VECTOR G_CONCAT_VECTORS G_CONSTANT G_CONSTANT_FOLD_BARRIER G_EXTRACT \
     G_EXTRACT_SUBVECTOR G_EXTRACT_VECTOR_ELT G_FCONSTANT G_FREEZE G_IMPLICIT_DEF G_INSERT G_INSERT_SUBVECTOR \
     G_INSERT_VECTOR_ELT G_LOAD G_MERGE_VALUES G_PHI G_SELECT G_SHUFFLE_VECTOR G_STORE G_TRUNC G_UNMERGE_VALUES G_DUP \
-    G_AND G_OR G_XOR G_ZEXT";
+    G_AND G_OR G_XOR G_ZEXT G_SPLAT_VECTOR";
 
 /// These look only at the sign, which is the top bit of a `bf16` too.
 const SIGNS: &str = "G_FABS G_FCOPYSIGN G_FNEG";
@@ -31,17 +32,42 @@ pub fn run(cx: &mut Step) -> Result<bool> {
         Ok(false)
     } else if instruction.opcode == "G_FPEXT" && format == FloatFormat::BFloat && formats().next() == Some(None) {
         extend_bfloat(cx).map(|()| true)
+    } else if instruction.opcode == "G_FPTRUNC" && format == FloatFormat::BFloat && formats().nth(1) == Some(None) {
+        round_to_bfloat(cx).map(|()| true)
     } else {
         unsupported(format!("{} on floats of the format {format:?}", instruction.opcode))
     }
+}
+
+fn flushes(cx: &Step) -> bool {
+    cx.program.function.info.get("mode.fp32-input-denormals").is_some_and(|value| value == "false")
+        || denormal_mode(cx.program, 32).is_some()
+}
+
+/// To the nearest upper half, and on a tie to the even one. A NaN keeps its payload's top, and may be quieted.
+fn round_to_bfloat(cx: &mut Step) -> Result<()> {
+    if float_bits(cx, 1)? != 32 || flushes(cx) {
+        return unsupported("G_FPTRUNC to a bf16 from more than 32 bits, or where subnormals are flushed");
+    }
+    let math = FastMath::of(cx);
+    map_lanes(cx, |cx, [a]| {
+        let rounded = (a + a.bit(16).zext(32).plus(0x7fff)).lane(1, 16);
+        let nan = cx.any_nan(a, &[a]);
+        let bits = a.is_nan().select(upper_nan(nan), rounded);
+        Lane { bits, poison: math.poison(cx, &[a]) }
+    })
+}
+
+/// The upper half of a NaN, which is quieted if nothing else is left of its payload.
+fn upper_nan(nan: Term<'_>) -> Term<'_> {
+    nan.extract(16, 7).nonzero().select(nan, nan.quieted()).lane(1, 16)
 }
 
 /// A `bf16` is the upper half of a binary32.
 fn extend_bfloat(cx: &mut Step) -> Result<()> {
     let (to, math) = (float_bits(cx, 0)?, FastMath::of(cx));
     require(cx, to > 16)?;
-    let flushes = cx.program.function.info.get("mode.fp32-input-denormals").is_some_and(|value| value == "false");
-    if to != 32 || flushes || denormal_mode(cx.program, 32).is_some() {
+    if to != 32 || flushes(cx) {
         return unsupported("G_FPEXT of a bf16 to more than 32 bits, or where subnormals are flushed");
     }
     map_lanes(cx, |cx, [a]| {

@@ -4,8 +4,8 @@ use mirtv_ir::code::{Operation, Value, ValueKind};
 use mirtv_ir::{Name, Operand, Reg, RegFlags, RegOperand, Symbol, VReg};
 use mirtv_machine::passing::Constraint;
 use mirtv_machine::translation::assembly::{
-    ALIGNS_STACK, CLOBBER, DEFINITION, EARLY_DEFINITION, IMMEDIATE, LOADS, MEMORY, SIDE_EFFECTS, STORES, USE,
-    description,
+    ALIGNS_STACK, CLOBBER, CONVERGENT, DEFINITION, EARLY_DEFINITION, IMMEDIATE, LOADS, MEMORY, SIDE_EFFECTS, STORES,
+    USE, description,
 };
 use mirtv_machine::{Result, unsupported};
 
@@ -50,6 +50,7 @@ impl Builder<'_> {
                 _ => return unknown(),
             };
         }
+        statement.effects |= if self.has_lanes() && self.has_attribute(call, "convergent") { CONVERGENT } else { 0 };
         let results = self.registers_for(&self.signature(call)?.result.ty)?;
         let (mut wanted, mut arguments) = (results.iter(), arguments.iter());
         let mut argument = || arguments.next().map_or_else(unknown, Ok);
@@ -153,7 +154,7 @@ impl Builder<'_> {
                 Reg::Virtual(VReg(self.function.vregs.len() as u32 - 1))
             }
             // The tie alone puts it in the register that the output names.
-            Some(Some(Reg::Physical(name))) => {
+            Some(Some(Reg::Physical(name))) if !self.has_lanes() => {
                 let class = if name.starts_with(['s', 'd', 'q', 'h', 'b']) { "fpr" } else { "gpr" };
                 Reg::Virtual(self.register_of_class(class, self.target.register(&name)?.width()))
             }

@@ -2,7 +2,7 @@
 
 use crate::opcodes::POISON_UNLESS;
 use mirtv_ir::code::{Operation, Ty, Value, ValueKind};
-use mirtv_ir::{Flags, Operand, Predicate, Scalar, Shape, Type, VReg};
+use mirtv_ir::{Flags, FloatFormat, Operand, Predicate, Scalar, Shape, Type, VReg};
 use mirtv_machine::passing::leaves;
 use mirtv_machine::{Result, malformed, unsupported};
 
@@ -12,6 +12,12 @@ use crate::builder::{Builder, read, type_of, with_element};
 const UNIFORM: &str = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor fadd fsub fmul fdiv frem fneg";
 /// These have the generic opcode of their own name too, and state their result's type.
 const CASTS: &str = "trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint inttoptr bitcast";
+
+const MAY_STAY_WIDE: &str = "`contract` may let a float skip its rounding to a narrow type";
+
+fn is_bfloat(value: &Value) -> bool {
+    value.ty.lanes().1.shape == Shape::Float(FloatFormat::BFloat)
+}
 
 fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
@@ -60,6 +66,9 @@ impl Builder<'_> {
             "select" | "freeze" | "extractvalue" | "insertvalue" => return self.leaf_by_leaf(operation),
             _ if !operation.words.is_empty() => return malformed(format!("{opcode} cannot be {}", operation.words[0])),
             "sdiv" | "udiv" if let Some(quotient) = self.exact_quotient(operation)? => return Ok(vec![quotient]),
+            "fadd" | "fsub" | "fmul" | "fcmp" if self.has_lanes() && operands.iter().all(is_bfloat) => {
+                return self.through_single(operation).map(|result| vec![result]);
+            }
             "getelementptr" => return self.element_address(operation).map(|address| vec![address]),
             "extractelement" | "insertelement" | "shufflevector" => return self.lanes(operation).map(|it| vec![it]),
             _ => {}
@@ -80,10 +89,29 @@ impl Builder<'_> {
         };
         let is_half = matches!(first.ty.lanes().1.shape, Shape::Float(format) if format.width() == 16);
         let may_stay_wide = operation.flags.contains(Flags::CONTRACT) && (is_half || opcode == "G_FPEXT");
-        self.doubt(may_stay_wide.then_some("`contract` may let a float skip its rounding to a narrow type"));
+        self.doubt(may_stay_wide.then_some(MAY_STAY_WIDE));
         let sources = operation.predicate.map(Operand::Predicate).into_iter().chain(self.operands(operands)?);
         self.emit(&opcode, &[result], sources).flags = operation.flags;
         Ok(vec![result])
+    }
+
+    /// An operation on `bfloat`s. Binary32 has the same range and over twice the digits, so rounding twice does no harm.
+    fn through_single(&mut self, operation: &Operation) -> Result<VReg> {
+        let [first, second] = exactly(&operation.operands)?;
+        let (wide, opcode) =
+            (with_element(type_of(&first.ty)?, Scalar::Bits(32)), operation.opcode.to_ascii_uppercase());
+        let sources =
+            [self.operand(first)?, self.operand(second)?].map(|it| read(self.compute("G_FPEXT", wide, [read(it)])));
+        let operands = operation.predicate.map(Operand::Predicate).into_iter().chain(sources);
+        let ty = if operation.predicate.is_some() { with_element(wide, Scalar::Bits(1)) } else { wide };
+        let exact = self.compute_with(&format!("G_{opcode}"), operation.flags, ty, operands);
+        if operation.predicate.is_some() {
+            return Ok(exact);
+        }
+        self.doubt(operation.flags.contains(Flags::CONTRACT).then_some(MAY_STAY_WIDE));
+        let result = self.register_for(&first.ty)?;
+        self.emit("G_FPTRUNC", &[result], [read(exact)]);
+        Ok(result)
     }
 
     /// An exact division by a constant is a shift, and a product with the inverse of the odd part of the divisor. That

@@ -3,6 +3,7 @@
 use Kind::{PerLane, Query, Scalar};
 use Place::{Immediate, Modified, Vector};
 use mirtv_generic::atomics::{SINGLE_THREAD, fence_strength};
+use mirtv_generic::control::{DEBUG_TRAP, TRAP};
 use mirtv_machine::{Event, EventKind, Result, Step, Table, Value, unsupported};
 
 use super::transfer::{sized, word};
@@ -108,6 +109,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         table.add(name, NO_EMULATOR, |cx| program_counter(cx, true));
     }
     table.add("S_GETPC_B64", NO_EMULATOR, |cx| program_counter(cx, false));
+    table.add("S_TRAP", NO_EMULATOR, trap);
     add_exports(table);
 }
 
@@ -115,6 +117,16 @@ pub(super) fn add_opcodes(table: &mut Table) {
 fn program_counter(cx: &mut Step, is_pseudo: bool) -> Result<()> {
     let address = cx.objects.label("the function's code", 64);
     cx.define(0, if Chip::of(cx.program).generation >= 12 { address.trunc(48).extend(64, is_pseudo) } else { address })
+}
+
+/// HSA's handler gives two of the numbers a meaning. Before gfx9 it also takes the queue's address, in implicit operands.
+fn trap(cx: &mut Step) -> Result<()> {
+    match cx.imm(0)? {
+        _ if !cx.program.triple.contains("amdhsa") || cx.instruction.operands.len() > 1 => cx.opaque(),
+        2 if Chip::of(cx.program).generation >= 9 => cx.trap(TRAP),
+        3 => cx.pause(DEBUG_TRAP),
+        _ => cx.opaque(),
+    }
 }
 
 /// Scopes are numbered as the module first names them, so a fence must keep its number.

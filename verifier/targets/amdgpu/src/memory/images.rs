@@ -19,6 +19,9 @@ const DIMENSIONS: [(&str, bool); 8] = [
     ("2darraymsaa", true),
 ];
 
+/// For each of those, how many coordinates have a gradient.
+const GRADIENTS: [usize; 8] = [1, 2, 3, 2, 1, 2, 2, 2];
+
 const INTRINSIC: &str = "llvm.amdgcn.image.";
 
 pub(super) fn add_opcodes(table: &mut Table) {
@@ -61,6 +64,29 @@ impl Operation {
 
     fn has_data(&self) -> bool {
         self.has(&["store", "atomic"])
+    }
+
+    /// Pairs the 16-bit parts of the address among an intrinsic's `values`: the gradients in each direction, and the
+    /// coordinates. Gives 1 if those are short, plus 2 if the gradients are.
+    fn pack_address<'a>(&self, cx: &mut Step<'_, 'a>, values: &mut Vec<Value<'a>>, dimension: usize) -> i64 {
+        let (first, end) = (usize::from(self.has_data()), values.len().saturating_sub(1 + usize::from(self.samples())));
+        let extras = ["o", "b", "c"].into_iter().filter(|&word| self.has(&[word])).count();
+        let slopes = if self.has(&["d", "cd"]) { GRADIENTS[dimension] } else { 0 };
+        let Some(address) = values.get(first..end).filter(|address| address.len() > extras + 2 * slopes) else {
+            return 0;
+        };
+        let (extras, rest) = address.split_at(extras);
+        let (gradients, coordinates) = rest.split_at(2 * slopes);
+        let is_short = |parts: &[Value]| parts.first().is_some_and(|part| part.width() == 16);
+        let sizes = i64::from(is_short(coordinates)) | i64::from(is_short(gradients)) << 1;
+        let groups = extras.chunks(1).chain(gradients.chunks(slopes.max(1))).chain([coordinates]).map(Value::concat);
+        let pad = |group: Value<'a>| match group.width() % 32 {
+            0 => group,
+            _ => Value::concat(&[group, cx.choose_about(group.bits.extract(group.width() - 16, 16), 16).into()]),
+        };
+        let packed: Vec<_> = groups.map(pad).collect();
+        values.splice(first..end, packed);
+        sizes
     }
 }
 
@@ -117,7 +143,7 @@ impl<'a> Image<'a> {
         Some(Image { operation, controls, operands })
     }
 
-    /// `None` for an intrinsic whose operands or results the legalizer has yet to pack.
+    /// `None` for an intrinsic with a status result, or whose 16-bit components may each get a word.
     fn of_generic(cx: &mut Step<'_, 'a>) -> Result<Option<Self>> {
         let (opcode, generation) = (&cx.instruction.opcode, Chip::of(cx.program).generation);
         let parts = name_of(cx.instruction).strip_prefix(INTRINSIC).and_then(|name| name.rsplit_once('.'));
@@ -141,7 +167,14 @@ impl<'a> Image<'a> {
         };
         let unnormalized = !operation.samples() || cx.imm(next)? != 0;
         next += usize::from(operation.samples());
-        let sizes = if is_legalized { cx.imm(next + 2)? } else { 0 };
+        let (sizes, short_data) = match is_legalized {
+            true => (cx.imm(next + 2)?, opcode.ends_with("_D16")),
+            false => {
+                let data = if operation.has_data() { cx.instruction.defs + 1 } else { 0 };
+                let short_data = cx.ty(data)?.element().bits() == 16 && !operation.has(&["atomic"]);
+                (operation.pack_address(cx, &mut values, dimension), short_data)
+            }
+        };
         let controls = Controls {
             mask,
             dimension: if generation >= 10 { dimension as i64 } else { DIMENSIONS[dimension].1.into() },
@@ -150,9 +183,9 @@ impl<'a> Image<'a> {
             policy: cx.imm(next + 1)?,
             short_address: sizes & 1 != 0,
             short_gradients: sizes & 2 != 0 && generation >= 10 && operation.has(&["d", "cd"]),
-            short_data: opcode.ends_with("_D16"),
+            short_data,
         };
-        if !is_legalized && (controls.status != 0 || mask == 0 || has_short_operand(cx)) {
+        if !is_legalized && (controls.status != 0 || mask == 0 || generation < 9 && has_short_operand(cx)) {
             return Ok(None);
         }
         Ok(Image::new(operation, controls, &values))

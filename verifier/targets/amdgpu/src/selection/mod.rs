@@ -53,14 +53,16 @@ fn name_descriptor(function: &mut Function) {
     }
 }
 
-/// SelectionDAG widens loads of a kernel's arguments, and says that some are from the constant pool. Where a load
-/// promises that its bytes are always there and never change, it matters to no pass what else it is said to read.
+/// SelectionDAG widens loads of a kernel's arguments, and says that some are from the constant pool. No store can
+/// alias a load whose bytes never change, whatever it names, and the pool only promises besides that they are there.
 fn forget_constant_places(function: &mut Function) {
     let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
     for access in instructions.flat_map(|found| &mut found.memory) {
-        let is_lasting = access.flags.contains(MemFlags::LOAD | MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT);
-        if is_lasting && CONSTANT_SPACES.contains(&access.address_space) {
-            access.spelling.0.pointer.take_if(|pointer| pointer != "got");
+        let is_lasting = access.flags.contains(MemFlags::DEREFERENCEABLE);
+        if access.flags.contains(MemFlags::LOAD | MemFlags::INVARIANT)
+            && CONSTANT_SPACES.contains(&access.address_space)
+        {
+            access.spelling.0.pointer.take_if(|name| name.starts_with('%') || is_lasting && name == "constant-pool");
         }
     }
 }
