@@ -78,7 +78,7 @@ impl Isa for Amdgpu {
     /// Once an instruction is selected, only `nsz` is read, by `si-fold-operands`.
     fn idle_flags(&self, instruction: &Instruction) -> Flags {
         match instruction.opcode.split('_').next() {
-            Some("S" | "V") => Flags::NSW | Flags::NNAN | Flags::NINF,
+            Some("S" | "V") => Flags::NSW | (Flags::FAST_MATH - Flags::NSZ),
             Some("COPY" | "REG") => Flags::NSW,
             _ => Flags::empty(),
         }

@@ -11,7 +11,7 @@ use mirtv_term::{FloatOp, Op, Rounding, Term};
 
 use super::generic::apply;
 use super::mode::{Compute, Flushing, Fpu, Mode};
-use super::operations::{COS, Estimate, RCP, SIN, SQRT};
+use super::operations::{COS, Estimate, RCP, RSQ, SIN, SQRT};
 use crate::NO_EMULATOR;
 
 const WORD: f64 = (1u64 << 32) as f64;
@@ -48,7 +48,8 @@ const TO_LONG: &[(u32, u32)] = &[(64, 32), (64, 64)];
 
 /// The first that fits is taken.
 #[rustfmt::skip]
-const EXPANSIONS: [Expansion; 11] = [
+const EXPANSIONS: [Expansion; 12] = [
+    rough(["IR_ROUGH_INVERSE_ROOT", "G_FDIV", "V_RSQ_F#"], |cx| floats(cx, "f=ff", |fpu, x| fpu.over_root(x[0], x[1]))),
     rough(["IR_ROUGH_QUOTIENT", "G_FDIV", "V_RCP_F#"], |cx| floats(cx, "f=ff", |fpu, x| fpu.rough_quotient(x[0], x[1]))),
     rough(["IR_ROUGH_ROOT", "G_FSQRT", "V_SQRT_F#"], |cx| floats(cx, "f=f", |fpu, x| fpu.estimate(&SQRT, x[0]))),
     rough(["IR_ROUGH_SINE", "G_FSIN", "V_SIN_F#"], |cx| floats(cx, "f=f", |fpu, x| fpu.of_turns(&SIN, x[0]))),
@@ -159,6 +160,14 @@ impl<'a> Fpu<'_, '_, 'a> {
                 let reciprocal = self.reciprocal(denominator);
                 self.multiply(numerator, reciprocal)
             }
+        }
+    }
+
+    fn over_root(&mut self, numerator: Term<'a>, denominator: Term<'a>) -> Term<'a> {
+        let root = Some(denominator).filter(|it| it.op() == Op::PickNan && it.arg(0).op() == Op::Float(FloatOp::Sqrt));
+        match root.filter(|_| numerator == numerator.float_like(1.0)) {
+            Some(root) => self.estimate(&RSQ, root.arg(0).arg(0)),
+            None => self.rough_quotient(numerator, denominator),
         }
     }
 

@@ -275,6 +275,7 @@ const fn estimate(
 }
 
 pub const RCP: Estimate = estimate("rcp", "RCP", &[16, 32, 64], true, f64::recip);
+pub const RSQ: Estimate = estimate("rsq", "RSQ", &[16, 32, 64], false, |x| x.sqrt().recip());
 pub const SQRT: Estimate = estimate("sqrt", "SQRT", &[16, 32, 64], false, f64::sqrt);
 pub const SIN: Estimate = estimate("sin", "SIN", &[16, 32], true, |x| (x * TAU).sin());
 pub const COS: Estimate = estimate("cos", "COS", &[16, 32], false, |x| (x * TAU).cos());
@@ -283,7 +284,7 @@ pub const RCP_IFLAG: Estimate = estimate("rcp.iflag", "RCP_IFLAG", &[32], true, 
 pub const ESTIMATES: [Estimate; 11] = [
     RCP,
     estimate("rcp.legacy", "RCP_LEGACY", &[32], true, f64::recip),
-    estimate("rsq", "RSQ", &[16, 32, 64], false, |x| x.sqrt().recip()),
+    RSQ,
     estimate("rsq.legacy", "RSQ_LEGACY", &[32], false, |x| x.sqrt().recip()),
     estimate("rsq.clamp", "RSQ_CLAMP", &[32, 64], false, |x| x.sqrt().recip()),
     SQRT,

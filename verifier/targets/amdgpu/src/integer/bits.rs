@@ -55,7 +55,7 @@ pub(super) fn median<'a>([a, b, c]: [Term<'a>; 3], signed: bool) -> Term<'a> {
 }
 
 /// The sum or the difference with a carry or a borrow, and the one that it gives.
-pub(super) fn with_carry<'a>([a, b]: [Term<'a>; 2], carry: Term<'a>, subtracts: bool) -> (Term<'a>, Term<'a>) {
+pub fn with_carry<'a>([a, b]: [Term<'a>; 2], carry: Term<'a>, subtracts: bool) -> (Term<'a>, Term<'a>) {
     let invert = |term: Term<'a>| if subtracts { !term } else { term };
     let (sum, carry, _) = a.add_with_carry(invert(b), invert(carry));
     (sum, invert(carry))

@@ -13,6 +13,8 @@ use mirtv_machine::Table;
 /// The letters that end a mnemonic's type, each with whether it is the signed one.
 const SIGNS: [(char, bool); 2] = [('U', false), ('I', true)];
 
+pub(super) use bits::with_carry;
+
 pub(super) fn add_opcodes(table: &mut Table) {
     compare::add_opcodes(table);
     dot::add_opcodes(table);

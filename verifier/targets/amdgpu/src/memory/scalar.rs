@@ -74,6 +74,9 @@ fn immediate(cx: &Step, index: usize, is_literal: bool) -> Result<i64> {
 /// The low bits of the address are ignored. Where the memory operand says that they are zero, that is proved anyway.
 fn from_address<'a>(cx: &mut Step<'_, 'a>, transfer: Transfer, offset: Term<'a>, _: i64) -> Result<()> {
     let (address, unit) = (cx.read(1, 64)? + offset, transfer.bytes().min(4));
+    if let Some(high) = spaces::loaded_aperture(cx, |cx| Ok(cx.tainted(address)))? {
+        return cx.define_value(0, high);
+    }
     let is_aligned = cx.memory_operand(false).is_some_and(|operand| operand.alignment >= unit.into());
     let pointer = spaces::at(cx, GLOBAL, if is_aligned { address } else { address & !address.like(unit - 1) });
     transfer.carry_out(cx, pointer, 0)

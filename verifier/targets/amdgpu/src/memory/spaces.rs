@@ -2,7 +2,7 @@
 
 use mirtv_generic::lanes::{first_input, map_lanes, require};
 use mirtv_ir::{MemOperand, Reg, Scalar, Symbol, SymbolOperand};
-use mirtv_machine::{Lane, Pointer, Program, Result, Space, Step, Table, malformed, unsupported};
+use mirtv_machine::{Lane, Pointer, Program, Result, Space, Step, Table, Value, malformed, unsupported};
 use mirtv_term::Term;
 
 use super::inputs;
@@ -43,7 +43,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         Some(address) => cx.define_value(0, cx.terms.int(cx.width(0)?, address)),
         None => plain(cx),
     });
-    table.wrap("G_LOAD", |cx, plain| match loaded_aperture(cx)? {
+    table.wrap("G_LOAD", |cx, plain| match loaded_aperture(cx, |cx| cx.value(1))? {
         Some(high) => cx.define_value(0, high),
         None => plain(cx),
     });
@@ -173,8 +173,11 @@ fn findable_aperture<'a>(cx: &mut Step<'_, 'a>, space: u32) -> Result<Term<'a>> 
     Ok(aperture(cx, space))
 }
 
-/// The aperture that a `G_LOAD` reads from where the runtime leaves it.
-fn loaded_aperture<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
+/// The aperture that a load reads from where the runtime leaves it. `address` is only asked for if that may be so.
+pub(super) fn loaded_aperture<'a>(
+    cx: &mut Step<'_, 'a>,
+    address: impl FnOnce(&mut Step<'_, 'a>) -> Result<Value<'a>>,
+) -> Result<Option<Term<'a>>> {
     let is_word = |operand: &MemOperand| operand.address_space == 4 && operand.ty.is_some_and(|ty| ty.bits() == 32);
     if !cx.memory_operand(false).is_some_and(is_word)
         || Chip::of(cx.program).generation >= 9
@@ -183,7 +186,7 @@ fn loaded_aperture<'a>(cx: &mut Step<'_, 'a>) -> Result<Option<Term<'a>>> {
     {
         return Ok(None);
     }
-    let address = cx.value(1)?;
+    let address = address(cx)?;
     for (space, _) in SEGMENTS {
         if aperture_fields(cx, space)?.contains(&address.bits) {
             cx.undefined_if(address.poison.nonzero(), "an access through a poison address")?;

@@ -62,7 +62,8 @@ fn takes_vector(function: &Function, instruction: &Instruction) -> bool {
         Reg::None => false,
     };
     let opcode = instruction.opcode.as_str();
-    (MOVES.contains(&opcode) || opcode.starts_with("S_") && !opcode.starts_with("S_INVERSE_BALLOT"))
+    let is_scalar = opcode.trim_start_matches("V_").starts_with("S_") && !opcode.starts_with("S_INVERSE_BALLOT");
+    (MOVES.contains(&opcode) || is_scalar)
         && register_operands(instruction).any(|operand| !is_def(operand) && is_vector(operand))
 }
 

@@ -3,7 +3,7 @@
 mod classes;
 mod pseudos;
 
-use mirtv_ir::{Function, MemFlags, Operand, Reg, RegFlags, RegOperand};
+use mirtv_ir::{Function, MemFlags, MemOperand, Operand, Reg, RegFlags, RegOperand};
 use mirtv_machine::Table;
 
 use crate::header::DESCRIPTOR;
@@ -25,8 +25,12 @@ pub(super) fn spell_out(pair @ [input, output]: [&Function; 2]) -> [Option<Funct
         let selected = second.get_or_insert_with(|| output.clone());
         name_results(selected);
         name_descriptor(selected);
-        forget_constant_places(selected);
         pseudos::bound_work_items(selected);
+    }
+    for (spelt, function) in [&mut first, &mut second].into_iter().zip(pair).filter(|found| !found.1.is_llvm_ir()) {
+        if function.instructions().flat_map(|found| &found.memory).any(names_constant_place) {
+            forget_constant_places(spelt.get_or_insert_with(|| function.clone()));
+        }
     }
     [first, second]
 }
@@ -53,16 +57,20 @@ fn name_descriptor(function: &mut Function) {
     }
 }
 
-/// SelectionDAG widens loads of a kernel's arguments, and says that some are from the constant pool. No store can
-/// alias a load whose bytes never change, whatever it names, and the pool only promises besides that they are there.
+/// No store can alias a load whose bytes never change, whatever it names, and the constant pool only promises besides
+/// that they are there.
+fn names_constant_place(access: &MemOperand) -> bool {
+    let is_lasting = access.flags.contains(MemFlags::DEREFERENCEABLE);
+    let name = access.spelling.0.pointer.as_deref().unwrap_or_default();
+    access.flags.contains(MemFlags::LOAD | MemFlags::INVARIANT)
+        && CONSTANT_SPACES.contains(&access.address_space)
+        && (name.starts_with('%') || is_lasting && name == "constant-pool")
+}
+
+/// Passes widen and merge the loads of a kernel's arguments, and name the whole after one part.
 fn forget_constant_places(function: &mut Function) {
     let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
-    for access in instructions.flat_map(|found| &mut found.memory) {
-        let is_lasting = access.flags.contains(MemFlags::DEREFERENCEABLE);
-        if access.flags.contains(MemFlags::LOAD | MemFlags::INVARIANT)
-            && CONSTANT_SPACES.contains(&access.address_space)
-        {
-            access.spelling.0.pointer.take_if(|name| name.starts_with('%') || is_lasting && name == "constant-pool");
-        }
+    for access in instructions.flat_map(|found| &mut found.memory).filter(|access| names_constant_place(access)) {
+        access.spelling.0.pointer = None;
     }
 }

@@ -5,9 +5,10 @@ use mirtv_machine::{Result, Step, Table, Value, unsupported};
 use mirtv_term::Term;
 
 use crate::chip::Chip;
+use crate::integer::with_carry;
 use crate::memory::{inputs, stack};
-use crate::registers::M0;
-use crate::{NO_EMULATOR, header};
+use crate::registers::{M0, SCC};
+use crate::{NO_EMULATOR, header, operands};
 
 /// `%0 = IR_AMDGPU_OUTGOING` is the private address of a callee's first argument on the stack.
 pub const OUTGOING: &str = "IR_AMDGPU_OUTGOING";
@@ -37,6 +38,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
         let size = inputs::group_size(cx);
         cx.define(0, size)
     });
+    for (names, subtracts) in [(["S_UADDO", "S_ADD_CO"], false), (["S_USUBO", "S_SUB_CO"], true)] {
+        for (name, takes_carry) in names.into_iter().zip([false, true]) {
+            table.add(format!("{name}_PSEUDO"), NO_EMULATOR, move |cx| scalar_sum(cx, subtracts, takes_carry));
+        }
+    }
     // It marks where some lanes have undefined behaviour, and the wave goes on.
     table.add("SI_MASKED_UNREACHABLE", NO_EMULATOR, |_| Ok(()));
     table.add("SI_BR_UNDEF", NO_EMULATOR, |cx| {
@@ -44,6 +50,21 @@ pub(super) fn add_opcodes(table: &mut Table) {
         cx.declare_uniform(is_taken);
         cx.branch_if(is_taken, cx.target_block(0)?)
     });
+}
+
+/// The carries are lane masks, so that the instruction may still become a vector one.
+fn scalar_sum(cx: &mut Step, subtracts: bool, takes_carry: bool) -> Result<()> {
+    let width = cx.width(0)?;
+    let terms = [operands::source(cx, 2, width)?, operands::source(cx, 3, width)?];
+    let carried = if takes_carry { cx.read_mask(4)? } else { cx.terms.truth(false) };
+    let (sum, carry) = with_carry(terms, carried, subtracts);
+    let lost = cx.choose(1);
+    cx.define_unit(SCC, lost)?;
+    cx.define(0, sum)?;
+    match cx.is_uniform(carry) {
+        true => cx.define_whole_mask(1, cx.tainted(carry.repeat(cx.wave_size()))),
+        false => cx.define_mask(1, carry),
+    }
 }
 
 /// Begins a kernel with a [`WORK_ITEM`] for each axis that has a register to itself.
