@@ -11,7 +11,7 @@ use mirtv_term::{FloatOp, Op, Rounding, Term};
 
 use super::generic::apply;
 use super::mode::{Compute, Flushing, Fpu, Mode};
-use super::operations::{COS, Estimate, RCP, SIN, SQRT};
+use super::operations::{COS, Estimate, RCP, RSQ, SIN, SQRT};
 use crate::NO_EMULATOR;
 
 const WORD: f64 = (1u64 << 32) as f64;
@@ -48,7 +48,8 @@ const TO_LONG: &[(u32, u32)] = &[(64, 32), (64, 64)];
 
 /// The first that fits is taken.
 #[rustfmt::skip]
-const EXPANSIONS: [Expansion; 11] = [
+const EXPANSIONS: [Expansion; 12] = [
+    rough(["IR_ROUGH_INVERSE_ROOT", "G_FDIV", "V_RSQ_F#"], |cx| floats(cx, "f=ff", |fpu, x| fpu.over_root(x[0], x[1]))),
     rough(["IR_ROUGH_QUOTIENT", "G_FDIV", "V_RCP_F#"], |cx| floats(cx, "f=ff", |fpu, x| fpu.rough_quotient(x[0], x[1]))),
     rough(["IR_ROUGH_ROOT", "G_FSQRT", "V_SQRT_F#"], |cx| floats(cx, "f=f", |fpu, x| fpu.estimate(&SQRT, x[0]))),
     rough(["IR_ROUGH_SINE", "G_FSIN", "V_SIN_F#"], |cx| floats(cx, "f=f", |fpu, x| fpu.of_turns(&SIN, x[0]))),
@@ -162,6 +163,14 @@ impl<'a> Fpu<'_, '_, 'a> {
         }
     }
 
+    fn over_root(&mut self, numerator: Term<'a>, denominator: Term<'a>) -> Term<'a> {
+        let root = Some(denominator).filter(|it| it.op() == Op::PickNan && it.arg(0).op() == Op::Float(FloatOp::Sqrt));
+        match root.filter(|_| numerator == numerator.float_like(1.0)) {
+            Some(root) => self.estimate(&RSQ, root.arg(0).arg(0)),
+            None => self.rough_quotient(numerator, denominator),
+        }
+    }
+
     /// The instructions take an angle in turns, and before gfx9 only a small one.
     fn of_turns(&mut self, function: &Estimate, radians: Term<'a>) -> Term<'a> {
         let turns = self.multiply(radians, radians.float_like(std::f64::consts::TAU.recip()));
@@ -210,7 +219,7 @@ mod tests {
     /// The manuals allow `V_RCP_F32` one unit in the last place, and `V_RCP_F64` 2^29. Scaling is left out.
     #[test]
     fn the_macro_rounds_correctly_from_any_estimate_within_its_bound() {
-        let terms = Terms::new();
+        let terms = Terms::default();
         let mut state = 1u64;
         for (bits, fraction, error) in [(32, 23, 1i64), (64, 52, 1 << 29)] {
             for _ in 0..4000 {
