@@ -28,6 +28,16 @@ pub fn loose_registers<'a>(before: &Program<'a>) -> Vec<(Name, &'a Register)> {
     loose
 }
 
+/// Nothing reads a register once a wave has ended. So one that the output no longer writes was no test's result.
+pub fn forgive_dead_code<'a>(before: &mut Program<'a>, after: &Program<'a>) {
+    let mut exits = before.function.instructions().filter(|found| before.model.is_return(found)).peekable();
+    if before.is_after_selection && exits.peek().is_some() && exits.all(|exit| exit.opcode.starts_with("S_ENDPGM")) {
+        let results =
+            || after.function.instructions().flat_map(|found| after.physical(found)).filter(|it| is_def(it.0));
+        before.loose_registers.retain(|(_, register)| results().any(|written| written.2.overlaps(register)));
+    }
+}
+
 /// The callee-saved registers that the input uses freely, because no prologue has saved them yet.
 pub fn unsaved_registers(before: &Program) -> Vec<Name> {
     if !before.awaits_prologue() || before.placement.layout.is_some() {

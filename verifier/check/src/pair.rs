@@ -51,6 +51,8 @@ impl<'m> Pair<'m> {
         let mut before = Program::new(Side::Before, inputs[0], model, platform);
         let mut after = Program::new(Side::After, inputs[1], model, platform);
         (after.is_translation, after.is_typed) = (before.is_translation, before.is_typed);
+        (before.is_after_selection, after.is_after_selection) =
+            (!before.has_generic_opcodes, !before.has_generic_opcodes);
         let placement = place(&before, after.function);
         before.allocated |= placement.layout.is_some();
         after.allocated = before.allocated;
@@ -59,6 +61,7 @@ impl<'m> Pair<'m> {
         wellformed::check(&after)?;
         if !before.is_translation {
             before.loose_registers = observe::loose_registers(&before);
+            observe::forgive_dead_code(&mut before, &after);
         }
         after.loose_registers = before.loose_registers.clone();
         let sunk = observe::sunk_values(&before, &after);

@@ -117,6 +117,24 @@ impl<'s, 'a> Step<'s, 'a> {
         Ok(event)
     }
 
+    /// For an instruction that only keeps values alive, as a wave's tests have them. Allocation gives their virtual
+    /// registers any physical ones, so until then the operands count by place.
+    fn with_kept_values(&mut self, mut event: Event<'a>) -> Result<Event<'a>> {
+        let Some(wave) =
+            self.program.wave.as_ref().filter(|_| !self.program.allocated && self.program.is_after_selection)
+        else {
+            return self.with_implicit_uses(event);
+        };
+        for (index, operand) in self.instruction.operands.iter().enumerate().skip(self.explicit_operands()) {
+            if matches!(operand, Operand::Reg(used) if !is_def(used) && used.reg != Reg::None)
+                && !wave.is_exec(self.program, operand)
+            {
+                event.args.push(("an implicit operand", self.value(index)?));
+            }
+        }
+        Ok(event)
+    }
+
     /// Whether what last wrote any of a register in this block gave all of it undef. The output need not mention it,
     /// once there can be no poison to put there.
     fn is_left_undefined(&self, name: &Name) -> bool {
@@ -164,14 +182,15 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Leaves the function by `event`, which also sees what the caller relies on.
     pub(super) fn leave(&mut self, mut event: Event<'a>) -> Result<()> {
-        if self.program.allocated {
+        let has_caller = event.name != END_OF_WAVE;
+        if self.program.allocated && has_caller {
             let is_seen =
                 |name: &&Name| !self.program.unsaved.contains(name) || self.program.saved_scalars.contains(name);
             for name in self.program.kept_for_caller().iter().filter(is_seen) {
                 event.name_register(name, self.program.register(name)?);
             }
         }
-        for name in self.program.saved_scalars.iter().filter(|_| !self.program.allocated) {
+        for name in self.program.saved_scalars.iter().filter(|_| !self.program.allocated && has_caller) {
             event.name_register(name, self.program.register(name)?);
         }
         event = self.with_reserved(event)?;
@@ -213,7 +232,7 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// An instruction that does nothing, and that tests use to keep values alive. Those are seen.
     pub fn sink(&mut self) -> Result<()> {
-        let event = self.with_implicit_uses(Event::new(EventKind::Volatile, "a use of values"))?;
+        let event = self.with_kept_values(Event::new(EventKind::Volatile, "a use of values"))?;
         if event.args.is_empty() && event.visible().next().is_none() { Ok(()) } else { self.event(event).map(drop) }
     }
 
@@ -221,12 +240,14 @@ impl<'s, 'a> Step<'s, 'a> {
         event
             .args
             .extend(address.filter(|_| self.program.allocated).map(|address| ("the return address", address.into())));
-        event = self.with_implicit_uses(event)?;
+        let own = event.args.len();
+        event = if event.name == END_OF_WAVE { self.with_kept_values(event)? } else { self.with_implicit_uses(event)? };
+        let names_results = self.program.is_after_selection && self.program.wave.is_some() && event.args.len() > own;
         // Nothing runs after a wave's end, so nobody sees which of its lanes are active.
         let exec = self.program.wave.as_ref().filter(|_| event.name == END_OF_WAVE).map(|wave| wave.exec);
         let is_seen = |register: &Register| register.units().all(|unit| Some(unit) != exec);
         let loose = self.program.loose_registers.iter().filter(|(_, register)| is_seen(register));
-        if event.registers.is_empty() {
+        if event.registers.is_empty() && !names_results {
             event.registers.extend(loose.cloned());
             event.unnamed = event.registers.len();
         } else {
@@ -261,6 +282,9 @@ impl<'s, 'a> Step<'s, 'a> {
         if self.is_dead_end() {
             self.flow.leaves = true;
             return self.undefined_if(self.terms.truth(true), "reaching the end of a block that leads nowhere");
+        }
+        if self.program.wave.is_some() {
+            self.unwind_frame()?;
         }
         let name = if leads_on { "running off the end of a block" } else { "the end of the function" };
         let (program, event) = (self.program, Event::new(EventKind::Return, name));

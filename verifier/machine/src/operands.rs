@@ -182,11 +182,21 @@ impl<'s, 'a> Step<'s, 'a> {
         register.read(self.terms, |unit| self.machine.unit(unit))
     }
 
+    /// What an undefined register of this name gives. A wave's proof cannot make the choice later, once it is in a mask.
+    fn undefined_value(&mut self, name: &str, width: u32) -> Term<'a> {
+        match self.program.is_after_selection && self.program.wave.is_some() && width > 1 {
+            true => self.choose_about(self.terms.apply(name, width, &[]), width),
+            false => self.choose(width),
+        }
+    }
+
     pub(super) fn held_value(&mut self, register: VReg) -> Result<Value<'a>> {
         match self.machine.slot(register) {
             Some(slot) if slot.origin != Origin::Undef => Ok(slot.value),
             _ => {
-                let any = self.choose(self.program.slot_width(register)?).into();
+                let any = self
+                    .undefined_value(&self.program.function.vreg(register).name, self.program.slot_width(register)?)
+                    .into();
                 // An instruction that runs in each lane may find something else in each.
                 let wave = self.program.wave.as_ref();
                 let runs_once =
@@ -333,7 +343,8 @@ impl<'s, 'a> Step<'s, 'a> {
         }
         match (&operand.reg, &operand.sub) {
             (Reg::Physical(name), None) => {
-                let value = if origin == Origin::Undef { self.choose(value.width()).into() } else { value };
+                let value =
+                    if origin == Origin::Undef { self.undefined_value(name, value.width()).into() } else { value };
                 self.set_register(self.program.register(name)?, value, origin);
             }
             (&Reg::Virtual(register), None) => {
@@ -342,7 +353,9 @@ impl<'s, 'a> Step<'s, 'a> {
             }
             (&Reg::Virtual(register), Some(name)) => {
                 let value = if origin == Origin::Undef { self.choose(value.width()).into() } else { value };
-                let rest = match operand.flags.contains(mirtv_ir::RegFlags::UNDEF) {
+                let is_first = |other: &Operand| !matches!(other, Operand::Reg(other) if other.reg == operand.reg && is_def(other));
+                let is_first = self.instruction.operands[..index].iter().all(is_first);
+                let rest = match operand.flags.contains(mirtv_ir::RegFlags::UNDEF) && is_first {
                     true => self.around_part(operand, name, origin)?.into(),
                     false if self.origin(index)? == Origin::Undef => self.virtual_value(register)?,
                     false => self.virtual_value(register).map(|old| self.left_around(old, operand, name, origin))?,

@@ -61,6 +61,8 @@ pub struct Program<'a> {
     pub is_translation: bool,
     /// The pair's input is Machine IR that llc has not printed, so that it may leave out what llc would state.
     pub is_typed: bool,
+    /// The pair's input has no generic opcodes.
+    pub is_after_selection: bool,
     /// It is read as if it had no flags that make poison.
     pub ignores_flags: bool,
     /// `nsw` makes poison on target opcodes too, so that a run can show such a promise to be false.
@@ -227,6 +229,7 @@ impl<'a> Program<'a> {
             is_strict: attribute("strictfp").is_some(),
             is_translation: function.is_llvm_ir(),
             is_typed: !function.is_llvm_ir() && !crate::frame::is_printed(function),
+            is_after_selection: false,
             ignores_flags: false,
             executes_promises: false,
             is_leaf: Default::default(),

@@ -152,7 +152,18 @@ impl<'a> Liveness<'_, 'a> {
         let [defs, uses] = physical(self.program, instruction);
         let predicate = self.program.model.isa.predicate(instruction);
         let read = uses.iter().filter(|found| !found.0.flags.intersects(RegFlags::UNDEF | RegFlags::DEBUG));
-        for &(_, register) in read.clone() {
+        // llc moves a wave's tuple a part at a time, and names the whole on each move. Only some of it need be live.
+        let is_move_of_parts =
+            self.program.wave.is_some() && !has_mask(instruction) && !self.program.model.is_return(instruction);
+        let is_in_tuple = |(operand, part): (&RegOperand, &Register)| {
+            let is_implicit = |it: &RegOperand| it.flags.contains(RegFlags::IMPLICIT);
+            let mut others =
+                uses.iter().filter(|other| is_implicit(other.0) != is_implicit(operand) && other.1.overlaps(part));
+            let is_blank = bytes_of(part).all(|(unit, byte)| self.bytes[unit][byte] == State::Undefined);
+            is_move_of_parts && others.any(|other| is_implicit(operand) || is_blank && other.1.width() > part.width())
+        };
+        let checked: Named = read.clone().copied().filter(|&found| !is_in_tuple(found)).collect();
+        for (_, register) in checked {
             // The instruction may run just when the definition did, or complete it.
             let completes = defs.iter().any(|found| found.1.overlaps(register));
             let is_excused = predicate.is_some_and(|own| {

@@ -184,11 +184,11 @@ pub fn lower(program: &Program, place: impl Fn(usize) -> Option<String>, others:
     live_ins.iter().for_each(|(register, _)| lowering.add(["function", "liveins"], register, true));
     let has_prologue = program.has_prologue();
     for (key, value) in frame.iter().filter(|(key, _)| !(has_prologue && key.contains("Point"))) {
-        let is_early = key == "isCalleeSavedInfoValid" && program.wave.is_some() && !program.is_typed;
+        let is_early = key == "isCalleeSavedInfoValid" && program.wave.is_some();
         lowering.add(["frameInfo", if is_early { "scalars-saved" } else { key }], "", value);
     }
     // llc infers this when it reads a file.
-    if program.is_typed && stack.iter().any(|object| saved_register(object).is_some()) {
+    if program.is_typed && program.wave.is_none() && stack.iter().any(|object| saved_register(object).is_some()) {
         lowering.add(["frameInfo", "isCalleeSavedInfoValid"], "", true);
     }
     // Shrink-wrapping leaves a forecast there, which the prologue's insertion replaces.

@@ -63,7 +63,7 @@ impl Program<'_> {
 
     /// Whether it saves the scalar registers that its caller keeps. A wave's are saved before the rest are allocated.
     pub fn saves_scalars(&self) -> bool {
-        self.wave.is_some() && !self.is_typed && self.frame_says("isCalleeSavedInfoValid")
+        self.wave.is_some() && crate::frame::is_printed(self.function) && self.frame_says("isCalleeSavedInfoValid")
     }
 
     /// The scalar registers that its caller keeps.

@@ -71,10 +71,14 @@ impl Strategy {
 fn may_follow_exec(programs: &[Program; 2]) -> bool {
     let has_lanes_apart = |program: &Program| {
         let mut code = program.function.instructions();
-        program
-            .wave
-            .as_ref()
-            .is_some_and(|wave| code.any(|it| wave.steers(program, it) || wave.simt.reach(program, it) == Reach::All))
+        program.wave.as_ref().is_some_and(|wave| {
+            code.any(|it| {
+                wave.steers(program, it)
+                    || wave.simt.reach(program, it) == Reach::All
+                    || it.operands.iter().take(3).any(|operand| wave.is_exec(program, operand))
+                        && it.opcode.starts_with("S_AND")
+            })
+        })
     };
     programs.iter().all(|program| program.wave.as_ref().is_some_and(|wave| wave.is_exact))
         && programs.iter().any(has_lanes_apart)

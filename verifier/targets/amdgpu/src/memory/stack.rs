@@ -27,11 +27,17 @@ pub(super) fn add_opcodes(table: &mut Table) {
 /// much room the calls take.
 pub fn has_prologue(function: &Function) -> bool {
     let knows_calls = frame_number(function, "maxCallFrameSize").is_some_and(|size| size != u32::MAX.into());
-    if is_printed(function) { knows_calls } else { mirtv_machine::frame::has_prologue(function) }
+    knows_calls || !is_printed(function) && mirtv_machine::frame::has_prologue(function)
 }
 
 pub fn of(program: &Program) -> Option<WaveStack> {
-    let named = program.function.info.get("stackPtrOffsetReg")?.strip_prefix('$')?;
+    // A function of a chain has rules of its own for the inactive lanes.
+    let named = program
+        .function
+        .info
+        .get("stackPtrOffsetReg")
+        .filter(|_| !program.calling_convention().contains("chain"))?
+        .strip_prefix('$')?;
     let (chip, is_entry) = (Chip::of(program), crate::rules::is_entry_point(program.calling_convention()));
     // The hardware then gives each wave its scratch memory, and no descriptor is used.
     let is_architected =

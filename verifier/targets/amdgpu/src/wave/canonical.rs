@@ -10,6 +10,8 @@ use crate::registers::is_scalar_class;
 
 const BRANCHING: [(&str, &str); 3] =
     [("llvm.amdgcn.if", "SI_IF"), ("llvm.amdgcn.else", "SI_ELSE"), ("llvm.amdgcn.loop", "SI_LOOP")];
+pub const IF_WITHOUT_BRANCH: &str = "SI_IF, without its branch";
+pub const LOOP_WITHOUT_BRANCH: &str = "SI_LOOP, without its branch";
 const WATERFALL: &str = "SI_WATERFALL_LOOP";
 const JOINING: [&str; 3] = ["SI_END_CF", "llvm.amdgcn.end.cf", "SI_ELSE"];
 
@@ -108,6 +110,24 @@ fn hoist_joins(block: &mut Block) {
     }
 }
 
+/// The wave branches only after any other terminators that follow the pseudo.
+fn defer_branch(block: &mut Block) -> Option<()> {
+    let code = &mut block.instructions;
+    let place = code.iter().position(|found| ["SI_IF", "SI_LOOP"].contains(&&*found.opcode))?;
+    let last = place + 1 + code[place + 1..].iter().rposition(|found| found.defs > 0)?;
+    let target = code[place].operands.iter().position(|operand| matches!(operand, Operand::Block(_)))?;
+    let (name, opcode) = match &*code[place].opcode {
+        "SI_IF" => (IF_WITHOUT_BRANCH, "S_CBRANCH_EXECZ"),
+        _ => (LOOP_WITHOUT_BRANCH, "S_CBRANCH_EXECNZ"),
+    };
+    let mut branch = Instruction::default();
+    (branch.opcode, branch.line, branch.operands) =
+        (opcode.into(), code[place].line, vec![code[place].operands.remove(target)]);
+    code[place].opcode = name.into();
+    code.insert(last + 1, branch);
+    Some(())
+}
+
 /// The lanes that go round a waterfall loop again have not run its body, so they keep what its vector phis gave them.
 fn keep_phis(function: &mut Function, latch: BlockId) {
     let closes = |found: &&Instruction| found.opcode == WATERFALL;
@@ -130,12 +150,14 @@ fn keep_phis(function: &mut Function, latch: BlockId) {
 }
 
 pub(super) fn spell_out(function: &Function) -> Option<Function> {
-    let needs_it =
-        |name: &str| name == WATERFALL || JOINING.contains(&name) || BRANCHING.iter().any(|found| found.0 == name);
+    let needs_it = |name: &str| {
+        name == WATERFALL || JOINING.contains(&name) || BRANCHING.iter().any(|found| found.0 == name || found.1 == name)
+    };
     let mut function = function.instructions().map(name_of).any(needs_it).then(|| function.clone())?;
     for id in 0..function.blocks.len() {
         fuse(&mut function, id);
         hoist_joins(&mut function.blocks[id]);
+        defer_branch(&mut function.blocks[id]);
         keep_phis(&mut function, BlockId(id as u32));
     }
     Some(function)

@@ -4,8 +4,9 @@ use mirtv_generic::lanes::{conditions, first_input, lane_count, require};
 use mirtv_ir::Operand;
 use mirtv_machine::{END_OF_WAVE, Lane, Result, Step, Table, Value, unsupported};
 
+use super::canonical::{IF_WITHOUT_BRANCH, LOOP_WITHOUT_BRANCH};
 use crate::NO_EMULATOR;
-use crate::registers::{SCC, VCC};
+use crate::registers::{EXEC, SCC, VCC};
 
 pub(super) fn add_opcodes(table: &mut Table) {
     add_branches(table);
@@ -42,7 +43,9 @@ fn add_branches(table: &mut Table) {
         for (suffix, negated) in [(if_set, false), (if_clear, true)] {
             table.add(format!("S_CBRANCH_{suffix}"), NO_EMULATOR, move |cx| {
                 let condition = test(cx).map(|set| if negated { !set } else { set });
-                cx.branch_on(condition, cx.target_block(0)?)
+                // A test may put the implicit operand first.
+                let place = cx.instruction.operands.iter().position(|operand| matches!(operand, Operand::Block(_)));
+                cx.branch_on(condition, cx.target_block(place.unwrap_or(0))?)
             });
         }
     }
@@ -84,6 +87,16 @@ fn add_divergence(table: &mut Table) {
         let stays = cx.mask_lane(0)?.map(|leaves| !leaves);
         cx.branch_on(stays, cx.target_block(1)?)
     });
+    for (name, keeps_mask) in [(IF_WITHOUT_BRANCH, true), (LOOP_WITHOUT_BRANCH, false)] {
+        table.add(name, NO_EMULATOR, move |cx| {
+            let own = cx.mask_lane(cx.instruction.defs)?;
+            let [staying, waiting] =
+                [keeps_mask, !keeps_mask].map(|is_set| cx.ballot_of(own.map(|bit| if is_set { bit } else { !bit })));
+            keeps_mask.then(|| cx.define_whole_mask(0, waiting)).transpose()?;
+            let whole = cx.unit_value(EXEC);
+            cx.define_unit_value(EXEC, whole.insert(0, staying))
+        });
+    }
     table.add("SI_END_CF", NO_EMULATOR, |cx| {
         let waiting = cx.mask(0)?;
         cx.rejoin(waiting)
