@@ -183,14 +183,16 @@ impl<'s, 'a> Step<'s, 'a> {
     /// Leaves the function by `event`, which also sees what the caller relies on.
     pub(super) fn leave(&mut self, mut event: Event<'a>) -> Result<()> {
         let has_caller = event.name != END_OF_WAVE;
+        let returns = has_caller && self.program.model.is_return(self.instruction);
         if self.program.allocated && has_caller {
-            let is_seen =
-                |name: &&Name| !self.program.unsaved.contains(name) || self.program.saved_scalars.contains(name);
+            let is_seen = |name: &&Name| {
+                !self.program.unsaved.contains(name) || returns && self.program.saved_scalars.contains(name)
+            };
             for name in self.program.kept_for_caller().iter().filter(is_seen) {
                 event.name_register(name, self.program.register(name)?);
             }
         }
-        for name in self.program.saved_scalars.iter().filter(|_| !self.program.allocated && has_caller) {
+        for name in self.program.saved_scalars.iter().filter(|_| !self.program.allocated && returns) {
             event.name_register(name, self.program.register(name)?);
         }
         event = self.with_reserved(event)?;
