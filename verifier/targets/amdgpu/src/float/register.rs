@@ -5,8 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg};
-use mirtv_machine::{Breach, FloatModes, Program, Result, Step, Table, has_mask, register_operands, unsupported};
+use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg, RegFlags};
+use mirtv_machine::{
+    Breach, FloatModes, Program, Result, Step, Table, has_mask, is_def, register_operands, unsupported,
+};
 
 use crate::NO_EMULATOR;
 
@@ -72,16 +74,36 @@ pub(crate) fn sets_mode(instruction: &Instruction) -> bool {
         && !matches!(instruction.operands.get(1), Some(Operand::Imm(field)) if field & 63 != MODE_REGISTER)
 }
 
+/// The value of a source that is a number, or that the last of the `earlier` instructions to write it makes one.
+fn constant(program: &Program, source: &Operand, earlier: &[Instruction]) -> Option<i64> {
+    let source = match source {
+        &Operand::Imm(value) => return Some(value),
+        Operand::Reg(source) if source.sub.is_none() && !source.flags.contains(RegFlags::UNDEF) => &source.reg,
+        _ => return None,
+    };
+    let writer = match source {
+        &Reg::Virtual(register) => program.definition(register)?,
+        Reg::Physical(name) => {
+            let register = program.model.register(name)?;
+            let writes = |it: &Instruction| program.physical(it).any(|own| is_def(own.0) && own.2.overlaps(register));
+            earlier.iter().rfind(|it| has_mask(it) || it.opcode.contains("MOVREL") || writes(it))?
+        }
+        Reg::None => return None,
+    };
+    match (writer.opcode.as_str(), &writer.operands[..]) {
+        ("S_MOV_B32", [Operand::Reg(result), Operand::Imm(value)]) if result.reg == *source => Some(*value),
+        _ => None,
+    }
+}
+
 /// The register after an instruction that sets it.
-fn set(old: u32, instruction: &Instruction) -> u32 {
+fn set(program: &Program, old: u32, instruction: &Instruction, earlier: &[Instruction]) -> u32 {
     let (low, width, value) = match (instruction.opcode.as_str(), &instruction.operands[..]) {
         ("S_ROUND_MODE", &[Operand::Imm(value), ..]) => (0, 4, Some(value)),
         ("S_DENORM_MODE", &[Operand::Imm(value), ..]) => (4, 4, Some(value)),
-        (_, [source, Operand::Imm(field), ..]) => (
-            field >> 6 & 31,
-            (field >> 11 & 31) + 1,
-            if let Operand::Imm(value) = *source { Some(value) } else { None },
-        ),
+        (_, [source, Operand::Imm(field), ..]) => {
+            (field >> 6 & 31, (field >> 11 & 31) + 1, constant(program, source, earlier))
+        }
         _ => return old | LOST,
     };
     if low + width > 8 {
@@ -126,11 +148,11 @@ fn follow(program: &Program) -> FloatModes {
     let mut found = FloatModes::default();
     while let Some(block) = work.pop() {
         let (code, mut mode, mut leaving) = (&function.block(block).instructions, on_entry[&block], Vec::new());
-        for instruction in code {
+        for (place, instruction) in code.iter().enumerate() {
             found.by_line.insert(instruction.line, mode);
             let is_as_needed = mode == usual || truncates(instruction) && mode == usual | OTHER_ROUNDING;
             found.escapes |= !is_as_needed && lets_escape(program, instruction);
-            mode = if sets_mode(instruction) { set(mode, instruction) } else { mode };
+            mode = if sets_mode(instruction) { set(program, mode, instruction, &code[..place]) } else { mode };
             let targets = instruction.operands.iter();
             leaving.extend(
                 targets.filter_map(|it| if let Operand::Block(next) = it { Some((*next, mode)) } else { None }),
