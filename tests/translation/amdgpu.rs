@@ -1,6 +1,6 @@
 //! The head of an AMDGPU compile: llc's own output is proved, and each edit of it that is wrong is not.
 
-use crate::folder::Selected;
+use crate::folder::{Folder, Selected, outcome};
 
 const GFX9: &str = "amdgcn-amd-amdhsa -mcpu=gfx900";
 const GFX11: &str = "amdgcn-amd-amdhsa -mcpu=gfx1100";
@@ -51,7 +51,7 @@ fn a_call_passes_on_the_inputs_of_the_dispatch() {
         by_each_selector(target, &kernel);
     }
     Selected::new(GFX9, &kernel)
-        .edited_is("S_MOV_B32 20", "S_MOV_B32 21", "refuted effect")
+        .edited_is("S_MOV_B32 20", "S_MOV_B32 21", "refuted value")
         .edited_is(", implicit $sgpr6_sgpr7", "", "refuted effect")
         .edited_is("csr_amdgpu", "csr_amdgpu_si_gfx", "refuted effect");
 }
@@ -139,10 +139,89 @@ fn a_scalar_class_is_provisional_only_until_its_copies_are_fixed() {
 fn a_quotient_needs_every_step_of_the_macro() {
     for (ty, bits) in [("float", 32), ("double", 64)] {
         let code = format!("define {ty} @f({ty} %a, {ty} %b) {{;%q = fdiv {ty} %a, %b;ret {ty} %q;}}");
-        Selected::new(GFX9, &code).is("proved").edited_is(
-            &format!("V_FMA_F{bits}_e64 1,"),
-            &format!("V_FMA_F{bits}_e64 0,"),
-            "unknown",
-        );
+        let selected = Selected::new(GFX9, &code);
+        let [right, wrong] = [1, 0].map(|negates| format!("V_FMA_F{bits}_e64 {negates},"));
+        selected.0.write("edited.mir", &selected.is("proved").0.read("after.mir").replacen(&right, &wrong, 1));
+        assert_eq!(outcome(&selected.0.mirtv_within(500, "verify", "before.mir edited.mir")[0]), "unknown");
     }
+}
+
+#[test]
+fn a_wide_conversion_needs_every_step_of_its_sequence() {
+    let code = "define i64 @f(double %x) {;%n = fptosi double %x to i64;ret i64 %n;}";
+    Selected::new(GFX9, code).is("proved").edited_is("V_CVT_I32_F64", "V_CVT_U32_F64", "refuted value");
+    let code = "define double @f(i64 %n) {;%x = uitofp i64 %n to double;ret double %x;}";
+    Selected::new(GFX9, code).is("proved").edited_is("S_MOV_B32 32", "S_MOV_B32 31", "refuted value");
+}
+
+#[test]
+fn an_image_is_asked_only_for_the_components_that_are_used() {
+    let code = "define amdgpu_ps float @f(<8 x i32> inreg %i, <4 x i32> inreg %s, half %u, half %v) {;\
+        %t = call <4 x float> @llvm.amdgcn.image.sample.2d.v4f32.f16(i32 14, half %u, half %v, <8 x i32> %i, \
+        <4 x i32> %s, i1 false, i32 0, i32 0);%a = extractelement <4 x float> %t, i32 0;\
+        %b = extractelement <4 x float> %t, i32 2;%d = fsub float %a, %b;ret float %d;}";
+    by_each_selector(GRAPHICS, code);
+    Selected::new(GRAPHICS, code).edited_is(", 10, 1, ", ", 6, 1, ", "unknown").edited_is(
+        "V_SUB_F32",
+        "V_SUBREV_F32",
+        "refuted value",
+    );
+}
+
+#[test]
+fn inline_assembly_keeps_the_bank_of_each_operand() {
+    let code =
+        r#"define i32 @f(i32 %x) {;%r = call i32 asm sideeffect "x", "=v,v,s,~{v[8:9]}"(i32 %x, i32 5);ret i32 %r;}"#;
+    Selected::new(GFX9, code).is("proved").edited_is("vgpr8_vgpr9", "vgpr8", "unsupported");
+}
+
+#[test]
+fn a_bfloat_sum_is_rounded_to_the_nearest() {
+    let code = "define bfloat @f(bfloat %a, bfloat %b) {;%s = fadd bfloat %a, %b;ret bfloat %s;}";
+    Selected::new(GFX9, code).is("proved").edited_is("S_MOV_B32 32767", "S_MOV_B32 0", "refuted value");
+}
+
+/// The lowering reads an operation as its sequence, so nothing else shows that the two are the same. Here both are
+/// evaluated, on each power of two and its neighbours, and on numbers with random digits.
+#[test]
+fn each_exact_sequence_computes_its_operation() {
+    let mut state = 1u64;
+    let mut digits = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state
+    };
+    let mut floats = |bits: u32, fraction: u32| {
+        let bias = (1u64 << (bits - fraction - 2)) - 1;
+        let exponents = (bias - 2..bias + 66).chain([0, 1]);
+        let magnitudes = exponents.flat_map(|it| {
+            [0, 1, 1 << (fraction - 1), digits(), !0].map(|low| it << fraction | low & !(!0 << fraction))
+        });
+        magnitudes.flat_map(|it| [it, it | 1 << (bits - 1)]).collect::<Vec<_>>()
+    };
+    let (singles, doubles) = (floats(32, 23), floats(64, 52));
+    let longs: Vec<_> = doubles.iter().zip((0..64).cycle()).flat_map(|(it, by)| [it >> by, !(it >> by)]).collect();
+    let mut rows =
+        vec![("G_SITOFP", "IR_FROM_SIGNED", 64, 64, &longs), ("G_UITOFP", "IR_FROM_UNSIGNED", 64, 64, &longs)];
+    for (bits, values) in [(32, &singles), (64, &doubles)] {
+        rows.push(("G_FPTOSI", "IR_TO_SIGNED", bits, 64, values));
+        rows.push(("G_FPTOUI", "IR_TO_UNSIGNED", bits, 64, values));
+        rows.push(("G_INTRINSIC_ROUND", "IR_ROUND", bits, bits, values));
+    }
+    let (folder, mut files) = (Folder::new(), [String::new(), String::new()]);
+    for (number, (operation, sequence, from, to, values)) in rows.iter().enumerate() {
+        for (file, opcode) in files.iter_mut().zip([operation, sequence]) {
+            *file += &format!("---\nname: f{number}\nbody: |\n  bb.0:\n");
+            for (at, value) in values.iter().enumerate() {
+                *file += &format!(
+                    "    %x{at}:_(s{from}) = G_CONSTANT i{from} {value}\n    %y{at}:_(s{to}) = {opcode} %x{at}\n"
+                );
+                *file += &format!("    S_NOP 0, implicit %y{at}\n");
+            }
+            *file += "    S_ENDPGM 0\n...\n";
+        }
+    }
+    folder.write("operations.mir", &files[0]);
+    folder.write("sequences.mir", &files[1]);
+    let records = folder.mirtv("verify", "operations.mir sequences.mir --mtriple=amdgcn --mcpu=gfx900");
+    assert_eq!(records.iter().map(outcome).collect::<Vec<_>>(), vec!["proved"; rows.len()], "{records:?}");
 }

@@ -138,8 +138,6 @@ impl<'s, 'a> Step<'s, 'a> {
     /// A meaning is written for the plain form of whatever it does not look at, which is a zero, no register or no flag.
     fn refuse_unread(&self) -> Result<()> {
         let says_something = |operand: &Operand| match operand {
-            // A wave's instructions have registers that their other operands turn off.
-            Operand::Reg(_) if self.program.wave.is_some() => false,
             Operand::Reg(operand) => operand.reg != Reg::None && !operand.flags.contains(RegFlags::IMPLICIT),
             Operand::Imm(0) | Operand::Intrinsic(_) | Operand::RegMask(_) | Operand::CustomRegMask(_) => false,
             _ => true,

@@ -190,7 +190,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
         self.refuse_unknown_branch(block, instruction)?;
         let flow = match self.simulation.follows_exec() {
             true => self.run_exactly(block, instruction),
-            false => self.execution(block, instruction).run(),
+            false => self.require_own_lane(instruction).and_then(|()| self.execution(block, instruction).run()),
         };
         let mut flow = match (flow, self.undecided) {
             (Err(UNDECIDED), Some(condition)) => {

@@ -11,7 +11,7 @@ const fn row(class: Class, names: &'static str, note: &'static str) -> Fact {
 #[rustfmt::skip]
 pub const FACTS: &[Fact] = &[
     row(Meaning, "instruction.opcode instruction.operands",
-        "An opcode with no meaning is an event that only its twin matches. A meaning must read each operand and its target flags, but for zeros and a wave's registers"),
+        "An opcode with no meaning is an event that only its twin matches. A meaning must read each operand and its target flags, but for zeros"),
     row(Constraint, "instruction.call-frame", "The markers around a call must take turns, and say in the target's way that nothing is popped"),
     row(Meaning, "flag.nuw flag.nusw flag.inbounds flag.exact flag.disjoint flag.nneg flag.samesign",
         "Poison on generic opcodes. No pass reads them on others"),

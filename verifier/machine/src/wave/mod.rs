@@ -66,6 +66,11 @@ pub trait WaveAccess<'a> {
         value
     }
 
+    /// `first`, which is read from the first active lane of a vector register, or anything if there is no such lane.
+    fn if_any_lane(&mut self, first: Term<'a>) -> Term<'a> {
+        first
+    }
+
     /// Whether `term` is known to be the same in every active lane.
     fn is_uniform(&mut self, _term: Term<'a>) -> bool {
         true
@@ -126,6 +131,8 @@ pub enum Reach {
     /// It runs once for the wave, even if no lane is active.
     Wave,
     Active,
+    /// It writes the active lanes, but may read its vector operands in the others too.
+    Neighbours,
     /// It reads and writes its vector operands whatever `exec` is.
     All,
 }
@@ -159,6 +166,8 @@ pub struct Wave<'a> {
     pub exec: Unit,
     storage: Vec<Storage>,
     pub kills_lanes: bool,
+    /// Whether any instruction changes which lanes are active.
+    pub is_steered: bool,
     /// Nothing is poison, and `exec` says just which lanes run.
     pub is_exact: bool,
     /// The function's divergent branches and loops, or what keeps them from nesting.
@@ -192,9 +201,9 @@ impl<'a> Wave<'a> {
         let registers = (0..program.function.vregs.len() as u32).map(VReg);
         let storage = registers.map(|register| simt.storage(program, register, size)).collect();
         let kills_lanes = program.function.instructions().any(|found| simt.mask_op(found) == Some(MaskOp::Kill));
-        let is_exact = false;
-        let mut wave =
-            Wave { simt, size, exec: simt.exec(), storage, kills_lanes, is_exact, divergences: Ok(Vec::new()) };
+        let (is_steered, is_exact, divergences) = (false, false, Ok(Vec::new()));
+        let mut wave = Wave { simt, size, exec: simt.exec(), storage, kills_lanes, is_steered, is_exact, divergences };
+        wave.is_steered = kills_lanes || program.function.instructions().any(|found| wave.steers(program, found));
         // An opcode with no model leaves anything in `exec`, if it says that it writes that. The modes of the whole
         // wave are still to be made explicit, and only passes on SSA form could merge their ballots with others.
         let is_shown = |found: &'a Instruction| match program.model.opcode(found) {

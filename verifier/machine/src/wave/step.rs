@@ -141,6 +141,12 @@ impl<'a> Step<'_, 'a> {
         Ok(self.machine.in_lane(value, None))
     }
 
+    /// As [`Step::first_lane`], for a real instruction, which also runs when no lane is active.
+    pub fn read_first_lane(&mut self, value: Value<'a>) -> Value<'a> {
+        let first = self.machine.in_lane(value, None);
+        Value { bits: self.machine.if_any_lane(first.bits), ..first }
+    }
+
     /// What the lane with this uniform number has, which is unspecified if it is not active.
     pub fn read_lane(&mut self, value: Value<'a>, lane: Term<'a>) -> Result<Value<'a>> {
         let (exec, lane) = (self.exec(), lane.zext(self.wave_size().ilog2()));

@@ -230,7 +230,9 @@ impl Liveness {
                 }
             }
         }
-        let is_whole = |found: &&Instruction| wave.is_some_and(|wave| wave.simt.reach(program, found) == Reach::All);
+        let is_whole = |found: &&Instruction| {
+            wave.is_some_and(|wave| matches!(wave.simt.reach(program, found), Reach::All | Reach::Neighbours))
+        };
         for operand in function.instructions().filter(is_whole).flat_map(register_operands) {
             read_by(program, operand, |location, _| _ = liveness.at_rejoins.insert(location, ALL));
         }

@@ -51,12 +51,16 @@ impl<'p> Chip<'p> {
         ["gfx90a", "gfx94", "gfx95", "gfx9-4"].iter().any(|start| self.name.starts_with(start))
     }
 
-    /// Whether `SCRATCH` instructions reach the stack, so that its pointer counts one lane's bytes.
-    pub fn uses_flat_scratch(self) -> bool {
+    /// Whether the hardware gives each wave its scratch memory, so that no descriptor is used.
+    pub fn has_architected_scratch(self) -> bool {
         self.generation >= 11
             || self.is_cdna2() && self.name != "gfx90a"
             || self.has_feature("architected-flat-scratch")
-            || self.generation >= 9 && self.has_feature("enable-flat-scratch")
+    }
+
+    /// Whether `SCRATCH` instructions reach the stack, so that its pointer counts one lane's bytes.
+    pub fn uses_flat_scratch(self) -> bool {
+        self.has_architected_scratch() || self.generation >= 9 && self.has_feature("enable-flat-scratch")
     }
 
     pub fn wave_size(self) -> u32 {

@@ -4,6 +4,7 @@ use mirtv_ir::{Instruction, MemFlags, MemOperand, Operand, Scalar};
 use mirtv_machine::{Program, is_def, is_marker, name_of, names_virtual_registers, virtual_register};
 
 use crate::memory::spaces::{LOCAL, REGION, fixed_address, has_aperture};
+use crate::selection::drops_components;
 
 type Test = fn(&Program, &Program) -> bool;
 
@@ -34,6 +35,10 @@ pub(super) fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
                 && count(after) < count(before)
                 && gains_opcode(before, after, "BUFFER_STORE_"))
             .then_some("stores through a descriptor may be merged")
+        })
+        .or_else(|| {
+            let is_narrowed = before.is_translation && drops_components(before.function, after.function);
+            is_narrowed.then_some("an image may be asked only for the components that are used")
         })
         .or_else(|| {
             let count =

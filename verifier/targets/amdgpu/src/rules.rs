@@ -8,6 +8,7 @@ use mirtv_machine::passing::{Arrangement, Constraint};
 use mirtv_machine::{Abi, Breach, FrameRegister, Program, Result, Storage, has_mask};
 
 use crate::chip::Chip;
+use crate::memory::stack::FLAT_SCRATCH;
 use crate::{header, passing, registers};
 
 /// The conventions of functions that nothing calls.
@@ -27,6 +28,12 @@ impl Abi for Conventions {
 
     fn stack_alignment(&self, _: &Program) -> u64 {
         16
+    }
+
+    fn reserved(&self, program: &Program) -> Vec<Name> {
+        // What a kernel leaves there matters only to its callees.
+        let is_seen = !is_entry_point(program.calling_convention()) || program.frame_says("hasCalls");
+        is_seen.then(|| FLAT_SCRATCH.into()).into_iter().collect()
     }
 
     fn kept_by(&self, program: &Program, convention: &str) -> Option<Vec<Name>> {

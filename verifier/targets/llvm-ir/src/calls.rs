@@ -12,6 +12,7 @@ use crate::builder::{Builder, physical, read, scalar, symbol};
 use crate::carriers::{Area, registers_of};
 use crate::intrinsics::stem;
 use crate::memory::alignment_at;
+use crate::opcodes::UNREACHABLE;
 use crate::values::is_unspecified;
 
 /// The attributes under which a callee may get poison for the caller's value.
@@ -94,6 +95,10 @@ impl Builder<'_> {
     }
 
     fn callee(&mut self, callee: &Value) -> Result<Operand> {
+        let is_null = callee.integer() == Some(0) && self.target.attribute("null_pointer_is_valid").is_none();
+        if self.has_lanes() && (is_null || matches!(callee.kind, ValueKind::Undef)) {
+            self.emit(UNREACHABLE, &[], []);
+        }
         match &callee.kind {
             ValueKind::Global(name) => Ok(symbol(Symbol::Global(name.clone()))),
             _ => self.operand(callee).map(read),

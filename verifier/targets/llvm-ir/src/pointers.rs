@@ -105,7 +105,8 @@ impl<'p> Pointers<'p> {
         };
         let operation = match self.source(pointer) {
             Source::Global(global) => {
-                return global.size.filter(|_| !global.may_be_null).map(i128::from) >= Some(bytes);
+                return global.size.filter(|_| !global.may_be_null || global.address.is_some()).map(i128::from)
+                    >= Some(bytes);
             }
             Source::Parameter(parameter) => return promised(parameter).map(i128::from) >= Some(bytes),
             Source::Operation(operation) if *steps > 0 => operation,

@@ -46,7 +46,7 @@ pub(in crate::simulation) struct Presence<'a> {
     /// What this lane holds in each vector unit, unless it is active.
     pub idle: Vec<(Unit, Value<'a>)>,
     pub is_active: Term<'a>,
-    /// On this path this lane is active, or else none is.
+    /// Where this lane's operands count: it is active, or none is, or the instruction reads every lane.
     pub path: Path,
 }
 
@@ -95,14 +95,14 @@ impl<'a> Run<'_, '_, '_, 'a> {
     ) -> Result<Flow<'a>> {
         let (simt, active) = (self.program.wave.as_ref().expect("it has lanes").simt, self.active());
         let reach = simt.reach(self.program, instruction);
-        let gathered = (reach == Reach::All).then(|| self.gather_lanes(instruction, active));
+        let gathered = matches!(reach, Reach::All | Reach::Neighbours).then(|| self.gather_lanes(instruction, active));
         (reach == Reach::Active).then(|| self.enter_lane());
         self.has_every_lane = gathered.is_some();
         let flow = self.execution(block, instruction).run();
         self.leave_lane();
         let mut flow = flow?;
         if let Some((parts, old)) = gathered {
-            self.scatter_lanes(parts, old);
+            self.scatter_lanes(parts, old, reach);
         }
         let mut waits_at = None;
         if let (Some(op @ (MaskOp::Split | MaskOp::Repeat)), [(condition, to)]) =
@@ -190,13 +190,13 @@ impl<'a> Run<'_, '_, '_, 'a> {
     }
 
     /// Gives each of `parts` its share of what has been written since [`Run::gather_lanes`].
-    fn scatter_lanes(&mut self, mut parts: Vec<Part<'a>>, old: Part<'a>) {
-        let now = self.active();
+    fn scatter_lanes(&mut self, mut parts: Vec<Part<'a>>, old: Part<'a>, reach: Reach) {
+        let (now, first_written) = (self.active(), if reach == Reach::All { 0 } else { parts.len() - 1 });
         for mut new in self.simulation.take_parts(self.state, self.side, Set::ALL) {
             let lost: Vec<_> = old.cells.keys().filter(|place| !new.cells.contains_key(place)).collect();
             new.cells.retain(|place, slot| old.cells.get(place) != Some(slot));
-            for part in &mut parts {
-                part.cells.retain(|place, _| !lost.contains(&place));
+            parts.iter_mut().for_each(|part| part.cells.retain(|place, _| !lost.contains(&place)));
+            for part in &mut parts[first_written..] {
                 part.cells
                     .extend(self.simulation.exact().share(&new, part.lanes).into_iter().flat_map(|own| own.cells));
             }
@@ -210,6 +210,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
         let (path, active) = (self.state.path, self.active());
         let is_active = self.simulation.exact().guard(active);
         let counts = match self.simulation.is_occupied(path, active) {
+            _ if self.has_every_lane => is_active.terms().truth(true),
             Some(true) => is_active,
             _ => is_active | self.simulation.mask_of(active).equals_zero(),
         };
@@ -259,7 +260,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
     }
 
     /// `first` is what the first active lane has. If there is none, the read gives anything.
-    pub(super) fn if_any_lane(&mut self, first: Term<'a>) -> Term<'a> {
+    pub(super) fn exact_first(&mut self, first: Term<'a>) -> Term<'a> {
         let (path, active) = (self.outside.map_or(self.state.path, |outside| outside.path), self.active());
         if self.simulation.is_occupied(path, active) == Some(true) {
             return first;

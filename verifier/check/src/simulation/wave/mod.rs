@@ -17,9 +17,10 @@ mod waterfall;
 
 use std::cell::RefCell;
 
-use mirtv_ir::BlockId;
+use mirtv_ir::{BlockId, Instruction};
 use mirtv_machine::{
-    Fault, Objects, Program, Result, Side, Storage, Unit, Value, Waterfall, WaveAccess, loops_of, virtual_register,
+    Fault, Objects, Program, Reach, Result, Side, Storage, Unit, Value, Waterfall, WaveAccess, loops_of,
+    virtual_register,
 };
 use mirtv_term::{Op, Rewriter, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -198,6 +199,23 @@ impl<'a> Run<'_, '_, '_, 'a> {
         Value { bits: self.shared().bit_of(mask.bits), poison: self.shared().bit_of(mask.poison) }
     }
 
+    /// An active lane's own way says nothing of the other lanes' registers. That will do for a virtual register that is
+    /// written once, since the lanes which did not write it hold nothing there, until a waterfall loop parts them.
+    pub(super) fn require_own_lane(&mut self, instruction: &Instruction) -> Result<()> {
+        let (program, is_parted) = (self.program, self.thread().lanes.waterfall.is_some());
+        let is_reused = program.allocated || program.has_left_ssa();
+        let reach =
+            program.wave.as_ref().filter(|_| is_parted || is_reused).map(|it| it.simt.reach(program, instruction));
+        let is_selected = self.simulation.programs.iter().all(|it| !it.has_generic_opcodes);
+        match reach {
+            Some(Reach::All) if is_reused => Err(Fault::Stuck("an instruction ignores exec, and exec is not followed")),
+            Some(Reach::Neighbours) if is_parted && is_selected => {
+                Err(Fault::Stuck("a waterfall loop reads waiting lanes"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// What reading a unit gives, if it holds `value`.
     pub(super) fn read_in_wave(&mut self, unit: Unit, mut value: Value<'a>) -> Value<'a> {
         let Some(wave) = self.program.wave.as_ref().filter(|wave| wave.simt.is_scalar(unit)) else { return value };
@@ -355,14 +373,16 @@ impl<'a> WaveAccess<'a> for Run<'_, '_, '_, 'a> {
         if self.first_reads.is_some() {
             return self.in_lane_of_waterfall(value, lane.is_none());
         }
-        let may_lack_lane = lane.is_none() && self.simulation.follows_exec();
         let lane = lane.unwrap_or_else(|| {
             let exec = self.whole_exec();
             let exec = self.read_in_wave(self.exec_unit(), exec).bits;
             self.shared().variable(Meaning::First(exec.trunc(self.wave_size())), self.shared().lane.width())
         });
-        let there = Value { bits: self.moved_to(value.bits, lane), poison: self.moved_to(value.poison, lane) };
-        if may_lack_lane { Value { bits: self.if_any_lane(there.bits), ..there } } else { there }
+        Value { bits: self.moved_to(value.bits, lane), poison: self.moved_to(value.poison, lane) }
+    }
+
+    fn if_any_lane(&mut self, first: Term<'a>) -> Term<'a> {
+        if self.simulation.follows_exec() { self.exact_first(first) } else { first }
     }
 
     fn is_uniform(&mut self, term: Term<'a>) -> bool {

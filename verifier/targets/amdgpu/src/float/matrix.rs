@@ -24,13 +24,15 @@ const SPARSE: [&str; 11] = [
     "f32.16x16x32.fp8.fp8", "f32.16x16x32.fp8.bf8", "f32.16x16x32.bf8.fp8", "f32.16x16x32.bf8.bf8",
 ];
 #[rustfmt::skip]
-const MFMA: [&str; 31] = [
+const MFMA: [&str; 39] = [
     "f32.32x32x1f32", "f32.16x16x1f32", "f32.4x4x1f32", "f32.32x32x2f32", "f32.16x16x4f32",
     "f32.32x32x4f16", "f32.16x16x4f16", "f32.4x4x4f16", "f32.32x32x8f16", "f32.16x16x16f16",
     "i32.32x32x4i8", "i32.16x16x4i8", "i32.4x4x4i8", "i32.32x32x8i8", "i32.16x16x16i8",
     "f32.32x32x2bf16", "f32.16x16x2bf16", "f32.4x4x2bf16", "f32.32x32x4bf16", "f32.16x16x8bf16",
     "f32.32x32x4bf16.1k", "f32.16x16x4bf16.1k", "f32.4x4x4bf16.1k", "f32.32x32x8bf16.1k", "f32.16x16x16bf16.1k",
     "f64.16x16x4f64", "f64.4x4x4f64", "i32.16x16x32.i8", "i32.32x32x16.i8", "f32.16x16x8.xf32", "f32.32x32x4.xf32",
+    "f32.16x16x32.fp8.fp8", "f32.16x16x32.fp8.bf8", "f32.16x16x32.bf8.fp8", "f32.16x16x32.bf8.bf8",
+    "f32.32x32x16.fp8.fp8", "f32.32x32x16.fp8.bf8", "f32.32x32x16.bf8.fp8", "f32.32x32x16.bf8.bf8",
 ];
 
 pub(super) fn add_opcodes(table: &mut Table) {

@@ -317,15 +317,15 @@ fn plain_memory<'a>(cx: &mut Step<'_, 'a>, mode: Mode, first: usize) -> Result<O
         return Ok(None);
     }
     let (scalar, offset) = (word(cx, index + 1)?, immediate_offset(cx, index)?);
-    if matches!(mode, Mode::None | Mode::Offset) && stack::is_scratch_descriptor(cx, index)? {
-        if scalar.to_u64().is_some_and(|bytes| !bytes.is_multiple_of(cx.wave_size().into())) {
-            return unsupported("a scalar offset into scratch memory that does not divide among the lanes");
-        }
+    if matches!(mode, Mode::None | Mode::Offset)
+        && let Some(descriptor) = stack::scratch_descriptor(cx, index)?
+    {
+        let start = stack::scalar_offset(cx, index + 1)? + stack::displacement(cx, descriptor)?;
         let base = if mode == Mode::Offset { word(cx, first)? } else { cx.terms.zero(32) };
         if Chip::of(cx.program).generation < 9 && offset != 0 {
             cx.undefined_if(base.sign(), "an offset from a negative scratch address")?;
         }
-        return Ok(Some(spaces::at(cx, PRIVATE, (base + stack::per_lane(cx, scalar)).plus(offset))));
+        return Ok(Some(spaces::at(cx, PRIVATE, (base + start).plus(offset))));
     }
     // The vector load that stands for a scalar buffer load names no address space.
     let is_global = mode == Mode::Address || spaces::flat_or_global(cx) == GLOBAL;

@@ -113,7 +113,8 @@ pub(super) fn scalar_load<'a>(
             Element { descriptor, offset: (offset & !low).plus(at), scalar_offset: low.like(0), bytes, is_ordinary };
         let (inside, outside) = element.range();
         // Where the two agree either will do, so build the terms that the output is likelier to have.
-        let held = match is_generic && !cx.objects.spelling.as_selected {
+        let stays_scalar = cx.objects.spelling.as_selected || cx.program.is_translation && cx.is_uniform(offset);
+        let held = match is_generic && !stays_scalar {
             true => {
                 Element { offset: offset.trunc(32).plus(at).zext(64), ..element }.load(cx, "a buffer load", None)?
             }

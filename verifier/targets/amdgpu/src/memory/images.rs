@@ -48,7 +48,18 @@ pub(super) fn add_opcodes(table: &mut Table) {
 /// The words of an operation's name, in lower case, as in `sample c d`.
 struct Operation(String);
 
+pub(crate) fn takes_derivatives(opcode: &str) -> bool {
+    Operation::of_opcode(opcode).sees_other_lanes()
+}
+
 impl Operation {
+    fn of_opcode(opcode: &str) -> Operation {
+        let opcode = opcode.to_lowercase().replace("get_", "get");
+        let is_size = |word: &str| word.strip_prefix('v').is_some_and(|count| count.parse::<u32>().is_ok());
+        let words = opcode.split('_').skip(1).take_while(|word| !is_size(word));
+        Operation(words.filter(|word| !["g16", "nortn"].contains(word)).collect::<Vec<_>>().join(" "))
+    }
+
     fn has(&self, words: &[&str]) -> bool {
         self.0.split(' ').any(|word| words.contains(&word))
     }
@@ -193,10 +204,8 @@ impl<'a> Image<'a> {
 
     /// The opcode is the operation, then the words of data and of address, then the encoding.
     fn of_real(cx: &mut Step<'_, 'a>) -> Result<Option<Self>> {
-        let (chip, opcode) = (Chip::of(cx.program), cx.instruction.opcode.to_lowercase().replace("get_", "get"));
-        let is_size = |word: &str| word.strip_prefix('v').is_some_and(|count| count.parse::<u32>().is_ok());
-        let words = opcode.split('_').skip(1).take_while(|word| !is_size(word));
-        let operation = Operation(words.filter(|word| !["g16", "nortn"].contains(word)).collect::<Vec<_>>().join(" "));
+        let (chip, opcode) = (Chip::of(cx.program), cx.instruction.opcode.to_lowercase());
+        let operation = Operation::of_opcode(&opcode);
         let (values, first) = registers(cx, cx.instruction.defs)?;
         let mut immediates =
             (first..cx.explicit_operands()).map(|index| cx.imm(index)).collect::<Result<Vec<_>>>()?.into_iter();

@@ -15,6 +15,8 @@ mod unmodelled;
 
 use mirtv_machine::Table;
 
+pub(crate) use images::takes_derivatives;
+
 pub(super) fn add_opcodes(table: &mut Table) {
     buffer_forms::add_opcodes(table);
     effects::add_opcodes(table);

@@ -2,11 +2,15 @@
 
 use mirtv_ir::{Function, Operand, Reg};
 use mirtv_machine::frame::{frame_number, is_printed};
-use mirtv_machine::{Program, Result, Step, Table, WaveStack, register_operands};
+use mirtv_machine::{Program, Result, Step, Table, WaveStack, register_operands, unsupported};
 use mirtv_term::Term;
 
+use super::transfer::word;
 use crate::NO_EMULATOR;
 use crate::chip::Chip;
+
+/// Says where scratch memory lies, to the instructions that take no descriptor.
+pub const FLAT_SCRATCH: &str = "flat_scr";
 
 /// Registers that stand for others until selection ends, each with the key that then names the real one.
 const PLACEHOLDERS: [(&str, &str); 3] =
@@ -39,15 +43,11 @@ pub fn of(program: &Program) -> Option<WaveStack> {
         .filter(|_| !program.calling_convention().contains("chain"))?
         .strip_prefix('$')?;
     let (chip, is_entry) = (Chip::of(program), crate::rules::is_entry_point(program.calling_convention()));
-    // The hardware then gives each wave its scratch memory, and no descriptor is used.
-    let is_architected =
-        chip.generation >= 11 || ["gfx94", "gfx95", "gfx9-4"].iter().any(|it| chip.name.starts_with(it));
-    let is_flat = is_architected || chip.has_feature("enable-flat-scratch");
     Some(WaveStack {
         pointer: program.model.register(named)?.units().next()?,
-        shift: if is_flat { 0 } else { chip.wave_size().ilog2() },
+        shift: if chip.uses_flat_scratch() { 0 } else { chip.wave_size().ilog2() },
         is_entry,
-        needs_setup: is_entry && !is_architected,
+        needs_setup: is_entry && !chip.has_architected_scratch(),
     })
 }
 
@@ -89,9 +89,50 @@ pub fn per_lane<'a>(cx: &Step<'_, 'a>, offset: Term<'a>) -> Term<'a> {
     offset.lshr_by(cx.wave_size().ilog2())
 }
 
-/// Whether an operand is the register that is reserved for the descriptor of scratch memory.
-pub(super) fn is_scratch_descriptor(cx: &Step, index: usize) -> Result<bool> {
-    let Reg::Physical(name) = &cx.reg(index)?.reg else { return Ok(false) };
+/// As [`per_lane`], for the scalar offset in operand `index` of a buffer access. The lanes take turns word by word, so
+/// an offset that is no whole number of turns leads into another lane's memory. The stack pointer is such a number on
+/// entry, and so is the frame pointer.
+pub(super) fn scalar_offset<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Term<'a>> {
+    let offset = word(cx, index)?;
+    let is_pointer =
+        matches!(cx.reg(index).map(|it| &it.reg), Ok(Reg::Physical(name)) if is_stack_register(cx.program, name));
+    let (base, added) = offset.base_and_offset();
+    let rest =
+        if is_pointer && base.is_var() { cx.terms.constant(added) } else { offset }.trunc((4 * cx.wave_size()).ilog2());
+    if rest.is_const() && !rest.is_zero() {
+        return unsupported("a scalar offset into scratch memory that does not divide among the lanes");
+    }
+    Ok(per_lane(cx, offset) + skew(cx, rest, rest.like(0)))
+}
+
+fn is_stack_register(program: &Program, name: &str) -> bool {
+    PLACEHOLDERS[..2].iter().any(|(placeholder, key)| {
+        name == *placeholder || program.function.info.get(*key).is_some_and(|real| real.strip_prefix('$') == Some(name))
+    })
+}
+
+/// How far an access strays if the register that says where scratch memory lies is no longer what it was on entry.
+pub(super) fn displacement<'a>(cx: &mut Step<'_, 'a>, name: &str) -> Result<Term<'a>> {
+    let (program, register) = (cx.program, cx.program.register(name)?);
+    let has_scratch = !crate::rules::is_entry_point(program.calling_convention())
+        || !program.function.stack.is_empty()
+        || program.frame_says("hasCalls");
+    let (now, at_first) = (cx.register_value(register).bits, cx.entry_value(register));
+    Ok(if has_scratch { skew(cx, now, at_first) } else { cx.terms.zero(32) })
+}
+
+/// An unknown distance that depends on a `setting`, and is zero for the `usual` one.
+fn skew<'a>(cx: &mut Step<'_, 'a>, setting: Term<'a>, usual: Term<'a>) -> Term<'a> {
+    let none = cx.terms.zero(32);
+    match setting == usual || cx.objects.is_concrete() {
+        true => none,
+        false => setting.equals(usual).select(none, cx.terms.apply("a skew of scratch memory", 32, &[setting])),
+    }
+}
+
+/// The name of an operand, if it is the register that is reserved for the descriptor of scratch memory.
+pub(super) fn scratch_descriptor<'a>(cx: &Step<'_, 'a>, index: usize) -> Result<Option<&'a str>> {
+    let Reg::Physical(name) = &cx.reg(index)?.reg else { return Ok(None) };
     let reserved = cx.program.function.info.get("scratchRSrcReg").map(|reserved| reserved.trim_start_matches('$'));
-    Ok(name == "private_rsrc_reg" || Some(name.as_str()) == reserved)
+    Ok(Some(name.as_str()).filter(|&name| name == "private_rsrc_reg" || Some(name) == reserved))
 }

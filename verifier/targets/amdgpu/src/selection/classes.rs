@@ -11,7 +11,8 @@ use crate::NO_EMULATOR;
 use crate::registers::{class_width, is_scalar_class};
 
 /// These give whatever they are given. Scalar instructions do too.
-const MOVES: [&str; 4] = ["COPY", "PHI", "REG_SEQUENCE", "INSERT_SUBREG"];
+const MOVES: [&str; 8] =
+    ["COPY", "PHI", "REG_SEQUENCE", "INSERT_SUBREG", "WQM", "SOFT_WQM", "STRICT_WQM", "STRICT_WWM"];
 
 /// Meanwhile `scc` is copied as a mask of all lanes or none, and set by the active lanes of a mask.
 const FROM_SCC: &str = "COPY_MASK_FROM_SCC";

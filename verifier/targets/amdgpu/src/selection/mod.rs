@@ -1,16 +1,21 @@
-//! What only LLVM IR and the selector's own output have.
+//! What LLVM IR and the selectors leave open or say loosely, and how that is read.
 
 mod classes;
+mod components;
 mod pseudos;
 
-use mirtv_ir::{Function, MemFlags, MemOperand, Operand, Reg, RegFlags, RegOperand};
-use mirtv_machine::Table;
+use mirtv_ir::{Function, Instruction, MemFlags, MemOperand, Operand, Reg, RegFlags, RegOperand, Scalar, Type};
+use mirtv_machine::{Table, virtual_register};
 
 use crate::header::DESCRIPTOR;
+use crate::memory::spaces::PRIVATE;
 use crate::rules::CONSTANT_SPACES;
 
 pub(super) use classes::breaches;
+pub(super) use components::are_dropped as drops_components;
 pub(super) use pseudos::{OUTGOING, WORK_ITEMS};
+
+const WORD: Type = Type::Scalar(Scalar::Bits(32));
 
 pub(super) fn add_opcodes(table: &mut Table) {
     classes::add_opcodes(table);
@@ -21,7 +26,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
 pub(super) fn spell_out(pair @ [input, output]: [&Function; 2]) -> [Option<Function>; 2] {
     let [mut first, mut second] = classes::spell_out(pair);
     if input.is_llvm_ir() {
-        crate::float::expansions::choose(first.get_or_insert_with(|| input.clone()), output);
+        let lowered = first.get_or_insert_with(|| input.clone());
+        crate::float::expansions::choose(lowered, output);
+        components::narrow(lowered, output);
         let selected = second.get_or_insert_with(|| output.clone());
         name_results(selected);
         name_descriptor(selected);
@@ -30,6 +37,9 @@ pub(super) fn spell_out(pair @ [input, output]: [&Function; 2]) -> [Option<Funct
     for (spelt, function) in [&mut first, &mut second].into_iter().zip(pair).filter(|found| !found.1.is_llvm_ir()) {
         if function.instructions().flat_map(|found| &found.memory).any(names_constant_place) {
             forget_constant_places(spelt.get_or_insert_with(|| function.clone()));
+        }
+        if function.instructions().any(|found| moves_part_of_pointer(function, found)) {
+            describe_words(spelt.get_or_insert_with(|| function.clone()), function);
         }
     }
     [first, second]
@@ -73,4 +83,20 @@ fn forget_constant_places(function: &mut Function) {
     for access in instructions.flat_map(|found| &mut found.memory).filter(|access| names_constant_place(access)) {
         access.spelling.0.pointer = None;
     }
+}
+
+/// The IR translator moves a pointer to or from the stack a word at a time, and gives each word the pointer's type.
+fn moves_part_of_pointer(function: &Function, instruction: &Instruction) -> bool {
+    let ("G_LOAD" | "G_STORE", [access]) = (instruction.opcode.as_str(), &instruction.memory[..]) else { return false };
+    let moved = instruction.operands.first().and_then(virtual_register).and_then(|it| function.vreg(it).ty);
+    let is_wide_pointer = |ty: Type| matches!(ty.element(), Scalar::Pointer { .. }) && ty.bits() > WORD.bits();
+    moved == Some(WORD) && access.address_space == PRIVATE && access.ty.is_some_and(is_wide_pointer)
+}
+
+/// `original` has the same registers.
+fn describe_words(function: &mut Function, original: &Function) {
+    let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    instructions
+        .filter(|found| moves_part_of_pointer(original, found))
+        .for_each(|found| found.memory[0].ty = Some(WORD));
 }

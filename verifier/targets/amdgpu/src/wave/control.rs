@@ -1,25 +1,43 @@
 //! Branches of the wave and of its lanes, calls and returns.
 
 use mirtv_generic::lanes::{conditions, first_input, lane_count, require};
-use mirtv_ir::Operand;
+use mirtv_ir::{Operand, Reg, RegFlags};
 use mirtv_machine::{END_OF_WAVE, Lane, Result, Step, Table, Value, unsupported};
 
 use super::canonical::{IF_WITHOUT_BRANCH, LOOP_WITHOUT_BRANCH};
 use crate::NO_EMULATOR;
 use crate::registers::{EXEC, SCC, VCC};
 
+/// Where a callee finds its return address.
+const LINK: &str = "sgpr30_sgpr31";
+
 pub(super) fn add_opcodes(table: &mut Table) {
     add_branches(table);
     add_divergence(table);
     for name in ["G_SI_CALL", "SI_CALL"] {
-        table.add(name, NO_EMULATOR, |cx| call(cx, 1, false));
+        table.add(name, NO_EMULATOR, |cx| match &cx.reg(0)?.reg {
+            Reg::Physical(link) if link == LINK => call(cx, 1, false),
+            _ => cx.unencodable("a call leaves its return address where no callee looks for it"),
+        });
     }
     table.add("SI_CALL_ISEL", NO_EMULATOR, |cx| call(cx, 0, false));
     for name in ["SI_TCRETURN", "SI_TCRETURN_GFX"] {
         table.add(name, NO_EMULATOR, |cx| call(cx, 0, true));
     }
     for name in ["SI_RETURN", "SI_RETURN_TO_EPILOG", "S_SETPC_B64", "S_SETPC_B64_return"] {
-        table.add(name, NO_EMULATOR, |cx| cx.ret_with_operands("a return"));
+        table.add(name, NO_EMULATOR, |cx| {
+            // Every return sees the link register, which the caller keeps, so it need not be said to hold anything.
+            let through = cx.reg(0).ok().filter(|_| name.starts_with("S_SETPC"));
+            let is_usual = through.is_none_or(|it| match &it.reg {
+                Reg::Physical(name) => name == LINK,
+                _ => !it.flags.contains(RegFlags::UNDEF),
+            });
+            match through.filter(|_| !is_usual) {
+                None => cx.ret_with_operands("a return"),
+                Some(it) if it.flags.contains(RegFlags::UNDEF) => unsupported("a jump to an undefined address"),
+                Some(_) => cx.ret_with_operands("a jump out of the function"),
+            }
+        });
     }
     table.add("S_ENDPGM", NO_EMULATOR, |cx| {
         cx.ignore_operands_from(0);

@@ -10,7 +10,11 @@ pub(super) fn add_opcodes(table: &mut Table) {
     for name in ["llvm.amdgcn.readfirstlane", "V_READFIRSTLANE_B32", "G_AMDGPU_READANYLANE"] {
         table.add(name, NO_EMULATOR, |cx| {
             let own = input(cx, 0)?;
-            let first = cx.first_lane(own)?;
+            let first = if cx.is_scalar(first_input(cx)).unwrap_or(true) {
+                cx.first_lane(own)?
+            } else {
+                cx.read_first_lane(own)
+            };
             cx.define_value(0, first)
         });
     }

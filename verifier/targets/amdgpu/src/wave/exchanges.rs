@@ -4,7 +4,7 @@
 
 use Input::{Setting, Sum, Truth, Zero};
 use mirtv_generic::lanes::first_input;
-use mirtv_ir::Operand;
+use mirtv_ir::{Operand, Reg, RegFlags};
 use mirtv_machine::{Event, EventKind, Result, Step, Table, Value, unsupported};
 
 use crate::NO_EMULATOR;
@@ -71,6 +71,24 @@ pub(super) fn add_opcodes(table: &mut Table) {
             table.add(opcode, NO_EMULATOR, move |cx| exchange(cx, event, inputs));
         }
     }
+    table.wrap("V_SET_INACTIVE_B32", |cx, event| {
+        if is_unset(cx, SAVED_EXEC)? {
+            cx.ignore_operands_from(SAVED_EXEC);
+            return event(cx);
+        }
+        let (was_active, own, other) = (cx.read_mask(SAVED_EXEC)?, read(cx, SECOND)?, read(cx, Input::Value(3))?);
+        own.zip(other).map_or(Ok(()), |(own, other)| cx.define_value(0, Value::select(was_active, own, other)))
+    });
+}
+
+/// The operand of `V_SET_INACTIVE_B32` that is undefined until `si-wqm` switches every lane on. From then on it has the
+/// lanes that were active before, and the instruction only chooses by it.
+const SAVED_EXEC: usize = 5;
+
+fn is_unset(cx: &Step, index: usize) -> Result<bool> {
+    let operand = cx.reg(index)?;
+    let definition = if let Reg::Virtual(register) = operand.reg { cx.program.definition(register) } else { None };
+    Ok(operand.flags.contains(RegFlags::UNDEF) || definition.is_some_and(|it| it.opcode == "IMPLICIT_DEF"))
 }
 
 fn read<'a>(cx: &mut Step<'_, 'a>, input: Input) -> Result<Option<Value<'a>>> {

@@ -10,6 +10,7 @@ use mirtv_ir::{Function, Instruction, Operand, StackObject, VReg};
 use mirtv_machine::{MaskOp, Program, Reach, Simt, Storage, Table, Unit, WaveStack, inputs, name_of};
 
 use crate::chip::Chip;
+use crate::rules::is_entry_point;
 use crate::{Amdgpu, registers};
 
 pub(super) use masks::source;
@@ -31,6 +32,8 @@ const KILLS: [&str; 10] = [
 /// The beginnings of the names of what ignores `exec` in its vector operands, and of what runs once for the wave.
 const WHOLE_WAVE: [&str; 5] =
     ["V_WRITELANE_B32", "SI_SPILL_S32_TO_VGPR", "SI_RESTORE_S32_FROM_VGPR", "SI_SPILL_WWM_", "WWM_COPY"];
+/// These read and write every lane too. But a lane that never runs has nothing to lose, and nor has a virtual register.
+const MATRIX: [&str; 4] = ["V_MFMA", "V_SMFMAC", "V_WMMA", "V_SWMMAC"];
 const SCALAR: [&str; 15] = [
     "DS_GWS_",
     "DS_ORDERED_",
@@ -56,6 +59,17 @@ pub(super) fn add_opcodes(table: &mut Table) {
     masks::add_opcodes(table);
 }
 
+/// A derivative is taken from the whole quad, and some encodings of a permutation can be told to ignore `exec`.
+fn may_fetch_inactive(opcode: &str) -> bool {
+    match opcode.split_once('_') {
+        Some(("IMAGE", _)) => crate::memory::takes_derivatives(opcode),
+        Some(("V", rest)) => {
+            rest.starts_with("PERMLANE") || ["_dpp8", "_dpp_gfx", "_inreg"].iter().any(|it| rest.contains(it))
+        }
+        _ => false,
+    }
+}
+
 impl Simt for Amdgpu {
     fn size(&self, program: &Program) -> u32 {
         Chip::of(program).wave_size()
@@ -78,6 +92,16 @@ impl Simt for Amdgpu {
         // Until spills have become such reads, one of an inactive lane is unspecified.
         if starts(&WHOLE_WAVE) || starts(&["V_READLANE_B32"]) && program.has_prologue() {
             Reach::All
+        } else if starts(&MATRIX) {
+            let is_steered = program.wave.as_ref().is_some_and(|wave| wave.is_steered);
+            let has_waiting_lanes = is_steered || !is_entry_point(program.calling_convention());
+            if has_waiting_lanes && (program.allocated || program.has_left_ssa()) {
+                Reach::All
+            } else {
+                Reach::Neighbours
+            }
+        } else if may_fetch_inactive(&instruction.opcode) {
+            Reach::Neighbours
         } else if starts(&SCALAR) {
             Reach::Wave
         } else {
