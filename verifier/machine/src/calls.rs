@@ -358,6 +358,11 @@ impl<'a> super::Program<'a> {
     /// How many low bits of each unit outlive a call, given its register mask and its definitions.
     pub fn kept_by_call(&self, instruction: &Instruction) -> Result<Vec<u32>> {
         let mut kept = self.kept_by_mask(instruction)?;
+        // LLVM IR has no masks, and these differ in what they say of a register that nobody allocates.
+        // A wave's masks leave all those out.
+        for name in self.convention.reserved.iter().filter(|_| self.is_translation || self.wave.is_some()) {
+            self.register(name)?.units().for_each(|unit| kept[unit] = self.model.units[unit].width);
+        }
         for operand in register_operands(instruction).filter(|operand| is_def(operand)) {
             if let Reg::Physical(name) = &operand.reg {
                 self.register(name)?.units().for_each(|unit| kept[unit] = 0);
@@ -365,10 +370,6 @@ impl<'a> super::Program<'a> {
         }
         for (kept, unit) in kept.iter_mut().zip(&self.model.units).filter(|(_, unit)| unit.outlives_calls) {
             *kept = unit.width;
-        }
-        // LLVM IR has no masks, and these differ in what they say of a register that nobody allocates.
-        for name in self.convention.reserved.iter().filter(|_| self.is_translation) {
-            self.register(name)?.units().for_each(|unit| kept[unit] = self.model.units[unit].width);
         }
         Ok(kept)
     }

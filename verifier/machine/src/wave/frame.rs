@@ -66,11 +66,12 @@ impl Program<'_> {
         self.wave.is_some() && crate::frame::is_printed(self.function) && self.frame_says("isCalleeSavedInfoValid")
     }
 
-    /// The scalar registers that its caller keeps.
+    /// The scalar registers that its caller keeps. Only an epilogue takes back what is allocated on the stack.
     pub fn kept_scalars(&self) -> Vec<Name> {
+        let moved = self.wave_stack().filter(|_| self.has_variable_frame()).map(|stack| stack.pointer);
         let is_scalar = |name: &&Name| {
             let found = self.wave.as_ref().zip(self.model.register(name));
-            found.is_some_and(|(wave, register)| register.units().all(|unit| wave.simt.is_scalar(unit)))
+            found.is_some_and(|(wave, register)| register.units().all(|unit| wave.simt.is_scalar(unit) && Some(unit) != moved))
         };
         self.kept_for_caller().iter().filter(is_scalar).cloned().collect()
     }

@@ -33,7 +33,9 @@ impl Abi for Conventions {
     fn reserved(&self, program: &Program) -> Vec<Name> {
         // What a kernel leaves there matters only to its callees.
         let is_seen = !is_entry_point(program.calling_convention()) || program.frame_says("hasCalls");
-        is_seen.then(|| FLAT_SCRATCH.into()).into_iter().collect()
+        let descriptor = program.function.info.get("scratchRSrcReg").and_then(|name| name.strip_prefix('$'));
+        let descriptor = descriptor.filter(|&name| name == header::DESCRIPTOR && !Chip::of(program).uses_flat_scratch());
+        [FLAT_SCRATCH].into_iter().chain(descriptor).filter(|_| is_seen).map(Name::from).collect()
     }
 
     fn kept_by(&self, program: &Program, convention: &str) -> Option<Vec<Name>> {

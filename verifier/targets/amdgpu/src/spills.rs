@@ -62,7 +62,7 @@ fn slot<'a>(cx: &mut Step<'_, 'a>, width: u32, is_scalar: bool) -> Result<Pointe
     } else if is_scalar && !wave.divergences.as_ref().is_ok_and(Vec::is_empty) {
         return unsupported("a spill of a scalar register before control flow is lowered");
     }
-    let offset = if is_scalar { 0 } else { cx.imm(3)? };
+    let offset = if is_scalar { 0 } else { cx.reg(2).and_then(|_| cx.imm(3))? };
     let address = cx.symbol_address(1, 32)?.plus(offset);
     Ok(spaces::at(cx, PRIVATE, address))
 }
