@@ -48,12 +48,15 @@ pub struct TypeTag {
     pub(crate) accessed: u64,
     /// It is accessed as a member of something larger.
     pub(crate) is_member: bool,
-    pub(crate) is_character: bool,
+    /// The digest of the character type that the accessed one is, or descends from.
+    pub(crate) character: Option<u64>,
+    /// It says that nothing writes the bytes.
+    pub(crate) is_constant: bool,
 }
 
 impl TypeTag {
     pub(crate) fn opaque(digest: u64) -> TypeTag {
-        TypeTag { digest, accessed: digest, is_member: true, is_character: false }
+        TypeTag { digest, accessed: digest, is_member: true, character: None, is_constant: true }
     }
 }
 
@@ -69,8 +72,10 @@ impl AliasTags {
     /// Whether these keep apart no more than `other` does.
     pub fn is_within(self, other: AliasTags) -> bool {
         let is_wider = |ours: TypeTag| {
-            let is_general =
-                |theirs: TypeTag| !ours.is_member && (ours.is_character || ours.accessed == theirs.accessed);
+            let is_general = |theirs: TypeTag| {
+                let is_above = [Some(theirs.accessed), theirs.character].contains(&Some(ours.accessed));
+                is_above && !ours.is_member && !ours.is_constant
+            };
             other.ty.is_some_and(|theirs| ours == theirs || is_general(theirs))
         };
         self.ty.is_none_or(is_wider)

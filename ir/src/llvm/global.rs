@@ -92,7 +92,8 @@ fn describe_variable(
     module: &Module,
     constants: &mut ConstantReader,
 ) -> Result<()> {
-    let may_be_interposed = module.flags.get("SemanticInterposition").is_some_and(|value| !value.ends_with('0'));
+    let may_be_interposed =
+        module.flags.get("SemanticInterposition").is_some_and(|value| !["0", "false"].contains(&value.as_str()));
     let is_definitive = qualifiers(cursor, global)? && (global.local || !may_be_interposed);
     if global.kind == GlobalKind::Alias {
         global.define(words(cursor.rest()));

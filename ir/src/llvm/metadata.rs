@@ -70,15 +70,18 @@ pub(super) fn listed_flags(text: &str) -> Option<&str> {
     Some(rest.split_once('{')?.1.split_once('}')?.0)
 }
 
-/// The name and value of each `listed` node that is like `!{i32 1, !"name", !"text"}` or ends in an `i32`.
+/// The name and value of each `listed` node that is like `!{i32 1, !"name", !"text"}` or ends in an integer.
 pub(super) fn flags(listed: &str, lists: &FxHashMap<u32, List>) -> impl Iterator<Item = (Name, Name)> {
     fn string(item: &str) -> Option<&str> {
         item.strip_prefix("!\"")?.strip_suffix('"')
     }
+    fn integer(item: &str) -> Option<&str> {
+        item.strip_prefix('i')?.split_whitespace().nth(1)
+    }
     split(listed).filter_map(|reference| {
         let mut items = split(lists.get(&number(reference)?)?.items).skip(1).map(str::trim);
         let (name, value) = (string(items.next()?)?, items.next()?);
-        Some((name.into(), string(value).or(value.strip_prefix("i32 "))?.into()))
+        Some((name.into(), string(value).or(integer(value))?.into()))
     })
 }
 
@@ -134,14 +137,18 @@ impl Nodes {
             }
         };
         let items: Vec<_> = split(list.items).map(item).collect();
-        let accessed = split(list.items).nth(1).and_then(number).and_then(|node| lists.get(&node));
+        // A tag's second item is the type that it accesses, and a scalar type's is its parent.
+        let above = |node: &u32| split(lists.get(node)?.items).nth(1).and_then(number);
+        let is_character = |node: &u32| lists.get(node).is_some_and(|ty| ty.items.starts_with("!\"omnipotent char\""));
+        let character = std::iter::successors(above(&node), above).take(MAX_NESTING).find(is_character);
         let tag = match list.is_distinct {
             true => TypeTag::opaque(digest((node, &items))),
             false => TypeTag {
                 digest: digest(&items),
                 accessed: items.get(1).copied().unwrap_or(by_number.digest),
                 is_member: items.first() != items.get(1),
-                is_character: accessed.is_some_and(|ty| ty.items.starts_with("!\"omnipotent char\"")),
+                character: character.and_then(|node| Some(self.tags.get(&node)?.digest)),
+                is_constant: split(list.items).nth(3).is_some_and(|flag| !matches!(Item::of(flag), Item::Number(0))),
             },
         };
         self.tags.insert(node, tag);

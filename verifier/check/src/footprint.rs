@@ -10,7 +10,7 @@
 use mirtv_ir::MemFlags;
 use std::rc::Rc;
 
-use mirtv_machine::{Access, Object, Program};
+use mirtv_machine::{Access, Named, Object, Program};
 use mirtv_term::Term;
 use rustc_hash::FxHashMap;
 
@@ -32,6 +32,15 @@ fn readable_length(access: Access) -> Term {
 fn holds<'a>(access: Access<'a>, byte: Term<'a>) -> bool {
     let offset = byte.distance_from(access.address).zip(access.length.to_u64());
     offset.is_some_and(|(offset, length)| (0..length.into()).contains(&offset))
+}
+
+/// Whether two accesses visibly share no byte that matters to the second.
+fn are_apart<'a>(first: Access<'a>, second: Access<'a>) -> bool {
+    let matters = |byte: &u64| *byte >= u64::BITS.into() || second.ignored >> byte & 1 == 0;
+    let length = second.length.to_u64().filter(|&length| length <= LONGEST);
+    first.length.is_const()
+        && second.address.distance_from(first.address).is_some()
+        && length.is_some_and(|it| (0..it).filter(matters).all(|byte| !holds(first, second.address.advance(byte))))
 }
 
 /// The input's accesses.
@@ -86,7 +95,8 @@ impl<'b, 'a> Footprint<'b, 'a> {
     /// The barriers that may have freed what the input touched at `place`, by the time of `at`.
     fn between(&self, (place, access): (Point, Access), at: Point) -> &'b [Point] {
         let [from, to] = [place, at].map(|point| self.barriers.partition_point(|barrier| barrier.stage < point.stage));
-        if from >= to || access.is_lasting() && !access.writes { &[] } else { &self.barriers[from..to] }
+        let is_timeless = access.is_lasting() && !access.writes && !access.has_passing_tags();
+        if from >= to || is_timeless { &[] } else { &self.barriers[from..to] }
     }
 
     /// Those of the input's accesses in `list` that surely happen if the output's does, the latest first. The next
@@ -184,7 +194,9 @@ impl<'b, 'a> Footprint<'b, 'a> {
             let length = if access.writes || demand == Demand::Promises { ours.length } else { readable_length(ours) };
             let happens = |place: &Point| paths.beyond(place.path, paths.common(place.path, at.path));
             let is_freed = terms.any(self.between((place, ours), at).iter().map(happens));
-            happens(&place) & !is_freed & Access { length, ..ours }.contains(byte)
+            let placement = access.placement(ours, byte, |a, b| prover.objects.is_same_symbol(a, b));
+            let is_placed = terms.all(placement.filter(|_| demand == Demand::Promises));
+            happens(&place) & !is_freed & Access { length, ..ours }.contains(byte) & is_placed
         });
         let object = prover.objects.summand(access.address).filter(|object| self.owns(object, access, demand, prover));
         let inside = object.and_then(|object| {
@@ -196,22 +208,23 @@ impl<'b, 'a> Footprint<'b, 'a> {
     /// Whether the access needs nothing but to lie within `object`.
     fn owns(&self, object: &Object, access: Access<'a>, demand: Demand, prover: &Prover<'_, 'a>) -> bool {
         let is_promised = || {
-            let alike = self
-                .all
-                .iter()
-                .filter(|(_, ours)| prover.objects.summand(ours.address).is_some_and(|it| it.key == object.key));
-            // What one part of an object is promised of its type or its constancy says nothing of another.
-            let is_of_bytes =
-                access.operands().any(|it| it.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO));
-            let mut vouching = alike
-                .map(|found| found.1)
-                .filter(|&ours| access.promises_no_more_than(ours, |a, b| prover.objects.is_same_symbol(a, b)));
             if access.promises_only_its_object(object.constant) {
                 return true;
-            } else if !is_of_bytes {
-                return vouching.next().is_some();
             }
-            let vouching: Vec<_> = vouching.collect();
+            let same = |a: Named, b: Named| prover.objects.is_same_symbol(a, b);
+            let is_alike =
+                |ours: &Access<'a>| prover.objects.summand(ours.address).is_some_and(|it| it.key == object.key);
+            let alike = self.all.iter().map(|found| found.1).filter(is_alike);
+            let (mut vouching, others): (Vec<_>, Vec<_>) =
+                alike.partition(|&ours| access.promises_no_more_than(ours, same));
+            vouching.retain(|&ours| access.placement(ours, access.address, same).is_none());
+            // What one part of an object is promised of its type or its constancy says nothing of another, and what one
+            // path promises says nothing of another that treats the bytes otherwise.
+            if !access.operands().any(|it| it.flags.intersects(MemFlags::INVARIANT | MemFlags::ALIAS_INFO)) {
+                return !vouching.is_empty();
+            } else if !others.iter().all(|&ours| are_apart(ours, access)) {
+                return false;
+            }
             let is_vouched = |byte: u64| vouching.iter().any(|&ours| holds(ours, access.address.advance(byte)));
             let bytes = 0..access.length.to_u64().filter(|&length| length <= LONGEST).unwrap_or(0);
             bytes.clone().any(is_vouched)

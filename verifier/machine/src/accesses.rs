@@ -121,18 +121,21 @@ impl<'a> Access<'a> {
         (self.address & self.address.like(self.alignment.max(1) - 1)).nonzero() & self.length.nonzero()
     }
 
-    /// Whether it reaches the top of the address space, so that the address just past it would wrap.
+    /// Whether it reaches the top of the address space, so that the address just past it would wrap. No object
+    /// lies there, but a device may.
     pub fn wraps(self) -> Term<'a> {
+        let length = if self.is_event && self.length.is_const() { self.length.plus(-1) } else { self.length };
         if !self.space.is_narrow && self.address.aperture().is_none() {
-            return self.address.add_overflows(self.length, false);
+            return self.address.add_overflows(length, false);
         }
         self.address.trunc(32).add_overflows(self.length.trunc(32), false) | self.length.lshr_by(31).nonzero()
     }
 
     /// Whether `other`, if it covers the same bytes, shows that this access may be made.
     pub fn is_no_more_than(self, other: Access<'a>) -> bool {
+        let is_device = |it: &MemOperand| it.flags.contains(MemFlags::VOLATILE) && it.ordering.is_none();
         other.writes >= self.writes
-            && (!self.writes || self.is_event >= other.is_event)
+            && (self.is_event >= other.is_event || !self.writes && !other.operands().any(is_device))
             && self.space.reaches_all_of(other.space)
     }
 
@@ -353,8 +356,10 @@ impl<'s, 'a> Step<'s, 'a> {
     /// A load that is plain, volatile or atomic as its memory operand says. `strength` is what the opcode gives it.
     pub fn load_value(&mut self, pointer: impl Into<Pointer<'a>>, bytes: u32, strength: Strength) -> Result<Value<'a>> {
         let pointer = pointer.into();
+        let event = self.access_event(false, bytes, strength);
+        self.is_ordered |= event.is_some();
         let address = self.touch(pointer, pointer.address.bits.like(bytes), false)?;
-        if let Some(mut event) = self.access_event(false, bytes, strength) {
+        if let Some(mut event) = event {
             // It may give anything, but among other things what was last stored there.
             if !event.kind.sees_memory() {
                 event = event.arg("what memory holds there", self.machine.read(address, bytes)?);

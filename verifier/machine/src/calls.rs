@@ -103,6 +103,9 @@ impl<'s, 'a> Step<'s, 'a> {
                     kept.into_iter().for_each(|(register, value)| self.set_register(register, value, Origin::Computed));
                     return if tail { self.return_from_routine() } else { Ok(()) };
                 }
+                if self.program.is_strict && matches!(operand.symbol, Symbol::External(_)) {
+                    self.approximate("a routine that is called need not touch the floating-point environment");
+                }
                 self.symbol_address(index, pointer_bits)?.into()
             }
             _ => self.value(index)?.as_lane(),
@@ -302,7 +305,8 @@ impl<'a> super::Program<'a> {
         (labels % 2 == 1 && later.iter().any(|found| is_label(&found))).then_some(pad)
     }
 
-    /// The routine of the runtime library that a symbol names.
+    /// The routine of the runtime library that a symbol names. In a `strictfp` function it may read the rounding mode and
+    /// raise exceptions, so there its call is an ordinary one.
     pub fn routine(&self, symbol: &Symbol) -> Option<&'a Opcode> {
         let is_mach_o = || mirtv_ir::triple::is_mach_o(self.triple);
         let name = match symbol {
@@ -311,7 +315,7 @@ impl<'a> super::Program<'a> {
             Symbol::Mc(name) if self.is_translation => name.strip_prefix(if is_mach_o() { "_" } else { "" })?,
             _ => return None,
         };
-        self.model.routine(name).filter(|_| self.model.isa.abi().has_routine(self, name))
+        self.model.routine(name).filter(|_| !self.is_strict && self.model.isa.abi().has_routine(self, name))
     }
 
     /// How many bytes of arguments each return must take off the stack, if that is known.

@@ -179,7 +179,7 @@ pub trait Isa: Send + Sync {
     }
 
     /// The registers that hold the rounding mode and the exception masks.
-    fn float_controls(&self) -> &'static [&'static str] {
+    fn float_controls(&self, _: &Program) -> &'static [&'static str] {
         &[]
     }
 
@@ -191,6 +191,12 @@ pub trait Isa: Send + Sync {
     /// What the address of that access must be a multiple of, on a processor that takes no misaligned one.
     fn strict_alignment(&self, _program: &Program, _instruction: &Instruction, _bytes: u64) -> u64 {
         1
+    }
+
+    /// How the names begin of what may clear the exclusive monitor and has no memory operand to show it: prefetches,
+    /// writes of system registers, indirect branches, and pseudos that load.
+    fn clears_monitor(&self) -> &'static [&'static str] {
+        &[]
     }
 
     fn is_load_exclusive(&self, _instruction: &Instruction) -> bool {

@@ -60,6 +60,7 @@ pub use program::{
     FloatModes, Program, Side, WIDEST, aligns_stack, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of,
     names_virtual_registers, register_operands, source_block,
 };
+pub use promises::Named;
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};
 pub use spaces::{Pointer, Space};
 pub use step::{Flow, Step};
@@ -152,6 +153,9 @@ pub trait Machine<'a>: WaveAccess<'a> {
 
     /// Notes that this instruction's `flag` makes poison if `condition` holds.
     fn flag_fails_if(&mut self, _flag: Flags, _condition: Term<'a>) {}
+
+    /// Notes the exact value of a sum that has `nsw`. That flag speaks of the operands, which the result does not show.
+    fn note_exact_sum(&mut self, _sum: Term<'a>) {}
 
     /// Notes that the model of this instruction is too coarse for a difference to count as a counterexample.
     fn approximate(&mut self, _why: &'static str) {}

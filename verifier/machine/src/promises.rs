@@ -73,6 +73,11 @@ impl<'a> Access<'a> {
         self.promises(MemFlags::DEREFERENCEABLE)
     }
 
+    /// Whether it has tags that may cease to be true, as when the bytes are written with another type.
+    pub fn has_passing_tags(self) -> bool {
+        !self.is_invariant() && self.operands().any(|operand| operand.flags.contains(MemFlags::ALIAS_INFO))
+    }
+
     fn size(self) -> i128 {
         self.length.to_u64().map_or(ENDLESS, i128::from)
     }
@@ -99,27 +104,56 @@ impl<'a> Access<'a> {
             && self.address.distance_from(fact.address) == Some(i128::from(claim.offset) - i128::from(stated.offset))
     }
 
-    /// Whether it promises no more of the bytes that it shares with `fact` than that does. Passes believe an
-    /// instruction with several operands only where all of them agree, so for each byte one that holds is enough.
-    pub fn promises_no_more_than(self, fact: Access<'a>, same: impl Fn(Named, Named) -> bool) -> bool {
-        let holds = |claim: &MemOperand, fact: &MemOperand| {
-            follows_from(claim, fact, &same, self.is_placed) && (self.is_named || names_alike(claim, fact, &same))
-        };
+    fn follows(self, claim: &MemOperand, fact: &MemOperand, same: impl Fn(Named, Named) -> bool) -> bool {
+        follows_from(claim, fact, &same, self.is_placed) && (self.is_named || names_alike(claim, fact, &same))
+    }
+
+    /// Whether what it promises follows from `fact` wherever the two lie.
+    fn follows_anywhere(self, fact: Access<'a>, same: impl Fn(Named, Named) -> bool) -> bool {
         let needs_place =
             |claim: &MemOperand| names_ir_value(claim) && !self.is_placed || claim.symbol.is_some() && !self.is_named;
         let silent = MemOperand::default();
         let holds_anywhere = |claim: &MemOperand| {
-            !needs_place(claim) && fact.described_by.iter().chain([&silent]).any(|fact| holds(claim, fact))
+            !needs_place(claim) && fact.described_by.iter().chain([&silent]).any(|it| self.follows(claim, it, &same))
         };
-        if self.operands().next().is_none() || self.operands().any(holds_anywhere) {
+        self.operands().next().is_none() || self.operands().any(holds_anywhere)
+    }
+
+    /// The extents of its claims that follow from what `fact` says of one base.
+    fn claimed(
+        self,
+        fact: Access<'a>,
+        base: &'a MemOperand,
+        same: impl Fn(Named, Named) -> bool + Copy,
+    ) -> impl Iterator<Item = Extent> + Clone {
+        let stated = fact.described_by.iter().filter(move |it| have_one_base(it, base));
+        self.operands().filter(move |claim| stated.clone().any(|it| self.follows(claim, it, same))).map(extent)
+    }
+
+    /// What [`Access::promises_no_more_than`] leaves open if the two are at no visible distance: that its offsets cover
+    /// a `byte` that they share. `None` if nothing is.
+    pub fn placement(
+        self,
+        fact: Access<'a>,
+        byte: Term<'a>,
+        same: impl Fn(Named, Named) -> bool + Copy,
+    ) -> Option<Term<'a>> {
+        let is_open = self.address.distance_from(fact.address).is_none() && !self.follows_anywhere(fact, same);
+        let (theirs, base) = fact.place().zip(fact.operands().next()).filter(|_| is_open)?;
+        let holds = |part: Extent| match part.end - part.start {
+            ENDLESS.. => byte.terms().truth(true),
+            size => (byte - fact.address).plus(theirs.start - part.start).ult(byte.like(size)),
+        };
+        Some(byte.terms().any(self.claimed(fact, base, same).map(holds)))
+    }
+
+    /// Whether it promises no more of the bytes that it shares with `fact` than that does. Passes believe an
+    /// instruction with several operands only where all of them agree, so for each byte one that holds is enough.
+    pub fn promises_no_more_than(self, fact: Access<'a>, same: impl Fn(Named, Named) -> bool + Copy) -> bool {
+        if self.follows_anywhere(fact, same) {
             return true;
         }
-        // The extents of the claims that follow from what the input says of one base.
-        let facts = || fact.described_by.iter();
-        let claimed = |base: &'a MemOperand| {
-            let follows = move |claim: &&MemOperand| facts().any(|it| have_one_base(it, base) && holds(claim, it));
-            self.operands().filter(follows).map(extent)
-        };
+        let claimed = |base: &'a MemOperand| self.claimed(fact, base, same);
         if let Some(theirs) = fact.place()
             && let Some(distance) = self.address.distance_from(fact.address)
             && let Some(base) = fact.operands().next()

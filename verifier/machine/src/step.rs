@@ -11,6 +11,11 @@ use crate::{
     Machine, Objects, Origin, Part, Program, Result, Strength, Unit, has_mask, register_operands, unsupported,
 };
 
+/// The generic opcodes that the floating-point environment bears on, and those among the patterns that it does not.
+const MAY_ROUND_OR_RAISE: &str = "G_F* G_STRICT_* G_SITOFP G_UITOFP G_SITOF G_UITOF G_LROUND G_LLROUND G_INTRINSIC_TRUNC \
+    G_INTRINSIC_ROUND* G_INTRINSIC_L* G_INTRINSIC_FP* G_VECREDUCE_F* G_VECREDUCE_SEQ_*";
+const ONLY_MOVE_BITS: &str = "G_FABS G_FNEG G_FCOPYSIGN G_FCONSTANT G_FREEZE G_FRAME_INDEX G_FENCE G_FSHL G_FSHR";
+
 const LEFT: &str = "what an implicit definition leaves";
 
 /// Where control goes after an instruction.
@@ -116,16 +121,27 @@ impl<'s, 'a> Step<'s, 'a> {
         Ok(self.flow)
     }
 
+    /// Gives the instruction the meaning of another opcode that has the same operands.
+    pub fn run_as(&mut self, opcode: &str) -> Result<()> {
+        match self.program.model.table.get(opcode) {
+            Some(other) => (other.meaning)(self),
+            None => self.opaque(),
+        }
+    }
+
     fn is_call(&self) -> bool {
         self.has_clobbered || self.flow.leaves || self.flow.leaves_if.is_some()
     }
 
     /// Whether it reads a floating-point environment that need not be the default one.
     fn is_strict(&self) -> bool {
-        let controls = self.program.model.isa.float_controls();
+        let controls = self.program.model.isa.float_controls(self.program);
+        let is_among = |list: &str| list.split_whitespace().any(|it| mirtv_ir::fits(it, &self.instruction.opcode));
+        let names_control = || self.program.physical(self.instruction).any(|it| controls.contains(&it.1.as_str()));
         self.program.is_strict
+            && !controls.is_empty()
             && !has_mask(self.instruction)
-            && self.program.physical(self.instruction).any(|(_, name, _)| controls.contains(&name.as_str()))
+            && (names_control() || is_among(MAY_ROUND_OR_RAISE) && !is_among(ONLY_MOVE_BITS))
     }
 
     /// Says that the operands from `first` on have no bearing on what the instruction does.
@@ -325,6 +341,14 @@ impl<'s, 'a> Step<'s, 'a> {
         let broken = broken();
         self.machine.flag_fails_if(self.instruction.flags & flag, broken);
         broken
+    }
+
+    /// Says what the instruction's `nsw`, if it has that, is a promise about.
+    pub fn note_sum(&mut self, [a, b]: [Term<'a>; 2], subtracts: bool) {
+        if self.instruction.flags.contains(Flags::NSW) {
+            let [a, b] = [a, b].map(|operand| operand.sext(operand.width() + 1));
+            self.machine.note_exact_sum(if subtracts { a - b } else { a + b });
+        }
     }
 
     /// Says that this instruction may have behaviours that its model lacks, so that a difference that involves it is

@@ -191,7 +191,7 @@ impl<'p, 'm> Judge<'p, 'm> {
             false,
             |Walked { programs, mut obligations, outcome, divergence }| {
                 if !self.ignore_output_flags {
-                    self.gained_flags = rules::flags::gained([&outcome.values[0], &outcome.values[1]], programs);
+                    self.gained_flags = rules::flags::gained(&outcome, programs);
                 }
                 if strategy.is_hasty() {
                     obligations.prove_in_order(Depth::Local);

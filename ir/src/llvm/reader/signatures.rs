@@ -24,7 +24,10 @@ fn starts_type(word: &str) -> bool {
 
 /// The words that end a call's attributes: that of an `invoke`, and those that begin an instruction with no name.
 const ENDS: &str = "to ret br switch indirectbr invoke callbr resume unreachable store fence load atomicrmw cmpxchg call \
-    tail musttail notail va_arg udiv sdiv urem srem";
+    tail musttail notail va_arg udiv sdiv urem srem add sub mul shl lshr ashr and or xor fneg fadd fsub fmul fdiv frem icmp \
+    fcmp trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint ptrtoaddr inttoptr bitcast addrspacecast \
+    select phi freeze alloca getelementptr extractelement insertelement shufflevector extractvalue insertvalue \
+    landingpad catchswitch catchpad catchret cleanuppad cleanupret";
 
 impl Reader<'_> {
     pub(super) fn ty(&mut self) -> Result<Ty> {

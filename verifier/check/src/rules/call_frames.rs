@@ -51,7 +51,7 @@ fn intruders(program: &Program, block: BlockId) -> Vec<Breach> {
     for instruction in program.function.block(block).instructions.iter().rev().filter(|found| !is_marker(found)) {
         let units = |are_written| {
             let operands = program.physical(instruction).filter(move |it| is_def(it.0) == are_written);
-            let values = operands.filter(|it| !model.isa.float_controls().contains(&it.1.as_str()));
+            let values = operands.filter(|it| !model.isa.float_controls(program).contains(&it.1.as_str()));
             values.flat_map(|it| it.2.units()).filter(is_lost)
         };
         if (is_open || !live.is_empty()) && may_become_call(program, instruction) {

@@ -1,4 +1,4 @@
-//! A copy or a fill that must be made inline, as one in `memcpy` itself must.
+//! What must not become a call of the runtime library: a copy that is marked inline, and anything in the routine itself.
 
 use mirtv_ir::{Instruction, Operand, Symbol};
 use mirtv_machine::{Breach, Program};
@@ -22,4 +22,20 @@ pub fn newly_callable(before: &Program, after: &Program) -> Option<Breach> {
     let inline = |program: &Program| program.function.instructions().filter(|found| is_inline(found)).count();
     let gained = (!before.is_translation && inline(after) < inline(before)).then(|| callable(after).next())??;
     Some(Breach::doubt(gained, "a copy that must be inline may become a call"))
+}
+
+/// Where a routine of the library would call itself.
+pub fn breaches(program: &Program) -> Vec<Breach> {
+    let own = &program.function.name;
+    let names_itself =
+        |operand: &Operand| matches!(operand, Operand::Symbol(it) if it.symbol == Symbol::External(own.clone()));
+    let calls: Vec<_> = match program.model.routine(own) {
+        None => Vec::new(),
+        Some(_) if own.contains("mem") || own.contains("bzero") => callable(program).collect(),
+        Some(_) => program.function.instructions().filter(|found| found.operands.iter().any(names_itself)).collect(),
+    };
+    calls
+        .into_iter()
+        .map(|call| Breach::doubt(call, "a routine of the library may come to call itself").about(""))
+        .collect()
 }

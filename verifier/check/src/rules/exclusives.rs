@@ -13,11 +13,17 @@ fn calls_routine(program: &Program, instruction: &Instruction) -> bool {
     has_mask(instruction) && instruction.operands.iter().any(is_routine)
 }
 
+fn may_clear_monitor(program: &Program, instruction: &Instruction) -> bool {
+    let starts = program.model.isa.clears_monitor().iter().chain(&["G_PREFETCH", "G_BRJT", "G_BRINDIRECT"]);
+    starts.into_iter().any(|start| instruction.opcode.starts_with(start))
+}
+
 fn is_plain_access(program: &Program, instruction: &Instruction) -> bool {
     let mut accesses = instruction.memory.iter();
     let is_access = !instruction.memory.is_empty()
         || instruction.opcode == outlining::COPY
         || calls_routine(program, instruction)
+        || may_clear_monitor(program, instruction)
         || may_become_call(program, instruction) && instruction.opcode.starts_with("G_F")
         || program.undescribed.borrow().contains(&instruction.line);
     is_access && accesses.all(|it| it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
@@ -71,6 +77,9 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         found.extend(stores.flat_map(|(place, _)| intruders(program, id, place)));
     }
     let breach = |found: &Instruction| match found.memory.is_empty() && found.opcode.starts_with("G_") {
+        _ if may_clear_monitor(program, found) => {
+            Breach::doubt(found, "what may clear the monitor follows a load-exclusive")
+        }
         true => Breach::doubt(found, "what may become a call lies between a load-exclusive and its store"),
         false => Breach::fault(found, "an access lies between a load-exclusive and its store"),
     };

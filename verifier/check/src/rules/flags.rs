@@ -9,6 +9,8 @@ use mirtv_machine::{Breach, Program, is_def, is_phi, register_operands, source_b
 use mirtv_term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::simulation::Outcome;
+
 /// They allow other results, and so can never be inferred.
 const LIBERTIES: Flags = Flags::NSZ.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN).union(Flags::REASSOC);
 /// Passes read these on any opcode, and the other flags that make poison only on generic ones.
@@ -31,7 +33,7 @@ const FLOAT_ARITHMETIC: [&str; 7] = ["G_FADD", "G_FSUB", "G_FMUL", "G_FDIV", "G_
 const MOVES: [&str; 5] = ["COPY", "EXTRACT_SUBREG", "INSERT_SUBREG", "REG_SEQUENCE", "SUBREG_TO_REG"];
 
 /// The values that one side's run has computed, each with the line of its instruction.
-pub type Values<'v, 'a> = &'v [(u32, Term<'a>)];
+type Values<'v, 'a> = &'v [(u32, Term<'a>)];
 
 fn unchecked(program: &Program, instruction: &Instruction) -> Flags {
     let executed = || program.executed_flags.borrow().get(&instruction.line).copied().unwrap_or_default();
@@ -154,10 +156,13 @@ struct Matches<'p, 'a> {
     makers: FxHashMap<u32, Vec<&'a Instruction>>,
     /// The lines of the input whose values the output has.
     surviving: FxHashSet<u32>,
+    /// By side and line, the exact values of the sums that have `nsw`.
+    sums: [FxHashMap<u32, Vec<Term<'a>>>; 2],
 }
 
 impl<'p, 'a> Matches<'p, 'a> {
-    fn new([old, new]: [Values<'_, 'a>; 2], [before, after]: &'p [Program<'a>; 2]) -> Self {
+    fn new(outcome: &Outcome<'a>, [before, after]: &'p [Program<'a>; 2]) -> Self {
+        let [old, new] = &outcome.values;
         let mut by_value = FxHashMap::<Term, Vec<&Instruction>>::default();
         let is_telling = |(maker, value): &(&Instruction, Term)| !value.is_const() || maker.flags.contains(Flags::NSW);
         for (maker, value) in results(before, old).filter(is_telling) {
@@ -171,11 +176,22 @@ impl<'p, 'a> Matches<'p, 'a> {
                 .extend(by_value.get(&without_padding(value)).into_iter().flatten());
         }
         let surviving = makers.values().flatten().map(|maker| maker.line).collect();
-        Matches { before, after, makers, surviving }
+        let sums = outcome.sums.each_ref().map(|noted| {
+            let mut by_line = FxHashMap::<_, Vec<_>>::default();
+            noted.iter().for_each(|&(line, sum)| by_line.entry(line).or_default().push(sum));
+            by_line
+        });
+        Matches { before, after, makers, surviving, sums }
     }
 
     fn makers(&self, instruction: &Instruction) -> &[&'a Instruction] {
         self.makers.get(&instruction.line).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether two sums have one result and other operands, so that one may overflow where the other does not.
+    fn is_other_sum(&self, maker: &Instruction, instruction: &Instruction) -> bool {
+        let sums = self.sums[0].get(&maker.line).zip(self.sums[1].get(&instruction.line));
+        sums.is_some_and(|(old, new)| !new.iter().any(|sum| old.contains(sum)))
     }
 
     /// The flags that the input gives to the value of one of the output's instructions. Where several compute it with
@@ -184,8 +200,10 @@ impl<'p, 'a> Matches<'p, 'a> {
         let (makers, isa) = (self.makers(instruction), &self.before.model.isa);
         let dormant = isa.dormant_flags(self.after, instruction);
         // A flag that no pass could act on may have been merged in.
-        let flags =
-            |maker: &&Instruction| believed(self.before, maker) - (isa.dormant_flags(self.before, maker) - dormant);
+        let flags = |maker: &&Instruction| {
+            let void = if self.is_other_sum(maker, instruction) { Flags::NSW } else { Flags::empty() };
+            believed(self.before, maker) - ((isa.dormant_flags(self.before, maker) | void) - dormant)
+        };
         let any = makers.iter().map(flags).collect::<Flags>();
         if result(instruction).is_none() || makers.iter().all(|maker| flags(maker) == any) {
             return any;
@@ -271,16 +289,15 @@ impl<'p, 'a> Matches<'p, 'a> {
     }
 }
 
-/// Each instruction of the output that has gained such a flag. `values` are the input's and then the output's, and
-/// two are taken to be the same if they are one term.
-pub fn gained<'a>(values: [Values<'_, 'a>; 2], programs: &[Program<'a>; 2]) -> Vec<Breach> {
+/// Each instruction of the output that has gained such a flag. Two values are taken to be the same if they are one term.
+pub fn gained<'a>(outcome: &Outcome<'a>, programs: &[Program<'a>; 2]) -> Vec<Breach> {
     let [before, after] = programs;
     let implied = before.implied_flags();
     let wanted = |instruction: &Instruction| unchecked(after, instruction) - implied;
     if after.function.instructions().all(|instruction| wanted(instruction).is_empty()) {
         return Vec::new();
     }
-    let matches = Matches::new(values, programs);
+    let matches = Matches::new(outcome, programs);
     let served = matches.served();
     let breach = |instruction: &'a Instruction| {
         let makers = matches.makers(instruction);

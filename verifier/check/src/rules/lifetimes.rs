@@ -57,15 +57,20 @@ fn spread(program: &Program, id: StackId, is_marked: bool) -> (FxHashSet<Place>,
     (points, is_named_outside)
 }
 
-/// Objects that live together have different addresses, so their lifetimes must still meet.
+/// Objects that live together have different addresses, so their lifetimes must still meet, as they are marked and
+/// as llc shortens them.
 pub fn newly_apart(before: &Program, after: &Program) -> Option<Breach> {
     let marker = after.function.instructions().find(|found| is_lifetime_marker(found))?;
     let is_taken = |id| after.function.instructions().any(|found| names(found, id) && !is_lifetime_marker(found));
     let placed = (0..).map(StackId).zip(&before.placement.homes).filter_map(|(id, home)| Some((id, (*home)?)));
-    let lives = |(id, home)| [spread(before, id, true).0, spread(after, home, true).0];
-    let all: Vec<_> = placed.filter(|found| is_taken(found.1)).map(lives).collect();
-    let mut pairs = all.iter().enumerate().flat_map(|(index, first)| all[..index].iter().map(move |it| (first, it)));
-    let parts = pairs.any(|(first, second)| first[1].is_disjoint(&second[1]) && !first[0].is_disjoint(&second[0]));
+    let taken: Vec<_> = placed.filter(|found| is_taken(found.1)).collect();
+    let part = |lifetime: fn(&Program, StackId) -> FxHashSet<Place>| {
+        let all: Vec<_> = taken.iter().map(|&(id, home)| [lifetime(before, id), lifetime(after, home)]).collect();
+        let mut pairs =
+            all.iter().enumerate().flat_map(|(index, first)| all[..index].iter().map(move |it| (first, it)));
+        pairs.any(|(first, second)| first[1].is_disjoint(&second[1]) && !first[0].is_disjoint(&second[0]))
+    };
+    let parts = part(|program, id| spread(program, id, true).0) || part(in_use);
     parts.then(|| Breach::doubt(marker, "two stack objects that live together may come to share an address"))
 }
 

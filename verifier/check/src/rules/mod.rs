@@ -44,6 +44,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(assembly::breaches(program));
     all.extend(bundles::breaches(program));
     all.extend(call_frames::breaches(program));
+    all.extend(copies::breaches(program));
     all.extend(exits::breaches(program));
     all.extend(landing_pads::breaches(program));
     all.extend(legality::breaches(program));

@@ -342,6 +342,11 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         results
     }
 
+    fn note_exact_sum(&mut self, sum: Term<'a>) {
+        let sum = self.simulation.choices.resolve(sum);
+        self.simulation.outcome.sums[self.side as usize].push((self.instruction.line, sum));
+    }
+
     fn abandon_update(&mut self) -> Result<()> {
         self.abandon()
     }

@@ -23,6 +23,8 @@ pub struct Outcome<'a> {
     pub returns_poison: bool,
     /// Each value that each side computed, with its line.
     pub values: [Vec<(u32, Term<'a>)>; 2],
+    /// The exact value of each sum that has `nsw`, likewise.
+    pub sums: [Vec<(u32, Term<'a>)>; 2],
     /// The rest say which variables are inputs of a run. The first gift is that on entry.
     pub gifts: Vec<Gift<'a>>,
     /// The output's own choices in order, with their lines.

@@ -166,6 +166,8 @@ pub const FACTS: &[Fact] = &[
     row(Trusted, "frame.options", "Until there is a prologue, that llc keeps no frame pointer for a reason that the function does not state, as it does with FastISel on ARM"),
     row(Trusted, "code.legality", "That what is called legalized is legal, but for narrow arithmetic and odd accesses. A selector may take an illegal instruction for another, which the check of selection shows"),
     row(Trusted, "stack.identity", "That the output does not come to depend on different addresses for stack objects whose lifetimes never meet"),
+    row(Trusted, "stack.races", "That no other thread writes the bytes of a local that the output reads and writes back unchanged"),
+    row(Trusted, "code.implicit-floats", "That a `noimplicitfloat` function gains no use of floating-point registers"),
     row(Trusted, "symbol.reach", "That a symbol which is not weak can be reached in the way that the code does"),
 ];
 

@@ -71,7 +71,9 @@ impl Program<'_> {
         let moved = self.wave_stack().filter(|_| self.has_variable_frame()).map(|stack| stack.pointer);
         let is_scalar = |name: &&Name| {
             let found = self.wave.as_ref().zip(self.model.register(name));
-            found.is_some_and(|(wave, register)| register.units().all(|unit| wave.simt.is_scalar(unit) && Some(unit) != moved))
+            found.is_some_and(|(wave, register)| {
+                register.units().all(|unit| wave.simt.is_scalar(unit) && Some(unit) != moved)
+            })
         };
         self.kept_for_caller().iter().filter(is_scalar).cloned().collect()
     }

@@ -120,6 +120,7 @@ fn add(cx: &mut Step, second: Second, subtracts: bool, sets_flags: bool) -> Resu
         cx.define_unit(NZCV, if subtracts { a.flags_of_subtracting(b) } else { nzcv::of_adding(a, b) })?;
     }
     let result = if subtracts { a - b } else { a + b };
+    cx.note_sum([a, b], subtracts);
     // The peephole optimiser takes a sum's flags for those of comparing it with zero, if it is promised not to overflow.
     if cx.has_flag(mirtv_ir::Flags::NSW) && !cx.program.has_generic_opcodes && !cx.program.allocated {
         let overflows = || (if subtracts { a.flags_of_subtracting(b) } else { nzcv::of_adding(a, b) }).bit(0);

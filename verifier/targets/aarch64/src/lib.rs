@@ -179,7 +179,7 @@ impl Isa for AArch64 {
         abi::frame_registers(program)
     }
 
-    fn float_controls(&self) -> &'static [&'static str] {
+    fn float_controls(&self, _: &Program) -> &'static [&'static str] {
         &["fpcr"]
     }
 
@@ -189,6 +189,21 @@ impl Isa for AArch64 {
 
     fn strict_alignment(&self, program: &Program, instruction: &Instruction, bytes: u64) -> u64 {
         grain::strict_alignment(program, instruction, bytes)
+    }
+
+    fn clears_monitor(&self) -> &'static [&'static str] {
+        &[
+            "LOADgot",
+            "LOAD_STACK_GUARD",
+            "TLSDESC",
+            "PRF",
+            "RPRF",
+            "G_AARCH64_PREFETCH",
+            "MSR",
+            "SYS",
+            "BR",
+            "JumpTableDest",
+        ]
     }
 
     fn is_load_exclusive(&self, instruction: &Instruction) -> bool {

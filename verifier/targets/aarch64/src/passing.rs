@@ -1,9 +1,9 @@
 //! Where AAPCS64 puts arguments and results, with what Apple's systems change.
 
-use mirtv_arm_family::parts::{Kind, Parts};
+use mirtv_arm_family::parts::{Kind, Parts, leaves};
 use mirtv_ir::Shape;
 use mirtv_ir::code::{Parameter, Signature};
-use mirtv_machine::passing::{Arrangement, Carrier, Extension, ListField, Piece, Place, Rest, SaveArea, leaves};
+use mirtv_machine::passing::{Arrangement, Carrier, Extension, ListField, Piece, Place, Rest, SaveArea};
 use mirtv_machine::{Program, Result, unsupported};
 
 use crate::abi::is_apple;

@@ -84,6 +84,10 @@ impl Isa for Amdgpu {
         }
     }
 
+    fn float_controls(&self, program: &Program) -> &'static [&'static str] {
+        if float::may_find_any_mode(program) { &["mode"] } else { &[] }
+    }
+
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {
         rules::frame_registers(program)
     }

@@ -3,7 +3,7 @@
 use mirtv_ir::{Instruction, MemFlags, MemOperand, Operand, Scalar};
 use mirtv_machine::{Program, is_def, is_marker, name_of, names_virtual_registers, virtual_register};
 
-use crate::memory::spaces::{LOCAL, REGION, fixed_address, has_aperture};
+use crate::memory::spaces::{CONSTANT_32, LOCAL, REGION, fixed_address, has_aperture};
 use crate::selection::drops_components;
 
 type Test = fn(&Program, &Program) -> bool;
@@ -16,35 +16,82 @@ const OBSTACLES: [(Test, &str); 4] = [
 ];
 
 pub(super) fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
-    OBSTACLES.iter().find(|(applies, _)| applies(before, after)).map(|&(_, what)| what)
+    first_of(&OBSTACLES, before, after)
+}
+
+/// What may account for a difference.
+const DOUBTS: [(Test, &str); 6] = [
+    (splits_volatile, "a volatile access that the chip cannot make at once may be split"),
+    (merges_stores, "stores through a descriptor may be merged"),
+    (narrows_image, "an image may be asked only for the components that are used"),
+    (drops_return, "a shader may run on into its epilogue with no return"),
+    (reorders_exports, "exports to different targets may be reordered"),
+    (trusts_uniform_address, "the address of a scalar load is promised to be uniform"),
+];
+
+pub(super) fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
+    first_of(&DOUBTS, before, after)
+}
+
+fn first_of(tests: &[(Test, &'static str)], before: &Program, after: &Program) -> Option<&'static str> {
+    tests.iter().find(|(applies, _)| applies(before, after)).map(|&(_, what)| what)
+}
+
+fn count(program: &Program, word: &str) -> usize {
+    program.function.instructions().filter(|it| it.opcode.contains(word)).count()
 }
 
 /// A volatile access of more than an aligned word may become several.
-pub(super) fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
+fn splits_volatile(before: &Program, after: &Program) -> bool {
     fn volatile<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a MemOperand> {
         let accesses = program.function.instructions().flat_map(|found| &found.memory);
         accesses.filter(|access| access.flags.contains(MemFlags::VOLATILE))
     }
     let is_large = |access: &MemOperand| access.ty.is_some_and(|ty| u64::from(ty.bits()) > 8 * access.alignment.min(4));
-    (before.has_generic_opcodes && volatile(before).any(is_large) && volatile(after).count() > volatile(before).count())
-        .then_some("a volatile access that the chip cannot make at once may be split")
-        .or_else(|| {
-            let is_store = |it: &&Instruction| it.opcode.contains("BUFFER_STORE_");
-            let count = |it: &Program| it.function.instructions().filter(is_store).count();
-            (!before.has_generic_opcodes
-                && count(after) < count(before)
-                && gains_opcode(before, after, "BUFFER_STORE_"))
-            .then_some("stores through a descriptor may be merged")
-        })
-        .or_else(|| {
-            let is_narrowed = before.is_translation && drops_components(before.function, after.function);
-            is_narrowed.then_some("an image may be asked only for the components that are used")
-        })
-        .or_else(|| {
-            let count =
-                |it: &Program| it.function.instructions().filter(|it| it.opcode == "SI_RETURN_TO_EPILOG").count();
-            (count(after) < count(before)).then_some("a shader may run on into its epilogue with no return")
-        })
+    before.has_generic_opcodes && volatile(before).any(is_large) && volatile(after).count() > volatile(before).count()
+}
+
+fn merges_stores(before: &Program, after: &Program) -> bool {
+    let word = "BUFFER_STORE_";
+    !before.has_generic_opcodes && count(after, word) < count(before, word) && gains_opcode(before, after, word)
+}
+
+fn narrows_image(before: &Program, after: &Program) -> bool {
+    before.is_translation && drops_components(before.function, after.function)
+}
+
+fn drops_return(before: &Program, after: &Program) -> bool {
+    count(after, "SI_RETURN_TO_EPILOG") < count(before, "SI_RETURN_TO_EPILOG")
+}
+
+/// The scheduler sends positions first.
+fn reorders_exports(before: &Program, after: &Program) -> bool {
+    let [mut ours, mut theirs] = [before, after].map(|program| {
+        let exports = program.function.instructions().filter(|it| it.opcode.starts_with("EXP"));
+        let target =
+            |it: &Instruction| if let Some(&Operand::Imm(target)) = it.operands.first() { Some(target) } else { None };
+        exports.filter_map(target).collect::<Vec<_>>()
+    });
+    let differ = ours != theirs;
+    [&mut ours, &mut theirs].into_iter().for_each(|targets| targets.sort());
+    differ && ours == theirs
+}
+
+/// `si-fix-sgpr-copies` takes the first lane's address, where the LLVM IR has told it that all lanes have the same.
+fn trusts_uniform_address(before: &Program, after: &Program) -> bool {
+    let is_marked = |name: &str| {
+        let definition = before.module.definition(&before.function.name);
+        let mut lines = definition.iter().flat_map(|it| it.text.lines());
+        lines.any(|line| line.trim_start().starts_with(&format!("%{name} = ")) && line.contains("!amdgpu.uniform"))
+    };
+    let is_promised = |access: &MemOperand| {
+        let pointer = access.spelling.0.pointer.as_ref().and_then(|it| it.strip_prefix("%ir."));
+        access.address_space == CONSTANT_32 || pointer.is_some_and(is_marked)
+    };
+    let mut loads = before.function.instructions().filter(|it| it.opcode.starts_with("S_LOAD_"));
+    !before.is_translation
+        && count(after, "V_READFIRSTLANE") > count(before, "V_READFIRSTLANE")
+        && loads.any(|load| load.memory.iter().any(is_promised))
 }
 
 /// Whether the output has more of some opcode that contains `word`.

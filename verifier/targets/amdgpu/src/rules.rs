@@ -34,7 +34,8 @@ impl Abi for Conventions {
         // What a kernel leaves there matters only to its callees.
         let is_seen = !is_entry_point(program.calling_convention()) || program.frame_says("hasCalls");
         let descriptor = program.function.info.get("scratchRSrcReg").and_then(|name| name.strip_prefix('$'));
-        let descriptor = descriptor.filter(|&name| name == header::DESCRIPTOR && !Chip::of(program).uses_flat_scratch());
+        let descriptor =
+            descriptor.filter(|&name| name == header::DESCRIPTOR && !Chip::of(program).uses_flat_scratch());
         [FLAT_SCRATCH].into_iter().chain(descriptor).filter(|_| is_seen).map(Name::from).collect()
     }
 

@@ -3,6 +3,7 @@
 //! The procedure call standards know integers of up to two words, floats, and vectors of 64 and 128 bits. Any other
 //! type is LLVM's own, and goes as the types that LLVM legalizes it to.
 
+use mirtv_ir::code::Ty;
 use mirtv_ir::{FloatFormat, Layout, Shape};
 use mirtv_machine::{Result, unsupported};
 
@@ -64,5 +65,28 @@ impl Parts {
             _ => (Kind::Integer, word),
         };
         Parts { kind, bits, count: own.div_ceil(bits), stride: own.next_multiple_of(bits) }
+    }
+}
+
+/// The scalars and vectors of an argument or a result. Aggregates of kinds that no front end passes are refused, since no
+/// ABI speaks of them and llc's selectors each go their own way.
+pub fn leaves(ty: &Ty) -> Result<Vec<(u64, Ty)>> {
+    let all = mirtv_machine::passing::leaves(ty)?;
+    let is_odd = |leaf: &Ty| match leaf.lanes().1.shape {
+        Shape::Pointer { space, .. } => space != 0 || matches!(leaf.shape, Shape::Vector(..)),
+        _ => false,
+    };
+    let is_odd_array =
+        |(_, first): &(u64, Ty)| first.alignment != ty.alignment || matches!(first.shape, Shape::Integer(65..));
+    match ty.shape {
+        Shape::Array(..) | Shape::Struct(_) if all.iter().any(|leaf| is_odd(&leaf.1)) => {
+            unsupported("an aggregate with a vector of pointers, or a pointer to another address space, in a signature")
+        }
+        Shape::Array(..)
+            if all.iter().all(|leaf| leaf.1.size == all[0].1.size) && all.first().is_some_and(is_odd_array) =>
+        {
+            unsupported("an array of wide integers, or one that is not aligned as its members are, in a signature")
+        }
+        _ => Ok(all),
     }
 }

@@ -176,7 +176,7 @@ impl Isa for Arm {
         addresses::pc_label(instruction).is_some()
     }
 
-    fn float_controls(&self) -> &'static [&'static str] {
+    fn float_controls(&self, _: &Program) -> &'static [&'static str] {
         &["fpscr", "fpscr_rm"]
     }
 
@@ -194,6 +194,14 @@ impl Isa for Arm {
 
     fn strict_alignment(&self, program: &Program, instruction: &Instruction, bytes: u64) -> u64 {
         grain::strict_alignment(program, instruction, bytes)
+    }
+
+    #[rustfmt::skip]
+    fn clears_monitor(&self) -> &'static [&'static str] {
+        &[
+            "PLD", "PLI", "t2PLD", "t2PLI", "LDRLIT", "tLDRLIT", "t2LDRLIT", "MOV_ga_pcrel_ldr", "LOAD_STACK_GUARD",
+            "TPsoft", "tTPsoft", "MCR", "t2MCR", "BR_JT", "tBR_JT", "t2BR_JT", "t2TB", "tTB", "BX", "tBRIND",
+        ]
     }
 
     fn is_load_exclusive(&self, instruction: &Instruction) -> bool {

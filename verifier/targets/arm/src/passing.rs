@@ -2,10 +2,10 @@
 //!
 //! The older APCS differs in that nothing is aligned to more than a word, which the data layout shows.
 
-use mirtv_arm_family::parts::{Kind, Parts};
+use mirtv_arm_family::parts::{Kind, Parts, leaves};
 use mirtv_ir::code::{Parameter, Signature};
 use mirtv_ir::{Layout, Name, Shape, triple};
-use mirtv_machine::passing::{Arrangement, Carrier, Extension, ListField, Piece, Place, Rest, SaveArea, leaves};
+use mirtv_machine::passing::{Arrangement, Carrier, Extension, ListField, Piece, Place, Rest, SaveArea};
 use mirtv_machine::{Program, Result, unsupported};
 
 use crate::registers::general;
@@ -31,6 +31,8 @@ struct Allocator<'p, 'a> {
     /// A bit for each single-precision register that is taken.
     taken: u32,
     is_result: bool,
+    /// A core register has been left out for alignment.
+    has_skipped: bool,
 }
 
 pub(super) fn is_soft(program: &Program) -> bool {
@@ -73,8 +75,12 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
         next: 0,
         taken: 0,
         is_result: true,
+        has_skipped: false,
     };
     allocator.arrangement.result = allocator.value(&signature.result)?;
+    if allocator.has_skipped {
+        return unsupported("a result that would leave a gap in the core registers");
+    }
     if allocator.arrangement.stack_bytes > 0 {
         allocator.arrangement = Arrangement { result_address: Some("r0".into()), ..Arrangement::default() };
     }
@@ -167,6 +173,7 @@ impl Allocator<'_, '_> {
     /// What needs eight bytes' alignment begins at an even register, or so aligned on the stack.
     fn align(&mut self, alignment: u64) {
         if alignment >= 8 {
+            self.has_skipped |= self.next % 2 == 1;
             self.next = self.next.next_multiple_of(2);
             if self.next == CORE_REGISTERS {
                 self.arrangement.slot(0, 8);

@@ -25,9 +25,9 @@ pub(super) const EXTREMES: [(&str, Signed); 2] =
 pub(super) fn add_opcodes(table: &mut Table) {
     for (name, compute, overflows) in WRAPPING {
         table.add(format!("G_{name}"), ir("i=i,i", name.to_lowercase()), move |cx| {
-            map_uniform(cx, |cx, [a, b]| Lane {
-                bits: compute(a, b),
-                poison: wrap_poison(cx, |signed| overflows(a, b, signed)),
+            map_uniform(cx, |cx, [a, b]| {
+                (name != "MUL").then(|| cx.note_sum([a, b], name == "SUB"));
+                Lane { bits: compute(a, b), poison: wrap_poison(cx, |signed| overflows(a, b, signed)) }
             })
         });
     }

@@ -43,7 +43,7 @@ mod overflow;
 mod reductions;
 pub mod routines;
 pub mod shifts;
-mod special_formats;
+pub mod special_formats;
 mod vectors;
 
 use mirtv_machine::{Check, Table};

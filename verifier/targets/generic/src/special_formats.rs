@@ -7,7 +7,7 @@ use mirtv_machine::{Lane, Result, Step, register_operands, unsupported};
 use mirtv_term::Term;
 
 use crate::fast_math::{FastMath, denormal_mode, float_bits};
-use crate::lanes::{map_lanes, require};
+use crate::lanes::{each_lane, map_lanes, require};
 
 /// These only move bits, whatever they stand for.
 const MOVES: &str = "G_ANYEXT G_BITCAST G_BUILD_VECTOR G_CONCAT_VECTORS G_CONSTANT G_CONSTANT_FOLD_BARRIER G_EXTRACT \
@@ -44,18 +44,24 @@ fn flushes(cx: &Step) -> bool {
         || denormal_mode(cx.program, 32).is_some()
 }
 
-/// To the nearest upper half, and on a tie to the even one. A NaN keeps its payload's top, and may be quieted.
 fn round_to_bfloat(cx: &mut Step) -> Result<()> {
-    if float_bits(cx, 1)? != 32 || flushes(cx) {
-        return unsupported("G_FPTRUNC to a bf16 from more than 32 bits, or where subnormals are flushed");
+    if float_bits(cx, 1)? != 32 {
+        return unsupported("G_FPTRUNC to a bf16 from more than 32 bits");
     }
     let math = FastMath::of(cx);
-    map_lanes(cx, |cx, [a]| {
-        let rounded = (a + a.bit(16).zext(32).plus(0x7fff)).lane(1, 16);
-        let nan = cx.any_nan(a, &[a]);
-        let bits = a.is_nan().select(upper_nan(nan), rounded);
-        Lane { bits, poison: math.poison(cx, &[a]) }
+    each_lane(cx, |cx, [a]| {
+        let poison = a.poison | math.poison(cx, &[a.bits]);
+        Ok([Lane { bits: to_bfloat(cx, a.bits)?, poison }])
     })
+}
+
+/// To the nearest upper half, and on a tie to the even one. A NaN keeps its payload's top, and may be quieted.
+pub fn to_bfloat<'a>(cx: &mut Step<'_, 'a>, single: Term<'a>) -> Result<Term<'a>> {
+    if flushes(cx) {
+        return unsupported("a conversion to bf16 where subnormals are flushed");
+    }
+    let rounded = (single + single.bit(16).zext(32).plus(0x7fff)).lane(1, 16);
+    Ok(single.is_nan().select(upper_nan(cx.any_nan(single, &[single])), rounded))
 }
 
 /// The upper half of a NaN, which is quieted if nothing else is left of its payload.

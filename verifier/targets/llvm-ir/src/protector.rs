@@ -80,7 +80,10 @@ impl Builder<'_> {
 
     /// Before the function is left: goes on, in a new block, only if the frame still has its guard.
     pub fn check_guard(&mut self) -> Result<()> {
-        let is_checked = self.definition.globals.iter().any(|name| name == FAILURE);
+        let reads_guard = |it: &&Operation| it.opcode == "load" && it.has_word("volatile");
+        let mut loads = self.definition.operations().filter(reads_guard).filter_map(|it| it.operands.first());
+        let is_checked = self.definition.globals.iter().any(|name| name == FAILURE)
+            && loads.any(|pointer| self.guard.is_some() && self.object_at(pointer) == self.guard);
         let is_asked = ["ssp", "sspstrong", "sspreq"].iter().any(|name| self.target.attribute(name).is_some());
         if self.guard.is_none() && self.needs_guard() {
             return unsupported("a function that must have a stack protector, before llc has given it one");

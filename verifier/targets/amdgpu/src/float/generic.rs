@@ -105,6 +105,9 @@ pub(super) fn add_opcodes(table: &mut Table) {
         });
     }
     table.wrap("G_FFREXP", |cx, generic| if flushes(cx, 0)? { flushed_frexp(cx) } else { generic(cx) });
+    for name in ["FADD", "FSUB", "FMUL", "FDIV", "FREM", "FMA", "FSQRT", "FLDEXP"] {
+        table.add(format!("G_STRICT_{name}"), NO_EMULATOR, move |cx| cx.run_as(&format!("G_{name}")));
+    }
     add_own_opcodes(table);
 }
 

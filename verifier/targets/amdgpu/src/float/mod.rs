@@ -7,11 +7,12 @@ mod instructions;
 mod matrix;
 mod mixed;
 mod mode;
+mod narrow;
 mod operations;
 pub(super) mod register;
 
 use mirtv_machine::Table;
-pub(super) use mode::Mode;
+pub(super) use mode::{Mode, may_find_any_mode};
 
 pub(super) fn add_opcodes(table: &mut Table) {
     compare::add_opcodes(table);
@@ -20,5 +21,6 @@ pub(super) fn add_opcodes(table: &mut Table) {
     instructions::add_opcodes(table);
     matrix::add_opcodes(table);
     mixed::add_opcodes(table);
+    narrow::add_opcodes(table);
     register::add_opcodes(table);
 }

@@ -2,11 +2,16 @@
 
 use mirtv_generic::fast_math::denormal_mode;
 use mirtv_generic::float::Formula;
-use mirtv_machine::{Result, Step, unsupported};
+use mirtv_machine::{Program, Result, Step, unsupported};
 use mirtv_term::Term;
 
 use super::register::{self, OTHER_ROUNDING, SINGLE_ROUNDING};
 use crate::chip::Chip;
+
+/// An entry point begins in the mode that it states, and only a `strictfp` function may be called in another.
+pub fn may_find_any_mode(program: &Program) -> bool {
+    program.is_strict && !crate::rules::is_entry_point(program.calling_convention())
+}
 
 /// Which subnormal numbers of one format become zeros.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -216,6 +216,8 @@ fn export<'a>(
     let name = if row.is_some() { name + ", in a row" } else { name };
     let mut event = Event::new(EventKind::Volatile, name).among(cx.company());
     event.args.extend(row.map(|row| ("the row", row)));
+    // The registers of the other channels are not sent.
+    cx.ignore_operands_from(first);
     for channel in (0..4).filter(|channel| enabled >> channel & 1 != 0) {
         event = event.arg("an exported value", sized(cx, first + (channel >> u32::from(is_compressed)), 32)?);
     }

@@ -14,7 +14,7 @@ pub const GLOBAL: u32 = 1;
 pub const REGION: u32 = 2;
 pub const LOCAL: u32 = 3;
 pub const PRIVATE: u32 = 5;
-const CONSTANT_32: u32 = 6;
+pub const CONSTANT_32: u32 = 6;
 /// Pointers that hold a buffer's descriptor.
 pub const BUFFERS: std::ops::RangeInclusive<u32> = 7..=9;
 
