@@ -106,7 +106,7 @@ fn the_new_pass_manager_has_its_steps_too() {
     sandbox.write("k.ll", "define i32 @f(i32 %a) {\n%b = mul i32 %a, 77\nret i32 %b\n}");
     let run =
         sandbox.shell("$0 pipeline k.ll --llc=llc-22 --format=json --mtriple=amdgcn --mcpu=gfx900 -- -enable-new-pm");
-    assert_eq!(verdict_of(&run, "amdgpu-isel"), "unsupported");
+    assert_eq!(verdict_of(&run, "amdgpu-isel"), "proved");
     assert_eq!(verdict_of(&run, "post-ra-pseudos"), "proved");
 }
 

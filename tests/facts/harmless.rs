@@ -38,6 +38,9 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         }
         Raised if is("flag.nsw") && among("ADDri ADDrr SUBri SUBrr", holder) => "no pass reads it on ARM's opcodes",
         Raised if is(FAST_MATH) && !has_floats => "the flag says nothing of this opcode",
+        Raised if is(FAST_MATH) && !is("flag.nsz") && holder.starts_with("V_") => {
+            "no pass reads it on AMDGPU's opcodes"
+        }
         Raised if is("flag.nneg flag.nuw flag.nsw") && is_kernel && has("ZEXT SHL PTR") => {
             "it is true of a lane's number"
         }
@@ -63,8 +66,9 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         Raised if is("memory.dereferenceable") && (is_stack || operand == "constant-pool") => "it is true",
         Raised if is("memory.invariant") && operand == "constant-pool" => "it is true",
         Altered if is("memory.value") && operand == "constant-pool" => "nothing writes any part of the pool",
+        Altered if is("memory.value") && operand.ends_with("kernarg.offset") => "nothing writes a kernel's arguments",
         Raised if is("memory.invariant") && has("LDP LDM") => "llc believes it only if each memory operand says so",
-        Raised if is("operand.cache-policy") && operand == "volatile" => "the access only goes past a cache",
+        Raised if is("operand.cache-policy") => "the access only goes past a cache",
         Raised if is("memory.alignment") && operand.ends_with(".lds") => "it is true",
         Altered if is(ALIAS_TAGS) && (operand == "constant-pool" || operand == "spill slot") => {
             "no other access to those bytes has tags"
@@ -78,6 +82,12 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         _ if is("stack.offset machineFunctionInfo.isLRSpilled") && !sample.has_frame() => "llc has yet to choose it",
         Raised if is("frameInfo.isCalleeSavedInfoValid frameInfo.stackSize") && sample.needs_no_frame() => {
             "nothing is saved or kept in the frame, so the code is complete as it is"
+        }
+        Raised if is("frameInfo.isCalleeSavedInfoValid") && sample.is_generic() => {
+            "a wave's saved registers are worked out again"
+        }
+        Stated if is("machineFunctionInfo.sgprForEXECCopy machineFunctionInfo.vgprForAGPRCopy") => {
+            "no instruction names it"
         }
         Raised if is("function.legalized function.regBankSelected function.selected") && !sample.is_generic() => {
             "it is true"

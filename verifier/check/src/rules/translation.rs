@@ -33,6 +33,13 @@ pub fn misstated(before: &Program, after: &Program) -> Vec<Breach> {
                 && after.function.instructions().all(|found| name_of(found) != "llvm.frameaddress"),
             "a function does not say that it takes the address of its frame",
         ),
+        (
+            after.wave.is_some()
+                && !after.has_generic_opcodes
+                && !after.frame_says("hasCalls")
+                && after.function.instructions().any(|found| has_mask(found) && !after.model.is_return(found)),
+            "a function does not say that it has calls",
+        ),
         (has_protector(before.function) && !has_protector(after.function), "the frame does not say where its guard is"),
     ];
     let broken = rules.into_iter().filter(|rule| rule.0);

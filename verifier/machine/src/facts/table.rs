@@ -37,7 +37,7 @@ pub const FACTS: &[Fact] = &[
     row(Constraint, "operand.early-clobber operand.tied-def register.class",
         "Checked against each opcode's form, and on AMDGPU against the constant bus and the room for literals. Ties hold between virtual registers too, once a pass has met them"),
     row(Constraint, "operand.cache-policy",
-        "A volatile or atomic access may only gain bits. A plain one, with which nothing races, may gain them only for a hint"),
+        "A volatile or atomic access may only gain bits. A plain one may gain those that only pass a cache by"),
     row(Constraint, "instruction.writes",
         "A call must name the link register. Until there is a prologue, nothing new may write a frame or base pointer"),
     row(Irrelevant, "operand.debug-use register.preferred-register register.split-from block.probabilities",
@@ -90,6 +90,11 @@ pub const FACTS: &[Fact] = &[
         "Hints for the scheduler"),
     row(Constraint, "machineFunctionInfo.sgprForEXECCopy machineFunctionInfo.vgprForAGPRCopy",
         "No instruction may name them while a pseudo may need them"),
+    row(Kept(Never), "machineFunctionInfo.isEntryFunction machineFunctionInfo.isChainFunction \
+        machineFunctionInfo.isWholeWaveFunction machineFunctionInfo.hasInitWholeWave \
+        machineFunctionInfo.noSignedZerosFPMath machineFunctionInfo.highBitsOf32BitAddress machineFunctionInfo.psInput* \
+        machineFunctionInfo.explicitKernArgSize machineFunctionInfo.dynamicVGPRBlockSize",
+        "They say what kind of function it is, and how it is entered"),
     row(Kept(WhileUnstated), "machineFunctionInfo.*",
         "A placeholder for a register states nothing, and nor does `isLRSpilled` until there is a prologue"),
 

@@ -46,6 +46,8 @@ pub(super) fn of(stem: &str, signature: &str, layout: Layout) -> Check {
         "the RDNA3, RDNA4 and CDNA tables have no pseudocode for it"
     } else if stem.ends_with("_PSEUDO") {
         "it is LLVM's own, so AMD has no pseudocode for it"
+    } else if ["S_MOVK_I32", "V_CVT_PK_I16_F32", "V_CVT_PK_U16_F32"].contains(&stem) || stem.starts_with("S_WQM_") {
+        "its pseudocode uses what our evaluator lacks"
     } else if stem == "V_CVT_OFF_F32_I4" {
         "its pseudocode reads a table that it does not give"
     } else {

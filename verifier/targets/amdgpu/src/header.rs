@@ -58,6 +58,9 @@ pub(super) const USER_INPUTS: [(&str, u32); 9] = [
 /// The words that follow those, in order.
 const SYSTEM_INPUTS: [&str; 4] = ["workGroupIDX", "workGroupIDY", "workGroupIDZ", "workGroupInfo"];
 
+/// The last word, which says where a wave's scratch memory begins.
+pub(super) const WAVE_OFFSET: &str = "privateSegmentWaveByteOffset";
+
 /// Some chips of gfx11 set a wave of 32 lanes up wrongly unless it has so many of both kinds together.
 const PADDED_INPUTS: u32 = 16;
 
@@ -82,7 +85,7 @@ pub(super) fn metadata<'a>(program: &Program<'a>, kind: &str) -> Option<&'a [u32
     program.module.globals.get(&program.function.name)?.numbers.get(kind).map(Vec::as_slice)
 }
 
-/// Which inputs an entry point asks for is the compiler's choice, so those are the `output`'s.
+/// An entry point's inputs are the `output`'s, once they are seen to be those that its descriptor will ask for.
 pub(super) fn implied(program: &Program, output: &Function) -> Result<BTreeMap<Name, Name>> {
     let kind = Kind::of(program.calling_convention())?;
     let is_entry = matches!(kind, Kind::Kernel | Kind::Shader);
@@ -90,6 +93,9 @@ pub(super) fn implied(program: &Program, output: &Function) -> Result<BTreeMap<N
         return unsupported("a kernel's arguments that are preloaded");
     } else if !(if is_entry { is_set_up(program, kind, output) } else { is_passed(output) }) {
         return unsupported("inputs in other registers than the convention gives them");
+    }
+    if is_entry && !enables_pixel_inputs(program, output) {
+        return unsupported("a pixel shader whose inputs are not laid out as the hardware and the driver need");
     }
     let is_chosen = |key: &Name| key.starts_with("argumentInfo") || key.starts_with("psInput");
     let mut header: BTreeMap<_, _> = output.info.clone().into_iter().filter(|(key, _)| is_chosen(key)).collect();
@@ -102,6 +108,10 @@ pub(super) fn implied(program: &Program, output: &Function) -> Result<BTreeMap<N
     let stated =
         |name| program.attribute(name).and_then(|text| parse(text.split(',').next()?)).unwrap_or(0).to_string();
     state("isEntryFunction", is_entry.to_string());
+    for key in ["isChainFunction", "isWholeWaveFunction", "hasInitWholeWave"] {
+        state(key, false.to_string());
+    }
+    state("dynamicVGPRBlockSize", stated("amdgpu-dynamic-vgpr-block-size"));
     state("highBitsOf32BitAddress", stated("amdgpu-32bit-address-high-bits"));
     state("ldsSize", stated("amdgpu-lds-size"));
     state("gdsSize", stated("amdgpu-gds-size"));
@@ -184,7 +194,9 @@ fn is_set_up(program: &Program, kind: Kind, function: &Function) -> bool {
         next += words;
     }
     let system: Vec<_> = SYSTEM_INPUTS.into_iter().filter(|key| is_listed(key)).collect();
-    let follows = |first: u32| (first..).zip(&system).all(|(number, key)| lies_at(key, number, 1));
+    let offset = [WAVE_OFFSET].into_iter().filter(|key| kind == Kind::Kernel && is_listed(key));
+    let in_order = system.iter().copied().chain(offset);
+    let follows = |first: u32| (first..).zip(in_order.clone()).all(|(number, key)| lies_at(key, number, 1));
     let may_pad = chip.generation == 11 && chip.wave_size() == 32;
     let padded = next.max(PADDED_INPUTS - system.len() as u32);
     let packs = chip.is_cdna2() || chip.generation >= 11;
@@ -195,10 +207,58 @@ fn is_set_up(program: &Program, kind: Kind, function: &Function) -> bool {
     };
     let is_known = |key: &str| {
         USER_INPUTS.iter().any(|found| found.0 == key)
-            || key == "privateSegmentWaveByteOffset"
+            || key == WAVE_OFFSET
             || kind == Kind::Kernel && (SYSTEM_INPUTS.contains(&key) || WORK_ITEMS.contains(&key))
     };
     listed(function).all(is_known)
+        && (kind != Kind::Kernel || asks_by_attributes(program, function))
         && (follows(next) || may_pad && follows(padded))
         && WORK_ITEMS.iter().enumerate().all(has_place)
+}
+
+/// A kernel's descriptor asks for each input that no attribute disclaims, whatever `argumentInfo` lists.
+fn asks_by_attributes(program: &Program, function: &Function) -> bool {
+    let (chip, is_listed) = (Chip::of(program), |key: &str| listed(function).any(|other| other == key));
+    let is_wanted = |unless: &str| program.attribute(unless).is_none();
+    let has_runtime = ["amdhsa", "mesa3d"].contains(&crate::memory::inputs::system(program));
+    let needs_flat_scratch = chip.uses_flat_scratch() || has_runtime && is_wanted("amdgpu-no-flat-scratch-init");
+    let sizes = metadata(program, "reqd_work_group_size");
+    let is_single = program.attribute("amdgpu-flat-work-group-size") == Some("1,1");
+    let has_axis =
+        |axis: usize, unless| is_wanted(unless) && !is_single && sizes.and_then(|it| it.get(axis)) != Some(&1);
+    let has_depth = has_axis(2, "amdgpu-no-workitem-id-z");
+    let mut wanted = vec![
+        ("privateSegmentBuffer", has_runtime && !chip.uses_flat_scratch()),
+        ("flatScratchInit", needs_flat_scratch && chip.generation >= 7 && !chip.has_architected_scratch()),
+        (WORK_ITEMS[1], has_depth || has_axis(1, "amdgpu-no-workitem-id-y")),
+        (WORK_ITEMS[2], has_depth),
+    ];
+    // Where they come in the trap handler's registers, a group's numbers take no others.
+    let has_groups = chip.generation < 12 && !chip.has_feature("architected-sgprs");
+    for input in &IMPLICIT_INPUTS {
+        match input.key {
+            "dispatchPtr" | "queuePtr" | "dispatchID" => wanted.push((input.key, is_wanted(input.unless))),
+            "workGroupIDX" => wanted.push((input.key, has_groups)),
+            "workGroupIDY" | "workGroupIDZ" => wanted.push((input.key, has_groups && is_wanted(input.unless))),
+            _ => {}
+        }
+    }
+    wanted.into_iter().all(|(key, is_wanted)| is_listed(key) == is_wanted)
+}
+
+/// The hardware needs some mode of interpolation, and a driver may have fixed the places of some inputs.
+fn enables_pixel_inputs(program: &Program, function: &Function) -> bool {
+    const PERSPECTIVE: u32 = 0xf;
+    const INTERPOLATIONS: u32 = 0x7f;
+    const DEPTH_DIVISOR: u32 = 1 << 11;
+    let [placed, enabled] = ["psInputAddr", "psInputEnable"].map(|key| number(function, key).unwrap_or(0));
+    // Other drivers enable an input themselves.
+    let given = if crate::memory::inputs::system(program) == "amdpal" { placed & enabled } else { placed };
+    let needed = if given & DEPTH_DIVISOR == 0 { INTERPOLATIONS } else { PERSPECTIVE };
+    program.calling_convention() != "amdgpu_ps" || given & needed != 0 && fixed_pixel_inputs(program) & !placed == 0
+}
+
+pub(super) fn fixed_pixel_inputs(program: &Program) -> u32 {
+    let stated = program.attribute("InitialPSInputAddr").or(program.attribute("\"InitialPSInputAddr\""));
+    stated.and_then(parse).unwrap_or(0)
 }

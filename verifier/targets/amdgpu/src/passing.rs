@@ -185,9 +185,7 @@ fn shader(program: &Program, definition: &Definition) -> Result<Arrangement> {
         (Free::of("sgpr", 0..SHADER_SCALARS).without(taken), Free::of("vgpr", 0..SHADER_VECTORS));
     let (mut arrangement, mut pixel) = (Arrangement::default(), PixelInputs::of(program));
     // Some interpolation mode must be on, so a shader that uses none gets the first, which is two words.
-    let stated = program.attribute("InitialPSInputAddr").or(program.attribute("\"InitialPSInputAddr\""));
-    let may_be_forced =
-        pixel.next == 0 && pixel.placed & 1 == 1 && stated.and_then(header::parse).unwrap_or(0) & 1 == 0;
+    let may_be_forced = pixel.next == 0 && pixel.placed & 1 == 1 && header::fixed_pixel_inputs(program) & 1 == 0;
     for parameter in &signature.parameters {
         if parameter.has("byval") || parameter.has("byref") {
             return unsupported("a shader's parameter in memory");
@@ -205,6 +203,12 @@ fn shader(program: &Program, definition: &Definition) -> Result<Arrangement> {
             }
         }
         arrangement.parameters.push(all);
+    }
+    // Where two stages are merged, the hardware has its own inputs in the first registers.
+    let is_merged = chip.generation >= 9 && ["amdgpu_hs", "amdgpu_gs"].contains(&signature.convention());
+    let next = if is_merged { Some("sgpr5".into()) } else { scalars.0.next() };
+    if header::input(program.function, header::WAVE_OFFSET).is_some_and(|given| Some(given) != next.as_deref()) {
+        return unsupported("inputs in other registers than the convention gives them");
     }
     let (mut scalars, mut vectors) = (Free::of("sgpr", 0..SHADER_SCALARS), Free::of("vgpr", 0..SHADER_VECTORS));
     for (_, leaf) in leaves(&signature.result.ty)? {

@@ -32,11 +32,13 @@ impl Abi for Conventions {
 
     fn reserved(&self, program: &Program) -> Vec<Name> {
         // What a kernel leaves there matters only to its callees.
-        let is_seen = !is_entry_point(program.calling_convention()) || program.frame_says("hasCalls");
-        let descriptor = program.function.info.get("scratchRSrcReg").and_then(|name| name.strip_prefix('$'));
+        let is_called = !is_entry_point(program.calling_convention());
+        let has_descriptor =
+            program.function.info.get("scratchRSrcReg").is_some_and(|name| name.ends_with(header::DESCRIPTOR));
+        let flat = (is_called || program.frame_says("hasCalls")).then_some(FLAT_SCRATCH);
         let descriptor =
-            descriptor.filter(|&name| name == header::DESCRIPTOR && !Chip::of(program).uses_flat_scratch());
-        [FLAT_SCRATCH].into_iter().chain(descriptor).filter(|_| is_seen).map(Name::from).collect()
+            (is_called && has_descriptor && !Chip::of(program).uses_flat_scratch()).then_some(header::DESCRIPTOR);
+        flat.into_iter().chain(descriptor).map(Name::from).collect()
     }
 
     fn kept_by(&self, program: &Program, convention: &str) -> Option<Vec<Name>> {
@@ -125,13 +127,25 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     let misfit = if is_entry_point(program.calling_convention()) { "SI_RETURN" } else { "SI_RETURN_TO_EPILOG" };
     let returns = program.function.instructions().filter(|found| found.opcode == misfit);
     let misfits = returns.map(|found| Breach::doubt(found, "a return of another convention's kind").about(""));
-    misfits.chain(stale_scalar_loads(program)).collect()
+    let pointer = program.function.info.get("stackPtrOffsetReg").map_or("$sp_reg", Name::as_str);
+    let calls = program.function.instructions().filter(|it| has_mask(it) && !["$sp_reg", "$sgpr32"].contains(&pointer));
+    let astray =
+        calls.take(1).map(|call| Breach::doubt(call, "a callee does not find the stack pointer").about(pointer));
+    misfits.chain(astray).chain(stale_scalar_loads(program)).collect()
 }
 
-/// The scalar cache does not see what vector instructions store.
+/// The scalar cache does not see what vector instructions store, and no acquire invalidates it.
 fn stale_scalar_loads(program: &Program) -> Vec<Breach> {
-    let may_store =
-        |it: &Instruction| has_mask(it) || it.memory.iter().any(|access| access.flags.contains(MemFlags::STORE));
+    let may_store = |it: &Instruction| {
+        let is_undescribed =
+            it.memory.is_empty() && ["_STORE", "ATOMIC", "FENCE"].iter().any(|word| it.opcode.contains(word));
+        let changes = |access: &MemOperand| access.flags.contains(MemFlags::STORE) || access.ordering.is_some();
+        has_mask(it) || is_undescribed || it.memory.iter().any(changes)
+    };
+    let is_watched = |access: &MemOperand| {
+        (access.ordering.is_some() || access.flags.contains(MemFlags::VOLATILE))
+            && !CONSTANT_SPACES.contains(&access.address_space)
+    };
     let is_unwritten = |access: &MemOperand| {
         CONSTANT_SPACES.contains(&access.address_space)
             || access.flags.contains(MemFlags::INVARIANT)
@@ -150,7 +164,8 @@ fn stale_scalar_loads(program: &Program) -> Vec<Breach> {
     while let Some((block, mut has_stored)) = work.pop().filter(|_| !program.function.blocks.is_empty()) {
         let code = &program.function.block(block).instructions;
         for (place, it) in code.iter().enumerate() {
-            let is_stale = has_stored && is_scalar_load(it) && !it.memory.iter().all(is_unwritten);
+            let may_change = it.memory.is_empty() || !it.memory.iter().all(is_unwritten);
+            let is_stale = is_scalar_load(it) && (has_stored && may_change || it.memory.iter().any(is_watched));
             if is_stale && lines.insert(it.line) {
                 let breach =
                     if surely_meets_store(program, it, &code[..place]) { Breach::fault } else { Breach::doubt };

@@ -78,7 +78,9 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
         has_skipped: false,
     };
     allocator.arrangement.result = allocator.value(&signature.result)?;
-    if allocator.has_skipped {
+    // Softened floats are not aligned, and a word that has no other room fills the gap.
+    let is_softened = units.registers != Some(true) || is_soft(program);
+    if allocator.has_skipped && (is_softened || allocator.arrangement.stack_bytes > 0) {
         return unsupported("a result that would leave a gap in the core registers");
     }
     if allocator.arrangement.stack_bytes > 0 {

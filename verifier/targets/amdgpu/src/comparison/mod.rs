@@ -195,7 +195,7 @@ fn wrong_meanings_are_caught() {
         cx.define(0, rounded)
     });
     model.table.add("V_NOT_B32_e32", check("i32=i32"), |cx| {
-        let anything = cx.choose(32);
+        let anything = cx.choose(32) ^ cx.read(1, 32)?;
         cx.define(0, anything)
     });
     let failures = compare(&model, |_| true, SAMPLE).failures;

@@ -183,6 +183,10 @@ impl<'a> Fpu<'_, '_, 'a> {
     fn quotient(&mut self, numerator: Term<'a>, denominator: Term<'a>) -> Term<'a> {
         let [below, _] = self.division_scale(&[denominator, denominator, numerator]);
         let [above, is_scaled] = self.division_scale(&[numerator, denominator, numerator]);
+        // gfx6 gets that flag wrong for binary64, and llc's other way to it is not followed.
+        let is_usable = self.mode.generation > 6 || self.bits < 64;
+        let is_scaled =
+            if is_usable { is_scaled } else { self.unknown("whether a quotient is scaled", 1, &[above, below]) };
         let (reciprocal, mut exact) = (self.estimate(&RCP, below), self.with(Flushing::NONE));
         let step = |x: &[Term<'a>]| if x.len() == 2 { exact.multiply(x[0], x[1]) } else { exact.fma(x) };
         let [remainder, reciprocal, quotient] = refine([above, below, reciprocal], step);

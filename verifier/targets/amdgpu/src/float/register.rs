@@ -74,6 +74,11 @@ pub(crate) fn sets_mode(instruction: &Instruction) -> bool {
         && !matches!(instruction.operands.get(1), Some(Operand::Imm(field)) if field & 63 != MODE_REGISTER)
 }
 
+fn clobbers_mode(instruction: &Instruction) -> bool {
+    instruction.opcode.starts_with("INLINEASM")
+        && register_operands(instruction).any(|it| is_def(it) && it.reg == Reg::Physical("mode".into()))
+}
+
 /// The value of a source that is a number, or that the last of the `earlier` instructions to write it makes one.
 fn constant(program: &Program, source: &Operand, earlier: &[Instruction]) -> Option<i64> {
     let source = match source {
@@ -141,7 +146,7 @@ fn lets_escape(program: &Program, instruction: &Instruction) -> bool {
 
 fn follow(program: &Program) -> FloatModes {
     let (function, usual) = (program.function, on_entry(program));
-    if !function.instructions().any(sets_mode) {
+    if !function.instructions().any(|it| sets_mode(it) || clobbers_mode(it)) {
         return FloatModes::default();
     }
     let (mut on_entry, mut work) = (BTreeMap::from([(BlockId(0), usual)]), vec![BlockId(0)]);
@@ -153,6 +158,7 @@ fn follow(program: &Program) -> FloatModes {
             let is_as_needed = mode == usual || truncates(instruction) && mode == usual | OTHER_ROUNDING;
             found.escapes |= !is_as_needed && lets_escape(program, instruction);
             mode = if sets_mode(instruction) { set(program, mode, instruction, &code[..place]) } else { mode };
+            mode |= if clobbers_mode(instruction) { LOST } else { 0 };
             let targets = instruction.operands.iter();
             leaving.extend(
                 targets.filter_map(|it| if let Operand::Block(next) = it { Some((*next, mode)) } else { None }),

@@ -218,7 +218,7 @@ fn generic_request<'a>(cx: &mut Step<'_, 'a>, first: usize, spelling: Spelling, 
     let swizzle = if Chip::of(cx.program).generation >= 12 { 1 << 6 } else { 1 << 3 };
     Ok(Request {
         descriptor: cx.read(first, 128)?,
-        index: is_indexed.then(|| cx.read(first + 1, 32)).transpose()?,
+        index: if is_indexed { Some(cx.read(first + 1, 32)?) } else { cx.reg(first + 1).map(|_| None)? },
         offset: cx.read(vector, 32)?.plus(immediate),
         scalar_offset: cx.read(vector + 1, 32)?,
         policy: cx.imm(flags)?,

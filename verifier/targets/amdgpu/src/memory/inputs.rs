@@ -120,7 +120,7 @@ pub(super) fn largest_group(cx: &Step) -> u32 {
         .unwrap_or(LARGEST_WORK_GROUP)
 }
 
-fn system<'a>(program: &Program<'a>) -> &'a str {
+pub fn system<'a>(program: &Program<'a>) -> &'a str {
     program.triple.split('-').nth(2).unwrap_or_default()
 }
 

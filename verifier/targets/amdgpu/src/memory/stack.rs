@@ -1,8 +1,8 @@
 //! The stack, which grows upwards. Without flat scratch instructions its pointer counts the bytes of the whole wave.
 
-use mirtv_ir::{Function, Operand, Reg};
+use mirtv_ir::{Flags, Function, Instruction, Operand, Reg};
 use mirtv_machine::frame::{frame_number, is_printed};
-use mirtv_machine::{Program, Result, Step, Table, WaveStack, register_operands, unsupported};
+use mirtv_machine::{Program, Result, Step, Table, WaveStack, has_mask, is_marker, register_operands, unsupported};
 use mirtv_term::Term;
 
 use super::transfer::word;
@@ -31,7 +31,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
 /// much room the calls take.
 pub fn has_prologue(function: &Function) -> bool {
     let knows_calls = frame_number(function, "maxCallFrameSize").is_some_and(|size| size != u32::MAX.into());
-    knows_calls || !is_printed(function) && mirtv_machine::frame::has_prologue(function)
+    let makes_frame = |it: &Instruction| it.flags.contains(Flags::FRAME_SETUP) && !it.opcode.starts_with("SI_SPILL");
+    knows_calls
+        || function.instructions().filter(|it| !is_marker(it)).any(makes_frame)
+        || !is_printed(function) && mirtv_machine::frame::has_prologue(function)
 }
 
 pub fn of(program: &Program) -> Option<WaveStack> {
@@ -51,19 +54,31 @@ pub fn of(program: &Program) -> Option<WaveStack> {
     })
 }
 
+fn is_chosen_late(key: &str) -> bool {
+    key.starts_with("argumentInfo")
+        || key.ends_with("Reg")
+        || key.ends_with("Copy")
+        || key.starts_with("wwmReservedRegs")
+}
+
 /// `function` with what llc has filled in by the time of `output`: entries that a typed function leaves out, and the
 /// real registers in place of its placeholders. `None` if nothing is missing.
 pub fn complete(function: &Function, output: &Function) -> Option<Function> {
     let real = |name: &str| {
         let (_, key) = PLACEHOLDERS.iter().find(|found| found.0 == name)?;
         let real = output.info.get(*key).filter(|&real| function.info.get(*key) != Some(real))?;
-        Some(real.trim_start_matches('$')).filter(|&real| real != name)
+        // A callee looks for the stack pointer in one place.
+        let is_astray = name == "sp_reg" && real != "$sgpr32" && output.instructions().any(has_mask);
+        Some(real.trim_start_matches('$')).filter(|&real| real != name && !is_astray)
     };
     let replacement = |reg: &Reg| if let Reg::Physical(name) = reg { real(name) } else { None };
     let is_argument = |key: &str| key.starts_with("argumentInfo");
     let lists_arguments = function.info.keys().any(|key| is_argument(key));
     let is_stated = |key: &str| function.info.contains_key(key) || lists_arguments && is_argument(key);
-    let missing = output.info.iter().filter(|(key, _)| !is_stated(key));
+    // What llc leaves out of its own print has its default. For a key of the mode that is true.
+    let is_default = |key: &str, value: &str| key.starts_with("mode.") && value == "true";
+    let is_open = |key: &str, value: &str| !is_printed(function) || is_default(key, value) || is_chosen_late(key);
+    let missing = output.info.iter().filter(|(key, value)| !is_stated(key) && is_open(key, value));
     let is_settled = function.instructions().flat_map(register_operands).all(|it| replacement(&it.reg).is_none());
     if is_settled && missing.clone().next().is_none() {
         return None;
@@ -94,21 +109,17 @@ pub fn per_lane<'a>(cx: &Step<'_, 'a>, offset: Term<'a>) -> Term<'a> {
 /// entry, and so is the frame pointer.
 pub(super) fn scalar_offset<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Term<'a>> {
     let offset = word(cx, index)?;
-    let is_pointer =
-        matches!(cx.reg(index).map(|it| &it.reg), Ok(Reg::Physical(name)) if is_stack_register(cx.program, name));
     let (base, added) = offset.base_and_offset();
-    let rest =
-        if is_pointer && base.is_var() { cx.terms.constant(added) } else { offset }.trunc((4 * cx.wave_size()).ilog2());
+    let (program, keys) = (cx.program, PLACEHOLDERS[..2].iter());
+    let names = keys.map(|(placeholder, key)| {
+        program.function.info.get(*key).map_or(*placeholder, |it| it.trim_start_matches('$'))
+    });
+    let is_pointer = names.filter_map(|name| program.model.register(name)).any(|it| cx.entry_value(it) == base);
+    let rest = if is_pointer { cx.terms.constant(added) } else { offset }.trunc((4 * cx.wave_size()).ilog2());
     if rest.is_const() && !rest.is_zero() {
         return unsupported("a scalar offset into scratch memory that does not divide among the lanes");
     }
     Ok(per_lane(cx, offset) + skew(cx, rest, rest.like(0)))
-}
-
-fn is_stack_register(program: &Program, name: &str) -> bool {
-    PLACEHOLDERS[..2].iter().any(|(placeholder, key)| {
-        name == *placeholder || program.function.info.get(*key).is_some_and(|real| real.strip_prefix('$') == Some(name))
-    })
 }
 
 /// How far an access strays if the register that says where scratch memory lies is no longer what it was on entry.

@@ -96,7 +96,9 @@ fn moves_part_of_pointer(function: &Function, instruction: &Instruction) -> bool
 /// `original` has the same registers.
 fn describe_words(function: &mut Function, original: &Function) {
     let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
-    instructions
-        .filter(|found| moves_part_of_pointer(original, found))
-        .for_each(|found| found.memory[0].ty = Some(WORD));
+    instructions.filter(|found| moves_part_of_pointer(original, found)).for_each(|found| {
+        // Where no alignment is printed it is the word's, and not that of the pointer's size.
+        let access = &mut found.memory[0];
+        (access.ty, access.alignment) = (Some(WORD), if access.alignment == 8 { 4 } else { access.alignment });
+    });
 }

@@ -125,12 +125,14 @@ impl Evidence<'_> {
         }
     }
 
-    /// Whether a wait for loads has another operand.
+    /// Whether a wait for loads has another operand, be it an instruction or a part of one.
     fn strengthens_waits(&self) -> bool {
         let waits = |flight: &Flight| -> Vec<_> {
             let all =
                 flight.program.function.instructions().filter(|it| counters::is_wait(it) && it.operands.len() == 1);
-            all.map(|it| it.operands[0].clone()).collect()
+            let interpolations = flight.program.function.instructions().filter(|it| it.opcode.starts_with("V_INTERP_"));
+            let built_in = interpolations.flat_map(|it| alignment::wait_fields(it).map(|index| &it.operands[index]));
+            all.map(|it| &it.operands[0]).chain(built_in).cloned().collect()
         };
         self.marks[0].waits == self.marks[1].waits
             && self.flights.0.is_some_and(|before| waits(before) != waits(self.flights.1))

@@ -129,7 +129,11 @@ impl Hazard {
                 if self.cause.is(program, earlier) {
                     return true;
                 }
-                passed += wait_states(earlier);
+                // The oldest chips read only three bits of a count.
+                passed += match wait_states(earlier) {
+                    count @ 9.. if Chip::of(program).generation < 8 => count - 8,
+                    count => count,
+                };
                 if passed >= self.wait_states || roles::is_call(earlier) {
                     continue 'paths;
                 }

@@ -253,6 +253,7 @@ impl<'c> MemoryModel<'c> {
         }
         if fence.orders_local && self.waits_for_lds(fence.reach) {
             demands.extend(self.drain(&[Counter::Local]));
+            demands.extend(releases(fence.ordering).then(|| self.drain(&[Counter::Transfer])).into_iter().flatten());
         }
         if fence.orders_global && acquires(fence.ordering) {
             demands.extend(self.invalidate(scope));

@@ -21,6 +21,7 @@ pub(super) fn breaches(flight: &Flight) -> Vec<Breach> {
         flight.run(block, |instruction, state| {
             if !roles::is_silent(instruction) {
                 found.extend(registers(flight, instruction, state));
+                found.extend(other_half(flight, instruction, state));
                 found.extend(others(flight.chip, instruction, state));
             }
         });
@@ -80,6 +81,17 @@ fn registers(flight: &Flight, instruction: &Instruction, state: &State) -> Optio
         && path.is_none()
         && instruction.opcode.starts_with("IMAGE_SAMPLE");
     Some(if may_be_ordered { Breach::doubt } else { Breach::fault }(instruction, rule).about(name.clone()))
+}
+
+/// On gfx11 a load of half a register may write the other half back as it found it.
+fn other_half(flight: &Flight, instruction: &Instruction, state: &State) -> Option<Breach> {
+    let is_loaded =
+        |unit| state.claims().any(|claim| matches!(claim, Claim::Writes(part, _) if part.unit == Some(unit)));
+    let mut results = flight.program.physical(instruction).take(instruction.defs).filter(|it| is_vector(it.0));
+    (flight.chip.generation == 11
+        && instruction.opcode.starts_with("V_")
+        && results.any(|it| it.2.width() == 16 && it.2.units().any(is_loaded)))
+    .then(|| Breach::doubt(instruction, "half a register is written while a load of the other half is in flight"))
 }
 
 /// Whether a wave may come to a barrier with accesses in flight. Otherwise one that faults cannot be run again.

@@ -43,6 +43,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         cx.ignore_operands_from(0);
         cx.ret_with_operands(END_OF_WAVE)
     });
+    table.add("S_SETVSKIP", NO_EMULATOR, |_| unsupported("a mode in which vector instructions are skipped"));
     table.add("S_NOP", NO_EMULATOR, |cx| {
         cx.ignore_operands_from(0);
         cx.sink()

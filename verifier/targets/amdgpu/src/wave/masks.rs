@@ -4,6 +4,7 @@ use mirtv_generic::lanes::Binary;
 use mirtv_ir::{Operand, Reg};
 use mirtv_machine::{Lane, Meaning, Origin, Result, Step, Table, Value, unsupported, virtual_register};
 
+use crate::operands::Layout;
 use crate::registers::{EXEC, SCC, class_width};
 use crate::{NO_EMULATOR, checks};
 
@@ -41,7 +42,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
         }
     }
     for width in [32, 64] {
-        table.add(format!("S_WQM_B{width}"), checks::scalar(width, 1), move |cx| {
+        table.add(format!("S_WQM_B{width}"), checks::of("S_WQM_", "", Layout::Short), move |cx| {
             let mask = source(cx, 1, width)?;
             let quads = whole_quads(cx, mask);
             define_with_scc(cx, quads)
