@@ -21,7 +21,7 @@ pub struct WaveStack {
     pub shift: u32,
     /// Nothing calls the function, so its frame begins at 0.
     pub is_entry: bool,
-    /// Its prologue must also say where scratch memory is, if it uses any.
+    /// If it uses scratch memory, its prologue must find out where that is in a way that has no model.
     pub needs_setup: bool,
 }
 

@@ -121,8 +121,11 @@ pub(super) fn implied(program: &Program, output: &Function) -> Result<BTreeMap<N
     if let Some(signature) = program.module.signature(&program.function.name).filter(|_| kind == Kind::Kernel) {
         state("explicitKernArgSize", kernel_layout(&signature).1.to_string());
     }
-    if !is_entry {
+    let is_chosen = output.info.get("stackPtrOffsetReg").is_some_and(|name| name != "$sp_reg");
+    if !is_entry || is_chosen && output.instructions().any(mirtv_machine::has_mask) {
         state("stackPtrOffsetReg", "$sgpr32".into());
+    }
+    if !is_entry {
         state("frameOffsetReg", "$sgpr33".into());
     }
     if !is_entry && !Chip::of(program).uses_flat_scratch() {

@@ -8,7 +8,7 @@ use mirtv_machine::passing::{Arrangement, Constraint};
 use mirtv_machine::{Abi, Breach, FrameRegister, Program, Result, Storage, has_mask};
 
 use crate::chip::Chip;
-use crate::memory::stack::FLAT_SCRATCH;
+use crate::memory::setup::FLAT_SCRATCH;
 use crate::{header, passing, registers};
 
 /// The conventions of functions that nothing calls.

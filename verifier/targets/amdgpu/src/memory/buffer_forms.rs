@@ -7,7 +7,7 @@ use mirtv_term::Term;
 
 use super::buffers::{Request, Texel};
 use super::spaces::{self, BUFFERS, GLOBAL, PRIVATE};
-use super::stack;
+use super::{setup, stack};
 use super::transfer::{self, Part, Transfer, sized, word};
 use crate::NO_EMULATOR;
 use crate::chip::Chip;
@@ -320,7 +320,7 @@ fn plain_memory<'a>(cx: &mut Step<'_, 'a>, mode: Mode, first: usize) -> Result<O
     if matches!(mode, Mode::None | Mode::Offset)
         && let Some(descriptor) = stack::scratch_descriptor(cx, index)?
     {
-        let start = stack::scalar_offset(cx, index + 1)? + stack::displacement(cx, descriptor)?;
+        let start = stack::scalar_offset(cx, index + 1)? + setup::displacement(cx, descriptor)?;
         let base = if mode == Mode::Offset { word(cx, first)? } else { cx.terms.zero(32) };
         if Chip::of(cx.program).generation < 9 && offset != 0 {
             cx.undefined_if(base.sign(), "an offset from a negative scratch address")?;

@@ -3,7 +3,7 @@
 use mirtv_machine::{Result, Step, Table};
 
 use super::spaces::{self, FLAT, GLOBAL, PRIVATE};
-use super::stack::{self, FLAT_SCRATCH};
+use super::setup::{self, FLAT_SCRATCH};
 use super::transfer::{self, Transfer, word};
 use crate::NO_EMULATOR;
 use crate::chip::Chip;
@@ -52,7 +52,7 @@ fn wide(cx: &mut Step, transfer: Transfer, space: u32, has_base: bool) -> Result
     let address = if has_base { cx.read(base, 64)? + cx.read(vector, 32)?.zext(64) } else { cx.read(first, 64)? };
     let offset = offset(cx, transfer, first + 1 + usize::from(transfer.has_data()) + usize::from(has_base), space)?;
     let may_be_private = space == FLAT && spaces::flat_or_global(cx) == FLAT;
-    let address = if may_be_private { address + stack::displacement(cx, FLAT_SCRATCH)?.zext(64) } else { address };
+    let address = if may_be_private { address + setup::displacement(cx, FLAT_SCRATCH)?.zext(64) } else { address };
     let mut pointer = spaces::at(cx, space, address.plus(offset));
     pointer.space.is_shared |= spaces::flat_or_global(cx) == GLOBAL;
     transfer.carry_out(cx, pointer, first + 1)
@@ -69,7 +69,7 @@ fn scratch(cx: &mut Step, transfer: Transfer, registers: usize) -> Result<()> {
     if Chip::of(cx.program).generation < 12 {
         cx.undefined_if(wraps, "a scratch address that wraps")?;
     }
-    let address = sum.plus(offset.min(0)) + stack::displacement(cx, FLAT_SCRATCH)?;
+    let address = sum.plus(offset.min(0)) + setup::displacement(cx, FLAT_SCRATCH)?;
     let pointer = spaces::at(cx, PRIVATE, address);
     transfer.carry_out(cx, pointer, 0)
 }

@@ -8,6 +8,7 @@ mod images;
 pub(super) mod inputs;
 mod local;
 mod scalar;
+pub(super) mod setup;
 pub(super) mod spaces;
 pub(super) mod stack;
 mod transfer;
@@ -26,6 +27,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     local::add_opcodes(table);
     scalar::add_opcodes(table);
     spaces::add_opcodes(table);
+    setup::add_opcodes(table);
     stack::add_opcodes(table);
     transfer::add_opcodes(table);
 }

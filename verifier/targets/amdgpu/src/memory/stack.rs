@@ -5,12 +5,10 @@ use mirtv_machine::frame::{frame_number, is_printed};
 use mirtv_machine::{Program, Result, Step, Table, WaveStack, has_mask, is_marker, register_operands, unsupported};
 use mirtv_term::Term;
 
+use super::setup::{self, skew};
 use super::transfer::word;
 use crate::NO_EMULATOR;
 use crate::chip::Chip;
-
-/// Says where scratch memory lies, to the instructions that take no descriptor.
-pub const FLAT_SCRATCH: &str = "flat_scr";
 
 /// Registers that stand for others until selection ends, each with the key that then names the real one.
 const PLACEHOLDERS: [(&str, &str); 3] =
@@ -50,7 +48,7 @@ pub fn of(program: &Program) -> Option<WaveStack> {
         pointer: program.model.register(named)?.units().next()?,
         shift: if chip.uses_flat_scratch() { 0 } else { chip.wave_size().ilog2() },
         is_entry,
-        needs_setup: is_entry && !chip.has_architected_scratch(),
+        needs_setup: is_entry && !chip.has_architected_scratch() && !setup::is_known(program),
     })
 }
 
@@ -120,25 +118,6 @@ pub(super) fn scalar_offset<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<T
         return unsupported("a scalar offset into scratch memory that does not divide among the lanes");
     }
     Ok(per_lane(cx, offset) + skew(cx, rest, rest.like(0)))
-}
-
-/// How far an access strays if the register that says where scratch memory lies is no longer what it was on entry.
-pub(super) fn displacement<'a>(cx: &mut Step<'_, 'a>, name: &str) -> Result<Term<'a>> {
-    let (program, register) = (cx.program, cx.program.register(name)?);
-    let has_scratch = !crate::rules::is_entry_point(program.calling_convention())
-        || !program.function.stack.is_empty()
-        || program.frame_says("hasCalls");
-    let (now, at_first) = (cx.register_value(register).bits, cx.entry_value(register));
-    Ok(if has_scratch { skew(cx, now, at_first) } else { cx.terms.zero(32) })
-}
-
-/// An unknown distance that depends on a `setting`, and is zero for the `usual` one.
-fn skew<'a>(cx: &mut Step<'_, 'a>, setting: Term<'a>, usual: Term<'a>) -> Term<'a> {
-    let none = cx.terms.zero(32);
-    match setting == usual || cx.objects.is_concrete() {
-        true => none,
-        false => setting.equals(usual).select(none, cx.terms.apply("a skew of scratch memory", 32, &[setting])),
-    }
 }
 
 /// The name of an operand, if it is the register that is reserved for the descriptor of scratch memory.

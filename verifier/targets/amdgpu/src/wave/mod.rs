@@ -165,6 +165,7 @@ impl Simt for Amdgpu {
 
     fn canonical(&self, function: &Function, output: &Function) -> Option<Function> {
         let settled = super::memory::stack::complete(function, output);
+        let settled = super::memory::setup::spell_out(settled.as_ref().unwrap_or(function), output).or(settled);
         canonical::spell_out(settled.as_ref().unwrap_or(function)).or(settled)
     }
 }
