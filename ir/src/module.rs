@@ -168,9 +168,15 @@ impl DataLayout {
     }
 
     /// In bytes, for the types on which the conventions of one target differ.
-    pub fn wide_alignments(&self) -> [u64; 4] {
+    pub fn wide_alignments(&self) -> [u64; 5] {
         let alignments = &self.alignments;
-        [alignments.integer(64), self.double_alignment(), alignments.exact('v', 64), alignments.exact('v', 128)]
+        [
+            alignments.integer(64),
+            alignments.integer(128),
+            self.double_alignment(),
+            alignments.exact('v', 64),
+            alignments.exact('v', 128),
+        ]
     }
 
     /// The size in bits of a pointer. An address space that states none takes that of address space 0.

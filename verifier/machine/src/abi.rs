@@ -72,9 +72,9 @@ pub trait Abi: Send + Sync {
         None
     }
 
-    /// Whether any prologue or epilogue may overwrite that.
-    fn frames_set_flags(&self, _program: &Program) -> bool {
-        false
+    /// What any prologue or epilogue may overwrite without looking whether it is live.
+    fn frame_scratch(&self, _program: &Program) -> &'static [&'static str] {
+        &[]
     }
 
     /// What the stack pointer is a multiple of at a call.

@@ -178,6 +178,11 @@ pub trait Isa: Send + Sync {
         false
     }
 
+    /// Whether it may raise a floating-point exception though it names none of the [`Isa::float_controls`].
+    fn may_raise(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
     /// The registers that hold the rounding mode and the exception masks.
     fn float_controls(&self, _: &Program) -> &'static [&'static str] {
         &[]

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use mirtv_ir::{MemOperand, Name, Operand, Reg, RegFlags, Symbol};
+use mirtv_ir::{MemOperand, Name, Operand, Reg, RegFlags, RegOperand, Symbol};
 
 use crate::program::{aligns_stack, has_mask, is_def, register_operands};
 use crate::translation::assembly::{self, MAY_UNWIND};
@@ -121,7 +121,12 @@ impl<'s, 'a> Step<'s, 'a> {
                     }
                     results.push(index);
                 }
-                Operand::Reg(_) => args.push(("an operand", self.value(index)?)),
+                Operand::Reg(reg) => {
+                    name.extend(
+                        reg.tied_def.filter(|_| !is_assembly).map(|result| format!(" {index} tied to {result}")),
+                    );
+                    args.push(("an operand", self.value(index)?));
+                }
                 Operand::Symbol(symbol) => {
                     args.push((
                         "an operand",
@@ -151,8 +156,15 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// The registers that inline assembly may name in its text, which no pass can replace.
     fn pinned_registers(&self) -> String {
-        let named = self.program.physical(self.instruction).filter(|it| !it.0.flags.contains(RegFlags::RENAMABLE));
-        named.map(|it| format!(" ${}", it.1)).collect()
+        let pinned = |(index, operand): (usize, &Operand)| match operand {
+            Operand::Reg(it @ RegOperand { reg: Reg::Physical(name), .. })
+                if !it.flags.contains(RegFlags::RENAMABLE) =>
+            {
+                Some(format!(" {index} in ${name}"))
+            }
+            _ => None,
+        };
+        self.instruction.operands.iter().enumerate().filter_map(pinned).collect()
     }
 
     /// Machine IR shows only the ties of inline assembly, so with any other opcode an overlap may be one.

@@ -13,7 +13,7 @@ use crate::{
 
 /// The generic opcodes that the floating-point environment bears on, and those among the patterns that it does not.
 const MAY_ROUND_OR_RAISE: &str = "G_F* G_STRICT_* G_SITOFP G_UITOFP G_SITOF G_UITOF G_LROUND G_LLROUND G_INTRINSIC_TRUNC \
-    G_INTRINSIC_ROUND* G_INTRINSIC_L* G_INTRINSIC_FP* G_VECREDUCE_F* G_VECREDUCE_SEQ_*";
+    G_INTRINSIC G_INTRINSIC_ROUND* G_INTRINSIC_L* G_INTRINSIC_FP* G_VECREDUCE_F* G_VECREDUCE_SEQ_*";
 const ONLY_MOVE_BITS: &str = "G_FABS G_FNEG G_FCOPYSIGN G_FCONSTANT G_FREEZE G_FRAME_INDEX G_FENCE G_FSHL G_FSHR";
 
 const LEFT: &str = "what an implicit definition leaves";
@@ -141,7 +141,9 @@ impl<'s, 'a> Step<'s, 'a> {
         self.program.is_strict
             && !controls.is_empty()
             && !has_mask(self.instruction)
-            && (names_control() || is_among(MAY_ROUND_OR_RAISE) && !is_among(ONLY_MOVE_BITS))
+            && (names_control()
+                || self.program.model.isa.may_raise(self.instruction)
+                || is_among(MAY_ROUND_OR_RAISE) && !is_among(ONLY_MOVE_BITS))
     }
 
     /// Says that the operands from `first` on have no bearing on what the instruction does.

@@ -56,6 +56,10 @@ impl<'a> Step<'_, 'a> {
     /// Adds to a call the registers that an unwinder would read there. It also reads memory, which the call sees.
     pub(crate) fn with_unwinder_inputs(&mut self, mut call: Event<'a>) -> Result<Event<'a>> {
         let program = self.program;
+        if program.triple.contains("windows") && program.function.instructions().any(|it| it.opcode.starts_with("SEH_"))
+        {
+            return self.with_kept_registers(call);
+        }
         let Some(row) = program.frames_at_calls.get(&self.instruction.line).filter(|_| program.needs_unwinding())
         else {
             return Ok(call);
@@ -70,6 +74,14 @@ impl<'a> Step<'_, 'a> {
             if register.units().next().is_some_and(is_in_place) {
                 call = call.arg("a register that is not saved", self.register_value(register));
             }
+        }
+        Ok(call)
+    }
+
+    /// Windows' unwind codes are not read, so its unwinder may look at any register that the caller keeps.
+    fn with_kept_registers(&mut self, mut call: Event<'a>) -> Result<Event<'a>> {
+        for name in self.program.kept_for_caller().iter().filter(|name| *name != LINK_REGISTER) {
+            call = call.arg("a register that an unwinder may read", self.register_value(self.program.register(name)?));
         }
         Ok(call)
     }
@@ -90,7 +102,12 @@ impl<'a> Step<'_, 'a> {
         let (top, stated) = (self.machine.unit_on_entry(stack_pointer).bits, self.unit_value(base).bits.plus(offset));
         self.undefined_if(stated.differs(top), "unwind directives that do not find the frame")?;
         let kept = program.kept_by_call(self.instruction)?;
-        if base != stack_pointer && kept[base] == 0 || !matches!(row.rule(program, stack_pointer), Some(Rule::Same)) {
+        let reserved = program.convention.reserved.iter().filter(|name| !program.kept_for_caller().contains(name));
+        let mut untouched =
+            reserved.filter_map(|name| program.model.register(name)?.units().next()).chain([stack_pointer]);
+        if base != stack_pointer && kept[base] == 0
+            || !untouched.all(|unit| matches!(row.rule(program, unit), Some(Rule::Same)))
+        {
             return Err(unknown());
         }
         for name in program.kept_for_caller() {
@@ -150,7 +167,7 @@ impl Row {
             }
             ["restore" | "same_value", register] => self.set(&whole(register), String::new(), ""),
             ["negate_ra_sign_state"] => self.set(SIGNED, (!self.rules.contains_key(SIGNED)).to_string(), "false"),
-            [kind, register, ref rest @ ..] if register.starts_with('$') => {
+            [kind @ ("offset" | "rel_offset" | "val_offset" | "register" | "undefined"), register, ref rest @ ..] => {
                 self.set(&whole(register), format!("{kind} {}", rest.join(" ")), "");
             }
             _ => self.set(&words.join(" "), "applies".into(), ""),

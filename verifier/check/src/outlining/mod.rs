@@ -350,7 +350,13 @@ impl<'a> Inliner<'_, 'a> {
         let is_described = marked.find_map(pushed).is_some_and(|bytes| {
             calls.iter().all(|&call| self.program.describes_push(&body[..call], LINK_REGISTER, bytes))
         });
-        if is_described && body.iter().filter_map(pushed).count() == 1 {
+        let own = self.program.model.register(LINK_REGISTER);
+        let is_link = |it: &RegOperand| matches!(&it.reg, Reg::Physical(name) if self.program.model.register(name).zip(own).is_some_and(|(it, own)| it.overlaps(own)));
+        let writes_link = |it: &Instruction| register_operands(it).any(|operand| is_def(operand) && is_link(operand));
+        let is_whole = !body.iter().take_while(|it| pushed(it).is_none()).any(writes_link);
+        let pops = |it: &Instruction| matches!(self.linkage(it), Some(Linkage::Pop(_)));
+        let is_outstanding = calls.iter().all(|&call| !body[..call].iter().any(pops));
+        if is_described && is_whole && is_outstanding && body.iter().filter_map(pushed).count() == 1 {
             Ok(())
         } else {
             unsupported("these unwind directives")

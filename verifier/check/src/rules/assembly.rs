@@ -7,19 +7,23 @@ use mirtv_machine::{Breach, Program, Register, Side};
 /// A register operand, with what its description says.
 struct Described<'a> {
     kind: i64,
-    is_tied: bool,
+    /// The index of the result that it shares a register with.
+    tie: Option<usize>,
     operand: &'a RegOperand,
     physical: Option<&'a Register>,
 }
 
 /// After the text and its flags come groups, each a description and the operands that it counts.
 fn described<'a>(program: &Program<'a>, instruction: &'a Instruction) -> Vec<Described<'a>> {
-    let (mut found, mut rest) = (Vec::new(), instruction.operands.iter().skip(2));
-    while let Some(&Operand::Imm(description)) = rest.next() {
-        for operand in rest.by_ref().take((description >> 3 & 0x1fff) as usize) {
+    let (mut found, mut starts, mut rest) = (Vec::new(), Vec::new(), instruction.operands.iter().enumerate().skip(2));
+    while let Some((index, &Operand::Imm(description))) = rest.next() {
+        starts.push(index + 1);
+        let tied_group = (description >> 31 & 1 == 1).then_some((description >> 16 & 0x7fff) as usize);
+        for (place, (_, operand)) in rest.by_ref().take((description >> 3 & 0x1fff) as usize).enumerate() {
             let Operand::Reg(operand) = operand else { continue };
             let physical = if let Reg::Physical(name) = &operand.reg { program.model.register(name) } else { None };
-            found.push(Described { kind: description & 7, is_tied: description >> 31 & 1 == 1, operand, physical });
+            let tie = tied_group.map(|group| starts.get(group).map_or(0, |start| start + place));
+            found.push(Described { kind: description & 7, tie, operand, physical });
         }
     }
     found
@@ -34,13 +38,13 @@ fn broken_rule(all: &[Described]) -> Option<&'static str> {
         |early: &Described| of_kinds(&[USE]).any(|input| overlap(early, input) && !has(input, RegFlags::RENAMABLE));
     // No constraint names the register that holds an address.
     let is_allocated_input = |it: &&Described| {
-        !it.is_tied && (it.kind == MEMORY || has(it, RegFlags::RENAMABLE)) && !has(it, RegFlags::UNDEF)
+        it.tie.is_none() && (it.kind == MEMORY || has(it, RegFlags::RENAMABLE)) && !has(it, RegFlags::UNDEF)
     };
     let results: Vec<_> = of_kinds(&[DEFINITION, EARLY_DEFINITION]).collect();
     if of_kinds(&[EARLY_DEFINITION, CLOBBER]).any(|it| !has(it, RegFlags::EARLY_CLOBBER) && !is_named_input(it)) {
         Some("a register that inline assembly writes early is not marked so")
-    } else if of_kinds(&[USE]).any(|it| it.is_tied && it.operand.tied_def.is_none()) {
-        Some("an input of inline assembly has lost its tie")
+    } else if of_kinds(&[USE]).any(|it| it.tie != it.operand.tied_def.map(|index| index as usize)) {
+        Some("an input of inline assembly is not tied as its description says")
     } else if of_kinds(&[EARLY_DEFINITION, CLOBBER])
         .any(|early| of_kinds(&[USE, MEMORY]).filter(is_allocated_input).any(|it| overlap(early, it)))
     {

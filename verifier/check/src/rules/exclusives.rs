@@ -1,7 +1,7 @@
 //! An access between a load-exclusive and its store may clear the monitor, so that the store never succeeds.
 
 use mirtv_ir::{BlockId, Instruction, MemFlags, Operand};
-use mirtv_machine::{Breach, Program, has_mask, outlining};
+use mirtv_machine::{Breach, Program, has_mask, outlining, virtual_register};
 use rustc_hash::FxHashSet;
 
 use super::call_frames::may_become_call;
@@ -18,13 +18,23 @@ fn may_clear_monitor(program: &Program, instruction: &Instruction) -> bool {
     starts.into_iter().any(|start| instruction.opcode.starts_with(start))
 }
 
+/// A generic instruction that may be left to the library, or carried out on the stack.
+fn may_become_access(program: &Program, instruction: &Instruction) -> bool {
+    let (opcode, index) = (instruction.opcode.as_str(), instruction.operands.last().and_then(virtual_register));
+    let is_variable = || index.and_then(|it| program.definition(it)).is_none_or(|it| it.opcode != "G_CONSTANT");
+    let is_costly =
+        opcode.starts_with("G_F") || ["DIV", "REM", "TOFP", "ROUND"].iter().any(|word| opcode.contains(word));
+    may_become_call(program, instruction) && is_costly
+        || opcode.starts_with("G_") && opcode.ends_with("_VECTOR_ELT") && is_variable()
+}
+
 fn is_plain_access(program: &Program, instruction: &Instruction) -> bool {
     let mut accesses = instruction.memory.iter();
     let is_access = !instruction.memory.is_empty()
         || instruction.opcode == outlining::COPY
         || calls_routine(program, instruction)
         || may_clear_monitor(program, instruction)
-        || may_become_call(program, instruction) && instruction.opcode.starts_with("G_F")
+        || may_become_access(program, instruction)
         || program.undescribed.borrow().contains(&instruction.line);
     is_access && accesses.all(|it| it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
 }

@@ -247,7 +247,8 @@ impl<'p, 'a> Matches<'p, 'a> {
     /// The fast-math flags of what has been fused into one of the `makers`, as a product is into a sum.
     fn fused_into(&self, makers: &[&'a Instruction]) -> Flags {
         let fused = makers.iter().flat_map(|maker| sources(self.before, maker)).filter(|it| self.is_gone(it));
-        fused.map(|source| source.flags).collect::<Flags>() - Flags::NSW
+        let denied: Flags = makers.iter().map(|maker| Estate::of(self.before, maker).denied).collect();
+        fused.map(|source| source.flags).collect::<Flags>() - Flags::NSW - denied
     }
 
     /// By line, what each of the input's instructions leaves, with all that is gone and helped to make its value.

@@ -4,8 +4,11 @@ use mirtv_ir::code::Signature;
 use mirtv_ir::{BlockId, Flags, Instruction, MemOperand, Operand, RegFlags, StackId, StackObject, Symbol};
 use mirtv_machine::frame::overlap;
 use mirtv_machine::frame::{frame_number, local_offset, stack_operands};
-use mirtv_machine::{Breach, Program, Weight, is_def, is_marker, names_virtual_registers, outlining};
+use mirtv_machine::{Breach, Program, Weight, is_def, is_marker, names_virtual_registers, outlining, virtual_register};
 use rustc_hash::FxHashSet;
+
+/// Copies in unreachable blocks may go round in a circle.
+const LONGEST_CHAIN: usize = 16;
 
 /// What llc states until it has worked out the largest call frame.
 const UNKNOWN_SIZE: u64 = u32::MAX as u64;
@@ -25,6 +28,13 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         if !is_aligned && program.wave.is_none() {
             found.push(
                 in_header(Weight::Fault, "a fixed object claims more alignment than its place gives").about(&*place),
+            );
+        }
+        let is_private = object.spill_slot || !program.is_translation && !mirtv_machine::is_aliased(object);
+        if is_private && !object.immutable && !program.has_prologue() {
+            found.push(
+                in_header(Weight::Doubt, "a new fixed object is said to be out of every pointer's reach")
+                    .about(&*place),
             );
         }
         if object.immutable && !program.is_translation {
@@ -125,21 +135,43 @@ fn objects_named_by(instruction: &Instruction) -> impl Iterator<Item = StackId> 
     stack_operands(instruction).chain(named)
 }
 
-/// Each access that names an object where its lifetime may not have begun, or may have ended. Its place may then be
+/// The objects that an instruction names, and for an access those whose addresses its operands are visibly made from.
+fn objects_used_by(program: &Program, instruction: &Instruction) -> Vec<StackId> {
+    let source = |user: &Instruction| program.definition(virtual_register(user.operands.get(user.defs)?)?);
+    let is_offset = |it: &&Instruction| {
+        ["COPY", "G_PTR_ADD", "G_FRAME_INDEX", "ADD", "t2ADD", "tADD"].iter().any(|stem| it.opcode.starts_with(stem))
+    };
+    let operands = instruction.operands.iter().skip(instruction.defs).filter(|_| is_access(instruction));
+    let makers = operands.filter_map(|operand| program.definition(virtual_register(operand)?));
+    let chains = makers.flat_map(|maker| {
+        std::iter::successors(Some(maker), |link| source(link)).take_while(is_offset).take(LONGEST_CHAIN)
+    });
+    objects_named_by(instruction).chain(chains.flat_map(stack_operands)).collect()
+}
+
+fn is_access(instruction: &Instruction) -> bool {
+    let stem = instruction.opcode.trim_start_matches(['t', '2', 'V']);
+    !instruction.memory.is_empty() || ["LD", "ST"].iter().any(|start| stem.starts_with(start))
+}
+
+/// Each access that uses an object where its lifetime may not have begun, or may have ended. Its place may then be
 /// another object's.
 fn outlived_objects(program: &Program) -> Vec<Breach> {
     let starts = program.function.instructions().filter(|found| found.opcode == "LIFETIME_START");
     let objects: FxHashSet<_> = starts.flat_map(objects_named_by).collect();
+    let code = program.function.instructions().filter(|found| !objects.is_empty() && !is_marker(found));
+    let used: FxHashSet<_> =
+        code.flat_map(|it| objects_used_by(program, it).into_iter().map(|id| (it.line, id))).collect();
     let mut lines = FxHashSet::default();
     for object in objects {
         let (mut work, mut seen) = (vec![(BlockId(0), false)], FxHashSet::default());
         while let Some((block, mut lives)) = work.pop() {
             let instructions = program.function.block(block).instructions.iter().filter(|found| !is_marker(found));
-            for instruction in instructions.filter(|found| objects_named_by(found).any(|named| named == object)) {
+            for instruction in instructions.filter(|found| used.contains(&(found.line, object))) {
                 match instruction.opcode.as_str() {
                     "LIFETIME_START" => lives = true,
                     "LIFETIME_END" => lives = false,
-                    _ => lines.extend((!lives && !instruction.memory.is_empty()).then_some((instruction.line, object))),
+                    _ => lines.extend((!lives && is_access(instruction)).then_some((instruction.line, object))),
                 }
             }
             work.extend(program.cfg.successors(block).iter().map(|&next| (next, lives)).filter(|&it| seen.insert(it)));

@@ -104,8 +104,8 @@ impl<'a> Points<'_, 'a> {
             .iter()
             .any(|it| program.attribute(it).is_some_and(|it| it != "none"));
         let is_busy = signs || program.probes_stack();
-        let flags = abi.flags_register().filter(|_| is_busy || abi.frames_set_flags(program));
-        let scratch = abi.veneer_registers().iter().copied().filter(|_| is_busy).chain(flags);
+        let when_busy = abi.veneer_registers().iter().copied().chain(abi.flags_register()).filter(|_| is_busy);
+        let scratch = when_busy.chain(abi.frame_scratch(program).iter().copied());
         let scratch: Vec<_> = scratch.filter_map(|name| program.model.register(name)).collect();
         let mut registers = names.into_iter().filter_map(|name| program.model.register(name.as_ref()));
         registers.any(|register| scratch.iter().any(|it| it.overlaps(register)))
@@ -175,7 +175,8 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         restore,
         saved: program.saved_registers(),
         frame_registers: frame_registers.iter().filter_map(|found| program.model.register(&found.name)).collect(),
-        takes_addresses: function.stack.iter().any(|object| object.variable_sized)
+        takes_addresses: program.frame_says("isFrameAddressTaken")
+            || function.stack.iter().any(|object| object.variable_sized)
             || taken.any(|id| !function.stack[id.0 as usize].spill_slot),
         found: Vec::new(),
     };

@@ -8,6 +8,13 @@ fn has_protector(function: &Function) -> bool {
     function.frame.get("stackProtector").is_some_and(|slot| !slot.is_empty())
 }
 
+/// The prologue takes any register that is not listed for its own.
+fn lists_live_ins(program: &Program) -> bool {
+    let listed = program.function.live_ins.iter().filter_map(|it| program.model.register(&it.0));
+    let brought = program.function.blocks.iter().take(1).flat_map(|entry| &entry.live_ins);
+    brought.filter_map(|name| program.model.register(name)).all(|it| listed.clone().any(|other| other.overlaps(it)))
+}
+
 pub fn misstated(before: &Program, after: &Program) -> Vec<Breach> {
     if !before.is_translation {
         return Vec::new();
@@ -22,6 +29,10 @@ pub fn misstated(before: &Program, after: &Program) -> Vec<Breach> {
         (
             after.function.stack.iter().any(|object| object.immutable && is_pointed_to(object)),
             "an argument that the function may write is said never to change",
+        ),
+        (
+            !after.has_prologue() && after.wave.is_none() && !lists_live_ins(after),
+            "a function does not list the registers that bring its arguments",
         ),
         (
             (returns_twice(before) || before.exposes_returns_twice()) && !after.exposes_returns_twice(),

@@ -155,7 +155,7 @@ pub const FACTS: &[Fact] = &[
         and its printing of assembly and of exception tables"),
     row(Trusted, "ir.handwritten", "That the output keeps the function's LLVM IR, if llc did not print the input"),
     row(Trusted, "constants.identity", "That the output does not depend on one address for the copies of a constant in ARM's islands"),
-    row(Trusted, "llc.accepts", "That llc can read the output back, and that its machine verifier accepts it"),
+    row(Trusted, "llc.accepts", "That llc can read the output back, that its machine verifier accepts it, and that no later pass or assembler stops with an error"),
     row(Trusted, "unwind.between-calls", "Unwind directives between calls, and that their layout follows the paths"),
     row(Trusted, "processor.features",
         "That the processor has the instruction, unless it is AArch64 and states a processor or features. ARM and Thumb are told apart"),
@@ -182,5 +182,5 @@ pub(super) const LAID_OUT: &str = "stack.offset frameInfo.stackSize frameInfo.of
     machineFunctionInfo.isLRSpilled machineFunctionInfo.wwmReservedRegs* machineFunctionInfo.spillPhysVGPRs* \
     machineFunctionInfo.longBranchReservedReg";
 
-pub(super) const SELECTED: &str =
-    "frameInfo.stackProtector function.exposesReturnsTwice function.hasEHContTarget block.*";
+pub(super) const SELECTED: &str = "frameInfo.stackProtector function.exposesReturnsTwice function.hasEHContTarget block.address-taken \
+    block.ir-block-address-taken block.inlineasm-br-indirect-target";

@@ -83,7 +83,7 @@ impl<'a> Step<'_, 'a> {
 
     /// The register of an operand, if its type is `s1` and its slot holds a whole mask.
     pub fn narrow_mask(&self, index: usize) -> Option<VReg> {
-        super::virtual_register(self.instruction.operands.get(index)?).filter(|&held| self.program.is_narrow_mask(held))
+        super::virtual_register(self.operand(index).ok()?).filter(|&held| self.program.is_narrow_mask(held))
     }
 
     /// All of an operand that is a lane mask: an immediate, a register of the wave's size, or one of type `s1`.

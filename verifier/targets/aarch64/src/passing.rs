@@ -42,6 +42,9 @@ pub(super) fn arrange(program: &Program, signature: &Signature) -> Result<Arrang
     } else if signature.named.is_some() && program.triple.contains("windows") || program.triple.starts_with("arm64ec") {
         return unsupported("this calling convention of Windows");
     }
+    if program.features.split_once("-fp-armv8").is_some_and(|(_, later)| later.contains('+')) {
+        return unsupported("a feature that may turn the floating-point registers on again");
+    }
     let mut allocator = Allocator { program, arrangement: Arrangement::default(), next: [0; 2] };
     allocator.arrangement.result = allocator.value(&signature.result, Role::Result)?;
     if allocator.arrangement.stack_bytes > 0 {

@@ -1,8 +1,8 @@
 //! What the linker and the processor ask of a function beyond the meanings of its instructions.
 
 use mirtv_arm_family::pads::{self, Arrival};
+use mirtv_arm_family::placing;
 use mirtv_ir::{Instruction, Name, Operand, Reg, RegFlags, RegOperand, Symbol, SymbolOperand};
-use mirtv_machine::frame::stack_operands;
 use mirtv_machine::{Breach, Program, is_def, is_marker, name_of, register_operands};
 
 /// The hints at which a call may land: `BTI c`, `BTI jc`, `PACIASP` and `PACIBSP`.
@@ -15,6 +15,7 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     found.extend(pads::missing(program, is_pad));
     found.extend(crate::thread_local::breaches(program));
     found.extend(crate::signing::breach(program));
+    found.extend(placing::misplaced_objects(program).chain(placing::underaligned(program, 4)));
     found.extend(unpadded_returns(program));
     found.extend(unwelcome_jumps(program));
     found.extend(unprobed_allocations(program));
@@ -22,7 +23,6 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
         found.extend(direct_reference(program, instruction));
         found.extend(foreign_page(program, instruction));
         found.extend(checked_low_part(instruction));
-        found.extend(subtraction_from_object(instruction));
         found.extend(short_entries(program, instruction));
     }
     found
@@ -156,12 +156,6 @@ fn checked_low_part(instruction: &Instruction) -> Option<Breach> {
         |operand: &Operand| matches!(operand, Operand::Symbol(it) if it.target_flags == ["aarch64-pageoff"]);
     let rule = "the low bits of an address are not marked `aarch64-nc`";
     instruction.operands.iter().any(is_checked).then(|| Breach::doubt(instruction, rule).about(""))
-}
-
-/// The prologue's pass puts an object's offset only into an addition or an access.
-fn subtraction_from_object(instruction: &Instruction) -> Option<Breach> {
-    (instruction.opcode.starts_with("SUB") && stack_operands(instruction).next().is_some())
-        .then(|| Breach::fault(instruction, "a stack object is the operand of a subtraction"))
 }
 
 /// An entry of one or two bytes counts words from the table's first target, so the code must have its final size.

@@ -35,7 +35,7 @@ impl Abi for Conventions {
         let is_called = !is_entry_point(program.calling_convention());
         let has_descriptor =
             program.function.info.get("scratchRSrcReg").is_some_and(|name| name.ends_with(header::DESCRIPTOR));
-        let flat = (is_called || program.frame_says("hasCalls")).then_some(FLAT_SCRATCH);
+        let flat = (is_called || program.function.instructions().any(has_mask)).then_some(FLAT_SCRATCH);
         let descriptor =
             (is_called && has_descriptor && !Chip::of(program).uses_flat_scratch()).then_some(header::DESCRIPTOR);
         flat.into_iter().chain(descriptor).map(Name::from).collect()

@@ -7,5 +7,6 @@ pub mod nzcv;
 pub mod operands;
 pub mod pads;
 pub mod parts;
+pub mod placing;
 pub mod simd;
 pub mod thread_local;

@@ -86,8 +86,9 @@ impl Abi for Aapcs {
         Some("cpsr")
     }
 
-    fn frames_set_flags(&self, program: &Program) -> bool {
-        lacks_thumb2(program)
+    /// Thumb-1 saves its high registers by way of low ones.
+    fn frame_scratch(&self, program: &Program) -> &'static [&'static str] {
+        if lacks_thumb2(program) { &["cpsr", "r0", "r1", "r2", "r3"] } else { &[] }
     }
 
     /// On Apple's systems `r9` is a scratch register.

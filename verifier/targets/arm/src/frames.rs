@@ -87,8 +87,13 @@ fn misstated_saves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
         } else if !program.moves_stack_pointer(instruction) {
             // Thumb-1 pushes a high register by way of a low one.
             let source = read.next().map(|source| source.1.as_str());
-            copies.extend(program.physical(instruction).next().map(|result| result.1.as_str()).zip(source));
+            if let Some((_, result, _)) = program.physical(instruction).next() {
+                copies.insert(result.as_str(), source.unwrap_or(result));
+            }
         } else if instruction.opcode.contains("ADD") || instruction.opcode.contains("SUB") {
+            // The printer follows an amount only in the register that it was made in.
+            let is_copied = |name: &str| copies.get(name).is_some_and(|&source| source != name);
+            found.extend(read.any(|it| is_copied(it.1)).then_some(instruction));
             depth = depth.zip(padding(instruction)).map(|(depth, bytes)| depth + bytes);
         } else {
             let bytes: i64 = read.clone().map(|it| i64::from(it.2.width() / 8)).sum();
@@ -96,8 +101,12 @@ fn misstated_saves<'a>(program: &Program<'a>) -> Vec<&'a Instruction> {
             found.extend((is_indexed && !instruction.operands.contains(&Operand::Imm(-bytes))).then_some(instruction));
             depth = depth.map(|depth| depth + bytes);
             let mut place = depth.map(|depth| -depth);
-            for (operand, name, register) in read {
-                let name = copies.get(name.as_str()).copied().unwrap_or(name.as_str());
+            let mut saved: Vec<_> =
+                read.map(|it| (it.0, copies.get(it.1.as_str()).copied().unwrap_or(it.1), it.2)).collect();
+            // The tables have a mask, with any padding below it.
+            let number = |name: &str| name[1..].parse().unwrap_or(u32::MAX);
+            saved.sort_by_key(|&(operand, name, _)| (!operand.flags.contains(RegFlags::UNDEF), number(name)));
+            for (operand, name, register) in saved {
                 if !operand.flags.contains(RegFlags::UNDEF) {
                     found.extend(pushed.insert(name, (place, instruction)).map(|earlier| earlier.1));
                 }

@@ -111,9 +111,12 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     }
     let (is_inline, are_placed) = (function.jump_table_kind.as_deref() == Some("inline"), has_islands(function));
     let tables: Vec<_> = function.instructions().filter(|found| found.opcode.starts_with("JUMPTABLE_")).collect();
-    let mut found = Vec::new();
+    let (mut found, mut taken) = (Vec::new(), Vec::new());
     for (index, block) in function.blocks.iter().enumerate() {
         for (jump, format) in block.instructions.iter().filter_map(|jump| Some((jump, format_for(jump)?))) {
+            // A table in the code is rewritten to suit its jump.
+            found.extend(taken.contains(&table_of(jump)).then(|| Breach::doubt(jump, "two jumps share a table")));
+            taken.push(table_of(jump));
             let has_offsets = format.starts_with("JUMPTABLE_TB");
             let is_from_pc =
                 matches!(jump.operands.first(), Some(Operand::Reg(base)) if base.reg == Reg::Physical("pc".into()));

@@ -176,6 +176,12 @@ impl Isa for Arm {
         addresses::pc_label(instruction).is_some()
     }
 
+    fn may_raise(&self, instruction: &Instruction) -> bool {
+        let opcode = instruction.opcode.trim_start_matches("NEON_").trim_start_matches("MVE_");
+        opcode.starts_with('V')
+            && !["VLD", "VST", "VMOV", "VMRS", "VMSR", "VDUP", "VORR"].iter().any(|it| opcode.starts_with(it))
+    }
+
     fn float_controls(&self, _: &Program) -> &'static [&'static str] {
         &["fpscr", "fpscr_rm"]
     }

@@ -4,7 +4,7 @@
 
 use mirtv_arm_family::parts::{Kind, Parts, leaves};
 use mirtv_ir::code::{Parameter, Signature};
-use mirtv_ir::{Layout, Name, Shape, triple};
+use mirtv_ir::{FloatFormat, Layout, Name, Shape, triple};
 use mirtv_machine::passing::{Arrangement, Carrier, Extension, ListField, Piece, Place, Rest, SaveArea};
 use mirtv_machine::{Program, Result, unsupported};
 
@@ -157,9 +157,13 @@ impl Allocator<'_, '_> {
         let program = self.program;
         let is_vector = matches!(leaf.shape, Shape::Vector(..));
         let parts = Parts::of(leaf, 32, false)?;
-        let has_halves = matches!(leaf.lanes().1.shape, Shape::Float(format) if format.width() == 16);
+        let needed = match leaf.lanes().1.shape {
+            Shape::Float(FloatFormat::BFloat) => Some("bf16"),
+            Shape::Float(format) => (format.width() == 16).then_some("fullfp16"),
+            _ => None,
+        };
         if is_vector && self.has_neon == Some(false)
-            || is_vector && has_halves && program.feature("fullfp16") != Some(true)
+            || is_vector && needed.is_some_and(|name| program.feature(name) != Some(true))
             || is_vector && ["mve", "mve.fp"].iter().any(|name| program.feature(name) == Some(true))
             || parts.kind == Kind::Float && parts.bits > 64
         {

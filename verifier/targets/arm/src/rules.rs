@@ -1,7 +1,7 @@
 //! What Thumb's encodings and the frame ask of a function beyond the meanings of its instructions.
 
-use mirtv_arm_family::pads;
-use mirtv_ir::{Instruction, Operand, Reg, Symbol};
+use mirtv_arm_family::{pads, placing};
+use mirtv_ir::{Instruction, Operand, Reg, RegFlags, Symbol};
 use mirtv_machine::{Breach, Program, is_def, is_marker, register_operands};
 
 use crate::branches::{condition_of, governed};
@@ -21,7 +21,8 @@ fn says_it_sets_flags(instruction: &Instruction) -> Option<bool> {
 }
 
 pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
-    let mut found = Vec::new();
+    let mut found: Vec<_> = placing::misplaced_objects(program).chain(missing_registers(program)).collect();
+    found.extend(placing::underaligned(program, if crate::modes::is_thumb(program) { 2 } else { 4 }));
     for instruction in program.function.instructions() {
         let rule = match (says_it_sets_flags(instruction), condition_of(instruction)) {
             (Some(false), None) => "a 16-bit instruction outside an IT block sets the flags without saying so",
@@ -74,6 +75,22 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
         );
     }
     found
+}
+
+/// Some units have only the first sixteen `d` registers.
+fn missing_registers(program: &Program) -> Vec<Breach> {
+    let is_small = crate::units::version(program).contains('m')
+        || program.cpu.starts_with("cortex-m")
+        || program.feature("d32") == Some(false);
+    let Some(upper) = program.model.register("d16").and_then(|it| it.units().next()).filter(|_| is_small) else {
+        return Vec::new();
+    };
+    let is_upper = |unit: usize| unit >= upper && program.model.units[unit].name.starts_with('d');
+    let names_upper = |found: &&Instruction| {
+        program.physical(found).any(|it| !it.0.flags.contains(RegFlags::IMPLICIT) && it.2.units().any(is_upper))
+    };
+    let code = program.function.instructions().filter(names_upper);
+    code.map(|found| Breach::doubt(found, "the processor has no such register")).collect()
 }
 
 /// With no IT block left, nothing shows that they have been made.

@@ -7,8 +7,8 @@ use mirtv_term::Term;
 
 use super::buffers::{Request, Texel};
 use super::spaces::{self, BUFFERS, GLOBAL, PRIVATE};
-use super::{setup, stack};
 use super::transfer::{self, Part, Transfer, sized, word};
+use super::{setup, stack};
 use crate::NO_EMULATOR;
 use crate::chip::Chip;
 

@@ -142,6 +142,9 @@ fn happen(cx: &mut Step, name: &str, kind: Kind, places: &[Place], is_real: bool
     let (first, mut name, mut operands) = (cx.instruction.defs, name.to_string(), Vec::new());
     if is_real && matches!(places, [Modified(_), ..]) && cx.imm(first + 6)? != 0 {
         return unsupported("a clamped interpolation");
+    } else if is_real && matches!(places, [Modified(_), ..]) {
+        // Its wait for parameters is checked with the other waits.
+        cx.ignore_operands_from(first + 7);
     }
     for (position, &place) in places.iter().enumerate() {
         let index = |real: usize| first + if is_real { real } else { 1 + position };

@@ -2,8 +2,8 @@
 
 use mirtv_machine::{Result, Step, Table};
 
-use super::spaces::{self, FLAT, GLOBAL, PRIVATE};
 use super::setup::{self, FLAT_SCRATCH};
+use super::spaces::{self, FLAT, GLOBAL, PRIVATE};
 use super::transfer::{self, Transfer, word};
 use crate::NO_EMULATOR;
 use crate::chip::Chip;

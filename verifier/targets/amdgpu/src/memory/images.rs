@@ -42,7 +42,8 @@ pub(super) fn add_opcodes(table: &mut Table) {
             None => cx.opaque(),
         }
     });
-    table.add("G_AMDGPU_BVH_INTERSECT_RAY", NO_EMULATOR, |cx| intersect(cx, 2));
+    // Its first operand numbers the instruction that will be selected.
+    table.add("G_AMDGPU_BVH_INTERSECT_RAY", NO_EMULATOR, |cx| cx.operand(1).and_then(|_| intersect(cx, 2)));
 }
 
 /// The words of an operation's name, in lower case, as in `sample c d`.

@@ -50,7 +50,9 @@ pub fn is_known(program: &Program) -> bool {
 /// What a prologue must leave in the descriptor or in [`FLAT_SCRATCH`], if that is known.
 fn set_up<'a>(cx: &mut Step<'_, 'a>, name: &str) -> Result<Option<Term<'a>>> {
     let (key, width) = if name == FLAT_SCRATCH { (FLAT_INPUT, 64) } else { (DESCRIPTOR_INPUT, 128) };
-    let Some((given, offset)) = preloaded(cx, key, width)?.zip(preloaded(cx, WAVE_OFFSET, 32)?) else { return Ok(None) };
+    let Some((given, offset)) = preloaded(cx, key, width)?.zip(preloaded(cx, WAVE_OFFSET, 32)?) else {
+        return Ok(None);
+    };
     let [low, high] = [0, 1].map(|word| given.lane(word, 32));
     let carry = low.add_overflows(offset, false).zext(32);
     Ok(Some(match Chip::of(cx.program).generation {
@@ -64,7 +66,7 @@ fn set_up<'a>(cx: &mut Step<'_, 'a>, name: &str) -> Result<Option<Term<'a>>> {
 pub(super) fn displacement<'a>(cx: &mut Step<'_, 'a>, name: &str) -> Result<Term<'a>> {
     let (program, register) = (cx.program, cx.program.register(name)?);
     let is_entry = is_entry_point(program.calling_convention());
-    if is_entry && program.function.stack.is_empty() && !program.frame_says("hasCalls") {
+    if is_entry && program.function.stack.is_empty() && program.convention.reserved.is_empty() {
         return Ok(cx.terms.zero(32));
     }
     let now = cx.register_value(register).bits;
@@ -89,7 +91,8 @@ pub fn spell_out(function: &Function, output: &Function) -> Option<Function> {
     let is_due = !has_prologue(function) && has_prologue(output) && (has_calls || !function.stack.is_empty());
     let offset = header::input(function, WAVE_OFFSET).filter(|_| is_due)?;
     let descriptor = function.info.get("scratchRSrcReg").and_then(|name| name.strip_prefix('$'));
-    let is_flat = |it: &Instruction| ["FLAT_", "SCRATCH_", "SI_SPILL_"].iter().any(|start| it.opcode.starts_with(start));
+    let is_flat =
+        |it: &Instruction| ["FLAT_", "SCRATCH_", "SI_SPILL_"].iter().any(|start| it.opcode.starts_with(start));
     let flat = (has_calls || function.instructions().any(is_flat)).then_some(FLAT_SCRATCH);
     let operand = |name: &str, flags| Operand::Reg(RegOperand::new(Reg::Physical(name.into()), flags));
     let pseudos = [(flat, FLAT_INPUT), (descriptor, DESCRIPTOR_INPUT)].into_iter().filter_map(|(name, key)| {

@@ -90,9 +90,11 @@ fn hoist_joins(block: &mut Block) {
         if let Some(mask) = inputs(instruction).first().filter(|_| JOINING.contains(&name_of(instruction))) {
             // llc joins in place if the block writes the mask, even by a copy that is not folded later.
             let is_quiet = |found: &Instruction| found.opcode == "COPY" || is_marker(found);
-            let early =
-                if block.instructions[first..place].iter().all(is_quiet) { copied(block, mask, first) } else { mask };
-            let is_ready = virtual_register(early).is_some() && place_of(block, early).is_none_or(|at| at < first);
+            let is_first = block.instructions[first..place].iter().all(is_quiet);
+            let early = if is_first { copied(block, mask, first) } else { mask };
+            // A phi has become such a copy by then.
+            let is_ready =
+                virtual_register(early).is_some() && place_of(block, early).is_none_or(|at| at < first && is_first);
             let mut read = if is_ready { early } else { mask }.clone();
             if let Operand::Reg(read) = &mut read {
                 read.flags -= RegFlags::KILLED;

@@ -1,0 +1,32 @@
+//! What the last passes and the printer need of a function, and do not check.
+
+use mirtv_ir::{Instruction, Operand, Reg, RegFlags, Symbol};
+use mirtv_machine::{Breach, Program};
+
+/// The prologue's pass puts a stack object's offset into the immediate of an addition or an access. A subtraction would
+/// turn it round, and a register's offset leaves no room for it.
+pub fn misplaced_objects(program: &Program) -> impl Iterator<Item = Breach> {
+    let breach = |instruction: &Instruction| {
+        let is_object = |it: &Operand| matches!(it, Operand::Symbol(it) if matches!(it.symbol, Symbol::Stack(_)));
+        let (place, opcode) =
+            (instruction.operands.iter().position(is_object)?, instruction.opcode.trim_start_matches("t2"));
+        let is_indexed = matches!(instruction.operands.get(place + 1), Some(Operand::Reg(next))
+            if next.reg != Reg::None && !next.flags.contains(RegFlags::IMPLICIT));
+        if opcode.starts_with("SUB") {
+            return Some(Breach::fault(instruction, "a stack object is the operand of a subtraction"));
+        }
+        let is_real = ["ADD", "LD", "ST", "PRF", "PLD"].iter().any(|stem| opcode.starts_with(stem));
+        (is_real && is_indexed).then(|| Breach::doubt(instruction, "a register is added to a stack object's address"))
+    };
+    program.function.instructions().filter_map(breach)
+}
+
+/// `least` is the size of the smallest instruction, in bytes.
+pub fn underaligned(program: &Program, least: u64) -> Option<Breach> {
+    let (_, stated) = program.function.other_values().find(|(key, _)| *key == "alignment")?;
+    let is_printed = mirtv_machine::frame::is_printed(program.function);
+    (is_printed && stated.parse::<u64>().ok()? < least).then(|| Breach {
+        line: program.function.line,
+        ..Breach::doubt(program.end, "the function is less aligned than its instructions must be")
+    })
+}
