@@ -162,11 +162,10 @@ impl Allocator<'_, '_> {
             Shape::Float(format) => (format.width() == 16).then_some("fullfp16"),
             _ => None,
         };
-        if is_vector && self.has_neon == Some(false)
-            || is_vector && needed.is_some_and(|name| program.feature(name) != Some(true))
-            || is_vector && ["mve", "mve.fp"].iter().any(|name| program.feature(name) == Some(true))
-            || parts.kind == Kind::Float && parts.bits > 64
-        {
+        let has = |name: &str| program.feature(name) == Some(true);
+        let lacks_vectors =
+            self.has_neon == Some(false) || needed.is_some_and(|name| !has(name)) || has("mve") || has("mve.fp");
+        if is_vector && lacks_vectors || parts.kind == Kind::Float && parts.bits > 64 {
             return unsupported("an argument or a result of a type for which the processor has no registers");
         } else if leaf.alignment > 8 && program.stack_alignment() > 8 && !self.uses_vfp {
             return unsupported("a value in core registers or on the stack that is aligned to more than two words");

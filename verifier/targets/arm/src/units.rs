@@ -17,6 +17,9 @@ const WITH_VFP: &str = "cortex-m4 cortex-m7 cortex-m33 cortex-m35p cortex-m52 co
 const WITH_NONE: &str = "cortex-m0 cortex-m0plus cortex-m1 cortex-m3 cortex-m23 cortex-r4 sc000 sc300 arm7tdmi arm926ej-s \
     arm1136j-s arm1156t2-s arm1176jz-s strongarm xscale";
 
+/// NEON is optional in ARMv7, and builds of llc differ in whether they assume it, even for these.
+const OF_VERSION_7: &str = "cortex-a5 cortex-a7 cortex-a8 cortex-a9 cortex-a12 cortex-a15 cortex-a17 krait swift";
+
 /// The features that bring NEON with them.
 const ABOVE_NEON: [&str; 7] = ["neon", "aes", "sha2", "crypto", "dotprod", "bf16", "i8mm"];
 /// Those that NEON cannot do without, besides the least VFP and its registers.
@@ -43,10 +46,11 @@ impl Units {
         let is_among = |list: &str| list.split_whitespace().any(|name| name == cpu);
         let is_generic = ["", "generic"].contains(&cpu);
         let is_application = version.starts_with(['7', '8', '9']) && !version.contains(['m', 'r']);
-        if cpu.starts_with("cortex-a") || cpu.starts_with("cortex-x") || ["swift", "cyclone"].contains(&cpu) {
+        if is_among(OF_VERSION_7) {
+            Units::new(Some(true), version.starts_with(['8', '9']).then_some(true))
+        } else if cpu.starts_with("cortex-a") || cpu.starts_with("cortex-x") || cpu == "cyclone" {
             Units::new(Some(true), Some(true))
         } else if is_application && (is_generic || is_among(WITH_VFP)) {
-            // NEON is optional in ARMv7, and builds of llc differ in whether they assume it.
             Units::new(Some(true), (!version.starts_with('7')).then_some(true))
         } else if is_application || version == "8r" {
             Units::new(None, None)
@@ -103,6 +107,7 @@ mod tests {
         let (yes, no) = (Some(true), Some(false));
         for (version, cpu, features, expected) in [
             ("7", "", "", [yes, yes, None]),
+            ("", "cortex-a8", "", [yes, yes, None]),
             ("7", "", "+v7,+vfp3d16,-neon", [yes, yes, no]),
             ("7", "", "+neon,-vfp2sp", [yes, no, no]),
             ("8.1m.main", "", "+mve,-vfp2,-vfp2sp", [yes, no, no]),

@@ -92,9 +92,9 @@ fn work_item<'a>(cx: &mut Step<'_, 'a>, axis: usize) -> Result<Term<'a>> {
 fn work_items(cx: &mut Step) -> Result<()> {
     let poison = |bits| Value { bits: cx.terms.zero(bits), poison: cx.terms.ones(bits) };
     let mut fields = [poison(10), poison(10), poison(10), poison(2)];
-    for axis in 0..3 {
+    for (axis, field) in fields.iter_mut().enumerate().take(3) {
         if cx.imm(1 + axis)? != 0 {
-            fields[axis] = work_item(cx, axis)?.trunc(10).into();
+            *field = work_item(cx, axis)?.trunc(10).into();
         }
     }
     cx.define_value(0, Value::concat(&fields))
