@@ -80,6 +80,17 @@ pub(super) fn number(function: &Function, key: &str) -> Option<u32> {
     parse(function.info.get(key)?)
 }
 
+/// Whether the header has a key that shows llc 22 or later. Machine IR says no more of its release.
+pub(super) fn is_recent(function: &Function) -> bool {
+    ["numWaveDispatchSGPRs", "numWaveDispatchVGPRs"].iter().any(|key| function.info.contains_key(*key))
+}
+
+/// Whether a kernel does without its group's number on an axis. A cluster's number comes in the same register.
+pub(super) fn drops_group(program: &Program, header: &Function, axis: char) -> bool {
+    let has = |what: &str| program.attribute(&format!("amdgpu-no-{what}-id-{}", axis.to_ascii_lowercase())).is_some();
+    has("workgroup") && (has("cluster") || !is_recent(header))
+}
+
 /// The numbers in one kind of the function's metadata.
 pub(super) fn metadata<'a>(program: &Program<'a>, kind: &str) -> Option<&'a [u32]> {
     program.module.globals.get(&program.function.name)?.numbers.get(kind).map(Vec::as_slice)
@@ -230,22 +241,24 @@ fn asks_by_attributes(program: &Program, function: &Function) -> bool {
     let has_axis =
         |axis: usize, unless| is_wanted(unless) && !is_single && sizes.and_then(|it| it.get(axis)) != Some(&1);
     let has_depth = has_axis(2, "amdgpu-no-workitem-id-z");
+    let has_arguments = program.module.signature(&program.function.name).is_some_and(|it| !it.parameters.is_empty());
+    let has_implicit_arguments = is_wanted("amdgpu-no-implicitarg-ptr") && program.attribute("amdgpu-implicitarg-num-bytes") != Some("0");
     let mut wanted = vec![
         ("privateSegmentBuffer", has_runtime && !chip.uses_flat_scratch()),
         ("flatScratchInit", needs_flat_scratch && chip.generation >= 7 && !chip.has_architected_scratch()),
         (WORK_ITEMS[1], has_depth || has_axis(1, "amdgpu-no-workitem-id-y")),
         (WORK_ITEMS[2], has_depth),
+        ("kernargSegmentPtr", has_arguments || has_implicit_arguments),
+        ("implicitBufferPtr", false),
+        ("privateSegmentSize", false),
+        ("workGroupInfo", false),
     ];
     // Where they come in the trap handler's registers, a group's numbers take no others.
     let has_groups = chip.generation < 12 && !chip.has_feature("architected-sgprs");
-    for input in &IMPLICIT_INPUTS {
-        match input.key {
-            "dispatchPtr" | "queuePtr" | "dispatchID" => wanted.push((input.key, is_wanted(input.unless))),
-            "workGroupIDX" => wanted.push((input.key, has_groups)),
-            "workGroupIDY" | "workGroupIDZ" => wanted.push((input.key, has_groups && is_wanted(input.unless))),
-            _ => {}
-        }
-    }
+    wanted.push(("workGroupIDX", has_groups));
+    wanted.extend([("workGroupIDY", 'Y'), ("workGroupIDZ", 'Z')].map(|(key, axis)| (key, has_groups && !drops_group(program, function, axis))));
+    let pointers = IMPLICIT_INPUTS.iter().filter(|input| ["dispatchPtr", "queuePtr", "dispatchID"].contains(&input.key));
+    wanted.extend(pointers.map(|input| (input.key, is_wanted(input.unless))));
     wanted.into_iter().all(|(key, is_wanted)| is_listed(key) == is_wanted)
 }
 

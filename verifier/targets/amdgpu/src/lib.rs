@@ -7,6 +7,7 @@ mod chip;
 #[cfg(test)]
 mod comparison;
 mod encodable;
+mod errata;
 mod float;
 mod fused;
 mod header;
@@ -68,7 +69,8 @@ impl Isa for Amdgpu {
     }
 
     fn breaches(&self, program: &Program) -> Vec<Breach> {
-        [rules::breaches(program), spills::breaches(program), selection::breaches(program.function)].concat()
+        let checks = [rules::breaches, spills::breaches, errata::breaches];
+        checks.iter().flat_map(|check| check(program)).chain(selection::breaches(program.function)).collect()
     }
 
     fn has_prologue(&self, function: &Function) -> bool {

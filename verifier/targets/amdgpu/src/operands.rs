@@ -35,8 +35,8 @@ pub(super) mod modifier {
     pub const OP_SEL_HIGH: u32 = 8;
     /// On the first source: the high half is written.
     pub const RESULT_OP_SEL: u32 = 8;
-    /// An SDWA field is sign-extended. LLVM has moved this from the first bit to the second.
-    pub const SEXT: u32 = 1 | 16;
+    /// An SDWA field is sign-extended. Before llc 21 that was [`NEG`].
+    pub const SEXT: u32 = 16;
 }
 
 /// What stands between and after the sources.
@@ -305,6 +305,9 @@ impl Form {
             };
             let (value, signs) = match (self.layout, kind) {
                 (_, Kind::Mask) => return cx.read_mask(index),
+                (Layout::Long | Layout::Sdwa, _) if bits & modifier::OP_SEL != 0 => {
+                    return unsupported(format!("op_sel on {}, which has no field for it", cx.instruction.opcode));
+                }
                 (Layout::Mixed, _) => (half_or_whole(cx, index, width, false)?, 0),
                 (Layout::Packed, _) => {
                     let (select, negate) = match high {
@@ -316,7 +319,7 @@ impl Form {
                 }
                 (Layout::Sdwa, _) if at < 2 => {
                     let (low, size) = field(cx, operands.rest + self.result_fields() + at)?;
-                    let signed = matches!(kind, Kind::Int(_)) && bits & modifier::SEXT != 0;
+                    let signed = matches!(kind, Kind::Int(_)) && bits & sign_extension(cx) != 0;
                     (source(cx, index, 32)?.extract(low, size).extend(width, signed), if signed { 0 } else { bits })
                 }
                 _ => (half_or_whole(cx, index, width, bits & modifier::OP_SEL != 0)?, bits),
@@ -329,6 +332,10 @@ impl Form {
         };
         self.sources.iter().enumerate().map(read).collect()
     }
+}
+
+fn sign_extension(cx: &Step) -> u32 {
+    if crate::header::is_recent(cx.program.function) { modifier::SEXT } else { modifier::SEXT | modifier::NEG }
 }
 
 /// Applies `abs` and then `neg`.

@@ -102,8 +102,12 @@ fn add_signed(table: &mut Table, sign: char, signed: bool) {
     add_flagged(table, &name("MIN"), WORDS, move |[a, b]| (a.min(b, signed), a.less(b, signed)));
     add_flagged(table, &name("MAX"), WORDS, move |[a, b]| (a.max(b, signed), !a.less(b, signed)));
     add(table, &name("MUL_HI"), WORDS, move |[a, b]| a.mul_high(b, signed));
-    add(table, &format!("S_MUL_{sign}64_{sign}32_PSEUDO"), PAIRS, move |[a, b]| {
-        a.trunc(32).widening_mul(b.trunc(32), signed)
+    // It promises that its operands are extended. One expansion multiplies their low words, and the other all of them.
+    operands::add(table, &format!("S_MUL_{sign}64_{sign}32_PSEUDO"), PAIRS, BARE, move |cx, op| {
+        let [a, b] = op.get();
+        let [is_first_whole, is_second_whole] = [a, b].map(|it| it.trunc(32).extend(64, signed).equals(it));
+        let (narrow, is_wide) = (a.trunc(32).widening_mul(b.trunc(32), signed), !(is_first_whole & is_second_whole) & cx.choose(1));
+        Ok(is_wide.select(a * b, narrow))
     });
 }
 

@@ -102,7 +102,7 @@ fn work_group<'a>(cx: &mut Step<'_, 'a>, axis: char) -> Result<Option<Term<'a>>>
     } else if chip.generation < 12 && !chip.has_feature("architected-sgprs") {
         return preloaded(cx, &format!("workGroupID{axis}"), 32);
     }
-    let is_shared = !is_entry(cx) || cx.program.attribute("amdgpu-no-workgroup-id-z").is_none();
+    let is_shared = !is_entry(cx) || !header::drops_group(cx.program, cx.program.function, 'Z');
     let whole = on_entry(cx, if axis == 'X' { "ttmp9" } else { "ttmp7" })?;
     Ok(Some(match axis {
         'Y' if is_shared => whole.trunc(16).zext(32),

@@ -138,7 +138,9 @@ fn read_two(cx: &mut Step, bytes: u32, stride: u32) -> Result<()> {
 
 fn write_two(cx: &mut Step, bytes: u32, stride: u32) -> Result<()> {
     let both = Value::concat(&[sized(cx, 1, 8 * bytes)?, sized(cx, 2, 8 * bytes)?]);
-    for (place, (pointer, bytes)) in (0..).zip(locate_two(cx, bytes, stride, 3)?) {
+    // With equal offsets only the first is written.
+    let count = if cx.imm(3)? == cx.imm(4)? { 1 } else { 2 };
+    for (place, (pointer, bytes)) in (0..count).zip(locate_two(cx, bytes, stride, 3)?) {
         cx.store_value(pointer, both.extract(place * 8 * bytes, 8 * bytes), cx.stated_strength())?;
     }
     Ok(())

@@ -32,9 +32,9 @@ const CONTROLS: [&str; 12] = [
 
 /// Pseudos of which the assembly has nothing.
 #[rustfmt::skip]
-const SILENT: [&str; 9] = [
+const SILENT: [&str; 11] = [
     "IMPLICIT_DEF", "WAVE_BARRIER", "SCHED_BARRIER", "SCHED_GROUP_BARRIER", "IGLP_OPT", "SI_MASKED_UNREACHABLE",
-    "FAKE_USE", "ATOMIC_FENCE", "PSEUDO_PROBE",
+    "FAKE_USE", "ATOMIC_FENCE", "PSEUDO_PROBE", "MEMBARRIER", "ARITH_FENCE",
 ];
 
 /// The message by which a wave gives up its vector registers, from gfx11.
@@ -112,7 +112,7 @@ pub(super) fn is_call(instruction: &Instruction) -> bool {
 
 /// Whether a caller or an epilogue runs next, which takes it that only stores are in flight.
 pub(super) fn is_return(instruction: &Instruction) -> bool {
-    starts_with_any(instruction, &["SI_RETURN", "S_SETPC_B64_return", "SI_WHOLE_WAVE_FUNC_RETURN"])
+    starts_with_any(instruction, &["SI_RETURN", "S_SETPC_B64", "SI_WHOLE_WAVE_FUNC_RETURN"])
 }
 
 /// Each with its index.

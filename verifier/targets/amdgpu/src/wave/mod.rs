@@ -63,6 +63,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
 fn may_fetch_inactive(opcode: &str) -> bool {
     match opcode.split_once('_') {
         Some(("IMAGE", _)) => crate::memory::takes_derivatives(opcode),
+        Some(("DS", rest)) => rest.contains("_FI_"),
         Some(("V", rest)) => {
             rest.starts_with("PERMLANE") || ["_dpp8", "_dpp_gfx", "_inreg"].iter().any(|it| rest.contains(it))
         }
