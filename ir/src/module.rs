@@ -14,6 +14,8 @@ use num_bigint::BigUint;
 pub struct Module {
     pub triple: Option<String>,
     pub data_layout: DataLayout,
+    /// As the module spells it, if it does.
+    pub layout_text: Name,
     /// Variables, functions and aliases, by their unquoted names without `@`.
     pub globals: BTreeMap<Name, Global>,
     /// The module's flags that are a string or an `i32`, such as `stack-protector-guard`.

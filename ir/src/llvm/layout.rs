@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::DataLayout;
 use crate::limits::MAX_SCALAR_BITS;
+use crate::{DataLayout, triple};
 
 /// What holds unless a layout says otherwise.
 const COMMON: &str = "i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128-a:0:64";
@@ -41,11 +41,12 @@ fn target_defaults(triple: &str) -> (&'static str, &'static str) {
         let narrow = starts(&["aarch64_32", "arm64_32"]) || has(&["ilp32"]);
         (if narrow { "p:32:32" } else { "p:64:64-p270:32:32-p271:32:32-p272:64:64" }, "i64:64-i128:128")
     } else if starts(&["arm", "thumb"]) {
+        let architecture = triple::architecture(triple);
+        let is_small = architecture.split_once('v').is_some_and(|(_, version)| version.contains('m'));
+        let is_apple = triple::is_apple(triple) && !is_small && !triple.ends_with("-eabi");
         let alignments = match () {
-            () if has(&["v7k"]) => "i64:64",
-            () if has(&["darwin", "ios", "macho", "netbsd"]) && !has(&["m-", "m.", "eabi", "-none"]) => {
-                "f64:32:64-v64:32:64-v128:32:128"
-            }
+            () if is_apple && architecture.ends_with("v7k") => "i64:64",
+            () if is_apple || has(&["netbsd"]) && !has(&["eabi"]) => "f64:32:64-v64:32:64-v128:32:128",
             () => "i64:64-v128:64:128",
         };
         ("p:32:32-a:0:32-Fi8", alignments)

@@ -72,6 +72,7 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
     let mut module = Module {
         triple: triple.map(String::from),
         data_layout,
+        layout_text: layout,
         flags: metadata::flags(outline.flags, &outline.lists).collect(),
         scopes: scopes(text),
         assembly: outline.assembly,

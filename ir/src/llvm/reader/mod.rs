@@ -163,6 +163,9 @@ impl<'t> Reader<'t> {
             operation.alignment = Some(self.alignment()?);
         } else if self.cursor.eat("!") {
             let (kind, start) = (self.cursor.name()?, self.cursor.at());
+            if operation.metadata.iter().any(|earlier| earlier.0 == kind) {
+                return Err(Fault::unsupported(start, "one kind of metadata is stated twice"));
+            }
             self.skip_metadata()?;
             operation.metadata.push((kind, self.cursor.since(start).into()));
         } else if operation.opcode == "alloca"

@@ -49,7 +49,14 @@ impl Reader<'_> {
     fn attributes(&mut self, ends: fn(&str) -> bool) -> Result<Vec<Attribute>> {
         let mut all = Vec::new();
         while self.cursor.peek() == b'"' || self.cursor.peek().is_ascii_lowercase() && !ends(self.cursor.peek_word()) {
-            all.push(self.attribute()?);
+            let (start, next) = (self.cursor.at(), self.attribute()?);
+            if all
+                .iter()
+                .any(|earlier: &Attribute| earlier.name == next.name && !matches!(next.argument, Argument::None))
+            {
+                return Err(Fault::unsupported(start, "an attribute with a value is stated twice"));
+            }
+            all.push(next);
         }
         Ok(all)
     }

@@ -71,13 +71,19 @@ fn is_misaligned_in_lds(it: &Use) -> bool {
 
 fn loses_other_half(it: &Use) -> bool {
     let may_have_ecc = it.chip.is_cdna2() || ["gfx906", "gfx908"].contains(&it.chip.name);
-    may_have_ecc && it.chip.feature("sramecc") != Some(false) && it.instruction.defs > 0 && it.has("_D16") && !it.has("FORMAT")
+    may_have_ecc
+        && it.chip.feature("sramecc") != Some(false)
+        && it.instruction.defs > 0
+        && it.has("_D16")
+        && !it.has("FORMAT")
 }
 
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     let chip = Chip::of(program);
     let breach = |instruction: &Instruction| {
-        let applies = |erratum: &&(&str, Test, _)| instruction.opcode.starts_with(erratum.0) && erratum.1(&Use { chip, program, instruction });
+        let applies = |erratum: &&(&str, Test, _)| {
+            instruction.opcode.starts_with(erratum.0) && erratum.1(&Use { chip, program, instruction })
+        };
         ERRATA.iter().find(applies).map(|erratum| Breach::doubt(instruction, erratum.2).about(""))
     };
     program.function.instructions().filter_map(breach).collect()

@@ -80,15 +80,22 @@ pub(super) fn number(function: &Function, key: &str) -> Option<u32> {
     parse(function.info.get(key)?)
 }
 
-/// Whether the header has a key that shows llc 22 or later. Machine IR says no more of its release.
-pub(super) fn is_recent(function: &Function) -> bool {
-    ["numWaveDispatchSGPRs", "numWaveDispatchVGPRs"].iter().any(|key| function.info.contains_key(*key))
+/// Whether the header or the data layout shows llc 22 or later. Machine IR says no more of its release.
+fn is_recent(program: &Program, header: &Function) -> bool {
+    ["numWaveDispatchSGPRs", "numWaveDispatchVGPRs"].iter().any(|key| header.info.contains_key(*key))
+        || program.module.layout_text.contains("-m:e-")
+}
+
+/// Whether the data layout shows llc 20 or earlier, which gives a buffer's descriptor no width of index.
+pub(super) fn is_early(program: &Program) -> bool {
+    let layout = &program.module.layout_text;
+    layout.contains("-p5:32:32") && !layout.contains("-p8:128:128:128:48") && !is_recent(program, program.function)
 }
 
 /// Whether a kernel does without its group's number on an axis. A cluster's number comes in the same register.
 pub(super) fn drops_group(program: &Program, header: &Function, axis: char) -> bool {
     let has = |what: &str| program.attribute(&format!("amdgpu-no-{what}-id-{}", axis.to_ascii_lowercase())).is_some();
-    has("workgroup") && (has("cluster") || !is_recent(header))
+    has("workgroup") && (has("cluster") || !is_recent(program, header))
 }
 
 /// The numbers in one kind of the function's metadata.
@@ -242,7 +249,8 @@ fn asks_by_attributes(program: &Program, function: &Function) -> bool {
         |axis: usize, unless| is_wanted(unless) && !is_single && sizes.and_then(|it| it.get(axis)) != Some(&1);
     let has_depth = has_axis(2, "amdgpu-no-workitem-id-z");
     let has_arguments = program.module.signature(&program.function.name).is_some_and(|it| !it.parameters.is_empty());
-    let has_implicit_arguments = is_wanted("amdgpu-no-implicitarg-ptr") && program.attribute("amdgpu-implicitarg-num-bytes") != Some("0");
+    let has_implicit_arguments =
+        is_wanted("amdgpu-no-implicitarg-ptr") && program.attribute("amdgpu-implicitarg-num-bytes") != Some("0");
     let mut wanted = vec![
         ("privateSegmentBuffer", has_runtime && !chip.uses_flat_scratch()),
         ("flatScratchInit", needs_flat_scratch && chip.generation >= 7 && !chip.has_architected_scratch()),
@@ -256,8 +264,12 @@ fn asks_by_attributes(program: &Program, function: &Function) -> bool {
     // Where they come in the trap handler's registers, a group's numbers take no others.
     let has_groups = chip.generation < 12 && !chip.has_feature("architected-sgprs");
     wanted.push(("workGroupIDX", has_groups));
-    wanted.extend([("workGroupIDY", 'Y'), ("workGroupIDZ", 'Z')].map(|(key, axis)| (key, has_groups && !drops_group(program, function, axis))));
-    let pointers = IMPLICIT_INPUTS.iter().filter(|input| ["dispatchPtr", "queuePtr", "dispatchID"].contains(&input.key));
+    wanted.extend(
+        [("workGroupIDY", 'Y'), ("workGroupIDZ", 'Z')]
+            .map(|(key, axis)| (key, has_groups && !drops_group(program, function, axis))),
+    );
+    let pointers =
+        IMPLICIT_INPUTS.iter().filter(|input| ["dispatchPtr", "queuePtr", "dispatchID"].contains(&input.key));
     wanted.extend(pointers.map(|input| (input.key, is_wanted(input.unless))));
     wanted.into_iter().all(|(key, is_wanted)| is_listed(key) == is_wanted)
 }

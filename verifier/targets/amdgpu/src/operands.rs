@@ -335,7 +335,7 @@ impl Form {
 }
 
 fn sign_extension(cx: &Step) -> u32 {
-    if crate::header::is_recent(cx.program.function) { modifier::SEXT } else { modifier::SEXT | modifier::NEG }
+    if crate::header::is_early(cx.program) { modifier::NEG } else { modifier::SEXT }
 }
 
 /// Applies `abs` and then `neg`.

@@ -137,8 +137,8 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
 /// The scalar cache does not see what vector instructions store, and no acquire invalidates it.
 fn stale_scalar_loads(program: &Program) -> Vec<Breach> {
     let may_store = |it: &Instruction| {
-        let is_undescribed =
-            it.memory.is_empty() && ["_STORE", "ATOMIC", "FENCE", "INLINEASM"].iter().any(|word| it.opcode.contains(word));
+        let is_undescribed = it.memory.is_empty()
+            && ["_STORE", "ATOMIC", "FENCE", "INLINEASM"].iter().any(|word| it.opcode.contains(word));
         let changes = |access: &MemOperand| access.flags.contains(MemFlags::STORE) || access.ordering.is_some();
         has_mask(it) || is_undescribed || it.memory.iter().any(changes)
     };

@@ -1,7 +1,9 @@
 //! Spills: of vector registers to scratch memory, and of scalar ones to slots of their own and then to lanes.
 
 use mirtv_ir::{Instruction, Operand, Symbol};
-use mirtv_machine::{Breach, Pointer, Program, Register, Result, Step, Strength, Table, Value, has_mask, malformed, unsupported};
+use mirtv_machine::{
+    Breach, Pointer, Program, Register, Result, Step, Strength, Table, Value, has_mask, malformed, unsupported,
+};
 
 use crate::NO_EMULATOR;
 use crate::memory::spaces::{self, PRIVATE};
@@ -9,7 +11,11 @@ use crate::memory::spaces::{self, PRIVATE};
 const WIDTHS: [u32; 15] = [16, 32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 512, 1024];
 
 /// The registers that a function sets aside for what its pseudos expand to, each with the beginnings of their names.
-const SET_ASIDE: [(&str, &[&str]); 3] = [("longBranchReservedReg", &["S_BRANCH", "S_CBRANCH"]), ("sgprForEXECCopy", &["WWM_COPY", "SI_SPILL_WWM_"]), ("vgprForAGPRCopy", &["COPY", "SI_SPILL_A"])];
+const SET_ASIDE: [(&str, &[&str]); 3] = [
+    ("longBranchReservedReg", &["S_BRANCH", "S_CBRANCH"]),
+    ("sgprForEXECCopy", &["WWM_COPY", "SI_SPILL_WWM_"]),
+    ("vgprForAGPRCopy", &["COPY", "SI_SPILL_A"]),
+];
 
 pub(super) fn add_opcodes(table: &mut Table) {
     table.defer("SI_SPILL", |table| {
@@ -88,7 +94,9 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
 /// The prologue's pass renames the registers that are reserved for the whole wave, so no convention may fix them.
 fn passes_whole_wave_register(program: &Program) -> Option<Breach> {
     let wave = program.wave.as_ref()?;
-    let is_reserved = |register: &Register| register.units().any(|unit| !wave.simt.is_scalar(unit) && wave.simt.is_saved_whole(program, unit));
+    let is_reserved = |register: &Register| {
+        register.units().any(|unit| !wave.simt.is_scalar(unit) && wave.simt.is_saved_whole(program, unit))
+    };
     let arguments = program.function.live_ins.iter().filter_map(|it| program.model.register(&it.0));
     let exits = program.function.instructions().filter(|it| has_mask(it) || program.model.is_return(it));
     let mut fixed = arguments.chain(exits.flat_map(|it| program.physical(it)).map(|it| it.2));

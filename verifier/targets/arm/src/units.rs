@@ -47,11 +47,11 @@ impl Units {
         let is_generic = ["", "generic"].contains(&cpu);
         let is_application = version.starts_with(['7', '8', '9']) && !version.contains(['m', 'r']);
         if is_among(OF_VERSION_7) {
-            Units::new(Some(true), version.starts_with(['8', '9']).then_some(true))
+            Units::new(Some(true), None)
         } else if cpu.starts_with("cortex-a") || cpu.starts_with("cortex-x") || cpu == "cyclone" {
             Units::new(Some(true), Some(true))
         } else if is_application && (is_generic || is_among(WITH_VFP)) {
-            Units::new(Some(true), (!version.starts_with('7')).then_some(true))
+            Units::new(Some(true), (is_generic && !version.starts_with('7')).then_some(true))
         } else if is_application || version == "8r" {
             Units::new(None, None)
         } else if is_among(WITH_VFP) {
@@ -108,6 +108,8 @@ mod tests {
         for (version, cpu, features, expected) in [
             ("7", "", "", [yes, yes, None]),
             ("", "cortex-a8", "", [yes, yes, None]),
+            ("8", "cortex-a9", "", [yes, yes, None]),
+            ("8", "cortex-r5", "", [yes, yes, None]),
             ("7", "", "+v7,+vfp3d16,-neon", [yes, yes, no]),
             ("7", "", "+neon,-vfp2sp", [yes, no, no]),
             ("8.1m.main", "", "+mve,-vfp2,-vfp2sp", [yes, no, no]),

@@ -1,7 +1,7 @@
 //! Calls of functions, tail calls among them.
 
 use mirtv_ir::code::{BasicBlock, Call, Operation, Parameter, Signature, Value, ValueKind};
-use mirtv_ir::{MemFlags, MemOperand, Name, Operand, RegFlags, Shape, StackObject, Symbol, VReg};
+use mirtv_ir::{MemFlags, MemOperand, Name, Operand, RegFlags, Scalar, Shape, StackObject, Symbol, Type, VReg};
 use mirtv_machine::outlining::LINK_REGISTER;
 use mirtv_machine::passing::{Arrangement, Carrier, Piece, Place, leaves};
 use mirtv_machine::translation::{CALL, TAIL_CALL};
@@ -12,7 +12,7 @@ use crate::builder::{Builder, physical, read, scalar, symbol};
 use crate::carriers::{Area, registers_of};
 use crate::intrinsics::stem;
 use crate::memory::alignment_at;
-use crate::opcodes::UNREACHABLE;
+use crate::opcodes::{PIECE, UNREACHABLE};
 use crate::values::is_unspecified;
 
 /// The attributes under which a callee may get poison for the caller's value.
@@ -265,7 +265,12 @@ impl Builder<'_> {
             match place {
                 Place::Register(name) => {
                     let word = sent.push_mut((name.clone(), self.register(scalar(*bits)))).1;
-                    self.load(word, from, MemOperand { ty: Some(scalar(*bits)), ..source });
+                    // Each byte of a copy is poison or not by itself.
+                    let ty = Type::Vector { lanes: bits / 8, element: Scalar::Bits(8) };
+                    let bytes = self.register(ty);
+                    self.load(bytes, from, MemOperand { ty: Some(ty), ..source });
+                    let numbers = [8, 0, *bits].map(|it| Operand::Imm(it.into()));
+                    self.emit(PIECE, &[word], [read(bytes)].into_iter().chain(numbers));
                 }
                 Place::Stack { offset, .. } => {
                     let (to, destination) = self.slot(Area::Outgoing, *offset as i64, 8, MemFlags::STORE)?;

@@ -106,7 +106,8 @@ fn add_signed(table: &mut Table, sign: char, signed: bool) {
     operands::add(table, &format!("S_MUL_{sign}64_{sign}32_PSEUDO"), PAIRS, BARE, move |cx, op| {
         let [a, b] = op.get();
         let [is_first_whole, is_second_whole] = [a, b].map(|it| it.trunc(32).extend(64, signed).equals(it));
-        let (narrow, is_wide) = (a.trunc(32).widening_mul(b.trunc(32), signed), !(is_first_whole & is_second_whole) & cx.choose(1));
+        let (narrow, is_wide) =
+            (a.trunc(32).widening_mul(b.trunc(32), signed), !(is_first_whole & is_second_whole) & cx.choose(1));
         Ok(is_wide.select(a * b, narrow))
     });
 }

@@ -59,6 +59,17 @@ fn is_chosen_late(key: &str) -> bool {
         || key.starts_with("wwmReservedRegs")
 }
 
+/// Whether a register among those `listed` carries an argument or a result, of the function or of a call in it.
+fn is_passed(function: &Function, listed: &str) -> bool {
+    let exits = function.instructions().filter(|it| has_mask(it) || it.opcode.starts_with("SI_RETURN"));
+    let at_exits = exits.flat_map(register_operands).filter_map(|it| match &it.reg {
+        Reg::Physical(name) => Some(name),
+        _ => None,
+    });
+    let mut passed = function.live_ins.iter().map(|it| &it.0).chain(at_exits).flat_map(|name| name.split('_'));
+    passed.any(|name| listed.split(['$', '_', ',', ' ', '\'']).any(|word| word == name))
+}
+
 /// `function` with what llc has filled in by the time of `output`: entries that a typed function leaves out, and the
 /// real registers in place of its placeholders. `None` if nothing is missing.
 pub fn complete(function: &Function, output: &Function) -> Option<Function> {
@@ -76,7 +87,9 @@ pub fn complete(function: &Function, output: &Function) -> Option<Function> {
     // What llc leaves out of its own print has its default. For a key of the mode that is true.
     let is_default = |key: &str, value: &str| key.starts_with("mode.") && value == "true";
     let is_open = |key: &str, value: &str| !is_printed(function) || is_default(key, value) || is_chosen_late(key);
-    let missing = output.info.iter().filter(|(key, value)| !is_stated(key) && is_open(key, value));
+    let may_adopt = |key: &str, value: &str| !key.starts_with("wwmReservedRegs") || !is_passed(function, value);
+    let missing =
+        output.info.iter().filter(|(key, value)| !is_stated(key) && is_open(key, value) && may_adopt(key, value));
     let is_settled = function.instructions().flat_map(register_operands).all(|it| replacement(&it.reg).is_none());
     if is_settled && missing.clone().next().is_none() {
         return None;
