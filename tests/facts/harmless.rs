@@ -86,6 +86,9 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         Raised if is("frameInfo.isCalleeSavedInfoValid") && sample.is_generic() => {
             "a wave's saved registers are worked out again"
         }
+        Raised if is("frameInfo.isCalleeSavedInfoValid") && sample.name.starts_with("kernel ") => {
+            "a kernel saves no register"
+        }
         Stated if is("machineFunctionInfo.sgprForEXECCopy machineFunctionInfo.vgprForAGPRCopy") => {
             "no instruction names it"
         }

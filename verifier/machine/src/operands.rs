@@ -11,6 +11,16 @@ use smallvec::SmallVec;
 use crate::program::is_def;
 use crate::{Lane, Machine, Origin, Register, Result, Slot, Step, Storage, Unit, Value, malformed, unsupported};
 
+impl crate::Program<'_> {
+    /// Whether an operand is an immediate that stands for every value. Only the small functions around a rewrite have
+    /// those, as registers of a class that no target has.
+    pub fn is_symbolic(&self, operand: &Operand) -> bool {
+        matches!(operand, &Operand::Reg(RegOperand { reg: Reg::Virtual(register), .. })
+            if self.function.vreg(register).class.as_deref() == Some("mirtv_immediate")
+                && self.function.instructions().any(|instruction| instruction.opcode.starts_with("MIRTV_")))
+    }
+}
+
 impl Register {
     /// Its value, given those of its units.
     pub fn read<'a>(&self, terms: &'a Terms<'a>, mut unit: impl FnMut(Unit) -> Value<'a>) -> Value<'a> {
@@ -56,13 +66,8 @@ impl<'s, 'a> Step<'s, 'a> {
         }
     }
 
-    /// Whether an operand is an immediate that stands for every value. Only the small functions around a rewrite have
-    /// those, as registers of a class that no target has.
     pub fn is_symbolic(&self, index: usize) -> bool {
-        let function = self.program.function;
-        matches!(self.instruction.operands.get(index), Some(&Operand::Reg(RegOperand { reg: Reg::Virtual(register), .. }))
-            if function.vreg(register).class.as_deref() == Some("mirtv_immediate")
-                && function.instructions().any(|instruction| instruction.opcode.starts_with("MIRTV_")))
+        self.instruction.operands.get(index).is_some_and(|operand| self.program.is_symbolic(operand))
     }
 
     /// An immediate, which may be symbolic, truncated or sign-extended to `width` bits.

@@ -10,8 +10,8 @@ pub fn misplaced_objects(program: &Program) -> impl Iterator<Item = Breach> {
         let is_object = |it: &Operand| matches!(it, Operand::Symbol(it) if matches!(it.symbol, Symbol::Stack(_)));
         let (place, opcode) =
             (instruction.operands.iter().position(is_object)?, instruction.opcode.trim_start_matches("t2"));
-        let is_indexed = matches!(instruction.operands.get(place + 1), Some(Operand::Reg(next))
-            if next.reg != Reg::None && !next.flags.contains(RegFlags::IMPLICIT));
+        let is_indexed = matches!(instruction.operands.get(place + 1), Some(operand @ Operand::Reg(next))
+            if next.reg != Reg::None && !next.flags.contains(RegFlags::IMPLICIT) && !program.is_symbolic(operand));
         if opcode.starts_with("SUB") {
             return Some(Breach::fault(instruction, "a stack object is the operand of a subtraction"));
         }
