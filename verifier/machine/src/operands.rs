@@ -4,14 +4,39 @@
 //! [`Step::read`] and [`Step::define`] deal in plain bits, for real instructions: whatever those define is poison if
 //! anything that they have read is.
 
-use mirtv_ir::{BlockId, Name, Operand, Reg, RegOperand, Scalar, SymbolOperand, Type, VReg};
+use mirtv_ir::{BlockId, Instruction, Name, Operand, Reg, RegOperand, Scalar, SymbolOperand, Type, VReg};
 use mirtv_term::{Term, Terms};
 use smallvec::SmallVec;
 
 use crate::program::is_def;
 use crate::{Lane, Machine, Origin, Register, Result, Slot, Step, Storage, Unit, Value, malformed, unsupported};
 
+/// Copies in unreachable blocks may go round in a circle.
+const LONGEST_CHAIN: usize = 16;
+
 impl crate::Program<'_> {
+    /// The number in a register that a `G_CONSTANT` defines, perhaps through copies, if 64 signed bits hold it.
+    pub fn constant(&self, operand: &Operand) -> Option<i64> {
+        let maker = |operand: &Operand| self.definition(crate::virtual_register(operand)?);
+        let source = |copy: &&Instruction| maker(copy.operands.get(1).filter(|_| copy.opcode == "COPY")?);
+        let first = std::iter::successors(maker(operand), source).take(LONGEST_CHAIN).last()?;
+        match first.operands.get(1).filter(|_| first.opcode == "G_CONSTANT")? {
+            Operand::Int { bits: bits @ 1..=64, value } => {
+                Some((u64::try_from(value).ok()? << (64 - bits)) as i64 >> (64 - bits))
+            }
+            _ => None,
+        }
+    }
+
+    /// What tells a generic copy or fill from the function's others where its memory operands do not: its place among
+    /// them, and its registers.
+    pub fn copy_identity(&self, copy: &Instruction) -> String {
+        let copies = self.function.instructions().filter(|it| it.opcode.starts_with("G_MEM") || it.opcode == "G_BZERO");
+        let place = copies.take_while(|it| it.line != copy.line).count();
+        let registers = copy.operands.iter().take(2).filter_map(crate::virtual_register);
+        format!("{place} {:?}", registers.map(|it| &self.function.vreg(it).name).collect::<Vec<_>>())
+    }
+
     /// Whether an operand is an immediate that stands for every value. Only the small functions around a rewrite have
     /// those, as registers of a class that no target has.
     pub fn is_symbolic(&self, operand: &Operand) -> bool {

@@ -19,6 +19,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
     found.extend(program.function.blocks.iter().flat_map(|block| displaced(program, &block.instructions)));
     if program.has_generic_opcodes && program.wave.is_none() {
         found.extend((0..program.function.blocks.len() as u32).flat_map(|block| intruders(program, BlockId(block))));
+        found.extend(among_stack_arguments(program));
     }
     found
 }
@@ -39,10 +40,10 @@ pub(super) fn may_become_call(program: &Program, instruction: &Instruction) -> b
     }
 }
 
-/// Such instructions, where a call would overwrite another's arguments, or a register that is yet to be read. Any
-/// generic instruction may come to overwrite the flags.
+/// Such instructions, where a call would overwrite a register that is yet to be read. Any generic instruction
+/// may come to overwrite the flags.
 fn intruders(program: &Program, block: BlockId) -> Vec<Breach> {
-    let (model, mut found, mut is_open) = (program.model, Vec::new(), false);
+    let (model, mut found) = (program.model, Vec::new());
     let is_lost = |&unit: &Unit| unit != model.isa.stack_pointer() && !model.units[unit].reserved;
     let next = program.cfg.successors(block).iter().map(|&next| program.function.block(next));
     let passed_on = next.filter(|next| !next.landing_pad).flat_map(|next| &next.live_ins);
@@ -54,14 +55,33 @@ fn intruders(program: &Program, block: BlockId) -> Vec<Breach> {
             let values = operands.filter(|it| !model.isa.float_controls(program).contains(&it.1.as_str()));
             values.flat_map(|it| it.2.units()).filter(is_lost)
         };
-        if (is_open || !live.is_empty()) && may_become_call(program, instruction) {
+        if !live.is_empty() && may_become_call(program, instruction) {
             found.push(Breach::doubt(instruction, "what may become a call lies among the registers of another"));
         } else if instruction.opcode.starts_with("G_") && live.iter().any(|&unit| model.units[unit].width < 8) {
             found.push(Breach::doubt(instruction, "a generic instruction lies where the flags are live"));
         }
-        is_open = instruction.opcode == END || is_open && instruction.opcode != BEGIN;
         units(true).for_each(|unit| _ = live.remove(&unit));
         live.extend(units(false));
+    }
+    found
+}
+
+/// What may become a call while another's arguments lie on the stack, where its own may go. A copy has none there.
+fn among_stack_arguments(program: &Program) -> Vec<Breach> {
+    let (mut work, mut seen, mut found) = (vec![(BlockId(0), false)], FxHashSet::default(), Vec::new());
+    while let Some((block, mut is_open)) = work.pop() {
+        for instruction in &program.function.block(block).instructions {
+            match instruction.opcode.as_str() {
+                BEGIN => is_open = !matches!(instruction.operands.first(), Some(Operand::Imm(0))),
+                END => is_open = false,
+                opcode if is_open && !opcode.starts_with("G_MEM") && may_become_call(program, instruction) => {
+                    found
+                        .push(Breach::doubt(instruction, "what may become a call lies among the arguments of another"));
+                }
+                _ => {}
+            }
+        }
+        work.extend(program.cfg.successors(block).iter().map(|&next| (next, is_open)).filter(|&it| seen.insert(it)));
     }
     found
 }

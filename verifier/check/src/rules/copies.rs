@@ -19,8 +19,12 @@ fn callable<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> 
 /// The step from LLVM IR has a rule of its own, since it spells out `byval` with such copies.
 pub fn newly_callable(before: &Program, after: &Program) -> Option<Breach> {
     let is_inline = |found: &Instruction| found.opcode.starts_with("G_MEM") && found.opcode.ends_with("_INLINE");
-    let inline = |program: &Program| program.function.instructions().filter(|found| is_inline(found)).count();
-    let gained = (!before.is_translation && inline(after) < inline(before)).then(|| callable(after).next())??;
+    let inline = |program: &Program| -> Vec<_> {
+        program.function.instructions().filter(|found| is_inline(found)).map(|it| program.copy_identity(it)).collect()
+    };
+    let kept = inline(after);
+    let is_lost = !before.is_translation && inline(before).iter().any(|copy| !kept.contains(copy));
+    let gained = is_lost.then(|| callable(after).next())??;
     Some(Breach::doubt(gained, "a copy that must be inline may become a call"))
 }
 

@@ -49,17 +49,23 @@ fn unchecked(program: &Program, instruction: &Instruction) -> Flags {
 struct Estate {
     given: Flags,
     denied: Flags,
+    /// What one of the values that it serves does not claim of floats.
+    unclaimed: Flags,
 }
 
 impl Estate {
     fn of(program: &Program, old: &Instruction) -> Estate {
         let is_arithmetic = FLOAT_ARITHMETIC.contains(&old.opcode.as_str());
         let denied = if is_arithmetic { LIBERTIES - old.flags } else { Flags::empty() };
-        Estate { given: believed(program, old), denied }
+        Estate { given: believed(program, old), denied, unclaimed: Flags::empty() }
     }
 
     fn with(self, other: Estate) -> Estate {
-        Estate { given: self.given | other.given, denied: self.denied | other.denied }
+        Estate {
+            given: self.given | other.given,
+            denied: self.denied | other.denied,
+            unclaimed: self.unclaimed | other.unclaimed,
+        }
     }
 }
 
@@ -270,10 +276,14 @@ impl<'p, 'a> Matches<'p, 'a> {
     fn served(&self) -> FxHashMap<u32, Estate> {
         let estates = self.estates();
         let ends = self.before.function.instructions().filter(|old| self.is_gone(old) && is_end(self.before, old));
-        let loose = Estate { given: ends.map(|old| estates[&old.line].given).collect(), denied: Flags::empty() };
-        let own = |root: &Instruction| match self.makers(root) {
+        let loose = Estate { given: ends.map(|old| estates[&old.line].given).collect(), ..Estate::default() };
+        let left = |root: &Instruction| match self.makers(root) {
             [] if is_end(self.after, root) => loose,
             makers => makers.iter().map(|maker| estates[&maker.line]).fold(Estate::default(), Estate::with),
+        };
+        let own = |root: &Instruction| match left(root) {
+            estate if self.is_new(root) && !is_end(self.after, root) => estate,
+            estate => Estate { unclaimed: (Flags::NNAN | Flags::NINF) - estate.given, ..estate },
         };
         let mut work: Vec<_> = self.after.function.instructions().map(|root| (root, own(root))).collect();
         let mut served: FxHashMap<_, _> = work.iter().map(|(root, estate)| (root.line, *estate)).collect();
@@ -308,7 +318,9 @@ pub fn gained<'a>(outcome: &Outcome<'a>, programs: &[Program<'a>; 2]) -> Vec<Bre
         } else if matches.is_new(instruction) {
             let fed: Flags = sources(after, instruction).map(|source| matches.had(source)).collect();
             let fed = if is_move(instruction) { fed } else { fed & LIBERTIES };
-            let Estate { given, denied } = served[&instruction.line];
+            let Estate { given, denied, unclaimed } = served[&instruction.line];
+            // A combiner trusts such a claim at every use of the value.
+            let given = if instruction.opcode.starts_with("G_") { given - unclaimed } else { given };
             let inherited = (fed | given) - if is_move(instruction) { Flags::empty() } else { denied };
             // Selection spreads one operation's flags over its instructions. Later on, a new sum may well overflow.
             if before.has_generic_opcodes || is_move(instruction) { inherited } else { inherited - Flags::NSW }

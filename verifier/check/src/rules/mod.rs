@@ -11,6 +11,7 @@ mod exclusives;
 mod exits;
 pub mod flags;
 mod frame;
+mod generic;
 mod kept;
 mod landing_pads;
 mod legality;
@@ -46,6 +47,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(call_frames::breaches(program));
     all.extend(copies::breaches(program));
     all.extend(exits::breaches(program));
+    all.extend(generic::breaches(program));
     all.extend(landing_pads::breaches(program));
     all.extend(legality::breaches(program));
     all.extend(symbols::breaches(program));

@@ -21,11 +21,19 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     found.extend(unprobed_allocations(program));
     for instruction in program.function.instructions() {
         found.extend(direct_reference(program, instruction));
+        found.extend(unencodable_index(program, instruction));
         found.extend(foreign_page(program, instruction));
         found.extend(checked_low_part(instruction));
         found.extend(short_entries(program, instruction));
     }
     found
+}
+
+/// The selector puts the offset into nine bits, whatever it is.
+fn unencodable_index(program: &Program, access: &Instruction) -> Option<Breach> {
+    let offset = access.operands.get(3).filter(|_| access.opcode.starts_with("G_INDEXED_"))?;
+    (!matches!(program.constant(offset), Some(-256..256)))
+        .then(|| Breach::doubt(access, "the offset of an indexed access is no constant that fits its instruction"))
 }
 
 /// A table holds a symbol's own address, and a generic opcode may come to read one.

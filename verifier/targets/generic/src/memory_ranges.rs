@@ -77,7 +77,9 @@ fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writ
         let named: Vec<_> = cx.instruction.memory.iter().map(|operand| &operand.spelling.0.pointer).collect();
         if cx.program.function.stack.iter().any(|object| !object.fixed || object.offset < 0 || !object.immutable) {
             let breach = Breach::doubt(cx.instruction, "a copy or a fill is newly marked as a tail call");
-            cx.program.note(breach.about(format!("{named:?}")));
+            let is_named = named.iter().all(|pointer| pointer.is_some());
+            let about = if is_named { format!("{named:?}") } else { cx.program.copy_identity(cx.instruction) };
+            cx.program.note(breach.about(about));
         }
     }
     if length.bits.width() < pointer.address.bits.width() && cx.program.wave.is_none() {

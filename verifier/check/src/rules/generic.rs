@@ -1,0 +1,62 @@
+//! What GlobalISel's later passes take for granted of generic code, and do not check.
+
+use mirtv_ir::{BlockId, Instruction, MemFlags, Reg};
+use mirtv_machine::{Breach, Program, is_def, is_phi, register_operands};
+
+/// No processor is sure to make a wider volatile access in one piece.
+const WIDEST_WHOLE_ACCESS: u32 = 64;
+
+pub fn breaches(program: &Program) -> Vec<Breach> {
+    if !program.has_generic_opcodes {
+        return Vec::new();
+    }
+    let rules = [redefines, inlines_any_length, orders_a_vector, is_misaligned];
+    let generic = program.function.instructions().filter(|found| found.opcode.starts_with("G_"));
+    let mut found: Vec<_> = generic.flat_map(|it| rules.into_iter().filter_map(|rule| rule(program, it))).collect();
+    if !program.function.legalized && !program.function.is_llvm_ir() {
+        found.extend((0..program.function.blocks.len() as u32).filter_map(|id| unmarked_invoke(program, BlockId(id))));
+    }
+    found
+}
+
+fn redefines(program: &Program, instruction: &Instruction) -> Option<Breach> {
+    let mut results = register_operands(instruction).filter(|operand| is_def(operand));
+    results
+        .any(|result| matches!(result.reg, Reg::Virtual(register) if program.definition(register).is_none()))
+        .then(|| Breach::doubt(instruction, "a generic register is defined twice"))
+}
+
+fn inlines_any_length(program: &Program, instruction: &Instruction) -> Option<Breach> {
+    (instruction.opcode == "G_MEMCPY_INLINE"
+        && instruction.operands.get(2).and_then(|it| program.constant(it)).is_none())
+    .then(|| Breach::doubt(instruction, "the length of an inline copy is no constant"))
+}
+
+/// A legalizer may take a vector apart, and a selector gives it an instruction that need not be atomic.
+fn orders_a_vector(program: &Program, instruction: &Instruction) -> Option<Breach> {
+    let ([access], None) = (&instruction.memory[..], &program.wave) else { return None };
+    let Reg::Virtual(value) = register_operands(instruction).next()?.reg else { return None };
+    let bits = program.function.vreg(value).ty.filter(|ty| ty.lanes() > 1)?.bits();
+    let is_whole =
+        access.ordering.is_some() || access.flags.contains(MemFlags::VOLATILE) && bits <= WIDEST_WHOLE_ACCESS;
+    let rule = "an access that must stay whole has become one of a vector";
+    is_whole.then(|| Breach::doubt(instruction, rule).about(bits.to_string()))
+}
+
+fn is_misaligned(program: &Program, instruction: &Instruction) -> Option<Breach> {
+    let [access] = &instruction.memory[..] else { return None };
+    let bytes = u64::from(access.ty?.bits().div_ceil(8));
+    let rule = "a generic access is less aligned than the processor needs";
+    (access.alignment < program.model.isa.strict_alignment(program, instruction, bytes))
+        .then(|| Breach::doubt(instruction, rule).about(bytes.to_string()))
+}
+
+/// What the legalizer adds for a landing pad's `G_PHI` goes before the marker, or else after the call that may unwind.
+fn unmarked_invoke(program: &Program, block: BlockId) -> Option<Breach> {
+    let mut next = program.cfg.successors(block).iter().map(|&next| program.function.block(next));
+    let feeds_pad = next.any(|next| next.landing_pad && next.instructions.iter().any(is_phi));
+    let mut code = program.function.block(block).instructions.iter().rev().filter(|_| feeds_pad);
+    let label = code.by_ref().filter(|found| found.opcode == "EH_LABEL").nth(1)?;
+    (!code.any(|found| found.opcode == "G_INVOKE_REGION_START"))
+        .then(|| Breach::doubt(label, "no marker keeps the legalizer from putting code after a call that may unwind"))
+}
