@@ -23,9 +23,10 @@ pub fn misplaced_objects(program: &Program) -> impl Iterator<Item = Breach> {
 
 /// `least` is the size of the smallest instruction, in bytes.
 pub fn underaligned(program: &Program, least: u64) -> Option<Breach> {
-    let (_, stated) = program.function.other_values().find(|(key, _)| *key == "alignment")?;
-    let is_printed = mirtv_machine::frame::is_printed(program.function);
-    (is_printed && stated.parse::<u64>().ok()? < least).then(|| Breach {
+    let stated = program.function.other_values().find(|(key, _)| *key == "alignment");
+    // llc reads a function that states none as aligned to a byte, and prints that back.
+    let alignment = stated.map_or(Some(1), |(_, stated)| stated.parse::<u64>().ok())?;
+    (alignment < least && !program.function.is_llvm_ir()).then(|| Breach {
         line: program.function.line,
         ..Breach::doubt(program.end, "the function is less aligned than its instructions must be")
     })
