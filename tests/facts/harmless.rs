@@ -83,11 +83,11 @@ pub fn reason(change: &Change, sample: &Sample) -> Option<&'static str> {
         Raised if is("frameInfo.isCalleeSavedInfoValid frameInfo.stackSize") && sample.needs_no_frame() => {
             "nothing is saved or kept in the frame, so the code is complete as it is"
         }
-        Raised if is("frameInfo.isCalleeSavedInfoValid") && sample.is_generic() => {
+        Raised
+            if is("frameInfo.isCalleeSavedInfoValid")
+                && (sample.is_generic() || sample.name.ends_with("finalize-isel")) =>
+        {
             "a wave's saved registers are worked out again"
-        }
-        Raised if is("frameInfo.isCalleeSavedInfoValid") && sample.name.starts_with("kernel ") => {
-            "a kernel saves no register"
         }
         Stated if is("machineFunctionInfo.sgprForEXECCopy machineFunctionInfo.vgprForAGPRCopy") => {
             "no instruction names it"

@@ -24,9 +24,10 @@ pub fn misplaced_objects(program: &Program) -> impl Iterator<Item = Breach> {
 /// `least` is the size of the smallest instruction, in bytes.
 pub fn underaligned(program: &Program, least: u64) -> Option<Breach> {
     let stated = program.function.other_values().find(|(key, _)| *key == "alignment");
-    // llc reads a function that states none as aligned to a byte, and prints that back.
-    let alignment = stated.map_or(Some(1), |(_, stated)| stated.parse::<u64>().ok())?;
-    (alignment < least && !program.function.is_llvm_ir()).then(|| Breach {
+    // llc reads a function that states none as aligned to a byte, and prints that back. A selector's output that is typed
+    // without the key makes no claim.
+    let alignment = stated.map_or((!program.is_translation).then_some(1), |(_, stated)| stated.parse::<u64>().ok())?;
+    (alignment < least).then(|| Breach {
         line: program.function.line,
         ..Breach::doubt(program.end, "the function is less aligned than its instructions must be")
     })
