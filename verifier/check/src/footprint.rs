@@ -7,10 +7,10 @@
 //! A load that is wider than the input's keeps that one's promises, which may be false of the *spare* bytes. That is
 //! harmless only if nothing rests on their values, so the run must have taken them to hold anything.
 
-use mirtv_ir::MemFlags;
+use mirtv_ir::{MemFlags, StackObject};
 use std::rc::Rc;
 
-use mirtv_machine::{Access, Named, Object, Program};
+use mirtv_machine::{Access, Copying, Named, Object, Program};
 use mirtv_term::Term;
 use rustc_hash::FxHashMap;
 
@@ -89,7 +89,17 @@ impl<'b, 'a> Footprint<'b, 'a> {
         access.is_no_more_than(by)
             && (demand == Demand::Bytes || access.is_as_sheltered_as(by, is_elsewhere))
             && (demand != Demand::Promises
-                || access.promises_no_more_than(by, |a, b| prover.objects.is_same_symbol(a, b)))
+                || access.promises_no_more_than(by, |a, b| prover.objects.is_same_symbol(a, b))
+                    && self.allows_marks(access.copying, by.copying))
+    }
+
+    /// Whether the output may copy bytes with these marks, where the input has touched them with `old`.
+    fn allows_marks(&self, new: Copying, old: Copying) -> bool {
+        let is_lasting = |object: &StackObject| object.fixed && object.offset >= 0 && object.immutable;
+        let may_be_tail = || old.contains(Copying::TAIL) || self.program.function.stack.iter().all(is_lasting);
+        // The step from LLVM IR has a rule of its own, since it spells out `byval` with inline copies.
+        let may_call = !old.contains(Copying::INLINE) || self.program.is_translation;
+        (!new.contains(Copying::TAIL) || may_be_tail()) && (!new.contains(Copying::CALLABLE) || may_call)
     }
 
     /// The barriers that may have freed what the input touched at `place`, by the time of `at`.
@@ -153,8 +163,10 @@ impl<'b, 'a> Footprint<'b, 'a> {
         prover: &Prover<'_, 'a>,
     ) -> (bool, bool) {
         let aligns = |ours: Access<'a>| {
-            let distance = access.address.distance_from(ours.address).unwrap_or(1);
-            ours.alignment >= access.alignment && distance % i128::from(access.alignment.max(1)) == 0
+            let ((offset, claimed), (our_offset, known)) = (access.best_aligned_byte(), ours.best_aligned_byte());
+            let distance = access.address.distance_from(ours.address);
+            let distance = distance.map_or(1, |it| it + i128::from(offset) - i128::from(our_offset));
+            known >= claimed && distance % i128::from(claimed) == 0
         };
         if self
             .sure(self.by_range.get(&(access.address, access.length)), at, prover)
@@ -208,7 +220,12 @@ impl<'b, 'a> Footprint<'b, 'a> {
     /// Whether the access needs nothing but to lie within `object`.
     fn owns(&self, object: &Object, access: Access<'a>, demand: Demand, prover: &Prover<'_, 'a>) -> bool {
         let is_promised = || {
-            if access.promises_only_its_object(object.constant) {
+            let calls_in_place_of_inline = |(_, ours): &(Point, Access)| {
+                !self.allows_marks(access.copying & Copying::CALLABLE, ours.copying)
+            };
+            if !access.copying.is_empty() && self.all.iter().any(calls_in_place_of_inline) {
+                return false;
+            } else if access.promises_only_its_object(object.constant) {
                 return true;
             }
             let same = |a: Named, b: Named| prover.objects.is_same_symbol(a, b);
@@ -279,7 +296,9 @@ impl<'b, 'a> Footprint<'b, 'a> {
         is_promised |= is_placed && self.needs_no_solver(at, access, Demand::Promises, prover).0;
         let mut left = Vec::new();
         if !aligned {
-            let goal = Goal { holds: !access.is_misaligned(), unless: access.address.terms().truth(false), at };
+            let (offset, alignment) = access.best_aligned_byte();
+            let inner = Access { address: access.address.advance(offset), alignment, ..access };
+            let goal = Goal { holds: !inner.is_misaligned(), unless: access.address.terms().truth(false), at };
             left.push(Obligation { goal, subject: Subject::new("that an access has its stated alignment", line) });
         }
         let is_hoistable = |&index: &usize| self.all[index].1.may_be_hoisted();

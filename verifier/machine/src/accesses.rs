@@ -28,6 +28,21 @@ bitflags::bitflags! {
     }
 }
 
+bitflags::bitflags! {
+    /// What a copy or a fill says of itself.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Copying: u8 {
+        /// It is a call of the library. No pass may remove that, even if nothing reads the result.
+        const CALLED = 1;
+        /// It is a call, or may become one.
+        const CALLABLE = 1 << 1;
+        /// It may not become one.
+        const INLINE = 1 << 2;
+        /// It may come after the epilogue, so its bytes are promised to lie outside the frame.
+        const TAIL = 1 << 3;
+    }
+}
+
 /// The end of an atomic update.
 #[derive(Clone, Copy)]
 pub struct Completion<'a> {
@@ -40,12 +55,14 @@ pub struct Completion<'a> {
 }
 
 impl<'a> Completion<'a> {
-    /// Two bits for what it guarantees only on some runs: that it releases, and that it was whole. `begun` is the
-    /// strength that the update began with.
+    pub const GUARANTEES: u32 = 3;
+
+    /// A bit for each thing that it guarantees only on some runs: that it writes, which other threads can tell even
+    /// if the value stays, that it releases, and that it was whole. `begun` is the strength that the update began with.
     pub fn guarantees(self, begun: Strength) -> Term<'a> {
         let given = |strength: Strength, flag, on: Term<'a>| if strength.contains(flag) { on } else { on.like(0) };
         let releases = given(begun | self.strength, Strength::RELEASE, self.writes);
-        releases.concat(given(self.strength, Strength::WHOLE, self.succeeds))
+        self.writes.concat(releases).concat(given(self.strength, Strength::WHOLE, self.succeeds))
     }
 }
 
@@ -89,8 +106,7 @@ pub struct Access<'a> {
     pub is_placed: bool,
     /// The stack pointer at the time, unless the instruction itself moves that.
     pub top: Option<Term<'a>>,
-    /// It must be made though nothing reads the result, as a call of `memset` must.
-    pub is_kept: bool,
+    pub copying: Copying,
     /// It is atomic or volatile, so that others may see any further write of its bytes.
     pub is_event: bool,
     /// A bit for each of its first bytes that the run has taken to hold anything, whatever is in memory.
@@ -100,7 +116,7 @@ pub struct Access<'a> {
 impl<'a> Access<'a> {
     /// One that promises nothing.
     pub fn unnamed_write(address: Term<'a>, length: Term<'a>) -> Self {
-        let (space, is_named, is_placed, top, is_kept, is_event) = Default::default();
+        let (space, is_named, is_placed, top, copying, is_event) = Default::default();
         Access {
             address,
             length,
@@ -111,7 +127,7 @@ impl<'a> Access<'a> {
             is_named,
             is_placed,
             top,
-            is_kept,
+            copying,
             is_event,
             ignored: 0,
         }
@@ -119,6 +135,19 @@ impl<'a> Access<'a> {
 
     pub fn is_misaligned(self) -> Term<'a> {
         (self.address & self.address.like(self.alignment.max(1) - 1)).nonzero() & self.length.nonzero()
+    }
+
+    /// The offset of the byte whose address it says most of, and that one's alignment. A pass that splits the access
+    /// works the pieces' alignments out from the base's.
+    pub fn best_aligned_byte(self) -> (u64, u64) {
+        let inner = || {
+            let ([operand], length) = (self.described_by, self.length.to_u64()?) else { return None };
+            let is_exact = operand.alignment == self.alignment && u64::from(operand.ty?.bits()) == 8 * length;
+            let alignments = (0..=operand.spelling.0.base_alignment.ilog2()).rev().map(|power| 1u64 << power);
+            let mut bytes = alignments.map(|it| ((operand.offset as u64).wrapping_neg() % it, it));
+            bytes.find(|&(offset, _)| offset < length).filter(|_| is_exact)
+        };
+        inner().filter(|byte| byte.1 > self.alignment).unwrap_or((0, self.alignment.max(1)))
     }
 
     /// Whether it reaches the top of the address space, so that the address just past it would wrap. No object
@@ -194,16 +223,16 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Claims `length` bytes at `address`, with the alignment that the memory operand states.
     pub fn touch(&mut self, pointer: impl Into<Pointer<'a>>, length: Term<'a>, writes: bool) -> Result<Term<'a>> {
-        self.touch_range(pointer.into(), length, writes, false)
+        self.touch_range(pointer.into(), length, writes, Copying::empty())
     }
 
-    /// As [`Step::touch`]. With `is_kept`, the output must touch those bytes too.
+    /// As [`Step::touch`], for a copy or a fill.
     pub fn touch_range(
         &mut self,
         pointer: Pointer<'a>,
         length: Term<'a>,
         writes: bool,
-        is_kept: bool,
+        copying: Copying,
     ) -> Result<Term<'a>> {
         let (Pointer { address, space }, program) = (pointer, self.program);
         if program.wave.is_none() && address.bits.width() != program.model.isa.pointer_bits() {
@@ -244,7 +273,7 @@ impl<'s, 'a> Step<'s, 'a> {
             is_named,
             is_placed: false,
             top,
-            is_kept,
+            copying,
             is_event: self.is_ordered,
             ignored: 0,
         })?;

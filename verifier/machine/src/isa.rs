@@ -27,6 +27,11 @@ pub trait Isa: Send + Sync {
 
     fn class_width(&self, class: &str) -> Option<u32>;
 
+    /// Whether a register, a class or a bank is one that is set aside for floating point and vectors.
+    fn holds_floats(&self, _name: &str) -> bool {
+        false
+    }
+
     /// The lowest bit and the width of a sub-register, in a register of `class` if that is known.
     fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)>;
 

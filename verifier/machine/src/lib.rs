@@ -46,7 +46,7 @@ use mirtv_ir::{Flags, VReg};
 use mirtv_term::Term;
 
 pub use abi::{Abi, Passed, last_said};
-pub use accesses::{Access, Completion, Strength};
+pub use accesses::{Access, Completion, Copying, Strength};
 pub use aliasing::is_aliased;
 pub use breach::{Breach, Weight};
 pub use event::{END_OF_WAVE, Event, EventKind};

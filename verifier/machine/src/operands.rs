@@ -28,15 +28,6 @@ impl crate::Program<'_> {
         }
     }
 
-    /// What tells a generic copy or fill from the function's others where its memory operands do not: its place among
-    /// them, and its registers.
-    pub fn copy_identity(&self, copy: &Instruction) -> String {
-        let copies = self.function.instructions().filter(|it| it.opcode.starts_with("G_MEM") || it.opcode == "G_BZERO");
-        let place = copies.take_while(|it| it.line != copy.line).count();
-        let registers = copy.operands.iter().take(2).filter_map(crate::virtual_register);
-        format!("{place} {:?}", registers.map(|it| &self.function.vreg(it).name).collect::<Vec<_>>())
-    }
-
     /// Whether an operand is an immediate that stands for every value. Only the small functions around a rewrite have
     /// those, as registers of a class that no target has.
     pub fn is_symbolic(&self, operand: &Operand) -> bool {

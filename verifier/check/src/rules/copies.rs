@@ -1,4 +1,4 @@
-//! What must not become a call of the runtime library: a copy that is marked inline, and anything in the routine itself.
+//! That a routine of the runtime library does not come to call itself.
 
 use mirtv_ir::{Instruction, Operand, Symbol};
 use mirtv_machine::{Breach, Program};
@@ -14,18 +14,6 @@ fn callable<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> 
     let opcodes = ["G_MEMCPY", "G_MEMMOVE", "G_MEMSET", "G_BZERO"];
     let code = program.function.instructions();
     code.filter(move |found| opcodes.contains(&found.opcode.as_str()) || found.operands.iter().any(is_routine))
-}
-
-/// The step from LLVM IR has a rule of its own, since it spells out `byval` with such copies.
-pub fn newly_callable(before: &Program, after: &Program) -> Option<Breach> {
-    let is_inline = |found: &Instruction| found.opcode.starts_with("G_MEM") && found.opcode.ends_with("_INLINE");
-    let inline = |program: &Program| -> Vec<_> {
-        program.function.instructions().filter(|found| is_inline(found)).map(|it| program.copy_identity(it)).collect()
-    };
-    let kept = inline(after);
-    let is_lost = !before.is_translation && inline(before).iter().any(|copy| !kept.contains(copy));
-    let gained = is_lost.then(|| callable(after).next())??;
-    Some(Breach::doubt(gained, "a copy that must be inline may become a call"))
 }
 
 /// Where a routine of the library would call itself.

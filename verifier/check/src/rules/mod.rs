@@ -10,6 +10,7 @@ mod copies;
 mod exclusives;
 mod exits;
 pub mod flags;
+mod floats;
 mod frame;
 mod generic;
 mod kept;
@@ -110,7 +111,7 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(merging::promised_apart(before, after));
     found.extend(lifetimes::unfollowed_slots(before, after));
     found.extend(lifetimes::newly_apart(before, after));
-    found.extend(copies::newly_callable(before, after));
+    found.extend(floats::newly_implicit(before, after));
     found.extend(source::rewritten(before, after));
     found.extend(translation::misstated(before, after));
     blame(found, || breaches(before))

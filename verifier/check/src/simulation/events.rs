@@ -101,7 +101,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
             address: Some(address),
             begun,
             written: happening.results[0].into(),
-            guarantees: address.terms().zero(2),
+            guarantees: address.terms().zero(mirtv_machine::Completion::GUARANTEES),
             has_failed: address.terms().truth(false),
             line,
         });

@@ -81,7 +81,7 @@ pub fn first_misconduct(
         visit.last_event == 0
             && !visit.access.is_invariant()
             && !visit.is_below_stack(visit.start)
-            && !visit.access.is_kept
+            && !visit.access.copying.contains(mirtv_machine::Copying::CALLED)
     };
     if before.iter().chain(after).all(is_plain) {
         return None;
@@ -106,7 +106,7 @@ pub fn first_misconduct(
         let (reason, seen) = ("the output drops a copy or a fill that must be made", ["touched", "not touched"]);
         is_dropped.then_some(Misconduct { kind: Kind::Memory, reason, address, seen, steps: [Some(visit.step), None] })
     };
-    let mut kept = before.iter().filter(|visit| visit.access.is_kept);
+    let mut kept = before.iter().filter(|visit| visit.access.copying.contains(mirtv_machine::Copying::CALLED));
     (after.iter().find_map(|visit| visit.bytes().find_map(|address| of_output(visit, address))))
         .or_else(|| kept.find_map(|visit| visit.bytes().find_map(|address| of_input(visit, address))))
 }

@@ -110,6 +110,10 @@ impl Isa for AArch64 {
         registers::class_width(class)
     }
 
+    fn holds_floats(&self, name: &str) -> bool {
+        mirtv_arm_family::holds_floats(name)
+    }
+
     fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)> {
         registers::sub_register(name, class)
     }

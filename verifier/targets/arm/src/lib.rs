@@ -124,6 +124,10 @@ impl Isa for Arm {
         registers::class_width(class)
     }
 
+    fn holds_floats(&self, name: &str) -> bool {
+        mirtv_arm_family::holds_floats(name)
+    }
+
     fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)> {
         registers::sub_register(name, class)
     }

@@ -2,7 +2,7 @@
 
 use mirtv_ir::{MemFlags, MemOperand};
 use mirtv_machine::{
-    Breach, Check, Contents, Event, EventKind, Lane, Passed, Pointer, Result, Step, Strength, Table, has_mask,
+    Breach, Check, Contents, Copying, Event, EventKind, Lane, Passed, Pointer, Result, Step, Strength, Table, has_mask,
 };
 use mirtv_term::Term;
 
@@ -64,23 +64,22 @@ fn add_routines(table: &mut Table) {
     }
 }
 
+fn marks(cx: &Step) -> Copying {
+    let (opcode, last) = (&cx.instruction.opcode, cx.explicit_operands().saturating_sub(1));
+    match opcode.starts_with("G_") {
+        _ if has_mask(cx.instruction) => Copying::CALLED | Copying::CALLABLE,
+        false => Copying::empty(),
+        true if opcode.ends_with("_INLINE") => Copying::INLINE,
+        true if cx.imm(last).is_ok_and(|tail| tail != 0) => Copying::CALLABLE | Copying::TAIL,
+        true => Copying::CALLABLE,
+    }
+}
+
 /// Claims the bytes, and gives their number at the width of the address.
 fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writes: bool) -> Result<Term<'a>> {
-    let last = cx.explicit_operands().saturating_sub(1);
-    // IR's `tail` lets the call come after the epilogue.
-    if cx.instruction.opcode.starts_with("G_") && cx.imm(last).is_ok_and(|tail| tail != 0) {
-        let is_in_frame = cx.objects.summand(pointer.address.bits).is_some_and(|object| object.is_stack());
-        if is_in_frame {
-            cx.breach("a copy or a fill that is marked as a tail call uses the frame");
-        }
-        // Only the LLVM IR can promise that of any other pointer.
-        let named: Vec<_> = cx.instruction.memory.iter().map(|operand| &operand.spelling.0.pointer).collect();
-        if cx.program.function.stack.iter().any(|object| !object.fixed || object.offset < 0 || !object.immutable) {
-            let breach = Breach::doubt(cx.instruction, "a copy or a fill is newly marked as a tail call");
-            let is_named = named.iter().all(|pointer| pointer.is_some());
-            let about = if is_named { format!("{named:?}") } else { cx.program.copy_identity(cx.instruction) };
-            cx.program.note(breach.about(about));
-        }
+    let copying = marks(cx);
+    if copying.contains(Copying::TAIL) && cx.objects.summand(pointer.address.bits).is_some_and(|it| it.is_stack()) {
+        cx.breach("a copy or a fill that is marked as a tail call uses the frame");
     }
     if length.bits.width() < pointer.address.bits.width() && cx.program.wave.is_none() {
         cx.program.note(Breach::doubt(cx.instruction, "a length is narrower than the one that the library takes"));
@@ -92,8 +91,7 @@ fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writ
     let bytes = length.bits.zext(pointer.address.bits.width());
     let too_long = bytes.zext(length.bits.width()).differs(length.bits);
     cx.undefined_if(length.poison | too_long, "a length that is poison or exceeds the address space")?;
-    // No pass may remove a call, which is what a volatile one becomes.
-    cx.touch_range(pointer, bytes, writes, has_mask(cx.instruction))?;
+    cx.touch_range(pointer, bytes, writes, copying)?;
     Ok(bytes)
 }
 
