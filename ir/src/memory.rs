@@ -69,6 +69,10 @@ pub struct AliasTags {
 }
 
 impl AliasTags {
+    pub fn has_scopes(self) -> bool {
+        self.scopes.or(self.avoided).is_some()
+    }
+
     /// Whether these keep apart no more than `other` does.
     pub fn is_within(self, other: AliasTags) -> bool {
         let is_wider = |ours: TypeTag| {

@@ -70,13 +70,20 @@ impl Nodes {
     }
 }
 
+fn node(access: &MemOperand, kind: &str) -> Option<u32> {
+    number(&access.spelling.0.metadata.iter().find(|it| it.0 == kind)?.1)
+}
+
 impl Module {
-    /// Whether the metadata of two accesses promises that they touch no byte in common.
-    pub fn keeps_apart(&self, first: &MemOperand, second: &MemOperand) -> bool {
-        let node =
-            |access: &MemOperand, kind: &str| number(&access.spelling.0.metadata.iter().find(|it| it.0 == kind)?.1);
-        let by_type = || self.nodes.have_distinct_types([node(first, "tbaa")?, node(second, "tbaa")?]);
-        let by_scope = |ours, theirs| self.nodes.avoids(node(ours, "noalias")?, node(theirs, "alias.scope")?);
-        [by_type(), by_scope(first, second), by_scope(second, first)].contains(&Some(true))
+    /// Whether the type tags of two accesses promise that they touch no byte in common.
+    pub fn have_distinct_types(&self, first: &MemOperand, second: &MemOperand) -> bool {
+        let tags = node(first, "tbaa").zip(node(second, "tbaa"));
+        tags.and_then(|tags| self.nodes.have_distinct_types(tags.into())) == Some(true)
+    }
+
+    /// Whether their scopes do.
+    pub fn have_distinct_scopes(&self, first: &MemOperand, second: &MemOperand) -> bool {
+        let avoids = |ours, theirs| self.nodes.avoids(node(ours, "noalias")?, node(theirs, "alias.scope")?);
+        [avoids(first, second), avoids(second, first)].contains(&Some(true))
     }
 }

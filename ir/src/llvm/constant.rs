@@ -55,6 +55,7 @@ impl<'m> ConstantReader<'m> {
         match &ty.shape {
             Shape::Integer(bits) => self.scalar(cursor.wide_integer(*bits).ok()?, *bits, at),
             Shape::Float(format) => self.scalar(float::parse(cursor, *format).ok()?.into(), format.width(), at),
+            Shape::Pointer { .. } if 8 * ty.size != self.module.data_layout.pointer_size(0).into() => None,
             Shape::Pointer { .. } => {
                 let (global, offset) = self.address(cursor, 0)?;
                 self.constant.addresses.push((at, global, offset));

@@ -56,6 +56,13 @@ fn words(text: &[u8]) -> Vec<u8> {
 }
 
 impl Global {
+    /// Whether anything may come before a function's entry. It is the start of that which is aligned.
+    pub fn may_have_prefix(&self) -> bool {
+        self.has_entry_data
+            || self.attributes.contains_key("patchable-function-prefix")
+            || ["kcfi_type", "func_sanitize"].iter().any(|kind| self.numbers.contains_key(*kind))
+    }
+
     /// Takes note of a word if it is a linkage.
     fn bind(&mut self, word: &str) {
         self.binding = match word {
@@ -128,7 +135,8 @@ fn describe_variable(
         |ty: &types::Layout| module.data_layout.preferred_alignment(ty).max(if ty.size > 16 { 16 } else { 1 });
     let is_placed = is_definitive && !global.is_replaceable && !global.thread_local;
     let mut alignment = ty.map_or(1, |ty| if is_placed { preferred(&ty) } else { ty.alignment });
-    while !cursor.at_end() {
+    // Another global may follow on the same line.
+    while !cursor.at_end() && cursor.peek() != b'@' {
         if !cursor.eat(",") {
             cursor.skip_item()?;
         } else if cursor.eat("!absolute_symbol") {

@@ -220,9 +220,8 @@ impl<'b, 'a> Footprint<'b, 'a> {
     /// Whether the access needs nothing but to lie within `object`.
     fn owns(&self, object: &Object, access: Access<'a>, demand: Demand, prover: &Prover<'_, 'a>) -> bool {
         let is_promised = || {
-            let calls_in_place_of_inline = |(_, ours): &(Point, Access)| {
-                !self.allows_marks(access.copying & Copying::CALLABLE, ours.copying)
-            };
+            let calls_in_place_of_inline =
+                |(_, ours): &(Point, Access)| !self.allows_marks(access.copying & Copying::CALLABLE, ours.copying);
             if !access.copying.is_empty() && self.all.iter().any(calls_in_place_of_inline) {
                 return false;
             } else if access.promises_only_its_object(object.constant) {

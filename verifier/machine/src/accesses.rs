@@ -142,10 +142,10 @@ impl<'a> Access<'a> {
     pub fn best_aligned_byte(self) -> (u64, u64) {
         let inner = || {
             let ([operand], length) = (self.described_by, self.length.to_u64()?) else { return None };
-            let is_exact = operand.alignment == self.alignment && u64::from(operand.ty?.bits()) == 8 * length;
-            let alignments = (0..=operand.spelling.0.base_alignment.ilog2()).rev().map(|power| 1u64 << power);
+            let is_exact = operand.alignment == self.alignment && u64::from(operand.ty?.bits() / 8) == length;
+            let alignments = (0..=operand.spelling.0.base_alignment.checked_ilog2()?).rev().map(|power| 1u64 << power);
             let mut bytes = alignments.map(|it| ((operand.offset as u64).wrapping_neg() % it, it));
-            bytes.find(|&(offset, _)| offset < length).filter(|_| is_exact)
+            bytes.find(|(offset, _)| (1..length).contains(offset)).filter(|_| is_exact)
         };
         inner().filter(|byte| byte.1 > self.alignment).unwrap_or((0, self.alignment.max(1)))
     }

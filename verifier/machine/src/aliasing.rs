@@ -1,10 +1,11 @@
 //! When a function promises that two of its accesses touch no byte in common.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use mirtv_ir::{Base, MemOperand, Name, Provenance, StackId, StackObject, Symbol};
 
-use crate::{Access, Object, ObjectKey, Objects, Program};
+use crate::{Access, Object, ObjectKey, Objects, Program, loops_of};
 
 /// What a memory operand says that it lies in.
 enum Within {
@@ -19,7 +20,25 @@ enum Within {
     Unknown,
 }
 
+/// What a function's runs have made of its alias scopes.
+#[derive(Default)]
+pub struct ScopeUse {
+    /// Two accesses were taken to be apart for no other reason.
+    pub are_relied_on: Cell<bool>,
+    /// Accesses of two iterations of a loop may have been compared.
+    pub span_iterations: Cell<bool>,
+}
+
 impl Program<'_> {
+    /// Whether its runs may have taken a scope to hold in two iterations, though each declares it anew.
+    pub fn may_overstretch_scopes(&self) -> bool {
+        // An irreducible loop has no edge that is sure to be the way round.
+        let is_irreducible = || loops_of(&self.schedule).iter().any(|found| found.headers.len() > 1);
+        self.scopes.are_relied_on.get()
+            && (self.scopes.span_iterations.get() || is_irreducible())
+            && self.pointers().declares_scopes
+    }
+
     fn pointers(&self) -> &Provenance {
         self.provenance.get_or_init(|| self.module.provenance(&self.function.name))
     }
@@ -116,6 +135,16 @@ impl Program<'_> {
 
     /// Whether two memory operands promise to have no byte in common.
     pub fn keeps_apart(&self, first: &MemOperand, second: &MemOperand) -> bool {
+        if self.module.have_distinct_types(first, second) || self.lie_apart(first, second) {
+            return true;
+        }
+        let are_apart = self.module.have_distinct_scopes(first, second);
+        self.scopes.are_relied_on.update(|so_far| so_far || are_apart);
+        are_apart
+    }
+
+    /// Whether what they name has no byte in common.
+    fn lie_apart(&self, first: &MemOperand, second: &MemOperand) -> bool {
         let is_fixed = |id: StackId| self.function.stack[id.0 as usize].fixed;
         // An access does not lie in an object that is smaller than it.
         let is_too_small = |bases: &Option<Vec<Base>>, other: &MemOperand| {
@@ -124,32 +153,31 @@ impl Program<'_> {
             };
             bases.as_ref().is_some_and(|bases| !bases.iter().any(fits))
         };
-        self.module.keeps_apart(first, second)
-            || match (self.within(first), self.within(second)) {
-                (Within::Constant, _) | (_, Within::Constant) => true,
-                (Within::Unknown, _) | (_, Within::Unknown) => false,
-                (
-                    Within::Hidden(Some(ours)) | Within::Stack(ours),
-                    Within::Hidden(Some(theirs)) | Within::Stack(theirs),
-                ) => ours != theirs && !(is_fixed(ours) && is_fixed(theirs)),
-                (Within::Hidden(Some(_)), Within::Value(_)) | (Within::Value(_), Within::Hidden(Some(_))) => true,
-                // llc describes the save areas of variadic functions as it does the arguments of calls.
-                (Within::Hidden(None), Within::Hidden(Some(id))) | (Within::Hidden(Some(id)), Within::Hidden(None)) => {
-                    !is_fixed(id)
-                }
-                (Within::Stack(id), Within::Value(Some(bases))) | (Within::Value(Some(bases)), Within::Stack(id)) => {
-                    !is_fixed(id) && !bases.iter().any(may_be_stack)
-                }
-                (Within::Value(ours), Within::Value(theirs)) => {
-                    let are_apart = |(ours, theirs): (&Vec<Base>, &Vec<Base>)| {
-                        ours.iter().all(|a| theirs.iter().all(|b| self.pointers().are_apart(self.module, a, b)))
-                    };
-                    is_too_small(&ours, second)
-                        || is_too_small(&theirs, first)
-                        || ours.as_ref().zip(theirs.as_ref()).is_some_and(are_apart)
-                }
-                _ => false,
+        match (self.within(first), self.within(second)) {
+            (Within::Constant, _) | (_, Within::Constant) => true,
+            (Within::Unknown, _) | (_, Within::Unknown) => false,
+            (
+                Within::Hidden(Some(ours)) | Within::Stack(ours),
+                Within::Hidden(Some(theirs)) | Within::Stack(theirs),
+            ) => ours != theirs && !(is_fixed(ours) && is_fixed(theirs)),
+            (Within::Hidden(Some(_)), Within::Value(_)) | (Within::Value(_), Within::Hidden(Some(_))) => true,
+            // llc describes the save areas of variadic functions as it does the arguments of calls.
+            (Within::Hidden(None), Within::Hidden(Some(id))) | (Within::Hidden(Some(id)), Within::Hidden(None)) => {
+                !is_fixed(id)
             }
+            (Within::Stack(id), Within::Value(Some(bases))) | (Within::Value(Some(bases)), Within::Stack(id)) => {
+                !is_fixed(id) && !bases.iter().any(may_be_stack)
+            }
+            (Within::Value(ours), Within::Value(theirs)) => {
+                let are_apart = |(ours, theirs): (&Vec<Base>, &Vec<Base>)| {
+                    ours.iter().all(|a| theirs.iter().all(|b| self.pointers().are_apart(self.module, a, b)))
+                };
+                is_too_small(&ours, second)
+                    || is_too_small(&theirs, first)
+                    || ours.as_ref().zip(theirs.as_ref()).is_some_and(are_apart)
+            }
+            _ => false,
+        }
     }
 }
 
@@ -167,6 +195,10 @@ impl<'a> Access<'a> {
     pub fn object(self, objects: &Objects<'a>) -> Option<Rc<Object<'a>>> {
         let (object, offset) = objects.resolve(self.address)?;
         object.holds(offset, self.length.to_u64()?).then_some(object)
+    }
+
+    pub fn is_scoped(self) -> bool {
+        self.operands().any(|operand| operand.alias_tags().has_scopes())
     }
 
     /// Whether the two are promised to be apart. Two reads promise nothing of the kind.

@@ -3,7 +3,7 @@
 use mirtv_term::Term;
 use std::collections::BTreeSet;
 
-use mirtv_ir::{BlockId, Instruction, MemFlags, Operand, Reg, StackId, Symbol};
+use mirtv_ir::{BlockId, GlobalKind, Instruction, MemFlags, Operand, Reg, Scope, StackId, Symbol};
 use rustc_hash::FxHashSet;
 
 use crate::program::{has_mask, is_def, register_operands};
@@ -84,7 +84,9 @@ impl<'s, 'a> Step<'s, 'a> {
         let callee = match self.operand(index)? {
             Operand::Symbol(operand) => {
                 if let Some(routine) = self.program.routine(&operand.symbol) {
-                    if tail {
+                    if operand.offset != 0 {
+                        return unsupported("a call into the middle of a routine");
+                    } else if tail {
                         self.check_jump_to_routine();
                         self.forget_frame(pointer_bits)?;
                     } else if !self.program.allocated && !has_mask(self.instruction) {
@@ -305,17 +307,31 @@ impl<'a> super::Program<'a> {
         (labels % 2 == 1 && later.iter().any(|found| is_label(&found))).then_some(pad)
     }
 
+    /// The name that LLVM IR would give what a symbol stands for. That of an `mcsymbol` has the platform's prefix.
+    pub fn linked_name<'n>(&self, symbol: &'n Symbol) -> Option<&'n str> {
+        match symbol {
+            Symbol::Mc(name) if mirtv_ir::triple::is_mach_o(self.triple) => name.strip_prefix('_'),
+            Symbol::Global(name) | Symbol::External(name) | Symbol::Mc(name) => Some(name),
+            _ => None,
+        }
+    }
+
     /// The routine of the runtime library that a symbol names. In a `strictfp` function it may read the rounding mode and
     /// raise exceptions, so there its call is an ordinary one.
     pub fn routine(&self, symbol: &Symbol) -> Option<&'a Opcode> {
-        let is_mach_o = || mirtv_ir::triple::is_mach_o(self.triple);
-        let name = match symbol {
-            Symbol::External(name) => name.as_str(),
-            // FastISel names a routine as the object file will.
-            Symbol::Mc(name) if self.is_translation => name.strip_prefix(if is_mach_o() { "_" } else { "" })?,
-            _ => return None,
-        };
-        self.model.routine(name).filter(|_| !self.is_strict && self.model.isa.abi().has_routine(self, name))
+        // FastISel names a routine as the object file will.
+        let is_routine =
+            matches!(symbol, Symbol::External(_)) || matches!(symbol, Symbol::Mc(_)) && self.is_translation;
+        let name = self.linked_name(symbol).filter(|_| is_routine)?;
+        // The assembler binds the name to what the module has.
+        let is_taken = self
+            .module
+            .globals
+            .get(name)
+            .is_some_and(|it| it.kind != GlobalKind::Function || it.scope != Scope::default());
+        self.model
+            .routine(name)
+            .filter(|_| !self.is_strict && !is_taken && self.model.isa.abi().has_routine(self, name))
     }
 
     /// How many bytes of arguments each return must take off the stack, if that is known.

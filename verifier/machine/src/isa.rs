@@ -32,6 +32,11 @@ pub trait Isa: Send + Sync {
         false
     }
 
+    /// How many moves a copy of a register or of a class takes, where those of one size differ in that.
+    fn members(&self, _name: &str) -> usize {
+        1
+    }
+
     /// The lowest bit and the width of a sub-register, in a register of `class` if that is known.
     fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)>;
 

@@ -6,7 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use mirtv_ir::{Constant, Function, GlobalKind, Module, Name, Scope, StackId, StackObject, Symbol};
+use mirtv_ir::{Constant, Function, Global, GlobalKind, Module, Name, Scope, StackId, StackObject, Symbol};
 use mirtv_term::{Bits, Op, Term, Terms};
 use rustc_hash::FxHashMap;
 
@@ -326,8 +326,9 @@ impl<'a> Objects<'a> {
                 global.is_none_or(|global| global.may_be_null || global.address_space != 0 && program.wave.is_none());
             object.aperture = global.and_then(|global| self.aperture_of(program, global.address_space));
             if let Some(global) = global.filter(|global| global.kind != GlobalKind::Alias) {
-                let is_tagged = global.kind == GlobalKind::Function && program.module.data_layout.tags_functions;
-                (object.size, object.alignment) = (global.size, if is_tagged { 1 } else { global.alignment });
+                let is_shifted = global.kind == GlobalKind::Function
+                    && (program.module.data_layout.tags_functions || global.may_have_prefix());
+                (object.size, object.alignment) = (global.size, if is_shifted { 1 } else { global.alignment });
                 (object.constant, object.contents) = (global.constant, global.value.as_ref());
             }
         })
@@ -449,12 +450,16 @@ impl<'a> Objects<'a> {
 
     pub fn address(&self, program: &Program<'a>, symbol: &Symbol, width: u32) -> Result<Term<'a>> {
         Ok(match symbol {
-            Symbol::External(name) | Symbol::Mc(name)
-                if program.module.globals.get(name).is_some_and(|global| global.scope == Scope::Module) =>
-            {
-                return unsupported("a symbol with the name of a private global");
+            Symbol::Global(name) => self.global(program, name, width),
+            Symbol::External(own) | Symbol::Mc(own) => {
+                let Some(name) = program.linked_name(symbol) else { return Ok(self.label(own, width)) };
+                // The rules on how a global may be reached know it by its own name alone.
+                let is_special = |it: &Global| it.scope == Scope::Module || it.thread_local || it.may_be_null;
+                if program.module.globals.get(name).is_some_and(is_special) {
+                    return unsupported("a symbol with the name of a private, weak or thread-local global");
+                }
+                self.global(program, &name.into(), width)
             }
-            Symbol::Global(name) | Symbol::External(name) | Symbol::Mc(name) => self.global(program, name, width),
             Symbol::Stack(id) => self.stack(program, *id, width)?,
             Symbol::Constant(index) => {
                 let entry = program.constants[*index as usize];
@@ -551,9 +556,12 @@ impl<'a> Objects<'a> {
             return Some(word.extract(8 * offset as u32, 8 * bytes));
         }
         let (contents, pointer_bytes) = (object.contents?, u64::from(address.width() / 8));
+        let is_thread_local = |name: &Name| program.module.globals.get(name).is_some_and(|global| global.thread_local);
         let byte =
             |at: u64| match contents.addresses.iter().find(|(start, ..)| (*start..start + pointer_bytes).contains(&at))
             {
+                // One word cannot hold each thread's address.
+                Some((_, Symbol::Global(name), _)) if is_thread_local(name) => None,
                 Some((start, symbol, addend)) => Some(
                     self.address(program, symbol, address.width()).ok()?.plus(*addend).lane((at - start) as u32, 8),
                 ),

@@ -9,17 +9,24 @@ use mirtv_term::{Term, Terms};
 use smallvec::SmallVec;
 
 use crate::program::is_def;
-use crate::{Lane, Machine, Origin, Register, Result, Slot, Step, Storage, Unit, Value, malformed, unsupported};
+use crate::{
+    Breach, Lane, Machine, Origin, Register, Result, Slot, Step, Storage, Unit, Value, malformed, unsupported,
+};
 
 /// Copies in unreachable blocks may go round in a circle.
 const LONGEST_CHAIN: usize = 16;
 
-impl crate::Program<'_> {
+impl<'a> crate::Program<'a> {
+    /// What makes the value in a virtual register, looking through copies of others.
+    pub fn source(&self, operand: &Operand) -> Option<&'a Instruction> {
+        let maker = |operand: &Operand| self.definition(crate::virtual_register(operand)?);
+        let earlier = |copy: &&Instruction| maker(copy.operands.get(1).filter(|_| copy.opcode == "COPY")?);
+        std::iter::successors(maker(operand), earlier).take(LONGEST_CHAIN).last()
+    }
+
     /// The number in a register that a `G_CONSTANT` defines, perhaps through copies, if 64 signed bits hold it.
     pub fn constant(&self, operand: &Operand) -> Option<i64> {
-        let maker = |operand: &Operand| self.definition(crate::virtual_register(operand)?);
-        let source = |copy: &&Instruction| maker(copy.operands.get(1).filter(|_| copy.opcode == "COPY")?);
-        let first = std::iter::successors(maker(operand), source).take(LONGEST_CHAIN).last()?;
+        let first = self.source(operand)?;
         match first.operands.get(1).filter(|_| first.opcode == "G_CONSTANT")? {
             Operand::Int { bits: bits @ 1..=64, value } => {
                 Some((u64::try_from(value).ok()? << (64 - bits)) as i64 >> (64 - bits))
@@ -308,7 +315,12 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// A register that the instruction reads without an explicit operand, such as the flags.
     pub fn read_unit(&mut self, unit: Unit) -> Term<'a> {
-        let value = self.unit_value(unit);
+        let (program, value) = (self.program, self.unit_value(unit));
+        let mut read = program.physical(self.instruction).filter(|it| !is_def(it.0)).flat_map(|it| it.2.units());
+        let are_flags = program.wave.is_none() && program.model.units[unit].width < 8;
+        if are_flags && !read.any(|other| other == unit) {
+            program.note(Breach::doubt(self.instruction, "an instruction reads the flags and does not say so"));
+        }
         self.bits_of(value)
     }
 

@@ -87,6 +87,7 @@ pub struct Program<'a> {
     pub branches: RefCell<BTreeSet<u32>>,
     /// By line, the flags that its runs have taken for poison.
     pub executed_flags: RefCell<FxHashMap<u32, Flags>>,
+    pub scopes: crate::aliasing::ScopeUse,
     pub(crate) is_framed: bool,
     /// The most room that any call takes for its arguments, while markers say so.
     pub largest_call_frame: u64,
@@ -243,6 +244,7 @@ impl<'a> Program<'a> {
             exits: RefCell::default(),
             branches: RefCell::default(),
             executed_flags: RefCell::default(),
+            scopes: Default::default(),
             is_framed: model.isa.has_prologue(function),
             largest_call_frame: crate::frame::largest_call_frame(function),
             is_inlined: function.instructions().any(|instruction| instruction.opcode == crate::outlining::STACK),

@@ -64,8 +64,10 @@ impl<'a> Access<'a> {
         self.operands().next().is_some() && self.operands().all(|operand| operand.flags.intersects(flag))
     }
 
+    /// llc says `invariant` of arguments that a tail call overwrites, and believes it of those only if they are lasting.
     pub fn is_invariant(self) -> bool {
-        self.promises(MemFlags::INVARIANT)
+        let is_on_stack = || self.operands().any(|operand| matches!(operand.symbol, Some(Symbol::Stack(_))));
+        self.promises(MemFlags::INVARIANT) && (self.is_lasting() || !is_on_stack())
     }
 
     /// Whether its bytes are promised to stay allocated throughout the function.

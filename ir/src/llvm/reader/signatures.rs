@@ -15,6 +15,10 @@ use crate::{Name, limits};
 /// The attributes whose argument is a type.
 const TYPED: &str = "byval byref sret inalloca preallocated elementtype";
 
+fn is_byte_type(word: &str) -> bool {
+    word.starts_with('b') && integer_width(word).is_some()
+}
+
 fn starts_type(word: &str) -> bool {
     word.is_empty()
         || is_among("void ptr label token metadata target x86_amx x86_mmx", word)
@@ -38,6 +42,9 @@ impl Reader<'_> {
 
     fn sized(ty: Option<Ty>, start: Cursor, end: Cursor) -> Result<Ty> {
         match (ty, end.since(start.at())) {
+            (Some(_), text) if text.split(|c: char| "<[{, ]}>".contains(c)).any(is_byte_type) => {
+                Err(Fault::unsupported(start.at(), "a byte type, whose bits are each poison or not"))
+            }
             (Some(ty), _) => Ok(ty),
             (None, "void") => Ok(Layout::void()),
             (None, text) if !starts_type(start.peek_word()) && !text.starts_with('i') => Err(start.expected("a type")),

@@ -15,8 +15,8 @@ use mirtv_ir::{
 };
 use mirtv_machine::outlining::{CALL, COPY, LINK_REGISTER, Linkage, RETURN, STACK, is_outlined};
 use mirtv_machine::{
-    Fault, Input, Located, Model, Platform, Program, Result, Side, has_mask, is_def, last_said, register_operands,
-    unsupported,
+    Fault, Input, Located, Model, Platform, Program, Register, Result, Side, has_mask, is_def, last_said,
+    register_operands, unsupported,
 };
 
 use crate::rules;
@@ -50,17 +50,41 @@ fn link() -> Reg {
 
 /// Less what the outliner is loose about. It lists on a call even registers that only debug instructions have read, and
 /// the link register as live in a block but not in those before. The proof follows those values all the same.
-fn without_loose_liveness(function: &Function) -> Function {
-    let mut function = function.clone();
+/// A call reads what the callee does.
+fn without_loose_liveness(input: Input, program: &Program) -> Function {
+    let mut function = input.function.clone();
     for block in &mut function.blocks {
         block.live_ins.retain(|name| name != LINK_REGISTER);
         for instruction in &mut block.instructions {
             let is_call = callee(instruction).is_some();
             let is_loose = |operand: &RegOperand| !is_def(operand) && (is_call || operand.reg == link());
             instruction.operands.retain(|operand| !matches!(operand, Operand::Reg(operand) if is_loose(operand)));
+            let body = input.outlined.iter().find(|found| Some(&found.name) == callee(instruction));
+            let read = body.into_iter().flat_map(|body| reads(program, body));
+            instruction.operands.extend(read.map(|name| register(Reg::Physical(name), RegFlags::IMPLICIT)));
         }
     }
     function
+}
+
+/// The registers that an outlined function reads before it writes any part of them, up to its first call.
+fn reads(program: &Program, body: &Function) -> Vec<Name> {
+    let (mut read, mut written) = (Vec::new(), Vec::<&Register>::new());
+    let is_linkage = |found: &Instruction| has_mask(found) || callee(found).is_some() || program.model.is_return(found);
+    for instruction in body.instructions().take_while(|found| !is_linkage(found)) {
+        let named = register_operands(instruction).filter_map(|operand| match &operand.reg {
+            Reg::Physical(name) if name != LINK_REGISTER => Some((operand, name, program.model.register(name)?)),
+            _ => None,
+        });
+        let (results, sources): (Vec<_>, Vec<_>) = named.partition(|found| is_def(found.0));
+        let is_new = |(operand, _, register): &(&RegOperand, &Name, &Register)| {
+            !operand.flags.intersects(RegFlags::UNDEF | RegFlags::DEBUG)
+                && !written.iter().any(|it| it.overlaps(register))
+        };
+        read.extend(sources.into_iter().filter(is_new).map(|found| found.1.clone()));
+        written.extend(results.into_iter().map(|found| found.2));
+    }
+    read
 }
 
 /// `None` if neither side has to do with outlining.
@@ -96,7 +120,7 @@ pub fn inline(inputs: [Input; 2], model: &Model) -> std::result::Result<Option<I
     };
     let (before, our_doubt) = inline(Side::Before, None)?;
     let (after, their_doubt) = inline(Side::After, Some(&before))?;
-    let stated = inputs.map(|input| without_loose_liveness(input.function));
+    let stated = inputs.map(|input| without_loose_liveness(input, &programs[0]));
     rules::check_liveness(&[Side::Before, Side::After].map(|side| {
         let input = Input::new(inputs[side as usize].module, &stated[side as usize]);
         Program::new(side, input, model, Platform::default())
@@ -300,6 +324,8 @@ impl<'a> Inliner<'_, 'a> {
         let header = self.program.module.globals.get(&function.name);
         if header.is_some_and(|header| header.is_replaceable) {
             return unsupported("an outlined function that the linker may replace");
+        } else if function.failed_isel {
+            return unsupported("an outlined function that is marked as having no code");
         } else if header.is_some_and(|header| header.has_entry_data) {
             return unsupported("an outlined function with data at its entry");
         } else if function.instructions().last().is_some_and(|last| self.program.model.isa.predicate(last).is_some()) {

@@ -14,12 +14,12 @@ const ALWAYS_INLINE: &str = "ADD SUB AND OR XOR SHL LSHR ASHR ICMP SELECT PHI AN
     BUILD_VECTOR* CONCAT_VECTORS EXTRACT* INSERT* SHUFFLE_VECTOR BR* FNEG FABS";
 
 pub fn breaches(program: &Program) -> Vec<Breach> {
-    let mut found = unbalanced(program);
+    let mut found: Vec<_> =
+        within_calls(program).into_iter().filter_map(|(it, open)| misplaced(program, it, open)).collect();
     found.extend(program.function.instructions().filter_map(|instruction| false_pop(program, instruction)));
     found.extend(program.function.blocks.iter().flat_map(|block| displaced(program, &block.instructions)));
     if program.has_generic_opcodes && program.wave.is_none() {
         found.extend((0..program.function.blocks.len() as u32).flat_map(|block| intruders(program, BlockId(block))));
-        found.extend(among_stack_arguments(program));
     }
     found
 }
@@ -66,24 +66,48 @@ fn intruders(program: &Program, block: BlockId) -> Vec<Breach> {
     found
 }
 
-/// What may become a call while another's arguments lie on the stack, where its own may go. A copy has none there.
-fn among_stack_arguments(program: &Program) -> Vec<Breach> {
-    let (mut work, mut seen, mut found) = (vec![(BlockId(0), false)], FxHashSet::default(), Vec::new());
-    while let Some((block, mut is_open)) = work.pop() {
+/// The markers and what lies between them, on each path. Each comes with the marker that is open before it.
+fn within_calls<'a>(program: &Program<'a>) -> Vec<(&'a Instruction, Option<&'a Instruction>)> {
+    if !program.function.instructions().any(is_call_marker) {
+        return Vec::new();
+    }
+    let (mut work, mut seen, mut found) = (vec![(BlockId(0), None)], FxHashSet::default(), Vec::new());
+    while let Some((block, mut open)) = work.pop() {
         for instruction in &program.function.block(block).instructions {
-            match instruction.opcode.as_str() {
-                BEGIN => is_open = !matches!(instruction.operands.first(), Some(Operand::Imm(0))),
-                END => is_open = false,
-                opcode if is_open && !opcode.starts_with("G_MEM") && may_become_call(program, instruction) => {
-                    found
-                        .push(Breach::doubt(instruction, "what may become a call lies among the arguments of another"));
-                }
-                _ => {}
+            if open.is_some() || is_call_marker(instruction) {
+                found.push((instruction, open));
+            }
+            if is_call_marker(instruction) {
+                open = Some(instruction).filter(|marker| marker.opcode == BEGIN);
             }
         }
-        work.extend(program.cfg.successors(block).iter().map(|&next| (next, is_open)).filter(|&it| seen.insert(it)));
+        let is_new = |next: &&BlockId| seen.insert((**next, open.map(takes_room)));
+        work.extend(program.cfg.successors(block).iter().filter(is_new).map(|&next| (next, open)));
     }
     found
+}
+
+fn is_call_marker(instruction: &Instruction) -> bool {
+    instruction.opcode == BEGIN || instruction.opcode == END
+}
+
+fn takes_room(begin: &Instruction) -> bool {
+    !matches!(begin.operands.first(), Some(Operand::Imm(0)))
+}
+
+/// The markers must take turns. What may become a call stays away while another's arguments lie on the stack, where
+/// its own may go. A copy has none there.
+fn misplaced(program: &Program, instruction: &Instruction, open: Option<&Instruction>) -> Option<Breach> {
+    if is_call_marker(instruction) {
+        let is_out_of_turn = open.is_some() == (instruction.opcode == BEGIN);
+        return is_out_of_turn
+            .then(|| Breach::doubt(instruction, "the markers around a call are unbalanced").about(""));
+    }
+    let may_overwrite = program.wave.is_none()
+        && open.is_some_and(takes_room)
+        && !instruction.opcode.starts_with("G_MEM")
+        && may_become_call(program, instruction);
+    may_overwrite.then(|| Breach::doubt(instruction, "what may become a call lies among the arguments of another"))
 }
 
 /// Each target has one way to say that the callee pops nothing, and takes any other number for an amount.
@@ -109,23 +133,4 @@ fn displaced(program: &Program, code: &[Instruction]) -> Vec<Breach> {
             && !found.opcode.starts_with("DBG_")
     });
     users.map(|found| breach(found, "a stack object is used before a callee's pop is undone").about("")).collect()
-}
-
-/// On each path, the two markers must take turns.
-fn unbalanced(program: &Program) -> Vec<Breach> {
-    if !program.function.instructions().any(|instruction| instruction.opcode == END || instruction.opcode == BEGIN) {
-        return Vec::new();
-    }
-    let (mut work, mut seen) = (vec![(BlockId(0), false)], FxHashSet::default());
-    while let Some((block, mut is_open)) = work.pop() {
-        let instructions = program.function.block(block).instructions.iter();
-        for marker in instructions.filter(|found| found.opcode == BEGIN || found.opcode == END) {
-            if is_open == (marker.opcode == BEGIN) {
-                return vec![Breach::doubt(marker, "the markers around a call are unbalanced").about("")];
-            }
-            is_open = !is_open;
-        }
-        work.extend(program.cfg.successors(block).iter().map(|&next| (next, is_open)).filter(|&it| seen.insert(it)));
-    }
-    Vec::new()
 }

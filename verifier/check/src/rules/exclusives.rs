@@ -1,7 +1,7 @@
 //! An access between a load-exclusive and its store may clear the monitor, so that the store never succeeds.
 
 use mirtv_ir::{BlockId, Instruction, MemFlags, Operand};
-use mirtv_machine::{Breach, Program, has_mask, outlining, virtual_register};
+use mirtv_machine::{Breach, Program, has_mask, outlining};
 use rustc_hash::FxHashSet;
 
 use super::call_frames::may_become_call;
@@ -20,8 +20,8 @@ fn may_clear_monitor(program: &Program, instruction: &Instruction) -> bool {
 
 /// A generic instruction that may be left to the library, or carried out on the stack.
 fn may_become_access(program: &Program, instruction: &Instruction) -> bool {
-    let (opcode, index) = (instruction.opcode.as_str(), instruction.operands.last().and_then(virtual_register));
-    let is_variable = || index.and_then(|it| program.definition(it)).is_none_or(|it| it.opcode != "G_CONSTANT");
+    let opcode = instruction.opcode.as_str();
+    let is_variable = || instruction.operands.last().and_then(|index| program.constant(index)).is_none();
     let is_costly =
         opcode.starts_with("G_F") || ["DIV", "REM", "TOFP", "ROUND"].iter().any(|word| opcode.contains(word));
     may_become_call(program, instruction) && is_costly

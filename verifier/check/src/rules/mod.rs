@@ -12,6 +12,7 @@ mod exits;
 pub mod flags;
 mod floats;
 mod frame;
+mod freezes;
 mod generic;
 mod kept;
 mod landing_pads;
@@ -104,6 +105,10 @@ pub(crate) fn check_liveness([before, after]: &[Program; 2]) -> Result<(), Locat
 pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Located> {
     let mut found = breaches(after);
     found.extend(more);
+    if before.may_overstretch_scopes() || after.may_overstretch_scopes() {
+        let rule = "accesses are reordered by alias scopes that may hold only within an iteration";
+        found.push(Breach { line: after.function.line, ..Breach::doubt(after.end, rule) });
+    }
     found.extend(liveness::newly_disowned(before, after));
     found.extend(liveness::newly_untracked(before, after));
     found.extend(live_parts::newly_unlisted(before, after));
@@ -112,6 +117,7 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(lifetimes::unfollowed_slots(before, after));
     found.extend(lifetimes::newly_apart(before, after));
     found.extend(floats::newly_implicit(before, after));
+    found.extend(freezes::newly_thawed(before, after));
     found.extend(source::rewritten(before, after));
     found.extend(translation::misstated(before, after));
     blame(found, || breaches(before))

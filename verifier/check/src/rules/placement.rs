@@ -101,6 +101,14 @@ fn unmodelled_duty(before: &Program, layout: Layout) -> Option<&'static str> {
     }
 }
 
+/// Old releases of llc leave no sign of an empty frame. To take a function for one that has it is harmless, if the
+/// prologue's pass would add nothing.
+fn may_yet_get_frame(program: &Program) -> bool {
+    program.function.frame.contains_key("isCalleeSavedInfoValid")
+        || program.attribute("frame-pointer") == Some("all")
+        || program.frame_pointer().is_some()
+}
+
 fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
     let moves_arguments = |found: &Instruction| {
         found.opcode.starts_with("TCRETURN")
@@ -110,6 +118,8 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
         return super::wave_frame::check(before, after, layout);
     } else if before.has_prologue() || layout.realignment.is_some_and(|it| !it.is_power_of_two()) {
         return Err(Fault::Unsupported("the insertion of a prologue".into()));
+    } else if !after.has_prologue() && may_yet_get_frame(after) {
+        return Err(Fault::Stuck("the code names no stack object, though the frame may be yet to come"));
     } else if names_virtual_registers(after.function) {
         return Err(Fault::Unsupported("a frame that is laid out before registers are allocated".into()));
     } else if after.function.stack.iter().any(|object| object.stack_id.is_some()) {
@@ -125,9 +135,11 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
     let (size, alignment) = (i128::from(layout.size), before.stack_alignment());
     let calls = before.function.instructions().any(|found| before.needs_call_frame(found));
     let bottom_alignment = layout.realignment.unwrap_or(1 << (layout.size | alignment).trailing_zeros());
-    require(!calls || bottom_alignment >= alignment, "the stack pointer is misaligned at a call")?;
+    let asked = before.attribute("alignstack").and_then(|bytes| bytes.parse().ok()).unwrap_or(1);
+    require(!calls || bottom_alignment >= alignment.max(asked), "the stack pointer is misaligned at a call")?;
     let room = call_frames(before).map(|[room, _]| room).max().filter(|_| !before.moves_for_calls()).unwrap_or(0);
-    let floor = i128::from(room.max(0)) - size - if calls { 0 } else { before.model.isa.abi().red_zone(before).into() };
+    let red_zone = if calls || before.has_variable_frame() { 0 } else { before.model.isa.abi().red_zone(before) };
+    let floor = i128::from(room.max(0)) - size - i128::from(red_zone);
 
     let mut places = Vec::new();
     for object in after.function.stack.iter().filter(|object| !object.variable_sized && object.size > 0) {

@@ -156,11 +156,19 @@ impl<'a> Points<'_, 'a> {
     }
 }
 
+/// With no save point, the prologue goes in the first block.
+fn entry_in_loop(program: &Program) -> Option<Breach> {
+    let is_reentered = !program.function.blocks.is_empty() && !program.cfg.predecessors(BlockId(0)).is_empty();
+    let rule = "the first block is in a loop before there is a prologue";
+    (is_reentered && (program.expects_prologue() || !program.is_leaf()))
+        .then(|| Breach { line: program.function.line, ..Breach::doubt(program.end, rule) })
+}
+
 pub fn breaches(program: &Program) -> Vec<Breach> {
     let function = program.function;
     let (save, restore) = match [point(program, "savePoint"), point(program, "restorePoint")] {
         _ if program.has_prologue() => return Vec::new(),
-        [Ok(None), Ok(None)] => return Vec::new(),
+        [Ok(None), Ok(None)] => return Vec::from_iter(entry_in_loop(program)),
         [Ok(save @ Some(_)), Ok(restore)] if program.allocated && program.wave.is_none() => (save, restore),
         _ => {
             let rule = "these save and restore points";

@@ -1,4 +1,4 @@
-//! What may be said of a symbol, where its meaning is plain but llc would not emit that.
+//! What may be said of a symbol or a number, where its meaning is plain but llc would not emit that.
 
 use mirtv_ir::Operand;
 use mirtv_machine::{Breach, Program};
@@ -6,6 +6,12 @@ use mirtv_machine::{Breach, Program};
 pub fn breaches(program: &Program) -> Vec<Breach> {
     let mut found = Vec::new();
     for instruction in program.function.instructions().filter(|it| !it.opcode.starts_with("INLINEASM")) {
+        let is_typed = |operand: &Operand| matches!(operand, Operand::Int { .. } | Operand::Float { .. });
+        if instruction.operands.iter().any(is_typed)
+            && !["G_", "DBG_", "IR_", "MIRTV_"].iter().any(|start| instruction.opcode.starts_with(start))
+        {
+            found.push(Breach::doubt(instruction, "an immediate of a selected instruction still has a type"));
+        }
         for operand in &instruction.operands {
             if let Operand::Symbol(operand) = operand
                 && operand.offset != 0

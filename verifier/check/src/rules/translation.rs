@@ -1,11 +1,19 @@
 //! What a selector must state of a function, since later passes do not look at its LLVM IR for that.
 
-use mirtv_ir::{Function, StackObject};
+use mirtv_ir::{Function, Instruction, Operand, StackObject};
 use mirtv_machine::frame::overlap;
 use mirtv_machine::{Breach, Program, has_mask, name_of};
 
 fn has_protector(function: &Function) -> bool {
     function.frame.get("stackProtector").is_some_and(|slot| !slot.is_empty())
+}
+
+/// A caller's return address is found through the chain of frames.
+fn reads_frame_pointer(instruction: &Instruction) -> bool {
+    match name_of(instruction) {
+        "llvm.returnaddress" => instruction.operands.last() != Some(&Operand::Imm(0)),
+        name => name == "llvm.frameaddress",
+    }
 }
 
 /// The prologue takes any register that is not listed for its own.
@@ -39,9 +47,9 @@ pub fn misstated(before: &Program, after: &Program) -> Vec<Breach> {
             "a function does not say that a call may return twice",
         ),
         (
-            before.function.instructions().any(|found| name_of(found) == "llvm.frameaddress")
+            before.function.instructions().any(reads_frame_pointer)
                 && !after.frame_says("isFrameAddressTaken")
-                && after.function.instructions().all(|found| name_of(found) != "llvm.frameaddress"),
+                && !after.function.instructions().any(reads_frame_pointer),
             "a function does not say that it takes the address of its frame",
         ),
         (

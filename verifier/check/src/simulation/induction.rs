@@ -142,7 +142,7 @@ impl<'a> Simulation<'_, '_, 'a> {
             (true, true) => Memory { bits: fresh(MEMORY), poison: fresh(MEMORY) },
         };
         for thread in &mut state.threads {
-            (thread.memory, thread.stage, thread.has_moved) = (memory, epoch, false);
+            (thread.memory, thread.stage, thread.has_moved, thread.has_gone_round) = (memory, epoch, false, false);
         }
         let is_meant = fresh(1);
         (state.path, state.epoch) = (self.prover.paths.extend(nest.rest, is_meant), epoch);

@@ -231,6 +231,9 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         }
         let access = Access { address: self.redirect(access), ..access };
         let (at, line, memory) = (self.point(), self.instruction.line, self.memory());
+        if self.thread().has_gone_round && access.is_scoped() {
+            self.program.scopes.span_iterations.set(true);
+        }
         let is_argument = self.simulation.frames.is_constant_argument(access);
         self.source = (!access.writes && (is_argument || access.is_invariant())).then_some(self.simulation.initial);
         if self.side == Side::Before {

@@ -403,7 +403,8 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         }
         // What must be made needs an access in the same direction that no later pass may drop either.
         for writes in [false, true] {
-            let is_kept = |access: &Access| access.copying.contains(mirtv_machine::Copying::CALLED) && access.writes == writes;
+            let is_kept =
+                |access: &Access| access.copying.contains(mirtv_machine::Copying::CALLED) && access.writes == writes;
             let kept: Vec<_> = theirs.iter().filter(|found| is_kept(&found.1)).copied().collect();
             let (mut made, kept) = (footprint(&kept), ours.iter().filter(|found| is_kept(&found.1)));
             left.extend(kept.filter_map(|&(at, access, _)| made.includes((at, access), &self.prover)));

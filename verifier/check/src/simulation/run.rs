@@ -261,6 +261,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
         let thread = self.thread();
         (thread.at, thread.jumps) = (Pc { block: to, index }, thread.jumps + 1);
         thread.has_entered = true;
+        thread.has_gone_round |= program.cfg.dominates(to, from);
         thread.forks.clear();
         Ok(())
     }

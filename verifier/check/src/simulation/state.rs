@@ -97,6 +97,8 @@ pub struct Thread<'a> {
     pub(super) stage: u32,
     /// It has taken a step since the last header.
     pub has_moved: bool,
+    /// It has gone back in a loop since the last header.
+    pub(super) has_gone_round: bool,
     /// It has taken none since it came to its block.
     pub(super) has_entered: bool,
     pub(super) update: Option<Update<'a>>,
@@ -190,6 +192,7 @@ impl<'a> Thread<'a> {
             is_enabled: false,
             stage: 0,
             has_moved: true,
+            has_gone_round: false,
             has_entered: true,
             update: None,
             lanes: Lanes::default(),
@@ -241,6 +244,7 @@ impl<'a> Thread<'a> {
             joined.memory = Memory::select(condition, arm.memory, joined.memory);
             joined.stage = joined.stage.max(arm.stage);
             joined.has_moved &= arm.has_moved;
+            joined.has_gone_round |= arm.has_gone_round;
             joined.lanes.join(condition, &arm.lanes);
             if let (Some(update), Some(other)) = (&mut joined.update, arm.update) {
                 update.join(condition, other);

@@ -170,9 +170,10 @@ fn load_table_entry(cx: &mut Step) -> Result<()> {
     cx.define(0, value)
 }
 
-/// Only the memory operand says where the guard is.
+/// The memory operand says where the guard is, unless the module puts it behind a system register.
 fn load_stack_guard(cx: &mut Step) -> Result<()> {
-    let Some(guard) = cx.memory_operand(false).and_then(|operand| operand.symbol.as_ref()) else {
+    let is_global = cx.program.module.flags.get("stack-protector-guard").is_none_or(|place| place == "global");
+    let Some(guard) = cx.memory_operand(false).and_then(|operand| operand.symbol.as_ref()).filter(|_| is_global) else {
         return unsupported("a stack guard that is not a global");
     };
     let value = cx.load_unchanging(cx.objects.address(cx.program, guard, 64)?, 8)?;

@@ -51,7 +51,9 @@ fn unsigned(address: Term<'_>) -> Term<'_> {
 /// The record as many frames up as the intrinsic's operand says. Each holds the next, and then a return address.
 fn frame_record<'a>(cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
     let (depth, record) = (cx.imm(2)?, cx.read_unit(FP));
-    if !(0..=DEEPEST_FRAME).contains(&depth) {
+    if cx.objects.lays_out_frame() {
+        return unsupported("a prologue that must set a frame pointer that the code names");
+    } else if !(0..=DEEPEST_FRAME).contains(&depth) {
         return unsupported("the address of a distant frame");
     }
     (0..depth).try_fold(record, |record, _| read_record(cx, record))
@@ -93,8 +95,9 @@ fn start_arguments(cx: &mut Step) -> Result<()> {
     let fixed = || cx.program.function.stack.iter().enumerate().filter(|(_, object)| object.fixed);
     let below = fixed().find(|(_, object)| object.offset < 0 && object.offset.unsigned_abs() == object.size);
     let first = below.or(fixed().max_by_key(|(_, object)| object.offset));
-    let size = cx.memory_operand(true).and_then(|operand| operand.ty).map(|ty| ty.bits() / 8);
-    let (Some((first, _)), Some(size @ (8 | 32))) = (first, size) else {
+    let is_windows = cx.program.triple.contains("-win") || cx.program.calling_convention() == "win64cc";
+    let size = if crate::abi::is_apple(cx.program) || is_windows { 8 } else { 32 };
+    let Some((first, _)) = first else {
         return unsupported("G_VASTART in a frame that does not show its arguments");
     };
     let list = pointer(cx, 0)?;

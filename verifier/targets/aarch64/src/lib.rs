@@ -114,6 +114,10 @@ impl Isa for AArch64 {
         mirtv_arm_family::holds_floats(name)
     }
 
+    fn members(&self, name: &str) -> usize {
+        registers::members(name)
+    }
+
     fn sub_register(&self, name: &str, class: Option<&str>) -> Option<(u32, u32)> {
         registers::sub_register(name, class)
     }

@@ -122,6 +122,16 @@ pub(super) fn class_width(class: &str) -> Option<u32> {
     }
 }
 
+/// Of a tuple, or of a class of them.
+pub(super) fn members(name: &str) -> usize {
+    match name.split('_').next().unwrap_or_default() {
+        class @ ("dd" | "ddd" | "dddd" | "qq" | "qqq" | "qqqq") => class.len(),
+        "wseqpairsclass" | "xseqpairsclass" => 2,
+        _ if name.contains("pr") => 1,
+        _ => name.split('_').count(),
+    }
+}
+
 pub(super) fn sub_register(name: &str, class: Option<&str>) -> Option<(u32, u32)> {
     let member = |prefix: &str| name.strip_prefix(prefix)?.parse::<u32>().ok().filter(|&number| number < 4);
     if let Some((outer, inner)) = name.split_once("_then_") {

@@ -17,6 +17,8 @@ use crate::{SHARED, both};
 /// What `__aeabi_read_tp` may change besides its result.
 const LOST_FOR_THREAD_POINTER: [&str; 3] = ["r12", "lr", "cpsr"];
 
+const USUAL_THREAD_REGISTER: i64 = 3;
+
 const SIZES: [(&str, u32); 4] = [("B", 1), ("H", 2), ("", 4), ("D", 8)];
 const ACQUIRE: Strength = Strength::ACQUIRE.union(Strength::SEQUENTIAL);
 const UNSEEN: &str = "one thread cannot see its effect";
@@ -70,7 +72,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
     table.add("&__aeabi_read_tp", Check::Untestable(UNKNOWN), |cx| {
         cx.clobber_as_call()?;
         cx.lose(&LOST_FOR_THREAD_POINTER)?;
-        let pointer = thread_pointer(cx);
+        let pointer = usual_thread_pointer(cx)?;
         cx.set_result(cx.program.register("r0")?, pointer.into());
         Ok(())
     });
@@ -78,10 +80,24 @@ pub(super) fn add_opcodes(table: &mut Table) {
         table.unrun_row(name, "", UNKNOWN, |cx| {
             cx.clobber_as_call()?;
             cx.lose(&LOST_FOR_THREAD_POINTER)?;
-            cx.define_unit(0, thread_pointer(cx))
+            cx.define_unit(0, usual_thread_pointer(cx)?)
         });
     }
     table.unrun_row("t2BTI", "", "it only marks a branch target", |_| Ok(()));
+}
+
+/// The last number in the name of the coprocessor's register that holds the thread pointer.
+fn thread_register(cx: &Step) -> i64 {
+    let has = |register: &str| cx.program.feature(&format!("read-tp-{register}")) == Some(true);
+    [("tpidrurw", 2), ("tpidrprw", 4)].into_iter().find(|it| has(it.0)).map_or(USUAL_THREAD_REGISTER, |it| it.1)
+}
+
+/// What the routine of the library gives.
+fn usual_thread_pointer<'a>(cx: &Step<'_, 'a>) -> Result<mirtv_term::Term<'a>> {
+    match thread_register(cx) {
+        USUAL_THREAD_REGISTER => Ok(thread_pointer(cx)),
+        _ => mirtv_machine::unsupported("the library's thread pointer, where the function asks for another"),
+    }
 }
 
 fn add_system(table: &mut Table, prefix: &str, r: char) {
@@ -93,7 +109,8 @@ fn add_system(table: &mut Table, prefix: &str, r: char) {
         });
     }
     table.unrun_row(format!("{prefix}MRC"), "", UNKNOWN, |cx| {
-        let names_thread_pointer = (1..).zip([15, 0, 13, 0, 3, 14]).all(|(index, value)| cx.imm(index) == Ok(value));
+        let operands = [15, 0, 13, 0, thread_register(cx), 14];
+        let names_thread_pointer = (1..).zip(operands).all(|(index, value)| cx.imm(index) == Ok(value));
         if names_thread_pointer { cx.define(0, thread_pointer(cx)) } else { cx.opaque() }
     });
 }

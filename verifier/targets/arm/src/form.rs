@@ -148,7 +148,20 @@ impl RegisterForm {
         let operand = match cx.operand(index)? {
             Operand::Reg(operand) => operand,
             Operand::Symbol(operand) => {
-                let is_local = matches!(operand.symbol, Symbol::Stack(_) | Symbol::Constant(_));
+                // llc finds a place for the offset of an object in accesses and sums, and puts a label for both the
+                // base and the offset of a load.
+                let has = |part| cx.instruction.opcode.contains(part);
+                let is_local = match operand.symbol {
+                    Symbol::Stack(_) => ["LD", "ST", "PL", "ADD", "SUB"].into_iter().any(has),
+                    Symbol::Constant(_) => {
+                        has("LDR")
+                            && match cx.operand(index + 1)? {
+                                Operand::Reg(offset) => offset.reg == Reg::None,
+                                offset => *offset == Operand::Imm(0),
+                            }
+                    }
+                    _ => false,
+                };
                 return Ok(is_local && self.bank == Bank::General && !is_result);
             }
             _ => return Ok(false),

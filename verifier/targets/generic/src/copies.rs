@@ -3,7 +3,7 @@
 use mirtv_ir::{Instruction, Operand, Reg, RegFlags, RegOperand};
 use mirtv_machine::frame::stack_operands;
 use mirtv_machine::{
-    Check, Contents, Event, EventKind, Origin, Result, Slot, Step, Strength, Table, Value, is_def, malformed,
+    Breach, Check, Contents, Event, EventKind, Origin, Result, Slot, Step, Strength, Table, Value, is_def, malformed,
     register_operands, unsupported,
 };
 
@@ -124,6 +124,23 @@ fn resize<'a>(cx: &mut Step<'_, 'a>, value: Value<'a>, width: u32) -> Value<'a> 
     }
 }
 
+/// Between the general registers and the others a move takes up to a word, and not the stack pointer. Within either,
+/// the two must have as many members. Registers that have a type are yet to get their classes.
+fn can_be_moved(cx: &Step, width: u32) -> Result<bool> {
+    let (program, isa) = (cx.program, &cx.program.model.isa);
+    let name = |operand: &'_ mirtv_ir::RegOperand| match &operand.reg {
+        Reg::Virtual(register) => program.function.vreg(*register).class.clone(),
+        Reg::Physical(name) => Some(name.clone()),
+        Reg::None => None,
+    };
+    let (operands, is_typed) = ([cx.reg(0)?, cx.reg(1)?], has_type(cx, 0)? || has_type(cx, 1)?);
+    let ([Some(to), Some(from)], false) = (operands.map(name), is_typed) else { return Ok(true) };
+    Ok(match isa.holds_floats(&to) == isa.holds_floats(&from) {
+        true => operands.iter().any(|it| it.sub.is_some()) || isa.members(&to) == isa.members(&from),
+        false => width <= isa.pointer_bits() && ![to, from].iter().any(|name| name == "sp" || name == "wsp"),
+    })
+}
+
 /// A copy of undef is undef, since passes remove copies freely. Whether the rest of a register is clear is lost.
 fn copy(cx: &mut Step) -> Result<()> {
     let (origin, width) = (cx.origin(1)?, cx.width(0)?);
@@ -134,7 +151,10 @@ fn copy(cx: &mut Step) -> Result<()> {
             return mirtv_machine::unsupported("a copy between the flags and a register");
         }
         return cx.unencodable("a copy is between registers of different sizes");
-    } else if origin == Origin::Undef {
+    } else if !can_be_moved(cx, width)? {
+        cx.program.note(Breach::doubt(cx.instruction, "no instruction makes a copy between these registers"));
+    }
+    if origin == Origin::Undef {
         return cx.define_undef(0);
     }
     let value = cx.value(1)?;
@@ -164,6 +184,8 @@ fn place<'a>(cx: &mut Step<'_, 'a>, whole: Value<'a>, index: usize) -> Result<Va
     let ((low, width), part) = (sub_register(cx, 0, index + 1)?, cx.value(index)?);
     if whole.width() != cx.width(0)? {
         return malformed(format!("{} changes the size of its register", cx.instruction.opcode));
+    } else if part.width() != width && !has_type(cx, index)? && cx.program.wave.is_none() {
+        cx.program.note(Breach::doubt(cx.instruction, "a part has another size than its sub-register"));
     }
     Ok(whole.insert(low, resize(cx, part, width)))
 }

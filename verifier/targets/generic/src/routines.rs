@@ -2,7 +2,7 @@
 
 use mirtv_ir::Name;
 use mirtv_machine::Passed::{self, Float, Int};
-use mirtv_machine::{Check, Lane, Register, Result, Step, Table, Value, is_def, unsupported};
+use mirtv_machine::{Breach, Check, Lane, Register, Result, Step, Table, Value, is_def, unsupported};
 use mirtv_term::Term;
 
 use crate::conversions::{convert, to_int};
@@ -80,6 +80,17 @@ fn read<'a>(cx: &mut Step<'_, 'a>, registers: &[&Register], (Int(bits) | Float(b
     Value::concat(&parts).extract(0, bits).as_lane()
 }
 
+/// compiler-rt takes the amount of a shift as an `int`, and libgcc as a whole register. Either may be linked.
+fn check_whole_amount(cx: &mut Step, shifted: Passed) {
+    let (program, word) = (cx.program, cx.program.model.isa.pointer_bits());
+    let may_be_libgcc = word > 32 && !mirtv_ir::triple::is_apple(program.triple);
+    let (true, Ok(passed)) = (may_be_libgcc, registers(cx, "a shift", &[shifted, Int(word)])) else { return };
+    if !cx.register_value(passed[1][0]).bits.extract(32, word - 32).is_zero() {
+        let rule = "libgcc reads the high half of a shift's amount, which may not be clear";
+        program.note(Breach::doubt(cx.instruction, rule).about(""));
+    }
+}
+
 fn write<'a>(cx: &mut Step<'_, 'a>, registers: &[&Register], result: Lane<'a>) {
     let width = registers.iter().map(|register| register.width()).sum();
     let (value, mut at) = (Value::from(result.map(|bits| cx.any_extend(bits, width))), 0);
@@ -115,6 +126,7 @@ fn add_integer_routines(table: &mut Table, mode: &str, bits: u32) {
     let (logical, arithmetic) = (Shift::Right { signed: false }, Shift::Right { signed: true });
     for (name, kind) in [("ashl", Shift::Left), ("lshr", logical), ("ashr", arithmetic)] {
         add_pure_routine(table, format!("__{name}{mode}3"), [int, Int(32)], int, move |cx, [a, by]| {
+            check_whole_amount(cx, int);
             shift(cx, kind, a, by)
         });
     }

@@ -300,12 +300,13 @@ impl Builder<'_> {
         let is_barred = ["nobuiltin", "strictfp"].iter().any(|it| self.has_attribute(call, it))
             || ["no-builtins", &format!("no-builtin-{name}")].iter().any(|it| self.target.attribute(it).is_some());
         let count = |stem: &str| if is_among("copysign min* max* atan2 pow ldexp", stem) { 2 } else { 1 };
-        let is_fixed = self.signature(call)?.named.is_none();
+        let signature = self.signature(call)?;
+        let is_usual = signature.named.is_none() && signature.convention() == "ccc";
         let fits = |stem: &&str| match arguments {
             [value, exponent] if *stem == "ldexp" => value.ty == ty && matches!(exponent.ty.shape, Shape::Integer(32)),
             _ => arguments.len() == count(stem) && arguments.iter().all(|it| it.ty == ty),
         };
-        match stem.filter(fits).filter(|_| is_declared && is_fixed && !is_barred) {
+        match stem.filter(fits).filter(|_| is_declared && is_usual && !is_barred) {
             Some(stem) => self.by_table(call, stem, arguments).map(Some),
             None => {
                 self.doubt((!self.pointers.is_used(call)).then_some("a call that has no effect may be dropped"));

@@ -119,6 +119,11 @@ fn lane_operand(transfer: Transfer, cx: &mut Step, index: usize) -> Result<(u32,
 
 /// The zero register stands for the size of the access.
 fn increment_operand<'a>(transfer: Transfer, cx: &mut Step<'_, 'a>, index: usize) -> Result<Lane<'a>> {
+    let copy = cx.program.source(cx.operand(index)?).filter(|source| source.opcode == "COPY");
+    if copy.is_some_and(|copy| cx.program.physical(copy).any(|found| found.1 == "xzr")) {
+        let rule = "an increment of zero may be put in the zero register, which stands for another";
+        cx.program.note(mirtv_machine::Breach::doubt(cx.instruction, rule));
+    }
     match &cx.reg(index)?.reg {
         Reg::Physical(name) if name == "xzr" => Ok(cx.terms.int(64, transfer.bytes()).into()),
         _ => Ok(read(cx, index, 64)?.as_lane()),
