@@ -110,6 +110,8 @@ pub struct Program<'a> {
     pub has_special_formats: bool,
     /// Stands for the missing return of a function that just ends.
     pub end: &'a Instruction,
+    /// It says that it is no longer in SSA form.
+    pub has_left_ssa: bool,
     /// Whether no virtual register is left.
     pub allocated: bool,
     /// Physical registers that are seen at an exit that names none.
@@ -259,6 +261,7 @@ impl<'a> Program<'a> {
                 || function.instructions().any(|instruction| instruction.opcode.starts_with("G_")),
             has_special_formats: function.vregs.iter().any(|register| register.special_format.is_some()),
             end: &model.blank,
+            has_left_ssa: function.other_values().any(|(key, value)| key == "isSSA" && value == "false"),
             allocated: !function.is_llvm_ir() && !names_virtual_registers(function),
             loose_registers: Vec::new(),
             unsaved: Vec::new(),

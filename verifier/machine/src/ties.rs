@@ -2,7 +2,7 @@
 
 use mirtv_ir::{Instruction, Operand, Reg, RegFlags};
 
-use crate::{Program, Step};
+use crate::Step;
 
 /// Right in SSA form and just after it, so only `mirtv_check::rules` can say whether it is a fault.
 pub const UNTIED: &str = "tied operands are in different virtual registers";
@@ -18,13 +18,6 @@ pub fn are_untied(instruction: &Instruction, result: usize, source: usize) -> bo
         && source.reg != Reg::None
         && !source.flags.contains(RegFlags::UNDEF)
         && (&result.reg, &result.sub) != (&source.reg, &source.sub)
-}
-
-impl Program<'_> {
-    /// Whether the function says that it is no longer in SSA form.
-    pub fn has_left_ssa(&self) -> bool {
-        self.function.other_values().any(|(key, value)| key == "isSSA" && value == "false")
-    }
 }
 
 impl Step<'_, '_> {

@@ -31,7 +31,7 @@ fn updates_in_place(program: &Program) -> bool {
 /// The output's unmet ties, if the input has met all of its own or the pass has begun to.
 pub fn newly_untied(before: &Program, after: &Program) -> Vec<Breach> {
     let found = untied(after);
-    let were_met = || before.has_left_ssa() && untied(before).is_empty();
-    let are_being_met = || after.has_left_ssa() && updates_in_place(after) && !updates_in_place(before);
+    let were_met = || before.has_left_ssa && untied(before).is_empty();
+    let are_being_met = || after.has_left_ssa && updates_in_place(after) && !updates_in_place(before);
     if !found.is_empty() && (were_met() || are_being_met()) { found } else { Vec::new() }
 }

@@ -208,7 +208,7 @@ impl<'a> Wave<'a> {
         // wave are still to be made explicit, and only passes on SSA form could merge their ballots with others.
         let is_shown = |found: &'a Instruction| match program.model.opcode(found) {
             None => wave.steers(program, found),
-            Some(_) => found.defs > 0 && program.has_left_ssa(),
+            Some(_) => found.defs > 0 && program.has_left_ssa,
         };
         let mut kills = program.function.instructions().filter(|found| simt.mask_op(found) == Some(MaskOp::Kill));
         wave.is_exact = !program.has_generic_opcodes && kills.all(is_shown);

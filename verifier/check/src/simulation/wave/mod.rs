@@ -203,7 +203,7 @@ impl<'a> Run<'_, '_, '_, 'a> {
     /// written once, since the lanes which did not write it hold nothing there, until a waterfall loop parts them.
     pub(super) fn require_own_lane(&mut self, instruction: &Instruction) -> Result<()> {
         let (program, is_parted) = (self.program, self.thread().lanes.waterfall.is_some());
-        let is_reused = program.allocated || program.has_left_ssa();
+        let is_reused = program.allocated || program.has_left_ssa;
         let reach =
             program.wave.as_ref().filter(|_| is_parted || is_reused).map(|it| it.simt.reach(program, instruction));
         let is_selected = self.simulation.programs.iter().all(|it| !it.has_generic_opcodes);

@@ -96,7 +96,7 @@ impl Simt for Amdgpu {
         } else if starts(&MATRIX) {
             let is_steered = program.wave.as_ref().is_some_and(|wave| wave.is_steered);
             let has_waiting_lanes = is_steered || !is_entry_point(program.calling_convention());
-            if has_waiting_lanes && (program.allocated || program.has_left_ssa()) {
+            if has_waiting_lanes && (program.allocated || program.has_left_ssa) {
                 Reach::All
             } else {
                 Reach::Neighbours
