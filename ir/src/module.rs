@@ -95,6 +95,12 @@ impl Module {
         })
     }
 
+    /// Whether the text of a function has `word` after its opening brace.
+    pub fn body_mentions(&self, name: &str, word: &str) -> bool {
+        let body = self.definitions.get(name).and_then(|entity| entity.text.split_once('{'));
+        body.is_some_and(|(_, body)| body.contains(word))
+    }
+
     /// How a function is defined or declared, if that can be read.
     pub fn signature(&self, name: &str) -> Option<Signature> {
         crate::llvm::reader::signature(&self.definitions.get(name)?.text, self).ok()
@@ -204,6 +210,8 @@ pub struct Global {
     pub address: Option<u32>,
     /// The linker may take another definition of this function, or an equal one of this variable.
     pub is_replaceable: bool,
+    /// `sanitize_memtag`: only the loader knows the tag of its address.
+    pub is_tagged: bool,
     /// Whether a function has `prefix` or `prologue` data.
     pub has_entry_data: bool,
     pub binding: Binding,

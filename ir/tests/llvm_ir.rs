@@ -55,7 +55,8 @@ fn errors_name_the_place_and_the_cause() {
         (line("%b = icmp bigger i32 %a, 1"), "2:13: expected a predicate, found `bigger`"),
         (line("%b = load i32, ptr null, align 3"), "2:34: expected a power of two, found `3`"),
         (line("%b = freeze <2 x i32> <i32 1>"), "2:31: expected `,`"),
-        (line("call void @g(i32 1 i32 2)"), "2:22: expected `,` or `)`, found `i32`"),
+        (line("call void @f(i32 1 i32 2)"), "2:22: expected `,` or `)`, found `i32`"),
+        (line("call void @g()"), "2:14: a global whose declaration was not found"),
     ];
     for (text, expected) in cases {
         for text in [text.replace('\n', "\r\n"), format!("\u{feff}{text}"), text] {

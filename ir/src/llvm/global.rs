@@ -21,6 +21,10 @@ const LOCAL: [&str; 5] = ["dso_local", "internal", "private", "hidden", "protect
 /// The string attributes with a meaning that have no hyphen. No keyword has one.
 const PLAIN_STRINGS: [&str; 5] = ["interrupt", "stackrealign", "cmse_*", "aarch64_*", "no_*_saved_registers"];
 
+/// The words that begin something else after a function's header.
+const TOP_LEVEL: [&str; 7] =
+    ["declare", "define", "module", "source_filename", "target", "uselistorder", "uselistorder_bb"];
+
 /// Of a type with more members, only the size is digested.
 const MOST_LEAVES: usize = 4096;
 
@@ -150,6 +154,9 @@ fn describe_variable(
             alignment = cursor.number()?;
         } else if cursor.eat_word("section") {
             global.define(cursor.string()?);
+        } else if cursor.eat_word("sanitize_memtag") {
+            global.is_tagged = true;
+            global.define("sanitize_memtag");
         } else if cursor.eat_word("comdat") {
             global.define("comdat");
         }
@@ -269,10 +276,18 @@ fn attached(mut cursor: Cursor, nodes: &Nodes, numbers: &mut BTreeMap<Name, Vec<
 }
 
 fn function_attributes(cursor: &mut Cursor, global: &mut Global, groups: &FxHashMap<u32, Attributes>) -> Result<()> {
-    // A word that starts a line after a declaration may belong to something else.
-    while !cursor.on_new_line() || matches!(cursor.peek(), b'#' | b'"') {
+    let mut grouped = Attributes::new();
+    let read =
+        header_attributes(cursor, global, |number| grouped.extend(groups.get(&number).cloned().unwrap_or_default()));
+    // A group outranks a word of the header, wherever that stands.
+    global.attributes.extend(grouped);
+    read
+}
+
+fn header_attributes(cursor: &mut Cursor, global: &mut Global, mut add_group: impl FnMut(u32)) -> Result<()> {
+    while !cursor.at_end() && !TOP_LEVEL.contains(&cursor.peek_word()) {
         if cursor.eat("#") {
-            global.attributes.extend(groups.get(&cursor.number()?).cloned().unwrap_or_default());
+            add_group(cursor.number()?);
         } else if let Some(space) = types::address_space(cursor)? {
             global.address_space = space;
         } else {

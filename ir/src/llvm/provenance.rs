@@ -36,8 +36,6 @@ enum Source {
 pub struct Provenance {
     /// By the name of a value, with its sigil.
     sources: FxHashMap<Name, Source>,
-    /// Whether it declares alias scopes, which then hold only until it does so again.
-    pub declares_scopes: bool,
     /// The locals whose addresses may get out.
     captured: FxHashSet<Name>,
     /// In the order of the text.
@@ -127,7 +125,6 @@ impl Module {
             return Provenance::default();
         };
         let mut found = Provenance { bounds_numbers: bounds_numbers(&definition), ..Provenance::default() };
-        found.declares_scopes = entity.is_some_and(|entity| entity.text.contains("noalias.scope.decl"));
         let attributes = self.globals.get(function).map(|global| &global.attributes);
         let has_spaces = entity.is_some_and(|entity| entity.text.contains("addrspace"));
         if has_spaces || attributes.is_some_and(|attributes| attributes.contains_key("null_pointer_is_valid")) {

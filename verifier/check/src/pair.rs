@@ -22,11 +22,8 @@ fn names_clash(program: &Program) -> bool {
 /// What puts the pair beyond the model, if anything does.
 fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
     let lanes = |program: &Program| program.wave.as_ref().map(|wave| wave.size);
-    let needs_frame = || {
-        names_virtual_registers(before.function)
-            || !after.function.stack.is_empty()
-            || after.saved_registers().len() > before.saved_registers().len()
-    };
+    let saves_more = || after.saved_registers().len() > before.saved_registers().len();
+    let needs_frame = || names_virtual_registers(before.function) || !after.function.stack.is_empty() || saves_more();
     Some(match () {
         _ if lanes(before) != lanes(after) => "a change of the wave's size",
         _ if [before, after].into_iter().any(names_clash) => "a name that two globals have",
@@ -34,6 +31,9 @@ fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
             "the insertion of a prologue"
         }
         _ if before.attribute("naked").is_some() && needs_frame() => "a naked function that may need a frame",
+        _ if before.calling_convention() == "ghccc" && saves_more() => {
+            "a ghccc function that may need to save a register"
+        }
         _ if before.allocated && before.convention.kept.is_none() => "a calling convention that saves more registers",
         _ => {
             return before.hidden_unwinding().or(after.hidden_unwinding()).or(before.model.isa.obstacle(before, after));

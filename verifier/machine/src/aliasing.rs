@@ -36,7 +36,7 @@ impl Program<'_> {
         let is_irreducible = || loops_of(&self.schedule).iter().any(|found| found.headers.len() > 1);
         self.scopes.are_relied_on.get()
             && (self.scopes.span_iterations.get() || is_irreducible())
-            && self.pointers().declares_scopes
+            && self.module.body_mentions(&self.function.name, "noalias.scope.decl")
     }
 
     fn pointers(&self) -> &Provenance {

@@ -6,12 +6,16 @@ use std::collections::BTreeSet;
 use mirtv_ir::{BlockId, GlobalKind, Instruction, MemFlags, Operand, Reg, Scope, StackId, Symbol};
 use rustc_hash::FxHashSet;
 
+use crate::outlining::LINK_REGISTER;
 use crate::program::{has_mask, is_def, register_operands};
 use crate::{
     Breach, Contents, Event, EventKind, Lane, Opcode, Origin, Register, Result, Side, Step, Value, unsupported,
 };
 
 const LARGEST_SPILL: u32 = 256;
+
+/// How wide the amount is that a callee may pop, in units of the stack's alignment.
+const POPPED_BITS: u32 = 28;
 
 impl<'s, 'a> Step<'s, 'a> {
     pub(crate) fn clobber(&mut self, kept: Vec<u32>, is_event: bool) {
@@ -78,6 +82,43 @@ impl<'s, 'a> Step<'s, 'a> {
         }
     }
 
+    /// The allocator may put any virtual register in what the call's mask keeps, so the routine must keep that.
+    fn run_routine(&mut self, routine: &Opcode) -> Result<()> {
+        let program = self.program;
+        let (said, usual) = (program.kept_by_call(self.instruction)?, program.kept_by_routine(self.instruction)?);
+        let is_risky = !program.allocated && program.wave.is_none() && !program.model.is_return(self.instruction);
+        let units = (0..said.len()).filter(|&unit| is_risky && said[unit] > usual[unit]);
+        let held: Vec<_> = units.map(|unit| (unit, self.unit_value(unit))).collect();
+        (routine.meaning)(self)?;
+        if held.into_iter().any(|(unit, value)| self.unit_value(unit).bits != value.bits) {
+            program.note(Breach::doubt(self.instruction, "the mask of a call keeps more than its routine does"));
+        }
+        Ok(())
+    }
+
+    /// What a call says that it writes, though its mask would keep that.
+    fn further_writes(&self) -> Result<String> {
+        let (program, link) = (self.program, self.program.model.register(LINK_REGISTER));
+        let (masked, kept) = (program.kept_by_mask(self.instruction)?, program.kept_by_call(self.instruction)?);
+        let is_link = |unit| link.is_some_and(|link| link.units().any(|own| own == unit));
+        let units = (0..kept.len()).filter(|&unit| kept[unit] < masked[unit] && !is_link(unit));
+        Ok(units.map(|unit| format!(", and writes ${}", program.model.units[unit].name)).collect())
+    }
+
+    /// Whether the callee may take its arguments off the stack, where no marker is left to say by how much.
+    fn may_pop_unseen(&self) -> bool {
+        let program = self.program;
+        let pops = |operand: &Operand| {
+            matches!(operand, Operand::Symbol(it) if program.linked_name(&it.symbol).is_some_and(|name| {
+                let convention = program.module.globals.get(name).and_then(|it| it.calling_convention.as_ref());
+                name.ends_with("__gnu_mcount_nc") || convention.is_some_and(|it| it.ends_with("tailcc"))
+            }))
+        };
+        program.has_prologue()
+            && !self.objects.lays_out_frame()
+            && (self.instruction.operands.iter().any(pops) || program.has_popping_callee())
+    }
+
     /// Calls the symbol in operand `index`, or the address in it. A call of the runtime library is the operation
     /// that it stands for. A `tail` call then leaves the function.
     pub fn call(&mut self, index: usize, pointer_bits: u32, tail: bool) -> Result<()> {
@@ -101,7 +142,7 @@ impl<'s, 'a> Step<'s, 'a> {
                         .filter(|_| tail)
                         .filter_map(|name| program.model.register(name));
                     let kept: Vec<_> = kept.map(|register| (register, self.register_value(register))).collect();
-                    (routine.meaning)(self)?;
+                    self.run_routine(routine)?;
                     kept.into_iter().for_each(|(register, value)| self.set_register(register, value, Origin::Computed));
                     return if tail { self.return_from_routine() } else { Ok(()) };
                 }
@@ -187,6 +228,9 @@ impl<'s, 'a> Step<'s, 'a> {
         if !tail {
             name += &self.frame_at_call()?;
         }
+        if !tail && !self.program.is_translation && self.program.wave.is_none() {
+            name += &self.further_writes()?;
+        }
         let pad = self.program.landing_pad(self.block, self.instruction).filter(|_| !tail);
         if let Some(pad) = pad.map(|pad| self.program.function.block(pad)) {
             // The IR's block says what is caught there.
@@ -207,7 +251,15 @@ impl<'s, 'a> Step<'s, 'a> {
         event.results.extend(overwritten.iter().map(|&unit| program.model.units[unit].width));
         let returns_twice = program.may_return_twice(self.instruction);
         event.results.extend(returns_twice.then_some(1));
+        let (may_pop, stack_pointer) = (self.may_pop_unseen(), program.model.isa.stack_pointer());
+        event.results.extend(may_pop.then_some(POPPED_BITS));
         let mut results = self.event(event)?;
+        if let Some(steps) = if may_pop { results.pop() } else { None } {
+            self.approximate("a callee need not pop any arguments");
+            let old = self.unit_value(stack_pointer).bits;
+            let popped = steps.zext(old.width()).shl_by(program.stack_alignment().ilog2());
+            self.machine.set_unit(stack_pointer, (old + popped).into());
+        }
         let is_again = if returns_twice { results.pop() } else { None };
         self.clobber(kept, true);
         for (&unit, &brought) in overwritten.iter().zip(results.iter().skip(1)) {
@@ -305,6 +357,11 @@ impl<'a> super::Program<'a> {
         let is_label = |found: &&Instruction| found.opcode == "EH_LABEL";
         let labels = earlier.iter().filter(is_label).skip(contents.landing_pad.into()).count();
         (labels % 2 == 1 && later.iter().any(|found| is_label(&found))).then_some(pad)
+    }
+
+    /// Whether its LLVM IR makes a call by a convention in which the callee pops.
+    fn has_popping_callee(&self) -> bool {
+        *self.has_popping_callee.get_or_init(|| self.module.body_mentions(&self.function.name, "tailcc"))
     }
 
     /// The name that LLVM IR would give what a symbol stands for. That of an `mcsymbol` has the platform's prefix.

@@ -313,7 +313,8 @@ impl<'s, 'a> Step<'s, 'a> {
 /// The block of the LLVM IR whose address a block has. Old releases of llc do not state it apart from the name.
 fn label_of(block: &mirtv_ir::Block) -> Option<mirtv_ir::Name> {
     let Some(stated) = block.attributes.0.iter().find_map(|it| it.strip_prefix("ir-block-address-taken")) else {
-        return block.name.clone();
+        let is_new = block.attributes.0.iter().any(|it| it == "machine-block-address-taken");
+        return block.name.clone().filter(|_| !is_new);
     };
     let name = stated.trim_start().strip_prefix("%ir-block.")?;
     (!name.starts_with(|first: char| first == '"' || first.is_ascii_digit())).then(|| name.into())

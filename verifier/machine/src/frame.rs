@@ -66,6 +66,11 @@ pub fn saved_register(object: &StackObject) -> Option<&Name> {
     stated(object, "callee-saved-register")
 }
 
+/// Whether an epilogue is said to give back the register that is saved there.
+pub fn is_restored(object: &StackObject) -> bool {
+    stated(object, "callee-saved-restored").is_none_or(|said| said != "false")
+}
+
 /// The object's place in the block of locals, which code may reach from one base register.
 pub fn local_offset(object: &StackObject) -> Option<i64> {
     stated(object, "local-offset")?.parse().ok().filter(|_| !object.variable_sized)

@@ -37,6 +37,7 @@ mod table;
 pub mod ties;
 mod timing;
 pub mod translation;
+mod undefined;
 pub mod unwind;
 mod value;
 mod wave;

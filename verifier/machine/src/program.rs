@@ -73,6 +73,7 @@ pub struct Program<'a> {
     /// What changes of the floating-point mode come to, once the target has followed them.
     pub float_modes: OnceCell<FloatModes>,
     pub(crate) has_marked_call: std::cell::OnceCell<bool>,
+    pub(crate) has_popping_callee: OnceCell<bool>,
     /// As [`unwind::at_calls`] gives them.
     pub frames_at_calls: FxHashMap<u32, unwind::Row>,
     /// What its runs have shown so far, by line and rule.
@@ -239,6 +240,7 @@ impl<'a> Program<'a> {
             tested_sums: OnceCell::new(),
             float_modes: OnceCell::new(),
             has_marked_call: Default::default(),
+            has_popping_callee: OnceCell::new(),
             frames_at_calls: FxHashMap::default(),
             breaches: RefCell::default(),
             undescribed: RefCell::default(),

@@ -103,7 +103,7 @@ impl<'s, 'a> Step<'s, 'a> {
         match model.opcode(self.instruction) {
             Some(_) if special.map_or(Ok(false), |run| run(&mut self))? => {}
             Some(opcode) if !self.instruction.operands.iter().any(is_spelt_out) && !self.is_strict() => {
-                (opcode.meaning)(&mut self)?;
+                self.run_meaning(&*opcode.meaning)?;
                 self.refuse_unread()?;
                 self.lose_virtual()?;
             }

@@ -48,7 +48,7 @@ impl Program<'_> {
         code.iter().filter_map(directive).for_each(|words| stated.apply(&words, self));
         expected.apply(&["def_cfa_offset", &bytes.to_string()], self);
         expected.apply(&["offset", &format!("${register}"), &format!("-{bytes}")], self);
-        stated == expected
+        stated == expected && !self.triple.contains("windows")
     }
 }
 
@@ -92,7 +92,9 @@ impl<'a> Step<'_, 'a> {
         if !program.needs_unwinding() {
             return Ok(());
         }
-        if !program.function.instructions().any(|found| directive(found).is_some()) {
+        if program.triple.contains("windows") {
+            return crate::unsupported("a frame that Windows may unwind");
+        } else if !program.function.instructions().any(|found| directive(found).is_some()) {
             return crate::unsupported("a frame that may be unwound and has no unwind directives");
         }
         let unknown = || Fault::Unsupported("these unwind directives".into());

@@ -177,17 +177,18 @@ impl Reader<'_> {
     }
 
     fn function_attributes(&mut self) -> Result<BTreeMap<Name, Name>> {
-        let mut all = BTreeMap::new();
+        let (mut all, mut grouped) = (BTreeMap::new(), BTreeMap::new());
         while !self.cursor.on_new_line() && !ENDS.split_whitespace().any(|word| word == self.cursor.peek_word()) {
             match self.cursor.peek() {
                 b'#' if self.cursor.eat("#") => {
                     let group = self.module.attribute_groups.get(&self.cursor.number()?);
-                    all.extend(group.cloned().unwrap_or_default());
+                    grouped.extend(group.cloned().unwrap_or_default());
                 }
                 b'"' | b'a'..=b'z' => all.extend([global::attribute(&mut self.cursor)?]),
                 _ => break,
             }
         }
+        all.extend(grouped);
         Ok(all)
     }
 }

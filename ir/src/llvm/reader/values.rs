@@ -42,7 +42,13 @@ impl Reader<'_> {
 
     fn global(&mut self) -> Result<Name> {
         self.cursor.expect("@")?;
-        self.cursor.name().inspect(|name| self.globals.push(name.clone()))
+        let (start, name) = (self.cursor.at(), self.cursor.name()?);
+        // Only the declarations that begin a line are found.
+        if !name.starts_with("llvm.") && !self.module.globals.contains_key(&name) {
+            return Err(crate::error::Fault::unsupported(start, "a global whose declaration was not found"));
+        }
+        self.globals.push(name.clone());
+        Ok(name)
     }
 
     fn kind(&mut self, ty: &Ty) -> Result<ValueKind> {

@@ -1,6 +1,6 @@
 //! The markers around a call, from which the prologue's pass moves the stack pointer.
 
-use mirtv_ir::{BlockId, Instruction, Operand, Symbol};
+use mirtv_ir::{BlockId, Instruction, Operand, RegFlags, RegOperand, Symbol};
 use mirtv_machine::frame::stack_operands;
 use mirtv_machine::{Breach, Program, Unit, has_mask, is_def, is_marker};
 use rustc_hash::FxHashSet;
@@ -118,9 +118,9 @@ fn false_pop(program: &Program, instruction: &Instruction) -> Option<Breach> {
         .then(|| Breach::doubt(instruction, "the end of a call misstates that the callee pops nothing"))
 }
 
-/// The instructions that name a stack object while a callee's pop has yet to be undone. The prologue's pass finds
+/// The instructions that name a stack object or the stack pointer while a callee's pop has yet to be undone. The prologue's pass finds
 /// objects from where the stack pointer usually is.
-fn displaced(program: &Program, code: &[Instruction]) -> Vec<Breach> {
+fn displaced<'a>(program: &Program<'a>, code: &'a [Instruction]) -> Vec<Breach> {
     let is_pop = |found: &Instruction| found.opcode == END && matches!(found.operands.get(1), Some(Operand::Imm(1..)));
     let ends = code.iter().enumerate().filter(|found| is_pop(found.1) && !program.moves_for_calls());
     let between = ends.flat_map(|(end, _)| code[..end].iter().rev().take_while(|found| !has_mask(found)));
@@ -128,7 +128,8 @@ fn displaced(program: &Program, code: &[Instruction]) -> Vec<Breach> {
         if program.frame_pointer().is_some() { Breach::doubt(found, rule) } else { Breach::fault(found, rule) }
     };
     let users = between.filter(|found| {
-        stack_operands(found).next().is_some()
+        let is_explicit = |operand: &RegOperand| !operand.flags.contains(RegFlags::IMPLICIT);
+        (stack_operands(found).next().is_some() || program.physical(found).any(|it| it.1 == "sp" && is_explicit(it.0)))
             && !found.opcode.starts_with("LIFETIME_")
             && !found.opcode.starts_with("DBG_")
     });

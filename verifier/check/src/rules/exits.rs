@@ -3,7 +3,7 @@
 
 use mirtv_ir::{Instruction, Name, RegFlags};
 use mirtv_machine::frame::is_printed;
-use mirtv_machine::{Breach, Program, aligns_stack, has_mask, is_def, is_marker};
+use mirtv_machine::{Breach, Program, aligns_stack, has_mask, is_def, is_marker, virtual_register};
 
 pub fn breaches(program: &Program) -> Vec<Breach> {
     if !program.expects_prologue() || program.function.is_llvm_ir() {
@@ -23,6 +23,9 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
             } else if let Some(name) = names_kept_register(program, instruction) {
                 let rule = "a return gives a result in a register that the epilogue restores";
                 found.push(Breach::doubt(instruction, rule).about(name.clone()));
+            } else if may_read_restored_register(program, instruction) {
+                found
+                    .push(Breach::doubt(instruction, "a tail call may be given a register that the epilogue restores"));
             } else if reads_restored_register(program, instruction) {
                 found.push(Breach::fault(
                     instruction,
@@ -42,6 +45,12 @@ fn names_kept_register<'a>(program: &Program<'a>, exit: &'a Instruction) -> Opti
         let register = program.model.register(name)?;
         results().find(|it| it.2.overlaps(register)).map(|it| it.1)
     })
+}
+
+/// The classes for tail calls have no callee-saved register, and have `tc` in their names.
+fn may_read_restored_register(program: &Program, exit: &Instruction) -> bool {
+    let callee = exit.operands.first().and_then(virtual_register).filter(|_| exit.opcode.starts_with("TCRETURN"));
+    callee.is_some_and(|callee| program.function.vreg(callee).class.as_ref().is_none_or(|class| !class.contains("tc")))
 }
 
 /// Only a return means the link register as the caller left it.

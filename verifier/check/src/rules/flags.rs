@@ -120,6 +120,18 @@ fn is_end(program: &Program, instruction: &Instruction) -> bool {
     instruction.defs == 0 || results.any(is_lost)
 }
 
+/// The lines whose poison a `G_FREEZE` stops. Selection drops that, so `nsw` would let the uses of such a value
+/// disagree. Those of a comparison's result cannot.
+fn frozen(program: &Program) -> FxHashSet<u32> {
+    let mut work: Vec<_> = program.function.instructions().filter(|found| found.opcode == "G_FREEZE").collect();
+    let mut lines = FxHashSet::default();
+    while let Some(user) = work.pop() {
+        let passes_on = |source: &&Instruction| !source.opcode.ends_with("CMP") && source.memory.is_empty();
+        work.extend(sources(program, user).filter(passes_on).filter(|source| lines.insert(source.line)));
+    }
+    lines
+}
+
 /// Each value with its instruction. One that writes part of a register has computed only that part.
 fn results<'a>(program: &Program<'a>, values: Values<'_, 'a>) -> impl Iterator<Item = (&'a Instruction, Term<'a>)> {
     let by_line: FxHashMap<_, _> = program.function.instructions().map(|found| (found.line, found)).collect();
@@ -164,6 +176,8 @@ struct Matches<'p, 'a> {
     surviving: FxHashSet<u32>,
     /// By side and line, the exact values of the sums that have `nsw`.
     sums: [FxHashMap<u32, Vec<Term<'a>>>; 2],
+    /// As [`frozen`] gives them, of the input.
+    frozen: FxHashSet<u32>,
 }
 
 impl<'p, 'a> Matches<'p, 'a> {
@@ -187,7 +201,7 @@ impl<'p, 'a> Matches<'p, 'a> {
             noted.iter().for_each(|&(line, sum)| by_line.entry(line).or_default().push(sum));
             by_line
         });
-        Matches { before, after, makers, surviving, sums }
+        Matches { before, after, makers, surviving, sums, frozen: frozen(before) }
     }
 
     fn makers(&self, instruction: &Instruction) -> &[&'a Instruction] {
@@ -207,7 +221,8 @@ impl<'p, 'a> Matches<'p, 'a> {
         let dormant = isa.dormant_flags(self.after, instruction);
         // A flag that no pass could act on may have been merged in.
         let flags = |maker: &&Instruction| {
-            let void = if self.is_other_sum(maker, instruction) { Flags::NSW } else { Flags::empty() };
+            let is_void = self.is_other_sum(maker, instruction) || self.frozen.contains(&maker.line);
+            let void = if is_void { Flags::NSW } else { Flags::empty() };
             believed(self.before, maker) - ((isa.dormant_flags(self.before, maker) | void) - dormant)
         };
         let any = makers.iter().map(flags).collect::<Flags>();

@@ -1,4 +1,4 @@
-//! What is computed from undef has one value in a proof. GlobalISel's combiners may fold it to undef, and then each use
+//! Most of what is computed from undef has one value in a proof. GlobalISel's combiners may fold it to undef, and then each use
 //! chooses afresh. So an output may not drop a `G_FREEZE` that keeps two uses alike.
 
 use mirtv_ir::{Instruction, Operand, Reg, VReg};
@@ -35,7 +35,10 @@ fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
         for result in registers(maker, true) {
             let users = std::mem::take(&mut users[result]);
             found.shared.extend((users.len() > 1).then_some(maker));
-            found.freezes += users.iter().filter(|user| user.opcode == FREEZE).count();
+            found.freezes += users
+                .iter()
+                .filter(|user| user.opcode == FREEZE && registers(user, true).any(|it| program.used[it]))
+                .count();
             work.extend(users.into_iter().filter(|user| user.opcode != FREEZE));
         }
     }

@@ -1,7 +1,7 @@
 //! What GlobalISel's later passes take for granted of generic code, and do not check.
 
 use mirtv_ir::{BlockId, Instruction, MemFlags, Reg};
-use mirtv_machine::{Breach, Program, is_def, is_phi, register_operands};
+use mirtv_machine::{Breach, Program, is_def, is_phi, register_operands, virtual_register};
 
 /// No processor is sure to make a wider volatile access in one piece.
 const WIDEST_WHOLE_ACCESS: u32 = 64;
@@ -10,7 +10,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
     if !program.has_generic_opcodes {
         return Vec::new();
     }
-    let rules = [redefines, inlines_any_length, orders_a_vector, is_misaligned];
+    let rules = [redefines, inlines_any_length, orders_a_vector, is_misaligned, has_narrow_amount];
     let generic = program.function.instructions().filter(|found| found.opcode.starts_with("G_"));
     let mut found: Vec<_> = generic.flat_map(|it| rules.into_iter().filter_map(|rule| rule(program, it))).collect();
     if !program.function.legalized && !program.function.is_llvm_ir() {
@@ -41,6 +41,15 @@ fn orders_a_vector(program: &Program, instruction: &Instruction) -> Option<Breac
         access.ordering.is_some() || access.flags.contains(MemFlags::VOLATILE) && bits <= WIDEST_WHOLE_ACCESS;
     let rule = "an access that must stay whole has become one of a vector";
     is_whole.then(|| Breach::doubt(instruction, rule).about(bits.to_string()))
+}
+
+/// The legalizer negates the amount in its own type.
+fn has_narrow_amount(program: &Program, shift: &Instruction) -> Option<Breach> {
+    let is_modular = shift.opcode.starts_with("G_ROT") || shift.opcode.starts_with("G_FSH");
+    let bits = |operand| Some(program.function.vreg(virtual_register(operand)?).ty?.element().bits());
+    let (width, amount) = (bits(shift.operands.first().filter(|_| is_modular)?)?, bits(shift.operands.last()?)?);
+    (1u32.checked_shl(amount)? < width)
+        .then(|| Breach::doubt(shift, "the type of an amount is too narrow to negate it"))
 }
 
 fn is_misaligned(program: &Program, instruction: &Instruction) -> Option<Breach> {

@@ -137,7 +137,10 @@ impl<'a> Liveness<'_, 'a> {
     /// A return reads what the epilogue has restored, though it does not name that.
     fn check_restored(&mut self, exit: &'a Instruction) {
         let model = self.program.model;
-        let kept = self.program.kept_for_caller().iter().filter(|name| *name != LINK_REGISTER);
+        let saved = self.program.function.stack.iter().filter_map(saved_register);
+        let needs_link = saved.into_iter().any(|name| name.strip_prefix('$') == Some(LINK_REGISTER))
+            && super::saves::leaves_by_link(self.program, exit);
+        let kept = self.program.kept_for_caller().iter().filter(|name| needs_link || *name != LINK_REGISTER);
         let is_tracked = |register: &&Register| !register.units().any(|unit| model.units[unit].reserved);
         for register in kept.filter_map(|name| model.register(name)).filter(is_tracked) {
             if bytes_of(register).all(|(unit, byte)| matches!(self.bytes[unit][byte], State::Dead | State::Undefined))

@@ -25,6 +25,7 @@ mod merging;
 mod placement;
 mod registers;
 mod save_points;
+mod saves;
 mod source;
 mod symbols;
 mod ties;
@@ -52,6 +53,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(generic::breaches(program));
     all.extend(landing_pads::breaches(program));
     all.extend(legality::breaches(program));
+    all.extend(saves::breaches(program));
     all.extend(symbols::breaches(program));
     all.extend(writes::breaches(program));
     all.extend(save_points::breaches(program));

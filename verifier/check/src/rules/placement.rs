@@ -4,6 +4,7 @@
 //! homes must be aligned and apart, and leave room for the arguments of calls.
 
 use mirtv_ir::{Instruction, Operand, StackId, StackObject};
+use mirtv_machine::frame::frame_number;
 use mirtv_machine::{Fault, Layout, Located, Program, Side, names_virtual_registers};
 use rustc_hash::FxHashSet;
 
@@ -88,6 +89,8 @@ fn unmodelled_duty(before: &Program, layout: Layout) -> Option<&'static str> {
         || has("shadowcallstack")
     {
         Some("protect the return address")
+    } else if before.function.other_values().any(|(key, value)| key == "callsUnwindInit" && value == "true") {
+        Some("save every register")
     } else if has("split-stack") {
         Some("grow the stack")
     } else if before.attribute("zero-call-used-regs").is_some_and(|which| which != "skip") {
@@ -165,7 +168,9 @@ fn check_layout(before: &Program, after: &Program, layout: Layout) -> Verdict {
         require(overlapping.all(|high| low.is_fixed && high.is_fixed), "two stack objects overlap")?;
         require(low.start >= floor, "a stack object lies below the frame, or where calls take their arguments")?;
     }
-    if local_block::may_be_torn([before, after]) {
+    if frame_number(after.function, "maxCallFrameSize").is_some_and(|stated| stated < before.largest_call_frame) {
+        Err(Fault::Stuck("a call takes more stack than maxCallFrameSize"))
+    } else if local_block::may_be_torn([before, after]) {
         Err(Fault::Stuck("the frame changes a distance between stack objects that the code may rest on"))
     } else if places.is_sorted_by_key(|place| place.is_anchored) {
         Ok(())

@@ -4,8 +4,10 @@ use mirtv_ir::{Function, Instruction, Operand, StackObject};
 use mirtv_machine::frame::overlap;
 use mirtv_machine::{Breach, Program, has_mask, name_of};
 
-fn has_protector(function: &Function) -> bool {
-    function.frame.get("stackProtector").is_some_and(|slot| !slot.is_empty())
+/// The place among the stack objects of the one that holds the guard.
+fn protector(function: &Function) -> Option<usize> {
+    let number = function.frame.get("stackProtector")?.strip_prefix("%stack.")?.split('.').next()?.parse().ok()?;
+    function.stack.iter().position(|object| !object.fixed && object.number == number)
 }
 
 /// A caller's return address is found through the chain of frames.
@@ -33,6 +35,7 @@ pub fn misstated(before: &Program, after: &Program) -> Vec<Breach> {
     let returns_twice = |program: &Program| {
         program.function.instructions().any(|call| has_mask(call) && program.may_return_twice(call))
     };
+    let home = |place: usize| before.placement.homes.get(place).copied().flatten();
     let rules = [
         (
             after.function.stack.iter().any(|object| object.immutable && is_pointed_to(object)),
@@ -59,7 +62,15 @@ pub fn misstated(before: &Program, after: &Program) -> Vec<Breach> {
                 && after.function.instructions().any(|found| has_mask(found) && !after.model.is_return(found)),
             "a function does not say that it has calls",
         ),
-        (has_protector(before.function) && !has_protector(after.function), "the frame does not say where its guard is"),
+        (
+            protector(before.function)
+                .is_some_and(|guard| home(guard).is_none_or(|home| Some(home.0 as usize) != protector(after.function))),
+            "the frame does not say where its guard is",
+        ),
+        (
+            before.attribute("no-jump-tables") == Some("true") && !after.function.jump_tables.is_empty(),
+            "a function that may have no jump table has one",
+        ),
     ];
     let broken = rules.into_iter().filter(|rule| rule.0);
     broken.map(|(_, rule)| Breach { line: after.function.line, ..Breach::doubt(after.end, rule) }).collect()

@@ -119,6 +119,7 @@ impl Lowering {
             // `definition` has these two.
             address: _,
             numbers: _,
+            is_tagged: _,
         } = global;
         let linkage = (
             kind,

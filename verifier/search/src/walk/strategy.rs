@@ -28,8 +28,7 @@ impl Strategy {
     pub fn eager(programs: &[Program; 2]) -> Strategy {
         let is_rewritten = programs.iter().any(|program| program.has_generic_opcodes || program.wave.is_some());
         let has_virtuals = |program: &Program| program.definitions.iter().any(Option::is_some);
-        let [ours, theirs] =
-            programs.each_ref().map(|it| (has_virtuals(it), it.has_left_ssa, it.function.stack.len()));
+        let [ours, theirs] = programs.each_ref().map(|it| (has_virtuals(it), it.has_left_ssa, it.function.stack.len()));
         let keeps_registers = ours == theirs;
         Strategy {
             leader: if is_rewritten { Side::After } else { Side::Before },

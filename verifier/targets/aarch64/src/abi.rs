@@ -100,7 +100,12 @@ impl Abi for Aapcs64 {
     fn reserved(&self, program: &Program) -> Vec<Name> {
         let is_kept = is_apple(program) || PLATFORM_REGISTER.iter().any(|system| program.triple.contains(system));
         let platform = is_kept.then_some("x18");
-        program.features_after("reserve-").chain(platform).map(Name::from).collect()
+        let mut reserved: Vec<_> = program.features_after("reserve-").chain(platform).map(Name::from).collect();
+        // The context of an x64 thread has no place for these.
+        if triple::architecture(program.triple) == "arm64ec" {
+            reserved.extend(xs([13, 14, 23, 24, 28].into_iter()).chain(floats('q', 16..32)));
+        }
+        reserved
     }
 
     fn exception_registers(&self) -> &'static [&'static str] {

@@ -10,6 +10,8 @@ const CALL_PADS: [i64; 4] = [34, 38, 25, 27];
 /// Those at which a jump may: `BTI j` and `BTI jc`.
 const JUMP_PADS: [i64; 2] = [36, 38];
 
+const LARGE_CODE_MODEL: &str = "4";
+
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     let mut found = crate::features::breaches(program);
     found.extend(pads::missing(program, is_pad));
@@ -40,7 +42,10 @@ fn unencodable_index(program: &Program, access: &Instruction) -> Option<Breach> 
 pub(super) fn keeps_offset(program: &Program, instruction: &Instruction, operand: &SymbolOperand) -> bool {
     let is_direct = || match &operand.symbol {
         Symbol::Global(name) => {
-            program.module.globals.get(name).is_some_and(|it| it.local && !it.thread_local && !it.may_be_null)
+            let is_large = program.module.flags.get("Code Model").is_some_and(|model| model == LARGE_CODE_MODEL);
+            let is_near = |it: &mirtv_ir::Global| it.local && !it.thread_local && !it.may_be_null && !it.is_tagged;
+            program.module.globals.get(name).is_some_and(is_near)
+                && !(is_large && mirtv_ir::triple::is_mach_o(program.triple))
         }
         _ => false,
     };

@@ -19,12 +19,17 @@ pub(super) fn is_thumb(program: &Program) -> bool {
 
 /// Whether it is Thumb code that may have only the 16-bit instructions.
 pub(super) fn lacks_thumb2(program: &Program) -> bool {
+    is_thumb(program) && !program.feature("thumb2").unwrap_or_else(|| has_v6t2(program))
+}
+
+/// Whether the processor is sure to have what came with Thumb-2, such as `MOVW`.
+pub(super) fn has_v6t2(program: &Program) -> bool {
     let version = version(program);
     let by_triple = version.starts_with(['7', '8', '9']) && !version.ends_with("base") || version == "6t2";
     let by_processor = ["cortex-a", "cortex-r"].iter().any(|family| program.cpu.starts_with(family))
         || ["cortex-m3", "cortex-m4", "cortex-m7", "arm1156t2-s", "arm1156t2f-s"].contains(&program.cpu.as_str());
     let by_feature = ["v6t2", "v7", "v8"].iter().any(|name| program.feature(name) == Some(true));
-    is_thumb(program) && !program.feature("thumb2").unwrap_or(by_triple || by_processor || by_feature)
+    by_triple || by_processor || by_feature
 }
 
 pub(super) fn is_arm_opcode(instruction: &Instruction) -> bool {

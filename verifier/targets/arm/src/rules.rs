@@ -5,6 +5,7 @@ use mirtv_ir::{Instruction, Operand, Reg, RegFlags, Symbol};
 use mirtv_machine::{Breach, Program, is_def, is_marker, register_operands};
 
 use crate::branches::{condition_of, governed};
+use crate::form::is_modified;
 use crate::operands::ALWAYS;
 
 /// The beginnings of the 16-bit opcodes that set the flags outside an IT block, and never inside one.
@@ -34,6 +35,7 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
         };
         found.push(Breach::fault(instruction, rule));
     }
+    found.extend(wide_moves(program));
     let has_condition = |marker: &&Instruction| {
         marker.opcode.starts_with("ADJCALLSTACK")
             && matches!(marker.operands.get(2), Some(&Operand::Imm(condition)) if condition != ALWAYS.into())
@@ -42,7 +44,10 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
     found.extend(markers.map(|marker| Breach::doubt(marker, "the stack pointer is moved for a call on a condition")));
     if program.attribute("sign-return-address").is_some_and(|scope| scope != "none") && !program.has_prologue() {
         let needs_signature = |exit: &&'a Instruction| {
-            program.model.is_return(exit) && program.physical(exit).any(|it| !is_def(it.0) && it.1 == "r12")
+            let may_get_it = exit.opcode == "TCRETURNri"
+                && exit.operands.first().and_then(mirtv_machine::virtual_register).is_some();
+            may_get_it
+                || program.model.is_return(exit) && program.physical(exit).any(|it| !is_def(it.0) && it.1 == "r12")
         };
         let exits = program.function.instructions().filter(needs_signature);
         found.extend(exits.map(|exit| Breach::doubt(exit, "a tail call needs the register that holds the signature")));
@@ -77,6 +82,25 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
     found
 }
 
+/// Without `MOVW`, llc takes it for granted that the constant or its negation is two modified immediates.
+fn wide_moves(program: &Program) -> Vec<Breach> {
+    let has_two_parts = |value: u32| (0..16).any(|turn| is_modified(value & !0xffu32.rotate_right(2 * turn), false));
+    let is_too_wide = |found: &&Instruction| {
+        let place = match found.opcode.as_str() {
+            "MOVi32imm" => 1,
+            "MOVCCi32imm" => 2,
+            _ => return false,
+        };
+        !matches!(found.operands.get(place), Some(&Operand::Imm(value)) if [value, value.wrapping_neg()].iter().any(|&it| has_two_parts(it as u32)))
+    };
+    let is_recent =
+        ["v8", "v9", "armv7", "armv8", "armv9"].iter().any(|it| program.features_after(it).next().is_some());
+    let may_be_old =
+        !crate::modes::has_v6t2(program) && !is_recent && (program.cpu.is_empty() || program.cpu.starts_with("arm"));
+    let moves = program.function.instructions().filter(|_| may_be_old).filter(is_too_wide);
+    moves.map(|found| Breach::doubt(found, "a constant needs an instruction that the processor may lack")).collect()
+}
+
 /// Some units have only the first sixteen `d` registers.
 fn missing_registers(program: &Program) -> Vec<Breach> {
     let is_small = crate::units::version(program).contains('m')
@@ -96,8 +120,17 @@ fn missing_registers(program: &Program) -> Vec<Breach> {
 /// With no IT block left, nothing shows that they have been made.
 pub(super) fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
     let has_blocks = |program: &Program| program.function.instructions().any(|found| found.opcode == "t2IT");
-    (has_blocks(before) && !has_blocks(after) && outside_it_blocks(after).next().is_some())
-        .then_some("predicated instructions that have lost all their IT blocks")
+    let is_loose = |found: &Instruction| found.opcode == "t2IT" && !found.bundled;
+    match [before, after].map(has_blocks) {
+        [true, false] if outside_it_blocks(after).next().is_some() => {
+            Some("predicated instructions that have lost all their IT blocks")
+        }
+        // The scheduler comes next. From an earlier input, the output may be past the pass that takes bundles apart.
+        [false, true] if before.has_prologue() && after.function.instructions().any(is_loose) => {
+            Some("new IT blocks that no bundle holds together")
+        }
+        _ => None,
+    }
 }
 
 /// The instructions that have a condition and lie in no IT block, branches aside.

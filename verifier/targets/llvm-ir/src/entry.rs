@@ -15,8 +15,8 @@ use crate::opcodes::{ASSUME, DEREFERENCEABLE};
 use crate::values::is_unspecified;
 
 /// The attributes of a function that ask for code which is not modelled.
-const UNMODELLED: &str = "strictfp naked interrupt cmse_* aarch64_pstate_* aarch64_new_* aarch64_inout_* aarch64_in_* \
-    aarch64_out_* aarch64_za_state_agnostic speculative_load_hardening presplitcoroutine ptrauth-indirect-gotos";
+const UNMODELLED: &str = "strictfp naked interrupt cmse_* aarch64_* aarch64-jump-table-hardening speculative_load_hardening \
+    presplitcoroutine ptrauth-indirect-gotos ptrauth-calls ptrauth-auth-traps hybrid_patchable loader-replaceable";
 /// How many of the bytes that `dereferenceable` promises are noted.
 const MOST_DEREFERENCEABLE: u64 = 4096;
 

@@ -54,7 +54,8 @@ impl Builder<'_> {
         };
         let (guard, (address, operand)) = (self.operand(guard)?, self.guard_slot(object, MemFlags::STORE));
         self.store(guard, address, operand);
-        self.function.frame.insert("stackProtector".into(), format!("%stack.{}", object.0).into());
+        let number = self.function.stack[object.0 as usize].number;
+        self.function.frame.insert("stackProtector".into(), format!("%stack.{number}").into());
         self.guard = Some(object);
         Ok(())
     }

@@ -1,0 +1,41 @@
+//! What a function says of the registers that it saves. Later passes work out from that which are free at a return.
+
+use mirtv_ir::{Instruction, RegFlags};
+use mirtv_machine::frame::{is_restored, saved_register};
+use mirtv_machine::outlining::LINK_REGISTER;
+use mirtv_machine::{Breach, Program, is_def};
+
+/// Whether a return or a tail call needs the return address in the link register, though it may not name that.
+pub(super) fn leaves_by_link<'a>(program: &Program<'a>, exit: &'a Instruction) -> bool {
+    let mut explicit = program.physical(exit).filter(|it| !it.0.flags.contains(RegFlags::IMPLICIT));
+    let is_tail_call = !exit.opcode.contains("RET") && exit.opcode != "tBX" || exit.opcode.starts_with("TCRETURN");
+    is_tail_call || explicit.all(|(operand, name, _)| !is_def(operand) && (name == LINK_REGISTER || name == "cpsr"))
+}
+
+pub fn breaches(program: &Program) -> Vec<Breach> {
+    let in_header = |rule| Breach { line: program.function.line, ..Breach::doubt(program.end, rule) };
+    let rules = [
+        (is_kept_but_not_restored(program), "a register that the caller needs is said not to be restored"),
+        (lists_too_few(program), "calleeSavedRegisters leaves out a register that the caller needs"),
+    ];
+    rules.into_iter().filter(|rule| rule.0 && program.wave.is_none()).map(|rule| in_header(rule.1)).collect()
+}
+
+fn is_kept_but_not_restored(program: &Program) -> bool {
+    let mut lost = program.function.stack.iter().filter(|object| !is_restored(object)).filter_map(saved_register);
+    let exits = || program.function.instructions().filter(|found| program.model.is_return(found));
+    lost.any(|name| name.strip_prefix('$') != Some(LINK_REGISTER) || exits().any(|exit| leaves_by_link(program, exit)))
+}
+
+fn lists_too_few(program: &Program) -> bool {
+    let Some((_, list)) = program.function.other_values().find(|(key, _)| *key == "calleeSavedRegisters") else {
+        return false;
+    };
+    let listed = list.split(['[', ']', ',', '$']).filter_map(|name| program.model.register(name));
+    let exits = || program.function.instructions().filter(|found| program.model.is_return(found));
+    let named = exits().flat_map(|exit| program.physical(exit)).map(|found| found.2);
+    let spoken_for: Vec<_> = listed.chain(named).collect();
+    let needed =
+        program.kept_for_caller().iter().filter(|name| *name != "sp" && !program.convention.reserved.contains(name));
+    needed.filter_map(|name| program.model.register(name)).any(|kept| !spoken_for.iter().any(|it| it.overlaps(kept)))
+}
