@@ -29,7 +29,7 @@ pub use function::{Block, BlockId, Function, JumpTable, PoolEntry, StackId, Stac
 pub use instruction::{Flags, Instruction, Operand, Predicate, Reg, RegFlags, RegOperand, Symbol, SymbolOperand};
 pub use llvm::{Base, Layout, Provenance, Shape, code};
 pub use memory::{AliasTags, MemFlags, MemOperand, MemSpelling, Ordering, TypeTag};
-pub use module::{Binding, Constant, DataLayout, FloatFormat, Global, GlobalKind, Module, Returned, Scope};
+pub use module::{Binding, Constant, DataLayout, FloatFormat, Global, GlobalKind, Module, Returned, Scope, UNREAD};
 pub use print::print;
 pub use types::{Scalar, Type};
 

@@ -237,6 +237,9 @@ pub struct Global {
     pub result: Returned,
 }
 
+/// Stands among the attributes of a function or a call for those that could not be read.
+pub const UNREAD: &str = "attributes that cannot be read";
+
 /// Who can name a global.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Scope {

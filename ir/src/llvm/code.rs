@@ -19,7 +19,7 @@ pub struct Definition {
     pub globals: Vec<Name>,
     /// What its exception tables are made from, as it is written: the personality, and then each landing pad's clauses.
     pub handlers: Vec<String>,
-    /// Of its code, less comments, metadata and attribute groups, which files number differently.
+    /// Of its opcodes and the names that each defines and uses, which are the same however it is spelt.
     pub digest: u64,
 }
 

@@ -11,7 +11,7 @@ use super::{ConstantReader, types};
 use crate::cursor::Cursor;
 use crate::error::Result;
 use crate::keywords::FLOAT_FORMATS;
-use crate::{Binding, Global, GlobalKind, Module, Name, Returned, Scope};
+use crate::{Binding, Global, GlobalKind, Module, Name, Returned, Scope, UNREAD};
 
 pub(super) type Attributes = BTreeMap<Name, Name>;
 
@@ -248,8 +248,9 @@ pub(super) fn function(
     global.define(passed);
     let attached = attached(cursor, nodes, &mut global.numbers);
     global.define(attached);
-    // What was read before a failure still holds.
-    _ = function_attributes(&mut cursor, &mut global, groups);
+    if function_attributes(&mut cursor, &mut global, groups).is_err() {
+        global.attributes.insert(UNREAD.into(), Name::default());
+    }
     Ok((name, global))
 }
 
@@ -285,7 +286,7 @@ fn function_attributes(cursor: &mut Cursor, global: &mut Global, groups: &FxHash
 }
 
 fn header_attributes(cursor: &mut Cursor, global: &mut Global, mut add_group: impl FnMut(u32)) -> Result<()> {
-    while !cursor.at_end() && !TOP_LEVEL.contains(&cursor.peek_word()) {
+    while !cursor.at_end() && !b"{!$^".contains(&cursor.peek()) && !TOP_LEVEL.contains(&cursor.peek_word()) {
         if cursor.eat("#") {
             add_group(cursor.number()?);
         } else if let Some(space) = types::address_space(cursor)? {
@@ -318,7 +319,10 @@ pub(super) fn attribute_group(mut cursor: Cursor) -> Result<(u32, Attributes)> {
     cursor.expect("{")?;
     let mut attributes = Attributes::new();
     while !cursor.eat("}") {
-        let (key, value) = attribute(&mut cursor)?;
+        let Ok((key, value)) = attribute(&mut cursor) else {
+            attributes.insert(UNREAD.into(), Name::default());
+            break;
+        };
         add_attribute(&mut attributes, key, value);
     }
     Ok((number, attributes))

@@ -46,8 +46,8 @@ struct Outline<'t> {
     places: FxHashMap<u32, Box<str>>,
     attribute_groups: Vec<Cursor<'t>>,
     ranges: Ranges,
-    /// What stands in the braces of `!llvm.module.flags`.
-    flags: &'t str,
+    /// What stands in the braces of each `!llvm.module.flags`.
+    flags: Vec<&'t str>,
     assembly: u64,
     shared_text: u64,
     pointing_variables: Vec<Box<str>>,
@@ -73,7 +73,7 @@ pub(crate) fn module(text: &str, first_line: u32, triple: Option<&str>) -> Resul
         triple: triple.map(String::from),
         data_layout,
         layout_text: layout,
-        flags: metadata::flags(outline.flags, &outline.lists).collect(),
+        flags: outline.flags.iter().flat_map(|listed| metadata::flags(listed, &outline.lists)).collect(),
         scopes: scopes(text),
         assembly: outline.assembly,
         shared_text: outline.shared_text,
@@ -134,7 +134,7 @@ fn outline(text: &str) -> Result<Outline<'_>> {
         // Ending each entity where the next starts keeps an unclosed bracket from costing a pass over the module.
         let entity = &text[at..starts.peek().copied().unwrap_or(text.len())];
         outline.lists.extend(Some(entity).filter(|it| it.trim_ascii_start().starts_with('!')).and_then(metadata::list));
-        outline.flags = metadata::listed_flags(entity).unwrap_or(outline.flags);
+        outline.flags.extend(metadata::listed_flags(entity));
         outline.add(entity, at).map_err(|fault| Fault { at: at + fault.at, ..fault })?;
     }
     Ok(outline)

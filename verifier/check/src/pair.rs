@@ -1,6 +1,6 @@
 //! A function before and after a pass, ready to be run.
 
-use mirtv_ir::{Function, Name, Operand, Symbol};
+use mirtv_ir::{Function, Name, Operand, Symbol, UNREAD};
 use mirtv_machine::{Fault, Input, Located, Model, Placement, Platform, Program, Side, names_virtual_registers};
 
 use crate::{licences, observe, rules, wellformed};
@@ -27,6 +27,7 @@ fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
     Some(match () {
         _ if lanes(before) != lanes(after) => "a change of the wave's size",
         _ if [before, after].into_iter().any(names_clash) => "a name that two globals have",
+        _ if before.attribute(UNREAD).or(after.attribute(UNREAD)).is_some() => UNREAD,
         _ if before.placement.layout.is_none() && !before.unsaved.is_empty() && after.has_prologue() => {
             "the insertion of a prologue"
         }

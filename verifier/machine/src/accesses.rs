@@ -287,10 +287,12 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// What the processor asks of the address, whatever a memory operand says.
     fn needed_alignment(&self, bytes: u64) -> u64 {
-        match self.instruction.memory.iter().any(|operand| operand.ordering.is_some()) {
-            _ if !bytes.is_power_of_two() || !self.is_processors() => 1,
-            true => bytes,
-            false => self.program.model.isa.strict_alignment(self.program, self.instruction, bytes),
+        match self.is_atomic {
+            _ if !bytes.is_power_of_two() => 1,
+            // The library's routines use such instructions.
+            true if self.is_processors() || has_mask(self.instruction) => bytes,
+            _ if !self.is_processors() => 1,
+            _ => self.program.model.isa.strict_alignment(self.program, self.instruction, bytes),
         }
     }
 
@@ -382,11 +384,16 @@ impl<'s, 'a> Step<'s, 'a> {
         )
     }
 
+    fn note_order(&mut self, event: Option<&Event>) {
+        self.is_ordered |= event.is_some();
+        self.is_atomic |= event.is_some_and(|event| event.kind == EventKind::Atomic);
+    }
+
     /// A load that is plain, volatile or atomic as its memory operand says. `strength` is what the opcode gives it.
     pub fn load_value(&mut self, pointer: impl Into<Pointer<'a>>, bytes: u32, strength: Strength) -> Result<Value<'a>> {
         let pointer = pointer.into();
         let event = self.access_event(false, bytes, strength);
-        self.is_ordered |= event.is_some();
+        self.note_order(event.as_ref());
         let address = self.touch(pointer, pointer.address.bits.like(bytes), false)?;
         if let Some(mut event) = event {
             // It may give anything, but among other things what was last stored there.
@@ -420,7 +427,7 @@ impl<'s, 'a> Step<'s, 'a> {
         let bytes = value.width() / 8;
         let pointer = pointer.into();
         let event = self.access_event(true, bytes, strength);
-        self.is_ordered |= event.is_some();
+        self.note_order(event.as_ref());
         let address = self.touch(pointer, pointer.address.bits.like(bytes), true)?;
         if let Some(event) = event {
             self.machine.event(event.arg("the address", address).arg("the stored value", value))?;
@@ -471,7 +478,7 @@ impl<'s, 'a> Step<'s, 'a> {
         if bytes == 0 {
             return unsupported("an atomic access to part of a byte");
         }
-        self.is_ordered = true;
+        (self.is_ordered, self.is_atomic) = (true, true);
         let pointer = pointer.into();
         let address = self.touch(pointer, pointer.address.bits.like(bytes), false)?;
         let (event, strength) = (

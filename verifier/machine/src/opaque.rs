@@ -37,6 +37,9 @@ impl<'s, 'a> Step<'s, 'a> {
         {
             return unsupported(format!("an exception from {}", crate::name_of(instruction)));
         }
+        if self.names_spill_slot() {
+            return unsupported(format!("a spill slot in {}", crate::name_of(instruction)));
+        }
         let is_translated = self.program.is_translation && instruction.opcode == "INLINEASM";
         let is_call = has_mask(instruction) && !self.program.model.is_return(instruction);
         self.check_early_results()?;
@@ -80,12 +83,24 @@ impl<'s, 'a> Step<'s, 'a> {
         results.into_iter().zip(values).try_for_each(|(index, value)| self.define_value(index, value))
     }
 
+    /// Until a frame is laid out, a proof keeps those apart from the memory that an event sees.
+    fn names_spill_slot(&self) -> bool {
+        let described = self.instruction.memory.iter().filter_map(|operand| match operand.symbol {
+            Some(Symbol::Stack(id)) => Some(id),
+            _ => None,
+        });
+        let mut named = crate::frame::stack_operands(self.instruction).chain(described);
+        (!self.program.has_prologue() || self.objects.lays_out_frame())
+            && named.any(|id| self.program.function.stack[id.0 as usize].spill_slot)
+    }
+
     fn may_reach_local(&self) -> bool {
         let (program, effects) = (self.program, assembly::SIDE_EFFECTS | assembly::LOADS | assembly::STORES);
         let may_access = !self.instruction.memory.is_empty() || assembly::has_effect(self.instruction, effects);
         // A selector makes objects of its own, and the two sides must give the same answer.
         let has_locals = program.is_translation && !self.objects.lays_out_frame()
-            || program.function.stack.iter().any(|object| !object.fixed && !object.spill_slot);
+            || program.function.stack.iter().any(|object| !object.spill_slot)
+            || program.has_prologue() && !self.objects.lays_out_frame();
         may_access && has_locals && program.wave.is_none() && !self.objects.is_concrete()
     }
 

@@ -261,10 +261,11 @@ impl<'s, 'a> Step<'s, 'a> {
             Reg::Physical(name) => {
                 let register = self.program.register(name)?;
                 let held = self.register_value(register);
-                match self.disowned.iter().find(|read| read.0 == name) {
+                let is_undef = operand.flags.contains(mirtv_ir::RegFlags::UNDEF);
+                match self.disowned.iter().find(|read| is_undef && read.0 == name) {
                     Some(read) => read.1.into(),
                     None if self.program.disowns(self.instruction, operand, register) => {
-                        let any = self.choose_about(held.bits, held.width());
+                        let any = self.but_for_implicit_reads(register, held.bits);
                         self.disowned.push((name, any));
                         any.into()
                     }
@@ -311,6 +312,20 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn bits(&mut self, index: usize) -> Result<Term<'a>> {
         let value = self.value(index)?;
         Ok(self.bits_of(value))
+    }
+
+    /// Any value for a register that holds `held`, but in the parts of it that implicit operands read.
+    fn but_for_implicit_reads(&mut self, register: &Register, held: Term<'a>) -> Term<'a> {
+        let (mut value, mut at) = (self.choose_about(held, held.width()), 0);
+        for own in &register.parts {
+            let read = self.program.implicit_reads(self.instruction).flat_map(|other| &other.parts);
+            for part in read.filter(|part| part.overlaps(own)) {
+                let (low, high) = (part.low.max(own.low), (part.low + part.width).min(own.low + own.width));
+                value = value.insert(at + low - own.low, held.extract(at + low - own.low, high - low));
+            }
+            at += own.width;
+        }
+        value
     }
 
     /// A register that the instruction reads without an explicit operand, such as the flags.

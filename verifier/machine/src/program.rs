@@ -393,15 +393,22 @@ impl<'a> Program<'a> {
     }
 
     /// Whether an `undef` on an explicit operand lets later passes put anything in its register. A return reads
-    /// what the caller left so, and another operand with no such flag keeps the register live.
+    /// what the caller left so, and implicit operands with no such flag keep the register live.
     pub fn disowns(&self, instruction: &'a Instruction, operand: &RegOperand, register: &Register) -> bool {
         let is_kept = |name: &Name| self.model.register(name).is_some_and(|kept| kept.overlaps(register));
-        let reads =
-            || self.physical(instruction).filter(|(other, _, theirs)| !is_def(other) && theirs.overlaps(register));
         operand.flags & (RegFlags::UNDEF | RegFlags::IMPLICIT | RegFlags::DEF) == RegFlags::UNDEF
             && self.wave.is_none()
             && !(self.model.is_return(instruction) && self.kept_for_caller().iter().any(is_kept))
-            && reads().all(|(other, ..)| other.flags.contains(RegFlags::UNDEF))
+            && !self.model.keeps_live(self.implicit_reads(instruction), register)
+    }
+
+    pub(crate) fn implicit_reads(
+        &self,
+        instruction: &'a Instruction,
+    ) -> impl Iterator<Item = &'a Register> + Clone + use<'a> {
+        let is_read =
+            |flags: RegFlags| flags & (RegFlags::UNDEF | RegFlags::IMPLICIT | RegFlags::DEF) == RegFlags::IMPLICIT;
+        self.physical(instruction).filter(move |found| is_read(found.0.flags)).map(|found| found.2)
     }
 
     /// The widest register within `unit` that the function reads, and which part of the unit that is.

@@ -52,6 +52,7 @@ pub struct Step<'s, 'a> {
     pub(super) has_clobbered: bool,
     /// It writes memory atomically, or as volatile.
     pub(super) is_ordered: bool,
+    pub(super) is_atomic: bool,
     /// What it has read from each register that it marks `undef`.
     pub(super) disowned: SmallVec<[(&'a Name, Term<'a>); 1]>,
     honours_flags: bool,
@@ -84,6 +85,7 @@ impl<'s, 'a> Step<'s, 'a> {
             trusts_alignment: true,
             has_clobbered: false,
             is_ordered: false,
+            is_atomic: false,
             disowned: SmallVec::new(),
             honours_flags,
         }

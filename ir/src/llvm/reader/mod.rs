@@ -7,7 +7,7 @@ mod values;
 
 use std::collections::HashSet;
 
-use super::code::{BasicBlock, Definition, Local, Operation, Signature};
+use super::code::{BasicBlock, Definition, Local, Operation, Signature, ValueKind};
 use super::metadata::digest;
 use crate::cursor::{Cursor, is_number, is_word_byte};
 use crate::error::{Fault, Result, count_lines};
@@ -48,8 +48,12 @@ pub(crate) fn definition(text: &str, first_line: u32, module: &Module) -> Result
         } else if is_over {
             blocks.push(BasicBlock { label: reader.label()?, operations: Vec::new() });
         } else if let Some(block) = blocks.last_mut() {
-            block.operations.push(Operation { line, ..reader.instruction()? });
-            code = digest((code, reader.cursor.since(start).split(['!', '#']).next().map(str::trim_end)));
+            let operation = block.operations.push_mut(Operation { line, ..reader.instruction()? });
+            let names = operation.operands.iter().map(|operand| match &operand.kind {
+                ValueKind::Local(name) | ValueKind::Global(name) if !name.starts_with("llvm.") => Some(name),
+                _ => None,
+            });
+            code = digest((code, &operation.result, &operation.opcode, names.collect::<Vec<_>>()));
         }
     }
     if !blocks.last().and_then(|block| block.operations.last()).is_some_and(ends_block) {

@@ -188,6 +188,9 @@ impl Reader<'_> {
                 _ => break,
             }
         }
+        if grouped.contains_key(crate::UNREAD) {
+            return Err(Fault::unsupported(self.cursor.at(), crate::UNREAD));
+        }
         all.extend(grouped);
         Ok(all)
     }

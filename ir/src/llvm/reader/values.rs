@@ -47,6 +47,9 @@ impl Reader<'_> {
         if !name.starts_with("llvm.") && !self.module.globals.contains_key(&name) {
             return Err(crate::error::Fault::unsupported(start, "a global whose declaration was not found"));
         }
+        if self.module.globals.get(&name).is_some_and(|global| global.attributes.contains_key(crate::UNREAD)) {
+            return Err(crate::error::Fault::unsupported(start, crate::UNREAD));
+        }
         self.globals.push(name.clone());
         Ok(name)
     }

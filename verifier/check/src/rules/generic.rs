@@ -10,7 +10,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
     if !program.has_generic_opcodes {
         return Vec::new();
     }
-    let rules = [redefines, inlines_any_length, orders_a_vector, is_misaligned, has_narrow_amount];
+    let rules = [redefines, inlines_any_length, orders_a_vector, is_misaligned, has_narrow_amount, tests_class_widely];
     let generic = program.function.instructions().filter(|found| found.opcode.starts_with("G_"));
     let mut found: Vec<_> = generic.flat_map(|it| rules.into_iter().filter_map(|rule| rule(program, it))).collect();
     if !program.function.legalized && !program.function.is_llvm_ir() {
@@ -50,6 +50,13 @@ fn has_narrow_amount(program: &Program, shift: &Instruction) -> Option<Breach> {
     let (width, amount) = (bits(shift.operands.first().filter(|_| is_modular)?)?, bits(shift.operands.last()?)?);
     (1u32.checked_shl(amount)? < width)
         .then(|| Breach::doubt(shift, "the type of an amount is too narrow to negate it"))
+}
+
+/// The legalizer gives 1 for true, whatever the target's booleans are.
+fn tests_class_widely(program: &Program, test: &Instruction) -> Option<Breach> {
+    let result = test.operands.first().filter(|_| test.opcode == "G_IS_FPCLASS").and_then(virtual_register)?;
+    let ty = program.function.vreg(result).ty?;
+    (ty.lanes() > 1 && ty.element().bits() > 1).then(|| Breach::doubt(test, "a test of a class has wide lanes"))
 }
 
 fn is_misaligned(program: &Program, instruction: &Instruction) -> Option<Breach> {

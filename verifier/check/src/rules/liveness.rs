@@ -37,8 +37,13 @@ struct Liveness<'p, 'a> {
     needed: &'p [&'a Register],
     /// The units whose last definition in this block is an `IMPLICIT_DEF`, so that nothing depends on their bits.
     blank: Vec<Unit>,
+    /// Whether any byte may be [`State::Mixed`].
+    has_mixed: bool,
     found: Vec<Breach>,
 }
+
+/// A condition on flags that have since changed.
+const PAST_CONDITION: u32 = u32::MAX;
 
 /// The reader may not depend on those bits, so this is only a doubt.
 const CLEARED: &str = "the high half of a register is read after a move that does not say that it clears it";
@@ -166,9 +171,10 @@ impl<'a> Liveness<'_, 'a> {
             is_move_of_parts && others.any(|other| is_implicit(operand) || is_blank && other.1.width() > part.width())
         };
         let checked: Named = read.clone().copied().filter(|&found| !is_in_tuple(found)).collect();
-        for (_, register) in checked {
+        for (operand, register) in checked {
             // The instruction may run just when the definition did, or complete it.
-            let completes = defs.iter().any(|found| found.1.overlaps(register));
+            let completes = (operand.flags.contains(RegFlags::IMPLICIT) || operand.tied_def.is_some())
+                && defs.iter().any(|found| found.1.overlaps(register));
             let is_excused = predicate.is_some_and(|own| {
                 let is_met = |state| matches!(state, State::Mixed(written) if written == own || completes);
                 bytes_of(register).any(|(unit, byte)| is_met(self.bytes[unit][byte]))
@@ -220,7 +226,14 @@ impl<'a> Liveness<'_, 'a> {
                     };
                 }
             }
+            self.has_mixed |= mixed.is_some();
             self.set(register, mixed.map_or(State::Live, State::Mixed));
+        }
+        // A chain of comparisons, each on the condition of the last, keeps that condition's meaning.
+        let are_flags = |register: &Register| register.units().any(|unit| model.units[unit].width < 8);
+        if self.has_mixed && predicate.is_none() && defs.iter().any(|found| are_flags(found.1)) {
+            let mixed = self.bytes.iter_mut().flatten().filter(|state| matches!(state, State::Mixed(_)));
+            mixed.for_each(|state| *state = State::Mixed(PAST_CONDITION));
         }
         // The runs in which a definition happened part here from those in which it did not.
         if let Some(parting) = predicate.filter(|_| self.program.model.isa.leaves_block(instruction)) {
@@ -239,6 +252,7 @@ impl<'a> Liveness<'_, 'a> {
             |id: BlockId| program.function.block(id).live_ins.iter().filter_map(|name| program.model.register(name));
         self.bytes.iter_mut().for_each(|bytes| bytes.fill(State::Undefined));
         self.blank.clear();
+        self.has_mixed = false;
         // A function reserves the registers that it names for its frame.
         let reserved = program.function.info.iter().filter(|(key, _)| key.ends_with("Reg"));
         for register in reserved.filter_map(|(_, name)| program.model.register(name.strip_prefix('$')?)) {
@@ -265,14 +279,16 @@ impl<'a> Liveness<'_, 'a> {
             }
         }
         ever_live.iter().for_each(|register| self.set(register, State::Live));
+        // The unwinder gives a landing pad the registers that no call keeps.
+        let is_kept = |register: &Register| register.units().all(|unit| program.model.usually_kept[unit] > 0);
         // A live-in list says again what is live. llc leaves stale flags on branches, and on what nothing reads.
         let is_branch = |found: &&Instruction| program.model.isa.leaves_block(found);
         let branches = || block.instructions.iter().filter(is_branch).flat_map(|found| program.physical(found));
         for &next in program.cfg.successors(id) {
             for register in registers(next) {
-                let is_killed = bytes_of(register).all(|(unit, byte)| self.bytes[unit][byte] == State::Killed);
+                let is_killed = bytes_of(register).any(|(unit, byte)| self.bytes[unit][byte] == State::Killed);
                 if is_killed
-                    && !program.function.block(next).landing_pad
+                    && (!program.function.block(next).landing_pad || is_kept(register))
                     && !branches().any(|found| found.2.overlaps(register))
                     && may_read(program, next, register)
                 {
@@ -286,8 +302,6 @@ impl<'a> Liveness<'_, 'a> {
                 self.bytes[unit][byte] = State::Live;
             }
         }
-        // The unwinder gives a landing pad the registers that no call keeps.
-        let is_kept = |register: &Register| register.units().all(|unit| program.model.usually_kept[unit] > 0);
         let passed = |&next: &BlockId| {
             let is_passed = move |it: &&Register| !program.function.block(next).landing_pad || is_kept(it);
             registers(next).filter(is_passed).filter(move |it| !is_idle_link(program, next, it))
@@ -398,6 +412,7 @@ fn in_blocks<'a>(program: &Program<'a>, needed: &[&'a Register]) -> Vec<Breach> 
         reserved: reserved(program),
         needed,
         blank: Vec::new(),
+        has_mixed: false,
         found: Vec::new(),
     };
     let blocks =

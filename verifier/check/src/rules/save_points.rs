@@ -188,6 +188,17 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
             || taken.any(|id| !function.stack[id.0 as usize].spill_slot),
         found: Vec::new(),
     };
+    // An epilogue takes the amount that it pops from the end of its own block.
+    let others = (0..).map(BlockId).zip(&function.blocks).filter(|found| Some(found.0) != restore);
+    for exit in others.filter_map(|found| found.1.instructions.last()).filter(|it| it.opcode.starts_with("TCRETURN")) {
+        if exit.operands.get(1) != Some(&Operand::Imm(0)) || program.bytes_to_pop() != Some(0) {
+            points.complain(
+                exit.line,
+                Weight::Doubt,
+                "a tail call that moves the stack lies outside the restore point",
+            );
+        }
+    }
     let mut work = vec![(BlockId(0), Phase::Unsaved)];
     let mut seen = FxHashSet::from_iter(work.clone());
     while let Some((block, phase)) = work.pop() {

@@ -144,7 +144,8 @@ impl<'a> Frames<'a> {
             let place = access.address.distance_from(start).zip(access.length.to_u64());
             place.is_some_and(|(offset, length)| offset >= 0 && offset + i128::from(length) <= size.into())
         };
-        !access.writes && self.arguments.iter().any(holds)
+        let is_popped = access.top.and_then(|top| access.address.distance_from(top)).is_some_and(|it| it < 0);
+        !access.writes && !is_popped && self.arguments.iter().any(holds)
     }
 
     /// How far above `address` the stack pointer is, at most, if that is known.

@@ -62,6 +62,7 @@ impl<'a> Reference<'a> {
         let mut reference = Reference { index, part: None, indirect: false, thread_local: false };
         let (flags, is_windows) = (cx.target_flags(index)?, cx.program.triple.contains("windows"));
         let has_stub = flags.iter().any(|flag| STUBS.iter().any(|stub| flag.ends_with(stub)));
+        let is_global = matches!(cx.symbol(index)?.symbol, Symbol::Global(_));
         for flag in flags {
             match flag.strip_prefix("aarch64-").unwrap_or(flag) {
                 // Whether the linker checks for overflow makes no difference to a program that links.
@@ -70,7 +71,7 @@ impl<'a> Reference<'a> {
                 word if PARTS.contains(&word) => reference.part = Some(word),
                 "got" if !is_windows => reference.indirect = true,
                 "got" if has_stub => {}
-                word if is_windows && STUBS.contains(&word) => reference.indirect = true,
+                word if is_windows && is_global && STUBS.contains(&word) => reference.indirect = true,
                 _ => return unsupported(format!("target flag {flag}")),
             }
         }
@@ -101,10 +102,16 @@ impl<'a> Reference<'a> {
         }
     }
 
-    /// What arithmetic takes its parts from: for a thread-local symbol, its distance from the thread pointer.
+    /// What arithmetic takes its parts from. For a thread-local symbol in ELF, that is its distance from the thread
+    /// pointer. Elsewhere it is one from something that is not modelled.
     fn number(&self, cx: &mut Step<'_, 'a>) -> Result<Term<'a>> {
-        if self.thread_local { Ok(cx.symbol_address(self.index, 64)? - thread_pointer(cx)) } else { self.address(cx) }
+        if self.thread_local { Ok(cx.symbol_address(self.index, 64)? - thread_base(cx)) } else { self.address(cx) }
     }
+}
+
+fn thread_base<'a>(cx: &Step<'_, 'a>) -> Term<'a> {
+    let is_elf = !is_apple(cx.program) && !cx.program.triple.contains("windows");
+    if is_elf { thread_pointer(cx) } else { cx.objects.label("the thread's block of variables", 64) }
 }
 
 fn wrong_part<T>(cx: &Step) -> Result<T> {
@@ -133,7 +140,7 @@ pub(super) fn addend<'a>(cx: &mut Step<'_, 'a>, index: usize, shift: u32) -> Res
     let low = low_bits(reference.number(cx)?, 12);
     match reference.part {
         Some("pageoff") => Ok(low.shl_by(shift)),
-        Some("hi12") if reference.thread_local => Ok(cx.symbol_address(index, 64)? - low - thread_pointer(cx)),
+        Some("hi12") if reference.thread_local => Ok(cx.symbol_address(index, 64)? - low - thread_base(cx)),
         _ => wrong_part(cx),
     }
 }
@@ -145,12 +152,12 @@ pub(super) fn scaled_offset<'a>(cx: &mut Step<'_, 'a>, index: usize, bytes: u32)
     Ok(low_bits(address, 12) - lost)
 }
 
-/// The 16 bits that a symbol gives to a wide move.
-pub(super) fn half<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<Term<'a>> {
+/// The 16 bits that a symbol gives to a wide move. Assembly has no way to state another `shift` than theirs.
+pub(super) fn half<'a>(cx: &mut Step<'_, 'a>, index: usize, shift: i64) -> Result<Term<'a>> {
     let reference = Reference::new(cx, index)?;
     match reference.part.and_then(|part| part.strip_prefix('g')?.parse().ok()) {
-        Some(lane) => Ok(reference.number(cx)?.lane(lane, 16)),
-        None => wrong_part(cx),
+        Some(lane) if i64::from(lane) * 16 == shift => Ok(reference.number(cx)?.lane(lane, 16)),
+        _ => wrong_part(cx),
     }
 }
 

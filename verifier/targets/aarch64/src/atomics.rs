@@ -241,6 +241,14 @@ fn cmp_swap(cx: &mut Step, count: usize, bytes: u32, strength: Strength) -> Resu
     for result in 0..=count {
         (result + 1..3 * count + 2).try_for_each(|other| require_distinct(cx, result, other))?;
     }
+    if cx
+        .program
+        .physical(cx.instruction)
+        .take(cx.instruction.defs)
+        .any(|it| mirtv_machine::is_def(it.0) && it.1.ends_with("zr"))
+    {
+        cx.breach("a result that the expansion reads back is in the zero register");
+    }
     let flags = cx.choose(4);
     cx.set_register(cx.program.register("nzcv")?, flags.zext(32).shl_by(28).into(), Origin::Computed);
     define_parts(cx, old, count)

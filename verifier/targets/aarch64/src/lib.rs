@@ -148,6 +148,10 @@ impl Isa for AArch64 {
         rules::breaches(program)
     }
 
+    fn obstacle(&self, before: &Program, _after: &Program) -> Option<&'static str> {
+        rules::obstacle(before)
+    }
+
     fn is_narrow_copy(&self, instruction: &Instruction) -> bool {
         rules::is_narrow_copy(instruction)
     }

@@ -62,7 +62,7 @@ pub(super) fn add_opcodes(table: &mut Table) {
 /// `whole` with the 16 bits of operand `index` at the place that the next operand gives.
 fn place_half<'a>(cx: &mut Step<'_, 'a>, whole: Term<'a>, index: usize) -> Result<Term<'a>> {
     let half = match cx.symbol(index) {
-        Ok(_) => addresses::half(cx, index)?,
+        Ok(_) => addresses::half(cx, index, cx.imm(index + 1)?)?,
         Err(_) => cx.terms.int(16, cx.imm(index)?),
     };
     Ok(whole.insert(cx.imm(index + 1)? as u32, half))

@@ -31,6 +31,23 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     found
 }
 
+/// The modes in which instructions mean other things than they do here.
+pub(super) fn obstacle(program: &Program) -> Option<&'static str> {
+    let has = |opcodes: &[&str]| program.function.instructions().any(|found| opcodes.contains(&found.opcode.as_str()));
+    let may_stream = ["enabled", "compatible", "body"]
+        .iter()
+        .any(|it| program.attribute(&format!("aarch64_pstate_sm_{it}")).is_some());
+    let signs_table = program.module.flags.get("ptrauth-elf-got").is_some_and(|value| value != "0");
+    Some(match () {
+        _ if may_stream => "a function that may run in streaming mode",
+        _ if program.attribute("ptrauth-indirect-gotos").is_some() && has(&["G_BRINDIRECT", "G_BLOCK_ADDR"]) => {
+            "signed addresses of blocks"
+        }
+        _ if signs_table && has(&["G_GLOBAL_VALUE"]) => "signed entries of the table of globals",
+        _ => return None,
+    })
+}
+
 /// The selector puts the offset into nine bits, whatever it is.
 fn unencodable_index(program: &Program, access: &Instruction) -> Option<Breach> {
     let offset = access.operands.get(3).filter(|_| access.opcode.starts_with("G_INDEXED_"))?;

@@ -1,12 +1,12 @@
 //! What the last passes and the printer need of a function, and do not check.
 
-use mirtv_ir::{Instruction, Operand, Reg, RegFlags, Symbol};
-use mirtv_machine::{Breach, Program};
+use mirtv_ir::{Instruction, Operand, Reg, RegFlags, RegOperand, Symbol};
+use mirtv_machine::{Breach, Program, is_def};
 
 /// The prologue's pass puts a stack object's offset into the immediate of an addition or an access. A subtraction would
 /// turn it round, and a register's offset leaves no room for it.
-pub fn misplaced_objects(program: &Program) -> impl Iterator<Item = Breach> {
-    let breach = |instruction: &Instruction| {
+pub fn misplaced_objects<'a>(program: &Program<'a>) -> impl Iterator<Item = Breach> {
+    let breach = |instruction: &'a Instruction| {
         let is_object = |it: &Operand| matches!(it, Operand::Symbol(it) if matches!(it.symbol, Symbol::Stack(_)));
         let (place, opcode) =
             (instruction.operands.iter().position(is_object)?, instruction.opcode.trim_start_matches("t2"));
@@ -14,6 +14,13 @@ pub fn misplaced_objects(program: &Program) -> impl Iterator<Item = Breach> {
             if next.reg != Reg::None && !next.flags.contains(RegFlags::IMPLICIT) && !program.is_symbolic(operand));
         if opcode.starts_with("SUB") {
             return Some(Breach::fault(instruction, "a stack object is the operand of a subtraction"));
+        }
+        let is_result = |operand: &RegOperand| is_def(operand) && !operand.flags.contains(RegFlags::DEAD);
+        if program.physical(instruction).any(|it| is_result(it.0) && ["nzcv", "cpsr"].contains(&it.1.as_str()))
+            && !opcode.starts_with("INLINEASM")
+            && opcode != "tADDframe"
+        {
+            return Some(Breach::doubt(instruction, "flags are set from a stack object's address"));
         }
         let is_real = ["ADD", "LD", "ST", "PRF", "PLD"].iter().any(|stem| opcode.starts_with(stem));
         (is_real && is_indexed).then(|| Breach::doubt(instruction, "a register is added to a stack object's address"))

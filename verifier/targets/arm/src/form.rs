@@ -2,7 +2,7 @@
 
 use mirtv_ir::{Name, Operand, Reg, Symbol};
 use mirtv_machine::form::{Form, OperandForm, Word};
-use mirtv_machine::{Check, Result, Step, Table, is_def};
+use mirtv_machine::{Breach, Check, Result, Step, Table, is_def};
 use mirtv_term::Term;
 
 use crate::modes::is_thumb;
@@ -152,11 +152,13 @@ impl RegisterForm {
                 // base and the offset of a load.
                 let has = |part| cx.instruction.opcode.contains(part);
                 let is_local = match operand.symbol {
+                    Symbol::Stack(id) if has("spi") => cx.program.function.stack[id.0 as usize].alignment >= 4,
+                    Symbol::Stack(_) if cx.instruction.opcode.starts_with('t') && !has("t2") => has("ADDframe"),
                     Symbol::Stack(_) => ["LD", "ST", "PL", "ADD", "SUB"].into_iter().any(has),
                     Symbol::Constant(_) => {
                         has("LDR")
                             && match cx.operand(index + 1)? {
-                                Operand::Reg(offset) => offset.reg == Reg::None,
+                                Operand::Reg(offset) => offset.reg == Reg::None && has("VLDR"),
                                 offset => *offset == Operand::Imm(0),
                             }
                     }
@@ -173,6 +175,13 @@ impl RegisterForm {
             Reg::Virtual(register) => (cx.program.function.vreg(*register).class.as_ref())
                 .is_none_or(|class| class == "_" || class.contains("gpr") == (self.bank == Bank::General)),
         };
+        // The allocator is only asked to make a pair of the two that `arm-ldst-opt` can split.
+        let is_placed =
+            self.is_list() || self.above.is_some() && !["LDRD", "STRD"].contains(&cx.instruction.opcode.as_str());
+        if is_placed && matches!(operand.reg, Reg::Virtual(_)) {
+            cx.program
+                .note(Breach::doubt(cx.instruction, "a virtual register must get a place that depends on another's"));
+        }
         Ok(in_bank && is_def(operand) == is_result && cx.width(index)? == self.width() * self.members as u32)
     }
 

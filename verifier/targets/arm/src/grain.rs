@@ -21,10 +21,12 @@ pub(super) fn is_one_access(instruction: &Instruction, bytes: u64) -> bool {
 pub(super) fn strict_alignment(program: &Program, instruction: &Instruction, bytes: u64) -> u64 {
     let (opcode, version) = (instruction.opcode.as_str(), version(program));
     let is_baseline = ["6m", "6sm", "8m.base"].contains(&version) || program.cpu.starts_with("cortex-m0");
+    let is_dual = ["LDRD", "STRD", "LOADDUAL", "STOREDUAL"].iter().any(|stem| opcode.starts_with(stem));
     let element =
         || [("64", 8), ("32", 4), ("16", 2)].into_iter().find(|it| opcode.contains(it.0)).map_or(1, |it| it.1);
     match program.feature("strict-align").unwrap_or(is_baseline) {
         true if is_structure(opcode) => element(),
+        true if is_dual && version.starts_with(['5', '6']) => bytes,
         true => bytes.min(WORD_BYTES),
         false => 1,
     }

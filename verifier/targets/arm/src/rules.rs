@@ -84,19 +84,25 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
 
 /// Without `MOVW`, llc takes it for granted that the constant or its negation is two modified immediates.
 fn wide_moves(program: &Program) -> Vec<Breach> {
-    let has_two_parts = |value: u32| (0..16).any(|turn| is_modified(value & !0xffu32.rotate_right(2 * turn), false));
+    let low_part = |value: u32| value & 0xffu32.rotate_left(value.trailing_zeros() & !1);
+    let has_two_parts = |value: u32| !is_modified(value, false) && is_modified(value - low_part(value), false);
+    let can_be_made = |value: u32| {
+        let negated = value.wrapping_neg();
+        has_two_parts(value) || has_two_parts(negated) && is_modified(low_part(negated) - 1, false)
+    };
     let is_too_wide = |found: &&Instruction| {
         let place = match found.opcode.as_str() {
             "MOVi32imm" => 1,
             "MOVCCi32imm" => 2,
             _ => return false,
         };
-        !matches!(found.operands.get(place), Some(&Operand::Imm(value)) if [value, value.wrapping_neg()].iter().any(|&it| has_two_parts(it as u32)))
+        !matches!(found.operands.get(place), Some(&Operand::Imm(value)) if can_be_made(value as u32))
     };
     let is_recent =
         ["v8", "v9", "armv7", "armv8", "armv9"].iter().any(|it| program.features_after(it).next().is_some());
-    let may_be_old =
-        !crate::modes::has_v6t2(program) && !is_recent && (program.cpu.is_empty() || program.cpu.starts_with("arm"));
+    let may_be_old = !crate::modes::has_v6t2(program)
+        && !is_recent
+        && !["cortex", "neoverse", "exynos", "kr", "swift", "cyclone"].iter().any(|it| program.cpu.starts_with(it));
     let moves = program.function.instructions().filter(|_| may_be_old).filter(is_too_wide);
     moves.map(|found| Breach::doubt(found, "a constant needs an instruction that the processor may lack")).collect()
 }

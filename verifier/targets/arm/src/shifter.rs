@@ -113,7 +113,9 @@ impl Flexible {
                 let (value, is_rotated) = (cx.terms.int(32, bits), bits > 255 && !(thumb && is_repeated_byte(bits)));
                 return Ok(Shifted { value, carry: is_rotated.then(|| value.sign()) });
             }
-            Flexible::Scaled(_) if cx.symbol(at).is_ok() => return Ok(addresses::half(cx, at)?.zext(32).into()),
+            Flexible::Scaled(_) if cx.symbol(at).is_ok() && cx.instruction.opcode.ends_with("i16") => {
+                return Ok(addresses::half(cx, at)?.zext(32).into());
+            }
             Flexible::Scaled(scale) => return Ok((cx.imm_bits(at, 32)? * cx.terms.int(32, scale)).into()),
             Flexible::Whole => return Ok(addresses::whole(cx, at)?.into()),
             Flexible::Zero => return Ok(cx.terms.zero(32).into()),

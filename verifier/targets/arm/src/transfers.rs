@@ -198,7 +198,7 @@ impl Transfer {
             let stored = Value::concat(&parts.collect::<Result<Vec<_>>>()?);
             cx.store_value(address, stored, Strength::empty())?;
         }
-        if self.registers == 2 {
+        if self.bytes * self.registers as u32 == 8 {
             require_words(cx, address.bits)?;
         }
         if indexing == Plain {
@@ -397,7 +397,8 @@ impl Multiple {
 
     fn check_registers(self, cx: &Step, list: std::ops::Range<usize>) -> Result<()> {
         let has = |register| list.clone().any(|index| number(cx, index) == Some(register));
-        if self.thumb && (has(SP) || has(PC) && (has(LR) || !self.loads)) {
+        let is_single = cx.instruction.opcode.starts_with("t2") && list.len() == 1 && !self.returns;
+        if is_single || self.thumb && (has(SP) || has(PC) && (has(LR) || !self.loads)) {
             return unpredictable(cx);
         } else if has(PC) != self.returns {
             return unsupported("a list with pc that is no return, or a return without it");

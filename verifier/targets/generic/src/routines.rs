@@ -1,6 +1,6 @@
 //! Calls of the runtime library, which mean the operation that they replace, and the compiler's own support routines.
 
-use mirtv_ir::Name;
+use mirtv_ir::{Name, RegFlags};
 use mirtv_machine::Passed::{self, Float, Int};
 use mirtv_machine::{Breach, Check, Lane, Register, Result, Step, Table, Value, is_def, unsupported};
 use mirtv_term::Term;
@@ -67,7 +67,10 @@ fn registers<'a>(cx: &Step<'_, 'a>, routine: &str, values: &[Passed]) -> Result<
 
 /// Whether the call says that it uses the register. If not, nothing keeps a value there.
 fn is_passed(cx: &Step, register: &Register) -> bool {
-    let uses = cx.program.physical(cx.instruction).filter(|found| !is_def(found.0));
+    let uses = cx
+        .program
+        .physical(cx.instruction)
+        .filter(|found| !is_def(found.0) && !found.0.flags.contains(RegFlags::UNDEF));
     cx.program.model.keeps_live(uses.map(|found| found.2), register)
 }
 

@@ -23,7 +23,8 @@ pub fn run(cx: &mut Step) -> Result<bool> {
     let (instruction, function) = (cx.instruction, cx.program.function);
     let format_of = |reg: &Reg| if let Reg::Virtual(reg) = reg { function.vreg(*reg).special_format } else { None };
     let formats = || register_operands(instruction).map(|operand| format_of(&operand.reg));
-    let Some(format) = formats().flatten().next().filter(|_| instruction.opcode.starts_with("G_")) else {
+    let computes = instruction.opcode.starts_with("G_") || instruction.opcode.starts_with("IR_F");
+    let Some(format) = formats().flatten().next().filter(|_| computes) else {
         return Ok(false);
     };
     // Fast-math flags speak of NaNs and infinities, which each format has elsewhere.

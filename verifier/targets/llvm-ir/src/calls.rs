@@ -1,7 +1,9 @@
 //! Calls of functions, tail calls among them.
 
 use mirtv_ir::code::{BasicBlock, Call, Operation, Parameter, Signature, Value, ValueKind};
-use mirtv_ir::{MemFlags, MemOperand, Name, Operand, RegFlags, Scalar, Shape, StackObject, Symbol, Type, VReg};
+use mirtv_ir::{
+    GlobalKind, MemFlags, MemOperand, Name, Operand, RegFlags, Scalar, Shape, StackObject, Symbol, Type, VReg,
+};
 use mirtv_machine::outlining::LINK_REGISTER;
 use mirtv_machine::passing::{Arrangement, Carrier, Piece, Place, leaves};
 use mirtv_machine::translation::{CALL, TAIL_CALL};
@@ -58,7 +60,13 @@ impl Builder<'_> {
             other.result.ty == signature.result.ty
                 && own.eq(other.parameters.iter().map(|it| &it.ty).filter(|it| !it.is_void()))
         };
-        if let Some(declared) = operation.callee().and_then(|name| self.module.signature(name)).filter(is_alike) {
+        let is_function =
+            |name: &&Name| self.module.globals.get(*name).is_some_and(|it| it.kind == GlobalKind::Function);
+        let declared = operation.callee().filter(is_function).map(|name| (name, self.module.signature(name)));
+        if declared.as_ref().is_some_and(|(name, read)| read.is_none() && !name.starts_with("llvm.")) {
+            return unsupported("a call of a function whose declaration cannot be read");
+        }
+        if let Some(declared) = declared.and_then(|found| found.1).filter(is_alike) {
             let theirs = declared.parameters.into_iter().filter(|it| !it.ty.is_void());
             for (own, theirs) in [&mut signature.result]
                 .into_iter()
@@ -285,7 +293,8 @@ impl Builder<'_> {
 
     /// Ends the block with `operation` as a tail call, if the output seems to and it may. `rest` follows it.
     pub fn tail_call(&mut self, block: &BasicBlock, operation: &Operation, rest: &[Operation]) -> Result<bool> {
-        let is_marked = operation.opcode == "call" && (operation.has_word("tail") || operation.has_word("musttail"));
+        let is_allowed = operation.has_word("tail") && self.target.attribute("disable-tail-calls") != Some("true");
+        let is_marked = operation.opcode == "call" && (is_allowed || operation.has_word("musttail"));
         let is_ordinary = || {
             operation.callee().is_none_or(|name| !name.starts_with("llvm."))
                 && !matches!(operation.operands.last().map(|it| &it.kind), Some(ValueKind::Assembly { .. }))

@@ -319,7 +319,8 @@ impl Builder<'_> {
     fn writes_nothing(&self, call: &Operation) -> bool {
         let effects = call.callee().and_then(|name| self.module.globals.get(name)?.attributes.get("memory"));
         let own = call.call.as_ref().and_then(|it| it.attributes.get("memory"));
+        // The old words count only where nothing uses the new one.
         own.into_iter().chain(effects).any(|effects| !effects.contains("write"))
-            || ["readnone", "readonly"].iter().any(|name| self.has_attribute(call, name))
+            || own.or(effects).is_none() && ["readnone", "readonly"].iter().any(|name| self.has_attribute(call, name))
     }
 }
