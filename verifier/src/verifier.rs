@@ -23,6 +23,8 @@ use crate::{Options, Outcome, Verdict};
 /// What the solver may allocate for each function that is being verified.
 const SOLVER_MEGABYTES: u32 = 600;
 
+const RESTS_ON_FALSE_FLAG: &str = "the proof rests on a flag of the input's that is false";
+
 /// Share one between threads and across functions: it remembers the rewrites that it has proved.
 pub struct Verifier {
     pub(crate) options: Options,
@@ -194,6 +196,12 @@ impl Verifier {
                 _ => pair.execute_promises(false),
             }
         }
+        if matches!(judgement, Judgement::Proved(_, Worth::Meaningful)) && pair.ignore_false_flags() {
+            judgement = match decide(&pair)?.0 {
+                Judgement::Counterexample(..) => Judgement::Unknown(RESTS_ON_FALSE_FLAG.into()),
+                other => other,
+            };
+        }
         match (&judgement, rules::check(pair.programs(), gained)) {
             (Judgement::Counterexample(..), _) | (_, Ok(())) => {}
             (Judgement::Unknown(_), Err(Located { fault: Fault::Stuck(_), .. })) => {}
@@ -205,7 +213,7 @@ impl Verifier {
             Judgement::Proved(_, Worth::NothingObservable) => vacuous("nothing that the input does is observable"),
             Judgement::Proved(_, Worth::AlwaysUndefined) => vacuous("the input always has undefined behaviour"),
             Judgement::Proved(_, Worth::AlwaysPoison) if self.options.ignore_flags => {
-                Verdict::Unknown("the proof rests on a flag of the input's that is false".into())
+                Verdict::Unknown(RESTS_ON_FALSE_FLAG.into())
             }
             Judgement::Proved(_, Worth::AlwaysPoison) => vacuous("the input's result can always be poison"),
             Judgement::Bounded(times) => {

@@ -105,7 +105,20 @@ impl<'m> Pair<'m> {
 
     /// Reads both sides as if they had no flags that make poison.
     pub fn ignore_flags(&mut self) {
-        self.programs.iter_mut().for_each(|program| program.ignores_flags = true);
+        for program in &mut self.programs {
+            program.unflagged = program.function.instructions().map(|instruction| instruction.line).collect();
+        }
+    }
+
+    /// As [`Pair::ignore_flags`], but the input keeps those that it cannot make false. Gives whether it has any others.
+    pub fn ignore_false_flags(&mut self) -> bool {
+        let lines = crate::false_flags::lines(&self.programs[0]);
+        let has_any = !lines.is_empty();
+        if has_any {
+            self.ignore_flags();
+            self.programs[0].unflagged = lines;
+        }
+        has_any
     }
 
     /// Reads `nsw` on the target opcodes of both sides as poison. That is for finding counterexamples, and not proofs.

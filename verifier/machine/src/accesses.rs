@@ -400,7 +400,8 @@ impl<'s, 'a> Step<'s, 'a> {
             if !event.kind.sees_memory() {
                 event = event.arg("what memory holds there", self.machine.read(address, bytes)?);
             }
-            let result = self.machine.event(event.arg("the address", address).result(8 * bytes))?[0];
+            let event = self.with_frame(event.arg("the address", address).result(8 * bytes));
+            let result = self.machine.event(event)?[0];
             // A wave reads one address once for all its lanes.
             if pointer.space.is_shared && self.is_uniform(address) {
                 self.declare_uniform(result);
@@ -410,9 +411,15 @@ impl<'s, 'a> Step<'s, 'a> {
         self.peek(address, bytes, pointer.space)
     }
 
+    /// The bytes at `address`, if they visibly lie in a constant. Its undefined ones are anything.
+    pub fn constant_at(&mut self, address: Term<'a>, bytes: u32) -> Option<Term<'a>> {
+        let (objects, program) = (self.objects, self.program);
+        objects.constant_with(program, address, bytes, |place| Some(self.choose_about(place, 8)))
+    }
+
     /// Reads without claiming the bytes, as hardware may that checks the range itself.
     pub fn peek(&mut self, address: Term<'a>, bytes: u32, space: Space) -> Result<Value<'a>> {
-        if let Some(known) = self.objects.constant_at(self.program, address, bytes) {
+        if let Some(known) = self.constant_at(address, bytes) {
             return Ok(known.into());
         }
         let value = self.machine.read(address, bytes)?;
@@ -526,6 +533,7 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     pub fn fence(&mut self, strength: Strength) -> Result<()> {
-        self.machine.event(Event::new(EventKind::Atomic, "a fence").strength(strength)).map(drop)
+        let event = self.with_frame(Event::new(EventKind::Atomic, "a fence").strength(strength));
+        self.machine.event(event).map(drop)
     }
 }

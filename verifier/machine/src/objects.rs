@@ -551,6 +551,17 @@ impl<'a> Objects<'a> {
 
     /// What the file says is at `address`, if it says so for every byte.
     pub fn constant_at(&self, program: &Program<'a>, address: Term<'a>, bytes: u32) -> Option<Term<'a>> {
+        self.constant_with(program, address, bytes, |_| None)
+    }
+
+    /// As [`Objects::constant_at`], with what `undefined` gives for the address of a byte that has no value.
+    pub(crate) fn constant_with(
+        &self,
+        program: &Program<'a>,
+        address: Term<'a>,
+        bytes: u32,
+        mut undefined: impl FnMut(Term<'a>) -> Option<Term<'a>>,
+    ) -> Option<Term<'a>> {
         let (object, offset) = self.resolve(address).filter(|(object, offset)| object.holds(*offset, bytes.into()))?;
         if let Some(word) = self.linked_value(program, &object.key, address.width()) {
             return Some(word.extract(8 * offset as u32, 8 * bytes));
@@ -565,7 +576,10 @@ impl<'a> Objects<'a> {
                 Some((start, symbol, addend)) => Some(
                     self.address(program, symbol, address.width()).ok()?.plus(*addend).lane((at - start) as u32, 8),
                 ),
-                None => contents.bytes.get(at as usize)?.map(|byte| self.terms.int(8, byte)),
+                None => match contents.bytes.get(at as usize)? {
+                    Some(byte) => Some(self.terms.int(8, *byte)),
+                    None => undefined(object.start().advance(at)),
+                },
             };
         let found: Option<Vec<_>> = (offset as u64..offset as u64 + u64::from(bytes)).map(byte).collect();
         Some(self.terms.concat(found?))

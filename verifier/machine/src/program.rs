@@ -63,8 +63,8 @@ pub struct Program<'a> {
     pub is_typed: bool,
     /// The pair's input has no generic opcodes.
     pub is_after_selection: bool,
-    /// It is read as if it had no flags that make poison.
-    pub ignores_flags: bool,
+    /// The lines that are read as if they had no flags that make poison.
+    pub unflagged: BTreeSet<u32>,
     /// `nsw` makes poison on target opcodes too, so that a run can show such a promise to be false.
     pub executes_promises: bool,
     is_leaf: std::cell::OnceCell<bool>,
@@ -234,7 +234,7 @@ impl<'a> Program<'a> {
             is_translation: function.is_llvm_ir(),
             is_typed: !function.is_llvm_ir() && !crate::frame::is_printed(function),
             is_after_selection: false,
-            ignores_flags: false,
+            unflagged: BTreeSet::new(),
             executes_promises: false,
             is_leaf: Default::default(),
             tested_sums: OnceCell::new(),

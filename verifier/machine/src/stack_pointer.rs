@@ -42,6 +42,18 @@ impl<'a> Step<'_, 'a> {
         })
     }
 
+    /// Another thread may use a local until an atomic load or a fence, so the frame must not be gone by then.
+    pub(crate) fn with_frame(&mut self, event: Event<'a>) -> Event<'a> {
+        let program = self.program;
+        let is_fixed = program.has_prologue() && !self.objects.lays_out_frame() && program.wave.is_none();
+        let has_locals = || program.function.stack.iter().any(|object| !object.spill_slot && !object.fixed);
+        if event.kind != EventKind::Atomic || !is_fixed || self.objects.is_concrete() || !has_locals() {
+            return event;
+        }
+        let pointer = self.unit_value(program.model.isa.stack_pointer()).bits;
+        event.arg("the stack pointer", pointer.plus(self.pushed_link()))
+    }
+
     /// How many bytes outlined code has taken for the link register. Any other access to them is as bad as one below.
     fn pushed_link(&self) -> i64 {
         let code = &self.program.function.block(self.block).instructions;

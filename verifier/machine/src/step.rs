@@ -66,7 +66,8 @@ impl<'s, 'a> Step<'s, 'a> {
         (block, instruction): (BlockId, &'a Instruction),
         ignore_output_flags: bool,
     ) -> Self {
-        let honours_flags = !program.ignores_flags && (!ignore_output_flags || program.side == super::Side::Before);
+        let honours_flags = !program.unflagged.contains(&instruction.line)
+            && (!ignore_output_flags || program.side == super::Side::Before);
         let terms = objects.terms();
         let (flow, taint) = (Flow::default(), terms.truth(false));
         Step {

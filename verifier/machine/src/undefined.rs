@@ -1,15 +1,16 @@
-//! Results that are undef because an operand is. Passes fold them to that, and then each use chooses afresh.
+//! What undefined operands make of an instruction, whatever its meaning.
 
-use mirtv_ir::{Operand, Reg};
+use mirtv_ir::{Operand, Reg, RegFlags};
 
-use crate::{Origin, Result, Step};
+use crate::{Origin, Result, Step, has_mask, is_def, is_marker, register_operands};
 
 impl Step<'_, '_> {
     fn is_undef(&mut self, index: usize) -> bool {
         matches!(self.instruction.operands.get(index), Some(Operand::Reg(_))) && self.origin(index) == Ok(Origin::Undef)
     }
 
-    /// Whether undefined operands can give the results any value at all.
+    /// Whether undefined operands can give the results any value at all. Passes fold those to undef, and then each use
+    /// chooses afresh.
     fn passes_undef_on(&mut self) -> bool {
         let (instruction, first) = (self.instruction, self.instruction.defs);
         let mut sources =
@@ -27,9 +28,38 @@ impl Step<'_, '_> {
         }
     }
 
+    /// An implicit `undef` lets passes put anything in the flags, or in a register that the instruction may leave as it
+    /// was.
+    fn lose_disowned(&mut self) {
+        let (program, instruction) = (self.program, self.instruction);
+        let is_disowned = |flags: RegFlags| {
+            flags & (RegFlags::UNDEF | RegFlags::IMPLICIT | RegFlags::DEF) == RegFlags::UNDEF | RegFlags::IMPLICIT
+        };
+        if !register_operands(instruction).any(|it| is_disowned(it.flags))
+            || is_marker(instruction)
+            || has_mask(instruction)
+        {
+            return;
+        }
+        let named = program.physical(instruction);
+        for (.., register) in named.clone().filter(|found| is_disowned(found.0.flags)) {
+            let mut others = named.clone().filter(|found| found.2.overlaps(register) && !is_disowned(found.0.flags));
+            let is_flags = register.units().any(|unit| program.model.units[unit].width < 8);
+            let is_left = program.model.isa.predicate(instruction).is_some() && others.clone().next().is_some();
+            if (is_flags || is_left) && others.all(|found| is_def(found.0)) {
+                let held = self.register_value(register).bits;
+                let any = self.choose_about(held, held.width());
+                self.set_register(register, any.into(), Origin::Computed);
+            }
+        }
+    }
+
     /// Runs an instruction's meaning. A result that may be poison stays as that gives it.
     pub(crate) fn run_meaning(&mut self, meaning: &crate::Meaning) -> Result<()> {
         let is_undef = self.program.wave.is_none() && self.passes_undef_on();
+        if self.program.wave.is_none() {
+            self.lose_disowned();
+        }
         meaning(self)?;
         for index in (0..self.instruction.defs).filter(|_| is_undef) {
             if let Reg::Virtual(result) = self.reg(index)?.reg

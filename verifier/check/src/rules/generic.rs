@@ -1,6 +1,6 @@
 //! What GlobalISel's later passes take for granted of generic code, and do not check.
 
-use mirtv_ir::{BlockId, Instruction, MemFlags, Reg};
+use mirtv_ir::{BlockId, Instruction, MemFlags, Ordering, Reg};
 use mirtv_machine::{Breach, Program, is_def, is_phi, register_operands, virtual_register};
 
 /// No processor is sure to make a wider volatile access in one piece.
@@ -10,7 +10,16 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
     if !program.has_generic_opcodes {
         return Vec::new();
     }
-    let rules = [redefines, inlines_any_length, orders_a_vector, is_misaligned, has_narrow_amount, tests_class_widely];
+    let rules = [
+        redefines,
+        inlines_any_length,
+        orders_a_vector,
+        is_misaligned,
+        has_narrow_amount,
+        tests_class_widely,
+        has_odd_ordering,
+        is_wide_and_sequential,
+    ];
     let generic = program.function.instructions().filter(|found| found.opcode.starts_with("G_"));
     let mut found: Vec<_> = generic.flat_map(|it| rules.into_iter().filter_map(|rule| rule(program, it))).collect();
     if !program.function.legalized && !program.function.is_llvm_ir() {
@@ -57,6 +66,19 @@ fn tests_class_widely(program: &Program, test: &Instruction) -> Option<Breach> {
     let result = test.operands.first().filter(|_| test.opcode == "G_IS_FPCLASS").and_then(virtual_register)?;
     let ty = program.function.vreg(result).ty?;
     (ty.lanes() > 1 && ty.element().bits() > 1).then(|| Breach::doubt(test, "a test of a class has wide lanes"))
+}
+
+fn has_odd_ordering(_: &Program, instruction: &Instruction) -> Option<Breach> {
+    let has_two = instruction.memory.iter().any(|access| access.failure_ordering.is_some());
+    (has_two && !instruction.opcode.starts_with("G_ATOMIC_CMPXCHG") && !instruction.opcode.starts_with("G_INTRINSIC"))
+        .then(|| Breach::doubt(instruction, "an access that cannot fail has an ordering for that"))
+}
+
+/// llc's passes on LLVM IR put fences around such an access, so the legalizer adds none.
+fn is_wide_and_sequential(program: &Program, instruction: &Instruction) -> Option<Breach> {
+    let ([access], "G_LOAD" | "G_STORE") = (&instruction.memory[..], instruction.opcode.as_str()) else { return None };
+    (access.ordering == Some(Ordering::SeqCst) && access.ty?.bits() > WIDEST_WHOLE_ACCESS && program.wave.is_none())
+        .then(|| Breach::doubt(instruction, "a wide access has an ordering that its instruction will not give"))
 }
 
 fn is_misaligned(program: &Program, instruction: &Instruction) -> Option<Breach> {

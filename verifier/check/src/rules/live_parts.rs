@@ -1,12 +1,12 @@
 //! Live-in lists that have only part of a register that is then read.
 //!
 //! Right code does read registers that are partly defined. So this is a doubt, and only about a part that the input
-//! lists more often and never reads without listing.
+//! lists more often and never reads without listing. After the allocator, it is about one that has just been set.
 
 use std::collections::BTreeMap;
 
 use mirtv_ir::{Block, BlockId, RegFlags};
-use mirtv_machine::{Breach, Part, Program, Register, Unit, is_def};
+use mirtv_machine::{Breach, Part, Program, Register, Unit, is_def, names_virtual_registers};
 use rustc_hash::FxHashSet;
 
 /// The finest that liveness tells apart, in bits.
@@ -34,8 +34,9 @@ fn live_ins<'a>(program: &Program<'a>, block: &'a Block) -> impl Iterator<Item =
     block.live_ins.iter().filter_map(|name| program.model.register(name))
 }
 
-/// Each grain that a block reads or passes on without having it, and the first line where it does.
-fn unlisted(program: &Program) -> BTreeMap<Grain, u32> {
+/// Each grain that a block reads or passes on without having it, and the first line where it does. `counts` picks
+/// among them.
+fn unlisted(program: &Program, counts: impl Fn(BlockId, Grain) -> bool) -> BTreeMap<Grain, u32> {
     let mut found = BTreeMap::new();
     let mut held = FxHashSet::default();
     for (id, block) in (0..).map(BlockId).zip(&program.function.blocks) {
@@ -43,7 +44,7 @@ fn unlisted(program: &Program) -> BTreeMap<Grain, u32> {
         held.extend(live_ins(program, block).flat_map(|register| grains(program, register)));
         let mut read = |register: &Register, held: &FxHashSet<Grain>, line| {
             if grains(program, register).any(|grain| held.contains(&grain)) {
-                for grain in grains(program, register).filter(|grain| !held.contains(grain)) {
+                for grain in grains(program, register).filter(|&grain| !held.contains(&grain) && counts(id, grain)) {
                     found.entry(grain).or_insert(line);
                 }
             }
@@ -71,13 +72,27 @@ fn times_listed(program: &Program, grain: Grain) -> usize {
     program.function.blocks.iter().filter(|&block| lists(block)).count()
 }
 
+/// Whether the block comes after one that gives the grain a value, and has no use for that itself.
+fn is_handed_over(program: &Program, block: BlockId, grain: Grain) -> bool {
+    let sets_last = |&earlier: &BlockId| {
+        let code = program.function.block(earlier).instructions.iter().rev();
+        let mut named = code.flat_map(|found| program.physical(found).map(move |operand| (found, operand)));
+        let last = named.find(|(_, (.., register))| grains(program, register).any(|it| it == grain));
+        last.is_some_and(|(found, (operand, ..))| {
+            operand.flags & (RegFlags::DEF | RegFlags::DEAD | RegFlags::IMPLICIT) == RegFlags::DEF
+                && found.opcode != "IMPLICIT_DEF"
+        })
+    };
+    !program.model.units[grain.0].partial_writes_clear && program.cfg.predecessors(block).iter().any(sets_last)
+}
+
 pub fn newly_unlisted(before: &Program, after: &Program) -> Vec<Breach> {
-    if !before.allocated || !after.function.tracks_reg_liveness {
+    if names_virtual_registers(after.function) || !after.function.tracks_reg_liveness {
         return Vec::new();
     }
-    let mut new = unlisted(after);
-    new.retain(|&grain, _| times_listed(after, grain) < times_listed(before, grain));
-    let old = if new.is_empty() { BTreeMap::new() } else { unlisted(before) };
+    let mut new = unlisted(after, |block, grain| before.allocated || is_handed_over(after, block, grain));
+    new.retain(|&grain, _| !before.allocated || times_listed(after, grain) < times_listed(before, grain));
+    let old = if new.is_empty() { BTreeMap::new() } else { unlisted(before, |_, _| true) };
     new.retain(|grain, _| !old.contains_key(grain));
     let rule = "a live-in list has lost part of a register that is read";
     new.into_values().map(|line| Breach { line, ..Breach::doubt(after.end, rule) }).collect()

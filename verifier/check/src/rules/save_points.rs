@@ -37,6 +37,12 @@ fn point(program: &Program, key: &str) -> Result<Option<BlockId>, ()> {
     place.filter(|_| ["", ".0.point"].contains(&&name[key.len()..])).map(|place| Some(BlockId(place as u32))).ok_or(())
 }
 
+/// Until such an instruction, another thread may use a local whose address it has been given.
+pub(super) fn may_synchronize(instruction: &Instruction) -> bool {
+    instruction.memory.iter().any(|operand| operand.ordering.is_some())
+        || ["DMB", "DSB", "MEMBARRIER"].iter().any(|barrier| instruction.opcode.ends_with(barrier))
+}
+
 impl<'a> Points<'_, 'a> {
     fn complain(&mut self, line: u32, weight: Weight, rule: &'static str) {
         self.found.push(Breach { line, weight, rule, about: "".into() });
@@ -89,6 +95,7 @@ impl<'a> Points<'_, 'a> {
         let program = self.program;
         let is_inside = |operand: &MemOperand| program.is_inside_frame(operand);
         let may_reach = match instruction.memory.is_empty() {
+            _ if may_synchronize(instruction) => true,
             true => {
                 program.undescribed.borrow().contains(&instruction.line) || program.model.opcode(instruction).is_none()
             }

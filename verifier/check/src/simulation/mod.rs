@@ -317,7 +317,16 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         self.open -= states.len() - 1;
         let (path, conditions) = self.prover.paths.join(&states.iter().map(|state| state.path).collect::<Vec<_>>());
         self.follows_exec().then(|| self.match_cohorts(&mut states));
+        let latest_era = |side: usize| states.iter().map(|state| self.accesses.era(state.threads[side].stage)).max();
+        let latest_eras = [0, 1].map(latest_era);
         let mut joined = State::join(states, path, &conditions, &mut self.choices);
+        // What was promised before one arm's call must not come back by way of another arm.
+        let mut fresh = None;
+        for (thread, latest) in joined.threads.iter_mut().zip(latest_eras) {
+            if Some(self.accesses.era(thread.stage)) < latest {
+                thread.stage = *fresh.get_or_insert_with(|| self.next_serial());
+            }
+        }
         self.follows_exec().then(|| self.name_cohorts(&mut joined));
         Ok(joined)
     }

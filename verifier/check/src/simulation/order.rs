@@ -65,7 +65,7 @@ struct Change<'a> {
 }
 
 impl<'a> Accesses<'a> {
-    fn era(&self, stage: u32) -> u32 {
+    pub fn era(&self, stage: u32) -> u32 {
         self.eras.get(&stage).copied().unwrap_or(stage)
     }
 

@@ -2,7 +2,8 @@
 
 use mirtv_ir::{MemFlags, MemOperand};
 use mirtv_machine::{
-    Breach, Check, Contents, Copying, Event, EventKind, Lane, Passed, Pointer, Result, Step, Strength, Table, has_mask,
+    Breach, Check, Contents, Copying, Event, EventKind, Lane, Origin, Passed, Pointer, Result, Step, Strength, Table,
+    has_mask,
 };
 use mirtv_term::Term;
 
@@ -30,6 +31,12 @@ pub(super) fn add_opcodes(table: &mut Table) {
                 .note(Breach::doubt(cx.instruction, "the legalizer may take a fill's value for more than a byte"));
         }
         let (to, byte, length) = (cx.pointer_operand(0)?, scalar(cx, 1)?, scalar(cx, 2)?);
+        if cx.origin(1)? == Origin::Undef
+            && cx.instruction.memory.iter().all(|it| !it.flags.contains(MemFlags::VOLATILE))
+        {
+            let bytes = claim(cx, to, length, true)?;
+            return cx.write_range(to.address.bits, bytes, Contents::Unspecified);
+        }
         fill(cx, to, byte, length)
     });
     table.add("G_BZERO", Check::Untestable("it is G_MEMSET of zero, and IR has no such instruction"), |cx| {
@@ -127,7 +134,7 @@ pub fn copy<'a>(
         cx.undefined_if(to.bits.partly_overlaps(from.bits, bytes), "a copy between ranges that overlap")?;
     }
     let short = bytes.to_u64().filter(|bytes| (1..=LONGEST_CONSTANT).contains(bytes));
-    match short.and_then(|bytes| cx.objects.constant_at(cx.program, from.bits, bytes as u32)) {
+    match short.and_then(|bytes| cx.constant_at(from.bits, bytes as u32)) {
         Some(known) => cx.store_value(destination, known.into(), Strength::empty()),
         None => cx.write_range(to.bits, bytes, Contents::CopyOf(from.bits)),
     }

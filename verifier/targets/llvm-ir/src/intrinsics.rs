@@ -1,6 +1,6 @@
 //! Intrinsics, and the functions of the C library that a selector may take for one.
 
-use mirtv_ir::code::{Operation, Value};
+use mirtv_ir::code::{Operation, Value, ValueKind};
 use mirtv_ir::{Flags, GlobalKind, MemFlags, MemOperand, Name, Operand, Predicate, Shape, StackId, Symbol, VReg};
 use mirtv_machine::{Result, malformed, unsupported};
 
@@ -127,7 +127,7 @@ impl Builder<'_> {
             ("assume", [condition]) => {
                 self.operands(std::slice::from_ref(condition)).map(|it| _ = self.emit(ASSUME, &[], it))?
             }
-            ("lifetime.start" | "lifetime.end", [.., pointer]) => self.mark_lifetime(stem, pointer),
+            ("lifetime.start" | "lifetime.end", [.., pointer]) => self.mark_lifetime(stem, pointer)?,
             ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline", _) => {
                 self.range(call, stem, arguments)?
             }
@@ -223,14 +223,19 @@ impl Builder<'_> {
         self.objects.get(self.pointers.alloca(pointer)?).copied()
     }
 
-    fn mark_lifetime(&mut self, stem: &str, pointer: &Value) {
+    fn mark_lifetime(&mut self, stem: &str, pointer: &Value) -> Result<()> {
         match self.object_at(pointer) {
             Some(object) => {
                 let opcode = if stem == "lifetime.start" { "LIFETIME_START" } else { "LIFETIME_END" };
                 self.emit(opcode, &[], [symbol(Symbol::Stack(object))]);
             }
+            // Without the start, the object's other markers would say that it is dead while it is in use.
+            None if stem == "lifetime.start" && !matches!(pointer.kind, ValueKind::Undef | ValueKind::Poison) => {
+                return unsupported("a lifetime that starts through a pointer that is no `alloca`");
+            }
             None => self.doubt(Some("a lifetime is marked through a pointer that is no `alloca`")),
         }
+        Ok(())
     }
 
     /// A copy or a fill.
