@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use mirtv_ir::{Flags, Instruction};
+use mirtv_ir::{Flags, Instruction, MemOperand};
 use mirtv_machine::{Program, virtual_register};
 
 const MAKE_POISON: Flags =
@@ -14,10 +14,12 @@ const MAKE_POISON: Flags =
 /// Whether its result has bits that nothing determines.
 fn extends_freely(program: &Program, instruction: &Instruction) -> bool {
     let result = || program.function.vreg(virtual_register(instruction.operands.first()?)?).ty;
-    match (instruction.opcode.as_str(), &instruction.memory[..]) {
-        ("G_LOAD", [access]) => access.ty.zip(result()).is_some_and(|(loaded, result)| loaded.bits() < result.bits()),
-        (opcode, _) => opcode == "G_ANYEXT",
-    }
+    let is_narrower =
+        |access: &MemOperand| access.ty.zip(result()).is_some_and(|(read, result)| read.bits() < result.bits());
+    let opcode = instruction.opcode.as_str();
+    opcode == "G_ANYEXT"
+        || crate::rules::makes_undef(instruction)
+        || instruction.defs > 0 && !opcode.ends_with("EXTLOAD") && instruction.memory.iter().any(is_narrower)
 }
 
 /// Whether it is what a legalizer puts in to be rid of such bits, or has no room for them.

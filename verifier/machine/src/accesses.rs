@@ -437,7 +437,8 @@ impl<'s, 'a> Step<'s, 'a> {
         self.note_order(event.as_ref());
         let address = self.touch(pointer, pointer.address.bits.like(bytes), true)?;
         if let Some(event) = event {
-            self.machine.event(event.arg("the address", address).arg("the stored value", value))?;
+            let event = self.with_frame(event.arg("the address", address).arg("the stored value", value));
+            self.machine.event(event)?;
         }
         self.machine.write(address, value)
     }
@@ -492,7 +493,8 @@ impl<'s, 'a> Step<'s, 'a> {
             Event::new(EventKind::Update, of_size("an atomic update", bytes) + &scope_of(&self.instruction.memory)),
             strength | self.stated_promises() | self.policy.get(),
         );
-        Ok(self.machine.event(event.arg("the address", address).result(8 * bytes).strength(strength))?[0])
+        let event = self.with_frame(event.arg("the address", address).result(8 * bytes).strength(strength));
+        Ok(self.machine.event(event)?[0])
     }
 
     /// Completes the update that this instruction began: it writes `value` if `when` holds.

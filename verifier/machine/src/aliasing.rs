@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use mirtv_ir::{Base, MemOperand, Name, Provenance, StackId, StackObject, Symbol};
 
+use crate::frame::frame_number;
 use crate::{Access, Object, ObjectKey, Objects, Program, loops_of};
 
 /// What a memory operand says that it lies in.
@@ -77,9 +78,20 @@ impl Program<'_> {
     pub fn is_outside_frame(&self, operand: &MemOperand) -> bool {
         match self.within(operand) {
             Within::Constant => true,
+            // A `byval` parameter that comes in registers is put there.
+            Within::Value(Some(bases)) if self.has_own_fixed_objects() && bases.contains(&Base::Parameter) => false,
             Within::Value(Some(bases)) => !bases.iter().any(may_be_stack),
             _ => false,
         }
+    }
+
+    fn has_own_fixed_objects(&self) -> bool {
+        self.function.stack.iter().any(|object| object.fixed && !object.spill_slot && object.offset < 0)
+    }
+
+    /// Whether its own frame has an object that a pointer may reach.
+    pub fn has_locals(&self) -> bool {
+        self.has_own_fixed_objects() || self.function.stack.iter().any(|object| !object.spill_slot && !object.fixed)
     }
 
     /// Whether it promises to lie inside.
@@ -225,7 +237,10 @@ impl<'a> Access<'a> {
 
     /// Whether it is promised to lie outside the frame of the function.
     pub fn is_outside_frame(self, program: &Program) -> bool {
-        program.function.stack.iter().all(|object| object.spill_slot)
+        let passes_on_stack = program.largest_call_frame > 0
+            || frame_number(program.function, "maxCallFrameSize")
+                .is_some_and(|size| (1..u32::MAX.into()).contains(&size));
+        program.function.stack.iter().all(|object| object.spill_slot) && !passes_on_stack
             || self.operands().next().is_some() && self.operands().all(|operand| program.is_outside_frame(operand))
     }
 }

@@ -96,7 +96,11 @@ impl<'s, 'a> Step<'s, 'a> {
 
     fn may_reach_local(&self) -> bool {
         let (program, effects) = (self.program, assembly::SIDE_EFFECTS | assembly::LOADS | assembly::STORES);
-        let may_access = !self.instruction.memory.is_empty() || assembly::has_effect(self.instruction, effects);
+        let is_undescribed = !self.instruction.opcode.starts_with("INLINEASM")
+            && program.has_prologue()
+            && !self.objects.lays_out_frame();
+        let may_access =
+            is_undescribed || !self.instruction.memory.is_empty() || assembly::has_effect(self.instruction, effects);
         // A selector makes objects of its own, and the two sides must give the same answer.
         let has_locals = program.is_translation && !self.objects.lays_out_frame()
             || program.function.stack.iter().any(|object| !object.spill_slot)

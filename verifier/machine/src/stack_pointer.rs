@@ -42,12 +42,12 @@ impl<'a> Step<'_, 'a> {
         })
     }
 
-    /// Another thread may use a local until an atomic load or a fence, so the frame must not be gone by then.
+    /// An atomic or volatile access may hand a local to another thread or a device, or take it back. So the frame must
+    /// be there at the time.
     pub(crate) fn with_frame(&mut self, event: Event<'a>) -> Event<'a> {
         let program = self.program;
         let is_fixed = program.has_prologue() && !self.objects.lays_out_frame() && program.wave.is_none();
-        let has_locals = || program.function.stack.iter().any(|object| !object.spill_slot && !object.fixed);
-        if event.kind != EventKind::Atomic || !is_fixed || self.objects.is_concrete() || !has_locals() {
+        if !is_fixed || self.objects.is_concrete() || !program.has_locals() {
             return event;
         }
         let pointer = self.unit_value(program.model.isa.stack_pointer()).bits;

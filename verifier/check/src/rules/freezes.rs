@@ -1,4 +1,4 @@
-//! Most of what is computed from undef has one value in a proof. GlobalISel's combiners may fold it to undef, and then each use
+//! Most of what is computed from undef has one value in a proof. Passes may fold it to undef, and then each use
 //! chooses afresh. So an output may not drop a `G_FREEZE` that keeps two uses alike.
 
 use mirtv_ir::{Instruction, Operand, Reg, VReg};
@@ -10,6 +10,11 @@ fn registers(instruction: &Instruction, are_results: bool) -> impl Iterator<Item
     let operands = register_operands(instruction).filter(move |operand| is_def(operand) == are_results);
     operands
         .filter_map(|operand| if let Reg::Virtual(VReg(number)) = operand.reg { Some(number as usize) } else { None })
+}
+
+pub fn makes_undef(instruction: &Instruction) -> bool {
+    instruction.opcode.ends_with("IMPLICIT_DEF")
+        || instruction.operands.iter().any(|it| matches!(it, Operand::ShuffleMask(lanes) if lanes.contains(&None)))
 }
 
 /// How undef spreads in a function.
@@ -25,11 +30,7 @@ fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
     for user in program.function.instructions().filter(|found| !found.opcode.starts_with("DBG_")) {
         registers(user, false).for_each(|register| users[register].push(user));
     }
-    let is_source = |found: &&Instruction| {
-        found.opcode.ends_with("IMPLICIT_DEF")
-            || found.operands.iter().any(|it| matches!(it, Operand::ShuffleMask(lanes) if lanes.contains(&None)))
-    };
-    let mut work: Vec<_> = program.function.instructions().filter(is_source).collect();
+    let mut work: Vec<_> = program.function.instructions().filter(|found| makes_undef(found)).collect();
     let mut found = Spread { freezes: 0, shared: Vec::new() };
     while let Some(maker) = work.pop() {
         for result in registers(maker, true) {
@@ -46,10 +47,10 @@ fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
 }
 
 pub fn newly_thawed<'a>(before: &Program<'a>, after: &Program<'a>) -> Option<Breach> {
-    if !after.has_generic_opcodes || !before.function.instructions().any(|found| found.opcode == FREEZE) {
+    if !before.function.instructions().any(|found| found.opcode == FREEZE) {
         return None;
     }
     let (old, new) = (spread(before), spread(after));
-    let gained = new.shared.get(old.shared.len()).filter(|_| new.freezes < old.freezes)?;
+    let gained = new.shared.get(old.shared.len()).filter(|_| old.freezes > 0)?;
     Some(Breach::doubt(gained, "a value that was frozen may be folded to undef, and has several uses"))
 }

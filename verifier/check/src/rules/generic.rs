@@ -70,7 +70,7 @@ fn tests_class_widely(program: &Program, test: &Instruction) -> Option<Breach> {
 
 fn has_odd_ordering(_: &Program, instruction: &Instruction) -> Option<Breach> {
     let has_two = instruction.memory.iter().any(|access| access.failure_ordering.is_some());
-    (has_two && !instruction.opcode.starts_with("G_ATOMIC_CMPXCHG") && !instruction.opcode.starts_with("G_INTRINSIC"))
+    (has_two && !instruction.opcode.contains("CMP") && !instruction.opcode.starts_with("G_INTRINSIC"))
         .then(|| Breach::doubt(instruction, "an access that cannot fail has an ordering for that"))
 }
 

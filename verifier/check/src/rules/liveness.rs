@@ -286,7 +286,9 @@ impl<'a> Liveness<'_, 'a> {
         let branches = || block.instructions.iter().filter(is_branch).flat_map(|found| program.physical(found));
         for &next in program.cfg.successors(id) {
             for register in registers(next) {
-                let is_killed = bytes_of(register).any(|(unit, byte)| self.bytes[unit][byte] == State::Killed);
+                let mut killed = bytes_of(register).map(|(unit, byte)| self.bytes[unit][byte] == State::Killed);
+                // A wave's lists name a whole tuple, and say in a mask which parts they mean.
+                let is_killed = if program.wave.is_some() { killed.all(|it| it) } else { killed.any(|it| it) };
                 if is_killed
                     && (!program.function.block(next).landing_pad || is_kept(register))
                     && !branches().any(|found| found.2.overlaps(register))

@@ -3,7 +3,7 @@
 //! The prologue will begin the block `savePoint`, and the epilogue will come before the terminators of the block
 //! `restorePoint`. A path may pass both, in that order, or neither. All that needs the frame must lie between them.
 
-use mirtv_ir::{BlockId, Instruction, MemOperand, Operand, RegFlags};
+use mirtv_ir::{BlockId, Instruction, MemFlags, MemOperand, Operand, RegFlags};
 use mirtv_machine::frame::stack_operands;
 use mirtv_machine::{Breach, Program, Register, Weight, has_mask, is_def};
 use rustc_hash::FxHashSet;
@@ -37,9 +37,9 @@ fn point(program: &Program, key: &str) -> Result<Option<BlockId>, ()> {
     place.filter(|_| ["", ".0.point"].contains(&&name[key.len()..])).map(|place| Some(BlockId(place as u32))).ok_or(())
 }
 
-/// Until such an instruction, another thread may use a local whose address it has been given.
-pub(super) fn may_synchronize(instruction: &Instruction) -> bool {
-    instruction.memory.iter().any(|operand| operand.ordering.is_some())
+/// Until such an instruction, another thread or a device may use a local whose address it has been given.
+fn may_synchronize(instruction: &Instruction) -> bool {
+    instruction.memory.iter().any(|operand| operand.ordering.is_some() || operand.flags.contains(MemFlags::VOLATILE))
         || ["DMB", "DSB", "MEMBARRIER"].iter().any(|barrier| instruction.opcode.ends_with(barrier))
 }
 

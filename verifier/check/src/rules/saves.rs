@@ -1,11 +1,10 @@
 //! What a function gives back when it leaves. Later passes work out which registers are free at a return from what it
 //! says of those that it saves.
 
-use mirtv_ir::{BlockId, Flags, Instruction, Reg, RegFlags};
+use mirtv_ir::{Instruction, RegFlags};
 use mirtv_machine::frame::{is_restored, saved_register};
 use mirtv_machine::outlining::{LINK_REGISTER, RETURN};
-use mirtv_machine::{Breach, Program, Register, is_def, register_operands};
-use rustc_hash::FxHashSet;
+use mirtv_machine::{Breach, Program, Register, is_def};
 
 /// Whether a return or a tail call needs the return address in the link register, though it may not name that.
 pub(super) fn leaves_by_link<'a>(program: &Program<'a>, exit: &'a Instruction) -> bool {
@@ -19,7 +18,6 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
     let rules = [
         (is_kept_but_not_restored(program), "a register that the caller needs is said not to be restored"),
         (restores_by_copy(program), "a copy that gives the caller a register back seems to be dead"),
-        (synchronizes_after_epilogue(program), "another thread may use a local after the frame is gone"),
         (lists_too_few(program), "calleeSavedRegisters leaves out a register that the caller needs"),
     ];
     rules.into_iter().filter(|rule| rule.0 && program.wave.is_none()).map(|rule| in_header(rule.1)).collect()
@@ -46,36 +44,6 @@ fn restores_by_copy(program: &Program) -> bool {
                 result.is_some_and(|result| kept.iter().any(|it| it.overlaps(result)) && is_unread(place, result))
             })
     })
-}
-
-/// Whether an atomic access or a fence can follow the end of a frame that has locals.
-fn synchronizes_after_epilogue(program: &Program) -> bool {
-    let function = program.function;
-    if !program.has_prologue() || function.stack.iter().all(|object| object.spill_slot || object.fixed) {
-        return false;
-    }
-    let pops = |found: &'_ Instruction| {
-        let mut results = register_operands(found).filter(|operand| is_def(operand));
-        found.flags.contains(Flags::FRAME_DESTROY) && results.any(|it| it.reg == Reg::Physical("sp".into()))
-    };
-    let mut work: Vec<_> = (0..)
-        .map(BlockId)
-        .zip(&function.blocks)
-        .filter_map(|(id, block)| Some((id, block.instructions.iter().position(pops)?)))
-        .collect();
-    let mut seen = FxHashSet::default();
-    while let Some((block, from)) = work.pop() {
-        let later = &function.block(block).instructions[from..];
-        if later.iter().any(super::save_points::may_synchronize) {
-            return true;
-        }
-        // What follows a predicated return has not been through it.
-        let goes_on = !later.iter().any(|found| program.model.is_return(found));
-        work.extend(
-            program.cfg.successors(block).iter().filter(|&&next| goes_on && seen.insert(next)).map(|&next| (next, 0)),
-        );
-    }
-    false
 }
 
 fn is_kept_but_not_restored(program: &Program) -> bool {

@@ -50,6 +50,12 @@ impl<'a> Run<'_, '_, '_, 'a> {
         {
             event.args.insert(1, ("the arguments on the stack", self.get(Location::Slot(ARGUMENTS), 8 * size).value));
         }
+        let is_ordered = matches!(event.kind, EventKind::Atomic | EventKind::Update | EventKind::Volatile);
+        if is_ordered && self.side == Side::After && self.state.is_released && self.simulation.programs[0].has_locals()
+        {
+            let rule = "another thread may use a local after the frame is gone";
+            self.program.note(mirtv_machine::Breach::doubt(self.instruction, rule));
+        }
         let units = event.visible().flat_map(|register| register.units()).map(|unit| (unit, self.unit(unit))).collect();
         let (stage, memory, line) = (self.thread().stage, self.thread().memory, self.instruction.line);
         let begins = (event.kind == EventKind::Update).then(|| (event.args[0].1.bits, event.strength));

@@ -79,6 +79,11 @@ pub fn lower(
     if other.as_ref().is_some_and(|other| other.handlers != definition.handlers) {
         let what = "an output whose LLVM IR, from which exception tables are made, has other handlers";
         return Err(Refusal { fault: Fault::Unsupported(what.into()), line: input.function.line });
+    } else if other.as_ref().is_some_and(|other| other.globals.iter().any(|name| name == "llvm.stackprotector"))
+        && !lowered.function.frame.contains_key("stackProtector")
+    {
+        let what = "a stack guard that llc's passes on LLVM IR have added";
+        return Err(Refusal { fault: Fault::Unsupported(what.into()), line: input.function.line });
     } else if let Some(other) = other.filter(|other| other.digest != definition.digest) {
         lowered.is_rewritten = true;
         let why = "llc's passes on LLVM IR have changed what the function calls or uses";

@@ -15,7 +15,7 @@ const ADDED_PAIRS: &[Variant] =
     &[variant("<i>", vectors(ANY), Same, &[Pair]), variant("v2i64p", scalars(D), Same, &[Count(2)])];
 const LONG_PAIRS: &[Variant] = &[variant("<i>_<merged>", SMALL, Merged(2), &[Same])];
 
-/// An intrinsic may extend a narrow result to 32 bits. SelectionDAG mostly leaves the new bits undefined.
+/// An intrinsic may extend a narrow result to 32 bits.
 const EXTENDED: Variant = generic_variant(vectors(B | H), Scalar(32), &[Same]);
 const ACROSS: &[Variant] =
     &[variant("<i>v", FOUR_OR_MORE, Count(1), &[Same]), generic_variant(vectors(S | D), Count(1), &[Same]), EXTENDED];
@@ -33,14 +33,8 @@ pub(super) const FAMILIES: &[Family] = &[
     accumulating("?ADALP", "", LONG_PAIRS, op::ADD_SUM),
 
     family("ADDV", "?addv", ACROSS, |cx, x| cx.any_extend(sum(x, 0, x[0].width()), x.bits)),
-    family("?MINV", "?minv", ACROSS, |cx, x| {
-        let lane = op::LEAST(cx, x).trunc(x[0].width());
-        cx.any_extend(lane, x.bits)
-    }),
-    family("?MAXV", "?maxv", ACROSS, |cx, x| {
-        let lane = op::GREATEST(cx, x).trunc(x[0].width());
-        cx.any_extend(lane, x.bits)
-    }),
+    family("?MINV", "?minv", ACROSS, op::LEAST),
+    family("?MAXV", "?maxv", ACROSS, op::GREATEST),
     family("?ADDLV", "?addlv", LONG_ACROSS, |cx, x| {
         // LLVM's releases disagree on how the intrinsic extends a signed sum of bytes.
         let total = sum(x, 0, 2 * x[0].width());
