@@ -21,7 +21,7 @@ pub fn makes_undef(instruction: &Instruction) -> bool {
 struct Spread<'a> {
     /// How many `G_FREEZE`s stop it.
     freezes: usize,
-    /// What makes each value that it reaches and that has several uses.
+    /// What computes each value that it reaches and that has several uses.
     shared: Vec<&'a Instruction>,
 }
 
@@ -35,7 +35,7 @@ fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
     while let Some(maker) = work.pop() {
         for result in registers(maker, true) {
             let users = std::mem::take(&mut users[result]);
-            found.shared.extend((users.len() > 1).then_some(maker));
+            found.shared.extend((users.len() > 1 && !maker.opcode.ends_with("IMPLICIT_DEF")).then_some(maker));
             found.freezes += users
                 .iter()
                 .filter(|user| user.opcode == FREEZE && registers(user, true).any(|it| program.used[it]))
