@@ -17,6 +17,11 @@ pub fn makes_undef(instruction: &Instruction) -> bool {
         || instruction.operands.iter().any(|it| matches!(it, Operand::ShuffleMask(lanes) if lanes.contains(&None)))
 }
 
+/// After selection, undef is only folded through copies and phis.
+fn may_be_folded(user: &Instruction) -> bool {
+    user.opcode.starts_with("G_") && user.opcode != FREEZE || ["COPY", "PHI"].contains(&user.opcode.as_str())
+}
+
 /// How undef spreads in a function.
 struct Spread<'a> {
     /// How many `G_FREEZE`s stop it.
@@ -40,7 +45,7 @@ fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
                 .iter()
                 .filter(|user| user.opcode == FREEZE && registers(user, true).any(|it| program.used[it]))
                 .count();
-            work.extend(users.into_iter().filter(|user| user.opcode != FREEZE));
+            work.extend(users.into_iter().filter(|user| may_be_folded(user)));
         }
     }
     found
