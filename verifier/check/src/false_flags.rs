@@ -39,14 +39,7 @@ pub fn lines(program: &Program) -> BTreeSet<u32> {
     {
         return BTreeSet::new();
     }
-    let mut users = vec![Vec::new(); program.function.vregs.len()];
-    for user in code() {
-        user.operands
-            .iter()
-            .skip(user.defs)
-            .filter_map(virtual_register)
-            .for_each(|it| users[it.0 as usize].push(user));
-    }
+    let mut users = program.users();
     let (mut work, mut found) = (Vec::from_iter(code().filter(|it| extends_freely(program, it))), BTreeSet::new());
     while let Some(maker) = work.pop() {
         let results = maker.operands.iter().take(maker.defs).filter_map(virtual_register);

@@ -37,6 +37,11 @@ impl Breach {
         Breach { weight: Weight::Doubt, ..Breach::fault(instruction, rule) }
     }
 
+    /// A doubt about the function as a whole.
+    pub fn in_header(program: &Program, rule: &'static str) -> Breach {
+        Breach { line: program.function.line, ..Breach::doubt(program.end, rule) }
+    }
+
     pub fn about(self, about: impl Into<Name>) -> Breach {
         Breach { about: about.into(), ..self }
     }

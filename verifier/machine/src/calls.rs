@@ -85,9 +85,11 @@ impl<'s, 'a> Step<'s, 'a> {
     /// The allocator may put any virtual register in what the call's mask keeps, so the routine must keep that.
     fn run_routine(&mut self, routine: &Opcode) -> Result<()> {
         let program = self.program;
+        if program.allocated || program.wave.is_some() || program.model.is_return(self.instruction) {
+            return (routine.meaning)(self);
+        }
         let (said, usual) = (program.kept_by_call(self.instruction)?, program.kept_by_routine(self.instruction)?);
-        let is_risky = !program.allocated && program.wave.is_none() && !program.model.is_return(self.instruction);
-        let units = (0..said.len()).filter(|&unit| is_risky && said[unit] > usual[unit]);
+        let units = (0..said.len()).filter(|&unit| said[unit] > usual[unit]);
         let held: Vec<_> = units.map(|unit| (unit, self.unit_value(unit))).collect();
         (routine.meaning)(self)?;
         if held.into_iter().any(|(unit, value)| self.unit_value(unit).bits != value.bits) {
@@ -114,9 +116,7 @@ impl<'s, 'a> Step<'s, 'a> {
                 name.ends_with("__gnu_mcount_nc") || convention.is_some_and(|it| it.ends_with("tailcc"))
             }))
         };
-        program.has_prologue()
-            && !self.objects.lays_out_frame()
-            && (self.instruction.operands.iter().any(pops) || program.has_popping_callee())
+        self.keeps_laid_out_frame() && (self.instruction.operands.iter().any(pops) || program.has_popping_callee())
     }
 
     /// Calls the symbol in operand `index`, or the address in it. A call of the runtime library is the operation

@@ -84,6 +84,15 @@ pub fn stack_operands(instruction: &Instruction) -> impl Iterator<Item = StackId
     })
 }
 
+/// Those, and the ones that its memory operands name.
+pub fn objects_named_by(instruction: &Instruction) -> impl Iterator<Item = StackId> {
+    let named = instruction.memory.iter().filter_map(|access| match access.symbol {
+        Some(Symbol::Stack(id)) => Some(id),
+        _ => None,
+    });
+    stack_operands(instruction).chain(named)
+}
+
 /// A number in `frameInfo`.
 pub fn frame_number(function: &Function, key: &str) -> Option<u64> {
     function.frame.get(key)?.parse().ok()

@@ -85,26 +85,19 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Until a frame is laid out, a proof keeps those apart from the memory that an event sees.
     fn names_spill_slot(&self) -> bool {
-        let described = self.instruction.memory.iter().filter_map(|operand| match operand.symbol {
-            Some(Symbol::Stack(id)) => Some(id),
-            _ => None,
-        });
-        let mut named = crate::frame::stack_operands(self.instruction).chain(described);
-        (!self.program.has_prologue() || self.objects.lays_out_frame())
-            && named.any(|id| self.program.function.stack[id.0 as usize].spill_slot)
+        let mut named = crate::frame::objects_named_by(self.instruction);
+        !self.keeps_laid_out_frame() && named.any(|id| self.program.function.stack[id.0 as usize].spill_slot)
     }
 
     fn may_reach_local(&self) -> bool {
         let (program, effects) = (self.program, assembly::SIDE_EFFECTS | assembly::LOADS | assembly::STORES);
-        let is_undescribed = !self.instruction.opcode.starts_with("INLINEASM")
-            && program.has_prologue()
-            && !self.objects.lays_out_frame();
+        let is_undescribed = !self.instruction.opcode.starts_with("INLINEASM") && self.keeps_laid_out_frame();
         let may_access =
             is_undescribed || !self.instruction.memory.is_empty() || assembly::has_effect(self.instruction, effects);
         // A selector makes objects of its own, and the two sides must give the same answer.
         let has_locals = program.is_translation && !self.objects.lays_out_frame()
             || program.function.stack.iter().any(|object| !object.spill_slot)
-            || program.has_prologue() && !self.objects.lays_out_frame();
+            || self.keeps_laid_out_frame();
         may_access && has_locals && program.wave.is_none() && !self.objects.is_concrete()
     }
 

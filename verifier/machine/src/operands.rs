@@ -332,7 +332,7 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn read_unit(&mut self, unit: Unit) -> Term<'a> {
         let (program, value) = (self.program, self.unit_value(unit));
         let mut read = program.physical(self.instruction).filter(|it| !is_def(it.0)).flat_map(|it| it.2.units());
-        let are_flags = program.wave.is_none() && program.model.units[unit].width < 8;
+        let are_flags = program.wave.is_none() && program.model.units[unit].is_flags();
         if are_flags && !read.any(|other| other == unit) {
             program.note(Breach::doubt(self.instruction, "an instruction reads the flags and does not say so"));
         }

@@ -307,6 +307,19 @@ impl<'a> Program<'a> {
         Some(&self.function.block(block).instructions[place])
     }
 
+    /// For each virtual register, the instructions that read it, once for each operand. Debug values read nothing.
+    pub fn users(&self) -> Vec<Vec<&'a Instruction>> {
+        let mut users = vec![Vec::new(); self.function.vregs.len()];
+        for user in self.function.instructions().filter(|found| !found.opcode.starts_with("DBG_")) {
+            for operand in register_operands(user).filter(|operand| !is_def(operand)) {
+                if let Reg::Virtual(VReg(number)) = operand.reg {
+                    users[number as usize].push(user);
+                }
+            }
+        }
+        users
+    }
+
     pub fn storage(&self, register: VReg) -> Storage {
         self.wave.as_ref().map_or(Storage::Vector, |wave| wave.storage(register))
     }

@@ -20,6 +20,13 @@ pub struct UnitInfo {
     pub outlives_calls: bool,
 }
 
+impl UnitInfo {
+    /// Whether it holds condition flags.
+    pub fn is_flags(&self) -> bool {
+        self.width < 8
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Part {
     /// `None` for bits that read as zero and ignore writes.

@@ -23,6 +23,11 @@ impl Program<'_> {
 }
 
 impl<'a> Step<'_, 'a> {
+    /// Whether the frame was laid out before the pass, so that no address shows which object it lies in.
+    pub(crate) fn keeps_laid_out_frame(&self) -> bool {
+        self.program.has_prologue() && !self.objects.lays_out_frame()
+    }
+
     /// Below where a signal may write during an access at `address`. A push or a pop covers its own bytes.
     pub(crate) fn stack_top_for(&mut self, address: Term<'a>) -> Option<Term<'a>> {
         let (program, instruction) = (self.program, self.instruction);
@@ -46,7 +51,7 @@ impl<'a> Step<'_, 'a> {
     /// be there at the time.
     pub(crate) fn with_frame(&mut self, event: Event<'a>) -> Event<'a> {
         let program = self.program;
-        let is_fixed = program.has_prologue() && !self.objects.lays_out_frame() && program.wave.is_none();
+        let is_fixed = self.keeps_laid_out_frame() && program.wave.is_none();
         if !is_fixed || self.objects.is_concrete() || !program.has_locals() {
             return event;
         }

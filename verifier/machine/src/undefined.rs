@@ -13,16 +13,17 @@ impl Step<'_, '_> {
     /// chooses afresh.
     fn passes_undef_on(&mut self) -> bool {
         let (instruction, first) = (self.instruction, self.instruction.defs);
-        let mut sources =
-            (first..self.explicit_operands()).filter(|&it| matches!(instruction.operands[it], Operand::Reg(_)));
+        let sources = |step: &Self| {
+            (first..step.explicit_operands()).filter(|&it| matches!(instruction.operands[it], Operand::Reg(_)))
+        };
         match instruction.opcode.as_str() {
-            "G_ADD" | "G_SUB" | "G_XOR" => sources.any(|index| self.is_undef(index)),
+            "G_ADD" | "G_SUB" | "G_XOR" => sources(self).any(|index| self.is_undef(index)),
             "G_ANYEXT" | "G_TRUNC" | "G_BITCAST" | "G_UNMERGE_VALUES" | "G_EXTRACT_VECTOR_ELT" => self.is_undef(first),
             "G_SHUFFLE_VECTOR" => {
                 matches!(instruction.operands.last(), Some(Operand::ShuffleMask(lanes)) if lanes.iter().all(Option::is_none))
             }
             "INSERT_SUBREG" | "EXTRACT_SUBREG" | "REG_SEQUENCE" | "SUBREG_TO_REG" => {
-                sources.all(|it| self.is_undef(it))
+                sources(self).all(|it| self.is_undef(it))
             }
             _ => false,
         }
@@ -44,7 +45,7 @@ impl Step<'_, '_> {
         let named = program.physical(instruction);
         for (.., register) in named.clone().filter(|found| is_disowned(found.0.flags)) {
             let mut others = named.clone().filter(|found| found.2.overlaps(register) && !is_disowned(found.0.flags));
-            let is_flags = register.units().any(|unit| program.model.units[unit].width < 8);
+            let is_flags = register.units().any(|unit| program.model.units[unit].is_flags());
             let is_left = program.model.isa.predicate(instruction).is_some() && others.clone().next().is_some();
             if (is_flags || is_left) && others.all(|found| is_def(found.0)) {
                 let held = self.register_value(register).bits;

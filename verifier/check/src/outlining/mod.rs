@@ -68,14 +68,11 @@ fn without_loose_liveness(input: Input, program: &Program) -> Function {
 }
 
 /// The registers that an outlined function reads before it writes any part of them, up to its first call.
-fn reads(program: &Program, body: &Function) -> Vec<Name> {
+fn reads<'a>(program: &Program<'a>, body: &'a Function) -> Vec<Name> {
     let (mut read, mut written) = (Vec::new(), Vec::<&Register>::new());
     let is_linkage = |found: &Instruction| has_mask(found) || callee(found).is_some() || program.model.is_return(found);
     for instruction in body.instructions().take_while(|found| !is_linkage(found)) {
-        let named = register_operands(instruction).filter_map(|operand| match &operand.reg {
-            Reg::Physical(name) if name != LINK_REGISTER => Some((operand, name, program.model.register(name)?)),
-            _ => None,
-        });
+        let named = program.physical(instruction).filter(|(_, name, _)| *name != LINK_REGISTER);
         let (results, sources): (Vec<_>, Vec<_>) = named.partition(|found| is_def(found.0));
         let is_new = |(operand, _, register): &(&RegOperand, &Name, &Register)| {
             !operand.flags.intersects(RegFlags::UNDEF | RegFlags::DEBUG)

@@ -57,7 +57,7 @@ fn intruders(program: &Program, block: BlockId) -> Vec<Breach> {
         };
         if !live.is_empty() && may_become_call(program, instruction) {
             found.push(Breach::doubt(instruction, "what may become a call lies among the registers of another"));
-        } else if instruction.opcode.starts_with("G_") && live.iter().any(|&unit| model.units[unit].width < 8) {
+        } else if instruction.opcode.starts_with("G_") && live.iter().any(|&unit| model.units[unit].is_flags()) {
             found.push(Breach::doubt(instruction, "a generic instruction lies where the flags are live"));
         }
         units(true).for_each(|unit| _ = live.remove(&unit));

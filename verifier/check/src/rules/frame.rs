@@ -2,8 +2,7 @@
 
 use mirtv_ir::code::Signature;
 use mirtv_ir::{BlockId, Flags, Instruction, MemOperand, Operand, RegFlags, StackId, StackObject, Symbol};
-use mirtv_machine::frame::overlap;
-use mirtv_machine::frame::{frame_number, local_offset, stack_operands};
+use mirtv_machine::frame::{frame_number, local_offset, objects_named_by, overlap, stack_operands};
 use mirtv_machine::{Breach, Program, Weight, is_def, is_marker, names_virtual_registers, outlining, virtual_register};
 use rustc_hash::FxHashSet;
 
@@ -125,14 +124,6 @@ pub(super) fn stack_pointer_writes<'a>(program: &Program<'a>) -> impl Iterator<I
         results.any(|result| result.2.units().any(|unit| unit == pointer))
             || program.hidden_write(instruction) == Some(pointer)
     })
-}
-
-fn objects_named_by(instruction: &Instruction) -> impl Iterator<Item = StackId> {
-    let named = instruction.memory.iter().filter_map(|access| match access.symbol {
-        Some(Symbol::Stack(id)) => Some(id),
-        _ => None,
-    });
-    stack_operands(instruction).chain(named)
 }
 
 /// The objects that an instruction names, and for an access those whose addresses its operands are visibly made from.

@@ -6,10 +6,11 @@ use mirtv_machine::{Breach, Program, is_def, register_operands};
 
 const FREEZE: &str = "G_FREEZE";
 
-fn registers(instruction: &Instruction, are_results: bool) -> impl Iterator<Item = usize> {
-    let operands = register_operands(instruction).filter(move |operand| is_def(operand) == are_results);
-    operands
-        .filter_map(|operand| if let Reg::Virtual(VReg(number)) = operand.reg { Some(number as usize) } else { None })
+fn results(instruction: &Instruction) -> impl Iterator<Item = usize> {
+    register_operands(instruction).filter(|operand| is_def(operand)).filter_map(|operand| match operand.reg {
+        Reg::Virtual(VReg(number)) => Some(number as usize),
+        _ => None,
+    })
 }
 
 pub fn makes_undef(instruction: &Instruction) -> bool {
@@ -24,27 +25,22 @@ fn may_be_folded(user: &Instruction) -> bool {
 
 /// How undef spreads in a function.
 struct Spread<'a> {
-    /// How many `G_FREEZE`s stop it.
-    freezes: usize,
+    /// Whether a `G_FREEZE` stops it anywhere.
+    is_frozen: bool,
     /// What computes each value that it reaches and that has several uses.
     shared: Vec<&'a Instruction>,
 }
 
 fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
-    let mut users = vec![Vec::new(); program.function.vregs.len()];
-    for user in program.function.instructions().filter(|found| !found.opcode.starts_with("DBG_")) {
-        registers(user, false).for_each(|register| users[register].push(user));
-    }
+    let mut users = program.users();
     let mut work: Vec<_> = program.function.instructions().filter(|found| makes_undef(found)).collect();
-    let mut found = Spread { freezes: 0, shared: Vec::new() };
+    let mut found = Spread { is_frozen: false, shared: Vec::new() };
     while let Some(maker) = work.pop() {
-        for result in registers(maker, true) {
+        for result in results(maker) {
             let users = std::mem::take(&mut users[result]);
             found.shared.extend((users.len() > 1 && !maker.opcode.ends_with("IMPLICIT_DEF")).then_some(maker));
-            found.freezes += users
-                .iter()
-                .filter(|user| user.opcode == FREEZE && registers(user, true).any(|it| program.used[it]))
-                .count();
+            found.is_frozen |=
+                users.iter().any(|user| user.opcode == FREEZE && results(user).any(|it| program.used[it]));
             work.extend(users.into_iter().filter(|user| may_be_folded(user)));
         }
     }
@@ -56,6 +52,6 @@ pub fn newly_thawed<'a>(before: &Program<'a>, after: &Program<'a>) -> Option<Bre
         return None;
     }
     let (old, new) = (spread(before), spread(after));
-    let gained = new.shared.get(old.shared.len()).filter(|_| old.freezes > 0)?;
+    let gained = new.shared.get(old.shared.len()).filter(|_| old.is_frozen)?;
     Some(Breach::doubt(gained, "a value that was frozen may be folded to undef, and has several uses"))
 }

@@ -87,7 +87,7 @@ fn is_handed_over(program: &Program, block: BlockId, grain: Grain) -> bool {
 }
 
 pub fn newly_unlisted(before: &Program, after: &Program) -> Vec<Breach> {
-    if names_virtual_registers(after.function) || !after.function.tracks_reg_liveness {
+    if !before.allocated && names_virtual_registers(after.function) || !after.function.tracks_reg_liveness {
         return Vec::new();
     }
     let mut new = unlisted(after, |block, grain| before.allocated || is_handed_over(after, block, grain));

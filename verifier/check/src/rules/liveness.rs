@@ -230,7 +230,7 @@ impl<'a> Liveness<'_, 'a> {
             self.set(register, mixed.map_or(State::Live, State::Mixed));
         }
         // A chain of comparisons, each on the condition of the last, keeps that condition's meaning.
-        let are_flags = |register: &Register| register.units().any(|unit| model.units[unit].width < 8);
+        let are_flags = |register: &Register| register.units().any(|unit| model.units[unit].is_flags());
         if self.has_mixed && predicate.is_none() && defs.iter().any(|found| are_flags(found.1)) {
             let mixed = self.bytes.iter_mut().flatten().filter(|state| matches!(state, State::Mixed(_)));
             mixed.for_each(|state| *state = State::Mixed(PAST_CONDITION));

@@ -110,7 +110,7 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(more);
     if before.may_overstretch_scopes() || after.may_overstretch_scopes() {
         let rule = "accesses are reordered by alias scopes that may hold only within an iteration";
-        found.push(Breach { line: after.function.line, ..Breach::doubt(after.end, rule) });
+        found.push(Breach::in_header(after, rule));
     }
     found.extend(liveness::newly_disowned(before, after));
     found.extend(liveness::newly_untracked(before, after));

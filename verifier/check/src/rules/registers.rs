@@ -60,8 +60,8 @@ fn false_live_ins(program: &Program) -> Vec<Breach> {
         };
         // A copy that has been removed is made again when it is needed.
         if !taken.insert(register) || !program.definition(register).is_none_or(is_copy) {
-            let breach = Breach::doubt(program.end, "a live-in is listed with a register that is no copy of it");
-            found.push(Breach { line: program.function.line, ..breach.about(name.clone()) });
+            let breach = Breach::in_header(program, "a live-in is listed with a register that is no copy of it");
+            found.push(breach.about(name.clone()));
         }
     }
     found

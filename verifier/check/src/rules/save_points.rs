@@ -167,8 +167,7 @@ impl<'a> Points<'_, 'a> {
 fn entry_in_loop(program: &Program) -> Option<Breach> {
     let is_reentered = !program.function.blocks.is_empty() && !program.cfg.predecessors(BlockId(0)).is_empty();
     let rule = "the first block is in a loop before there is a prologue";
-    (is_reentered && (program.expects_prologue() || !program.is_leaf()))
-        .then(|| Breach { line: program.function.line, ..Breach::doubt(program.end, rule) })
+    (is_reentered && (program.expects_prologue() || !program.is_leaf())).then(|| Breach::in_header(program, rule))
 }
 
 pub fn breaches(program: &Program) -> Vec<Breach> {

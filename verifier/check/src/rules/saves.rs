@@ -14,7 +14,7 @@ pub(super) fn leaves_by_link<'a>(program: &Program<'a>, exit: &'a Instruction) -
 }
 
 pub fn breaches(program: &Program) -> Vec<Breach> {
-    let in_header = |rule| Breach { line: program.function.line, ..Breach::doubt(program.end, rule) };
+    let in_header = |rule| Breach::in_header(program, rule);
     let rules = [
         (is_kept_but_not_restored(program), "a register that the caller needs is said not to be restored"),
         (restores_by_copy(program), "a copy that gives the caller a register back seems to be dead"),

@@ -73,5 +73,5 @@ pub fn misstated(before: &Program, after: &Program) -> Vec<Breach> {
         ),
     ];
     let broken = rules.into_iter().filter(|rule| rule.0);
-    broken.map(|(_, rule)| Breach { line: after.function.line, ..Breach::doubt(after.end, rule) }).collect()
+    broken.map(|(_, rule)| Breach::in_header(after, rule)).collect()
 }

@@ -157,8 +157,14 @@ fn site(records: &[Record], step: u32) -> Option<Site> {
     Some(execution(record, visit))
 }
 
+/// A call returns its results in no more registers than this.
+const MOST_CALL_RESULTS: usize = 4;
+
 fn execution(record: &Record, visit: u32) -> Site {
-    let values: Vec<_> = record.results.iter().map(|&value| show(value)).collect();
+    // A call of the runtime library also gives a value to each register that it clobbers.
+    let shown = if mirtv_machine::has_mask(record.instruction) { MOST_CALL_RESULTS } else { usize::MAX };
+    let mut values: Vec<_> = record.results.iter().take(shown).map(|&value| show(value)).collect();
+    values.extend((record.results.len() > shown).then(|| "...".into()));
     Site { line: record.instruction.line, value: (!values.is_empty()).then(|| values.join(", ")), visit }
 }
 

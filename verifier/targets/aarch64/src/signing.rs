@@ -80,8 +80,5 @@ pub(super) fn breach(program: &Program) -> Option<Breach> {
             })
     };
     let is_missing = is_wanted && program.has_prologue() && !program.function.instructions().any(signs);
-    is_missing.then(|| Breach {
-        line: program.function.line,
-        ..Breach::doubt(program.end, "the return address is not signed")
-    })
+    is_missing.then(|| Breach::in_header(program, "the return address is not signed"))
 }

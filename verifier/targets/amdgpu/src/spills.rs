@@ -101,5 +101,5 @@ fn passes_whole_wave_register(program: &Program) -> Option<Breach> {
     let exits = program.function.instructions().filter(|it| has_mask(it) || program.model.is_return(it));
     let mut fixed = arguments.chain(exits.flat_map(|it| program.physical(it)).map(|it| it.2));
     let rule = "a register of the whole wave carries an argument or a result";
-    fixed.any(is_reserved).then(|| Breach { line: program.function.line, ..Breach::doubt(program.end, rule) })
+    fixed.any(is_reserved).then(|| Breach::in_header(program, rule))
 }

@@ -34,8 +34,6 @@ pub fn underaligned(program: &Program, least: u64) -> Option<Breach> {
     // llc reads a function that states none as aligned to a byte, and prints that back. A selector's output that is typed
     // without the key makes no claim.
     let alignment = stated.map_or((!program.is_translation).then_some(1), |(_, stated)| stated.parse::<u64>().ok())?;
-    (alignment < least).then(|| Breach {
-        line: program.function.line,
-        ..Breach::doubt(program.end, "the function is less aligned than its instructions must be")
-    })
+    (alignment < least)
+        .then(|| Breach::in_header(program, "the function is less aligned than its instructions must be"))
 }

@@ -26,9 +26,13 @@ pub(super) fn lacks_thumb2(program: &Program) -> bool {
 pub(super) fn has_v6t2(program: &Program) -> bool {
     let version = version(program);
     let by_triple = version.starts_with(['7', '8', '9']) && !version.ends_with("base") || version == "6t2";
-    let by_processor = ["cortex-a", "cortex-r"].iter().any(|family| program.cpu.starts_with(family))
+    let families = ["cortex-a", "cortex-r", "cortex-x", "neoverse", "exynos", "krait", "kryo", "swift", "cyclone"];
+    let by_processor = families.iter().any(|family| program.cpu.starts_with(family))
         || ["cortex-m3", "cortex-m4", "cortex-m7", "arm1156t2-s", "arm1156t2f-s"].contains(&program.cpu.as_str());
-    let by_feature = ["v6t2", "v7", "v8"].iter().any(|name| program.feature(name) == Some(true));
+    let by_feature = ["v6t2", "v7", "v8"].iter().any(|name| program.feature(name) == Some(true))
+        || ["v8", "v9", "armv7", "armv8", "armv9"]
+            .iter()
+            .any(|stem| program.features_after(stem).any(|rest| !rest.ends_with('m') && !rest.ends_with("base")));
     by_triple || by_processor || by_feature
 }
 

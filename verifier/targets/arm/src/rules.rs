@@ -98,11 +98,7 @@ fn wide_moves(program: &Program) -> Vec<Breach> {
         };
         !matches!(found.operands.get(place), Some(&Operand::Imm(value)) if can_be_made(value as u32))
     };
-    let is_recent =
-        ["v8", "v9", "armv7", "armv8", "armv9"].iter().any(|it| program.features_after(it).next().is_some());
-    let may_be_old = !crate::modes::has_v6t2(program)
-        && !is_recent
-        && !["cortex", "neoverse", "exynos", "kr", "swift", "cyclone"].iter().any(|it| program.cpu.starts_with(it));
+    let may_be_old = !crate::modes::has_v6t2(program);
     let moves = program.function.instructions().filter(|_| may_be_old).filter(is_too_wide);
     moves.map(|found| Breach::doubt(found, "a constant needs an instruction that the processor may lack")).collect()
 }

@@ -147,7 +147,7 @@ fn copy(cx: &mut Step) -> Result<()> {
     let is_dead = matches!(cx.reg(0)?.reg, Reg::Virtual(result) if !cx.program.used[result.0 as usize]);
     if width != cx.width(1)? && !is_dead && !has_type(cx, 0)? && !has_type(cx, 1)? {
         let mut units = cx.program.physical(cx.instruction).flat_map(|(.., register)| register.units());
-        if cx.program.wave.is_none() && units.any(|unit| cx.program.model.units[unit].width < 8) {
+        if cx.program.wave.is_none() && units.any(|unit| cx.program.model.units[unit].is_flags()) {
             return mirtv_machine::unsupported("a copy between the flags and a register");
         }
         return cx.unencodable("a copy is between registers of different sizes");

@@ -3,6 +3,10 @@
 //! Both sides share one set of objects. In a proof an address is a variable whose low bits are zero; in a concrete
 //! run it is a fixed number.
 
+mod contents;
+mod linker;
+mod stack;
+
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -10,7 +14,7 @@ use mirtv_ir::{Constant, Function, Global, GlobalKind, Module, Name, Scope, Stac
 use mirtv_term::{Bits, Op, Term, Terms};
 use rustc_hash::FxHashMap;
 
-use crate::frame::{frame_number, local_offset};
+use crate::frame::local_offset;
 use crate::promises::Named;
 use crate::{Placement, Program, Result, Side, WaveFrame, unsupported};
 
@@ -171,41 +175,6 @@ impl<'a> Objects<'a> {
         }
     }
 
-    /// Lays the frame below the stack pointer on entry, and gives the input's own, if the pair has a layout.
-    pub fn anchor(&self, after: &Program, top: Term<'a>) -> Option<Term<'a>> {
-        let layout = self.placement.layout?;
-        self.top.set(self.wave_frame.is_none().then_some(top));
-        // The output names none of its objects, but a concrete run must know them all.
-        for id in (0..after.function.stack.len() as u32).filter(|_| self.concrete) {
-            self.stack(after, StackId(id), top.width()).ok();
-        }
-        self.top.get().map(|top| layout.bottom(top))
-    }
-
-    /// Whether a concrete address lies in a frame that only the output has laid out, or just below it.
-    pub fn is_in_new_frame(&self, address: u64) -> bool {
-        let depth = match self.wave_frame {
-            Some(frame) if (FIRST_APERTURE..FIRST_APERTURE + 16).contains(&(address >> 32)) => {
-                frame.start.to_u64().and_then(|start| (address as u32 as u64 + 1).checked_sub(start))
-            }
-            _ => self.top.get().and_then(|top| top.to_u64()?.checked_sub(address)),
-        };
-        self.placement
-            .layout
-            .zip(depth)
-            .is_some_and(|(layout, depth)| (1..layout.size.saturating_add(1 << 16)).contains(&depth))
-    }
-
-    /// Whether an address lies among the incoming arguments of a function of LLVM IR, where no pointer reaches.
-    pub fn is_argument(&self, address: Term<'a>) -> bool {
-        let start = self.top.get().or_else(|| Some(self.by_key.borrow().get(&ObjectKey::Incoming)?.address));
-        let offset = start.filter(|_| self.functions[0].is_llvm_ir()).and_then(|start| address.distance_from(start));
-        let holds = |object: &StackObject, offset: i128| {
-            (0..object.size.into()).contains(&(offset - i128::from(object.offset)))
-        };
-        offset.is_some_and(|offset| self.functions[0].stack.iter().any(|it| it.immutable && holds(it, offset)))
-    }
-
     pub fn lays_out_frame(&self) -> bool {
         self.placement.layout.is_some()
     }
@@ -335,119 +304,6 @@ impl<'a> Objects<'a> {
         .trunc(width)
     }
 
-    /// The address of the table entry that holds the address of the global `name`.
-    pub fn got_entry(&self, name: &Name, width: u32) -> Term<'a> {
-        self.linked_word(ObjectKey::Got(name.clone()), format!("the table entry of @{name}"), width)
-    }
-
-    /// The address of a thread-local variable's descriptor. Only its first word is known.
-    pub fn descriptor(&self, name: &Name, width: u32) -> Term<'a> {
-        self.linked_word(ObjectKey::Descriptor(name.clone()), format!("the descriptor of @{name}"), width)
-    }
-
-    /// The address of the table entry that points to [`Objects::descriptor`].
-    pub fn descriptor_entry(&self, name: &Name, width: u32) -> Term<'a> {
-        self.linked_word(ObjectKey::DescriptorEntry(name.clone()), format!("the entry for @{name}'s descriptor"), width)
-    }
-
-    /// The address of the table entry that holds a variable's distance from the thread pointer.
-    pub fn offset_entry(&self, name: &Name, width: u32) -> Term<'a> {
-        self.linked_word(ObjectKey::OffsetEntry(name.clone()), format!("the entry for @{name}'s offset"), width)
-    }
-
-    /// The first word of a descriptor. On Darwin it is the routine that finds the variable.
-    pub fn descriptor_head(&self, name: &Name, width: u32) -> Term<'a> {
-        self.label(&format!("the first word of @{name}'s descriptor"), width)
-    }
-
-    pub fn thread_pointer(&self, width: u32) -> Term<'a> {
-        self.label("the thread pointer", width)
-    }
-
-    /// A constant word that the linker or loader fills in.
-    fn linked_word(&self, key: ObjectKey, name: String, width: u32) -> Term<'a> {
-        self.object(key, width, |object| {
-            object.name = name;
-            (object.size, object.alignment, object.constant) = (Some((width / 8).into()), (width / 8).into(), true);
-        })
-    }
-
-    /// What an object holds, if it is a [`Objects::linked_word`].
-    fn linked_value(&self, program: &Program<'a>, key: &ObjectKey, width: u32) -> Option<Term<'a>> {
-        Some(match key {
-            ObjectKey::Got(name) => self.global(program, name, width),
-            ObjectKey::Descriptor(name) => self.descriptor_head(name, width),
-            ObjectKey::DescriptorEntry(name) => self.descriptor(name, width),
-            ObjectKey::OffsetEntry(name) => self.global(program, name, width) - self.thread_pointer(width),
-            _ => return None,
-        })
-    }
-
-    /// The output's object that holds one of this side's.
-    fn home(&self, side: Side, id: StackId) -> Option<StackId> {
-        if side == Side::After { Some(id) } else { self.placement.homes.get(id.0 as usize).copied().flatten() }
-    }
-
-    fn stack_key(&self, side: Side, id: StackId) -> ObjectKey {
-        let shared = self.home(side, id).filter(|home| self.is_home[home.0 as usize]);
-        shared.map_or(ObjectKey::Private(side, id), ObjectKey::Stack)
-    }
-
-    pub fn stack(&self, program: &Program, id: StackId, width: u32) -> Result<Term<'a>> {
-        let (side, aperture) = (program.side, self.aperture_of(program, program.model.isa.stack_space()));
-        let own = &self.functions[side as usize].stack[id.0 as usize];
-        let home = self.home(side, id).map(|home| &self.functions[1].stack[home.0 as usize]);
-        let described = home.unwrap_or(own);
-        let is_laid_out = (own.fixed || home.is_some()) && described.stack_id.is_none();
-        if own.stack_id.as_ref().is_some_and(|stack| stack.contains("scalable")) {
-            unsupported("scalable vectors")
-        } else if own
-            .stack_id
-            .as_ref()
-            .is_some_and(|it| it != "default" && (it != "sgpr-spill" || program.wave.is_none()))
-        {
-            unsupported("an object that is not on the ordinary stack")
-        } else if let Some(layout) = self.placement.layout.filter(|_| is_laid_out) {
-            let address = match (self.wave_frame, self.top.get()) {
-                (Some(frame), _) => if own.fixed { frame.start } else { frame.base }.plus(described.offset),
-                (_, Some(top)) => layout.address(described, top),
-                _ => return unsupported("the insertion of a prologue"),
-            };
-            if self.concrete && !own.fixed {
-                self.object(self.stack_key(side, id), width, |object| {
-                    (object.name, object.address) = (format!("%stack.{}", own.number), address);
-                    object.aperture = aperture;
-                    (object.size, object.alignment) = (Some(described.size), described.alignment);
-                });
-            }
-            Ok(aperture.map_or(address, |high| address.concat(high).zext(width)))
-        } else if own.fixed {
-            let base = self.object(ObjectKey::Incoming, width, |object| {
-                let stated = self.functions[0].stack.iter().filter(|fixed| fixed.fixed);
-                let aligned = stated.filter(|fixed| (fixed.offset as u64).is_multiple_of(fixed.alignment));
-                object.name = "the incoming arguments".into();
-                object.aperture = aperture;
-                object.alignment = aligned.map(|fixed| fixed.alignment).max().unwrap_or(1);
-            });
-            Ok(base.advance(own.offset))
-        } else if let Some(offset) = local_offset(described).filter(|_| self.gathers_locals) {
-            let locals = self.functions[1].stack.iter().filter(|object| local_offset(object).is_some());
-            let alignment = locals.map(|object| object.alignment).max().unwrap_or(1);
-            let size = frame_number(self.functions[1], "localFrameSize").unwrap_or(0).next_multiple_of(alignment);
-            let base = self.object(ObjectKey::Locals, width, |object| {
-                object.name = "the block of locals".into();
-                (object.size, object.aperture, object.alignment) = (Some(size), aperture, alignment);
-            });
-            Ok(base.advance(i128::from(offset) + if offset < 0 { size.into() } else { 0 }))
-        } else {
-            Ok(self.object(self.stack_key(side, id), width, |object| {
-                object.name = format!("%stack.{}", own.number);
-                (object.size, object.aperture, object.alignment) =
-                    (Some(described.size), aperture, described.alignment);
-            }))
-        }
-    }
-
     pub fn address(&self, program: &Program<'a>, symbol: &Symbol, width: u32) -> Result<Term<'a>> {
         Ok(match symbol {
             Symbol::Global(name) => self.global(program, name, width),
@@ -547,42 +403,6 @@ impl<'a> Objects<'a> {
         found.sort_by_key(|object| object.address.id());
         found.dedup_by_key(|object| object.address);
         found
-    }
-
-    /// What the file says is at `address`, if it says so for every byte.
-    pub fn constant_at(&self, program: &Program<'a>, address: Term<'a>, bytes: u32) -> Option<Term<'a>> {
-        self.constant_with(program, address, bytes, |_| None)
-    }
-
-    /// As [`Objects::constant_at`], with what `undefined` gives for the address of a byte that has no value.
-    pub(crate) fn constant_with(
-        &self,
-        program: &Program<'a>,
-        address: Term<'a>,
-        bytes: u32,
-        mut undefined: impl FnMut(Term<'a>) -> Option<Term<'a>>,
-    ) -> Option<Term<'a>> {
-        let (object, offset) = self.resolve(address).filter(|(object, offset)| object.holds(*offset, bytes.into()))?;
-        if let Some(word) = self.linked_value(program, &object.key, address.width()) {
-            return Some(word.extract(8 * offset as u32, 8 * bytes));
-        }
-        let (contents, pointer_bytes) = (object.contents?, u64::from(address.width() / 8));
-        let is_thread_local = |name: &Name| program.module.globals.get(name).is_some_and(|global| global.thread_local);
-        let byte =
-            |at: u64| match contents.addresses.iter().find(|(start, ..)| (*start..start + pointer_bytes).contains(&at))
-            {
-                // One word cannot hold each thread's address.
-                Some((_, Symbol::Global(name), _)) if is_thread_local(name) => None,
-                Some((start, symbol, addend)) => Some(
-                    self.address(program, symbol, address.width()).ok()?.plus(*addend).lane((at - start) as u32, 8),
-                ),
-                None => match contents.bytes.get(at as usize)? {
-                    Some(byte) => Some(self.terms.int(8, *byte)),
-                    None => undefined(object.start().advance(at)),
-                },
-            };
-        let found: Option<Vec<_>> = (offset as u64..offset as u64 + u64::from(bytes)).map(byte).collect();
-        Some(self.terms.concat(found?))
     }
 
     /// What always holds of the addresses of `objects`: none is null or wraps, and apertures and those with sizes are apart.
