@@ -186,7 +186,9 @@ impl Verifier {
         } else if matches!(judgement, Judgement::Proved(_, Worth::AlwaysPoison)) {
             // A false flag that an earlier pass left must not be what this proof rests on.
             pair.ignore_flags();
-            if let Ok((sound @ Judgement::Proved(..), _)) = decide(&pair) {
+            if let Ok((sound @ Judgement::Proved(..), unchecked)) = decide(&pair)
+                && unchecked.is_empty()
+            {
                 judgement = sound;
             }
         } else if !gained.is_empty() && matches!(judgement, Judgement::Proved(..)) {
@@ -196,8 +198,13 @@ impl Verifier {
                 _ => pair.execute_promises(false),
             }
         }
-        if matches!(judgement, Judgement::Proved(_, Worth::Meaningful)) && pair.ignore_false_flags() {
-            judgement = match decide(&pair)?.0 {
+        let is_proved = matches!(judgement, Judgement::Proved(_, Worth::Meaningful));
+        if is_proved && pair.programs()[0].free_bits.spreads_poison {
+            judgement = Judgement::Unknown("poison may spread from a lane that the input leaves undefined".into());
+        } else if is_proved && pair.ignore_false_flags() {
+            let (again, unchecked) = decide(&pair)?;
+            gained.extend(unchecked);
+            judgement = match again {
                 Judgement::Counterexample(..) => Judgement::Unknown(RESTS_ON_FALSE_FLAG.into()),
                 other => other,
             };

@@ -3,7 +3,6 @@
 //! Only this crate can make a [`proof::Proof`]. It knows no target.
 
 pub mod claims;
-mod false_flags;
 mod footprint;
 mod licences;
 pub mod memory;

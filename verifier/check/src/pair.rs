@@ -1,6 +1,7 @@
 //! A function before and after a pass, ready to be run.
 
 use mirtv_ir::{Function, Name, Operand, Symbol, UNREAD};
+use mirtv_machine::free_bits::{FlagTests, FreeBits};
 use mirtv_machine::{Fault, Input, Located, Model, Placement, Platform, Program, Side, names_virtual_registers};
 
 use crate::{licences, observe, rules, wellformed};
@@ -85,6 +86,7 @@ impl<'m> Pair<'m> {
         rules::check_placement([&before, &after])?;
         rules::check_kept([&before, &after])?;
         rules::check_frames([&before, &after])?;
+        (before.free_bits, after.free_bits) = (FreeBits::of(&before), FreeBits::of(&after));
         let mut pair = Pair { doubt: licences::doubt([&before, &after]), programs: [before, after] };
         pair.read_alike(&sunk);
         Ok(pair)
@@ -106,14 +108,14 @@ impl<'m> Pair<'m> {
     /// Reads both sides as if they had no flags that make poison.
     pub fn ignore_flags(&mut self) {
         for program in &mut self.programs {
-            program.unflagged = program.function.instructions().map(|instruction| instruction.line).collect();
+            program.unflagged = program.function.instructions().map(|found| (found.line, FlagTests::All)).collect();
         }
     }
 
     /// As [`Pair::ignore_flags`], but the input keeps those that it cannot make false. Gives whether it has any others.
     pub fn ignore_false_flags(&mut self) -> bool {
-        let lines = crate::false_flags::lines(&self.programs[0]);
-        let has_any = !lines.is_empty();
+        let lines = self.programs[0].free_bits.false_flags.clone();
+        let has_any = !lines.is_empty() && !self.programs[0].function.is_llvm_ir();
         if has_any {
             self.ignore_flags();
             self.programs[0].unflagged = lines;

@@ -79,7 +79,12 @@ impl Program<'_> {
         match self.within(operand) {
             Within::Constant => true,
             // A `byval` parameter that comes in registers is put there.
-            Within::Value(Some(bases)) if self.has_own_fixed_objects() && bases.contains(&Base::Parameter) => false,
+            // One that comes on the stack may be popped with it.
+            Within::Value(Some(bases))
+                if (self.has_own_fixed_objects() || self.pops_arguments()) && bases.contains(&Base::Parameter) =>
+            {
+                false
+            }
             Within::Value(Some(bases)) => !bases.iter().any(may_be_stack),
             _ => false,
         }

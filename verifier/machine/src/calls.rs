@@ -286,12 +286,15 @@ impl<'s, 'a> Step<'s, 'a> {
         let only_loads = |found: &Instruction| {
             !found.memory.is_empty() && found.memory.iter().all(|access| !access.flags.contains(MemFlags::STORE))
         };
-        let operands = later.into_iter().filter(|found| !only_loads(found)).flat_map(|found| &found.operands);
-        let slots = operands.filter_map(|operand| match operand {
-            Operand::Symbol(operand) if let Symbol::Stack(id) = operand.symbol => Some(id),
-            _ => None,
-        });
-        for id in slots.collect::<BTreeSet<_>>() {
+        let written = later.into_iter().filter(|found| !only_loads(found));
+        let take_addresses = program.function.instructions().filter(|found| found.memory.is_empty());
+        if take_addresses
+            .flat_map(crate::frame::stack_operands)
+            .any(|id| program.function.stack[id.0 as usize].spill_slot)
+        {
+            return unsupported("the address of a spill slot, where a call may return twice");
+        }
+        for id in written.flat_map(crate::frame::objects_named_by).collect::<BTreeSet<_>>() {
             let slot = &program.function.stack[id.0 as usize];
             if slot.spill_slot {
                 self.approximate("a call that may return twice need not do so");

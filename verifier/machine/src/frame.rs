@@ -183,11 +183,24 @@ impl Step<'_, '_> {
             let bytes = i128::from(room.next_multiple_of(self.program.stack_alignment()));
             let moved = self.unit_value(unit).bits.plus(if makes { -bytes } else { bytes });
             self.machine.set_unit(unit, moved.into());
+            self.lose_flags_in_moving()?;
         }
         // The frame is made from these amounts, so they count until it is. LLVM IR only asks for enough room.
         if (room > 0 && !self.program.is_translation || popped > 0) && self.program.placement.layout.is_none() {
             let name = format!("{} by {room} and {popped} bytes", self.instruction.opcode);
             self.event(Event::new(EventKind::Volatile, name))?;
+        }
+        Ok(())
+    }
+
+    /// A move of the stack pointer may become a loop that probes, or Thumb-1's arithmetic.
+    fn lose_flags_in_moving(&mut self) -> Result<()> {
+        let (program, abi) = (self.program, self.program.model.isa.abi());
+        let is_lost = |flags: &&str| program.probes_stack() || abi.frame_scratch(program).contains(flags);
+        if let Some(flags) = abi.flags_register().filter(is_lost) {
+            let register = program.register(flags)?;
+            let any = self.choose(register.width());
+            self.set_register(register, any.into(), Origin::Computed);
         }
         Ok(())
     }

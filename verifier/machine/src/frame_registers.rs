@@ -45,9 +45,14 @@ impl<'a> Program<'a> {
         self.function.frame.get(key).is_some_and(|value| value == "true")
     }
 
+    /// A setting for probes of the stack, from the function's attributes or else the module's flags.
+    pub fn probing(&self, name: &str) -> Option<&str> {
+        self.attribute(name).or_else(|| self.module.flags.get(name).map(|value| value.as_str()))
+    }
+
     /// Whether the stack pointer may not skip a page.
     pub fn probes_stack(&self) -> bool {
-        self.attribute("probe-stack").is_some_and(|value| value != "none") || self.triple.contains("windows")
+        self.probing("probe-stack").is_some_and(|value| value != "none") || self.triple.contains("windows")
     }
 
     pub fn has_variable_frame(&self) -> bool {

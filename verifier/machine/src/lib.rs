@@ -16,6 +16,7 @@ pub mod facts;
 pub mod form;
 pub mod frame;
 mod frame_registers;
+pub mod free_bits;
 mod input;
 mod isa;
 mod marks;
@@ -134,6 +135,11 @@ pub trait Machine<'a>: WaveAccess<'a> {
 
     /// Any value. `key` names what the choice is about, so that a proof can follow the other side's choice.
     fn choose(&mut self, width: u32, key: Option<Term<'a>>) -> Term<'a>;
+
+    /// Any value for the bits above `low`, in a register that is wider.
+    fn choose_padding(&mut self, width: u32, low: Term<'a>) -> Term<'a> {
+        self.choose(width, Some(low))
+    }
 
     /// Says that `value` stands where the other side may have made a choice with this key.
     fn offer(&mut self, _key: Term<'a>, _value: Term<'a>) {}

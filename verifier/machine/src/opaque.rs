@@ -37,6 +37,9 @@ impl<'s, 'a> Step<'s, 'a> {
         {
             return unsupported(format!("an exception from {}", crate::name_of(instruction)));
         }
+        if crate::name_of(instruction).contains("setjmp") {
+            return unsupported(format!("a second return from {}", crate::name_of(instruction)));
+        }
         if self.names_spill_slot() {
             return unsupported(format!("a spill slot in {}", crate::name_of(instruction)));
         }

@@ -257,7 +257,7 @@ impl<'s, 'a> Step<'s, 'a> {
             Reg::Virtual(register) if operand.flags.contains(mirtv_ir::RegFlags::UNDEF) => {
                 self.choose(self.program.width(*register)?).into()
             }
-            Reg::Virtual(register) => self.virtual_value(*register)?,
+            Reg::Virtual(register) => self.use_of(index, *register)?,
             Reg::Physical(name) => {
                 let register = self.program.register(name)?;
                 let held = self.register_value(register);

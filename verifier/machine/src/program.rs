@@ -10,6 +10,7 @@ use mirtv_ir::{
 use rustc_hash::FxHashMap;
 
 use crate::abi::Convention;
+use crate::free_bits::{FlagTests, FreeBits};
 use crate::{
     Breach, Input, Model, Part, Placement, Platform, Register, Result, Seen, Storage, Unit, Wave, malformed,
     unsupported, unwind,
@@ -63,8 +64,9 @@ pub struct Program<'a> {
     pub is_typed: bool,
     /// The pair's input has no generic opcodes.
     pub is_after_selection: bool,
-    /// The lines that are read as if they had no flags that make poison.
-    pub unflagged: BTreeSet<u32>,
+    /// By line, the tests of flags that are taken to make no poison.
+    pub unflagged: BTreeMap<u32, FlagTests>,
+    pub free_bits: FreeBits,
     /// `nsw` makes poison on target opcodes too, so that a run can show such a promise to be false.
     pub executes_promises: bool,
     is_leaf: std::cell::OnceCell<bool>,
@@ -234,7 +236,8 @@ impl<'a> Program<'a> {
             is_translation: function.is_llvm_ir(),
             is_typed: !function.is_llvm_ir() && !crate::frame::is_printed(function),
             is_after_selection: false,
-            unflagged: BTreeSet::new(),
+            unflagged: BTreeMap::new(),
+            free_bits: FreeBits::default(),
             executes_promises: false,
             is_leaf: Default::default(),
             tested_sums: OnceCell::new(),

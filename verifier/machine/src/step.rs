@@ -8,7 +8,8 @@ use mirtv_term::{Op, Term, Terms};
 use smallvec::SmallVec;
 
 use crate::{
-    Machine, Objects, Origin, Part, Program, Result, Strength, Unit, has_mask, register_operands, unsupported,
+    Machine, Objects, Origin, Part, Program, Register, Result, Strength, Unit, Value, has_mask, is_def,
+    register_operands, unsupported,
 };
 
 /// The generic opcodes that the floating-point environment bears on, and those among the patterns that it does not.
@@ -55,7 +56,11 @@ pub struct Step<'s, 'a> {
     pub(super) is_atomic: bool,
     /// What it has read from each register that it marks `undef`.
     pub(super) disowned: SmallVec<[(&'a Name, Term<'a>); 1]>,
+    /// What it has read from each operand whose bits every use chooses afresh.
+    pub(super) chosen: SmallVec<[(usize, Value<'a>); 1]>,
     honours_flags: bool,
+    /// How many conditions of its flags have been tested.
+    flag_tests: u32,
 }
 
 impl<'s, 'a> Step<'s, 'a> {
@@ -66,8 +71,7 @@ impl<'s, 'a> Step<'s, 'a> {
         (block, instruction): (BlockId, &'a Instruction),
         ignore_output_flags: bool,
     ) -> Self {
-        let honours_flags = !program.unflagged.contains(&instruction.line)
-            && (!ignore_output_flags || program.side == super::Side::Before);
+        let honours_flags = !ignore_output_flags || program.side == super::Side::Before;
         let terms = objects.terms();
         let (flow, taint) = (Flow::default(), terms.truth(false));
         Step {
@@ -88,7 +92,9 @@ impl<'s, 'a> Step<'s, 'a> {
             is_ordered: false,
             is_atomic: false,
             disowned: SmallVec::new(),
+            chosen: SmallVec::new(),
             honours_flags,
+            flag_tests: 0,
         }
     }
 
@@ -109,6 +115,7 @@ impl<'s, 'a> Step<'s, 'a> {
                 self.run_meaning(&*opcode.meaning)?;
                 self.refuse_unread()?;
                 self.lose_virtual()?;
+                self.lose_undeclared();
             }
             _ => self.opaque()?,
         }
@@ -189,6 +196,35 @@ impl<'s, 'a> Step<'s, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether a run takes the view of later passes, which know of an instruction only what its operands say.
+    fn believes_operands(&self) -> bool {
+        self.program.wave.is_none() && !self.objects.is_concrete() && self.machine.believes_definitions()
+    }
+
+    /// What the instruction keeps of a register that it overwrites in part. Unless it says that it reads the register,
+    /// later passes drop what was there.
+    pub fn kept_of(&mut self, register: &Register) -> Value<'a> {
+        let held = self.register_value(register);
+        let mut read = self.program.physical(self.instruction).filter(|found| !is_def(found.0));
+        match read.any(|found| found.2.overlaps(register)) || !self.believes_operands() {
+            true => held,
+            false => self.terms.apply(LEFT, held.width(), &[held.bits]).into(),
+        }
+    }
+
+    /// Later passes take a register that the instruction does not say it writes to hold what it did.
+    fn lose_undeclared(&mut self) {
+        if self.written.is_empty() || self.is_call() || !self.believes_operands() {
+            return;
+        }
+        for unit in self.written.clone() {
+            if !self.program.model.units[unit].reserved && !self.declares(unit) {
+                let new = self.unit_value(unit).bits;
+                self.machine.set_unit(unit, self.terms.apply(LEFT, new.width(), &[new]).into());
+            }
+        }
     }
 
     /// Later passes believe an implicit definition, and so drop the value that was there.
@@ -306,7 +342,7 @@ impl<'s, 'a> Step<'s, 'a> {
         if width <= bits.width() {
             bits.trunc(width)
         } else {
-            bits.concat(self.choose_about(bits, width - bits.width()))
+            bits.concat(self.machine.choose_padding(width - bits.width(), bits))
         }
     }
 
@@ -337,10 +373,14 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// The poison that a flag makes: `broken` if the instruction has the flag, and otherwise false.
     pub fn flag_poison(&mut self, flag: Flags, broken: impl FnOnce() -> Term<'a>) -> Term<'a> {
-        if self.has_flag(flag) {
-            *self.program.executed_flags.borrow_mut().entry(self.instruction.line).or_default() |= flag;
+        if !self.has_flag(flag) {
+            return self.terms.truth(false);
         }
-        if !(self.honours_flags && self.has_flag(flag)) {
+        *self.program.executed_flags.borrow_mut().entry(self.instruction.line).or_default() |= flag;
+        self.flag_tests += 1;
+        let is_dropped =
+            self.program.unflagged.get(&self.instruction.line).is_some_and(|it| it.contains(self.flag_tests - 1));
+        if is_dropped || !self.honours_flags {
             return self.terms.truth(false);
         }
         let broken = broken();

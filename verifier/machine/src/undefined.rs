@@ -1,10 +1,27 @@
 //! What undefined operands make of an instruction, whatever its meaning.
 
-use mirtv_ir::{Operand, Reg, RegFlags};
+use mirtv_ir::{Operand, Reg, RegFlags, VReg};
 
-use crate::{Origin, Result, Step, has_mask, is_def, is_marker, register_operands};
+use crate::{Origin, Result, Step, Value, has_mask, is_def, is_marker, register_operands};
 
-impl Step<'_, '_> {
+impl<'a> Step<'_, 'a> {
+    /// What operand `index` reads from a virtual register, whose undef bits each use chooses afresh.
+    pub(crate) fn use_of(&mut self, index: usize, register: VReg) -> Result<Value<'a>> {
+        if let Some(&(_, value)) = self.chosen.iter().find(|read| read.0 == index) {
+            return Ok(value);
+        }
+        let mut value = self.virtual_value(register)?;
+        let is_undef = self.is_undef(index);
+        let parts = self.program.free_bits.undef.get(&register).filter(|_| !is_undef);
+        for part in parts.into_iter().flatten() {
+            let width = part.len() as u32;
+            let any = self.choose_about(value.bits.extract(part.start, width), width);
+            value.bits = value.bits.insert(part.start, any);
+        }
+        self.chosen.extend((is_undef || parts.is_some()).then_some((index, value)));
+        Ok(value)
+    }
+
     fn is_undef(&mut self, index: usize) -> bool {
         matches!(self.instruction.operands.get(index), Some(Operand::Reg(_))) && self.origin(index) == Ok(Origin::Undef)
     }

@@ -6,6 +6,10 @@ use rustc_hash::FxHashSet;
 
 use super::call_frames::may_become_call;
 
+/// Selection may take their values from the table of globals or from the constant pool.
+const MAY_READ_TABLES: [&str; 5] =
+    ["G_GLOBAL_VALUE", "G_FCONSTANT", "G_BUILD_VECTOR", "G_SHUFFLE_VECTOR", "G_BLOCK_ADDR"];
+
 /// Such a call is no event, so that nothing else would notice a new one.
 fn calls_routine(program: &Program, instruction: &Instruction) -> bool {
     let is_routine =
@@ -25,6 +29,7 @@ fn may_become_access(program: &Program, instruction: &Instruction) -> bool {
     let is_costly =
         opcode.starts_with("G_F") || ["DIV", "REM", "TOFP", "ROUND"].iter().any(|word| opcode.contains(word));
     may_become_call(program, instruction) && is_costly
+        || MAY_READ_TABLES.contains(&opcode)
         || opcode.starts_with("G_") && opcode.ends_with("_VECTOR_ELT") && is_variable()
 }
 

@@ -5,6 +5,7 @@
 //! but no liberty that the arithmetic which it replaces lacks.
 
 use mirtv_ir::{Flags, Instruction, Name, Reg, RegFlags, RegOperand, VReg};
+use mirtv_machine::free_bits::MAKE_POISON;
 use mirtv_machine::{Breach, Program, is_def, is_phi, register_operands, source_block};
 use mirtv_term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,14 +16,6 @@ use crate::simulation::Outcome;
 const LIBERTIES: Flags = Flags::NSZ.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN).union(Flags::REASSOC);
 /// Passes read these on any opcode, and the other flags that make poison only on generic ones.
 const FACTS: Flags = Flags::NSW.union(Flags::NNAN).union(Flags::NINF);
-const GENERIC_FACTS: Flags = FACTS
-    .union(Flags::NUW)
-    .union(Flags::NUSW)
-    .union(Flags::INBOUNDS)
-    .union(Flags::EXACT)
-    .union(Flags::DISJOINT)
-    .union(Flags::NNEG)
-    .union(Flags::SAMESIGN);
 
 /// Copies in unreachable blocks may go round in a circle.
 const LONGEST_CHAIN: usize = 16;
@@ -36,10 +29,13 @@ const MOVES: [&str; 5] = ["COPY", "EXTRACT_SUBREG", "INSERT_SUBREG", "REG_SEQUEN
 type Values<'v, 'a> = &'v [(u32, Term<'a>)];
 
 fn unchecked(program: &Program, instruction: &Instruction) -> Flags {
-    let executed = || program.executed_flags.borrow().get(&instruction.line).copied().unwrap_or_default();
+    let executed = || {
+        let is_honoured = !program.unflagged.contains_key(&instruction.line);
+        program.executed_flags.borrow().get(&instruction.line).copied().filter(|_| is_honoured).unwrap_or_default()
+    };
     match believed(program, instruction) {
         flags if flags.is_empty() => flags,
-        flags if instruction.opcode.starts_with("G_") => flags & (LIBERTIES | (GENERIC_FACTS - executed())),
+        flags if instruction.opcode.starts_with("G_") => flags & (LIBERTIES | (MAKE_POISON - executed())),
         flags => flags & (LIBERTIES | FACTS),
     }
 }

@@ -13,7 +13,7 @@ fn results(instruction: &Instruction) -> impl Iterator<Item = usize> {
     })
 }
 
-pub fn makes_undef(instruction: &Instruction) -> bool {
+fn makes_undef(instruction: &Instruction) -> bool {
     instruction.opcode.ends_with("IMPLICIT_DEF")
         || instruction.operands.iter().any(|it| matches!(it, Operand::ShuffleMask(lanes) if lanes.contains(&None)))
 }

@@ -33,7 +33,6 @@ mod translation;
 mod wave_frame;
 mod writes;
 
-pub(crate) use freezes::makes_undef;
 pub(crate) use kept::check as check_kept;
 use mirtv_machine::ties::UNTIED;
 use mirtv_machine::{Breach, Fault, Located, Program, Side, Weight};

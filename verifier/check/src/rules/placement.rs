@@ -77,30 +77,41 @@ fn call_frames(program: &Program) -> impl Iterator<Item = [i64; 2]> {
 /// A frame up to this size needs no probe, whatever the size of the guard.
 const UNPROBED: u64 = 1024;
 
-/// What a prologue must do besides making the frame, if that is not checked.
-fn unmodelled_duty(before: &Program, layout: Layout) -> Option<&'static str> {
-    let has = |attribute| before.attribute(attribute).is_some_and(|value| value != "none");
-    let is_frame_pointer = |register| before.frame_pointer().is_some_and(|pointer| pointer.overlaps(register));
-    let mut named = before.function.instructions().flat_map(|found| before.physical(found));
-    if before.probes_stack() && (layout.size > UNPROBED || layout.realignment.is_some() || has("stack-probe-size")) {
-        Some("probe the stack")
-    } else if has("sign-return-address") && !before.model.isa.checks_signing()
+/// What a prologue or an epilogue must do besides making the frame, whatever its layout, if that is not checked.
+pub(super) fn special_duty(program: &Program) -> Option<&'static str> {
+    let has = |attribute| program.attribute(attribute).is_some_and(|value| value != "none");
+    if has("sign-return-address") && !program.model.isa.checks_signing()
         || has("ptrauth-returns")
         || has("shadowcallstack")
     {
         Some("protect the return address")
-    } else if before.function.other_values().any(|(key, value)| key == "callsUnwindInit" && value == "true") {
+    } else if program.function.other_values().any(|(key, value)| key == "callsUnwindInit" && value == "true") {
         Some("save every register")
     } else if has("split-stack") {
         Some("grow the stack")
-    } else if before.attribute("zero-call-used-regs").is_some_and(|which| which != "skip") {
+    } else if program.attribute("zero-call-used-regs").is_some_and(|which| which != "skip") {
         Some("clear registers before a return")
+    } else if has("cmse_nonsecure_entry") || has("interrupt") {
+        Some("serve a caller in another state")
+    } else {
+        None
+    }
+}
+
+/// As [`special_duty`], with those that depend on the frame.
+fn unmodelled_duty(before: &Program, layout: Layout) -> Option<&'static str> {
+    let is_frame_pointer = |register| before.frame_pointer().is_some_and(|pointer| pointer.overlaps(register));
+    let mut named = before.function.instructions().flat_map(|found| before.physical(found));
+    let may_skip_page =
+        layout.size > UNPROBED || layout.realignment.is_some() || before.probing("stack-probe-size").is_some();
+    if before.probes_stack() && may_skip_page {
+        Some("probe the stack")
     } else if before.frame_pointer().is_some() && named.any(|found| is_frame_pointer(found.2)) {
         Some("set a frame pointer that the code names")
     } else if !before.has_variable_frame() && super::frame::stack_pointer_writes(before).next().is_some() {
         Some("go with a stack pointer that the code sets")
     } else {
-        None
+        special_duty(before)
     }
 }
 

@@ -175,7 +175,11 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
     let (save, restore) = match [point(program, "savePoint"), point(program, "restorePoint")] {
         _ if program.has_prologue() => return Vec::new(),
         [Ok(None), Ok(None)] => return Vec::from_iter(entry_in_loop(program)),
-        [Ok(save @ Some(_)), Ok(restore)] if program.allocated && program.wave.is_none() => (save, restore),
+        [Ok(save @ Some(_)), Ok(restore)]
+            if program.allocated && program.wave.is_none() && super::placement::special_duty(program).is_none() =>
+        {
+            (save, restore)
+        }
         _ => {
             let rule = "these save and restore points";
             return vec![Breach { line: function.line, weight: Weight::Unmodelled, rule, about: "".into() }];
@@ -191,7 +195,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         frame_registers: frame_registers.iter().filter_map(|found| program.model.register(&found.name)).collect(),
         takes_addresses: program.frame_says("isFrameAddressTaken")
             || function.stack.iter().any(|object| object.variable_sized)
-            || taken.any(|id| !function.stack[id.0 as usize].spill_slot),
+            || taken.next().is_some(),
         found: Vec::new(),
     };
     // An epilogue takes the amount that it pops from the end of its own block.

@@ -238,8 +238,7 @@ pub fn lower_module<'n>(program: &Program, names: impl Iterator<Item = &'n Name>
     for (name, global) in names.filter_map(|name| module.globals.get_key_value(name)) {
         lowering.global(name, global, name == own);
     }
-    let flags = ["stack-protector-guard", "override-stack-alignment", "kcfi"];
-    for (key, value) in module.flags.iter().filter(|(key, _)| flags.iter().any(|start| key.starts_with(start))) {
+    for (key, value) in &module.flags {
         lowering.add(["module", key], "", value);
     }
     lowering.add(

@@ -112,9 +112,8 @@ pub const FACTS: &[Fact] = &[
         function.machineMetadataNodes", "llc checks them when it reads a file, or they count where they are used"),
     row(Kept(Never), "function.*", "The frame and the exception tables are made from them"),
 
-    row(Kept(Never), "module.triple module.datalayout module.asm module.stack-protector-guard* \
-        module.override-stack-alignment module.kcfi* global.*",
-        "A variable's whole definition, and where the stack guard is. Of the function and each that it names: the convention, \
+    row(Kept(Never), "module.* global.*",
+        "The module's platform and flags, and a variable's whole definition. Of the function and each that it names: the convention, \
         linkage, section, prefix, prologue, personality and metadata, and how parameters and result are passed"),
     row(Irrelevant, "attribute.memory attribute.read* attribute.writeonly attribute.argmemonly \
         attribute.inaccessiblemem*", "llc respells them, and no machine pass reads a function's own"),
@@ -172,6 +171,7 @@ pub const FACTS: &[Fact] = &[
     row(Trusted, "code.legality", "That what is called legalized is legal, but for narrow arithmetic and odd accesses. A selector may take an illegal instruction for another, which the check of selection shows"),
     row(Trusted, "stack.identity", "That the output does not come to depend on different addresses for stack objects whose lifetimes never meet"),
     row(Trusted, "stack.races", "That no other thread writes the bytes of a local that the output reads and writes back unchanged"),
+    row(Trusted, "thread.pointer", "That no callee changes the thread pointer, nor inline assembly that does not name its register"),
     row(Constraint, "code.implicit-floats", "A `noimplicitfloat` function that uses no floating-point register may not come to"),
     row(Trusted, "symbol.reach", "That a symbol which is not weak can be reached in the way that the code does"),
 ];

@@ -149,7 +149,7 @@ impl Isa for AArch64 {
     }
 
     fn obstacle(&self, before: &Program, _after: &Program) -> Option<&'static str> {
-        rules::obstacle(before)
+        rules::obstacle(before).or_else(|| mirtv_arm_family::thread_local::obstacle(before))
     }
 
     fn is_narrow_copy(&self, instruction: &Instruction) -> bool {
@@ -189,6 +189,12 @@ impl Isa for AArch64 {
 
     fn frame_registers(&self, program: &Program) -> Vec<FrameRegister> {
         abi::frame_registers(program)
+    }
+
+    fn may_raise(&self, instruction: &Instruction) -> bool {
+        let starts = |stems: &[&str]| stems.iter().any(|stem| instruction.opcode.starts_with(stem));
+        starts(&["F", "SCVTF", "UCVTF", "BFCVT", "BFDOT", "BF16", "BFML", "BFMM"])
+            && !starts(&["FMOV", "FABS", "FNEG", "FCSEL", "FAKE_USE"])
     }
 
     fn float_controls(&self, _: &Program) -> &'static [&'static str] {

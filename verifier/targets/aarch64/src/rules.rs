@@ -26,6 +26,8 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
         found.extend(unencodable_index(program, instruction));
         found.extend(foreign_page(program, instruction));
         found.extend(checked_low_part(instruction));
+        found.extend(has_no_inverse(instruction));
+        found.extend(loosely_ordered(instruction));
         found.extend(short_entries(program, instruction));
     }
     found
@@ -46,6 +48,29 @@ pub(super) fn obstacle(program: &Program) -> Option<&'static str> {
         _ if signs_table && has(&["G_GLOBAL_VALUE"]) => "signed entries of the table of globals",
         _ => return None,
     })
+}
+
+/// Passes invert a condition by its lowest bit, and the last two both always hold.
+fn has_no_inverse(instruction: &Instruction) -> Option<Breach> {
+    let is_select = ["CSEL", "CSINC", "CSINV", "CSNEG", "FCSEL", "CCMP", "CCMN", "FCCMP"]
+        .iter()
+        .any(|stem| instruction.opcode.starts_with(stem));
+    let mut numbers = instruction.operands.iter().filter(|it| matches!(it, Operand::Imm(_)));
+    ((is_select || instruction.opcode == "Bcc") && matches!(numbers.next_back(), Some(Operand::Imm(14..))))
+        .then(|| Breach::doubt(instruction, "a condition always holds, and so cannot be inverted"))
+}
+
+/// The architecture promises less of these than their names say.
+fn loosely_ordered(access: &Instruction) -> Option<Breach> {
+    let opcode = access.opcode.as_str();
+    let acquires = ["LDAR", "LDAXR", "LDAPR", "LDAPUR"].iter().any(|stem| opcode.starts_with(stem));
+    let is_zero = |result: &RegOperand| matches!(&result.reg, Reg::Physical(name) if name.ends_with("zr"));
+    if acquires && register_operands(access).next().is_some_and(is_zero) {
+        Some(Breach::doubt(access, "a load into the zero register need not acquire"))
+    } else {
+        let rule = "an exclusive pair of words may meet an access of one register";
+        opcode.ends_with("XPW").then(|| Breach::doubt(access, rule))
+    }
 }
 
 /// The selector puts the offset into nine bits, whatever it is.

@@ -2,7 +2,7 @@
 
 use mirtv_arm_family::barriers::{Numbered, unmodelled};
 use mirtv_arm_family::operands::constant;
-use mirtv_machine::{Check, Result, Step, Strength, Table, unsupported};
+use mirtv_machine::{Check, Part, Register, Result, Step, Strength, Table, unsupported};
 
 use crate::addresses::thread_pointer;
 use crate::form::Rows;
@@ -85,16 +85,16 @@ fn breakpoint(cx: &mut Step) -> Result<()> {
 }
 
 fn read_system_register(cx: &mut Step) -> Result<()> {
-    // Every `MRS` is said to define the flags, and none changes them.
-    if cx.declares(NZCV) {
-        let flags = cx.unit_value(NZCV);
-        cx.define_unit_value(NZCV, flags)?;
-    }
     let value = match cx.imm(1)? {
         number if number == thread_register(cx) => thread_pointer(cx),
         FLAGS => cx.read_unit(NZCV).zext(64).shl_by(28),
         _ => return cx.opaque(),
     };
+    // Every `MRS` is said to define the flags, and none changes them.
+    if cx.declares(NZCV) {
+        let flags = cx.kept_of(&Register { parts: [Part { unit: Some(NZCV), low: 0, width: 4 }].into() });
+        cx.define_unit_value(NZCV, flags)?;
+    }
     cx.define(0, value)
 }
 

@@ -21,6 +21,18 @@ pub fn doubt(before: &Program, after: &Program) -> Option<&'static str> {
         .then_some("Windows's thread-local storage is not modelled")
 }
 
+/// The thread pointer has one value in a proof, so inline assembly may not write its register.
+pub fn obstacle(program: &Program) -> Option<&'static str> {
+    let writes_it = |operand: &Operand| {
+        let Operand::Symbol(text) = operand else { return false };
+        let Symbol::External(text) = &text.symbol else { return false };
+        let text = text.to_lowercase();
+        [["msr", "tpidr"], ["msr", "c13"], ["mcr", "c13"]].iter().any(|words| words.iter().all(|it| text.contains(it)))
+    };
+    let assembly = program.function.instructions().filter(|found| found.opcode.starts_with("INLINEASM"));
+    assembly.filter_map(|found| found.operands.first()).any(writes_it).then_some("a change of the thread pointer")
+}
+
 /// The variable whose descriptor `pointer` visibly is.
 pub fn described<'a>(cx: &Step<'_, 'a>, pointer: Term<'a>) -> Option<Name> {
     let (object, offset) = cx.objects.resolve(pointer)?;

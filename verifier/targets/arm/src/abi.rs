@@ -86,9 +86,9 @@ impl Abi for Aapcs {
         Some("cpsr")
     }
 
-    /// Thumb-1 saves its high registers by way of low ones.
+    /// Thumb-1 saves its high registers by way of low ones, and parks one of those in `r12`.
     fn frame_scratch(&self, program: &Program) -> &'static [&'static str] {
-        if lacks_thumb2(program) { &["cpsr", "r0", "r1", "r2", "r3"] } else { &[] }
+        if lacks_thumb2(program) { &["cpsr", "r0", "r1", "r2", "r3", "r12"] } else { &[] }
     }
 
     /// On Apple's systems `r9` is a scratch register.

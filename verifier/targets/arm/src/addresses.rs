@@ -92,13 +92,18 @@ fn load_stack_guard(cx: &mut Step) -> Result<()> {
     let named = cx.memory_operand(false).and_then(|operand| operand.symbol.as_ref());
     let offset = flag("stack-protector-guard-offset").and_then(|offset| offset.parse::<i32>().ok());
     let value = match (flag("stack-protector-guard"), named, offset) {
-        (Some("tls"), _, Some(offset)) => cx.load(thread_pointer(cx).plus(offset), 4)?,
+        (Some("tls"), _, Some(offset)) => cx.load(crate::atomics::usual_thread_pointer(cx)?.plus(offset), 4)?,
         (None | Some("global"), Some(guard @ Symbol::Global(_)), _) => {
             cx.load_unchanging(cx.objects.address(cx.program, guard, 32)?, 4)?
         }
         _ => return unsupported("a stack guard whose place is not stated"),
     };
-    cx.define(0, value)
+    cx.define(0, value)?;
+    // With no `MOVW` and no literals, the address is built by instructions that set the flags, which wait in `r12`.
+    if cx.program.feature("execute-only") == Some(true) && !crate::modes::has_movw(cx.program) {
+        crate::operands::overwrite(cx, "r12")?;
+    }
+    Ok(())
 }
 
 /// The label that an instruction puts on its reading of `pc`.

@@ -93,7 +93,7 @@ fn thread_register(cx: &Step) -> i64 {
 }
 
 /// What the routine of the library gives.
-fn usual_thread_pointer<'a>(cx: &Step<'_, 'a>) -> Result<mirtv_term::Term<'a>> {
+pub(super) fn usual_thread_pointer<'a>(cx: &Step<'_, 'a>) -> Result<mirtv_term::Term<'a>> {
     match thread_register(cx) {
         USUAL_THREAD_REGISTER => Ok(thread_pointer(cx)),
         _ => mirtv_machine::unsupported("the library's thread pointer, where the function asks for another"),
@@ -112,6 +112,10 @@ fn add_system(table: &mut Table, prefix: &str, r: char) {
         let operands = [15, 0, 13, 0, thread_register(cx), 14];
         let names_thread_pointer = (1..).zip(operands).all(|(index, value)| cx.imm(index) == Ok(value));
         if names_thread_pointer { cx.define(0, thread_pointer(cx)) } else { cx.opaque() }
+    });
+    table.unrun_row(format!("{prefix}MCR"), "", UNSEEN, |cx| match (cx.imm(0), cx.imm(3)) {
+        (Ok(15), Ok(13)) => mirtv_machine::unsupported("a change of the thread pointer"),
+        _ => cx.opaque(),
     });
 }
 

@@ -153,7 +153,9 @@ impl Isa for Arm {
     }
 
     fn obstacle(&self, before: &Program, after: &Program) -> Option<&'static str> {
-        rules::obstacle(before, after).or_else(|| transfers::obstacle(before, after))
+        rules::obstacle(before, after)
+            .or_else(|| transfers::obstacle(before, after))
+            .or_else(|| mirtv_arm_family::thread_local::obstacle(before))
     }
 
     fn doubt(&self, before: &Program, after: &Program) -> Option<&'static str> {

@@ -22,18 +22,27 @@ pub(super) fn lacks_thumb2(program: &Program) -> bool {
     is_thumb(program) && !program.feature("thumb2").unwrap_or_else(|| has_v6t2(program))
 }
 
-/// Whether the processor is sure to have what came with Thumb-2, such as `MOVW`.
+/// Whether the processor is sure to have what came with Thumb-2.
 pub(super) fn has_v6t2(program: &Program) -> bool {
     let version = version(program);
     let by_triple = version.starts_with(['7', '8', '9']) && !version.ends_with("base") || version == "6t2";
     let families = ["cortex-a", "cortex-r", "cortex-x", "neoverse", "exynos", "krait", "kryo", "swift", "cyclone"];
     let by_processor = families.iter().any(|family| program.cpu.starts_with(family))
+        || ["cortex-m33", "cortex-m35p", "cortex-m52", "cortex-m55", "cortex-m85"].contains(&program.cpu.as_str())
         || ["cortex-m3", "cortex-m4", "cortex-m7", "arm1156t2-s", "arm1156t2f-s"].contains(&program.cpu.as_str());
     let by_feature = ["v6t2", "v7", "v8"].iter().any(|name| program.feature(name) == Some(true))
         || ["v8", "v9", "armv7", "armv8", "armv9"]
             .iter()
             .any(|stem| program.features_after(stem).any(|rest| !rest.ends_with('m') && !rest.ends_with("base")));
     by_triple || by_processor || by_feature
+}
+
+/// The baseline of ARMv8-M has `MOVW` and little else of Thumb-2.
+pub(super) fn has_movw(program: &Program) -> bool {
+    has_v6t2(program)
+        || version(program).starts_with('8')
+        || program.cpu == "cortex-m23"
+        || ["v8m", "armv8-m"].iter().any(|stem| program.features_after(stem).next().is_some())
 }
 
 pub(super) fn is_arm_opcode(instruction: &Instruction) -> bool {

@@ -49,7 +49,7 @@ pub(super) fn carry<'a>(cx: &mut Step<'_, 'a>) -> Term<'a> {
 /// not poison if they are.
 pub(super) fn kept_flags<'a>(cx: &mut Step<'_, 'a>) -> Term<'a> {
     let flags = Register { parts: [Part { unit: Some(CPSR), low: 0, width: 4 }].into() };
-    cx.register_value(&flags).bits
+    cx.kept_of(&flags).bits
 }
 
 /// N and Z from `result`, C from `carry` if there is one, and the rest as they were.

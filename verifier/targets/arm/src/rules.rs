@@ -36,6 +36,15 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
         found.push(Breach::fault(instruction, rule));
     }
     found.extend(wide_moves(program));
+    let is_always = |found: &&Instruction| {
+        let opcode = found.opcode.as_str();
+        (["Bcc", "VMOVScc", "VMOVDcc", "VMOVHcc"].contains(&opcode)
+            || opcode.contains("MOVCC")
+            || opcode.contains("MVNCC"))
+            && found.operands.iter().rfind(|it| matches!(it, Operand::Imm(_))) == Some(&Operand::Imm(ALWAYS.into()))
+    };
+    let rule = "a condition always holds, and so cannot be inverted";
+    found.extend(program.function.instructions().filter(is_always).map(|it| Breach::doubt(it, rule)));
     let has_condition = |marker: &&Instruction| {
         marker.opcode.starts_with("ADJCALLSTACK")
             && matches!(marker.operands.get(2), Some(&Operand::Imm(condition)) if condition != ALWAYS.into())
@@ -98,7 +107,7 @@ fn wide_moves(program: &Program) -> Vec<Breach> {
         };
         !matches!(found.operands.get(place), Some(&Operand::Imm(value)) if can_be_made(value as u32))
     };
-    let may_be_old = !crate::modes::has_v6t2(program);
+    let may_be_old = !crate::modes::has_movw(program);
     let moves = program.function.instructions().filter(|_| may_be_old).filter(is_too_wide);
     moves.map(|found| Breach::doubt(found, "a constant needs an instruction that the processor may lack")).collect()
 }

@@ -48,7 +48,10 @@ pub(super) fn add_opcodes(table: &mut Table) {
 }
 
 fn to_high(cx: &mut Step) -> Result<()> {
-    let old = if let Reg::Physical(_) = cx.reg(0)?.reg { read(cx, 0, 128)? } else { cx.choose(128).into() };
+    let old = match &cx.reg(0)?.reg {
+        Reg::Physical(name) if cx.width(0)? == 128 => cx.kept_of(cx.program.register(name)?),
+        _ => cx.choose(128).into(),
+    };
     let high = read(cx, 1, 64)?;
     define(cx, 0, old.insert(64, high))
 }
