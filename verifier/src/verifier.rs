@@ -178,7 +178,7 @@ impl Verifier {
     fn decide(&self, mut pair: Pair, lemmas: &Lemmas, budget: &Budget) -> Result<Verdict, Located> {
         let decide = |pair: &Pair| {
             let mut judge = Judge::new(pair, lemmas, budget, self.options.ignore_flags, true);
-            judge.decide().map(|judgement| (judgement, judge.gained_flags))
+            judge.decide().map(|judgement| (judgement, judge.breaches))
         };
         let (mut judgement, mut gained) = decide(&pair)?;
         if matches!(judgement, Judgement::Proved(_, Worth::NothingObservable)) && pair.observe_unused_values() {

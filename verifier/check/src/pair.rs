@@ -32,6 +32,9 @@ fn obstacle(before: &Program, after: &Program) -> Option<&'static str> {
         _ if before.placement.layout.is_none() && !before.unsaved.is_empty() && after.has_prologue() => {
             "the insertion of a prologue"
         }
+        _ if before.function.blocks.iter().flat_map(|block| &block.attributes.0).any(|it| it == "ehfunclet-entry") => {
+            "funclets"
+        }
         _ if before.attribute("naked").is_some() && needs_frame() => "a naked function that may need a frame",
         _ if before.calling_convention() == "ghccc" && saves_more() => {
             "a ghccc function that may need to save a register"
@@ -112,13 +115,11 @@ impl<'m> Pair<'m> {
         }
     }
 
-    /// As [`Pair::ignore_flags`], but the input keeps those that it cannot make false. Gives whether it has any others.
+    /// As [`Pair::ignore_flags`], but each side keeps those that it cannot make false. Gives whether the input has others.
     pub fn ignore_false_flags(&mut self) -> bool {
-        let lines = self.programs[0].free_bits.false_flags.clone();
-        let has_any = !lines.is_empty() && !self.programs[0].function.is_llvm_ir();
+        let has_any = !self.programs[0].free_bits.false_flags.is_empty() && !self.programs[0].function.is_llvm_ir();
         if has_any {
-            self.ignore_flags();
-            self.programs[0].unflagged = lines;
+            self.programs.iter_mut().for_each(|program| program.unflagged = program.free_bits.false_flags.clone());
         }
         has_any
     }

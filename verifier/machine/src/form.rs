@@ -7,7 +7,7 @@
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
-use mirtv_ir::{Operand, Reg, RegFlags, RegOperand};
+use mirtv_ir::{Operand, RegFlags};
 use mirtv_term::Term;
 
 use crate::{Result, Step};
@@ -118,22 +118,19 @@ impl<W: Word> Form<W> {
 
     /// Such a result is written before the last operand is read.
     fn check_early_results(&self, cx: &Step) {
-        let physical = |index: usize| match cx.instruction.operands.get(index) {
-            Some(Operand::Reg(operand @ RegOperand { reg: Reg::Physical(name), .. })) => {
-                Some((operand.flags, cx.program.model.register(name)?))
-            }
-            _ => None,
-        };
+        let has = |index: usize, flag| matches!(cx.instruction.operands.get(index), Some(Operand::Reg(it)) if it.flags.contains(flag));
         for result in 0..self.results {
-            let is_early = |flags: RegFlags| {
-                flags.contains(RegFlags::EARLY_CLOBBER) || cx.program.model.isa.writes_early(cx.instruction)
-            };
-            let Some((_, early)) = physical(result).filter(|&(flags, _)| is_early(flags)) else { continue };
+            if (0..result).any(|other| cx.share_register(result, other)) {
+                cx.breach("two results share a register");
+            }
+            if !has(result, RegFlags::EARLY_CLOBBER) && !cx.program.model.isa.writes_early(cx.instruction) {
+                continue;
+            }
             let is_tied =
                 |form: &OperandForm<W>| matches!(form, OperandForm::Word(word) if word.tied_to() == Some(result));
-            let others = self.operands.iter().enumerate().filter(|&(index, form)| index != result && !is_tied(form));
-            let mut others = others.filter_map(|(index, _)| physical(index));
-            if others.any(|(flags, other)| !flags.contains(RegFlags::UNDEF) && other.overlaps(early)) {
+            let mut others =
+                self.operands.iter().enumerate().filter(|&(index, form)| index != result && !is_tied(form));
+            if others.any(|(index, _)| !has(index, RegFlags::UNDEF) && cx.share_register(result, index)) {
                 cx.breach("an early-clobber result shares a register with another operand");
             }
         }

@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     Access, Contents, Event, Machine, Objects, Origin, Program, Result, Slot, Step, Strength, Unit, Value, WaveAccess,
-    blocks_of, is_def, is_phi, register_operands, unsupported,
+    blocks_of, is_def, is_phi, register_operands,
 };
 
 pub const MAKE_POISON: Flags = Flags::NSW
@@ -70,16 +70,11 @@ fn makes_free_bits(instruction: &Instruction) -> bool {
         || instruction.opcode.starts_with("G_VECREDUCE")
 }
 
-/// How many bits an any-extending access reads into its first result.
-fn loaded_bits(program: &Program, instruction: &Instruction) -> Option<(VReg, u32)> {
-    let (result, [MemOperand { ty: Some(read), .. }]) = (registers(instruction, true).next()?, &instruction.memory[..])
-    else {
-        return None;
-    };
-    let is_narrower = read.bits() < program.function.vreg(result).ty?.bits() && read.bits().is_multiple_of(8);
-    let extends = ["G_LOAD", "G_INDEXED_LOAD"].contains(&instruction.opcode.as_str())
-        || instruction.opcode.starts_with("G_ATOMIC");
-    (is_narrower && extends).then_some((result, read.bits()))
+/// Whether it is a generic access that may leave the high bits of its result open.
+fn reads_less(program: &Program, instruction: &Instruction) -> bool {
+    let result = || program.function.vreg(registers(instruction, true).next()?).ty;
+    let is_narrower = |access: &MemOperand| access.ty.zip(result()).is_some_and(|(read, ty)| read.bits() < ty.bits());
+    instruction.opcode.starts_with("G_") && instruction.memory.iter().any(is_narrower)
 }
 
 /// A machine that holds only the registers with free bits. A variable is a choice if it stands for such bits.
@@ -196,23 +191,19 @@ impl<'a> Sketch<'_, 'a> {
         let is_reached = !is_phi(instruction) && registers(instruction, false).any(|it| self.values.contains_key(&it));
         let is_constant =
             may_be_constant(instruction) && registers(instruction, false).all(|it| self.constants.contains_key(&it));
-        if let Some((result, bits)) = loaded_bits(program, instruction) {
-            let ty = program.function.vreg(result).ty.filter(|_| program.width(result).is_ok());
-            let value = ty.map(|ty| match ty.lanes() {
-                1 => self.terms.var(bits).concat(self.new_undef(ty.bits() - bits)),
-                _ => self.free(ty.bits()),
-            });
-            self.results.extend(value.map(|value| (result, value.into())));
-        } else if instruction.memory.is_empty()
-            && instruction.defs > 0
-            && (is_reached || makes_free_bits(instruction) || is_constant)
-        {
+        let is_due = match instruction.memory.is_empty() {
+            true => is_reached || is_constant || makes_free_bits(instruction),
+            false => reads_less(program, instruction),
+        };
+        if is_due && instruction.defs > 0 {
             let is_pure =
                 instruction.opcode.starts_with("G_") || ["COPY", "IMPLICIT_DEF"].contains(&&*instruction.opcode);
             let meaning = program.model.opcode(instruction).filter(|_| is_pure).map(|opcode| &opcode.meaning);
             let ran = meaning.map(|run| run(&mut Step::new(program, objects, self, (block, instruction), false)));
-            if is_reached && !matches!(ran, Some(Ok(()))) {
-                return self.spread_blindly();
+            if !matches!(ran, Some(Ok(()))) {
+                return if is_reached {
+                    self.spread_blindly()
+                };
             }
         }
         self.keep_results();
@@ -271,7 +262,8 @@ impl<'a> Machine<'a> for Sketch<'_, 'a> {
     }
 
     fn choose_padding(&mut self, width: u32, _: Term<'a>) -> Term<'a> {
-        if self.instruction.opcode == "G_ANYEXT" { self.new_undef(width) } else { self.free(width) }
+        let is_undef = ["G_ANYEXT", "G_LOAD"].contains(&self.instruction.opcode.as_str());
+        if is_undef { self.new_undef(width) } else { self.free(width) }
     }
 
     fn undefined_if(&mut self, _: Term<'a>, _: &'static str) -> Result<()> {
@@ -289,27 +281,27 @@ impl<'a> Machine<'a> for Sketch<'_, 'a> {
     }
 
     fn access(&mut self, _: Access<'a>) -> Result<()> {
-        unsupported("memory")
+        Ok(())
     }
 
-    fn read(&mut self, _: Term<'a>, _: u32) -> Result<Value<'a>> {
-        unsupported("memory")
+    fn read(&mut self, _: Term<'a>, bytes: u32) -> Result<Value<'a>> {
+        Ok(self.terms.var(8 * bytes).into())
     }
 
     fn write(&mut self, _: Term<'a>, _: Value<'a>) -> Result<()> {
-        unsupported("memory")
+        Ok(())
     }
 
     fn write_range(&mut self, _: Term<'a>, _: Term<'a>, _: Contents<'a>) -> Result<()> {
-        unsupported("memory")
+        Ok(())
     }
 
-    fn event(&mut self, _: Event<'a>) -> Result<Vec<Term<'a>>> {
-        unsupported("an event")
+    fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
+        Ok(event.results.iter().map(|&width| self.terms.var(width)).collect())
     }
 
     fn complete_update(&mut self, _: Term<'a>, _: Value<'a>, _: Term<'a>, _: Strength, _: bool) -> Result<Term<'a>> {
-        unsupported("memory")
+        Ok(self.terms.var(1))
     }
 }
 
@@ -322,7 +314,7 @@ fn is_read_again(program: &Program, register: VReg, users: &[&Instruction]) -> b
 
 impl FreeBits {
     pub fn of(program: &Program) -> FreeBits {
-        let is_source = |found: &Instruction| makes_free_bits(found) || loaded_bits(program, found).is_some();
+        let is_source = |found: &Instruction| makes_free_bits(found) || reads_less(program, found);
         if !program.has_generic_opcodes || !program.function.instructions().any(is_source) {
             return FreeBits::default();
         }

@@ -161,6 +161,9 @@ pub trait Machine<'a>: WaveAccess<'a> {
     /// Notes that this instruction's `flag` makes poison if `condition` holds.
     fn flag_fails_if(&mut self, _flag: Flags, _condition: Term<'a>) {}
 
+    /// Notes that a flag would make poison if `condition` holds, and is taken not to.
+    fn note_dropped_test(&mut self, _condition: Term<'a>) {}
+
     /// Notes the exact value of a sum that has `nsw`. That flag speaks of the operands, which the result does not show.
     fn note_exact_sum(&mut self, _sum: Term<'a>) {}
 

@@ -184,15 +184,18 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Machine IR shows only the ties of inline assembly, so with any other opcode an overlap may be one.
     fn check_early_results(&self) -> Result<()> {
-        let physical = || self.program.physical(self.instruction);
+        let registers = || {
+            let operands = self.instruction.operands.iter().enumerate();
+            operands.filter_map(|(index, it)| if let Operand::Reg(it) = it { Some((index, it)) } else { None })
+        };
         let inputs = || {
-            physical().filter(|it| !is_def(it.0) && it.0.tied_def.is_none() && !it.0.flags.contains(RegFlags::UNDEF))
+            registers().filter(|(_, it)| !is_def(it) && it.tied_def.is_none() && !it.flags.contains(RegFlags::UNDEF))
         };
         let is_early =
             |flags: RegFlags| flags & (RegFlags::EARLY_CLOBBER | RegFlags::IMPLICIT) == RegFlags::EARLY_CLOBBER;
         let rule = "an early-clobber result shares a register with an input";
-        for early in physical().filter(|early| is_early(early.0.flags)) {
-            match inputs().filter(|input| input.2.overlaps(early.2)).count() {
+        for (early, _) in registers().filter(|(_, early)| is_early(early.flags)) {
+            match inputs().filter(|&(input, _)| self.share_register(input, early)).count() {
                 0 => {}
                 _ if self.instruction.opcode.starts_with("INLINEASM") => return self.unencodable(rule),
                 count => {

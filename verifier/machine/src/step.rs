@@ -380,7 +380,10 @@ impl<'s, 'a> Step<'s, 'a> {
         self.flag_tests += 1;
         let is_dropped =
             self.program.unflagged.get(&self.instruction.line).is_some_and(|it| it.contains(self.flag_tests - 1));
-        if is_dropped || !self.honours_flags {
+        if !self.honours_flags {
+            return self.terms.truth(false);
+        } else if is_dropped {
+            self.machine.note_dropped_test(broken());
             return self.terms.truth(false);
         }
         let broken = broken();

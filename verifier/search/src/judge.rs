@@ -61,8 +61,8 @@ pub struct Judge<'p, 'm> {
     open: Option<String>,
     /// Why a difference that was found does not count.
     doubt: Option<&'static str>,
-    /// What the last symbolic run showed of flags that are not executed.
-    pub gained_flags: Vec<Breach>,
+    /// What the last symbolic run showed to be wrong with the output, besides its values.
+    pub breaches: Vec<Breach>,
     pub sabotage: Option<&'p Sabotage>,
     /// That of the last walk.
     pub strategy: Option<Strategy>,
@@ -85,7 +85,7 @@ impl<'p, 'm> Judge<'p, 'm> {
             trials: 0,
             open: None,
             doubt: None,
-            gained_flags: Vec::new(),
+            breaches: Vec::new(),
             sabotage: None,
             strategy: None,
         }
@@ -190,9 +190,7 @@ impl<'p, 'm> Judge<'p, 'm> {
             self.sabotage,
             false,
             |Walked { programs, mut obligations, outcome, divergence }| {
-                if !self.ignore_output_flags {
-                    self.gained_flags = rules::flags::gained(&outcome, programs);
-                }
+                self.breaches = rules::of_run(&outcome, programs, self.ignore_output_flags);
                 if strategy.is_hasty() {
                     obligations.prove_in_order(Depth::Local);
                 } else if let found @ Some(_) = self.discharge(&mut obligations, &outcome, strategy) {

@@ -22,8 +22,11 @@ use mirtv_machine::{
 use crate::rules;
 use annotations::Annotations;
 
-/// How deep outlined functions may call each other.
-const DEEPEST: usize = 8;
+/// The conventions whose functions keep less for their callers than those of C do.
+const KEEP_LESS: [&str; 5] = ["preserve_nonecc", "ghccc", "swifttailcc", "swifterror", "call cc"];
+
+/// The attributes by which a function's signing is expanded.
+const SIGNING: [&str; 3] = ["sign-return-address-key", "branch-protection-pauth-lr", "ptrauth-returns"];
 
 /// A pair with no calls of outlined functions left.
 pub struct Inlined {
@@ -70,7 +73,7 @@ fn without_loose_liveness(input: Input, program: &Program) -> Function {
 /// The registers that an outlined function reads before it writes any part of them, up to its first call.
 fn reads<'a>(program: &Program<'a>, body: &'a Function) -> Vec<Name> {
     let (mut read, mut written) = (Vec::new(), Vec::<&Register>::new());
-    let is_linkage = |found: &Instruction| has_mask(found) || callee(found).is_some() || program.model.is_return(found);
+    let is_linkage = |found: &Instruction| has_mask(found) || program.model.is_return(found);
     for instruction in body.instructions().take_while(|found| !is_linkage(found)) {
         let named = program.physical(instruction).filter(|(_, name, _)| *name != LINK_REGISTER);
         let (results, sources): (Vec<_>, Vec<_>) = named.partition(|found| is_def(found.0));
@@ -137,11 +140,8 @@ struct Push {
 #[derive(Clone, Copy)]
 struct Site<'a> {
     instruction: &'a Instruction,
-    /// The line of the outermost one.
-    line: u32,
     /// The input does not have the callee.
     is_new: bool,
-    depth: usize,
 }
 
 struct Inliner<'p, 'a> {
@@ -203,11 +203,12 @@ impl<'a> Inliner<'_, 'a> {
             let is_whole =
                 |bytes: i64| bytes > 0 && bytes.cast_unsigned().is_multiple_of(self.program.stack_alignment());
             match self.linkage(instruction) {
-                _ if callee(instruction).is_some() => self.add_callee(instruction, site)?,
+                _ if callee(instruction).is_some() => self.add_callee(instruction)?,
                 // A prologue's push describes its slot.
                 Some(Linkage::Push(bytes))
                     if is_whole(bytes) && instruction.memory.is_empty() && (site.is_some() || is_before_call()) =>
                 {
+                    self.check_mark(instruction, bytes, site.is_none())?;
                     self.push(instruction.line, bytes, site.is_none())?;
                 }
                 Some(Linkage::Pop(bytes)) if let Some(Push { slot, bytes: pushed, .. }) = self.pushes.pop() => {
@@ -223,6 +224,22 @@ impl<'a> Inliner<'_, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether exception tables are made from the instructions that are marked as making the frame.
+    fn reads_marks(&self) -> bool {
+        self.program.needs_unwinding() && self.program.model.isa.abi().unwinds_by_marks(self.program)
+    }
+
+    /// A marked push goes into the table of the function that has it, as the save of one register and no more.
+    fn check_mark(&self, push: &Instruction, bytes: i64, is_own: bool) -> Result<()> {
+        match push.flags.contains(Flags::FRAME_SETUP) && self.reads_marks() {
+            true if is_own => unsupported("these unwind directives"),
+            true if 8 * bytes != self.program.model.isa.pointer_bits().into() => {
+                Err(Fault::Malformed("an exception table lacks the padding of an outlined function's push".into()))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn push(&mut self, line: u32, bytes: i64, is_own: bool) -> Result<()> {
@@ -254,6 +271,9 @@ impl<'a> Inliner<'_, 'a> {
         };
         if instruction.opcode == "CFI_INSTRUCTION" || instruction.opcode.starts_with("DBG_") {
             return Ok(());
+        }
+        if instruction.flags.contains(Flags::FRAME_SETUP) && self.reads_marks() {
+            return unsupported("these unwind directives");
         }
         // Any flag is that of just one of the places that the code came from.
         let kept = Flags::FRAME_SETUP | Flags::FRAME_DESTROY | Flags::NOFPEXCEPT;
@@ -289,24 +309,11 @@ impl<'a> Inliner<'_, 'a> {
         if pushed > 0 {
             self.move_stack(call.line, pushed);
         }
-        self.code.push(Instruction { line: site.line, ..call });
+        self.code.push(Instruction { line: site.instruction.line, ..call });
         if pushed > 0 {
-            self.move_stack(site.line, -pushed);
+            self.move_stack(site.instruction.line, -pushed);
         }
         Ok(())
-    }
-
-    /// Whether an unwinder may come through the instruction: it calls anything but an outlined leaf.
-    fn may_unwind(&self, instruction: &Instruction) -> bool {
-        let is_leaf = |function: &Function| {
-            let returns = function.instructions().last().and_then(|last| self.linkage(last));
-            matches!(returns, Some(Linkage::Return(_)))
-                && function.instructions().all(|it| !has_mask(it) && callee(it).is_none())
-        };
-        match callee(instruction) {
-            Some(name) => !self.callees.iter().any(|found| found.name == *name && is_leaf(found)),
-            None => has_mask(instruction),
-        }
     }
 
     /// The code of the outlined function that an instruction names, which must not rest on any table of its own.
@@ -321,6 +328,16 @@ impl<'a> Inliner<'_, 'a> {
         let header = self.program.module.globals.get(&function.name);
         if header.is_some_and(|header| header.is_replaceable) {
             return unsupported("an outlined function that the linker may replace");
+        } else if function.instructions().any(|found| callee(found).is_some()) {
+            return unsupported("outlined functions that call each other");
+        } else if instruction.trailer.0.contains("symbol") {
+            return unsupported("a symbol on a call of an outlined function");
+        } else if function.instructions().any(|found| found.opcode.starts_with("PAUTH_"))
+            && SIGNING.iter().any(|&name| {
+                header.and_then(|it| it.attributes.get(name)).map(Name::as_str) != self.program.attribute(name)
+            })
+        {
+            return unsupported("an outlined function that signs in another way than its caller");
         } else if function.failed_isel {
             return unsupported("an outlined function that is marked as having no code");
         } else if header.is_some_and(|header| header.has_entry_data) {
@@ -330,7 +347,7 @@ impl<'a> Inliner<'_, 'a> {
         } else if mode(&function.name) != mode(&self.program.function.name) {
             return unsupported("an outlined function in another instruction set than its caller");
         }
-        let calls = function.instructions().any(|it| self.may_unwind(it) && !self.program.model.is_return(it));
+        let calls = function.instructions().any(|it| has_mask(it) && !self.program.model.is_return(it));
         let is_label = |found: &Instruction| {
             found.opcode.ends_with("_LABEL") && found.opcode != "DBG_LABEL" || found.trailer.0.contains("instr-symbol")
         };
@@ -364,7 +381,7 @@ impl<'a> Inliner<'_, 'a> {
 
     /// An unwinder that starts at a call within a called body must find the caller by the body's own directives.
     fn check_directives(&self, body: &[Instruction]) -> Result<()> {
-        let calls: Vec<_> = (0..body.len()).filter(|&place| self.may_unwind(&body[place])).collect();
+        let calls: Vec<_> = (0..body.len()).filter(|&place| has_mask(&body[place])).collect();
         let Some(&first) = calls.first().filter(|_| self.program.needs_unwinding()) else { return Ok(()) };
         let pushed =
             |found: &Instruction| if let Some(Linkage::Push(it)) = self.linkage(found) { Some(it) } else { None };
@@ -395,18 +412,13 @@ impl<'a> Inliner<'_, 'a> {
             || code.flat_map(written).all(|register| program.model.keeps_live(written(call), register))
     }
 
-    fn add_callee(&mut self, instruction: &'a Instruction, outer: Option<Site<'a>>) -> Result<()> {
+    fn add_callee(&mut self, instruction: &'a Instruction) -> Result<()> {
         let body = self.body(instruction)?;
-        let site = Site {
-            instruction,
-            line: outer.map_or(instruction.line, |outer| outer.line),
-            is_new: self.old_callees.iter().all(|old| Some(&old.name) != callee(instruction)),
-            depth: outer.map_or(0, |outer| outer.depth + 1),
-        };
+        let site =
+            Site { instruction, is_new: self.old_callees.iter().all(|old| Some(&old.name) != callee(instruction)) };
         self.pass_veneer(instruction.line);
         match self.linkage(instruction) {
-            _ if site.depth > DEEPEST => unsupported("outlined functions that call each other so deeply"),
-            Some(Linkage::Call) if site.is_new && outer.is_none() && !self.names_writes(instruction, body) => {
+            Some(Linkage::Call) if !self.names_writes(instruction, body) => {
                 Err(Fault::Stuck("a call of an outlined function does not say what that writes"))
             }
             Some(Linkage::Call) => {
@@ -416,13 +428,25 @@ impl<'a> Inliner<'_, 'a> {
             }
             Some(Linkage::TailCall(_)) if body.last().is_some_and(|last| self.program.model.is_return(last)) => {
                 // Such a body has directives of its own, which would have to describe the caller's frame.
-                if body[..body.len() - 1].iter().any(|it| self.may_unwind(it)) && self.program.needs_unwinding() {
+                if body[..body.len() - 1].iter().any(has_mask) && self.program.needs_unwinding() {
                     return unsupported("these unwind directives");
                 }
                 self.add_all(body, Some(site))
             }
             _ => unsupported("this use of an outlined function"),
         }
+    }
+
+    fn may_keep_less(&self, call: &Instruction) -> bool {
+        let (module, name) = (self.program.module, &self.program.function.name);
+        let convention = call.operands.iter().find_map(|operand| match operand {
+            Operand::Symbol(it) => {
+                module.globals.get(self.program.linked_name(&it.symbol)?)?.calling_convention.as_ref()
+            }
+            _ => None,
+        });
+        convention.is_some_and(|it| !["ccc", "fastcc", "arm_aapcscc", "arm_aapcs_vfpcc"].contains(&it.as_str()))
+            || KEEP_LESS.iter().any(|word| module.body_mentions(name, word))
     }
 
     /// Adds a body that is to return to the call with this number.
@@ -432,20 +456,23 @@ impl<'a> Inliner<'_, 'a> {
             return unsupported("an outlined function that is not one plain block");
         };
         self.check_directives(rest)?;
+        let pushes = self.pushes.len();
         self.add_all(rest, Some(site))?;
+        if self.pushes.len() != pushes {
+            return unsupported("an outlined function that ends with other pushes than it began with");
+        }
         let returns_by = |address| [register(address, RegFlags::empty()), Operand::Imm(number)];
         match self.linkage(last) {
             Some(Linkage::Return(address)) => self.emit(RETURN, last.line, returns_by(address)),
-            Some(Linkage::TailCall(_)) if callee(last).is_some() && site.depth < DEEPEST => {
-                self.pass_veneer(last.line);
-                self.add_called(self.body(last)?, Site { depth: site.depth + 1, ..site }, number)?;
-            }
             Some(Linkage::TailCall(call))
                 if matches!(call.operands.first(), Some(Operand::Reg(_))) && self.program.enforces_branch_targets() =>
             {
                 return unsupported("an indirect call that becomes a jump, where branch targets are enforced");
             }
-            Some(Linkage::TailCall(mut call)) if callee(last).is_none() => {
+            Some(Linkage::TailCall(call)) if !site.is_new && self.may_keep_less(&call) => {
+                return unsupported("a thunk whose callee may keep fewer registers than usual");
+            }
+            Some(Linkage::TailCall(mut call)) => {
                 self.emit(RETURN, last.line, returns_by(link()));
                 let written = rest.iter().flat_map(register_operands).filter(|operand| is_def(operand));
                 call.line = last.line;

@@ -29,10 +29,7 @@ const MOVES: [&str; 5] = ["COPY", "EXTRACT_SUBREG", "INSERT_SUBREG", "REG_SEQUEN
 type Values<'v, 'a> = &'v [(u32, Term<'a>)];
 
 fn unchecked(program: &Program, instruction: &Instruction) -> Flags {
-    let executed = || {
-        let is_honoured = !program.unflagged.contains_key(&instruction.line);
-        program.executed_flags.borrow().get(&instruction.line).copied().filter(|_| is_honoured).unwrap_or_default()
-    };
+    let executed = || program.executed_flags.borrow().get(&instruction.line).copied().unwrap_or_default();
     match believed(program, instruction) {
         flags if flags.is_empty() => flags,
         flags if instruction.opcode.starts_with("G_") => flags & (LIBERTIES | (MAKE_POISON - executed())),
@@ -309,6 +306,15 @@ impl<'p, 'a> Matches<'p, 'a> {
         }
         served
     }
+}
+
+/// Where a run takes some flags to make no poison, the output's may only be those that fail just when the input's do.
+pub fn newly_false<'a>(outcome: &Outcome<'a>, after: &Program<'a>) -> Option<Breach> {
+    let [old, new] = &outcome.dropped_tests;
+    let mut blur = new.first().map(|_| outcome.blur_choices())?;
+    let old: FxHashSet<_> = old.iter().map(|&(_, condition)| blur(condition)).collect();
+    let &(line, _) = new.iter().find(|(_, condition)| !condition.is_zero() && !old.contains(&blur(*condition)))?;
+    Some(Breach { line, ..Breach::doubt(after.end, "a flag may be false where the input's false ones are not") })
 }
 
 /// Each instruction of the output that has gained such a flag. Two values are taken to be the same if they are one term.

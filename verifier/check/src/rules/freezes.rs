@@ -1,8 +1,12 @@
-//! Most of what is computed from undef has one value in a proof. Passes may fold it to undef, and then each use
-//! chooses afresh. So an output may not drop a `G_FREEZE` that keeps two uses alike.
+//! What a phi or a select makes of undef has one value in a proof, and so has most of what a wave computes from it.
+//! Passes may fold it to undef, and then each use chooses afresh. So an output may not drop a `G_FREEZE` that keeps two
+//! uses of such a value alike.
 
 use mirtv_ir::{Instruction, Operand, Reg, VReg};
 use mirtv_machine::{Breach, Program, is_def, register_operands};
+use rustc_hash::FxHashMap;
+
+use crate::simulation::Outcome;
 
 const FREEZE: &str = "G_FREEZE";
 
@@ -13,8 +17,11 @@ fn results(instruction: &Instruction) -> impl Iterator<Item = usize> {
     })
 }
 
-fn makes_undef(instruction: &Instruction) -> bool {
+/// The legalizer makes undef of the whole parts of a wide extension.
+fn makes_undef(program: &Program, instruction: &Instruction) -> bool {
+    let is_wide = |result| program.width(VReg(result as u32)).is_ok_and(|bits| bits > program.model.isa.pointer_bits());
     instruction.opcode.ends_with("IMPLICIT_DEF")
+        || instruction.opcode == "G_ANYEXT" && results(instruction).any(is_wide)
         || instruction.operands.iter().any(|it| matches!(it, Operand::ShuffleMask(lanes) if lanes.contains(&None)))
 }
 
@@ -27,18 +34,20 @@ fn may_be_folded(user: &Instruction) -> bool {
 struct Spread<'a> {
     /// Whether a `G_FREEZE` stops it anywhere.
     is_frozen: bool,
-    /// What computes each value that it reaches and that has several uses.
-    shared: Vec<&'a Instruction>,
+    /// What computes each value that it reaches and that has several uses, with their number.
+    shared: Vec<(&'a Instruction, usize)>,
 }
 
 fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
     let mut users = program.users();
-    let mut work: Vec<_> = program.function.instructions().filter(|found| makes_undef(found)).collect();
+    let mut work: Vec<_> = program.function.instructions().filter(|found| makes_undef(program, found)).collect();
     let mut found = Spread { is_frozen: false, shared: Vec::new() };
     while let Some(maker) = work.pop() {
         for result in results(maker) {
             let users = std::mem::take(&mut users[result]);
-            found.shared.extend((users.len() > 1 && !maker.opcode.ends_with("IMPLICIT_DEF")).then_some(maker));
+            found
+                .shared
+                .extend((users.len() > 1 && !maker.opcode.ends_with("IMPLICIT_DEF")).then_some((maker, users.len())));
             found.is_frozen |=
                 users.iter().any(|user| user.opcode == FREEZE && results(user).any(|it| program.used[it]));
             work.extend(users.into_iter().filter(|user| may_be_folded(user)));
@@ -47,11 +56,18 @@ fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
     found
 }
 
-pub fn newly_thawed<'a>(before: &Program<'a>, after: &Program<'a>) -> Option<Breach> {
-    if !before.function.instructions().any(|found| found.opcode == FREEZE) {
-        return None;
+/// A value that undef reaches may have as many uses as the input gives it before any freeze.
+pub fn newly_thawed<'a>(outcome: &Outcome<'a>, [before, after]: &[Program<'a>; 2]) -> Option<Breach> {
+    let has_freeze = before.function.instructions().any(|found| found.opcode == FREEZE);
+    let old = has_freeze.then(|| spread(before)).filter(|old| old.is_frozen)?;
+    let values = |side: usize, line: u32| outcome.values[side].iter().filter(move |it| it.0 == line).map(|it| it.1);
+    let (mut had, mut blur) = (FxHashMap::<_, usize>::default(), outcome.blur_choices());
+    for (maker, uses) in old.shared {
+        values(0, maker.line).for_each(|value| *had.entry(blur(value)).or_default() += uses);
     }
-    let (old, new) = (spread(before), spread(after));
-    let gained = new.shared.get(old.shared.len()).filter(|_| old.is_frozen)?;
+    let is_new = |&(maker, uses): &(&Instruction, usize)| {
+        values(1, maker.line).any(|value| had.get(&blur(value)).is_none_or(|&old| old < uses))
+    };
+    let (gained, _) = spread(after).shared.into_iter().find(is_new)?;
     Some(Breach::doubt(gained, "a value that was frozen may be folded to undef, and has several uses"))
 }

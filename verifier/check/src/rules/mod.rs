@@ -9,7 +9,7 @@ mod call_frames;
 mod copies;
 mod exclusives;
 mod exits;
-pub mod flags;
+mod flags;
 mod floats;
 mod frame;
 mod freezes;
@@ -38,6 +38,8 @@ use mirtv_machine::ties::UNTIED;
 use mirtv_machine::{Breach, Fault, Located, Program, Side, Weight};
 pub(crate) use placement::check as check_placement;
 use rustc_hash::FxHashMap;
+
+use crate::simulation::Outcome;
 
 fn breaches(program: &Program) -> Vec<Breach> {
     let mut all: Vec<_> = program.breaches.borrow().values().filter(|it| it.rule != UNTIED).cloned().collect();
@@ -103,7 +105,17 @@ pub(crate) fn check_liveness([before, after]: &[Program; 2]) -> Result<(), Locat
     blame(liveness::breaches(after), || liveness::breaches(before))
 }
 
-/// For a pair that has been run. `more` are breaches that only the two runs together show.
+/// The breaches that only the values of the two runs together show.
+pub fn of_run<'a>(outcome: &Outcome<'a>, programs: &[Program<'a>; 2], ignores_flags: bool) -> Vec<Breach> {
+    let mut found = Vec::from_iter(freezes::newly_thawed(outcome, programs));
+    if !ignores_flags {
+        found.extend(flags::gained(outcome, programs));
+        found.extend(flags::newly_false(outcome, &programs[1]));
+    }
+    found
+}
+
+/// For a pair that has been run. `more` are those of [`of_run`].
 pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Located> {
     let mut found = breaches(after);
     found.extend(more);
@@ -115,11 +127,11 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(liveness::newly_untracked(before, after));
     found.extend(live_parts::newly_unlisted(before, after));
     found.extend(ties::newly_untied(before, after));
+    found.extend(ties::newly_parted(before, after));
     found.extend(merging::promised_apart(before, after));
     found.extend(lifetimes::unfollowed_slots(before, after));
     found.extend(lifetimes::newly_apart(before, after));
     found.extend(floats::newly_implicit(before, after));
-    found.extend(freezes::newly_thawed(before, after));
     found.extend(source::rewritten(before, after));
     found.extend(translation::misstated(before, after));
     blame(found, || breaches(before))

@@ -345,6 +345,10 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
         results
     }
 
+    fn note_dropped_test(&mut self, condition: Term<'a>) {
+        self.simulation.outcome.dropped_tests[self.side as usize].push((self.instruction.line, condition));
+    }
+
     fn note_exact_sum(&mut self, sum: Term<'a>) {
         let sum = self.simulation.choices.resolve(sum);
         self.simulation.outcome.sums[self.side as usize].push((self.instruction.line, sum));

@@ -212,6 +212,7 @@ impl Isa for AArch64 {
     fn clears_monitor(&self) -> &'static [&'static str] {
         &[
             "LOADgot",
+            "MOVaddrBA",
             "LOAD_STACK_GUARD",
             "TLSDESC",
             "PRF",

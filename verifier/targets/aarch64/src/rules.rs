@@ -1,7 +1,7 @@
 //! What the linker and the processor ask of a function beyond the meanings of its instructions.
 
 use mirtv_arm_family::pads::{self, Arrival};
-use mirtv_arm_family::placing;
+use mirtv_arm_family::{placing, pseudos};
 use mirtv_ir::{Instruction, Name, Operand, Reg, RegFlags, RegOperand, Symbol, SymbolOperand};
 use mirtv_machine::{Breach, Program, is_def, is_marker, name_of, register_operands};
 
@@ -18,6 +18,7 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     found.extend(crate::thread_local::breaches(program));
     found.extend(crate::signing::breach(program));
     found.extend(placing::misplaced_objects(program).chain(placing::underaligned(program, 4)));
+    found.extend(pseudos::left_by_selection(program, |opcode| ["F128CSEL", "PROBED_STACKALLOC_DYN"].contains(&opcode)));
     found.extend(unpadded_returns(program));
     found.extend(unwelcome_jumps(program));
     found.extend(unprobed_allocations(program));

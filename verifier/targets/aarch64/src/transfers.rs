@@ -149,10 +149,8 @@ impl Mode {
 
 /// The architecture leaves an instruction unpredictable if these two operands are one register.
 pub(super) fn require_distinct(cx: &Step, first: usize, second: usize) -> Result<()> {
-    let (Reg::Physical(first), Reg::Physical(second)) = (&cx.reg(first)?.reg, &cx.reg(second)?.reg) else {
-        return Ok(());
-    };
-    if cx.program.register(first)?.parts[0].unit == cx.program.register(second)?.parts[0].unit {
+    let is_zero = |index| Ok(matches!(&cx.reg(index)?.reg, Reg::Physical(name) if name.ends_with("zr")));
+    if cx.share_register(first, second) || is_zero(first)? && is_zero(second)? {
         return malformed(format!("{} is unpredictable with one register in two roles", cx.instruction.opcode));
     }
     Ok(())

@@ -8,6 +8,7 @@ pub mod operands;
 pub mod pads;
 pub mod parts;
 pub mod placing;
+pub mod pseudos;
 pub mod simd;
 pub mod thread_local;
 

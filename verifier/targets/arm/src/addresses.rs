@@ -35,22 +35,26 @@ pub(super) fn add_opcodes(table: &mut Table) {
             part(cx, 2, pc_at(cx, cx.imm(3)?, ahead)).and_then(|high| move_top(cx, high))
         });
     }
+    let result = |name: &str| match name.strip_prefix('t') {
+        Some(rest) if !rest.starts_with('2') => "r<8",
+        _ => "r",
+    };
     for name in ["MOV_ga_pcrel", "t2MOV_ga_pcrel", "tMOVi32imm"] {
-        table.unrun_row(name, "r = any", LINKED, move_whole);
+        table.unrun_row(name, format!("{} = any", result(name)), LINKED, move_whole);
     }
     for name in ["LDRLIT_ga_abs", "LDRLIT_ga_pcrel", "tLDRLIT_ga_abs", "tLDRLIT_ga_pcrel", "t2LDRLIT_ga_pcrel"] {
-        table.unrun_row(name, "r = symbol", LINKED, move_whole);
+        table.unrun_row(name, format!("{} = symbol", result(name)), LINKED, move_whole);
     }
     for name in ["MOV_ga_pcrel_ldr", "LDRLIT_ga_pcrel_ldr"] {
         table.unrun_row(name, "r = symbol", LINKED, |cx| whole(cx, 1).and_then(|address| load_word(cx, address)));
     }
     for prefix in ["", "t", "t2"] {
-        table.unrun_row(format!("{prefix}LEApcrel"), "r = symbol pred", LINKED, move_whole);
-        table.unrun_row(format!("{prefix}LEApcrelJT"), "r = symbol pred", LINKED, move_whole);
+        table.unrun_row(format!("{prefix}LEApcrel"), format!("{} = symbol pred", result(prefix)), LINKED, move_whole);
+        table.unrun_row(format!("{prefix}LEApcrelJT"), format!("{} = symbol pred", result(prefix)), LINKED, move_whole);
     }
     for prefix in ["t", "t2"] {
-        table.unrun_row(format!("{prefix}LDRpci"), "r = symbol pred", LINKED, load_literal);
-        table.unrun_row(format!("{prefix}LDRpci_pic"), "r = symbol any", LINKED, |cx| {
+        table.unrun_row(format!("{prefix}LDRpci"), format!("{} = symbol pred", result(prefix)), LINKED, load_literal);
+        table.unrun_row(format!("{prefix}LDRpci_pic"), format!("{} = symbol any", result(prefix)), LINKED, |cx| {
             let sum = literal(cx)? + pc_at(cx, cx.imm(2)?, THUMB_AHEAD);
             cx.define(0, sum)
         });
@@ -137,8 +141,11 @@ fn reference<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<(Term<'a>, Optio
     if is_thread_local(cx, &operand.symbol) == Some(true) {
         return unsupported(WRONG_STORAGE);
     }
-    // Each flag becomes a relocation only on some opcodes, or in some object formats.
     let opcode = cx.instruction.opcode.as_str();
+    if opcode.ends_with("MOVCCi16") {
+        return malformed("a conditional move of 16 bits cannot hold a symbol");
+    }
+    // Each flag becomes a relocation only on some opcodes, or in some object formats.
     let is_immediate = ["MOVi32imm", "MOVi16", "MOVTi16"].iter().any(|name| opcode.ends_with(name));
     for flag in cx.target_flags(index)? {
         match (flag.as_str(), &operand.symbol) {

@@ -5,8 +5,10 @@ use std::ops::Range;
 use mirtv_arm_family::barriers::{Numbered, unmodelled};
 use mirtv_arm_family::operands::constant;
 use mirtv_generic::lanes::require;
-use mirtv_ir::{BlockId, Instruction, RegFlags};
-use mirtv_machine::{Breach, Check, Lane, Program, Result, Step, Strength, Table, Value, is_def, malformed};
+use mirtv_ir::{BlockId, Instruction, Operand, Reg, RegFlags};
+use mirtv_machine::{
+    Breach, Check, Lane, Program, Result, Step, Strength, Table, Value, is_def, malformed, register_operands,
+};
 
 use crate::addresses::thread_pointer;
 use crate::form::Rows;
@@ -245,6 +247,20 @@ pub(super) fn is_compare_and_swap(instruction: &Instruction) -> bool {
     instruction.opcode.trim_start_matches('t').starts_with("CMP_SWAP_")
 }
 
+/// The expansion of a narrow one extends the expected value where it is, so nothing else may read that register.
+fn narrows_in_place(program: &Program, swap: &Instruction) -> Option<Breach> {
+    let Operand::Reg(expected) = swap.operands.get(3).filter(|_| swap.opcode.ends_with(['8', '6']))? else {
+        return None;
+    };
+    let reads =
+        |found: &Instruction| register_operands(found).filter(|it| !is_def(it) && it.reg == expected.reg).count();
+    let is_shared = match expected.reg {
+        Reg::Virtual(_) => program.function.instructions().map(reads).sum::<usize>() > 1,
+        _ => reads(swap) > 1 || !expected.flags.intersects(RegFlags::KILLED | RegFlags::UNDEF),
+    };
+    is_shared.then(|| Breach::doubt(swap, "the expected value of a narrow compare-and-swap is read again"))
+}
+
 /// The loop that a compare-and-swap becomes sets the flags, so nothing may expect them to outlive it. This is a rule
 /// and not part of the meaning, so that the expansion is still refuted where its input already has the fault.
 pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
@@ -260,6 +276,7 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
                 Some(later) => flags(later).any(|operand| !is_def(operand)),
                 None => program.cfg.successors(id).iter().any(expects_flags),
             };
+            found.extend(narrows_in_place(program, swap));
             found.extend(are_needed.then(|| Breach::fault(swap, "the flags are live across a compare-and-swap")));
         }
     }

@@ -182,6 +182,15 @@ impl RegisterForm {
             cx.program
                 .note(Breach::doubt(cx.instruction, "a virtual register must get a place that depends on another's"));
         }
+        let is_unrestricted = |register| cx.program.function.vreg(register).class.as_deref() == Some("gpr");
+        if self.word.starts_with('t')
+            && matches!(operand.reg, Reg::Virtual(register) if is_unrestricted(register))
+            && let Some(copy) = cx.program.source(cx.operand(index)?).filter(|source| source.opcode == "COPY")
+            && cx.program.physical(copy).any(|found| found.1 == "sp")
+        {
+            cx.program
+                .note(Breach::doubt(cx.instruction, "a copy of the stack pointer may be put where that cannot be"));
+        }
         Ok(in_bank && is_def(operand) == is_result && cx.width(index)? == self.width() * self.members as u32)
     }
 

@@ -252,6 +252,7 @@ impl Isa for Arm {
     fn keeps_offset(&self, _: &Program, instruction: &Instruction, operand: &SymbolOperand) -> bool {
         ["MOVi32imm", "MOVi16", "MOVTi16"].contains(&instruction.opcode.trim_start_matches("t2"))
             && operand.target_flags.iter().all(|flag| flag.ends_with("16"))
+            && (!instruction.opcode.ends_with("imm") || matches!(operand.symbol, mirtv_ir::Symbol::Global(_)))
     }
 
     fn gets_epilogue(&self, instruction: &Instruction) -> bool {

@@ -6,9 +6,10 @@ use mirtv_machine::{Breach, Program};
 use crate::units::version;
 
 /// How the opcodes of the ARM set begin. Those of VFP and NEON, and some pseudos, serve both sets.
-const ARM_STEMS: &str = "ADC ADD AND ASR BFC BFI BIC BL BMOV BR_JT BX Bcc CLREX CLZ CMN CMPr CRC32 DMB DSB EOR HINT ISB \
-    LDA LDM LDR LEA LSL LSR MCR MLA MLS MOV MRC MRS MSR MUL MVN ORR PIC PKH PLD QA QD QS RBIT REV ROR RRX RSB RSC \
-    SADD SBC SBFX SDIV SEL SH SM SSAT SSUB STL STM STR SUBS SUBr SXT TAILJMP TEQ TST UADD UBFX UDIV UH UM UQ US UXT";
+const ARM_STEMS: &str = "ADC ADD AND ASR BFC BFI BIC BKPT BL BMOV BR_JT BX Bcc CLREX CLZ CMN CMPr CMP_SWAP_8 CMP_SWAP_16 \
+    CMP_SWAP_32 CRC32 DMB DSB EOR HINT ISB LDA LDM LDR LEA LOADDUAL LSL LSR MCR MLA MLS MOV MRC MRS MSR MUL MVN ORR PIC PKH \
+    PLD PLI QA QD QS RBIT REV ROR RRX RSB RSC SADD SBC SBFX SDIV SEL SHADD SHASX SHS SM SSAT SSUB STL STM STOREDUAL STR SUBS \
+    SUBr SXT TAILJMP TEQ TPsoft TRAP TST UADD UBFX UDF UDIV UH UM UQ US UXT";
 
 pub(super) fn is_thumb(program: &Program) -> bool {
     let is_microcontroller = ["m", "m.base", "m.main"].iter().any(|end| version(program).ends_with(end))
@@ -47,24 +48,29 @@ pub(super) fn has_movw(program: &Program) -> bool {
 
 pub(super) fn is_arm_opcode(instruction: &Instruction) -> bool {
     let opcode = instruction.opcode.as_str();
-    opcode == "B" || !opcode.starts_with("SHA") && ARM_STEMS.split_whitespace().any(|stem| opcode.starts_with(stem))
+    opcode == "B" || ARM_STEMS.split_whitespace().any(|stem| opcode.starts_with(stem))
 }
 
 fn is_thumb_opcode(instruction: &Instruction) -> bool {
     instruction.opcode.starts_with('t')
 }
 
-/// A processor may imply Thumb where the triple does not, so a function with no ARM opcode is taken to be Thumb.
+/// A processor may imply Thumb where the triple does not, so a function with no ARM opcode is only doubted.
 pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     let instructions = || program.function.instructions();
-    let foreign: Vec<_> = if is_thumb(program) {
-        instructions().filter(|found| !is_thumb_opcode(found) && is_arm_opcode(found)).collect()
-    } else if instructions().any(is_thumb_opcode) && instructions().any(is_arm_opcode) {
-        instructions().filter(|found| is_thumb_opcode(found)).collect()
+    let rule = "a function mixes ARM and Thumb instructions";
+    if is_thumb(program) {
+        // Until llc 15, Thumb has no compare-and-swap of a word of its own.
+        let breach = |it: &Instruction| {
+            if it.opcode == "CMP_SWAP_32" { Breach::doubt(it, rule) } else { Breach::fault(it, rule) }
+        };
+        instructions().filter(|found| is_arm_opcode(found)).map(breach).collect()
+    } else if instructions().any(is_arm_opcode) {
+        instructions().filter(|found| is_thumb_opcode(found)).map(|found| Breach::fault(found, rule)).collect()
     } else {
-        Vec::new()
-    };
-    foreign.into_iter().map(|found| Breach::fault(found, "a function mixes ARM and Thumb instructions")).collect()
+        let rule = "the code is Thumb, and neither the triple nor the processor says so";
+        Vec::from_iter(instructions().any(is_thumb_opcode).then(|| Breach::in_header(program, rule)))
+    }
 }
 
 /// Before ARMv7 a move to `pc` stays in the same set, and before ARMv5 a load does too. The other side may be in either.
@@ -94,4 +100,25 @@ pub(super) fn fixed_sets(program: &Program) -> Vec<Breach> {
 /// Whether an instruction that is of one set only is of the function's.
 pub(super) fn is_native(program: &Program, instruction: &Instruction) -> bool {
     is_thumb_opcode(instruction) == (is_thumb(program) || !program.function.instructions().any(is_arm_opcode))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_opcode_is_of_one_set_or_known_to_serve_both() {
+        let both = "V NEON_ FCONST FMSTAT ADJCALLSTACK CMP_SWAP_64 CONSTPOOL_ENTRY COPY_STRUCT_BYVAL JUMPTABLE_ \
+            LOAD_STACK_GUARD MEMBARRIER MEMCPY TCRETURN OUTLINE llvm. &";
+        let mut table = mirtv_machine::Table::default();
+        mirtv_machine::Isa::add_opcodes(&crate::Arm, &mut table);
+        let is_known = |name: &&mirtv_ir::Name| {
+            let instruction = Instruction { opcode: (*name).clone(), ..Instruction::default() };
+            is_arm_opcode(&instruction)
+                || is_thumb_opcode(&instruction)
+                || both.split_whitespace().any(|stem| name.starts_with(stem))
+        };
+        let unknown: Vec<_> = table.iter().map(|(name, _)| name).filter(|name| !is_known(name)).collect();
+        assert!(unknown.is_empty(), "{unknown:?}");
+    }
 }

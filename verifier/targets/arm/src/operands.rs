@@ -60,15 +60,7 @@ pub(super) fn flags_of_result<'a>(cx: &mut Step<'_, 'a>, result: Term<'a>, carry
 
 /// The architecture leaves many instructions UNPREDICTABLE if operand `index` shares a register with one of `others`.
 pub(super) fn require_apart(cx: &Step, index: usize, others: impl IntoIterator<Item = usize>) -> Result<()> {
-    let units = |index: usize| {
-        let name = cx.reg(index).ok().and_then(|operand| match &operand.reg {
-            Reg::Physical(name) => cx.program.model.register(name),
-            _ => None,
-        });
-        name.into_iter().flat_map(Register::units)
-    };
-    let overlaps = others.into_iter().flat_map(units).any(|other| units(index).any(|unit| unit == other));
-    if overlaps { unpredictable(cx) } else { Ok(()) }
+    if others.into_iter().any(|other| cx.share_register(index, other)) { unpredictable(cx) } else { Ok(()) }
 }
 
 pub(super) fn unpredictable<T>(cx: &Step) -> Result<T> {

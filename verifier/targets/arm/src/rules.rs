@@ -1,6 +1,6 @@
 //! What Thumb's encodings and the frame ask of a function beyond the meanings of its instructions.
 
-use mirtv_arm_family::{pads, placing};
+use mirtv_arm_family::{pads, placing, pseudos};
 use mirtv_ir::{Instruction, Operand, Reg, RegFlags, Symbol};
 use mirtv_machine::{Breach, Program, is_def, is_marker, register_operands};
 
@@ -36,6 +36,7 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
         found.push(Breach::fault(instruction, rule));
     }
     found.extend(wide_moves(program));
+    found.extend(overdue_pseudos(program));
     let is_always = |found: &&Instruction| {
         let opcode = found.opcode.as_str();
         (["Bcc", "VMOVScc", "VMOVDcc", "VMOVHcc"].contains(&opcode)
@@ -87,6 +88,21 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
         found.extend(
             outside_it_blocks(program).map(|it| Breach::fault(it, "a predicated instruction is in no IT block")),
         );
+    }
+    found
+}
+
+/// IT blocks and islands are made after `arm-pseudo` has run.
+fn overdue_pseudos(program: &Program) -> Vec<Breach> {
+    let is_selectors =
+        |opcode: &str| opcode.ends_with("_preidx") || opcode.ends_with("_pseudo") || opcode.starts_with("COPY_STRUCT");
+    let mut found = pseudos::left_by_selection(program, is_selectors);
+    if program.function.instructions().any(|it| ["t2IT", "CONSTPOOL_ENTRY"].contains(&it.opcode.as_str())) {
+        let parts = [
+            "i32imm", "MOVCC", "MVNCC", "Pseudo", "CMP_SWAP", "MEMCPY", "LDRLIT", "MOV_ga", "TPsoft", "DUAL",
+            "TCRETURN",
+        ];
+        found.extend(pseudos::overdue(program, |it| parts.iter().any(|part| it.opcode.contains(part))));
     }
     found
 }

@@ -293,6 +293,9 @@ fn copy_words(cx: &mut Step) -> Result<()> {
     let copied = cx.load_value(cx.pointer(from), 4 * words, Strength::empty())?;
     cx.store_value(cx.pointer(to), copied, Strength::empty())?;
     for index in scratch {
+        if crate::modes::lacks_thumb2(cx.program) && [0, 1, index].iter().any(|&it| number(cx, it) >= Some(8)) {
+            return malformed("Thumb-1 copies words only through its low registers");
+        }
         require_apart(cx, index, [0, 1].into_iter().chain(5..index))?;
         let left = cx.choose(32);
         cx.define(index, left)?;

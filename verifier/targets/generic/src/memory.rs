@@ -98,6 +98,9 @@ fn load<'a>(cx: &mut Step<'_, 'a>, address: Pointer<'a>, signed: Option<bool>) -
         value = poison_if(value, padding.poison | padding.bits.nonzero());
     }
     let has_range = !layout.operand.range.is_empty();
+    if layout.operand.range.iter().any(|(from, to)| from.max(to).bits() > layout.lane_bits.into()) {
+        return mirtv_machine::unsupported("a range that is wider than its load");
+    }
     if layout.lane_bits == width && !has_range {
         return define_moved(cx, 0, value);
     }
