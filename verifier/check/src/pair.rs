@@ -89,7 +89,7 @@ impl<'m> Pair<'m> {
         rules::check_placement([&before, &after])?;
         rules::check_kept([&before, &after])?;
         rules::check_frames([&before, &after])?;
-        (before.free_bits, after.free_bits) = (FreeBits::of(&before), FreeBits::of(&after));
+        [before.free_bits, after.free_bits] = [&before, &after].map(|program| FreeBits::of(program, [&before, &after]));
         let mut pair = Pair { doubt: licences::doubt([&before, &after]), programs: [before, after] };
         pair.read_alike(&sunk);
         Ok(pair)

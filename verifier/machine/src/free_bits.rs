@@ -313,14 +313,15 @@ fn is_read_again(program: &Program, register: VReg, users: &[&Instruction]) -> b
 }
 
 impl FreeBits {
-    pub fn of(program: &Program) -> FreeBits {
+    /// Of one side of a pair.
+    pub fn of<'a>(program: &Program<'a>, [before, after]: [&Program<'a>; 2]) -> FreeBits {
         let is_source = |found: &Instruction| makes_free_bits(found) || reads_less(program, found);
         if !program.has_generic_opcodes || !program.function.instructions().any(is_source) {
             return FreeBits::default();
         }
         // A run leaves notes with its program, and these operands are no real run's.
         let (terms, notes) = (Terms::default(), program.breaches.take());
-        let objects = Objects::new(&terms, program, program, false);
+        let objects = Objects::new(&terms, before, after, false);
         let (values, constants, poison, undef, results, found) = Default::default();
         let mut sketch = Sketch {
             program,
