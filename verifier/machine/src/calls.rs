@@ -108,7 +108,7 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// Whether the callee may take its arguments off the stack, where no marker is left to say by how much.
-    fn may_pop_unseen(&self) -> bool {
+    pub(crate) fn may_pop_unseen(&self) -> bool {
         let program = self.program;
         let pops = |operand: &Operand| {
             matches!(operand, Operand::Symbol(it) if program.linked_name(&it.symbol).is_some_and(|name| {

@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     Access, Contents, Event, Machine, Objects, Origin, Program, Result, Slot, Step, Strength, Unit, Value, WaveAccess,
-    blocks_of, is_def, is_phi, register_operands,
+    blocks_of, has_mask, is_def, is_phi, register_operands,
 };
 
 pub const MAKE_POISON: Flags = Flags::NSW
@@ -51,7 +51,7 @@ pub struct FreeBits {
     pub undef: FxHashMap<VReg, Vec<Range<u32>>>,
     /// By line, the tests of flags that the function can make fail.
     pub false_flags: BTreeMap<u32, FlagTests>,
-    /// The function can make poison of a lane that it leaves undefined, and that spreads to the whole of a value.
+    /// The function can make poison of a lane that it leaves undefined, and that spreads beyond the lane.
     pub spreads_poison: bool,
 }
 
@@ -71,7 +71,7 @@ fn makes_free_bits(instruction: &Instruction) -> bool {
 }
 
 /// Whether it is a generic access that may leave the high bits of its result open.
-fn reads_less(program: &Program, instruction: &Instruction) -> bool {
+pub fn reads_less(program: &Program, instruction: &Instruction) -> bool {
     let result = || program.function.vreg(registers(instruction, true).next()?).ty;
     let is_narrower = |access: &MemOperand| access.ty.zip(result()).is_some_and(|(read, ty)| read.bits() < ty.bits());
     instruction.opcode.starts_with("G_") && instruction.memory.iter().any(is_narrower)
@@ -86,6 +86,9 @@ struct Sketch<'p, 'a> {
     constants: FxHashMap<VReg, Term<'a>>,
     /// Of the values in which free bits can make some lanes poison, other than by a flag.
     poison: FxHashMap<VReg, Term<'a>>,
+    /// The physical registers that hold some, and whether the stack may.
+    loose_units: Vec<Unit>,
+    has_loose_stack: bool,
     /// The undef that the instruction has read or made.
     undef: FxHashSet<Term<'a>>,
     results: Vec<(VReg, Value<'a>)>,
@@ -142,14 +145,14 @@ impl<'a> Sketch<'_, 'a> {
     }
 
     fn keep_poison(&mut self, register: VReg, poison: Term<'a>) {
-        if poison.pieces().any(|piece| !piece.has_choice()) {
-            self.poison.insert(register, poison);
-        } else if self.program.used[register.0 as usize] {
-            // A lane that is taken out has been poison throughout from the start.
-            let sources = registers(self.instruction, false).filter_map(|source| self.poison.get(&source));
-            let spoilt = sources.flat_map(|source| source.pieces()).filter(|it| it.has_choice()).map(Term::width);
-            self.found.spreads_poison |= (1..poison.width()).contains(&spoilt.sum());
-        }
+        let spoilt = |poison: Term<'a>| poison.pieces().filter(|it| it.has_choice()).map(Term::width).sum::<u32>();
+        let sources = registers(self.instruction, false).filter_map(|source| self.poison.get(&source));
+        // A lane that is taken out has been poison throughout from the start.
+        let has_grown = (1..spoilt(poison)).contains(&sources.map(|&source| spoilt(source)).sum());
+        let is_whole = spoilt(poison) == poison.width();
+        self.found.spreads_poison |=
+            has_grown && (is_whole || self.instruction.opcode == "G_BITCAST") && self.program.used[register.0 as usize];
+        self.poison.extend((!is_whole).then_some((register, poison)));
     }
 
     fn keep_results(&mut self) {
@@ -183,6 +186,33 @@ impl<'a> Sketch<'_, 'a> {
         }
     }
 
+    /// Notes free bits that go to the stack or to a physical register. Says whether the instruction may fetch some.
+    fn pass_through_state(&mut self, is_reached: bool) -> bool {
+        let (program, instruction) = (self.program, self.instruction);
+        if has_mask(instruction) {
+            self.loose_units.clear();
+        } else if instruction.opcode == "COPY" {
+            for (operand, _, register) in program.physical(instruction) {
+                match is_def(operand) {
+                    true if is_reached => self.loose_units.extend(register.units()),
+                    true => self.loose_units.retain(|&unit| register.units().all(|own| own != unit)),
+                    false => return register.units().any(|unit| self.loose_units.contains(&unit)),
+                }
+            }
+        } else if let [access] = &instruction.memory[..]
+            && (is_reached || self.has_loose_stack)
+            && !program.function.stack.is_empty()
+            && !program.is_outside_frame(access)
+        {
+            let stored = registers(instruction, false).next().and_then(|value| self.values.get(&value));
+            let is_kept =
+                |value: &Term| value.trunc(access.ty.map_or(u32::MAX, |ty| ty.bits()).min(value.width())).has_choice();
+            self.has_loose_stack |= instruction.opcode == "G_STORE" && stored.is_some_and(is_kept);
+            return self.has_loose_stack && instruction.opcode.ends_with("LOAD");
+        }
+        false
+    }
+
     fn run(&mut self, objects: &Objects<'a>, block: BlockId, instruction: &'a Instruction) {
         let program = self.program;
         (self.instruction, self.tests) = (instruction, 0);
@@ -195,7 +225,9 @@ impl<'a> Sketch<'_, 'a> {
             true => is_reached || is_constant || makes_free_bits(instruction),
             false => reads_less(program, instruction),
         };
-        if is_due && instruction.defs > 0 {
+        if self.pass_through_state(is_reached) {
+            return self.spread_blindly();
+        } else if is_due && instruction.defs > 0 {
             let is_pure =
                 instruction.opcode.starts_with("G_") || ["COPY", "IMPLICIT_DEF"].contains(&&*instruction.opcode);
             let meaning = program.model.opcode(instruction).filter(|_| is_pure).map(|opcode| &opcode.meaning);
@@ -227,7 +259,10 @@ impl<'a> Sketch<'_, 'a> {
             .flat_map(|sure| [(sure > 0).then(|| self.terms.var(sure)), (sure < each).then(|| self.free(each - sure))]);
         let joined = has_gained.then(|| self.terms.concat(lanes.flatten()));
         self.values.extend(joined.map(|value| (result, value)));
-        Some(has_gained)
+        let poison =
+            registers(phi, false).find_map(|it| self.poison.get(&it).copied()).filter(|it| it.width() == width);
+        let is_new = poison.is_some_and(|poison| self.poison.insert(result, poison).is_none());
+        Some(has_gained || is_new)
     }
 }
 
@@ -306,7 +341,7 @@ impl<'a> Machine<'a> for Sketch<'_, 'a> {
 }
 
 /// Whether one value of a register may be read more than once.
-fn is_read_again(program: &Program, register: VReg, users: &[&Instruction]) -> bool {
+pub fn is_read_again(program: &Program, register: VReg, users: &[&Instruction]) -> bool {
     let home = program.definitions[register.0 as usize].map(|(block, _)| &program.function.block(block).instructions);
     let is_far = |user: &&Instruction| home.is_none_or(|home| home.element_offset(user).is_none()) && !is_phi(user);
     users.len() > 1 || program.has_loops() && users.iter().any(is_far)
@@ -322,12 +357,14 @@ impl FreeBits {
         // A run leaves notes with its program, and these operands are no real run's.
         let (terms, notes) = (Terms::default(), program.breaches.take());
         let objects = Objects::new(&terms, before, after, false);
-        let (values, constants, poison, undef, results, found) = Default::default();
+        let (values, loose_units, has_loose_stack, constants, poison, undef, results, found) = Default::default();
         let mut sketch = Sketch {
             program,
             terms: &terms,
             instruction: program.end,
             values,
+            loose_units,
+            has_loose_stack,
             constants,
             poison,
             undef,

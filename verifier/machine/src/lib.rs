@@ -7,6 +7,7 @@
 mod abi;
 mod accesses;
 mod aliasing;
+mod beliefs;
 mod breach;
 mod calls;
 mod control;

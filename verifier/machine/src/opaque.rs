@@ -45,6 +45,9 @@ impl<'s, 'a> Step<'s, 'a> {
         }
         let is_translated = self.program.is_translation && instruction.opcode == "INLINEASM";
         let is_call = has_mask(instruction) && !self.program.model.is_return(instruction);
+        if is_call && (self.program.may_return_twice(instruction) || self.may_pop_unseen()) {
+            return unsupported(format!("{} to a callee that may return twice or pop", crate::name_of(instruction)));
+        }
         self.check_early_results()?;
         if is_call || aligns_stack(instruction) {
             self.require_aligned_stack();

@@ -7,17 +7,12 @@ use mirtv_ir::{BlockId, Flags, Instruction, Name, Operand, Reg, RegFlags, RegOpe
 use mirtv_term::{Op, Term, Terms};
 use smallvec::SmallVec;
 
-use crate::{
-    Machine, Objects, Origin, Part, Program, Register, Result, Strength, Unit, Value, has_mask, is_def,
-    register_operands, unsupported,
-};
+use crate::{Machine, Objects, Program, Result, Strength, Unit, Value, has_mask, unsupported};
 
 /// The generic opcodes that the floating-point environment bears on, and those among the patterns that it does not.
 const MAY_ROUND_OR_RAISE: &str = "G_F* G_STRICT_* G_SITOFP G_UITOFP G_SITOF G_UITOF G_LROUND G_LLROUND G_INTRINSIC_TRUNC \
     G_INTRINSIC G_INTRINSIC_ROUND* G_INTRINSIC_L* G_INTRINSIC_FP* G_VECREDUCE_F* G_VECREDUCE_SEQ_*";
 const ONLY_MOVE_BITS: &str = "G_FABS G_FNEG G_FCOPYSIGN G_FCONSTANT G_FREEZE G_FRAME_INDEX G_FENCE G_FSHL G_FSHR";
-
-const LEFT: &str = "what an implicit definition leaves";
 
 /// Where control goes after an instruction.
 #[derive(Default)]
@@ -139,7 +134,7 @@ impl<'s, 'a> Step<'s, 'a> {
         }
     }
 
-    fn is_call(&self) -> bool {
+    pub(crate) fn is_call(&self) -> bool {
         self.has_clobbered || self.flow.leaves || self.flow.leaves_if.is_some()
     }
 
@@ -181,119 +176,6 @@ impl<'s, 'a> Step<'s, 'a> {
         }
     }
 
-    /// A meaning writes a virtual register only through an explicit operand.
-    fn lose_virtual(&mut self) -> Result<()> {
-        let instruction = self.instruction;
-        let is_claim = |operand: &RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
-        for (index, operand) in instruction.operands.iter().enumerate().skip(instruction.defs) {
-            if let Operand::Reg(claim @ RegOperand { reg: Reg::Virtual(_), .. }) = operand
-                && is_claim(claim)
-                && instruction.opcode != "BUNDLE"
-                && register_operands(instruction).all(|other| other.reg != claim.reg || is_claim(other))
-            {
-                let any = self.choose(self.width(index)?);
-                self.define_value(index, any)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether a run takes the view of later passes, which know of an instruction only what its operands say.
-    fn believes_operands(&self) -> bool {
-        self.program.wave.is_none() && !self.objects.is_concrete() && self.machine.believes_definitions()
-    }
-
-    /// What the instruction keeps of a register that it overwrites in part. Unless it says that it reads the register,
-    /// later passes drop what was there.
-    pub fn kept_of(&mut self, register: &Register) -> Value<'a> {
-        let held = self.register_value(register);
-        let mut read = self.program.physical(self.instruction).filter(|found| !is_def(found.0));
-        match read.any(|found| found.2.overlaps(register)) || !self.believes_operands() {
-            true => held,
-            false => self.terms.apply(LEFT, held.width(), &[held.bits]).into(),
-        }
-    }
-
-    /// Later passes take a register that the instruction does not say it writes to hold what it did.
-    fn lose_undeclared(&mut self) {
-        if self.written.is_empty() || self.is_call() || !self.believes_operands() {
-            return;
-        }
-        for unit in self.written.clone() {
-            if !self.program.model.units[unit].reserved && !self.declares(unit) {
-                let new = self.unit_value(unit).bits;
-                self.machine.set_unit(unit, self.terms.apply(LEFT, new.width(), &[new]).into());
-            }
-        }
-    }
-
-    /// Later passes believe an implicit definition, and so drop the value that was there.
-    fn lose_unwritten(&mut self) {
-        let (instruction, model) = (self.instruction, self.program.model);
-        let operands = self.program.physical(instruction);
-        let is_claim = |operand: &RegOperand| operand.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT);
-        if !register_operands(instruction).any(is_claim)
-            || has_mask(instruction)
-            || ["BUNDLE", "KILL"].contains(&instruction.opcode.as_str())
-            || !self.machine.believes_definitions()
-        {
-            return;
-        }
-        for (.., register) in operands.clone().filter(|(operand, ..)| is_claim(operand)) {
-            let is_touched = |unit: Unit| {
-                let mut others = operands.clone().filter(|(other, ..)| !is_claim(other));
-                self.written.contains(&unit) || others.any(|(.., other)| other.units().any(|theirs| theirs == unit))
-            };
-            let is_exec = |unit| self.program.wave.as_ref().is_some_and(|wave| wave.exec == unit);
-            if register.units().all(|unit| !is_exec(unit) && !model.units[unit].reserved && !is_touched(unit)) {
-                // A lone flag is truly overwritten. For the rest, only the same definition gives the same value.
-                let lost = match register.units().all(|unit| model.units[unit].width == 1) {
-                    true => self.choose(register.width()),
-                    false if self.objects.is_concrete() => self.register_value(register).bits,
-                    false => {
-                        let old = self.register_value(register).bits;
-                        self.terms.apply(LEFT, old.width(), &[old])
-                    }
-                };
-                self.set_register(register, lost.into(), Origin::Computed);
-            } else if self.program.wave.is_none() && !self.objects.is_concrete() {
-                let is_lost =
-                    |&unit: &Unit| !model.units[unit].reserved && !is_touched(unit) && !self.continues_series(unit);
-                for unit in register.units().filter(is_lost).collect::<Vec<_>>() {
-                    let old = self.unit_value(unit).bits;
-                    self.machine.set_unit(unit, self.terms.apply(LEFT, old.width(), &[old]).into());
-                }
-                register.parts.iter().for_each(|&part| self.lose_other_half(part));
-            }
-        }
-    }
-
-    /// For part of an implicit definition, in a unit whose two halves are registers of their own.
-    fn lose_other_half(&mut self, claimed: Part) {
-        let is_halved = |&unit: &Unit| !self.program.model.units[unit].partial_writes_clear && claimed.width == 64;
-        let Some(unit) = claimed.unit.filter(is_halved) else { return };
-        let operands = self.program.physical(self.instruction);
-        let named = operands.filter(|it| !it.0.flags.contains(RegFlags::DEF | RegFlags::IMPLICIT));
-        let is_named =
-            |low| named.clone().flat_map(|it| &it.2.parts).any(|it| it.overlaps(&Part { low, width: 32, ..claimed }));
-        if is_named(0) != is_named(32) && !self.continues_series(unit) {
-            let (old, low) = (self.unit_value(unit), if is_named(0) { 32 } else { 0 });
-            let lost = self.terms.apply(LEFT, 32, &[old.bits.extract(low, 32)]);
-            self.machine.set_unit(unit, old.insert(low, lost.into()));
-        }
-    }
-
-    /// Whether the last instruction of the block to write a unit has this opcode. llc fills a tuple with such a series,
-    /// and has its last member define the whole.
-    fn continues_series(&self, unit: Unit) -> bool {
-        let code = &self.program.function.block(self.block).instructions;
-        let writes = |found: &&Instruction| {
-            self.program.physical(found).take(found.defs).any(|it| it.2.units().any(|own| own == unit))
-        };
-        let mut earlier = code[..code.element_offset(self.instruction).unwrap_or(0)].iter();
-        earlier.rfind(writes).is_some_and(|last| last.opcode == self.instruction.opcode && last.opcode != "COPY")
-    }
-
     /// Does all that `body` does only if `condition`, a test on operands read as plain bits, holds.
     pub fn when(&mut self, condition: Term<'a>, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         if condition.is_ones() {
@@ -309,6 +191,7 @@ impl<'s, 'a> Step<'s, 'a> {
             }
         }
         self.undefined_if(self.taint, "a branch on poison")?;
+        self.lose_unread_results();
         if !self.machine.begin_conditional(condition)? {
             // Nothing shows what it is.
             self.has_clobbered = true;

@@ -42,7 +42,7 @@ impl Step<'_, '_> {
     }
 
     /// Notes that the opcode ties two of its operands.
-    pub(crate) fn note_tie(&self, result: usize, source: usize) {
+    pub fn note_tie(&self, result: usize, source: usize) {
         if are_untied(self.instruction, result, source) {
             self.breach(UNTIED);
         }

@@ -1,19 +1,22 @@
 //! An access between a load-exclusive and its store may clear the monitor, so that the store never succeeds.
 
 use mirtv_ir::{BlockId, Instruction, MemFlags, Operand};
-use mirtv_machine::{Breach, Program, has_mask, outlining};
+use mirtv_machine::{Breach, Program, has_mask, name_of, outlining};
 use rustc_hash::FxHashSet;
 
 use super::call_frames::may_become_call;
 
 /// Selection may take their values from the table of globals or from the constant pool.
-const MAY_READ_TABLES: [&str; 5] =
-    ["G_GLOBAL_VALUE", "G_FCONSTANT", "G_BUILD_VECTOR", "G_SHUFFLE_VECTOR", "G_BLOCK_ADDR"];
+const MAY_READ_TABLES: [&str; 6] =
+    ["G_GLOBAL_VALUE", "G_FCONSTANT", "G_BUILD_VECTOR", "G_SHUFFLE_VECTOR", "G_BLOCK_ADDR", "G_DUP"];
 
 /// Such a call is no event, so that nothing else would notice a new one.
 fn calls_routine(program: &Program, instruction: &Instruction) -> bool {
-    let is_routine =
-        |operand: &Operand| matches!(operand, Operand::Symbol(it) if program.routine(&it.symbol).is_some());
+    let is_routine = |operand: &Operand| match operand {
+        Operand::Symbol(it) => program.routine(&it.symbol).is_some(),
+        Operand::RegMask(mask) => mask.contains("tls"),
+        _ => false,
+    };
     has_mask(instruction) && instruction.operands.iter().any(is_routine)
 }
 
@@ -26,8 +29,8 @@ fn may_clear_monitor(program: &Program, instruction: &Instruction) -> bool {
 fn may_become_access(program: &Program, instruction: &Instruction) -> bool {
     let opcode = instruction.opcode.as_str();
     let is_variable = || instruction.operands.last().and_then(|index| program.constant(index)).is_none();
-    let is_costly =
-        opcode.starts_with("G_F") || ["DIV", "REM", "TOFP", "ROUND"].iter().any(|word| opcode.contains(word));
+    let is_costly = opcode.starts_with("G_F")
+        || ["DIV", "REM", "TOFP", "ROUND", "INTRINSIC_"].iter().any(|word| opcode.contains(word));
     may_become_call(program, instruction) && is_costly
         || MAY_READ_TABLES.contains(&opcode)
         || opcode.starts_with("G_") && opcode.ends_with("_VECTOR_ELT") && is_variable()
@@ -51,7 +54,8 @@ fn intruders<'a>(program: &Program<'a>, block: BlockId, place: usize) -> Vec<&'a
         let code = &program.function.block(block).instructions[..end];
         let is_load = |found: &Instruction| program.model.isa.is_load_exclusive(found);
         let start = code.iter().rposition(|it| {
-            is_load(it) || has_mask(it) && !calls_routine(program, it) || program.model.isa.is_store_exclusive(it)
+            let closes = has_mask(it) && !calls_routine(program, it) || program.model.isa.is_store_exclusive(it);
+            is_load(it) || closes && program.model.isa.predicate(it).is_none()
         });
         intruder =
             intruder.or(code[start.map_or(0, |start| start + 1)..].iter().find(|it| is_plain_access(program, it)));
@@ -91,6 +95,11 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
             .extend(alone.map(|(_, it)| Breach::doubt(it, "a store-exclusive may follow no load-exclusive").about("")));
         found.extend(stores.flat_map(|(place, _)| intruders(program, id, place)));
     }
+    // A caller may close what the function has opened.
+    let code = || program.function.instructions();
+    let clearing = code().find(|found| name_of(found).ends_with("clrex") || found.opcode.ends_with("CLREX"));
+    let clearing = clearing.filter(|_| code().any(|found| program.model.isa.is_load_exclusive(found)));
+    unarmed.extend(clearing.map(|it| Breach::doubt(it, "the monitor is cleared after a load-exclusive").about("")));
     let breach = |found: &Instruction| match found.memory.is_empty() && found.opcode.starts_with("G_") {
         _ if may_clear_monitor(program, found) => {
             Breach::doubt(found, "what may clear the monitor follows a load-exclusive")

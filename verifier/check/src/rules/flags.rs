@@ -86,6 +86,12 @@ fn result(maker: &Instruction) -> Option<VReg> {
     })
 }
 
+/// A flag of a generic instruction speaks of lanes of this size.
+fn lane_bits(program: &Program, maker: &Instruction) -> Option<u32> {
+    let ty = program.function.vreg(result(maker)?).ty.filter(|_| maker.opcode.starts_with("G_"))?;
+    Some(ty.element().bits())
+}
+
 fn name<'a>(program: &Program<'a>, maker: &Instruction) -> Option<&'a Name> {
     result(maker).map(|register| &program.function.vreg(register).name)
 }
@@ -216,6 +222,8 @@ impl<'p, 'a> Matches<'p, 'a> {
         let flags = |maker: &&Instruction| {
             let is_void = self.is_other_sum(maker, instruction) || self.frozen.contains(&maker.line);
             let void = if is_void { Flags::NSW } else { Flags::empty() };
+            let lanes = lane_bits(self.before, maker).zip(lane_bits(self.after, instruction));
+            let void = if lanes.is_some_and(|(ours, theirs)| ours != theirs) { MAKE_POISON } else { void };
             believed(self.before, maker) - ((isa.dormant_flags(self.before, maker) | void) - dormant)
         };
         let any = makers.iter().map(flags).collect::<Flags>();
@@ -308,12 +316,19 @@ impl<'p, 'a> Matches<'p, 'a> {
     }
 }
 
-/// Where a run takes some flags to make no poison, the output's may only be those that fail just when the input's do.
+/// Where a run takes some flags to make no poison, the output's may only be those that the input has on the same values.
 pub fn newly_false<'a>(outcome: &Outcome<'a>, after: &Program<'a>) -> Option<Breach> {
-    let [old, new] = &outcome.dropped_tests;
-    let mut blur = new.first().map(|_| outcome.blur_choices())?;
-    let old: FxHashSet<_> = old.iter().map(|&(_, condition)| blur(condition)).collect();
-    let &(line, _) = new.iter().find(|(_, condition)| !condition.is_zero() && !old.contains(&blur(*condition)))?;
+    let mut blur = outcome.dropped_tests[1].first().map(|_| outcome.blur_choices())?;
+    let [old, new] = [0, 1].map(|side| {
+        let mut results = FxHashMap::<_, Vec<_>>::default();
+        outcome.values[side].iter().for_each(|&(line, value)| results.entry(line).or_default().push(value));
+        let tests = outcome.dropped_tests[side].iter().filter(|(_, condition)| !condition.is_zero());
+        let each =
+            tests.flat_map(|&(line, test)| results.get(&line).into_iter().flatten().map(move |&it| (line, [test, it])));
+        each.map(|(line, terms)| (line, terms.map(&mut blur))).collect::<Vec<_>>()
+    });
+    let old: FxHashSet<_> = old.into_iter().map(|(_, terms)| terms).collect();
+    let (line, _) = new.into_iter().find(|(_, terms)| !old.contains(terms))?;
     Some(Breach { line, ..Breach::doubt(after.end, "a flag may be false where the input's false ones are not") })
 }
 

@@ -3,8 +3,9 @@
 //! uses of such a value alike.
 
 use mirtv_ir::{Instruction, Operand, Reg, VReg};
+use mirtv_machine::free_bits::{is_read_again, reads_less};
 use mirtv_machine::{Breach, Program, is_def, register_operands};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::simulation::Outcome;
 
@@ -21,7 +22,8 @@ fn results(instruction: &Instruction) -> impl Iterator<Item = usize> {
 fn makes_undef(program: &Program, instruction: &Instruction) -> bool {
     let is_wide = |result| program.width(VReg(result as u32)).is_ok_and(|bits| bits > program.model.isa.pointer_bits());
     instruction.opcode.ends_with("IMPLICIT_DEF")
-        || instruction.opcode == "G_ANYEXT" && results(instruction).any(is_wide)
+        || (instruction.opcode == "G_ANYEXT" || instruction.opcode == "G_LOAD" && reads_less(program, instruction))
+            && results(instruction).any(is_wide)
         || instruction.operands.iter().any(|it| matches!(it, Operand::ShuffleMask(lanes) if lanes.contains(&None)))
 }
 
@@ -34,7 +36,7 @@ fn may_be_folded(user: &Instruction) -> bool {
 struct Spread<'a> {
     /// Whether a `G_FREEZE` stops it anywhere.
     is_frozen: bool,
-    /// What computes each value that it reaches and that has several uses, with their number.
+    /// What computes each value that it reaches and that has several uses, with the number of those that are no freeze.
     shared: Vec<(&'a Instruction, usize)>,
 }
 
@@ -45,9 +47,10 @@ fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
     while let Some(maker) = work.pop() {
         for result in results(maker) {
             let users = std::mem::take(&mut users[result]);
-            found
-                .shared
-                .extend((users.len() > 1 && !maker.opcode.ends_with("IMPLICIT_DEF")).then_some((maker, users.len())));
+            let is_shared =
+                is_read_again(program, VReg(result as u32), &users) && !maker.opcode.ends_with("IMPLICIT_DEF");
+            let thawed = users.iter().filter(|user| user.opcode != FREEZE).count();
+            found.shared.extend(is_shared.then_some((maker, thawed)));
             found.is_frozen |=
                 users.iter().any(|user| user.opcode == FREEZE && results(user).any(|it| program.used[it]));
             work.extend(users.into_iter().filter(|user| may_be_folded(user)));
@@ -63,10 +66,14 @@ pub fn newly_thawed<'a>(outcome: &Outcome<'a>, [before, after]: &[Program<'a>; 2
     let values = |side: usize, line: u32| outcome.values[side].iter().filter(move |it| it.0 == line).map(|it| it.1);
     let (mut had, mut blur) = (FxHashMap::<_, usize>::default(), outcome.blur_choices());
     for (maker, uses) in old.shared {
-        values(0, maker.line).for_each(|value| *had.entry(blur(value)).or_default() += uses);
+        let own: FxHashSet<_> = values(0, maker.line).map(&mut blur).collect();
+        own.into_iter().for_each(|value| *had.entry(value).or_default() += uses);
     }
     let is_new = |&(maker, uses): &(&Instruction, usize)| {
-        values(1, maker.line).any(|value| had.get(&blur(value)).is_none_or(|&old| old < uses))
+        values(1, maker.line).map(&mut blur).collect::<FxHashSet<_>>().into_iter().any(|value| {
+            let left = had.entry(value).or_default();
+            std::mem::replace(left, left.saturating_sub(uses)) < uses
+        })
     };
     let (gained, _) = spread(after).shared.into_iter().find(is_new)?;
     Some(Breach::doubt(gained, "a value that was frozen may be folded to undef, and has several uses"))

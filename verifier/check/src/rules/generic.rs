@@ -16,8 +16,9 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         orders_a_vector,
         is_misaligned,
         has_narrow_amount,
-        tests_class_widely,
+        tests_floats_widely,
         has_odd_ordering,
+        hides_odd_lanes,
         is_wide_and_sequential,
     ];
     let generic = program.function.instructions().filter(|found| found.opcode.starts_with("G_"));
@@ -62,10 +63,22 @@ fn has_narrow_amount(program: &Program, shift: &Instruction) -> Option<Breach> {
 }
 
 /// The legalizer gives 1 for true, whatever the target's booleans are.
-fn tests_class_widely(program: &Program, test: &Instruction) -> Option<Breach> {
-    let result = test.operands.first().filter(|_| test.opcode == "G_IS_FPCLASS").and_then(virtual_register)?;
+fn tests_floats_widely(program: &Program, test: &Instruction) -> Option<Breach> {
+    let is_test = test.opcode == "G_IS_FPCLASS" || test.opcode == "G_FCMP" && !program.function.legalized;
+    let result = test.operands.first().filter(|_| is_test).and_then(virtual_register)?;
     let ty = program.function.vreg(result).ty?;
-    (ty.lanes() > 1 && ty.element().bits() > 1).then(|| Breach::doubt(test, "a test of a class has wide lanes"))
+    (ty.lanes() > 1 && ty.element().bits() > 1).then(|| Breach::doubt(test, "a test of floats has wide lanes"))
+}
+
+/// The legalizer splits an odd vector by the lanes of its memory type.
+fn hides_odd_lanes(program: &Program, access: &Instruction) -> Option<Breach> {
+    let ([operand], "G_LOAD" | "G_STORE") = (&access.memory[..], access.opcode.as_str()) else { return None };
+    let lanes = program.function.vreg(virtual_register(access.operands.first()?)?).ty?.lanes();
+    (!lanes.is_power_of_two()
+        && operand.ty?.lanes() == 1
+        && !program.function.legalized
+        && !program.function.is_llvm_ir())
+    .then(|| Breach::doubt(access, "a vector is described as a scalar in memory"))
 }
 
 fn has_odd_ordering(_: &Program, instruction: &Instruction) -> Option<Breach> {

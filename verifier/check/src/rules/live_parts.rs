@@ -1,11 +1,11 @@
 //! Live-in lists that have only part of a register that is then read.
 //!
 //! Right code does read registers that are partly defined. So this is a doubt, and only about a part that the input
-//! lists more often and never reads without listing. After the allocator, it is about one that has just been set.
+//! lists more often and never reads without listing. Or it is about one that an earlier block has left a value in.
 
 use std::collections::BTreeMap;
 
-use mirtv_ir::{Block, BlockId, RegFlags};
+use mirtv_ir::{Block, BlockId, Instruction, RegFlags};
 use mirtv_machine::{Breach, Part, Program, Register, Unit, is_def, names_virtual_registers};
 use rustc_hash::FxHashSet;
 
@@ -72,28 +72,60 @@ fn times_listed(program: &Program, grain: Grain) -> usize {
     program.function.blocks.iter().filter(|&block| lists(block)).count()
 }
 
-/// Whether the block comes after one that gives the grain a value, and has no use for that itself.
+/// Whether the block comes after one that leaves a value in the grain, and lists nothing that would keep that.
 fn is_handed_over(program: &Program, block: BlockId, grain: Grain) -> bool {
-    let sets_last = |&earlier: &BlockId| {
+    let leaves_value = |&earlier: &BlockId| {
         let code = program.function.block(earlier).instructions.iter().rev();
         let mut named = code.flat_map(|found| program.physical(found).map(move |operand| (found, operand)));
         let last = named.find(|(_, (.., register))| grains(program, register).any(|it| it == grain));
         last.is_some_and(|(found, (operand, ..))| {
-            operand.flags & (RegFlags::DEF | RegFlags::DEAD | RegFlags::IMPLICIT) == RegFlags::DEF
+            !operand.flags.intersects(RegFlags::DEAD | RegFlags::KILLED | RegFlags::UNDEF | RegFlags::IMPLICIT)
                 && found.opcode != "IMPLICIT_DEF"
+                && (is_def(operand) || is_written_in(program, earlier, grain))
         })
     };
-    !program.model.units[grain.0].partial_writes_clear && program.cfg.predecessors(block).iter().any(sets_last)
+    let is_listed =
+        || live_ins(program, program.function.block(block)).any(|it| it.units().any(|unit| unit == grain.0));
+    !(program.model.units[grain.0].partial_writes_clear && is_listed())
+        && program.cfg.predecessors(block).iter().any(leaves_value)
+}
+
+fn is_written_in(program: &Program, block: BlockId, grain: Grain) -> bool {
+    let code = program.function.block(block).instructions.iter().filter(|found| found.opcode != "IMPLICIT_DEF");
+    let mut results = code.flat_map(|found| program.physical(found).take(found.defs));
+    results.any(|(.., register)| grains(program, register).any(|it| it == grain))
 }
 
 pub fn newly_unlisted(before: &Program, after: &Program) -> Vec<Breach> {
     if !before.allocated && names_virtual_registers(after.function) || !after.function.tracks_reg_liveness {
         return Vec::new();
     }
-    let mut new = unlisted(after, |block, grain| before.allocated || is_handed_over(after, block, grain));
-    new.retain(|&grain, _| !before.allocated || times_listed(after, grain) < times_listed(before, grain));
+    let is_listed_less = |grain| before.allocated && times_listed(after, grain) < times_listed(before, grain);
+    let mut new = unlisted(after, |block, grain| is_handed_over(after, block, grain) || is_listed_less(grain));
     let old = if new.is_empty() { BTreeMap::new() } else { unlisted(before, |_, _| true) };
     new.retain(|grain, _| !old.contains_key(grain));
     let rule = "a live-in list has lost part of a register that is read";
     new.into_values().map(|line| Breach { line, ..Breach::doubt(after.end, rule) }).collect()
+}
+
+/// The markers that widen a register which a narrow copy has just written. Passes may remove such a copy, and its clearing
+/// of the high half with it.
+fn widened_copies<'a>(program: &Program<'a>) -> impl Iterator<Item = &'a Instruction> {
+    let results = |found| program.physical(found).filter(|it| is_def(it.0)).map(|it| it.2);
+    program.function.blocks.iter().map(|block| &block.instructions).flat_map(move |code| {
+        let markers = code.iter().enumerate().filter(|(_, it)| ["KILL", "SUBREG_TO_REG"].contains(&it.opcode.as_str()));
+        markers.filter_map(move |(place, marker)| {
+            let wide = results(marker)
+                .find(|it| it.width() == 64 && it.units().all(|it| program.model.units[it].width == 64))?;
+            let last = code[..place].iter().rfind(|found| results(found).any(|it| it.overlaps(wide)))?;
+            let is_copy = last.opcode == "COPY" && results(last).all(|it| it.width() == 32);
+            (is_copy || program.model.isa.is_narrow_copy(last)).then_some(marker)
+        })
+    })
+}
+
+pub fn newly_widened<'a>(before: &Program<'a>, after: &Program<'a>) -> Option<Breach> {
+    let had = (before.allocated && before.wave.is_none()).then(|| widened_copies(before).count())?;
+    let marker = widened_copies(after).nth(had)?;
+    Some(Breach::doubt(marker, "a marker widens the result of a move that does not say that it clears the high half"))
 }

@@ -148,7 +148,8 @@ impl<'a> Liveness<'_, 'a> {
         let kept = self.program.kept_for_caller().iter().filter(|name| needs_link || *name != LINK_REGISTER);
         let is_tracked = |register: &&Register| !register.units().any(|unit| model.units[unit].reserved);
         for register in kept.filter_map(|name| model.register(name)).filter(is_tracked) {
-            if bytes_of(register).all(|(unit, byte)| matches!(self.bytes[unit][byte], State::Dead | State::Undefined))
+            if bytes_of(register)
+                .all(|(unit, byte)| matches!(self.bytes[unit][byte], State::Dead | State::Killed | State::Undefined))
                 && !self.program.physical(exit).any(|found| is_def(found.0) && found.2.overlaps(register))
             {
                 self.complain(exit.line, RESTORED_DEAD, register);
@@ -291,7 +292,7 @@ impl<'a> Liveness<'_, 'a> {
                 let is_killed = if program.wave.is_some() { killed.all(|it| it) } else { killed.any(|it| it) };
                 if is_killed
                     && (!program.function.block(next).landing_pad || is_kept(register))
-                    && !branches().any(|found| found.2.overlaps(register))
+                    && !branches().any(|found| found.0.flags.contains(RegFlags::KILLED) && found.2.overlaps(register))
                     && may_read(program, next, register)
                 {
                     self.complain(line, KILLED_EARLY, register);

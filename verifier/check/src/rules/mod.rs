@@ -126,6 +126,7 @@ pub fn check([before, after]: &[Program; 2], more: Vec<Breach>) -> Result<(), Lo
     found.extend(liveness::newly_disowned(before, after));
     found.extend(liveness::newly_untracked(before, after));
     found.extend(live_parts::newly_unlisted(before, after));
+    found.extend(live_parts::newly_widened(before, after));
     found.extend(ties::newly_untied(before, after));
     found.extend(ties::newly_parted(before, after));
     found.extend(merging::promised_apart(before, after));

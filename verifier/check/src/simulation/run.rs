@@ -184,6 +184,12 @@ impl<'a> Run<'_, '_, '_, 'a> {
             if let Some(next) = program.fall_through(block) {
                 return self.jump(next);
             }
+            let last = program.function.block(block).instructions.last();
+            if last.is_some_and(|last| program.model.is_return(last))
+                && program.function.blocks.len() > block.0 as usize + 1
+            {
+                return unsupported("a predicated return before a block that is not its successor");
+            }
             self.thread().has_left = true;
             return self.execution(block, program.end).end();
         };

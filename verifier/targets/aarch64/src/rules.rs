@@ -19,6 +19,9 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
     found.extend(crate::signing::breach(program));
     found.extend(placing::misplaced_objects(program).chain(placing::underaligned(program, 4)));
     found.extend(pseudos::left_by_selection(program, |opcode| ["F128CSEL", "PROBED_STACKALLOC_DYN"].contains(&opcode)));
+    if program.allocated && program.function.instructions().any(|found| found.opcode == "RET") {
+        found.extend(pseudos::overdue(program, |found| is_expanded(&found.opcode)));
+    }
     found.extend(unpadded_returns(program));
     found.extend(unwelcome_jumps(program));
     found.extend(unprobed_allocations(program));
@@ -32,6 +35,14 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
         found.extend(short_entries(program, instruction));
     }
     found
+}
+
+/// Whether it is gone once `aarch64-expand-pseudo` has run, which leaves `RET` in place of a pseudo.
+fn is_expanded(opcode: &str) -> bool {
+    let stems = "MOVi32imm MOVi64imm MOVaddr MOVbaseTLS LOADgot LOAD_STACK_GUARD CMP_SWAP BSP BLR_ RET_ReallyLR ADDlowTLS COPY SUBREG";
+    let arithmetic = ["ADD", "SUB", "AND", "BIC", "EON", "EOR", "ORN", "ORR"];
+    stems.split(' ').any(|stem| opcode.starts_with(stem))
+        || opcode.ends_with("rr") && arithmetic.iter().any(|stem| opcode.starts_with(stem))
 }
 
 /// The modes in which instructions mean other things than they do here.

@@ -233,6 +233,9 @@ fn compare_and_swap(cx: &mut Step, bytes: u32) -> Result<()> {
     if [expected, new].iter().any(|value| value.width() != 8 * bytes.max(4)) {
         return malformed("a compare-and-swap has operands of the wrong size");
     }
+    if holder.width() == 64 {
+        cx.note_tie(1, 2);
+    }
     let (address, values) = (holder.trunc(32), (expected.extract(0, 8 * bytes), new.extract(0, 8 * bytes)));
     let (old, scratch) = (cx.exchange(cx.pointer(address), values, Strength::empty())?, cx.choose(32));
     cx.define(1, if holder.width() == 64 { address.concat(scratch) } else { scratch })?;

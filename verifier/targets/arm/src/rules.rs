@@ -1,7 +1,7 @@
 //! What Thumb's encodings and the frame ask of a function beyond the meanings of its instructions.
 
 use mirtv_arm_family::{pads, placing, pseudos};
-use mirtv_ir::{Instruction, Operand, Reg, RegFlags, Symbol};
+use mirtv_ir::{Instruction, Operand, Reg, RegFlags, RegOperand, Symbol};
 use mirtv_machine::{Breach, Program, is_def, is_marker, register_operands};
 
 use crate::branches::{condition_of, governed};
@@ -72,13 +72,24 @@ pub(super) fn breaches<'a>(program: &Program<'a>) -> Vec<Breach> {
         found.extend(readers.map(|it| Breach::doubt(it, "data is read from code that may only be executed")));
     }
     let drops_old_value = |found: &&Instruction| {
-        let (results, sources): (Vec<_>, Vec<_>) = register_operands(found).partition(|operand| is_def(operand));
-        let is_kept = |result: &Reg| sources.iter().any(|source| source.reg == *result || source.tied_def.is_some());
+        let place = |result: &RegOperand| {
+            found.operands.iter().position(|it| matches!(it, Operand::Reg(it) if std::ptr::eq(it, result)))
+        };
+        let is_kept = |result: &RegOperand| {
+            let mut sources =
+                register_operands(found).filter(|it| !it.flags.intersects(RegFlags::DEF | RegFlags::UNDEF));
+            let is_same =
+                |source: &RegOperand| source.reg == result.reg && (source.sub.is_none() || source.sub == result.sub);
+            sources
+                .any(|source| is_same(source) || source.tied_def.is_some_and(|tie| Some(tie as usize) == place(result)))
+                || result.sub.is_some() && !result.flags.contains(RegFlags::UNDEF)
+        };
         let is_redefined = |result: &Reg| {
             let mut others = program.function.instructions().filter(|other| !std::ptr::eq(*other, *found));
             others.any(|other| register_operands(other).any(|it| is_def(it) && it.reg == *result))
         };
-        results.iter().any(|it| matches!(it.reg, Reg::Virtual(_)) && !is_kept(&it.reg) && is_redefined(&it.reg))
+        register_operands(found)
+            .any(|it| is_def(it) && matches!(it.reg, Reg::Virtual(_)) && !is_kept(it) && is_redefined(&it.reg))
     };
     let predicated = program.function.instructions().filter(|it| program.model.isa.predicate(it).is_some());
     let rule = "a predicated definition does not read the value that it may leave";
@@ -98,11 +109,9 @@ fn overdue_pseudos(program: &Program) -> Vec<Breach> {
         |opcode: &str| opcode.ends_with("_preidx") || opcode.ends_with("_pseudo") || opcode.starts_with("COPY_STRUCT");
     let mut found = pseudos::left_by_selection(program, is_selectors);
     if program.function.instructions().any(|it| ["t2IT", "CONSTPOOL_ENTRY"].contains(&it.opcode.as_str())) {
-        let parts = [
-            "i32imm", "MOVCC", "MVNCC", "Pseudo", "CMP_SWAP", "MEMCPY", "LDRLIT", "MOV_ga", "TPsoft", "DUAL",
-            "TCRETURN",
-        ];
-        found.extend(pseudos::overdue(program, |it| parts.iter().any(|part| it.opcode.contains(part))));
+        let parts =
+            "i32imm MOVCC MVNCC Pseudo CMP_SWAP MEMCPY LDRLIT MOV_ga TPsoft DUAL TCRETURN VBSP MQIA COPY SUBREG";
+        found.extend(pseudos::overdue(program, |it| parts.split(' ').any(|part| it.opcode.contains(part))));
     }
     found
 }

@@ -288,6 +288,12 @@ fn copy_words(cx: &mut Step) -> Result<()> {
     if scratch.len() != words as usize {
         return malformed("MEMCPY needs a scratch register for each word");
     }
+    if words == 1 && crate::modes::is_thumb(cx.program) && !crate::modes::lacks_thumb2(cx.program) {
+        cx.program.note(mirtv_machine::Breach::doubt(
+            cx.instruction,
+            "Thumb-2 has no list of one register to copy a word by",
+        ));
+    }
     require_words(cx, from)?;
     require_words(cx, to)?;
     let copied = cx.load_value(cx.pointer(from), 4 * words, Strength::empty())?;

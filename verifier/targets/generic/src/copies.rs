@@ -80,13 +80,22 @@ fn kill(cx: &mut Step) -> Result<()> {
                 !is_def(source) && register.overlaps(result) && !program.disowns(instruction, source, register)
             })
         }),
-        Reg::Virtual(_) => register_operands(instruction).any(|source| !is_def(source) && source.reg == result.reg),
+        Reg::Virtual(_) => register_operands(instruction)
+            .any(|source| !source.flags.intersects(RegFlags::DEF | RegFlags::UNDEF) && source.reg == result.reg),
         Reg::None => true,
     };
     for (index, operand) in instruction.operands.iter().enumerate() {
         let Operand::Reg(result) = operand else { continue };
         if is_def(result) && !result.flags.contains(RegFlags::DEAD) && !is_read(result) {
             cx.define_undef(index)?;
+        }
+    }
+    let results = program.physical(instruction).filter(|it| is_def(it.0) && !it.0.flags.contains(RegFlags::DEAD));
+    for (.., result) in results.filter(|it| program.wave.is_none() && is_read(it.0)) {
+        for piece in cx.unread_pieces(result) {
+            let held = cx.register_value(&piece).bits;
+            let any = cx.choose_about(held, held.width());
+            cx.set_register(&piece, any.into(), Origin::Computed);
         }
     }
     cx.ignore_operands_from(0);
