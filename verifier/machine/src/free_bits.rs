@@ -9,13 +9,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use mirtv_ir::{BlockId, Flags, Instruction, MemOperand, Reg, VReg};
+use mirtv_ir::{BlockId, Flags, Instruction, MemOperand, VReg};
 use mirtv_term::{Op, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     Access, Contents, Event, Machine, Objects, Origin, Program, Result, Slot, Step, Strength, Unit, Value, WaveAccess,
-    blocks_of, has_mask, is_def, is_phi, register_operands,
+    blocks_of, has_mask, is_def, is_phi, virtual_results, virtual_sources,
 };
 
 pub const MAKE_POISON: Flags = Flags::NSW
@@ -55,11 +55,6 @@ pub struct FreeBits {
     pub spreads_poison: bool,
 }
 
-fn registers(instruction: &Instruction, are_results: bool) -> impl Iterator<Item = VReg> {
-    let operands = register_operands(instruction).filter(move |operand| is_def(operand) == are_results);
-    operands.filter_map(|operand| if let Reg::Virtual(register) = operand.reg { Some(register) } else { None })
-}
-
 fn may_be_constant(instruction: &Instruction) -> bool {
     ["G_CONSTANT", "G_FCONSTANT", "G_BUILD_VECTOR", "COPY"].contains(&instruction.opcode.as_str())
 }
@@ -72,7 +67,7 @@ fn makes_free_bits(instruction: &Instruction) -> bool {
 
 /// Whether it is a generic access that may leave the high bits of its result open.
 pub fn reads_less(program: &Program, instruction: &Instruction) -> bool {
-    let result = || program.function.vreg(registers(instruction, true).next()?).ty;
+    let result = || program.function.vreg(virtual_results(instruction).next()?).ty;
     let is_narrower = |access: &MemOperand| access.ty.zip(result()).is_some_and(|(read, ty)| read.bits() < ty.bits());
     instruction.opcode.starts_with("G_") && instruction.memory.iter().any(is_narrower)
 }
@@ -133,20 +128,26 @@ impl<'a> Sketch<'_, 'a> {
             self.sort(value.bits, &mut slices, &mut fixed);
             fixed.push(value.poison);
         }
-        if !["G_SHUFFLE_VECTOR", "G_DUP"].contains(&self.instruction.opcode.as_str()) {
-            slices.sort_by_key(|slice| (slice.slice_origin().0.id(), slice.slice_origin().1));
-            let overlap = |&&[low, high]: &&[Term<'a>; 2]| {
-                let [(whole, start), (other, next)] = [low, high].map(Term::slice_origin);
-                whole == other && next < start + low.width()
-            };
-            fixed.extend(slices.array_windows().filter(overlap).map(|pair| pair[0]));
-        }
+        // The copies of a lane that is all undef are undef.
+        let spreads_lanes = ["G_SHUFFLE_VECTOR", "G_DUP"].contains(&self.instruction.opcode.as_str());
+        let lane = self
+            .results
+            .first()
+            .and_then(|result| self.program.function.vreg(result.0).ty)
+            .map(|ty| ty.element().bits());
+        slices.retain(|slice| !(spreads_lanes && lane.is_some_and(|bits| slice.width().is_multiple_of(bits))));
+        slices.sort_by_key(|slice| (slice.slice_origin().0.id(), slice.slice_origin().1));
+        let overlap = |&&[low, high]: &&[Term<'a>; 2]| {
+            let [(whole, start), (other, next)] = [low, high].map(Term::slice_origin);
+            whole == other && next < start + low.width()
+        };
+        fixed.extend(slices.array_windows().filter(overlap).map(|pair| pair[0]));
         mirtv_term::walk(fixed, |term| !self.undef.remove(&term) && term.has_choice() && !self.undef.is_empty());
     }
 
     fn keep_poison(&mut self, register: VReg, poison: Term<'a>) {
         let spoilt = |poison: Term<'a>| poison.pieces().filter(|it| it.has_choice()).map(Term::width).sum::<u32>();
-        let sources = registers(self.instruction, false).filter_map(|source| self.poison.get(&source));
+        let sources = virtual_sources(self.instruction).filter_map(|source| self.poison.get(&source));
         // A lane that is taken out has been poison throughout from the start.
         let has_grown = (1..spoilt(poison)).contains(&sources.map(|&source| spoilt(source)).sum());
         let is_whole = spoilt(poison) == poison.width();
@@ -178,7 +179,7 @@ impl<'a> Sketch<'_, 'a> {
 
     /// For an instruction that cannot be run by itself.
     fn spread_blindly(&mut self) {
-        for result in registers(self.instruction, true) {
+        for result in virtual_results(self.instruction) {
             self.values.extend(self.program.slot_width(result).map(|width| (result, self.free(width))));
         }
         if self.instruction.flags.intersects(MAKE_POISON) {
@@ -204,7 +205,7 @@ impl<'a> Sketch<'_, 'a> {
             && !program.function.stack.is_empty()
             && !program.is_outside_frame(access)
         {
-            let stored = registers(instruction, false).next().and_then(|value| self.values.get(&value));
+            let stored = virtual_sources(instruction).next().and_then(|value| self.values.get(&value));
             let is_kept =
                 |value: &Term| value.trunc(access.ty.map_or(u32::MAX, |ty| ty.bits()).min(value.width())).has_choice();
             self.has_loose_stack |= instruction.opcode == "G_STORE" && stored.is_some_and(is_kept);
@@ -218,9 +219,9 @@ impl<'a> Sketch<'_, 'a> {
         (self.instruction, self.tests) = (instruction, 0);
         self.undef.clear();
         self.results.clear();
-        let is_reached = !is_phi(instruction) && registers(instruction, false).any(|it| self.values.contains_key(&it));
+        let is_reached = !is_phi(instruction) && virtual_sources(instruction).any(|it| self.values.contains_key(&it));
         let is_constant =
-            may_be_constant(instruction) && registers(instruction, false).all(|it| self.constants.contains_key(&it));
+            may_be_constant(instruction) && virtual_sources(instruction).all(|it| self.constants.contains_key(&it));
         let is_due = match instruction.memory.is_empty() {
             true => is_reached || is_constant || makes_free_bits(instruction),
             false => reads_less(program, instruction),
@@ -243,7 +244,7 @@ impl<'a> Sketch<'_, 'a> {
 
     /// Gives a phi free bits from the lowest place in each lane where an operand has one. Says whether it has gained any.
     fn join(&mut self, phi: &Instruction, is_patient: bool) -> Option<bool> {
-        let result = registers(phi, true).next()?;
+        let result = virtual_results(phi).next()?;
         let width = self.program.slot_width(result).ok()?;
         let each = self.program.function.vreg(result).ty.map_or(width, |ty| ty.element().bits()).min(width);
         let held = |register| self.values.get(&register).copied().filter(|value| value.width() == width);
@@ -251,7 +252,7 @@ impl<'a> Sketch<'_, 'a> {
             let is_sure = |&bits: &u32| bits <= each && !value.extract(lane * each, bits).has_choice();
             [each, 64, 32, 16, 8, 1].into_iter().find(is_sure).filter(|&bits| is_patient || bits == each).unwrap_or(0)
         };
-        let least = |lane| registers(phi, false).filter_map(held).map(|value| sure(value, lane)).min().unwrap_or(each);
+        let least = |lane| virtual_sources(phi).filter_map(held).map(|value| sure(value, lane)).min().unwrap_or(each);
         let old = |lane| held(result).map_or(each, |value| sure(value, lane));
         let has_gained = (0..width / each).any(|lane| least(lane) < old(lane));
         let lanes = (0..width / each)
@@ -259,8 +260,7 @@ impl<'a> Sketch<'_, 'a> {
             .flat_map(|sure| [(sure > 0).then(|| self.terms.var(sure)), (sure < each).then(|| self.free(each - sure))]);
         let joined = has_gained.then(|| self.terms.concat(lanes.flatten()));
         self.values.extend(joined.map(|value| (result, value)));
-        let poison =
-            registers(phi, false).find_map(|it| self.poison.get(&it).copied()).filter(|it| it.width() == width);
+        let poison = virtual_sources(phi).find_map(|it| self.poison.get(&it).copied()).filter(|it| it.width() == width);
         let is_new = poison.is_some_and(|poison| self.poison.insert(result, poison).is_none());
         Some(has_gained || is_new)
     }

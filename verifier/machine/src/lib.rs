@@ -61,7 +61,7 @@ pub use model::{Model, name_of};
 pub use objects::{Object, ObjectKey, Objects, Spelling};
 pub use program::{
     FloatModes, Program, Side, WIDEST, aligns_stack, blocks_of, has_mask, is_def, is_marker, is_phi, loops_of,
-    names_virtual_registers, register_operands, source_block,
+    names_virtual_registers, register_operands, source_block, virtual_results, virtual_sources,
 };
 pub use promises::Named;
 pub use registers::{Part, Register, RegisterFile, Unit, UnitInfo};

@@ -136,6 +136,19 @@ pub fn register_operands(instruction: &Instruction) -> impl Iterator<Item = &Reg
     instruction.operands.iter().filter_map(|operand| if let Operand::Reg(reg) = operand { Some(reg) } else { None })
 }
 
+fn virtual_registers(instruction: &Instruction, are_results: bool) -> impl Iterator<Item = VReg> {
+    let operands = register_operands(instruction).filter(move |operand| is_def(operand) == are_results);
+    operands.filter_map(|operand| if let Reg::Virtual(register) = operand.reg { Some(register) } else { None })
+}
+
+pub fn virtual_results(instruction: &Instruction) -> impl Iterator<Item = VReg> {
+    virtual_registers(instruction, true)
+}
+
+pub fn virtual_sources(instruction: &Instruction) -> impl Iterator<Item = VReg> {
+    virtual_registers(instruction, false)
+}
+
 /// The blocks of a schedule, in order.
 pub fn blocks_of(regions: &[Region]) -> Vec<BlockId> {
     let blocks = |region: &Region| match region {
@@ -314,11 +327,7 @@ impl<'a> Program<'a> {
     pub fn users(&self) -> Vec<Vec<&'a Instruction>> {
         let mut users = vec![Vec::new(); self.function.vregs.len()];
         for user in self.function.instructions().filter(|found| !found.opcode.starts_with("DBG_")) {
-            for operand in register_operands(user).filter(|operand| !is_def(operand)) {
-                if let Reg::Virtual(VReg(number)) = operand.reg {
-                    users[number as usize].push(user);
-                }
-            }
+            virtual_sources(user).for_each(|register| users[register.0 as usize].push(user));
         }
         users
     }

@@ -2,28 +2,21 @@
 //! Passes may fold it to undef, and then each use chooses afresh. So an output may not drop a `G_FREEZE` that keeps two
 //! uses of such a value alike.
 
-use mirtv_ir::{Instruction, Operand, Reg, VReg};
+use mirtv_ir::{Instruction, Operand};
 use mirtv_machine::free_bits::{is_read_again, reads_less};
-use mirtv_machine::{Breach, Program, is_def, register_operands};
+use mirtv_machine::{Breach, Program, virtual_results};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::simulation::Outcome;
 
 const FREEZE: &str = "G_FREEZE";
 
-fn results(instruction: &Instruction) -> impl Iterator<Item = usize> {
-    register_operands(instruction).filter(|operand| is_def(operand)).filter_map(|operand| match operand.reg {
-        Reg::Virtual(VReg(number)) => Some(number as usize),
-        _ => None,
-    })
-}
-
 /// The legalizer makes undef of the whole parts of a wide extension.
 fn makes_undef(program: &Program, instruction: &Instruction) -> bool {
-    let is_wide = |result| program.width(VReg(result as u32)).is_ok_and(|bits| bits > program.model.isa.pointer_bits());
+    let is_wide = |result| program.width(result).is_ok_and(|bits| bits > program.model.isa.pointer_bits());
     instruction.opcode.ends_with("IMPLICIT_DEF")
         || (instruction.opcode == "G_ANYEXT" || instruction.opcode == "G_LOAD" && reads_less(program, instruction))
-            && results(instruction).any(is_wide)
+            && virtual_results(instruction).any(is_wide)
         || instruction.operands.iter().any(|it| matches!(it, Operand::ShuffleMask(lanes) if lanes.contains(&None)))
 }
 
@@ -32,27 +25,17 @@ fn may_be_folded(user: &Instruction) -> bool {
     user.opcode.starts_with("G_") && user.opcode != FREEZE || ["COPY", "PHI"].contains(&user.opcode.as_str())
 }
 
-/// How undef spreads in a function.
-struct Spread<'a> {
-    /// Whether a `G_FREEZE` stops it anywhere.
-    is_frozen: bool,
-    /// What computes each value that it reaches and that has several uses, with the number of those that are no freeze.
-    shared: Vec<(&'a Instruction, usize)>,
-}
-
-fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
+/// What computes each value that undef reaches and that is read again, with the number of its uses that are no freeze.
+fn spread<'a>(program: &Program<'a>) -> Vec<(&'a Instruction, usize)> {
     let mut users = program.users();
     let mut work: Vec<_> = program.function.instructions().filter(|found| makes_undef(program, found)).collect();
-    let mut found = Spread { is_frozen: false, shared: Vec::new() };
+    let mut found = Vec::new();
     while let Some(maker) = work.pop() {
-        for result in results(maker) {
-            let users = std::mem::take(&mut users[result]);
-            let is_shared =
-                is_read_again(program, VReg(result as u32), &users) && !maker.opcode.ends_with("IMPLICIT_DEF");
+        for result in virtual_results(maker) {
+            let users = std::mem::take(&mut users[result.0 as usize]);
+            let is_shared = is_read_again(program, result, &users) && !maker.opcode.ends_with("IMPLICIT_DEF");
             let thawed = users.iter().filter(|user| user.opcode != FREEZE).count();
-            found.shared.extend(is_shared.then_some((maker, thawed)));
-            found.is_frozen |=
-                users.iter().any(|user| user.opcode == FREEZE && results(user).any(|it| program.used[it]));
+            found.extend(is_shared.then_some((maker, thawed)));
             work.extend(users.into_iter().filter(|user| may_be_folded(user)));
         }
     }
@@ -61,11 +44,10 @@ fn spread<'a>(program: &Program<'a>) -> Spread<'a> {
 
 /// A value that undef reaches may have as many uses as the input gives it before any freeze.
 pub fn newly_thawed<'a>(outcome: &Outcome<'a>, [before, after]: &[Program<'a>; 2]) -> Option<Breach> {
-    let has_freeze = before.function.instructions().any(|found| found.opcode == FREEZE);
-    let old = has_freeze.then(|| spread(before)).filter(|old| old.is_frozen)?;
+    let old = before.function.instructions().any(|found| found.opcode == FREEZE).then(|| spread(before))?;
     let values = |side: usize, line: u32| outcome.values[side].iter().filter(move |it| it.0 == line).map(|it| it.1);
     let (mut had, mut blur) = (FxHashMap::<_, usize>::default(), outcome.blur_choices());
-    for (maker, uses) in old.shared {
+    for (maker, uses) in old {
         let own: FxHashSet<_> = values(0, maker.line).map(&mut blur).collect();
         own.into_iter().for_each(|value| *had.entry(value).or_default() += uses);
     }
@@ -75,6 +57,6 @@ pub fn newly_thawed<'a>(outcome: &Outcome<'a>, [before, after]: &[Program<'a>; 2
             std::mem::replace(left, left.saturating_sub(uses)) < uses
         })
     };
-    let (gained, _) = spread(after).shared.into_iter().find(is_new)?;
+    let (gained, _) = spread(after).into_iter().find(is_new)?;
     Some(Breach::doubt(gained, "a value that was frozen may be folded to undef, and has several uses"))
 }

@@ -104,6 +104,7 @@ impl<'b> Builder<'b> {
     }
 
     pub fn finish(mut self) -> Lowered {
+        crate::once::read_once(&mut self.function);
         let instructions = self.function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
         let lines = instructions.zip(1..).map(|(found, place)| std::mem::replace(&mut found.line, place)).collect();
         self.function.line = 0;

@@ -20,6 +20,7 @@ mod instructions;
 mod intrinsics;
 mod lanes;
 mod memory;
+mod once;
 pub mod opcodes;
 mod pointers;
 mod protector;

@@ -14,6 +14,8 @@ pub(crate) const POISON: &str = "IR_POISON";
 pub(crate) const POISON_UNLESS: &str = "IR_POISON_UNLESS";
 /// `%0 = IR_UNDEF` is an `undef` that something is computed from.
 pub(crate) const UNDEF: &str = "IR_UNDEF";
+/// `%1 = IR_ONCE %0` is one use of its operand. Undef bits get a value, and poison stays.
+pub(crate) const ONCE: &str = "IR_ONCE";
 /// `IR_NOUNDEF %0` is undefined if any of its operand is poison or `undef`.
 pub(crate) const NOUNDEF: &str = "IR_NOUNDEF";
 /// `IR_ASSUME %condition`.
@@ -40,6 +42,7 @@ pub fn add_opcodes(table: &mut Table) {
         cx.approximate("what is computed from `undef` may be another value at each use");
         cx.define_undef(0)
     });
+    table.add(ONCE, COMPILED, |cx| cx.value(1).and_then(|value| cx.define_value(0, value)));
     table.add(NOUNDEF, COMPILED, |cx| {
         let is_undef = cx.terms.truth(cx.origin(0)? == Origin::Undef);
         let is_poison = if is_undef.is_ones() { is_undef } else { cx.value(0)?.poison.nonzero() };
