@@ -198,12 +198,28 @@ impl<'s, 'a> Step<'s, 'a> {
         Ok(stated.filter(|ty| ty.bits() == width).unwrap_or(Type::Scalar(Scalar::Bits(width))))
     }
 
-    /// How a register operand was defined. A physical register counts as an input.
+    /// How a register operand was defined. A physical register counts as an input, unless generic code has set it.
     pub fn origin(&mut self, index: usize) -> Result<Origin> {
         Ok(match self.reg(index)?.reg {
             Reg::Virtual(register) => self.machine.slot(register).map_or(Origin::Undef, |slot| slot.origin),
+            _ if self.program.has_generic_opcodes && self.is_set_here(index) => Origin::Computed,
             _ => Origin::Input,
         })
+    }
+
+    /// Whether a physical operand may hold what the function has put there, and not what its caller or a callee has.
+    fn is_set_here(&self, index: usize) -> bool {
+        let (program, block) = (self.program, self.program.function.block(self.block));
+        let Ok(RegOperand { reg: Reg::Physical(name), .. }) = self.reg(index) else { return false };
+        let Some(register) = program.model.register(name) else { return false };
+        let sets = |found: &&'a Instruction| program.physical(found).any(|it| is_def(it.0) && it.2.overlaps(register));
+        match block.instructions[..block.instructions.element_offset(self.instruction).unwrap_or(0)].iter().rfind(sets)
+        {
+            Some(last) => !crate::has_mask(last) && last.opcode != crate::translation::CALL,
+            None => {
+                self.block != BlockId(0) && program.function.instructions().any(|it| it.opcode == "COPY" && sets(&it))
+            }
+        }
     }
 
     pub fn register_value(&mut self, register: &Register) -> Value<'a> {

@@ -1,8 +1,10 @@
 //! An access between a load-exclusive and its store may clear the monitor, so that the store never succeeds.
 
+use std::collections::BTreeMap;
+
 use mirtv_ir::{BlockId, Instruction, MemFlags, Operand};
 use mirtv_machine::{Breach, Program, has_mask, name_of, outlining};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::call_frames::may_become_call;
 
@@ -36,7 +38,7 @@ fn may_become_access(program: &Program, instruction: &Instruction) -> bool {
         || opcode.starts_with("G_") && opcode.ends_with("_VECTOR_ELT") && is_variable()
 }
 
-fn is_plain_access(program: &Program, instruction: &Instruction) -> bool {
+fn is_intruder(program: &Program, instruction: &Instruction) -> bool {
     let mut accesses = instruction.memory.iter();
     let is_access = !instruction.memory.is_empty()
         || instruction.opcode == outlining::COPY
@@ -44,31 +46,40 @@ fn is_plain_access(program: &Program, instruction: &Instruction) -> bool {
         || may_clear_monitor(program, instruction)
         || may_become_access(program, instruction)
         || program.undescribed.borrow().contains(&instruction.line);
-    is_access && accesses.all(|it| it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
+    let is_exclusive =
+        program.model.isa.is_load_exclusive(instruction) || program.model.isa.is_store_exclusive(instruction);
+    is_access && !is_exclusive && accesses.all(|it| it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
 }
 
 /// The plain accesses on the ways back from a store-exclusive to the last load-exclusive.
 fn intruders<'a>(program: &Program<'a>, block: BlockId, place: usize) -> Vec<&'a Instruction> {
-    let (mut work, mut seen, mut found) = (vec![(block, place, None)], FxHashSet::default(), Vec::new());
-    while let Some((block, end, mut intruder)) = work.pop() {
+    let isa = &program.model.isa;
+    let is_sure = |it: &Instruction| isa.predicate(it).is_none();
+    let closes = |it: &Instruction| has_mask(it) && !calls_routine(program, it) || isa.is_store_exclusive(it);
+    // Each stretch of a block that a way back goes through, with the stretches that come after it.
+    let (mut stretches, mut later) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
+    let mut work = vec![(block, place)];
+    while let Some(stretch @ (block, end)) = work.pop() {
         let code = &program.function.block(block).instructions[..end];
-        let is_load = |found: &Instruction| program.model.isa.is_load_exclusive(found);
-        let start = code.iter().rposition(|it| {
-            let closes = has_mask(it) && !calls_routine(program, it) || program.model.isa.is_store_exclusive(it);
-            is_load(it) || closes && program.model.isa.predicate(it).is_none()
-        });
-        intruder =
-            intruder.or(code[start.map_or(0, |start| start + 1)..].iter().find(|it| is_plain_access(program, it)));
-        match start {
-            Some(start) => found.extend(intruder.filter(|_| is_load(&code[start]))),
-            None => {
-                let earlier =
-                    program.cfg.predecessors(block).iter().filter(|&&from| seen.insert((from, intruder.is_some())));
-                work.extend(earlier.map(|&from| (from, program.function.block(from).instructions.len(), intruder)));
+        let start = code.iter().rposition(|it| (isa.is_load_exclusive(it) || closes(it)) && is_sure(it));
+        if stretches.insert(stretch, &code[start.unwrap_or(0)..]).is_none() && start.is_none() {
+            for &from in program.cfg.predecessors(block) {
+                let earlier = (from, program.function.block(from).instructions.len());
+                later.entry(earlier).or_default().push(stretch);
+                work.push(earlier);
             }
         }
     }
-    found
+    let load_in = |code: &[Instruction]| code.iter().position(|it| isa.is_load_exclusive(it));
+    let mut work: Vec<_> = stretches.iter().filter_map(|(&stretch, code)| Some((stretch, load_in(code)?))).collect();
+    let (mut seen, mut found) = (FxHashSet::default(), BTreeMap::new());
+    while let Some((stretch, start)) = work.pop() {
+        found.extend(stretches[&stretch][start..].iter().filter(|it| is_intruder(program, it)).map(|it| (it.line, it)));
+        work.extend(
+            later.get(&stretch).into_iter().flatten().filter(|&&next| seen.insert(next)).map(|&next| (next, 0)),
+        );
+    }
+    found.into_values().collect()
 }
 
 /// Whether some way back from a store-exclusive comes to the entry before it comes to a load-exclusive.

@@ -2,9 +2,9 @@
 //! Passes may fold it to undef, and then each use chooses afresh. So an output may not drop a `G_FREEZE` that keeps two
 //! uses of such a value alike.
 
-use mirtv_ir::{Instruction, Operand};
+use mirtv_ir::{Instruction, Operand, RegFlags};
 use mirtv_machine::free_bits::{is_read_again, reads_less};
-use mirtv_machine::{Breach, Program, virtual_results};
+use mirtv_machine::{Breach, Program, has_mask, is_def, register_operands, virtual_results};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::simulation::Outcome;
@@ -15,6 +15,8 @@ const FREEZE: &str = "G_FREEZE";
 fn makes_undef(program: &Program, instruction: &Instruction) -> bool {
     let is_wide = |result| program.width(result).is_ok_and(|bits| bits > program.model.isa.pointer_bits());
     instruction.opcode.ends_with("IMPLICIT_DEF")
+        || instruction.opcode == "COPY"
+            && register_operands(instruction).any(|it| it.flags & (RegFlags::UNDEF | RegFlags::DEF) == RegFlags::UNDEF)
         || (instruction.opcode == "G_ANYEXT" || instruction.opcode == "G_LOAD" && reads_less(program, instruction))
             && virtual_results(instruction).any(is_wide)
         || instruction.operands.iter().any(|it| matches!(it, Operand::ShuffleMask(lanes) if lanes.contains(&None)))
@@ -25,12 +27,23 @@ fn may_be_folded(user: &Instruction) -> bool {
     user.opcode.starts_with("G_") && user.opcode != FREEZE || ["COPY", "PHI"].contains(&user.opcode.as_str())
 }
 
+/// The copies that read a physical register which `copy` has written, up to the next call.
+fn copies_back<'a>(program: &Program<'a>, copy: &'a Instruction) -> Vec<&'a Instruction> {
+    let Some((.., written)) = program.physical(copy).next().filter(|it| is_def(it.0) && copy.opcode == "COPY") else {
+        return Vec::new();
+    };
+    let later = program.function.instructions().skip_while(|it| !std::ptr::eq(*it, copy)).skip(1);
+    let reads = |found: &&'a Instruction| program.physical(found).any(|it| !is_def(it.0) && it.2.overlaps(written));
+    later.take_while(|found| !has_mask(found)).filter(|found| found.opcode == "COPY").filter(reads).collect()
+}
+
 /// What computes each value that undef reaches and that is read again, with the number of its uses that are no freeze.
 fn spread<'a>(program: &Program<'a>) -> Vec<(&'a Instruction, usize)> {
     let mut users = program.users();
     let mut work: Vec<_> = program.function.instructions().filter(|found| makes_undef(program, found)).collect();
     let mut found = Vec::new();
     while let Some(maker) = work.pop() {
+        work.extend(copies_back(program, maker));
         for result in virtual_results(maker) {
             let users = std::mem::take(&mut users[result.0 as usize]);
             let is_shared = is_read_again(program, result, &users) && !maker.opcode.ends_with("IMPLICIT_DEF");

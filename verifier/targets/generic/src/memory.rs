@@ -82,7 +82,7 @@ impl<'a> Layout<'a> {
         let terms = lane.terms();
         terms.all(self.operand.range.iter().map(|(from, to)| {
             let [from, to] = [from, to].map(|bound| terms.constant(Bits::from_big(lane.width(), bound.clone())));
-            !(lane - from).ult(to - from) & from.differs(to)
+            !(lane - from).ult(to - from)
         }))
     }
 }
@@ -98,8 +98,8 @@ fn load<'a>(cx: &mut Step<'_, 'a>, address: Pointer<'a>, signed: Option<bool>) -
         value = poison_if(value, padding.poison | padding.bits.nonzero());
     }
     let has_range = !layout.operand.range.is_empty();
-    if layout.operand.range.iter().any(|(from, to)| from.max(to).bits() > layout.lane_bits.into()) {
-        return mirtv_machine::unsupported("a range that is wider than its load");
+    if layout.operand.range.iter().any(|(from, to)| from == to || from.max(to).bits() > layout.lane_bits.into()) {
+        return mirtv_machine::unsupported("a range that has equal bounds or is wider than its load");
     }
     if layout.lane_bits == width && !has_range {
         return define_moved(cx, 0, value);
