@@ -41,6 +41,13 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn lose(&mut self, registers: &[&str]) -> Result<()> {
         for name in registers {
             let register = self.program.register(name)?;
+            if !self.program.allocated
+                && !has_mask(self.instruction)
+                && !register.units().all(|unit| self.declares(unit))
+            {
+                self.program
+                    .note(Breach::doubt(self.instruction, "the allocator is not told of a register that is lost"));
+            }
             let left = self.choose(register.width());
             self.set_register(register, left.into(), Origin::Computed);
         }
@@ -88,7 +95,7 @@ impl<'s, 'a> Step<'s, 'a> {
         if program.allocated || program.wave.is_some() || program.model.is_return(self.instruction) {
             return (routine.meaning)(self);
         }
-        let (said, usual) = (program.kept_by_call(self.instruction)?, program.kept_by_routine(self.instruction)?);
+        let (said, usual) = (self.kept_for_allocator()?, program.kept_by_routine(self.instruction)?);
         let units = (0..said.len()).filter(|&unit| said[unit] > usual[unit]);
         let held: Vec<_> = units.map(|unit| (unit, self.unit_value(unit))).collect();
         (routine.meaning)(self)?;
@@ -96,6 +103,25 @@ impl<'s, 'a> Step<'s, 'a> {
             program.note(Breach::doubt(self.instruction, "the mask of a call keeps more than its routine does"));
         }
         Ok(())
+    }
+
+    /// For each unit, how far up an allocator may keep a value in it across the call.
+    pub(crate) fn kept_for_allocator(&self) -> Result<Vec<u32>> {
+        let (model, mut kept) = (self.program.model, self.program.kept_by_call(self.instruction)?);
+        // The halves of such a unit are allocated apart, so a mask counts even beside a result.
+        let is_halved = |unit: usize| model.units[unit].width == 64 && !model.units[unit].partial_writes_clear;
+        for (unit, bits) in self.program.kept_by_mask(self.instruction)?.into_iter().enumerate() {
+            kept[unit] = kept[unit].max(if is_halved(unit) && has_mask(self.instruction) { bits } else { 0 });
+        }
+        for operand in &self.instruction.operands {
+            let Operand::CustomRegMask(names) = operand else { continue };
+            for part in names.iter().filter_map(|name| model.register(name)).flat_map(|register| &register.parts) {
+                part.unit
+                    .filter(|&unit| is_halved(unit))
+                    .inspect(|&unit| kept[unit] = kept[unit].max(part.low + part.width));
+            }
+        }
+        Ok(kept)
     }
 
     /// What a call says that it writes, though its mask would keep that.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use mirtv_ir::{Operand, Reg, RegFlags, Symbol};
 
-use crate::{Result, Step, has_mask, is_def, unsupported};
+use crate::{Result, Step, is_def, unsupported};
 
 /// The opcodes by which a function of LLVM IR calls and leaves.
 pub const CALL: &str = "IR_CALL";
@@ -77,21 +77,7 @@ impl Step<'_, '_> {
             Some(_) => 0,
             None => on_entry().unwrap_or(0),
         };
-        let (model, mut kept) = (self.program.model, self.program.kept_by_call(self.instruction)?);
-        // The halves of such a unit are allocated apart, so a mask counts even beside a result.
-        let is_halved = |unit: usize| model.units[unit].width == 64 && !model.units[unit].partial_writes_clear;
-        for (unit, bits) in self.program.kept_by_mask(self.instruction)?.into_iter().enumerate() {
-            kept[unit] = kept[unit].max(if is_halved(unit) && has_mask(self.instruction) { bits } else { 0 });
-        }
-        for operand in &self.instruction.operands {
-            let Operand::CustomRegMask(names) = operand else { continue };
-            for part in names.iter().filter_map(|name| model.register(name)).flat_map(|register| &register.parts) {
-                part.unit
-                    .filter(|&unit| is_halved(unit))
-                    .inspect(|&unit| kept[unit] = kept[unit].max(part.low + part.width));
-            }
-        }
-        Ok(Bargain { kept, room })
+        Ok(Bargain { kept: self.kept_for_allocator()?, room })
     }
 
     /// `None` for a class that holds both vector registers and accumulators.

@@ -1,6 +1,6 @@
 //! What undefined operands make of an instruction, whatever its meaning.
 
-use mirtv_ir::{Operand, Reg, RegFlags, VReg};
+use mirtv_ir::{BlockId, Operand, Reg, RegFlags, VReg};
 
 use crate::{Origin, Result, Step, Value, has_mask, is_def, is_marker, register_operands};
 
@@ -20,6 +20,12 @@ impl<'a> Step<'_, 'a> {
         }
         self.chosen.extend((is_undef || parts.is_some()).then_some((index, value)));
         Ok(value)
+    }
+
+    /// Whether the value that a phi takes on coming from the block `from` is undef.
+    pub fn phi_takes_undef(&mut self, from: BlockId) -> bool {
+        let place = self.instruction.operands.iter().position(|operand| *operand == Operand::Block(from));
+        place.is_some_and(|place| self.is_undef(place - 1))
     }
 
     fn is_undef(&mut self, index: usize) -> bool {

@@ -458,5 +458,16 @@ pub fn newly_disowned<'a>(before: &Program<'a>, after: &Program<'a>) -> Vec<Brea
         let left = excuses.get_mut(breach.about.as_str());
         breach.rule == DISOWNED && left.is_none_or(|left| std::mem::replace(left, *left - 1) <= 0)
     });
+    // The flag may stand for an `IMPLICIT_DEF` that is gone.
+    let blanks = |program: &Program<'a>| {
+        program
+            .function
+            .instructions()
+            .filter(|it| it.opcode == "IMPLICIT_DEF" && program.physical(it).next().is_some())
+            .count()
+    };
+    if !found.is_empty() && blanks(after) < blanks(before) {
+        found.iter_mut().for_each(|breach| breach.weight = Weight::Doubt);
+    }
     found
 }

@@ -6,7 +6,6 @@
 mod assembly;
 mod bundles;
 mod call_frames;
-mod copies;
 mod exclusives;
 mod exits;
 mod flags;
@@ -17,6 +16,7 @@ mod generic;
 mod kept;
 mod landing_pads;
 mod legality;
+mod library;
 mod lifetimes;
 mod live_parts;
 mod liveness;
@@ -50,7 +50,7 @@ fn breaches(program: &Program) -> Vec<Breach> {
     all.extend(assembly::breaches(program));
     all.extend(bundles::breaches(program));
     all.extend(call_frames::breaches(program));
-    all.extend(copies::breaches(program));
+    all.extend(library::breaches(program));
     all.extend(exits::breaches(program));
     all.extend(generic::breaches(program));
     all.extend(landing_pads::breaches(program));

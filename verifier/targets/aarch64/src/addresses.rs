@@ -75,6 +75,9 @@ impl<'a> Reference<'a> {
                 _ => return unsupported(format!("target flag {flag}")),
             }
         }
+        if reference.thread_local && reference.indirect && !is_apple(cx.program) {
+            return unsupported("a thread-local symbol in the table of globals");
+        }
         // A generic opcode may name the variable itself, but no relocation gives its address.
         if is_thread_local(cx, &cx.symbol(index)?.symbol).is_some_and(|is| is != reference.thread_local) {
             return unsupported("a reference that disagrees with its symbol on being thread-local");

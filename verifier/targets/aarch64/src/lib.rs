@@ -165,7 +165,11 @@ impl Isa for AArch64 {
     }
 
     fn required_writes(&self, instruction: &Instruction) -> &'static [&'static str] {
-        if rules::is_call(instruction) { &["lr"] } else { &[] }
+        match instruction.opcode.as_str() {
+            "TLSDESC_CALLSEQ" => &["lr", "x0", "x1"],
+            _ if rules::is_call(instruction) => &["lr"],
+            _ => &[],
+        }
     }
 
     fn first_argument(&self, instruction: &Instruction) -> Option<usize> {

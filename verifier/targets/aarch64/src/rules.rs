@@ -196,12 +196,18 @@ fn unpadded_returns(program: &Program) -> Vec<Breach> {
     found
 }
 
-/// `ADRP` reaches only what lies near the code, which a weak symbol that is null does not.
+/// An address that is relative to `pc` reaches only what lies near the code, which a weak symbol that is null does not.
 fn direct_reference(program: &Program, instruction: &Instruction) -> Option<Breach> {
     instruction.operands.iter().find_map(|operand| {
         let Operand::Symbol(operand) = operand else { return None };
         let Symbol::Global(name) = &operand.symbol else { return None };
-        let global = program.module.globals.get(name).filter(|_| operand.target_flags == ["aarch64-page"])?;
+        let has =
+            |words: &[&str]| operand.target_flags.iter().any(|flag| words.iter().any(|word| flag.ends_with(word)));
+        let is_relative = has(&["-page"])
+            || instruction.opcode == "ADR"
+            || instruction.opcode.starts_with("LDR") && instruction.opcode.ends_with('l');
+        let global =
+            program.module.globals.get(name).filter(|_| is_relative && !has(&["got", "tls", "stub", "dllimport"]))?;
         let breach = Breach::fault(instruction, "a weak symbol is reached without its table entry");
         global.may_be_null.then(|| breach.about(name.clone()))
     })

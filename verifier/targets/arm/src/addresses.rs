@@ -164,7 +164,38 @@ fn reference<'a>(cx: &mut Step<'_, 'a>, index: usize) -> Result<(Term<'a>, Optio
             _ => return unsupported(format!("target flag {flag}")),
         }
     }
+    if let Symbol::Global(name) = &operand.symbol {
+        let flags = &operand.target_flags;
+        if flags.is_empty() && opcode.contains("LDRLIT") {
+            require_direct_literal(cx, name)?;
+        }
+        let is_relative = opcode.contains("pcrel") || flags.iter().any(|flag| flag == "arm-sbrel");
+        if is_relative && !flags.iter().any(|flag| flag == "arm-got" || flag == "arm-nonlazy") {
+            note_relative(cx, name);
+        }
+    }
     Ok((number, half))
+}
+
+/// What is relative to `pc` or to the static base moves with the program, and so cannot be null.
+fn note_relative(cx: &Step, name: &Name) {
+    if cx.program.module.globals.get(name).is_some_and(|global| global.may_be_null) {
+        let breach = mirtv_machine::Breach::doubt(cx.instruction, "a weak symbol is reached without its table entry");
+        cx.program.note(breach.about(name.clone()));
+    }
+}
+
+/// On Mach-O llc prints a literal as the address of a pointer to the global, if it may need one. No flag says so.
+fn require_direct_literal(cx: &Step, name: &Name) -> Result<()> {
+    let module = cx.program.module;
+    let is_own = module.globals.get(name).is_some_and(|global| {
+        global.binding == Binding::Strong && (global.kind != GlobalKind::Function || module.definition(name).is_some())
+    });
+    if is_own || !triple::is_mach_o(cx.program.triple) {
+        Ok(())
+    } else {
+        unsupported("a literal that Mach-O may make indirect")
+    }
 }
 
 /// Whether Mach-O reaches a global through a pointer that the loader fills in. That may depend on the relocation model,
@@ -250,6 +281,12 @@ fn linked_value<'a>(cx: &mut Step<'_, 'a>, text: &str) -> Result<Term<'a>> {
     let Some(global) = cx.program.module.globals.get(&name) else { return unknown() };
     if global.thread_local != matches!(modifier, "tpoff" | "gottpoff" | "tlsgd") {
         return unsupported(WRONG_STORAGE);
+    }
+    if modifier.is_empty() {
+        require_direct_literal(cx, &name)?;
+    }
+    if modifier.is_empty() && label.is_some() || modifier == "SBREL" {
+        note_relative(cx, &name);
     }
     let address = cx.objects.global(cx.program, &name, 32);
     let number = match (modifier, label.is_some_and(|label| label.ends_with("-.)"))) {

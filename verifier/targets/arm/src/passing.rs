@@ -169,6 +169,8 @@ impl Allocator<'_, '_> {
             return unsupported("an argument or a result of a type for which the processor has no registers");
         } else if leaf.alignment > 8 && program.stack_alignment() > 8 && !self.uses_vfp {
             return unsupported("a value in core registers or on the stack that is aligned to more than two words");
+        } else if is_vector && parts.count > 1 && program.stack_alignment() > 8 {
+            return unsupported("a vector in several parts, on a stack that is aligned to more than two words");
         } else if parts.kind != Kind::Integer && self.is_unknown || is_vector && self.has_neon.is_none() {
             return unsupported(UNSTATED);
         }

@@ -311,7 +311,11 @@ impl Builder<'_> {
             [value, exponent] if *stem == "ldexp" => value.ty == ty && matches!(exponent.ty.shape, Shape::Integer(32)),
             _ => arguments.len() == count(stem) && arguments.iter().all(|it| it.ty == ty),
         };
-        match stem.filter(fits).filter(|_| is_declared && is_usual && !is_barred) {
+        let named = stem.filter(fits).filter(|_| is_declared && !is_barred);
+        self.doubt(
+            named.filter(|_| !is_usual).map(|_| "a selector may take a function with hard floats for the library's"),
+        );
+        match named.filter(|_| is_usual) {
             Some(stem) => self.by_table(call, stem, arguments).map(Some),
             None => {
                 self.doubt((!self.pointers.is_used(call)).then_some("a call that has no effect may be dropped"));

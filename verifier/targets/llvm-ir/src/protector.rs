@@ -71,7 +71,7 @@ impl Builder<'_> {
             let Some(ty) = &alloca.ty else { return false };
             match alloca.operands.first().map_or(Some(1), Value::integer) {
                 Some(1) => has_array(ty, &is_buffer),
-                Some(count) => is_buffer(count as u64, ty),
+                Some(count) => has("sspstrong") || count as u64 >= least.unwrap_or(USUAL_BUFFER),
                 None => true,
             }
         };

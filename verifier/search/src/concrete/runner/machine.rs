@@ -101,7 +101,12 @@ impl<'a> Machine<'a> for Runner<'_, 'a> {
         if self.program.side == Side::Before && length > 0 {
             let constant =
                 access.writes && self.objects.resolve(access.address).is_some_and(|(object, _)| object.constant);
-            let strays = self.objects.may_be_stack(start, access.address.width())
+            let meets = |object: &std::rc::Rc<mirtv_machine::Object<'a>>| {
+                let place = object.start().to_u64().zip(object.size).filter(|_| object.is_stack());
+                place.is_some_and(|(own, size)| own < start.saturating_add(length) && start < own.saturating_add(size))
+            };
+            let is_in_frame = || self.objects.is_in_new_frame(start) && self.objects.all().iter().any(meets);
+            let strays = (self.objects.may_be_stack(start, access.address.width()) || is_in_frame())
                 && !self.objects.resolve(access.address).is_some_and(|(object, offset)| object.holds(offset, length));
             self.undefined_if(
                 access.wraps() | self.objects.terms().truth(start < LOWEST_ADDRESS || constant || strays),

@@ -8,8 +8,8 @@ use std::rc::Rc;
 
 use mirtv_ir::{BlockId, Flags, Instruction, Reg, Scalar, VReg};
 use mirtv_machine::{
-    Event, Fault, Machine, Objects, Program, Result, Slot, Step, Unit, Value, Wave, is_phi, register_operands,
-    virtual_register,
+    Event, Fault, Machine, Objects, Origin, Program, Result, Side, Slot, Step, Unit, Value, Wave, is_phi,
+    register_operands, virtual_register,
 };
 use mirtv_term::Term;
 use mirtv_term::samples::rng_for;
@@ -263,13 +263,17 @@ impl<'r, 'a> Runner<'r, 'a> {
         for phi in
             self.program.phis(to).filter(|phi| phi.operands.first().and_then(virtual_register).is_none_or(&wanted))
         {
-            let value = self.begin(to, phi).phi_input(from)?;
+            let mut step = self.begin(to, phi);
+            let (value, is_undef) = (step.phi_input(from)?, step.phi_takes_undef(from));
+            // LangRef lets each use of such a phi choose afresh, so no counterexample may rest on their agreeing.
+            let is_free = is_undef && self.program.side == Side::Before && self.program.wave.is_none();
+            let slot = Slot { value, origin: if is_free { Origin::Undef } else { Origin::Computed } };
             self.record(|record| record.results.push(value));
-            results.push((register_operands(phi).next().map(|result| &result.reg), value, self.step()));
+            results.push((register_operands(phi).next().map(|result| &result.reg), slot, self.step()));
         }
-        for (register, value, step) in results {
+        for (register, slot, step) in results {
             if let Some(Reg::Virtual(register)) = register {
-                self.slots[register.0 as usize] = Some((value.into(), step));
+                self.slots[register.0 as usize] = Some((slot, step));
                 self.note_written(Written::Slot(*register));
             }
         }

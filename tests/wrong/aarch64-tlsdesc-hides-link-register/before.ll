@@ -1,0 +1,7 @@
+target triple = "aarch64-unknown-linux-gnu"
+@v = external thread_local global i32
+define i32 @f() {
+  %p = call ptr @llvm.threadlocal.address.p0(ptr @v)
+  %r = load i32, ptr %p
+  ret i32 %r
+}
