@@ -235,6 +235,7 @@ impl<'s, 'a> Step<'s, 'a> {
         copying: Copying,
     ) -> Result<Term<'a>> {
         let (Pointer { address, space }, program) = (pointer, self.program);
+        self.has_touched = true;
         if program.wave.is_none() && address.bits.width() != program.model.isa.pointer_bits() {
             return unsupported("an access through a pointer of another size than the target's");
         }
@@ -494,7 +495,12 @@ impl<'s, 'a> Step<'s, 'a> {
             strength | self.stated_promises() | self.policy.get(),
         );
         let event = self.with_frame(event.arg("the address", address).result(8 * bytes).strength(strength));
-        Ok(self.machine.event(event)?[0])
+        let old = self.machine.event(event)?[0];
+        // A store-exclusive claims its own write.
+        if self.program.wave.is_none() && !self.program.model.isa.is_load_exclusive(self.instruction) {
+            self.touch(pointer, address.like(bytes), true)?;
+        }
+        Ok(old)
     }
 
     /// Completes the update that this instruction began: it writes `value` if `when` holds.
@@ -519,14 +525,16 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Completes the update that a load-exclusive began, unless it fails. Gives whether it succeeded.
     pub fn store_exclusive(&mut self, address: Lane<'a>, value: Value<'a>, strength: Strength) -> Result<Term<'a>> {
-        self.undefined_if(address.poison, "an access through a poison address")?;
-        self.machine.complete_update(
+        let stored = self.machine.complete_update(
             address.bits,
             value,
             self.terms.truth(true),
             strength | Strength::of_completing(value),
             true,
-        )
+        )?;
+        self.is_ordered = true;
+        self.touch(address, address.bits.like(value.width() / 8), true)?;
+        Ok(stored)
     }
 
     pub fn clear_monitor(&mut self) -> Result<()> {
@@ -536,6 +544,7 @@ impl<'s, 'a> Step<'s, 'a> {
 
     pub fn fence(&mut self, strength: Strength) -> Result<()> {
         let event = self.with_frame(Event::new(EventKind::Atomic, "a fence").strength(strength));
+        self.has_event = true;
         self.machine.event(event).map(drop)
     }
 }

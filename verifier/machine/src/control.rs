@@ -90,6 +90,7 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Makes an event and gives its results.
     pub fn event(&mut self, event: Event<'a>) -> Result<Vec<Term<'a>>> {
+        self.has_event = true;
         self.machine().event(event)
     }
 

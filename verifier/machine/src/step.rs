@@ -49,6 +49,9 @@ pub struct Step<'s, 'a> {
     /// It writes memory atomically, or as volatile.
     pub(super) is_ordered: bool,
     pub(super) is_atomic: bool,
+    /// It has claimed some bytes, and it has made an event.
+    pub(super) has_touched: bool,
+    pub(super) has_event: bool,
     /// What it has read from each register that it marks `undef`.
     pub(super) disowned: SmallVec<[(&'a Name, Term<'a>); 1]>,
     /// What it has read from each operand whose bits every use chooses afresh.
@@ -86,6 +89,8 @@ impl<'s, 'a> Step<'s, 'a> {
             has_clobbered: false,
             is_ordered: false,
             is_atomic: false,
+            has_touched: false,
+            has_event: false,
             disowned: SmallVec::new(),
             chosen: SmallVec::new(),
             honours_flags,
@@ -109,6 +114,7 @@ impl<'s, 'a> Step<'s, 'a> {
             Some(opcode) if !self.instruction.operands.iter().any(is_spelt_out) && !self.is_strict() => {
                 self.run_meaning(&*opcode.meaning)?;
                 self.refuse_unread()?;
+                self.doubt_unused_memory_operands();
                 self.lose_virtual()?;
                 self.lose_undeclared();
             }
@@ -155,6 +161,15 @@ impl<'s, 'a> Step<'s, 'a> {
     pub fn ignore_operands_from(&self, first: usize) {
         for read in [&self.read, &self.read_flags] {
             read.set(read.get() | u64::MAX << first.min(63));
+        }
+    }
+
+    /// Passes take an instruction that has memory operands to do no more than those say.
+    fn doubt_unused_memory_operands(&self) {
+        let is_unchecked = self.has_event && !self.has_touched && !self.instruction.memory.is_empty();
+        if is_unchecked && !self.is_call() && self.program.wave.is_none() {
+            let rule = "an effect has memory operands that describe no access of its own";
+            self.program.note(crate::Breach::doubt(self.instruction, rule).about(""));
         }
     }
 

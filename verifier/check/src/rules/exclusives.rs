@@ -8,9 +8,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::call_frames::may_become_call;
 
-/// Selection may take their values from the table of globals or from the constant pool.
-const MAY_READ_TABLES: [&str; 6] =
-    ["G_GLOBAL_VALUE", "G_FCONSTANT", "G_BUILD_VECTOR", "G_SHUFFLE_VECTOR", "G_BLOCK_ADDR", "G_DUP"];
+/// Selection may take their values from the table of globals, the constant pool or the stack.
+const MAY_READ_TABLES: [&str; 7] = [
+    "G_GLOBAL_VALUE",
+    "G_FCONSTANT",
+    "G_BUILD_VECTOR",
+    "G_SHUFFLE_VECTOR",
+    "G_BLOCK_ADDR",
+    "G_DUP",
+    "G_VECTOR_COMPRESS",
+];
 
 /// Such a call is no event, so that nothing else would notice a new one.
 fn calls_routine(program: &Program, instruction: &Instruction) -> bool {

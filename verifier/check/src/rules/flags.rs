@@ -136,7 +136,12 @@ fn results<'a>(program: &Program<'a>, values: Values<'_, 'a>) -> impl Iterator<I
     let by_line: FxHashMap<_, _> = program.function.instructions().map(|found| (found.line, found)).collect();
     let written_part = |instruction: &Instruction, value: Term<'a>| {
         let result = register_operands(instruction).next().filter(|first| is_def(first))?;
-        let Reg::Virtual(register) = result.reg else { return None };
+        let Reg::Virtual(register) = result.reg else {
+            let [part] = program.physical(instruction).next()?.2.parts[..] else { return None };
+            let unit = &program.model.units[part.unit.filter(|_| program.wave.is_none())?];
+            let is_shared = !unit.partial_writes_clear && unit.width == value.width();
+            return is_shared.then(|| value.extract(part.low, part.width));
+        };
         let class = program.function.vreg(register).class.as_deref();
         let (low, width) = program.model.isa.sub_register(result.sub.as_ref()?, class)?;
         (low + width <= value.width()).then(|| value.extract(low, width))

@@ -350,7 +350,6 @@ impl<'a> Machine<'a> for Run<'_, '_, '_, 'a> {
     }
 
     fn note_exact_sum(&mut self, sum: Term<'a>) {
-        let sum = self.simulation.choices.resolve(sum);
         self.simulation.outcome.sums[self.side as usize].push((self.instruction.line, sum));
     }
 

@@ -381,10 +381,8 @@ impl<'p, 's, 'a> Simulation<'p, 's, 'a> {
         carried.iter_mut().flat_map(|it| &mut it.arrivals).for_each(|value| *value = self.choices.resolve(*value));
         let is_partial = self.open > 0 || self.is_rehearsal || self.is_partial;
         let restricts_choices = restricts_choices || self.outcome.gifts.iter().skip(1).any(|gift| gift.event.is_none());
-        let [values, tests] = [&mut self.outcome.values[0], &mut self.outcome.dropped_tests[0]];
-        let values =
-            values.iter_mut().filter(|_| self.programs[0].has_generic_opcodes && !self.programs[0].is_translation);
-        values.chain(tests).for_each(|(_, term)| *term = self.choices.resolve(*term));
+        let Outcome { values: [values, _], sums: [sums, _], dropped_tests: [tests, _], .. } = &mut self.outcome;
+        [values, sums, tests].into_iter().flatten().for_each(|(_, term)| *term = self.choices.resolve(*term));
         let (prover, has_probes) = (self.prover, self.has_probes);
         let obligations = Obligations { prover, left: obligations, carried, is_partial, restricts_choices, has_probes };
         Ok((obligations, Outcome { wave: self.waves.map(|waves| waves.terms), ..self.outcome }))

@@ -171,6 +171,7 @@ pub const FACTS: &[Fact] = &[
     row(Trusted, "code.legality", "That what is called legalized is legal, but for narrow arithmetic and odd accesses. A selector may take an illegal instruction for another, which the check of selection shows"),
     row(Trusted, "stack.identity", "That the output does not come to depend on different addresses for stack objects whose lifetimes never meet"),
     row(Trusted, "stack.races", "That no other thread writes the bytes of a local that the output reads and writes back unchanged"),
+    row(Trusted, "code.relocation", "That a selector's jump tables and thread-local sequences suit the relocation model and the variable's model"),
     row(Trusted, "thread.pointer", "That no callee changes the thread pointer, nor inline assembly that does not name its register"),
     row(Constraint, "code.implicit-floats", "A `noimplicitfloat` function that uses no floating-point register may not come to"),
     row(Trusted, "symbol.reach", "That a symbol which is not weak can be reached in the way that the code does"),

@@ -132,6 +132,9 @@ impl Abi for Aapcs64 {
         if has_quads && (is_apple(program) || is_windows) || is_windows && routine.starts_with("lr") {
             return None;
         }
+        if program.feature("fp-armv8") == Some(false) && values.iter().any(|value| matches!(value, Passed::Float(_))) {
+            return None;
+        }
         let (mut integers, mut floats) = (0u32, 0);
         let place = |value: &Passed| {
             let (letter, next, count) = match *value {

@@ -1,7 +1,7 @@
 //! Which instructions are optional, and which processors have them.
 
-use mirtv_ir::Instruction;
-use mirtv_machine::{Breach, Program, Weight};
+use mirtv_ir::{Instruction, Reg, VReg};
+use mirtv_machine::{Breach, Program, Weight, register_operands};
 
 /// Each feature by LLVM's name, the version 8.N that makes it mandatory if one does, and how its opcodes begin.
 const OPTIONAL: [(&str, Option<u32>, &str); 16] = [
@@ -98,5 +98,29 @@ pub(super) fn breaches(program: &Program) -> Vec<Breach> {
             ..Breach::fault(user, "an instruction that the processor is not known to have").about(feature)
         })
     };
-    OPTIONAL.iter().filter_map(breach).collect()
+    OPTIONAL.iter().filter_map(breach).chain(switched_off(program)).collect()
+}
+
+/// Every processor has floating point and NEON, but a function may be built to do without them, as in a kernel.
+fn switched_off(program: &Program) -> Option<Breach> {
+    let lacks_floats = program.feature("fp-armv8") == Some(false);
+    let class = |register: VReg| program.function.vreg(register).class.as_deref();
+    let names_float = |found: &Instruction| {
+        register_operands(found).any(|operand| match &operand.reg {
+            Reg::Physical(name) => program.model.isa.holds_floats(name),
+            Reg::Virtual(register) => class(*register).is_some_and(|class| program.model.isa.holds_floats(class)),
+            Reg::None => false,
+        })
+    };
+    let has_lanes = |found: &Instruction| {
+        let opcode = found.opcode.as_str();
+        opcode.split('v').skip(1).any(|rest| rest.starts_with(|first: char| first.is_ascii_digit() || first == 'i'))
+            || opcode.starts_with("DUP")
+            || opcode == "MOVID"
+    };
+    let is_absent = |found: &&Instruction| if lacks_floats { names_float(found) } else { has_lanes(found) };
+    let mut code = (lacks_floats || program.feature("neon") == Some(false)).then(|| program.function.instructions())?;
+    let user =
+        code.find(|found| !found.opcode.starts_with("G_") && !found.opcode.starts_with("IR_") && is_absent(found))?;
+    Some(Breach::doubt(user, "an instruction needs a unit that the function is built without").about(""))
 }

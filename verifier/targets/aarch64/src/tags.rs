@@ -45,6 +45,9 @@ fn store<'a>(
     }
     let event = Event::new(EventKind::Atomic, format!("a store of {granules} allocation tags"));
     cx.event(event.arg("the address", pointer).arg("the tag", tag))?;
-    data.map_or(Ok(()), |data| cx.store_value(pointer, data, Strength::empty()))?;
+    match data {
+        Some(data) => cx.store_value(pointer, data, Strength::empty())?,
+        None => _ = cx.touch(pointer, pointer.bits.like(16 * granules), true)?,
+    }
     if mode.writes_back() { cx.define(0, moved) } else { Ok(()) }
 }

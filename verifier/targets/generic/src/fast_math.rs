@@ -108,7 +108,8 @@ impl FastMath {
     /// The two factors of each lane of an operand, if it is a product that may be fused into this instruction.
     pub fn factors<'a>(self, cx: &mut Step<'_, 'a>, index: usize) -> Result<Option<Vec<[Term<'a>; 2]>>> {
         let ty = cx.ty(index)?;
-        let Some((product, negated)) = self.product(cx, cx.operand(index)?) else { return Ok(None) };
+        let operand = cx.operand(index)?;
+        let Some((product, negated)) = self.product(cx, operand) else { return Ok(None) };
         let mut factor = |index| {
             let register = virtual_register(product.operands.get(index)?)?;
             let held = cx.program.function.vreg(register).ty.filter(|held| held.lanes() == ty.lanes())?;
@@ -123,9 +124,10 @@ impl FastMath {
     }
 
     /// The multiplication that defines an operand, and whether the operand is its negation.
-    fn product<'a>(self, cx: &Step<'_, 'a>, mut operand: &'a Operand) -> Option<(&'a Instruction, bool)> {
+    fn product<'a>(self, cx: &mut Step<'_, 'a>, mut operand: &'a Operand) -> Option<(&'a Instruction, bool)> {
         let mut negated = false;
-        for _ in (0..LONGEST_CHAIN).filter(|_| self.contracts(cx.instruction)) {
+        let links = if self.contracts(cx.instruction) { LONGEST_CHAIN } else { 0 };
+        for _ in 0..links {
             let (function, register) = (cx.program.function, virtual_register(operand)?);
             let defines = |instruction: &&Instruction| {
                 instruction.defs == 1 && instruction.operands.first().and_then(virtual_register) == Some(register)
@@ -138,7 +140,13 @@ impl FastMath {
             match definition.opcode.as_str() {
                 "G_FMUL" => return self.contracts(definition).then_some((definition, negated)),
                 "G_FNEG" => negated = !negated,
-                "COPY" | "G_FPEXT" | "G_FREEZE" => {}
+                "COPY" | "G_FPEXT" => {}
+                // What a freeze makes of poison is no product.
+                "G_FREEZE" if cx.known_value(virtual_register(definition.operands.get(1)?)?)?.poison.is_zero() => {}
+                "G_FREEZE" => {
+                    cx.approximate("a product that may be fused");
+                    return None;
+                }
                 _ => return None,
             }
             operand = definition.operands.get(1)?;

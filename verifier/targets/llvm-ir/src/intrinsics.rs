@@ -312,8 +312,12 @@ impl Builder<'_> {
             _ => arguments.len() == count(stem) && arguments.iter().all(|it| it.ty == ty),
         };
         let named = stem.filter(fits).filter(|_| is_declared && !is_barred);
+        let is_hard = self.target.triple.ends_with("hf") || self.target.triple.contains("v7k");
+        let has_hard_floats = is_hard && signature.convention() == "arm_aapcs_vfpcc";
         self.doubt(
-            named.filter(|_| !is_usual).map(|_| "a selector may take a function with hard floats for the library's"),
+            named
+                .filter(|_| has_hard_floats)
+                .map(|_| "a selector may take a function with hard floats for the library's"),
         );
         match named.filter(|_| is_usual) {
             Some(stem) => self.by_table(call, stem, arguments).map(Some),

@@ -70,6 +70,9 @@ fn round(cx: &mut Step, function: &str, widths: &[u32]) -> Result<()> {
         } else {
             read(cx, index, width)?
         };
+        if value.poison.signed_width() > 1 {
+            return mirtv_machine::unsupported("a cryptographic round on a value that may be poison in part");
+        }
         inputs.push(cx.bits_of(value));
     }
     // These two begin by adding the key to the state, so LLVM may swap their operands or fold an EOR into them.

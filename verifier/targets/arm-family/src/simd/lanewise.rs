@@ -52,9 +52,25 @@ pub fn each_lane<'s, 'a>(
 ) -> Value<'a> {
     let lanes = (0..shape.lanes as usize).map(|at| {
         let runs = inputs.iter().filter_map(|lanes| lanes.chunks(lanes.len() / shape.lanes as usize).nth(at));
-        let poison = cx.terms.any(runs.clone().flatten().map(|lane| lane.poison));
-        let runs = runs.map(|run| run.iter().map(|lane| lane.bits).collect()).collect();
-        Lane { bits: compute(cx, &Inputs { runs, lane: at, bits: shape.bits, signed }), poison }.into()
+        let run_on = |cx: &mut Step<'s, 'a>, runs| compute(cx, &Inputs { runs, lane: at, bits: shape.bits, signed });
+        let mut poison: SmallVec<[_; 8]> = runs.clone().flatten().map(|lane| lane.poison).collect();
+        if runs.clone().any(|run| run.iter().any(|lane| lane.poison != run[0].poison)) {
+            // A trial on variables shows which lanes of each run are read.
+            let stand_in = |run: &[Lane<'a>], lane: &Lane<'a>| {
+                if run.len() > 1 { lane.bits.terms().var(lane.bits.width()) } else { lane.bits }
+            };
+            let trial: SmallVec<[SmallVec<[_; 4]>; 3]> =
+                runs.clone().map(|run| run.iter().map(|lane| stand_in(run, lane)).collect()).collect();
+            let mut unread: Vec<_> = trial.iter().filter(|run| run.len() > 1).flatten().copied().collect();
+            mirtv_term::walk([run_on(cx, trial.clone())], |term| {
+                unread.retain(|&lane| lane != term);
+                !unread.is_empty()
+            });
+            let mut lanes = trial.iter().flatten();
+            poison.retain(|_| lanes.next().is_some_and(|lane| !unread.contains(lane)));
+        }
+        let bits = run_on(cx, runs.map(|run| run.iter().map(|lane| lane.bits).collect()).collect());
+        Lane { bits, poison: cx.terms.any(poison) }.into()
     });
     Value::concat(&lanes.collect::<Vec<_>>())
 }

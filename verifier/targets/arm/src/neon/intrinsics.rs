@@ -81,7 +81,13 @@ fn has_floats(cx: &Step) -> Result<bool> {
     let calls = text.match_indices(&callee).filter(|(at, _)| text[at + callee.len()..].starts_with(['.', '(']));
     let results = calls.map(|(at, _)| text[..at].trim_end().strip_suffix('>')?.rsplit_once('<').map(|it| it.1));
     let float = format!("{lanes} x {}", if bits == 16 { "half" } else { "float" });
+    let is_plain = |ty: &&str| {
+        matches!(ty.split(' ').collect::<Vec<_>>()[..], [count, "x", element]
+        if count.parse::<u32>().is_ok_and(|number| number.to_string() == count)
+            && ["half", "float", "i8", "i16", "i32", "i64"].contains(&element))
+    };
     match results
+        .map(|ty| ty.filter(is_plain))
         .collect::<Option<Vec<_>>>()
         .map(|all| [float, format!("{lanes} x i{bits}")].map(|ty| all.contains(&&*ty)))
     {
