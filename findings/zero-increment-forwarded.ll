@@ -1,6 +1,6 @@
 ; `$xzr` is forwarded into the increment, where it stands for the size of the access.
 ; llc: -mtriple=aarch64-linux-gnu -O3
-; pass: machine-cp,1
+; pass: machine-cp,2
 ; refuted: value
 define ptr @f(ptr %p, i1 %c, ptr %q, ptr %out) {
 entry:

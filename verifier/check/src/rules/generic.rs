@@ -16,7 +16,7 @@ pub fn breaches(program: &Program) -> Vec<Breach> {
         orders_a_vector,
         is_misaligned,
         has_narrow_amount,
-        tests_floats_widely,
+        tests_class_widely,
         has_odd_ordering,
         hides_odd_lanes,
         is_wide_and_sequential,
@@ -63,11 +63,10 @@ fn has_narrow_amount(program: &Program, shift: &Instruction) -> Option<Breach> {
 }
 
 /// The legalizer gives 1 for true, whatever the target's booleans are.
-fn tests_floats_widely(program: &Program, test: &Instruction) -> Option<Breach> {
-    let is_test = test.opcode == "G_IS_FPCLASS" || test.opcode == "G_FCMP" && !program.function.legalized;
-    let result = test.operands.first().filter(|_| is_test).and_then(virtual_register)?;
+fn tests_class_widely(program: &Program, test: &Instruction) -> Option<Breach> {
+    let result = test.operands.first().filter(|_| test.opcode == "G_IS_FPCLASS").and_then(virtual_register)?;
     let ty = program.function.vreg(result).ty?;
-    (ty.lanes() > 1 && ty.element().bits() > 1).then(|| Breach::doubt(test, "a test of floats has wide lanes"))
+    (ty.lanes() > 1 && ty.element().bits() > 1).then(|| Breach::doubt(test, "a test of a class has wide lanes"))
 }
 
 /// The legalizer splits an odd vector by the lanes of its memory type.

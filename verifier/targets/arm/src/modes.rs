@@ -112,10 +112,13 @@ mod tests {
             LOAD_STACK_GUARD MEMBARRIER MEMCPY TCRETURN OUTLINE llvm. &";
         let mut table = mirtv_machine::Table::default();
         mirtv_machine::Isa::add_opcodes(&crate::Arm, &mut table);
+        let mut generic = mirtv_machine::Table::default();
+        mirtv_generic::add_opcodes(&mut generic);
         let is_known = |name: &&mirtv_ir::Name| {
             let instruction = Instruction { opcode: (*name).clone(), ..Instruction::default() };
             is_arm_opcode(&instruction)
                 || is_thumb_opcode(&instruction)
+                || generic.get(name).is_some()
                 || both.split_whitespace().any(|stem| name.starts_with(stem))
         };
         let unknown: Vec<_> = table.iter().map(|(name, _)| name).filter(|name| !is_known(name)).collect();
