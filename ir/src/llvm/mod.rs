@@ -124,7 +124,8 @@ fn scopes(text: &str) -> Vec<Name> {
 
 fn outline(text: &str) -> Result<Outline<'_>> {
     let mut outline = Outline::default();
-    let starts = yaml::lines(text).filter(|(_, line)| may_start_entity(line.trim_ascii_start()));
+    let starts =
+        yaml::lines(text).filter(|&(at, line)| may_start_entity(line.trim_ascii_start()) && !continues(&text[at..]));
     let hidden = comments_and_strings(text);
     let is_hidden = |at: usize| hidden.get(hidden.partition_point(|it| it.end <= at)).is_some_and(|it| it.start < at);
     let mut starts: Vec<_> = starts.map(|(at, _)| at).chain(inner_groups(text)).filter(|&at| !is_hidden(at)).collect();
@@ -172,6 +173,16 @@ fn comments_and_strings(text: &str) -> Vec<Range<usize>> {
         found.extend(bytes[start..at].contains(&b'\n').then_some(start..at));
     }
     found
+}
+
+/// Whether `rest` begins with a global's or a node's name that is no definition of it, and so carries on the last line.
+fn continues(rest: &str) -> bool {
+    let Some(name) = rest.trim_ascii_start().strip_prefix(['@', '!']) else { return false };
+    let after = match name.strip_prefix('"') {
+        Some(quoted) => quoted.split_once('"').map_or("", |(_, after)| after),
+        None => name.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || "-$._\\".contains(letter)),
+    };
+    after.trim_ascii_start().starts_with([',', ')', ']', '}', '{', '>'])
 }
 
 fn may_start_entity(line: &str) -> bool {

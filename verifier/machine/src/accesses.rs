@@ -275,7 +275,8 @@ impl<'s, 'a> Step<'s, 'a> {
             is_placed: false,
             top,
             copying,
-            is_event: self.is_ordered,
+            is_event: self.is_ordered
+                || !copying.is_empty() && stated.is_some_and(|it| it.flags.contains(MemFlags::VOLATILE)),
             ignored: 0,
         })?;
         Ok(address)

@@ -55,7 +55,9 @@ fn is_intruder(program: &Program, instruction: &Instruction) -> bool {
         || program.undescribed.borrow().contains(&instruction.line);
     let is_exclusive =
         program.model.isa.is_load_exclusive(instruction) || program.model.isa.is_store_exclusive(instruction);
-    is_access && !is_exclusive && accesses.all(|it| it.ordering.is_none() && !it.flags.contains(MemFlags::VOLATILE))
+    // What is ordered or volatile is an event, and has its twin in the input. A prefetch is none.
+    let is_event = accesses.any(|it| it.ordering.is_some() || it.flags.contains(MemFlags::VOLATILE));
+    is_access && !is_exclusive && (!is_event || may_clear_monitor(program, instruction))
 }
 
 /// The plain accesses on the ways back from a store-exclusive to the last load-exclusive.

@@ -182,6 +182,8 @@ struct Matches<'p, 'a> {
     sums: [FxHashMap<u32, Vec<Term<'a>>>; 2],
     /// As [`frozen`] gives them, of the input.
     frozen: FxHashSet<u32>,
+    /// The same, of the output.
+    still_frozen: FxHashSet<u32>,
 }
 
 impl<'p, 'a> Matches<'p, 'a> {
@@ -205,7 +207,7 @@ impl<'p, 'a> Matches<'p, 'a> {
             noted.iter().for_each(|&(line, sum)| by_line.entry(line).or_default().push(sum));
             by_line
         });
-        Matches { before, after, makers, surviving, sums, frozen: frozen(before) }
+        Matches { before, after, makers, surviving, sums, frozen: frozen(before), still_frozen: frozen(after) }
     }
 
     fn makers(&self, instruction: &Instruction) -> &[&'a Instruction] {
@@ -227,6 +229,8 @@ impl<'p, 'a> Matches<'p, 'a> {
         let flags = |maker: &&Instruction| {
             let is_void = self.is_other_sum(maker, instruction) || self.frozen.contains(&maker.line);
             let void = if is_void { Flags::NSW } else { Flags::empty() };
+            let is_thawed = self.frozen.contains(&maker.line) && !self.still_frozen.contains(&instruction.line);
+            let void = if is_thawed && instruction.opcode.starts_with("G_") { MAKE_POISON } else { void };
             let lanes = lane_bits(self.before, maker).zip(lane_bits(self.after, instruction));
             let void = if lanes.is_some_and(|(ours, theirs)| ours != theirs) { MAKE_POISON } else { void };
             believed(self.before, maker) - ((isa.dormant_flags(self.before, maker) | void) - dormant)

@@ -173,7 +173,9 @@ impl Allocator<'_, '_> {
         }
         // On the stack a byte or a halfword is not extended. A truth value is a byte everywhere.
         let is_small = matches!(integer, Some(1 | 8 | 16)) && self.next[0] == REGISTERS && self.has_registers(role);
-        if is_small && self.is_packed(role) && parameter.ty.bits().is_none() {
+        if is_small && role == Role::Anonymous {
+            return unsupported("an anonymous argument on the stack that C would have promoted to `int`");
+        } else if is_small && self.is_packed(role) && parameter.ty.bits().is_none() {
             // llc's selectors disagree, and C makes no such argument.
             return unsupported("an aggregate with small members on Apple's stack");
         }

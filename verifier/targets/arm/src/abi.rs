@@ -42,7 +42,7 @@ impl Abi for Aapcs {
 
     fn stack_alignment(&self, program: &Program) -> u64 {
         match () {
-            () if program.triple.contains("v7k") || program.triple.contains("nacl") => 16,
+            () if program.triple.contains("v7k") && is_apple(program) || program.triple.contains("nacl") => 16,
             () if crate::passing::is_apcs(program) => 4,
             () => 8,
         }

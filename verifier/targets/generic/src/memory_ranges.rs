@@ -85,6 +85,9 @@ fn marks(cx: &Step) -> Copying {
 /// Claims the bytes, and gives their number at the width of the address.
 fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writes: bool) -> Result<Term<'a>> {
     let copying = marks(cx);
+    if cx.instruction.memory.iter().any(|operand| operand.ordering.is_some()) {
+        return mirtv_machine::unsupported("a copy or a fill with an ordering");
+    }
     if copying.contains(Copying::TAIL) && cx.objects.summand(pointer.address.bits).is_some_and(|it| it.is_stack()) {
         cx.breach("a copy or a fill that is marked as a tail call uses the frame");
     }
@@ -102,8 +105,9 @@ fn claim<'a>(cx: &mut Step<'_, 'a>, pointer: Pointer<'a>, length: Lane<'a>, writ
     Ok(bytes)
 }
 
-/// Makes an event of a copy or a fill that is volatile.
-fn show<'a>(cx: &mut Step<'_, 'a>, name: &str, operands: [Lane<'a>; 3]) -> Result<()> {
+/// Makes an event of a copy or a fill that is volatile. A device sees the bytes that it is sent, and may give any, so the
+/// event of a copy sees memory and leaves it changed.
+fn show<'a>(cx: &mut Step<'_, 'a>, (kind, name): (EventKind, &str), operands: [Lane<'a>; 3]) -> Result<()> {
     let is_volatile = |writes| cx.memory_operand(writes).is_some_and(|it| it.flags.contains(MemFlags::VOLATILE));
     let side = match [false, true].map(is_volatile) {
         [false, false] => None,
@@ -112,7 +116,7 @@ fn show<'a>(cx: &mut Step<'_, 'a>, name: &str, operands: [Lane<'a>; 3]) -> Resul
         [true, true] => Some(""),
     };
     if let Some(side) = side {
-        let event = Event::new(EventKind::Volatile, format!("{name} that is volatile{side}"));
+        let event = Event::new(kind, format!("{name} that is volatile{side}"));
         cx.event(operands.into_iter().fold(event, |event, operand| event.arg("an operand", operand)))?;
     }
     Ok(())
@@ -129,7 +133,7 @@ pub fn copy<'a>(
     let (destination, source) = (to.into(), from.into());
     claim(cx, source, length, false)?;
     let (bytes, to, from) = (claim(cx, destination, length, true)?, destination.address, source.address);
-    show(cx, "a copy", [to, from, length.map(|_| bytes)])?;
+    show(cx, (EventKind::Atomic, "a copy"), [to, from, length.map(|_| bytes)])?;
     if !may_overlap && to.bits.width() == from.bits.width() {
         cx.undefined_if(to.bits.partly_overlaps(from.bits, bytes), "a copy between ranges that overlap")?;
     }
@@ -144,6 +148,6 @@ pub fn copy<'a>(
 pub fn fill<'a>(cx: &mut Step<'_, 'a>, to: impl Into<Pointer<'a>>, byte: Lane<'a>, length: Lane<'a>) -> Result<()> {
     let to = to.into();
     let bytes = claim(cx, to, length, true)?;
-    show(cx, "a fill", [to.address, byte.map(|bits| bits.trunc(8)), length.map(|_| bytes)])?;
+    show(cx, (EventKind::Volatile, "a fill"), [to.address, byte.map(|bits| bits.trunc(8)), length.map(|_| bytes)])?;
     cx.write_range(to.address.bits, bytes, Contents::Fill(byte.map(|bits| bits.trunc(8)).into()))
 }

@@ -86,8 +86,13 @@ impl Builder<'_> {
         let declared = operation.callee().and_then(|name| self.module.globals.get(name));
         let mut attributes = call.attributes.keys().chain(declared.into_iter().flat_map(|it| it.attributes.keys()));
         let is_unmodelled = |name: &&Name| UNMODELLED.iter().any(|it| mirtv_ir::fits(it, name));
+        let returns_twice =
+            |name: &Name| self.module.globals.get(name).is_some_and(|it| it.attributes.contains_key("returns_twice"));
         if let Some(name) = attributes.find(is_unmodelled).or(call.bundles.first()) {
             return unsupported(format!("a call with {}", name.escape_debug()));
+        } else if operation.callee().is_none() && self.definition.globals.iter().any(returns_twice) {
+            // LLVM's reader folds a cast of such a function away.
+            return unsupported("an indirect call in a function that names one which returns twice");
         } else if self.has_attribute(operation, "returns_twice") {
             self.function.other_keys.0 = "exposesReturnsTwice: true\n".into();
         }
